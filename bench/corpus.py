@@ -1,0 +1,105 @@
+"""Scores and speed on the corpus: `python bench/corpus.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed."""
+
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 7
+DREAMING = [sys.executable, "-m", "dreaming"]
+BARE_LOOP = """
+import json, pathlib
+for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
+    for line in open(path, "rb"):
+        try:
+            json.loads(line)
+        except ValueError:
+            pass
+"""
+WITHOUT_PRACTICES = """
+from dreaming.cli.main import main
+from dreaming.language.practices import catalogue
+catalogue().practice.clear()
+main()
+"""
+
+
+class Machine:
+    """The unpacked corpus. Every command starts with an empty ledger and a cleared environment."""
+
+    def __init__(self, corpus: Path, folder: Path) -> None:
+        self.corpus, self.folder = corpus, folder
+        subprocess.run([sys.executable, corpus / "unpack.py", folder], check=True, capture_output=True)
+
+    def start(self, command: list[str]) -> subprocess.Popen[bytes]:
+        shutil.rmtree(self.folder / "ledger", ignore_errors=True)
+        env = {"HOME": str(self.folder / "home"), "DREAMING_HOME": str(self.folder / "ledger"), "PATH": os.defpath}
+        with open(self.folder / "out.json", "wb") as out:
+            return subprocess.Popen(command, cwd=self.folder / "repo", env=env, stdout=out, stderr=subprocess.DEVNULL)
+
+    def seconds(self, command: list[str]) -> float:
+        process, began = self.start(command), time.perf_counter()
+        if process.wait():
+            sys.exit(f"{command} failed")
+        return time.perf_counter() - began
+
+    def megabytes(self, command: list[str]) -> float:
+        """The sum of each process's own peak, which is at least the peak of their sum."""
+        process, peaks = self.start(command), {}
+        while process.poll() is None:
+            try:
+                children = " ".join(path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/children"))
+                for pid in (str(process.pid), *children.split()):
+                    peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+                    peaks[pid] = peak
+            except (OSError, IndexError):
+                pass  # It ended between two reads.
+            time.sleep(0.005)
+        return sum(peaks.values()) / 1024 if peaks else float("nan")
+
+    def score(self, command: list[str]) -> dict:
+        self.seconds(command)
+        output = self.folder / "out.json"
+        scored = subprocess.run([sys.executable, self.corpus / "score.py", output], check=True, capture_output=True)
+        return json.loads(output.read_bytes()) | json.loads(scored.stdout)
+
+
+def main() -> int:
+    corpus = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared/corpus").resolve()
+    if not (corpus / "unpack.py").exists():
+        print(f"Skipped: there is no corpus at {corpus}. Pass its folder as an argument.")
+        return 0
+    mine, run = [*DREAMING, "mine", "--json"], [*DREAMING, "run", "--json"]
+    with tempfile.TemporaryDirectory() as folder:
+        machine = Machine(corpus, Path(folder).resolve())
+        lessons, bundle = machine.score(run), machine.score(mine)
+        plain = machine.score([sys.executable, "-c", WITHOUT_PRACTICES, "run", "--json"])
+        commands = ([sys.executable, "-c", BARE_LOOP], mine, run)
+        rounds = [[machine.seconds(command) for command in commands] for _ in range(ROUNDS)]
+        loop, mining, running = map(statistics.median, zip(*rounds, strict=True))
+        memory = machine.megabytes(mine)
+    rows = [
+        (f"Right lessons, of {lessons['proposed']} proposed", lessons["right"], ">=", 12),
+        ("Recurring lessons in the bundle", bundle["coverage"], ">=", 0.9),
+        ("Tokens in the bundle", bundle["tokens"], "<=", 60_000),
+        (f"Cold mine ({mining:.2f} s) / json.loads loop ({loop:.2f} s)", mining / loop, "<=", 1),
+        (f"Cold run ({running:.2f} s) / json.loads loop", running / loop, "<=", 3),
+    ]
+    if sys.platform == "linux":
+        rows.append(("Peak MB of mine, all processes", memory, "<=", 300))
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; medians of {ROUNDS}")
+    passed = [value >= bar if sign == ">=" else value <= bar for _, value, sign, bar in rows]
+    for (name, value, sign, bar), ok in zip(rows, passed, strict=True):
+        print(f"{name:<54}{round(value, 2):>8} {sign} {bar:<6} {'ok' if ok else 'MISSED'}")
+    print(f"Without the list of practices: {plain['right']} right of {plain['proposed']} proposed")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

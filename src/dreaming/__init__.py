@@ -1,0 +1,59 @@
+"""Turns what you keep telling your coding agent into reviewed, undoable memory.
+
+Only the names in `__all__` are public. Each is imported when it is first used, to keep the command quick to start.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dreaming.decisions import apply, edit, pending, reject, undo
+    from dreaming.dream import mine, run
+    from dreaming.errors import BusyError, DreamingError
+    from dreaming.provenance import log, why
+    from dreaming.records.changes import Change, Entry, Explanation, Run
+    from dreaming.records.memories import Memory
+    from dreaming.records.signals import Bundle, Evidence, Signal
+    from dreaming.settings import Options
+
+__all__ = [
+    "Bundle",
+    "BusyError",
+    "Change",
+    "DreamingError",
+    "Entry",
+    "Evidence",
+    "Explanation",
+    "Memory",
+    "Options",
+    "Run",
+    "Signal",
+    "apply",
+    "edit",
+    "log",
+    "mine",
+    "pending",
+    "reject",
+    "run",
+    "undo",
+    "why",
+]
+
+_HOMES = {
+    "decisions": ("apply", "edit", "pending", "reject", "undo"),
+    "dream": ("mine", "run"),
+    "errors": ("BusyError", "DreamingError"),
+    "provenance": ("log", "why"),
+    "records.changes": ("Change", "Entry", "Explanation", "Run"),
+    "records.memories": ("Memory",),
+    "records.signals": ("Bundle", "Evidence", "Signal"),
+    "settings": ("Options",),
+}
+
+if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,159 @@
+"""The `dreaming` command. Each command imports what it needs, so that the others start quickly."""
+
+import io
+import sys
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console, common, complain, echo
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="dreaming")
+def cli() -> None:
+    """Turn what you keep telling your coding agent into reviewed, undoable memory.
+
+    Start with "dreaming demo", or with "dreaming run" in a project.
+    """
+
+
+@cli.command()
+@common
+def run(console: Console) -> None:
+    """Read the transcripts and propose changes. Writes no memory."""
+    from dreaming.reports import terminal
+
+    result = dreaming.run(console.options)
+    console.show(result, terminal.run(result), result.warnings)
+    if any(change.status == "pending" for change in result.changes):
+        console.close(f"Next: {console.command('review')}, or {console.command('apply --all')}.")
+    elif result.sessions:
+        console.close("Nothing to decide. Run again after more sessions.")
+
+
+@cli.command()
+@click.option("--budget", type=int, metavar="TOKENS", help="The most that the bundle may hold. Default: 55000.")
+@click.option("--schema", is_flag=True, help="Print the bundle's JSON Schema instead.")
+@common
+def mine(console: Console, schema: bool) -> None:
+    """Print the evidence in the transcripts, with the current memories."""
+    from dreaming.reports import bundle
+
+    if schema:
+        echo([bundle.schema()])
+        return
+    result = dreaming.mine(console.options)
+    console.show(result, bundle.markdown(result), result.warnings)
+    if not console.as_json:
+        click.echo(f"Next: {console.command('run')} turns this into changes.", err=True)
+
+
+@cli.command()
+@common
+def review(console: Console) -> None:
+    """Accept, edit, reject or skip each open change. With --json, list them."""
+    from dreaming.cli import review
+
+    if console.as_json:
+        console.show({"changes": dreaming.pending(console.options)}, ())
+    else:
+        review.review(console)
+
+
+@cli.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every open change.")
+@common
+def apply(console: Console, ids: tuple[str, ...], everything: bool) -> None:
+    """Write changes to memory: all of them, or none."""
+    from dreaming.reports import terminal
+
+    if bool(ids) == everything:
+        raise dreaming.DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
+    entry = dreaming.apply(ids or None, console.options)
+    console.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
+    nothing = f"Nothing is waiting. {console.command('run')} looks for new lessons."
+    console.close(f"{console.command('undo')} takes this back." if entry.changes else nothing)
+
+
+@cli.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", default="", metavar="TEXT", help="Kept with the change.")
+@common
+def reject(console: Console, ids: tuple[str, ...], reason: str) -> None:
+    """Turn changes down. They are not proposed again."""
+    from dreaming.reports import terminal
+
+    entry = dreaming.reject(ids, console.options, reason=reason)
+    console.show(entry, terminal.outcome(entry), entry.warnings)
+    console.close('If you change your mind, "dreaming apply ID" still writes one.')
+
+
+@cli.command()
+@click.argument("target", metavar="[ID]", required=False)
+@common
+def undo(console: Console, target: str | None) -> None:
+    """Take back the last apply, or a run, an apply or one change."""
+    from dreaming.reports import terminal
+
+    entry = dreaming.undo(target, console.options)
+    console.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
+    nothing = f"Nothing is applied, so there is nothing to undo. {console.command('log')} shows the history."
+    console.close(
+        'These will not be proposed again. "dreaming apply ID" brings one back.' if entry.changes else nothing
+    )
+
+
+@cli.command()
+@common
+def log(console: Console) -> None:
+    """Show runs and decisions, newest first."""
+    from dreaming.reports import terminal
+
+    entries = dreaming.log(console.options)
+    console.show({"entries": entries}, terminal.history(entries))
+    nothing = f"Nothing has happened yet. Start with {console.command('run')}."
+    console.close('"dreaming why ID" shows the evidence for a change.' if entries else nothing)
+
+
+@cli.command()
+@click.argument("query", metavar="TEXT|ID|FILE:LINE", nargs=-1, required=True)
+@common
+def why(console: Console, query: tuple[str, ...]) -> None:
+    """Show where a memory came from."""
+    from dreaming.reports import terminal
+
+    found = dreaming.why(" ".join(query), console.options)
+    if not found.changes and not found.memories:
+        raise dreaming.DreamingError(
+            f"No memory or change matches that. Try fewer words, or an id from {console.command('log')}."
+        )
+    console.show(found, terminal.explanation(found), found.warnings)
+    console.close(f"{console.command('log')} shows the whole history.")
+
+
+@cli.command()
+def demo() -> None:
+    """Dream on an invented history, in a temporary folder."""
+    from dreaming.demo.tour import tour
+
+    try:
+        echo(tour())
+    except (dreaming.DreamingError, OSError) as error:
+        complain("Error", f"The demo could not run in the temporary folder: {error}")
+        sys.exit(2)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # A terminal that lacks a character should not end the command.
+    try:
+        sys.exit(cli(prog_name="dreaming", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:  # Click's own exit code for this is 1, which here means findings.
+        complain("Stopped", "memory is as it was before the step that was interrupted.")
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""A tour on an invented history."""

@@ -1,0 +1,72 @@
+"""Reading a user's files, and drafting edits to them in memory."""
+
+import codecs
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from dreaming.errors import DreamingError
+from dreaming.records.changes import Edit
+
+MAX_BYTES = 16 * 2**20
+
+
+def read_bytes(path: Path) -> bytes | None:
+    """The content of a memory or settings file, or None if there is none."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise DreamingError(f"{path} is not a regular file. Move it away, or name another.")
+        if status.st_size > MAX_BYTES:
+            raise DreamingError(f"{path} is over {MAX_BYTES >> 20} MB, too large to be memory or settings. Split it.")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise DreamingError(f"Could not read {path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def decode(data: bytes) -> str:
+    """Text for reading only, in whatever encoding an editor saved it."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def digest(data: bytes | None) -> str:
+    return "absent" if data is None else hashlib.sha256(data).hexdigest()
+
+
+def real(path: Path) -> str:
+    """One name for a file, however many links lead to it."""
+    return os.path.realpath(path)
+
+
+class Draft:
+    """The disk as it would be after some edits. Nothing here writes to it."""
+
+    def __init__(self, start: Mapping[str, bytes | None] | None = None) -> None:
+        self._files = dict(start or {})
+        self._edits: dict[str, Edit] = {}
+
+    def read(self, path: Path) -> bytes | None:
+        name = real(path)
+        if name not in self._files:
+            self._files[name] = read_bytes(path)
+        return self._files[name]
+
+    def write(self, path: Path, data: bytes | None, *, shared: bool = False) -> None:
+        name = real(path)
+        before = self._edits[name].before if name in self._edits else self.read(path)
+        self._edits[name] = Edit(name, before, data, shared)
+        self._files[name] = data
+
+    def take_edits(self) -> tuple[Edit, ...]:
+        """The edits since the last call. Later ones build on them."""
+        edits, self._edits = self._edits, {}
+        return tuple(edit for edit in edits.values() if edit.before != edit.after)

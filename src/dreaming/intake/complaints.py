@@ -1,0 +1,59 @@
+"""Saying what could not be read, so that it never looks like "nothing new"."""
+
+from collections.abc import Mapping, Sequence
+
+from dreaming.errors import DreamingError
+from dreaming.ledger.transcripts import Head
+from dreaming.records.events import Trace
+from dreaming.transcripts import drift
+from dreaming.workspace import Workspace
+
+_NAMED = 5
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+
+
+def _unusable(traces: Mapping[str, Trace], heads: Mapping[str, Head], present: Sequence[str]) -> list[str]:
+    faults: dict[str, list[str]] = {}
+    for path in present:
+        if fault := drift.turn_structure(traces[path].counts):
+            faults.setdefault(fault, []).append(path)
+    messages = [f"Could not use {_some(paths)}: {fault}." for fault, paths in faults.items()]
+    sound = [heads[path] for path, trace in traces.items() if trace.counts.get("turns")]
+    newest = max((heads[path].cursor.modified for paths in faults.values() for path in paths), default=None)
+    advice = "If these are an agent's transcripts, upgrade dreaming; if not, move them away."
+    if newest is not None and all(
+        head.dreamed == head.cursor.digest and head.cursor.modified < newest for head in sound
+    ):
+        raise DreamingError(f"{' '.join(messages)} There was nothing else new to read. {advice}")
+    return [f"{message} {advice}" for message in messages]
+
+
+def about_reading(traces: Mapping[str, Trace], heads: Mapping[str, Head], present: Sequence[str]) -> list[str]:
+    """Broken lines are reported until a dream has used their file; drift, for as long as the newest file has it."""
+    warnings = _unusable(traces, heads, present)
+    sound = {path: trace for path, trace in traces.items() if trace.counts.get("turns")}
+    fresh = [path for path in sound if heads[path].dreamed != heads[path].cursor.digest]
+    for count, adjective in (("broken", "broken"), ("unfinished", "unfinished last")):
+        if paths := [path for path in fresh if sound[path].counts.get(count)]:
+            lines = sum(sound[path].counts[count] for path in paths)
+            warnings.append(f"Skipped {lines} {adjective} line{'s' * (lines > 1)} in {_some(paths)}.")
+    if homeless := [path for path in fresh if not heads[path].origin.cwd]:
+        warnings.append(f"Format drift: no record has `cwd` in {_some(homeless)}, so the project is a guess.")
+    newest = sorted(sound, key=lambda path: heads[path].cursor.modified)[-1:]
+    versions = {sound[path].version for path in fresh + newest}
+    return warnings + drift.alarms(trace for trace in sound.values() if trace.version in versions)
+
+
+def nothing_found(space: Workspace, heads: Mapping[str, Head]) -> str:
+    places = _some([str(source.path) for source in space.sources()])
+    whose = f" of {space.project.root}" if space.project else ""
+    since = f" since {space.since[:10]}" if space.since else ""
+    others = sorted({head.project.root for head in heads.values() if head.project != space.project} - {""})
+    if others and space.project:
+        advice = f"There are sessions of {_some(others)}: pass --project or --all-projects for those."
+    else:
+        advice = "Pass --transcripts if they are somewhere else."
+    return f"Found no transcripts{whose}{since}. Looked in {places}. {advice}"

@@ -1,0 +1,85 @@
+"""The sessions of each project: from the ledger, once it has caught up with the files."""
+
+import os
+from collections import defaultdict
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.intake import complaints
+from dreaming.intake.attribution import NOWHERE, attribute, unchanged
+from dreaming.intake.reading import Job, read_all
+from dreaming.ledger import transcripts
+from dreaming.ledger.database import transaction
+from dreaming.ledger.transcripts import Head
+from dreaming.mining.sessions import assemble
+from dreaming.records.events import Project, Session, Trace
+from dreaming.transcripts import projects
+from dreaming.transcripts.claude_code import reader
+from dreaming.transcripts.discovery import Found, discover
+from dreaming.workspace import Workspace
+
+
+class Material(Struct, frozen=True):
+    project: Project
+    sessions: list[Session]
+    marks: list[tuple[str, str]]  # The files that no dream has used yet, with how far they have been read.
+
+
+def _catch_up(
+    space: Workspace, files: dict[str, Found], heads: dict[str, Head], stored: dict[str, Head]
+) -> dict[str, Trace]:
+    """Read what is new in the files that this command is about, and return all their traces."""
+    traces, jobs, changed = {}, [], set()
+    for path, head in heads.items():
+        wanted = space.project in (None, head.project)
+        if wanted or (head != stored.get(path) and head.cursor.revision):
+            cursor, traces[path] = transcripts.trace(space.db, path)
+            heads[path] = head = replace(head, cursor=cursor)
+        if wanted and path in files and not (unchanged(head, files[path]) and head.cursor.revision == reader.REVISION):
+            jobs.append(Job(path, max(0, files[path].size - head.cursor.offset), head.cursor, traces[path]))
+        if head != stored.get(path):
+            changed.add(path)
+    for result in read_all(jobs, space.options.workers, space.options.progress):
+        if isinstance(result, str):
+            space.warnings.append(result)
+        else:
+            heads[result.path], traces[result.path] = replace(heads[result.path], cursor=result.cursor), result.trace
+            changed.add(result.path)
+    with transaction(space.db):
+        for path in changed:
+            transcripts.save(space.db, path, heads[path], traces.get(path))
+    return {path: trace for path, trace in traces.items() if space.project in (None, heads[path].project)}
+
+
+def gather(space: Workspace) -> list[Material]:
+    sources = space.sources()
+    files = {found.path: found for source in sources for found in discover(source, space.warnings)}
+    everything = transcripts.heads(space.db)
+    stored = {path: head for path, head in everything.items() if any(source.holds(path) for source in sources)}
+    heads = attribute(space, files, stored)
+    traces = _catch_up(space, files, heads, stored)
+    space.warnings.extend(complaints.about_reading(traces, heads, [path for path in traces if path in files]))
+
+    @cache
+    def checkouts(cwd: str, project: Project) -> tuple[str, ...]:
+        return projects.folders(cwd or project.root, project, space.home)
+
+    by_key = defaultdict(list)
+    for path in sorted(traces, key=lambda path: heads[path].cursor.modified, reverse=True):
+        if heads[path].project != NOWHERE:
+            by_key[heads[path].project.key].append(path)
+    materials = []
+    for paths in by_key.values():
+        # Of several clones, the one used last that is still there.
+        clones = [heads[path].project for path in paths]
+        project = next((clone for clone in clones if os.path.isdir(clone.root)), clones[0])
+        parts = ((traces[path], checkouts(heads[path].origin.cwd, project)) for path in sorted(paths))
+        marks = [
+            (path, heads[path].cursor.digest) for path in paths if heads[path].dreamed != heads[path].cursor.digest
+        ]
+        materials.append(Material(project, assemble(parts, space.since), marks))
+    if not any(material.sessions for material in materials):
+        space.warnings.append(complaints.nothing_found(space, heads))
+    return materials or ([Material(space.project, [], [])] if space.project else [])

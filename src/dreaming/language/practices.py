@@ -1,0 +1,105 @@
+"""Recognising a way of working, or a recurring step, under its many wordings."""
+
+import re
+from functools import cache, lru_cache
+
+from msgspec import Struct
+
+from dreaming.language import datafiles, terms
+from dreaming.language.clauses import Clause
+from dreaming.language.vocabulary import cue
+
+
+class Practice(Struct, frozen=True):
+    when: str
+    wish: str
+    lapse: str = ""
+    rule: str = ""
+
+
+class Situation(Struct, frozen=True):
+    when: str
+    pattern: str
+    thing: str = ""
+
+
+class _File(Struct, frozen=True):
+    practice: dict[str, Practice]
+    situation: dict[str, Situation]
+
+
+@cache
+def catalogue() -> _File:
+    return datafiles.load("practices.toml", _File)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})" if pattern else "(?!)", re.IGNORECASE)
+
+
+def _affirmed(pattern: str, text: str) -> str:
+    """What the pattern matches, unless the words before it refuse it."""
+    match = _compiled(pattern).search(text)
+    if not match or set(terms.terms(match[0])) & (terms.refused(text) - terms.refused(match[0])):
+        return ""
+    return match[0]
+
+
+def wish_for(name: str, clause: Clause) -> str:
+    """The words in which the clause asks for this practice."""
+    return _affirmed(catalogue().practice[name].wish, clause.core) if clause.mood == "order" else ""
+
+
+def refuses(name: str, clause: Clause) -> bool:
+    asks = _compiled(catalogue().practice[name].wish).search(re.sub(r"(?<=\w\w)ing\b", "", clause.core))
+    return clause.mood == "order" and bool(asks) and bool(clause.refused) and not wish_for(name, clause)
+
+
+@lru_cache(maxsize=65536)
+def practice_in(clause: Clause) -> str | None:
+    """The practice that the clause asks for or misses."""
+    known = catalogue().practice
+    if name := next((name for name in known if wish_for(name, clause)), None):
+        return name
+    name = next((name for name, practice in known.items() if _compiled(practice.lapse).search(clause.text)), None)
+    return None if name is None or refuses(name, clause) else name
+
+
+def states(name: str, rule: str) -> bool:
+    """Whether a written rule asks for this practice."""
+    practice = catalogue().practice[name]
+    return bool(_affirmed(practice.wish, rule) or _affirmed(practice.rule, rule))
+
+
+@lru_cache(maxsize=65536)
+def situation_in(text: str) -> str | None:
+    return next((name for name, step in catalogue().situation.items() if _compiled(step.pattern).search(text)), None)
+
+
+_MANNER = re.compile(
+    r"\b(?:as|in|into|with|via|using|from|off|against|under|onto|including|referenc(?:e|ing)|citing)"
+    r"((?: [\w./-]+){1,3})"
+    r"|\b(\w{3,}ly|together)\b|(?<!\w)(--?[a-z][\w-]*)|\b\w+: ?((?-i:[A-Z])\w+)",
+    re.IGNORECASE,
+)
+
+
+def singled_out(clause: Clause) -> frozenset[str]:
+    """What the clause says to use and, marked with "!", what it rules out."""
+    found = set()
+    for name, sign, side in (("means", "", clause.wanted), ("ban", "!", clause.refused)):
+        for phrase in cue(name).findall(clause.core):
+            found.update([sign + term for term in terms.terms(phrase) if term in terms.specific(side)][:1])
+    return frozenset(found)
+
+
+def qualifiers(clause: Clause, situation: str) -> frozenset[str]:
+    """The terms that say how the step is to be done, as against what it is about."""
+    text = cue("particular").sub(" ; ", clause.core)
+    phrases = [" ".join(groups) for groups in _MANNER.findall(text)]
+    if thing := catalogue().situation[situation].thing:
+        # "A signed commit" is a kind of commit. "The login commit" is one commit.
+        phrases += re.findall(rf"(?<!the )(?<!this )(?<!that )(?<![\w-])([\w-]+) (?:{thing})\b", text, re.IGNORECASE)
+    phrases = [re.split(r" (?:for|about|and|that|to|so)\b", phrase)[0] for phrase in phrases]
+    return terms.specific(term for phrase in phrases for term in terms.terms(phrase)) & clause.wanted

@@ -1,0 +1,118 @@
+"""Removing secrets and personal data from text."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+
+from msgspec import Struct
+
+from dreaming.language import datafiles
+
+MARK = "[redacted"
+_NEAR = 48
+_WINDOW = 20_000
+_NOT_SECRET = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|.*[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-.*")
+_REFERENCE = re.compile(r"\$[({A-Z_]|\$[a-z_]+$|[<{\[]|%[\w(]|\*+$|(?:os|process|env|self|config|settings|secrets)\.")
+_CODE = re.compile(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-z_.]+\(.*")
+
+
+class _Rule(Struct, frozen=True):
+    name: str
+    hints: tuple[str, ...]
+    pattern: str
+    near: str = ""
+    check: str = ""
+
+
+def _bare(match: re.Match[str]) -> str:
+    return match["value"].strip("\\\"'`")
+
+
+def _literal(match: re.Match[str]) -> bool:
+    """A variable or a placeholder gives nothing away."""
+    return not _REFERENCE.match(_bare(match))
+
+
+def _no_word(match: re.Match[str]) -> bool:
+    """In a sentence, a plain word after "the token is" is just the rest of the sentence."""
+    quoted = match["value"][0] in "\"'"
+    words = re.fullmatch(r"[A-Za-z][a-z']*(?:-[a-z]+)?|[A-Z_]+", _bare(match).rstrip(".,;:!?)"))
+    return _literal(match) and (quoted or not words)
+
+
+def _assigned(match: re.Match[str]) -> bool:
+    name = match.string[match.start() : match.start("value")].lower()
+    is_prose = ":" in name and "pass" not in name and not _no_word(match)
+    return _literal(match) and not is_prose and not _CODE.fullmatch(_bare(match))
+
+
+def _random(match: re.Match[str]) -> bool:
+    value = match["value"]
+    if _NOT_SECRET.fullmatch(value.rpartition("/")[2]) or _NOT_SECRET.fullmatch(value):
+        return False
+    # Names and paths are mostly whole words. Random text changes between cases and digits too often for that.
+    in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|(?<![^\W_])[A-Z]{3,}(?![^\W_])|[-_/]", value)))
+    entropy = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
+    return entropy >= 3 and in_words < 0.7 * len(value) and not re.fullmatch(r"[\d_/TZ-]+", value)
+
+
+def _phone(match: re.Match[str]) -> bool:
+    number = match.groupdict().get("value") or match[0]
+    return 9 <= sum(character.isdigit() for character in number) <= 15
+
+
+_CHECKS: dict[str, Callable[[re.Match[str]], bool]] = {
+    "literal": _literal,
+    "no_word": _no_word,
+    "assigned": _assigned,
+    "random": _random,
+    "phone": _phone,
+}
+
+
+@cache
+def _rules() -> tuple[_Rule, ...]:
+    return datafiles.load("secrets.toml", dict[str, tuple[_Rule, ...]])["rule"]
+
+
+def _replace(rule: _Rule, match: re.Match[str]) -> str:
+    text, group = match.string, "value" if "value" in match.re.groupindex else 0
+    start, end = match.span(group)
+    around = f"{text[max(0, start - _NEAR) : start]} {text[end : end + _NEAR // 2]}"
+    if (rule.near and not re.search(rule.near, around)) or (rule.check and not _CHECKS[rule.check](match)):
+        return match[0]
+    return f"{text[match.start() : start]}{MARK} {rule.name}]{text[end : match.end()]}"
+
+
+def redact(text: str) -> str:
+    lower = text.lower()
+    for rule in _rules():
+        for hint in rule.hints:
+            if hint in lower:
+                text = re.sub(rule.pattern, partial(_replace, rule), text)
+                break
+    return text
+
+
+@lru_cache(maxsize=4096)
+def _excerpt(text: str, limit: int) -> str:
+    return shorten(redact(text), limit)
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The start of a text, redacted before it is cut: half a secret matches no rule."""
+    if len(text) > _WINDOW:
+        # Far more than is kept, and ending between words, so that no secret is split here either.
+        text = text[: max(text.rfind(" ", 0, _WINDOW), text.rfind("\n", 0, _WINDOW), 0)] + "…"
+    return _excerpt(text, limit) if text else ""
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut text that is already redacted, never inside a marker."""
+    if len(text) <= limit:
+        return text
+    kept = text[: limit - 1]
+    marker = text.rfind(MARK, 0, limit - 2 + len(MARK))
+    return (kept[:marker] if marker >= 0 and "]" not in kept[marker:] else kept).rstrip() + "…"

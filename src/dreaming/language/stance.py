@@ -1,0 +1,62 @@
+"""Whether two wishes can both be followed."""
+
+import re
+
+from dreaming.language.clauses import Clause
+from dreaming.language.terms import specific, terms
+from dreaming.language.vocabulary import vocabulary
+
+_SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
+
+
+def choices(clause: Clause) -> frozenset[str]:
+    """The terms by which the clause picks one of a known set of alternatives."""
+    return frozenset(term for group in vocabulary().choices for term in group & clause.wanted)
+
+
+def rivals(clause: Clause) -> frozenset[str]:
+    """The alternatives that its choices rule out."""
+    return frozenset(term for group in vocabulary().choices if group & clause.wanted for term in group - clause.wanted)
+
+
+def _same_matter(first: Clause, second: Clause, disputed: frozenset[str]) -> bool:
+    """Tabs in makefiles and spaces in scripts is no conflict: each names a place that the other does not."""
+    one, other = (specific(clause.terms) - disputed for clause in (first, second))
+    return one <= other or other <= one
+
+
+def _other_choice(first: Clause, second: Clause) -> bool:
+    return any(
+        group & first.wanted
+        and group & second.wanted
+        and not group & first.wanted & second.wanted
+        and _same_matter(first, second, group)
+        for group in vocabulary().choices
+    )
+
+
+def _refuses(first: Clause, second: Clause) -> bool:
+    # "Don't commit" does not contradict every wish that mentions committing.
+    pointed = specific(first.refused) or first.refused >= second.wanted
+    refused = specific(first.refused) or first.refused
+    return bool(refused and pointed and refused <= second.wanted) and _same_matter(first, second, first.refused)
+
+
+def _other_value(first: Clause, second: Clause) -> bool:
+    """The same words around a different tool, name or number."""
+    own, other = first.stance - second.stance, second.stance - first.stance
+    if len(own) != 1 or len(other) != 1 or len(first.terms) < 3 or first.refused:
+        return False
+    slots = (
+        {term for groups in _SLOT.findall(each.core) for term in terms(" ".join(groups))} for each in (first, second)
+    )
+    return own <= next(slots) and other <= next(slots)
+
+
+def conflict(first: Clause, second: Clause) -> bool:
+    return (
+        _other_choice(first, second)
+        or _refuses(first, second)
+        or _refuses(second, first)
+        or _other_value(first, second)
+    )

@@ -1,0 +1,37 @@
+"""The words of a text that carry its meaning, and which of them it refuses."""
+
+import re
+from collections.abc import Iterable
+
+from dreaming.language.vocabulary import cue, stem, vocabulary
+
+_WORD = re.compile(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
+_SCOPE_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
+
+
+def words(text: str) -> list[str]:
+    return [word.partition("'")[0] for word in _WORD.findall(vocabulary().respell(text.lower()))]
+
+
+def terms(text: str) -> tuple[str, ...]:
+    stop = vocabulary().stop
+    return tuple(dict.fromkeys(stem(word) for word in words(text) if word not in stop))
+
+
+def refused(text: str) -> frozenset[str]:
+    """The terms under a negation, which reaches to the end of its phrase. "Use" is never what is refused."""
+    found: set[str] = set()
+    for match in cue("refusal").finditer(text):
+        rest = text[match.end() :].removeprefix(" use")
+        if not rest.startswith((" forget", ",")):
+            found.update(terms(_SCOPE_END.split(rest, maxsplit=1)[0]))
+    return frozenset(found - {"use"})
+
+
+def specific(found: Iterable[str]) -> frozenset[str]:
+    """The terms that are not part of any day's work."""
+    return frozenset(found) - vocabulary().routine
+
+
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    return len(first & second) / len(first | second) if first and second else 0.0

@@ -1,0 +1,1 @@
+"""The database, and the journal: the only code that writes a user's files."""

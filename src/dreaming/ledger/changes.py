@@ -1,0 +1,74 @@
+"""What the ledger keeps of changes and of what was done with them."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from dreaming.records.changes import Act, Edit, Proposal, Step
+from dreaming.records.events import Project
+
+# A project is found by either name, so its history survives a new remote and a second clone.
+_IN_PROJECT = "(?1 IS NULL OR project = ?1 OR root = ?2)"
+
+
+class Logged(Struct, frozen=True):
+    id: str
+    act: Act
+    at: str
+    changes: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    held_back: int = 0  # Lessons that a run had no room for.
+
+
+def _names(project: Project | None) -> tuple[str | None, str | None]:
+    return (project.key, project.root) if project else (None, None)
+
+
+def pack(edits: Sequence[Edit]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(edits))
+
+
+def unpack(data: bytes) -> tuple[Edit, ...]:
+    return msgspec.msgpack.decode(zlib.decompress(data), type=tuple[Edit, ...])
+
+
+def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
+    """Best first. None stands for every project."""
+    rows = db.execute(f"SELECT proposal FROM changes WHERE {_IN_PROJECT}", _names(project))
+    found = [msgspec.json.decode(row[0], type=Proposal) for row in rows]
+    return sorted(found, key=lambda each: (-each.score, each.key))
+
+
+def save(db: sqlite3.Connection, found: Iterable[Proposal]) -> None:
+    rows = ((each.change.id, each.project_key, each.change.project, msgspec.json.encode(each)) for each in found)
+    db.executemany("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?)", rows)
+
+
+def steps(db: sqlite3.Connection) -> list[Step]:
+    """Of every project, oldest first: two projects may write to one file."""
+    rows = db.execute("SELECT proposal, edits FROM steps JOIN changes ON change = id ORDER BY position")
+    return [Step(msgspec.json.decode(proposal, type=Proposal).change, unpack(edits)) for proposal, edits in rows]
+
+
+def save_steps(db: sqlite3.Connection, found: Iterable[Step]) -> None:
+    upsert = "INSERT INTO steps (change, edits) VALUES (?, ?) ON CONFLICT (change) DO UPDATE SET edits = excluded.edits"
+    db.executemany(upsert, ((step.change.id, pack(step.edits)) for step in found))
+
+
+def drop_steps(db: sqlite3.Connection, ids: Iterable[str]) -> None:
+    db.executemany("DELETE FROM steps WHERE change = ?", ((name,) for name in ids))
+
+
+def entries(db: sqlite3.Connection, project: Project | None) -> list[Logged]:
+    """Newest first, by the order of writing: a clock can go back."""
+    rows = db.execute(f"SELECT entry FROM entries WHERE {_IN_PROJECT} ORDER BY position DESC", _names(project))
+    return [msgspec.json.decode(row[0], type=Logged) for row in rows]
+
+
+def log(db: sqlite3.Connection, project: Project, entry: Logged) -> None:
+    db.execute(
+        "INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", (*_names(project), msgspec.json.encode(entry))
+    )

@@ -1,0 +1,99 @@
+"""Opening the SQLite file, and bringing its schema up to date."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from dreaming.errors import BusyError, DreamingError
+
+FILE = "ledger.sqlite3"
+
+# The schema version is the number of migrations applied. A released one is never edited: add the next.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE transcripts (
+            path TEXT PRIMARY KEY,
+            head BLOB NOT NULL,   -- JSON: where the session ran, and how far the file was read and dreamed on
+            trace BLOB            -- compressed JSON; null until its project is mined
+        )""",
+        """CREATE TABLE changes (
+            id TEXT PRIMARY KEY,
+            project TEXT NOT NULL,
+            root TEXT NOT NULL,
+            proposal BLOB NOT NULL   -- JSON
+        )""",
+        """CREATE TABLE steps (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            change TEXT NOT NULL UNIQUE REFERENCES changes,
+            edits BLOB NOT NULL   -- compressed MessagePack: each file before and after
+        )""",
+        """CREATE TABLE entries (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            project TEXT NOT NULL,
+            root TEXT NOT NULL,
+            entry BLOB NOT NULL   -- JSON
+        )""",
+        "CREATE TABLE unfinished (edits BLOB NOT NULL)  -- holds a row only while files are being written",
+        "CREATE TABLE folders (path TEXT PRIMARY KEY)   -- made by us, so undo may remove them",
+    ),
+)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    if _version(db) > len(MIGRATIONS):
+        raise DreamingError(f"{path} was written by a newer dreaming. It was left as it is. Upgrade dreaming.")
+    # SQLite does not wait for another process while it changes the journal mode, and that process will have set it.
+    for _ in range(50):
+        with suppress(sqlite3.OperationalError):
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        time.sleep(0.05)
+    if _version(db) < len(MIGRATIONS):
+        with transaction(db):
+            for statements in MIGRATIONS[_version(db) :]:
+                for statement in statements:
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+@contextmanager
+def connect(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / FILE
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise DreamingError(
+            f"Could not create {path}: {error.strerror}. Set DREAMING_HOME to a folder of yours."
+        ) from error
+    try:
+        with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
+            db.execute("PRAGMA synchronous = FULL")
+            _migrate(db, path)
+            yield db
+    except sqlite3.DatabaseError as error:
+        if "locked" in str(error):
+            raise BusyError(f"Another dreaming command is using {path}. Try again when it has finished.") from error
+        raise DreamingError(
+            f"The ledger {path} failed: {error}. Check the disk. If the file is damaged, move it away and run again: "
+            "memory stays as it is, but earlier changes can no longer be undone."
+        ) from error

@@ -1,0 +1,146 @@
+"""The one way that a user's files are written: all of a set of edits, or none.
+
+The edits are recorded first, each file is replaced by a rename, and the record is removed in the same transaction
+that marks the changes as done. A record that is still there after a crash is rolled back.
+"""
+
+import os
+import sqlite3
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dreaming.errors import BusyError, DreamingError
+from dreaming.files import read_bytes
+from dreaming.ledger.changes import pack, unpack
+from dreaming.ledger.database import transaction
+from dreaming.records.changes import Edit
+
+WAIT = 10.0  # Seconds.
+
+
+@contextmanager
+def lock(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(folder / "lock", timeout=WAIT).acquire()
+    except Timeout as error:
+        raise BusyError(
+            "Another dreaming command is writing. Nothing was done. Try again when it has finished."
+        ) from error
+    with held:
+        yield
+
+
+def stale(path: str) -> DreamingError:
+    return DreamingError(f'{path} changed since this plan was made. Nothing was written. Run "dreaming run" again.')
+
+
+def _temporary(path: Path) -> Path:
+    return path.with_name(f".{path.name}.dreaming-tmp")
+
+
+def _mode(path: str) -> int:
+    return stat.S_IMODE(os.stat(path).st_mode)
+
+
+def _put(path: Path, data: bytes | None, mode: int | None) -> None:
+    if data is None:
+        path.unlink()
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = _temporary(path)
+        temporary.unlink(missing_ok=True)
+        with open(temporary, "xb") as file:
+            if mode is not None:
+                os.chmod(temporary, mode)
+            if path.exists() and hasattr(os, "chown"):
+                with suppress(PermissionError):
+                    os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _write(edits: Sequence[Edit]) -> None:
+    # A file that moves keeps its mode. Removals go last, so that its content is always somewhere.
+    moved = {edit.before: _mode(edit.path) for edit in edits if edit.after is None}
+    for edit in sorted(edits, key=lambda each: each.after is None):
+        if read_bytes(Path(edit.path)) != edit.before:
+            raise stale(edit.path)
+        _put(Path(edit.path), edit.after, moved.get(edit.after) if edit.before is None else _mode(edit.path))
+
+
+def _sweep(db: sqlite3.Connection) -> None:
+    """Remove the folders that we made and that are empty again."""
+    for (folder,) in db.execute("SELECT path FROM folders ORDER BY length(path) DESC").fetchall():
+        with suppress(OSError):
+            os.rmdir(folder)
+        if not os.path.exists(folder):
+            db.execute("DELETE FROM folders WHERE path = ?", (folder,))
+
+
+def is_unfinished(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM unfinished").fetchone() is not None
+
+
+def recover(db: sqlite3.Connection) -> list[str]:
+    """Roll back a write that did not finish, and say what happened. The caller holds the lock."""
+    notes = []
+    for (data,) in db.execute("SELECT edits FROM unfinished").fetchall():
+        notes.append("An earlier apply or undo was interrupted. Its files were put back as they were.")
+        back = []
+        try:
+            for edit in unpack(data):
+                with suppress(OSError):
+                    _temporary(Path(edit.path)).unlink()
+                if (now := read_bytes(Path(edit.path))) == edit.after:
+                    back.append(Edit(edit.path, edit.after, edit.before))
+                elif now != edit.before:
+                    notes.append(f"{edit.path} has been edited since, so it was left as it is. Check it.")
+            _write(back)
+        except OSError as error:
+            raise DreamingError(
+                f"Could not put {error.filename or 'a file'} back after a failed write: {error.strerror}. "
+                "Its earlier content is safe in the ledger. Fix the cause, and the next command will restore it."
+            ) from error
+    with transaction(db):
+        db.execute("DELETE FROM unfinished")
+        _sweep(db)
+    return notes
+
+
+@contextmanager
+def writing(db: sqlite3.Connection, edits: Sequence[Edit]) -> Iterator[None]:
+    """Write the edits, then run the block in the transaction that marks them done. The caller holds the lock."""
+    for edit in edits:
+        if edit.before is not None and not _mode(edit.path) & stat.S_IWUSR:
+            raise DreamingError(f"{edit.path} is read-only. Nothing was written. Make it writable and try again.")
+    new_folders = {str(folder) for edit in edits for folder in Path(edit.path).parents if not folder.exists()}
+    with transaction(db):
+        db.execute("INSERT INTO unfinished VALUES (?)", (pack(edits),))
+        db.executemany("INSERT OR IGNORE INTO folders VALUES (?)", ((folder,) for folder in new_folders))
+    try:
+        _write(edits)
+        with transaction(db):
+            yield
+            db.execute("DELETE FROM unfinished")
+            _sweep(db)
+    except OSError as error:
+        recover(db)
+        raise DreamingError(
+            f"Could not write {error.filename or 'memory'}: {error.strerror}. "
+            "Every file is as it was. Fix the cause and try again."
+        ) from error
+    except BaseException:
+        recover(db)
+        raise

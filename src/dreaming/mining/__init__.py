@@ -1,0 +1,1 @@
+"""From sessions to signals, one file per kind."""

@@ -1,0 +1,80 @@
+"""Quoting events, and gathering the quotes into signals."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from dreaming.language.clauses import Clause, clauses
+from dreaming.language.redaction import shorten
+from dreaming.language.vocabulary import cue
+from dreaming.mining.trace import CONTEXT
+from dreaming.records.events import Call, Event, Session, Turn
+from dreaming.records.signals import Evidence, Kind, Signal, short_id, support
+
+_WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?")
+
+
+class Said(Struct, frozen=True):
+    """A turn, ready to be cited."""
+
+    evidence: Evidence
+    clauses: tuple[Clause, ...]
+
+
+class History(Struct, frozen=True):
+    """What every miner works from."""
+
+    sessions: Sequence[Session]
+    said: Sequence[Said]
+
+
+def relative(text: str, session: Session) -> str:
+    """The text with paths inside the project written from its root, whichever checkout they were in."""
+    for folder in session.folders:
+        if text == folder:
+            return "."
+        if text.startswith(folder + "\\"):
+            text = text[len(folder) + 1 :].replace("\\", "/")
+        if len(folder) > 1:
+            text = text.replace(folder + "/", "")
+    return _WORKTREE.sub("", text) or text
+
+
+def quote(session: Session, event: Event, text: str, context: str = "", *, correction: bool = False) -> Evidence:
+    context = shorten(relative(context, session), CONTEXT)
+    return Evidence(session.id, event.id, event.at, text, context, fork_of=session.fork_of, correction=correction)
+
+
+def signal(kind: Kind, evidence: Iterable[Evidence], subject: str = "", worked: str = "") -> Signal:
+    found = tuple(sorted(evidence, key=lambda item: item.at))
+    # The id comes from where the signal began, so it holds while the evidence grows.
+    name = short_id(kind, subject, found[0].mark, found[0].quote)
+    return Signal(name, kind, found, support(found), subject, worked)
+
+
+def calls(session: Session) -> Iterator[Call]:
+    return (event for thread in session.threads for event in thread if isinstance(event, Call))
+
+
+def _corrects(turn: Turn, found: Sequence[Clause]) -> bool:
+    own = (cue("no_correction").sub("", clause.text).strip(" ,.") for clause in found if clause.mood != "question")
+    return turn.via == "rejection" or any(cue("correction").search(text) for text in own)
+
+
+def _said(session: Session) -> Iterator[Said]:
+    for thread in session.threads:
+        previous: Event | None = None
+        for event in thread:
+            if not isinstance(event, Turn):
+                previous = event
+                continue
+            context = event.about or (
+                previous.describe() if isinstance(previous, Call) else getattr(previous, "text", "")
+            )
+            found = clauses(event.text)
+            yield Said(quote(session, event, event.text, context, correction=_corrects(event, found)), found)
+
+
+def history(sessions: Sequence[Session]) -> History:
+    return History(sessions, [said for session in sessions for said in _said(session)])

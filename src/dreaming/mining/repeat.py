@@ -1,0 +1,123 @@
+"""`repeat`: the same request, or the same clause inside different requests, in independent sessions.
+
+Clauses are grouped in four ways, and one clause may be in several groups. Whether a group is a preference,
+a routine or a topic is for reflection to say.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from dreaming.language import practices
+from dreaming.language.clauses import Clause
+from dreaming.language.stance import choices
+from dreaming.language.terms import overlap, specific
+from dreaming.mining.evidence import History, signal
+from dreaming.records.signals import Evidence, Signal, support
+
+Mention = tuple[Evidence, Clause]
+Group = tuple[str, list[Mention]]
+
+ALIKE = 0.6  # The share of terms that two wordings of one request have in common.
+TIED = 0.5  # The share of a qualifier's uses that must be in its situation, or it is a topic.
+_TEMPLATE = 200  # Characters. Nobody types this much twice: it is a resent prompt or a template.
+
+
+def _by_practice(mentions: Sequence[Mention]) -> Iterator[Group]:
+    groups = defaultdict(list)
+    for evidence, clause in mentions:
+        if name := practices.practice_in(clause):
+            groups[f"practice:{name}"].append((evidence, clause))
+    yield from groups.items()
+
+
+def _by_manner(mentions: Sequence[Mention]) -> Iterator[Group]:
+    """A word that keeps saying how one step is to be done."""
+    uses = defaultdict(list)
+    qualified = defaultdict(list)
+    for evidence, clause in mentions:
+        for term in specific(clause.wanted):
+            uses[term].append((evidence, clause))
+        if clause.mood == "order" and (step := _situation(clause)):
+            for term in practices.qualifiers(clause, step):
+                qualified[step, term].append(evidence)
+    for (step, term), evidence_of in sorted(qualified.items()):
+        if support(evidence_of) < 2:
+            continue
+        members = [use for use in uses[term] if _situation(use[1]) == step]
+        if support(item for item, _ in members) >= TIED * support(item for item, _ in uses[term]):
+            yield f"manner:{step}:{term}", members
+
+
+def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
+    """A thing that people keep saying to use, or not to."""
+    uses = defaultdict(list)
+    for evidence, clause in mentions:
+        for term in clause.stance:
+            uses[term].append((evidence, clause))
+    for term in sorted({term for _, clause in mentions for term in practices.singled_out(clause)}):
+        named = [use for use in uses[term] if term in practices.singled_out(use[1])]
+        members = named + [
+            use for use in uses[term] if use[0].correction and use not in named and len(use[1].terms) <= 3
+        ]
+        tied = support(item for item, _ in named) >= TIED * support(
+            item for item, _ in uses[term.lstrip("!")] + uses[term]
+        )
+        if tied or any(term in choices(clause) for _, clause in named):
+            yield f"means:{term}", members
+
+
+def _situation(clause: Clause) -> str | None:
+    return practices.situation_in(clause.core) or practices.situation_in(clause.sentence)
+
+
+def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
+    wordings = defaultdict(list)
+    for evidence, clause in mentions:
+        if clause.mood != "question" and len(clause.terms) > 1:
+            wordings[clause.stance].append((evidence, clause))
+    frequency = Counter(term for stance in wordings for term in stance)
+    groups: dict[frozenset[str], list[Mention]] = {}
+    leaders: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
+    for stance in sorted(wordings, key=lambda each: (-len(wordings[each]), len(each), sorted(each))):
+        # Two sets this alike share one of their rarest terms, so only those need an index.
+        rare = sorted(stance, key=lambda term: (frequency[term], term))[: int(len(stance) * (1 - ALIKE)) + 1]
+        near = (leader for term in rare for leader in leaders[term] if _same_request(stance, leader))
+        if (leader := next(near, None)) is None:
+            leader = stance
+            for term in rare:
+                leaders[term].append(stance)
+        groups.setdefault(leader, []).extend(wordings[stance])
+    for leader, members in groups.items():
+        yield "wording:" + " ".join(sorted(leader)), members
+
+
+def _same_request(first: frozenset[str], second: frozenset[str]) -> bool:
+    """One may say more than the other. If each names something that the other does not, they differ."""
+    own, other = (specific(term.lstrip("!") for term in part) for part in (first - second, second - first))
+    flipped = any(f"!{term}" in first ^ second for term in first ^ second)
+    # Nor is a plain request the same as a qualified one.
+    only_qualifier = (own or other) and not specific(term.lstrip("!") for term in first & second)
+    return overlap(first, second) >= ALIKE and not (own and other) and not flipped and not only_qualifier
+
+
+def repeats(history: History) -> list[Signal]:
+    mentions: list[Mention] = []
+    long_texts = set()
+    for said in history.said:
+        text = said.evidence.quote
+        if len(text) < _TEMPLATE or text not in long_texts:
+            long_texts.add(text)
+            mentions += [(said.evidence, clause) for clause in said.clauses]
+    found = []
+    for grouping in (_by_practice, _by_manner, _by_means, _by_wording):
+        for subject, members in grouping(mentions):
+            if support(item for item, _ in members) >= 2:
+                best = {item.mark: replace(item, clause=clause.text) for item, clause in _orders_last(members)}
+                found.append(signal("repeat", best.values(), subject))
+    return sorted(found, key=lambda each: -each.sessions)
+
+
+def _orders_last(members: list[Mention]) -> list[Mention]:
+    return sorted(members, key=lambda member: member[1].mood == "order")

@@ -1,0 +1,32 @@
+"""All the miners. A new kind of signal is one function, and one line here."""
+
+from collections.abc import Callable, Sequence
+
+from dreaming.mining.abandoned import abandoned_work
+from dreaming.mining.conclusion import conclusions
+from dreaming.mining.evidence import History, history
+from dreaming.mining.friction import friction
+from dreaming.mining.rediscovery import rediscoveries
+from dreaming.mining.repeat import repeats
+from dreaming.mining.struggle import struggles
+from dreaming.mining.turns import typed_turns
+from dreaming.mining.wrong_guess import wrong_guesses
+from dreaming.records.events import Session
+from dreaming.records.signals import Signal
+
+MINERS: tuple[Callable[[History], list[Signal]], ...] = (
+    repeats,
+    typed_turns,
+    wrong_guesses,
+    struggles,
+    conclusions,
+    abandoned_work,
+    rediscoveries,
+    friction,
+)
+
+
+def mine_signals(sessions: Sequence[Session]) -> list[Signal]:
+    """Every signal in one project's sessions. Within a kind, the strongest come first."""
+    past = history(sessions)
+    return [signal for miner in MINERS for signal in miner(past)]

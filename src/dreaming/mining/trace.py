@@ -1,0 +1,78 @@
+"""Reducing what a reader found to the compact, redacted trace that the ledger keeps."""
+
+import re
+from collections import Counter
+
+from msgspec.structs import replace
+
+from dreaming.language.redaction import excerpt, redact, shorten
+from dreaming.language.vocabulary import cue
+from dreaming.records.events import Call, Event, Remark, Trace, Turn
+
+TURN = 2000
+TARGET = 300
+ERROR = 400
+CONTEXT = 200
+
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")
+_STRONG = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
+
+
+def _finding(text: str) -> str:
+    """The sentence that best states a cause or a fix, with the one after it."""
+    if not cue("finding").search(text):
+        return ""
+    text = excerpt(text, 8000)
+    sentences = _SENTENCE.split(text)
+    found = [index for index, part in enumerate(sentences) if len(part) >= 40 and cue("finding").search(part)]
+    if not found:
+        return ""
+    best = next((index for index in found if _STRONG.search(sentences[index])), found[0])
+    start = text.index(sentences[best])
+    last = sentences[min(best + 1, len(sentences) - 1)]
+    return shorten(text[start : text.index(last, start) + len(last)], ERROR)
+
+
+def _ending(text: str) -> str:
+    """The last paragraph, which is what a person answers."""
+    return shorten(excerpt(text, 20_000).rstrip().rpartition("\n\n")[2], CONTEXT)
+
+
+def _condensed(event: Event, following: Event | None) -> Event | None:
+    if isinstance(event, Turn):
+        return replace(event, text=excerpt(event.text, TURN), about=excerpt(event.about, CONTEXT))
+    if isinstance(event, Call):
+        target, query = excerpt(event.target, TARGET), excerpt(event.query, CONTEXT)
+        return replace(event, target=target, query=query, error=excerpt(event.error, ERROR))
+    if finding := _finding(event.text):
+        return Remark(event.id, event.at, finding, finding=True)
+    return replace(event, text=_ending(event.text)) if following is None or isinstance(following, Turn) else None
+
+
+def condense(raw: Trace) -> Trace:
+    events = map(_condensed, raw.events, (*raw.events[1:], None))
+    return replace(raw, events=tuple(filter(None, events)), pull_requests=tuple(map(redact, raw.pull_requests)))
+
+
+def waiting(trace: Trace) -> list[Call]:
+    """The calls whose result may come in lines not yet read."""
+    return [event for event in trace.events if isinstance(event, Call) and event.outcome == "open"]
+
+
+def extend(earlier: Trace, later: Trace) -> Trace:
+    """One trace from two. `later` starts with the calls that were waiting in `earlier`."""
+    settled = iter(later.events)
+    events = [next(settled) if isinstance(old, Call) and old.outcome == "open" else old for old in earlier.events]
+    counts = Counter({**earlier.counts, "unfinished": 0})
+    counts.update(later.counts)
+    usage = dict(earlier.usage)
+    for reply, used in later.usage.items():
+        usage[reply] = max(used, usage.get(reply, used), key=lambda each: each.total)
+    return Trace(
+        later.session or earlier.session,
+        later.version or earlier.version,
+        (*events, *settled),
+        usage,
+        earlier.pull_requests + later.pull_requests,
+        dict(counts),
+    )

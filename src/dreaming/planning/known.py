@@ -1,0 +1,93 @@
+"""Whether a lesson is already in memory, contradicts it, or has been proposed before."""
+
+import re
+from collections.abc import Sequence
+
+from dreaming.language import practices
+from dreaming.language.clauses import Clause, parse
+from dreaming.language.stance import choices, conflict, rivals
+from dreaming.language.terms import specific, terms
+from dreaming.language.vocabulary import cue
+from dreaming.records.changes import Lesson, Proposal
+from dreaming.records.memories import Memory
+
+_MOSTLY = 2 / 3
+_ABOUT = 0.4
+_GIST = 300
+_BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z*])|\n\s*(?:[-*|] |\d+\. |\n)")
+
+
+def gist(memory: Memory) -> str:
+    """The whole of what a memory asks, if that is one short thing. Only such a memory is ever moved or replaced."""
+    parts = [part for part in memory.text.split("\n\n") if not re.match(r"\*\*(?:Why|How to apply):|#[^\n]*\Z", part)]
+    single = len(parts) == 1 and len(parts[0]) <= _GIST and not re.search(r"\n\s*[-*] ", parts[0])
+    return " ".join(parts[0].split()) if single and memory.kind != "rule" else ""
+
+
+class Known:
+    """The memories of a project, ready to be compared with lessons."""
+
+    def __init__(self, memories: Sequence[Memory]) -> None:
+        # What is always loaded comes before what is only in a note.
+        self._memories = sorted(memories, key=lambda memory: memory.kind == "note")
+        self._terms = [frozenset(terms(f"{each.title} {each.summary} {each.text}")) for each in self._memories]
+
+    def find(self, store: str, name: str) -> Memory | None:
+        return next((each for each in self._memories if (each.store, each.id) == (store, name)), None)
+
+    def _mentioning(self, wanted: frozenset[str]) -> list[tuple[Memory, Clause]]:
+        return [
+            (memory, parse(statement.strip()))
+            for memory, found in zip(self._memories, self._terms, strict=True)
+            if found & wanted
+            for statement in (memory.summary, *_BREAK.split(memory.text))
+            if statement.strip()
+        ]
+
+    def stating(self, lesson: Lesson) -> Memory | None:
+        sort, _, name = lesson.key.partition(":")
+        if sort == "practice" and (stating := [each for each in self._memories if _states(each, name)]):
+            return min(stating, key=lambda each: (each.kind == "note", not cue("general").search(each.text)))
+        wish = parse(lesson.do)
+        candidates = self._mentioning(frozenset(term.lstrip("!") for term in lesson.terms))
+        return next((memory for memory, statement in candidates if _covers(memory, statement, lesson, wish)), None)
+
+    def contradicting(self, lesson: Lesson) -> Memory | None:
+        if lesson.type == "project":
+            return None
+        wish = parse(lesson.do)
+        candidates = self._mentioning(frozenset(wish.terms) | rivals(wish))
+        return next((memory for memory, said in candidates if said.mood == "order" and conflict(wish, said)), None)
+
+
+def _states(memory: Memory, practice: str) -> bool:
+    parts = (memory.summary, *memory.text.split("\n\n"))
+    return any(practices.states(practice, f"{memory.title}: {' '.join(part.split())}") for part in parts)
+
+
+def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> bool:
+    needed = frozenset(lesson.terms)
+    if lesson.type == "project":
+        # A rule that merely names the missing thing is where the wrong guess came from.
+        return needed <= set(statement.terms) and bool(cue("refusal").search(statement.text))
+    present = needed & statement.stance
+    if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
+        return False
+    if any(term[0].isdigit() for term in needed - present):
+        return False
+    if choices(wish) or len(specific(present)) > 1:
+        return True
+    # One telling word in common proves little. It must come with more of the lesson, and with little else.
+    around = {*statement.terms, *terms(memory.title)} & {
+        *wish.terms,
+        *terms(lesson.when if lesson.key.startswith("manner:") else ""),
+    }
+    return len(around) > 1 and len(around) >= _ABOUT * len(statement.terms)
+
+
+def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:
+    """By subject or by evidence, never by wording alone, so that no rewording brings a rejected lesson back."""
+    if proposal.key == lesson.key:
+        return True
+    marks = [{(item.mark, item.clause) for item in each} for each in (proposal.change.evidence, lesson.evidence)]
+    return 2 * len(marks[0] & marks[1]) >= min(map(len, marks))

@@ -1,0 +1,1 @@
+"""The immutable types that cross module borders. No I/O."""

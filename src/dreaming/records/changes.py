@@ -1,0 +1,111 @@
+"""Lessons, the changes that would write them down, and the record of what was done."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dreaming.records.memories import Memory, MemoryType
+from dreaming.records.signals import Evidence
+
+Op = Literal["add", "supersede", "archive", "escalate"]
+Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
+Act = Literal["run", "apply", "reject", "edit", "undo"]
+
+
+class Lesson(Struct, frozen=True):
+    key: str  # Stays the same while the evidence grows.
+    title: str
+    when: str  # May be empty, when `do` holds its own condition or has none.
+    do: str  # Empty when people only reported a lapse: that can back a written rule, but never makes one.
+    because: str
+    evidence: tuple[Evidence, ...]
+    score: float
+    type: MemoryType = "feedback"
+    terms: tuple[str, ...] = ()  # What any other wording of it must mention.
+    missing: str = ""  # A path that it says does not exist.
+
+    @property
+    def text(self) -> str:
+        return f"{self.when}: {self.do}" if self.when and self.do else self.do[:1].upper() + self.do[1:]
+
+
+class Change(Struct, frozen=True):
+    """One thing to accept or reject."""
+
+    id: str
+    op: Op
+    status: Status
+    store: str
+    targets: tuple[str, ...]  # The memory that it writes or reports on, then any that it retires.
+    text: str
+    reason: str
+    sessions: int
+    evidence: tuple[Evidence, ...]
+    diff: str = ""
+    title: str = ""
+    type: MemoryType = "feedback"
+    tokens: int = 0  # Its effect on always-loaded text.
+    retires: Memory | None = None  # The memory that it archives.
+    report: bool = False  # There is nothing to write: applying it only marks it as read.
+    run: str = ""
+    project: str = ""
+    proposed_at: str = ""
+    decided_at: str = ""
+    comment: str = ""  # Why it was rejected or discarded.
+
+
+class Proposal(Struct, frozen=True):
+    """A change, with what the ledger needs to recognise it and to write it safely."""
+
+    change: Change
+    project_key: str
+    key: str
+    score: float
+    seen: dict[str, str] = {}  # The hash of each file when the change was planned.
+    edited: bool = False  # A person chose the wording, so later runs keep it.
+
+
+class Edit(Struct, frozen=True):
+    """One file before and after. None is a file that does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    shared: bool = False  # The file holds many memories, so its lines stand on their own.
+
+
+class Step(Struct, frozen=True):
+    """An applied change, with what it takes to undo it."""
+
+    change: Change
+    edits: tuple[Edit, ...]
+
+
+class Run(Struct, frozen=True):
+    """The result of a dream."""
+
+    run: str
+    sessions: int
+    warnings: tuple[str, ...]
+    changes: tuple[Change, ...]
+    new: int  # How many of the changes this run proposed.
+    net_tokens: int  # The effect of the open changes on always-loaded text.
+
+
+class Entry(Struct, frozen=True):
+    """One line of history."""
+
+    id: str
+    act: Act
+    at: str
+    changes: tuple[Change, ...]
+    files: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Explanation(Struct, frozen=True):
+    """Where a memory came from."""
+
+    changes: tuple[Change, ...]
+    memories: tuple[Memory, ...]  # Matches that no change of ours wrote.
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,115 @@
+"""What happened in a session, in terms that fit any agent.
+
+Times are UTC, as `YYYY-MM-DDTHH:MM:SS.mmmZ`, so they sort as text. The ledger stores events as arrays:
+a new field goes last and has a default.
+"""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Via = Literal["prompt", "rejection", "answer", "queue"]
+Action = Literal["shell", "read", "search", "edit", "hook", "other"]
+Outcome = Literal["open", "ok", "failed", "stopped"]
+
+
+class Turn(Struct, frozen=True, array_like=True, gc=False, tag="turn"):
+    """Words that a person typed."""
+
+    id: str | None
+    at: str
+    text: str
+    via: Via = "prompt"
+    about: str = ""  # The question answered, or the call rejected.
+
+
+class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
+    """A tool call with its result."""
+
+    id: str | None  # The record of the result, or of the call while it is open.
+    at: str
+    ref: str  # Pairs the call with its result.
+    tool: str
+    action: Action
+    target: str  # A command or a path.
+    query: str = ""  # What a search looked for.
+    delegated: bool = False  # Made by a subagent.
+    outcome: Outcome = "open"  # "stopped" is a rejection or an interruption, and no fault of the tool.
+    error: str = ""
+
+    def describe(self) -> str:
+        return " ".join(part for part in (f"{self.tool}:", self.query, self.target) if part).rstrip(":")
+
+
+class Remark(Struct, frozen=True, array_like=True, gc=False, tag="remark"):
+    """Prose of the agent's own."""
+
+    id: str | None
+    at: str
+    text: str
+    finding: bool = False  # It states a cause or a fix.
+
+
+Event = Turn | Call | Remark
+
+
+class Usage(Struct, frozen=True, array_like=True, gc=False):
+    """The tokens of one reply."""
+
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_write + self.cache_read
+
+
+class Trace(Struct, frozen=True):
+    """What is kept of one transcript file."""
+
+    session: str = ""
+    version: str = ""  # The agent's.
+    events: tuple[Event, ...] = ()
+    usage: dict[str, Usage] = {}  # By reply, so that forks and streamed parts count once.
+    pull_requests: tuple[str, ...] = ()
+    counts: dict[str, int] = {}  # What the reader met; see transcripts.drift.
+
+
+class Cursor(Struct, frozen=True):
+    """How far a file has been read."""
+
+    size: int = -1
+    modified: int = -1
+    offset: int = 0
+    digest: str = ""  # Of the bytes before the offset, to notice a replaced file.
+    revision: int = 0  # The reader's; a newer reader starts again.
+
+
+class Origin(Struct, frozen=True):
+    """Where a session started."""
+
+    cwd: str = ""
+    branch: str = ""
+
+
+class Project(Struct, frozen=True):
+    key: str  # Shared by all worktrees and clones.
+    root: str  # The main checkout.
+
+
+class Session(Struct, frozen=True):
+    """A conversation with its subagents, less what it copied from an earlier one."""
+
+    id: str
+    fork_of: str | None
+    threads: tuple[tuple[Event, ...], ...]  # The conversation first, then each subagent's file.
+    folders: tuple[str, ...]  # Checkouts that its paths may be under, innermost first.
+    usage: dict[str, Usage]
+    pull_requests: tuple[str, ...]
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,84 @@
+"""Evidence, and the bundle that carries it to whoever reflects."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from dreaming.records.memories import Memory
+
+Kind = Literal[
+    "repeat",
+    "redirection",
+    "wrong-guess",
+    "struggle_arc",
+    "conclusion",
+    "abandoned_work",
+    "rediscovery",
+    "friction",
+    "turn",
+]
+
+
+def short_id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:10]
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """A redacted quote that code took from a transcript."""
+
+    session: str
+    message: str | None
+    at: str
+    quote: str
+    context: str = ""  # What the agent had just done, or what worked afterwards.
+    clause: str = ""  # The part of the quote that matters.
+    fork_of: str | None = None  # The first session of the family that this one belongs to.
+    correction: bool = False
+
+    @property
+    def mark(self) -> str:
+        """Tells one message from another, with or without an id."""
+        return self.message or f"{self.at} {self.quote[:40]}"
+
+
+def support(evidence: Iterable[Evidence]) -> int:
+    """How many independent sessions the evidence comes from."""
+    return len({item.fork_of or item.session for item in evidence})
+
+
+class Signal(Struct, frozen=True, omit_defaults=True):
+    """Something in the history that may hold a lesson."""
+
+    id: str
+    kind: Kind
+    evidence: tuple[Evidence, ...]
+    sessions: int
+    subject: str = ""  # What the evidence has in common, as `sort:name`.
+    worked: str = ""  # For a wrong guess, what succeeded in its place.
+    project: str = ""  # Given when a bundle spans several projects.
+
+
+class Totals(Struct, frozen=True):
+    """Tokens that the sessions used."""
+
+    input: int
+    output: int
+    cache_write: int
+    cache_read: int
+    cache_read_ratio: float
+
+
+class Bundle(Struct, frozen=True):
+    """The evidence in a history, cut to a token budget."""
+
+    sessions: int
+    tokens: int  # An estimate for this whole document as compact JSON.
+    budget: int
+    signals: tuple[Signal, ...]
+    memories: tuple[Memory, ...]
+    dropped: dict[str, int]  # What did not fit, by kind.
+    usage: Totals
+    pull_requests: tuple[str, ...]
+    warnings: tuple[str, ...]

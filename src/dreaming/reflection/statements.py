@@ -1,0 +1,63 @@
+"""Rules that need no repetition: a person says that it is a rule, or takes back an earlier one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from dreaming.language import practices
+from dreaming.language.clauses import Clause, clauses, parse
+from dreaming.language.stance import choices, conflict
+from dreaming.language.terms import specific
+from dreaming.language.vocabulary import cue
+from dreaming.records.changes import Lesson
+from dreaming.records.signals import Signal
+from dreaming.reflection import wording
+from dreaming.reflection.wording import Mention
+
+
+def orders(signals: Iterable[Signal]) -> list[Mention]:
+    """Every order that could outlive its day, oldest first."""
+    found = [
+        Mention(replace(item, clause=clause.text), clause)
+        for signal in signals
+        if signal.kind in ("redirection", "turn")
+        for item in signal.evidence
+        for clause in clauses(item.quote)
+        if clause.mood == "order" and len(clause.terms) > 1
+        if not wording.is_passing(clause) and not cue("particular").search(clause.core)
+    ]
+    return sorted(found, key=lambda mention: mention.evidence.at)
+
+
+def _is_rule(clause: Clause) -> bool:
+    if cue("lasting").search(clause.text):
+        return bool(specific(clause.terms) or clause.refused or cue("manner").search(clause.core)) and not cue(
+            "task"
+        ).match(clause.core)
+    # "Always" is as often about the program being written. It must also be about how the work is done.
+    about_work = choices(clause) or practices.practice_in(clause) or cue("conduct").match(clause.core)
+    return bool(cue("general").search(clause.core) and about_work)
+
+
+def _lesson(mention: Mention, weight: float) -> Lesson:
+    clause = mention.clause
+    name = practices.practice_in(clause)
+    if name and practices.wish_for(name, clause):
+        key, when = f"practice:{name}", practices.catalogue().practice[name].when
+    else:
+        key, when = "wording:" + " ".join(sorted(clause.stance)), wording.situation([mention], clause.core)
+    return wording.lesson(key, when, clause.core, [mention], weight)
+
+
+def stated(found: Sequence[Mention]) -> Iterator[Lesson]:
+    return (_lesson(mention, 1.0) for mention in found if _is_rule(mention.clause))
+
+
+def reversals(lessons: Iterable[Lesson], found: Sequence[Mention]) -> Iterator[Lesson]:
+    """For each lesson, the last thing said against it since it was last asked for."""
+    firm = [each for each in found if cue("manner").search(each.clause.core) or wording.is_standing(each.clause)]
+    for lesson in lessons:
+        wish = parse(lesson.do)
+        later = [each for each in firm if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]
+        if later:
+            yield _lesson(later[-1], 1.2)

@@ -1,0 +1,98 @@
+"""What a command was asked to do: the user's file, then the project's, then the caller's options."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dreaming.errors import DreamingError
+from dreaming.files import decode, read_bytes, real
+
+PROJECT_FILE = ".dreaming.toml"
+_PROJECT_KEYS = ("stores", "max_lessons")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """The common options of the commands. Whatever is left out comes from the settings, or is discovered."""
+
+    project: str | Path | None = None
+    all_projects: bool = False
+    transcripts: Sequence[str | Path] = ()
+    stores: Sequence[str] = ()  # As FORMAT:PATH.
+    since: str | None = None  # An ISO date or time, or an age such as "14d".
+    model: str | None = None
+    mode: str | None = None
+    budget: int | None = None
+    workers: int = 1  # Processes that read transcripts.
+    environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
+    progress: Callable[[int, int], None] | None = None  # Called with the bytes read and the bytes to read.
+
+
+class Settings(Struct, frozen=True):
+    stores: tuple[str, ...] = ()  # The first takes new lessons. Relative paths start at the project.
+    transcripts: tuple[str, ...] = ()  # In place of the agents' own folders.
+    model: str = "local"
+    mode: str = "propose"
+    budget: Annotated[int, Meta(ge=1000)] = 55_000  # Tokens in the evidence bundle.
+    max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
+
+
+def _read(path: Path) -> dict[str, object]:
+    try:
+        values = tomllib.loads(decode(read_bytes(path) or b""))
+        msgspec.convert(values, Settings)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise DreamingError(f"{path}: {str(error).replace('$.', '')}. Nothing was done. Correct the file.") from error
+    for key in values:
+        if key not in Settings.__struct_fields__:
+            nearest = difflib.get_close_matches(key.lower(), Settings.__struct_fields__, 1, 0)[0]
+            raise DreamingError(f'{path}: "{key}" is not a setting. Nothing was done. Did you mean "{nearest}"?')
+    return values
+
+
+def _read_project(root: Path, user_file: Path) -> dict[str, object]:
+    """A project's file comes with a clone, so it is trusted with less."""
+    path = root / PROJECT_FILE
+    values = _read(path)
+    if refused := [key for key in values if key not in _PROJECT_KEYS]:
+        raise DreamingError(f'{path} may not set "{refused[0]}". Nothing was done. Move that line to {user_file}.')
+    for store in msgspec.convert(values, Settings).stores:
+        place = store.partition(":")[2]
+        target = Path(real(root / place.replace("\0", "")))
+        if place.startswith("~") or not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+            raise DreamingError(
+                f'{path} names a store outside the project: "{store}". Remove it, or pass it as --store.'
+            )
+    return values
+
+
+def load(user_file: Path, root: Path | None, options: Options) -> Settings:
+    values = _read(user_file) | (_read_project(root, user_file) if root else {})
+    values |= {key: value for key in ("model", "mode", "budget") if (value := getattr(options, key)) is not None}
+    try:
+        settings = msgspec.convert(values, Settings)
+    except msgspec.ValidationError as error:
+        raise DreamingError(f"{str(error).replace('$.', '--')}. Correct the option.") from error
+    if settings.model != "local":
+        raise DreamingError(f'This version has no model "{settings.model}". Nothing was done. Use --model local.')
+    if settings.mode not in ("propose", "off"):
+        raise DreamingError(f'This version has no mode "{settings.mode}". Nothing was done. Use propose or off.')
+    return settings
+
+
+def moment(text: str, name: str, now: datetime | None = None) -> datetime:
+    """An ISO date or time, in UTC unless it says otherwise. Given `now`, also an age in hours, days or weeks."""
+    try:
+        if now and (age := re.fullmatch(r"(\d+)([hdw])", text)):
+            return now - timedelta(hours=int(age[1]) * {"h": 1, "d": 24, "w": 168}[age[2]])
+        parsed = datetime.fromisoformat(text)
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
+        forms = "2026-03-01 or 2026-03-01T22:00:00Z" + (", or an age such as 14d" if now else "")
+        raise DreamingError(f'{name} is "{text}", which is not a time. Write it as {forms}.') from error

@@ -1,0 +1,46 @@
+"""Editing a text file line by line, so that every other byte stays as it was."""
+
+import codecs
+import re
+from pathlib import Path
+
+from dreaming.errors import DreamingError
+from dreaming.files import Draft
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_CONFLICT = re.compile(r"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
+
+
+def split(text: str) -> list[str]:
+    """Lines as Markdown counts them, with their ends."""
+    return _LINE.findall(text)
+
+
+class Lines:
+    def __init__(self, path: Path, draft: Draft) -> None:
+        data = draft.read(path) or b""
+        self._path, self._draft = path, draft
+        self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = "\0"
+        if "\0" in text:
+            raise DreamingError(f"{path} is not UTF-8, so it cannot be edited safely. Save it as UTF-8.")
+        if _CONFLICT.search(text):
+            raise DreamingError(f"{path} has merge-conflict markers. Resolve the conflict first.")
+        self.lines = split(text)
+        ends = [line[len(line.rstrip("\r\n")) :] for line in self.lines]
+        self.end = max(("\n", "\r\n", "\r"), key=ends.count)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.lines)
+
+    def insert(self, index: int, *new: str) -> None:
+        if index and not self.lines[index - 1].endswith(("\n", "\r")):
+            self.lines[index - 1] += self.end
+        self.lines[index:index] = [line + self.end for line in new]
+
+    def save(self) -> None:
+        self._draft.write(self._path, self._bom + self.text.encode(), shared=True)

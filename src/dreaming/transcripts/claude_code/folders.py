@@ -1,0 +1,37 @@
+"""Where Claude Code keeps transcripts and memory."""
+
+import re
+import struct
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+_LONGEST = 200
+
+
+def config_folder(home: Path, environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+
+
+def folder_name(path: str) -> str:
+    """The name under `projects/` for a working directory. It is lossy, so it cannot identify a project."""
+    # Claude Code is JavaScript: it replaces and hashes UTF-16 code units, not characters.
+    encoded = unicodedata.normalize("NFC", path).encode("utf-16-le", errors="surrogatepass")
+    units = struct.unpack(f"<{len(encoded) // 2}H", encoded)
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _LONGEST:
+        return name
+    number = 0
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number, suffix = min(number, 2**32 - number), ""
+    while number or not suffix:
+        number, digit = divmod(number, 36)
+        suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+    return f"{name[:_LONGEST]}-{suffix}"
+
+
+def is_transcript(parts: tuple[str, ...]) -> bool:
+    """Whether a file at this place under `projects/` is a session's or a subagent's transcript."""
+    name = parts[-1]
+    return name.endswith(".jsonl") and (len(parts) == 2 or ("subagents" in parts and name.startswith("agent-")))

@@ -1,0 +1,183 @@
+"""From the lines of a Claude Code transcript to events."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from dreaming.records.events import Action, Call, Event, Origin, Remark, Trace, Turn, Usage, Via, stamp
+from dreaming.transcripts.claude_code import speech
+from dreaming.transcripts.claude_code.wire import Block, Message, Record, ToolInput, decode, text_of
+
+NAME = "claude-code"
+REVISION = 1
+
+_ACTIONS: dict[str, Action] = {
+    "Bash": "shell",
+    "PowerShell": "shell",
+    "Read": "read",
+    "Grep": "search",
+    "Glob": "search",
+    "Edit": "edit",
+    "MultiEdit": "edit",
+    "NotebookEdit": "edit",
+    "Write": "edit",
+}
+_BOOKKEEPING = {"summary", "file-history-snapshot"}
+
+
+def origin(lines: Iterable[bytes]) -> Origin:
+    for line in lines:
+        if b'"cwd"' in line and (record := decode(line)) and record.cwd and "\0" not in record.cwd:
+            return Origin(record.cwd, record.git_branch or "")
+    return Origin()
+
+
+def parse(lines: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
+    parser = _Parser(waiting)
+    for line in lines:
+        if record := decode(line):
+            parser.take(record)
+        elif not line.isspace():
+            parser.counts["broken" if line.endswith(b"\n") else "unfinished"] += 1
+    return parser.trace()
+
+
+def _utc(time: str | float | None) -> str:
+    if isinstance(time, str) and len(time) == 24 and time[10] == "T" and time[23] == "Z":
+        return time
+    try:
+        moment = datetime.fromisoformat(str(time))
+        return stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        return ""
+
+
+class _Parser:
+    def __init__(self, waiting: Sequence[Call]) -> None:
+        self.events: list[Event] = list(waiting)
+        self.open = {call.ref: (index, call) for index, call in enumerate(waiting)}
+        self.counts: Counter[str] = Counter()
+        self.usage: dict[str, Usage] = {}
+        self.links: list[str] = []
+        self.session = self.version = self.cwd = self.at = ""
+
+    def trace(self) -> Trace:
+        return Trace(self.session, self.version, tuple(self.events), self.usage, tuple(self.links), dict(self.counts))
+
+    def take(self, record: Record, nested: bool = False) -> None:
+        self.session = record.session_id or self.session
+        self.version = record.version or self.version
+        self.cwd = record.cwd or self.cwd
+        self.at = _utc(record.timestamp) or self.at
+        self.counts["records"] += 1
+        kind = record.type
+        if kind == "progress":
+            inner = getattr(record.data, "message", None)
+            if isinstance(inner, Record):
+                self.take(inner, nested=True)
+        elif kind in ("user", "assistant"):
+            self._message(record, nested or bool(record.is_sidechain))
+        elif kind in ("queue-operation", "attachment"):
+            self._queued(record)
+        elif kind == "system":
+            self._hooks(record)
+        elif kind == "pr-link":
+            self.links += [record.pr_url] if record.pr_url else []
+        elif kind not in _BOOKKEEPING:
+            self.counts["unknown"] += 1
+            self.counts["renamed"] += record.message is not None
+            self.counts["foreign"] += record.session_id is None
+
+    def _message(self, record: Record, delegated: bool) -> None:
+        message = record.message
+        if not isinstance(message, Message) or message.content is None:
+            self.counts["empty"] += 1
+            return
+        self.counts["turns"] += 1
+        blocks = message.content if isinstance(message.content, list) else [Block("text", message.content)]
+        if record.type == "assistant":
+            self._reply(record, message, blocks, delegated)
+            return
+        results = [block for block in blocks if block.type == "tool_result"]
+        for block in results:
+            self._result(record, block, delegated)
+        if not results and not delegated and speech.is_typed(record):
+            self._say(record, "\n".join(speech.typed_text(block.text or "") for block in blocks), "prompt")
+
+    def _reply(self, record: Record, message: Message, blocks: list[Block], delegated: bool) -> None:
+        if record.is_api_error_message:
+            return
+        self.counts["replies"] += 1
+        if (used := message.usage) and (used.input_tokens is not None or used.output_tokens is not None):
+            self.counts["usage"] += 1
+            cached = (used.cache_creation_input_tokens or 0, used.cache_read_input_tokens or 0)
+            usage = Usage(used.input_tokens or 0, used.output_tokens or 0, *cached)
+            reply = message.id or record.uuid or self.at
+            if reply not in self.usage or usage.total > self.usage[reply].total:
+                self.usage[reply] = usage
+        for block in blocks:
+            if block.type == "tool_use":
+                self._call(record, block, delegated)
+            elif block.type == "text" and block.text:
+                self.events.append(Remark(record.uuid, self.at, block.text))
+
+    def _call(self, record: Record, block: Block, delegated: bool) -> None:
+        self.counts["calls"] += 1
+        given = block.input if isinstance(block.input, ToolInput) else ToolInput()
+        action = _ACTIONS.get(block.name, "other")
+        target = given.command or given.file_path or given.notebook_path or given.path or given.url or given.skill
+        target = target if isinstance(target, str) else ""
+        if target and action in ("read", "search", "edit") and not target.startswith(("/", "~")):
+            target = os.path.join(self.cwd, target)
+        query = given.pattern if isinstance(given.pattern, str) else ""
+        call = Call(record.uuid, self.at, block.id, block.name, action, target, query, delegated)
+        self.open[block.id] = (len(self.events), call)
+        self.events.append(call)
+
+    def _result(self, record: Record, block: Block, delegated: bool) -> None:
+        self.counts["results"] += 1
+        self.counts["friction"] += block.is_error is not None or len(record.tool_use_result) > 0
+        if block.tool_use_id in self.open:
+            index, call = self.open.pop(block.tool_use_id)
+        else:
+            index, call = len(self.events), Call(None, self.at, block.tool_use_id, "", "other", "", "", delegated)
+            self.events.append(call)
+        if not block.is_error:
+            self.events[index] = replace(call, id=record.uuid, outcome="ok")
+            if call.tool in ("AskUserQuestion", "") and not delegated:
+                for question, answer in speech.answers(text_of(block.content)):
+                    self._say(record, answer, "answer", question)
+        elif speech.was_stopped(error := text_of(block.content)):
+            self.events[index] = replace(call, id=record.uuid, outcome="stopped")
+            # A person can reject a subagent's call too, and the reason is theirs.
+            self._say(record, speech.rejection_reason(error), "rejection", call.describe())
+        else:
+            error = error.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+            self.events[index] = replace(call, id=record.uuid, outcome="failed", error=error)
+
+    def _queued(self, record: Record) -> None:
+        if record.is_sidechain:
+            return
+        if record.operation == "enqueue":
+            self._say(record, text_of(record.content), "queue")
+        elif (item := record.attachment) and item.type == "queued_command":
+            typed = item.command_mode in (None, "prompt") and not item.is_meta and speech.is_human(item.origin)
+            if typed:
+                self._say(record, text_of(item.prompt), "queue")
+
+    def _hooks(self, record: Record) -> None:
+        self.counts["friction"] += record.hook_errors is not None or record.prevented_continuation is not None
+        errors = [str(error) for error in record.hook_errors or ()]
+        if record.prevented_continuation:
+            errors.append(record.stop_reason or "A hook stopped the agent.")
+        if errors:
+            self.events.append(
+                Call(record.uuid, self.at, "", "Hook", "hook", "", "", False, "failed", "\n".join(errors))
+            )
+
+    def _say(self, record: Record, text: str, via: Via, about: str = "") -> None:
+        if text := speech.typed_text(text):
+            self.events.append(Turn(record.uuid, self.at, text, via, about))

@@ -1,0 +1,132 @@
+"""The fields of a transcript line that we use. The decoder skips all others without building them."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+
+class ToolInput(Struct, gc=False):
+    # Any tool may use these names, for values of any type.
+    command: Any = None
+    file_path: Any = None
+    notebook_path: Any = None
+    path: Any = None
+    pattern: Any = None
+    url: Any = None
+    skill: Any = None
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    id: str = ""
+    name: str = ""
+    input: ToolInput | str | None = None
+    tool_use_id: str = ""
+    is_error: bool | None = None
+    content: Raw = Raw()  # Often megabytes, and needed only for errors and answers.
+
+
+class Tokens(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+Content = str | list[Block] | None
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    content: Content = None
+    usage: Tokens | None = None
+
+
+class Source(Struct, gc=False):
+    kind: str | None = None
+
+
+class Attachment(Struct, gc=False, rename="camel"):
+    type: str = ""
+    prompt: Content = None
+    command_mode: str | None = None
+    is_meta: bool | None = None
+    origin: Source | str | None = None
+
+
+class Progress(Struct, gc=False):
+    type: str = ""
+    message: "Record | str | None" = None
+
+
+class Record(Struct, gc=False, rename="camel"):
+    type: str = ""
+    uuid: str | None = None
+    timestamp: str | float | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    version: str | None = None
+    message: Message | str | None = None
+    is_meta: bool | None = None
+    is_sidechain: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    plan_content: Raw = Raw()
+    origin: Source | str | None = None
+    prompt_source: str | None = None
+    tool_use_result: Raw = Raw()
+    hook_errors: list[Any] | None = None
+    prevented_continuation: bool | None = None
+    stop_reason: str | None = None
+    operation: str | None = None
+    content: Raw = Raw()
+    attachment: Attachment | None = None
+    data: Progress | str | None = None
+    pr_url: str | None = None
+
+
+class _Envelope(Struct):
+    type: Any = None
+
+
+_record = msgspec.json.Decoder(Record).decode
+_content = msgspec.json.Decoder(Content).decode
+_FAULTS = (ValueError, msgspec.DecodeError, RecursionError)
+
+
+def decode(line: bytes) -> Record | None:
+    """The record on a line, or None if the line is broken."""
+    try:
+        return _record(line)
+    except _FAULTS:
+        return _salvage(line)
+
+
+def _salvage(line: bytes) -> Record | None:
+    # JavaScript writes half a surrogate pair when it cuts a string inside an emoji. Only `json` accepts that.
+    try:
+        loaded = json.loads(line.decode("utf-8-sig", errors="replace"))
+        line = json.dumps(loaded, ensure_ascii=False).encode(errors="replace")
+        kind = msgspec.json.decode(line, type=_Envelope).type
+    except _FAULTS:
+        return None
+    try:
+        return _record(line)
+    except _FAULTS:
+        # A kind of record that we ignore is free to use our field names in another way.
+        return None if kind in ("user", "assistant", "queue-operation") else Record(type=str(kind))
+
+
+def text_of(content: Content | Raw) -> str:
+    if isinstance(content, Raw):
+        try:
+            content = _content(content)
+        except _FAULTS:
+            return ""
+    if isinstance(content, list):
+        return "\n".join(block.text for block in content if block.type == "text" and block.text)
+    return content or ""

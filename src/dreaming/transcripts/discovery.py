@@ -1,0 +1,85 @@
+"""Listing transcript files."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from dreaming.errors import DreamingError
+from dreaming.transcripts.claude_code.folders import is_transcript
+
+
+class Source(Struct, frozen=True):
+    path: Path
+    named: bool  # The user chose it, so it must exist and may have any layout.
+
+    def holds(self, file: str) -> bool:
+        return file == str(self.path) or file.startswith(os.path.join(self.path, ""))
+
+
+class Found(Struct, frozen=True):
+    path: str
+    size: int
+    modified: int
+    named: bool
+
+
+def discover(source: Source, warnings: list[str]) -> list[Found]:
+    if source.named and not source.path.exists():
+        raise DreamingError(f"{source.path} does not exist. Give --transcripts a transcript or a folder of them.")
+    if source.path.is_dir():
+        files = list(_walk(source.path, warnings))
+        if source.named:
+            chosen = [file for file in files if _may_be_transcript(file)]
+            if not chosen and (others := [file for file in files if file.endswith((".json", ".db", ".txt", ".log"))]):
+                raise DreamingError(
+                    f"{source.path} holds no .jsonl transcript, and files such as {others[0]} are in an unknown "
+                    "format. Nothing was read. Give --transcripts a folder of Claude Code transcripts."
+                )
+        else:
+            start = len(str(source.path)) + 1
+            chosen = [file for file in files if is_transcript(tuple(file[start:].split(os.sep)))]
+    else:
+        chosen = [str(source.path)] if source.named else []
+    return [found for file in chosen if (found := _look_at(file, source, warnings))]
+
+
+def unreadable(path: str, error: OSError) -> str:
+    return f"Could not read {path}: {error.strerror or error}. The rest was read; fix it and run again."
+
+
+def _may_be_transcript(file: str) -> bool:
+    return file.endswith(".jsonl") and not ("subagents" in file.split(os.sep) and file.endswith("journal.jsonl"))
+
+
+def _walk(folder: Path, warnings: list[str]) -> Iterator[str]:
+    def complain(error: OSError) -> None:
+        warnings.append(unreadable(error.filename, error))
+
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=complain, followlinks=True):
+        if (place := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(place)
+        # A folder with a transcript's name is listed, so that it is reported as unreadable.
+        names += [name for name in folders if name.endswith(".jsonl")]
+        folders[:] = sorted(name for name in folders if name not in ("memory", "tool-results"))
+        yield from (os.path.join(parent, name) for name in sorted(names))
+
+
+def _look_at(file: str, source: Source, warnings: list[str]) -> Found | None:
+    try:
+        file.encode()
+        status = os.stat(file)
+        if not stat.S_ISREG(status.st_mode):  # Opening a named pipe would wait for ever.
+            raise OSError("not a regular file")
+    except UnicodeEncodeError:
+        warnings.append(unreadable(ascii(file), OSError("its name is not UTF-8")))
+    except OSError as error:
+        warnings.append(unreadable(file, error))
+    else:
+        return Found(file, status.st_size, status.st_mtime_ns, source.named)
+    return None
