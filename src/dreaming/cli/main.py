@@ -1,5 +1,6 @@
 """The `dreaming` command. Each command imports what it needs, so that the others start quickly."""
 
+import gc
 import io
 import sys
 
@@ -146,6 +147,7 @@ def demo() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # A command makes many small objects and hardly any cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # A terminal that lacks a character should not end the command.

@@ -35,7 +35,7 @@ def _catch_up(
     for path, head in heads.items():
         wanted = space.project in (None, head.project)
         if wanted or (head != stored.get(path) and head.cursor.revision):
-            cursor, traces[path] = transcripts.trace(space.db, path)
+            cursor, traces[path] = transcripts.packed(space.db, path)
             heads[path] = head = replace(head, cursor=cursor)
         if wanted and path in files and not (unchanged(head, files[path]) and head.cursor.revision == reader.REVISION):
             jobs.append(Job(path, max(0, files[path].size - head.cursor.offset), head.cursor, traces[path]))
@@ -50,7 +50,9 @@ def _catch_up(
     with transaction(space.db):
         for path in changed:
             transcripts.save(space.db, path, heads[path], traces.get(path))
-    return {path: trace for path, trace in traces.items() if space.project in (None, heads[path].project)}
+    return {
+        path: transcripts.unpack(data) for path, data in traces.items() if space.project in (None, heads[path].project)
+    }
 
 
 def gather(space: Workspace) -> list[Material]:

@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
+from dreaming.ledger.transcripts import pack, unpack
 from dreaming.mining.trace import condense, extend, waiting
-from dreaming.records.events import Cursor, Trace
+from dreaming.records.events import Cursor
 from dreaming.transcripts.claude_code import reader
 from dreaming.transcripts.discovery import unreadable
 from dreaming.transcripts.reader import read_from
@@ -22,17 +23,18 @@ class Job(Struct, frozen=True):
     path: str
     size: int  # Bytes to read.
     cursor: Cursor
-    trace: Trace
+    trace: bytes | None  # Packed, which is also the cheapest way between processes.
 
 
 def read(job: Job) -> Job | str:
     """The job with its file read to the end, or why it could not be. Safe to run in any process."""
+    earlier = unpack(job.trace)
     try:
-        raw, cursor, resumed = read_from(reader, Path(job.path), job.cursor, waiting(job.trace))
+        raw, cursor, resumed = read_from(reader, Path(job.path), job.cursor, waiting(earlier))
     except OSError as error:
         return unreadable(job.path, error)
-    trace = extend(job.trace, condense(raw)) if resumed else condense(raw)
-    return replace(job, cursor=cursor, trace=replace(trace, session=trace.session or Path(job.path).stem))
+    trace = extend(earlier, condense(raw)) if resumed else condense(raw)
+    return replace(job, cursor=cursor, trace=pack(replace(trace, session=trace.session or Path(job.path).stem)))
 
 
 def read_all(jobs: Sequence[Job], workers: int, progress: Callable[[int, int], None] | None) -> Iterator[Job | str]:

@@ -1,6 +1,7 @@
 """Splitting a message into the things it asks, and saying what kind of thing each is."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from dreaming.language import terms
 from dreaming.language.prose import own_words
-from dreaming.language.vocabulary import cue, vocabulary
+from dreaming.language.vocabulary import cue, has, vocabulary
 
 Mood = Literal["order", "question", "statement"]
 
@@ -17,7 +18,6 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b\d\.)\s+|\n|\
 _JOINT = re.compile(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
 _OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
 _NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
-_SYMBOLS = re.compile(r"(?:[\s.,!?:;]|[\u2190-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]|(?<=\s):[-]?[()|DP])+$")
 _LONGEST = 240
 
 
@@ -39,6 +39,7 @@ class Clause(Struct, frozen=True):
         return frozenset(f"!{term}" if term in self.refused else term for term in self.terms)
 
 
+@lru_cache(maxsize=1024)
 def _undress(text: str) -> tuple[str, bool]:
     """The text without its openers, and whether one of them made it a request."""
     asked = False
@@ -82,7 +83,7 @@ def _split(sentence: str) -> Iterator[str]:
         after, asked = _undress(right)
         if not before or left.count("`") % 2 or left.count("(") > left.count(")"):
             continue
-        if joint[0] == ": " and cue("lasting").search(left):
+        if joint[0] == ": " and has("lasting", left):
             continue
         if cue("condition").match(before) and ", " not in before:
             continue  # "Before you commit, run the linter" is one thing.
@@ -100,10 +101,21 @@ def _split(sentence: str) -> Iterator[str]:
     yield sentence[start:]
 
 
+def _trimmed(text: str) -> str:
+    """Without the punctuation, emoji and smileys at its end."""
+    text = text.removesuffix(" :)").removesuffix(" :(").removesuffix(" :D")
+    while text and (
+        text[-1] in " \t.,!?:;\u200d\ufe0f" or unicodedata.category(text[-1]) == "So" or text[-1] > "\U0001f000"
+    ):
+        text = text[:-1]
+    return text
+
+
 def parse(text: str, sentence: str = "") -> Clause:
-    core = _undress(text)[0]
-    core = _SYMBOLS.sub("", cue("trailing").sub("", _SYMBOLS.sub("", core)))
-    plain = cue("lasting").sub(" ", core)
+    core = _trimmed(_undress(text)[0])
+    if has("trailing", core):
+        core = _trimmed(cue("trailing").sub("", core))
+    plain = cue("lasting").sub(" ", core) if has("lasting", core) else core
     return Clause(text, core, sentence or text, _mood(text), terms.terms(plain), terms.refused(plain))
 
 

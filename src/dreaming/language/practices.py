@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from dreaming.language import datafiles, terms
 from dreaming.language.clauses import Clause
-from dreaming.language.vocabulary import cue
+from dreaming.language.sieve import Sieve
+from dreaming.language.vocabulary import cue, has
 
 
 class Practice(Struct, frozen=True):
@@ -56,13 +57,21 @@ def refuses(name: str, clause: Clause) -> bool:
     return clause.mood == "order" and bool(asks) and bool(clause.refused) and not wish_for(name, clause)
 
 
+@cache
+def _sieves() -> tuple[Sieve, Sieve]:
+    practices, situations = catalogue().practice.values(), catalogue().situation.values()
+    wordings = ("|".join(filter(None, (each.wish, each.lapse))) for each in practices)
+    return Sieve(wordings, long=True), Sieve(each.pattern for each in situations)
+
+
 @lru_cache(maxsize=65536)
 def practice_in(clause: Clause) -> str | None:
     """The practice that the clause asks for or misses."""
     known = catalogue().practice
-    if name := next((name for name in known if wish_for(name, clause)), None):
+    likely = [list(known)[position] for position in _sieves()[0].passing(clause.text)]
+    if name := next((name for name in likely if wish_for(name, clause)), None):
         return name
-    name = next((name for name, practice in known.items() if _compiled(practice.lapse).search(clause.text)), None)
+    name = next((name for name in likely if _compiled(known[name].lapse).search(clause.text)), None)
     return None if name is None or refuses(name, clause) else name
 
 
@@ -74,7 +83,9 @@ def states(name: str, rule: str) -> bool:
 
 @lru_cache(maxsize=65536)
 def situation_in(text: str) -> str | None:
-    return next((name for name, step in catalogue().situation.items() if _compiled(step.pattern).search(text)), None)
+    steps = catalogue().situation
+    likely = (list(steps)[position] for position in _sieves()[1].passing(text))
+    return next((name for name in likely if _compiled(steps[name].pattern).search(text)), None)
 
 
 _MANNER = re.compile(
@@ -85,11 +96,12 @@ _MANNER = re.compile(
 )
 
 
+@lru_cache(maxsize=65536)
 def singled_out(clause: Clause) -> frozenset[str]:
     """What the clause says to use and, marked with "!", what it rules out."""
     found = set()
     for name, sign, side in (("means", "", clause.wanted), ("ban", "!", clause.refused)):
-        for phrase in cue(name).findall(clause.core):
+        for phrase in cue(name).findall(clause.core) if has(name, clause.core) else ():
             found.update([sign + term for term in terms.terms(phrase) if term in terms.specific(side)][:1])
     return frozenset(found)
 

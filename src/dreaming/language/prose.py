@@ -2,7 +2,7 @@
 
 import re
 
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import cue, has
 
 _BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.*?</\2>|\[Pasted text[^\]]*\]', re.DOTALL)
 _QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
@@ -19,11 +19,11 @@ _FORMAL = 280  # Characters. People seldom write this much to an agent with neve
 def own_words(message: str) -> str:
     """The message less its code, logs, quotations and review comments. What is left is still verbatim."""
     text = _QUOTATION.sub("\n", _BLOCK.sub("\n", message))
-    if ":" in text and (lead_in := _lead_in(text)):
+    if has("lead_in", text) and (lead_in := _lead_in(text)):
         text = text[: lead_in.end()]
-    if len(text) > 60 and cue("document").search(text):
+    if len(text) > 60 and has("document", text):
         return ""
-    if len(text) > _FORMAL and text[0].isupper() and _IDENTIFIER.search(text) and not cue("personal").search(text):
+    if len(text) > _FORMAL and text[0].isupper() and _IDENTIFIER.search(text) and not has("personal", text):
         return ""
     return "\n".join(line for line in text.splitlines() if not _MACHINE_LINE.search(line))
 
@@ -31,6 +31,6 @@ def own_words(message: str) -> str:
 def _lead_in(text: str) -> re.Match[str] | None:
     for match in cue("lead_in").finditer(text):
         line = text[text.rfind("\n", 0, match.start()) + 1 : match.end()]
-        if not cue("lasting").search(line):  # "Remember this:" introduces the person's own rule.
+        if not has("lasting", line):  # "Remember this:" introduces the person's own rule.
             return match
     return None

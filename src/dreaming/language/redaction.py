@@ -4,15 +4,16 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 from msgspec import Struct
 
 from dreaming.language import datafiles
+from dreaming.language.sieve import Sieve
 
 MARK = "[redacted"
 _NEAR = 48
-_WINDOW = 20_000
+_MARGIN = 1000
 _NOT_SECRET = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|.*[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-.*")
 _REFERENCE = re.compile(r"\$[({A-Z_]|\$[a-z_]+$|[<{\[]|%[\w(]|\*+$|(?:os|process|env|self|config|settings|secrets)\.")
 _CODE = re.compile(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-z_.]+\(.*")
@@ -20,7 +21,7 @@ _CODE = re.compile(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-
 
 class _Rule(Struct, frozen=True):
     name: str
-    hints: tuple[str, ...]
+    hint: str
     pattern: str
     near: str = ""
     check: str = ""
@@ -86,27 +87,27 @@ def _replace(rule: _Rule, match: re.Match[str]) -> str:
     return f"{text[match.start() : start]}{MARK} {rule.name}]{text[end : match.end()]}"
 
 
+@cache
+def _sieve() -> Sieve:
+    return Sieve(rule.hint for rule in _rules())
+
+
 def redact(text: str) -> str:
-    lower = text.lower()
-    for rule in _rules():
-        for hint in rule.hints:
-            if hint in lower:
-                text = re.sub(rule.pattern, partial(_replace, rule), text)
-                break
+    for position in _sieve().passing(text):
+        rule = _rules()[position]
+        text = re.sub(rule.pattern, partial(_replace, rule), text)
     return text
-
-
-@lru_cache(maxsize=4096)
-def _excerpt(text: str, limit: int) -> str:
-    return shorten(redact(text), limit)
 
 
 def excerpt(text: str, limit: int) -> str:
     """The start of a text, redacted before it is cut: half a secret matches no rule."""
-    if len(text) > _WINDOW:
-        # Far more than is kept, and ending between words, so that no secret is split here either.
-        text = text[: max(text.rfind(" ", 0, _WINDOW), text.rfind("\n", 0, _WINDOW), 0)] + "…"
-    return _excerpt(text, limit) if text else ""
+    if len(text) <= limit and not (text and _sieve().passing(text)):
+        return text
+    window = limit + 2 * _MARGIN
+    # Only the start of a long text is searched, but far enough past the cut to see all of a secret that spans it.
+    while len(clean := redact(text[:window])) < limit + _MARGIN and window < len(text):
+        window *= 4
+    return shorten(clean, limit)
 
 
 def shorten(text: str, limit: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from dreaming.language.vocabulary import cue, stem, vocabulary
+from dreaming.language.vocabulary import cue, has, stem, vocabulary
 
 _WORD = re.compile(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
 _SCOPE_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
@@ -21,7 +21,7 @@ def terms(text: str) -> tuple[str, ...]:
 def refused(text: str) -> frozenset[str]:
     """The terms under a negation, which reaches to the end of its phrase. "Use" is never what is refused."""
     found: set[str] = set()
-    for match in cue("refusal").finditer(text):
+    for match in cue("refusal").finditer(text) if has("refusal", text) else ():
         rest = text[match.end() :].removeprefix(" use")
         if not rest.startswith((" forget", ",")):
             found.update(terms(_SCOPE_END.split(rest, maxsplit=1)[0]))

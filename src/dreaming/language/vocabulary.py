@@ -1,12 +1,13 @@
 """The word lists, compiled once."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import Stemmer
 from msgspec import Struct
 
 from dreaming.language import datafiles
+from dreaming.language.sieve import Sieve, is_exact
 
 _stemmer = Stemmer.Stemmer("english")
 
@@ -52,3 +53,30 @@ def vocabulary() -> _Vocabulary:
 def cue(name: str) -> re.Pattern[str]:
     # Capitals are all that tells a ticket's id from a word.
     return re.compile(vocabulary().cues[name], re.NOFLAG if name == "particular" else re.IGNORECASE | re.MULTILINE)
+
+
+_SIEVED = ("lasting", "general", "manner", "refusal", "one_off", "correction", "means", "ban", "trailing")
+
+
+@cache
+def _sieve(names: tuple[str, ...]) -> Sieve:
+    return Sieve(vocabulary().cues[name] for name in names)
+
+
+@lru_cache(maxsize=65536)
+def _common_cues(text: str) -> list[str]:
+    """The cues that every clause is asked about, found together."""
+    found = (_SIEVED[position] for position in _sieve(_SIEVED).passing(text))
+    return [name for name in found if _exact(name) or cue(name).search(text)]
+
+
+@cache
+def _exact(name: str) -> bool:
+    return is_exact(vocabulary().cues[name]) and name != "particular"
+
+
+def has(name: str, text: str) -> bool:
+    """Whether the cue is anywhere in the text."""
+    if name in _SIEVED:
+        return name in _common_cues(text)
+    return bool(_sieve((name,)).passing(text) if _exact(name) else cue(name).search(text))

@@ -17,7 +17,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE transcripts (
             path TEXT PRIMARY KEY,
             head BLOB NOT NULL,   -- JSON: where the session ran, and how far the file was read and dreamed on
-            trace BLOB            -- compressed JSON; null until its project is mined
+            trace BLOB            -- JSON; null until its project is mined
         )""",
         """CREATE TABLE changes (
             id TEXT PRIMARY KEY,

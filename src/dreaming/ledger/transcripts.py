@@ -1,7 +1,6 @@
 """What the ledger keeps of each transcript file."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterable
 
 import msgspec
@@ -25,15 +24,22 @@ def heads(db: sqlite3.Connection) -> dict[str, Head]:
     return {path: _head(head) for path, head in db.execute("SELECT path, head FROM transcripts")}
 
 
-def trace(db: sqlite3.Connection, path: str) -> tuple[Cursor, Trace]:
+def pack(trace: Trace) -> bytes:
+    return msgspec.json.encode(trace)
+
+
+def unpack(data: bytes | None) -> Trace:
+    return _trace(data) if data else Trace()
+
+
+def packed(db: sqlite3.Connection, path: str) -> tuple[Cursor, bytes | None]:
     """Read together, so that they match even while another process is mining."""
-    row = db.execute("SELECT head, trace FROM transcripts WHERE path = ? AND trace IS NOT NULL", (path,)).fetchone()
-    return (_head(row[0]).cursor, _trace(zlib.decompress(row[1]))) if row else (Cursor(), Trace())
+    row = db.execute("SELECT head, trace FROM transcripts WHERE path = ?", (path,)).fetchone()
+    return (_head(row[0]).cursor, row[1]) if row else (Cursor(), None)
 
 
-def save(db: sqlite3.Connection, path: str, head: Head, found: Trace | None) -> None:
-    data = found and zlib.compress(msgspec.json.encode(found), 1)
-    db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)", (path, msgspec.json.encode(head), data))
+def save(db: sqlite3.Connection, path: str, head: Head, trace: bytes | None) -> None:
+    db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?)", (path, msgspec.json.encode(head), trace))
 
 
 def mark_dreamed(db: sqlite3.Connection, marks: Iterable[tuple[str, str]]) -> None:

@@ -1,6 +1,7 @@
 """Picking a shell command apart, well enough to compare two of them."""
 
 import re
+from functools import lru_cache
 
 _QUOTED = re.compile(r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'""")
 _SEPARATOR = re.compile(r"&&|\|\||[|;\n]")
@@ -27,6 +28,7 @@ def program(words: list[str]) -> str:
     return " ".join(words[:count])
 
 
+@lru_cache(maxsize=4096)
 def prefix(command: str) -> str:
     found = parts(command)
     return program(found[0]) if found else ""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dreaming.language.clauses import Clause, clauses
 from dreaming.language.redaction import shorten
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import cue, has
 from dreaming.mining.trace import CONTEXT
 from dreaming.records.events import Call, Event, Session, Turn
 from dreaming.records.signals import Evidence, Kind, Signal, short_id, support
@@ -58,8 +58,9 @@ def calls(session: Session) -> Iterator[Call]:
 
 
 def _corrects(turn: Turn, found: Sequence[Clause]) -> bool:
-    own = (cue("no_correction").sub("", clause.text).strip(" ,.") for clause in found if clause.mood != "question")
-    return turn.via == "rejection" or any(cue("correction").search(text) for text in own)
+    likely = (clause.text for clause in found if clause.mood != "question" and has("correction", clause.text))
+    own = (cue("no_correction").sub("", text).strip(" ,.") for text in likely)
+    return turn.via == "rejection" or any(has("correction", text) for text in own)
 
 
 def _said(session: Session) -> Iterator[Said]:

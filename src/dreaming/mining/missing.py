@@ -14,13 +14,13 @@ from dreaming.records.events import Call, Session
 
 _FILE_ACTIONS = ("read", "search", "edit")
 _NO_PATH = re.compile(r"(?:File|Path|Directory) does not exist|no such file or directory, (?:open|stat|scandir)", re.I)
-_NO_FILE = re.compile(r"([\w./-]+)'?: (?:\[Errno 2\] )?No such file or directory|no such file or directory: ([\w./-]+)")
+_NO_FILE = re.compile(r"(?<![\w./-])([\w./-]++)'?: No such file or directory|no such file or directory: ([\w./-]+)")
 _NO_FLAG = re.compile(
     r"(?:(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such|bad) (?:shorthand )?"
     r"(?:flag|option|argument|switch)s?|flag provided but not defined)(?::| --(?= ))? [`'\"]?(-{0,2}\w[\w-]*)",
     re.I,
 )
-_NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|([\w.-]+): (?:command )?not found$", re.M)
+_NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]++): (?:command )?not found$", re.M)
 _NO_TASK = re.compile(r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)", re.I)
 _NO_ENDPOINT = re.compile(r"(?:HTTP(?:/[\d.]+)?|error|code|status)\W{1,3}40[45]|40[45] (?:Not Found|Method)", re.I)
 _ENDPOINT = re.compile(r"(?:https?://)?[\w{}$.:-]*(?:/[\w{}$.-]+)+")

@@ -1,6 +1,7 @@
 """`struggle_arc`: three or more failures in a row at one thing, and then a success."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dreaming.mining import commands
@@ -21,6 +22,11 @@ def _subject(call: Call, session: Session) -> str:
 
 
 def _arcs(session: Session, thread: Sequence[Event]) -> Iterator[Signal]:
+    failures = Counter(
+        _subject(call, session) for call in thread if isinstance(call, Call) and call.outcome == "failed"
+    )
+    if max(failures.values(), default=0) < _FAILURES:
+        return
     streaks: dict[str, list[tuple[int, Call]]] = {}
     for index, call in enumerate(thread):
         if not isinstance(call, Call) or not (call.outcome == "failed" or (call.outcome == "ok" and streaks)):

@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from dreaming.language.redaction import excerpt, redact, shorten
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import has
 from dreaming.records.events import Call, Event, Remark, Trace, Turn
 
 TURN = 2000
@@ -20,11 +20,11 @@ _STRONG = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
 
 def _finding(text: str) -> str:
     """The sentence that best states a cause or a fix, with the one after it."""
-    if not cue("finding").search(text):
+    if not has("finding", text):
         return ""
     text = excerpt(text, 8000)
     sentences = _SENTENCE.split(text)
-    found = [index for index, part in enumerate(sentences) if len(part) >= 40 and cue("finding").search(part)]
+    found = [index for index, part in enumerate(sentences) if len(part) >= 40 and has("finding", part)]
     if not found:
         return ""
     best = next((index for index in found if _STRONG.search(sentences[index])), found[0])
@@ -35,7 +35,7 @@ def _finding(text: str) -> str:
 
 def _ending(text: str) -> str:
     """The last paragraph, which is what a person answers."""
-    return shorten(excerpt(text, 20_000).rstrip().rpartition("\n\n")[2], CONTEXT)
+    return excerpt(text if "PRIVATE KEY" in text else text.rstrip().rpartition("\n\n")[2], CONTEXT)
 
 
 def _condensed(event: Event, following: Event | None) -> Event | None:
@@ -43,6 +43,8 @@ def _condensed(event: Event, following: Event | None) -> Event | None:
         return replace(event, text=excerpt(event.text, TURN), about=excerpt(event.about, CONTEXT))
     if isinstance(event, Call):
         target, query = excerpt(event.target, TARGET), excerpt(event.query, CONTEXT)
+        if target == event.target and query == event.query and not event.error:
+            return event
         return replace(event, target=target, query=query, error=excerpt(event.error, ERROR))
     if finding := _finding(event.text):
         return Remark(event.id, event.at, finding, finding=True)
@@ -67,7 +69,7 @@ def extend(earlier: Trace, later: Trace) -> Trace:
     counts.update(later.counts)
     usage = dict(earlier.usage)
     for reply, used in later.usage.items():
-        usage[reply] = max(used, usage.get(reply, used), key=lambda each: each.total)
+        usage[reply] = max(used, usage.get(reply, used), key=lambda each: each.output)
     return Trace(
         later.session or earlier.session,
         later.version or earlier.version,

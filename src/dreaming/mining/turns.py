@@ -7,7 +7,7 @@ from itertools import pairwise
 from dreaming.language import practices
 from dreaming.language.clauses import Clause
 from dreaming.language.terms import specific
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import has
 from dreaming.mining.evidence import History, Said, signal
 from dreaming.records.signals import Signal
 
@@ -20,10 +20,10 @@ def _pairs(clause: Clause) -> set[tuple[str, str]]:
 
 def _promise(clause: Clause, echoed: bool) -> float:
     signs = (
-        (3.0, cue("lasting").search(clause.text) or cue("general").search(clause.text)),
+        (3.0, has("lasting", clause.text) or has("general", clause.text)),
         (2.0, practices.practice_in(clause)),
         (1.5, echoed),
-        (1.0, cue("manner").search(clause.text)),
+        (1.0, has("manner", clause.text)),
         (1.0, practices.situation_in(clause.core)),
         (1.0, clause.mood == "order"),
         (1.0, specific(clause.terms)),

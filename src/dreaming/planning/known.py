@@ -7,7 +7,7 @@ from dreaming.language import practices
 from dreaming.language.clauses import Clause, parse
 from dreaming.language.stance import choices, conflict, rivals
 from dreaming.language.terms import specific, terms
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import has
 from dreaming.records.changes import Lesson, Proposal
 from dreaming.records.memories import Memory
 
@@ -47,7 +47,7 @@ class Known:
     def stating(self, lesson: Lesson) -> Memory | None:
         sort, _, name = lesson.key.partition(":")
         if sort == "practice" and (stating := [each for each in self._memories if _states(each, name)]):
-            return min(stating, key=lambda each: (each.kind == "note", not cue("general").search(each.text)))
+            return min(stating, key=lambda each: (each.kind == "note", not has("general", each.text)))
         wish = parse(lesson.do)
         candidates = self._mentioning(frozenset(term.lstrip("!") for term in lesson.terms))
         return next((memory for memory, statement in candidates if _covers(memory, statement, lesson, wish)), None)
@@ -69,7 +69,7 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     needed = frozenset(lesson.terms)
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
-        return needed <= set(statement.terms) and bool(cue("refusal").search(statement.text))
+        return needed <= set(statement.terms) and bool(has("refusal", statement.text))
     present = needed & statement.stance
     if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
         return False

@@ -62,10 +62,6 @@ class Usage(Struct, frozen=True, array_like=True, gc=False):
     cache_write: int = 0
     cache_read: int = 0
 
-    @property
-    def total(self) -> int:
-        return self.input + self.output + self.cache_write + self.cache_read
-
 
 class Trace(Struct, frozen=True):
     """What is kept of one transcript file."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dreaming.language import practices
 from dreaming.language.clauses import clauses, parse
 from dreaming.language.terms import specific
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import cue, has
 from dreaming.records.changes import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection import wording
@@ -19,7 +19,7 @@ from dreaming.reflection.wording import Mention, is_passing, is_standing, sessio
 def _is_the_task(mention: Mention) -> bool:
     """It opens the session. It is the work that was asked for, and not something that the agent left out."""
     leads = clauses(mention.evidence.quote)[0] == mention.clause
-    return leads and not mention.evidence.context and not cue("manner").search(mention.clause.core)
+    return leads and not mention.evidence.context and not has("manner", mention.clause.core)
 
 
 def _practice(name: str, found: list[Mention]) -> Lesson | None:
@@ -63,7 +63,7 @@ def _manner(name: str, found: list[Mention]) -> Lesson | None:
 def _means(term: str, found: list[Mention]) -> Lesson | None:
     found = [each for each in found if not is_passing(each.clause)]
     orders = [each for each in found if each.clause.mood == "order" and term in practices.singled_out(each.clause)]
-    general = [each for each in orders if not cue("particular").search(each.clause.core)]
+    general = [each for each in orders if not has("particular", each.clause.core)]
     if not general or sessions(each for each in found if each in orders or each.evidence.correction) < 2:
         return None
     words = wording.clearest(general, among=found).core
@@ -85,7 +85,7 @@ def _rides_along(found: list[Mention]) -> bool:
 
 
 def _wording(name: str, found: list[Mention]) -> Lesson | None:
-    found = [each for each in found if not is_passing(each.clause) and not cue("particular").search(each.clause.core)]
+    found = [each for each in found if not is_passing(each.clause) and not has("particular", each.clause.core)]
     # A statement counts when it sets something right: "the port is 4000, not 3000".
     orders = [
         each
@@ -96,7 +96,7 @@ def _wording(name: str, found: list[Mention]) -> Lesson | None:
         return None
     clause = wording.clearest(orders)
     particular = specific(wording.shared_terms(found))
-    marked = is_standing(clause) or (cue("manner").search(clause.core) and (particular or len(clause.refused) > 1))
+    marked = is_standing(clause) or (has("manner", clause.core) and (particular or len(clause.refused) > 1))
     corrected = sessions(each for each in orders if each.evidence.correction) >= 2
     implied = particular and not cue("task").match(clause.core) and (corrected or _rides_along(orders))
     if not (marked or implied):

@@ -8,7 +8,7 @@ from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.stance import choices, conflict
 from dreaming.language.terms import specific
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import cue, has
 from dreaming.records.changes import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection import wording
@@ -24,19 +24,19 @@ def orders(signals: Iterable[Signal]) -> list[Mention]:
         for item in signal.evidence
         for clause in clauses(item.quote)
         if clause.mood == "order" and len(clause.terms) > 1
-        if not wording.is_passing(clause) and not cue("particular").search(clause.core)
+        if not wording.is_passing(clause) and not has("particular", clause.core)
     ]
     return sorted(found, key=lambda mention: mention.evidence.at)
 
 
 def _is_rule(clause: Clause) -> bool:
-    if cue("lasting").search(clause.text):
-        return bool(specific(clause.terms) or clause.refused or cue("manner").search(clause.core)) and not cue(
-            "task"
-        ).match(clause.core)
+    if has("lasting", clause.text):
+        return bool(specific(clause.terms) or clause.refused or has("manner", clause.core)) and not cue("task").match(
+            clause.core
+        )
     # "Always" is as often about the program being written. It must also be about how the work is done.
     about_work = choices(clause) or practices.practice_in(clause) or cue("conduct").match(clause.core)
-    return bool(cue("general").search(clause.core) and about_work)
+    return bool(has("general", clause.core) and about_work)
 
 
 def _lesson(mention: Mention, weight: float) -> Lesson:
@@ -55,7 +55,7 @@ def stated(found: Sequence[Mention]) -> Iterator[Lesson]:
 
 def reversals(lessons: Iterable[Lesson], found: Sequence[Mention]) -> Iterator[Lesson]:
     """For each lesson, the last thing said against it since it was last asked for."""
-    firm = [each for each in found if cue("manner").search(each.clause.core) or wording.is_standing(each.clause)]
+    firm = [each for each in found if has("manner", each.clause.core) or wording.is_standing(each.clause)]
     for lesson in lessons:
         wish = parse(lesson.do)
         later = [each for each in firm if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]

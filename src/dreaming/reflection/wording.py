@@ -10,7 +10,7 @@ from msgspec import Struct
 from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.terms import specific
-from dreaming.language.vocabulary import cue
+from dreaming.language.vocabulary import cue, has
 from dreaming.records.changes import Lesson
 from dreaming.records.signals import Evidence, Signal, support
 
@@ -32,11 +32,11 @@ def sessions(found: Iterable[Mention]) -> int:
 
 
 def is_passing(clause: Clause) -> bool:
-    return bool(cue("one_off").search(clause.sentence))
+    return bool(has("one_off", clause.sentence))
 
 
 def is_standing(clause: Clause) -> bool:
-    return bool(cue("lasting").search(clause.sentence) or cue("general").search(clause.core))
+    return bool(has("lasting", clause.sentence) or has("general", clause.core))
 
 
 def shared_terms(found: Sequence[Mention]) -> frozenset[str]:
@@ -74,7 +74,7 @@ def situation(found: Sequence[Mention], words: str) -> str:
             if re.match(r"\w+: ", mention.evidence.context)
             else None
         )
-        or (practices.situation_in(mention.clause.sentence) if cue("pointing").search(words) else None)
+        or (practices.situation_in(mention.clause.sentence) if has("pointing", words) else None)
         for mention in found
     )
     step, count = steps.most_common(1)[0]

@@ -9,7 +9,7 @@ from typing import BinaryIO, Protocol
 from dreaming.records.events import Call, Cursor, Origin, Trace
 
 MAX_LINE = 128 * 2**20
-_SAMPLE = 64 * 1024
+_SAMPLE = 16 * 1024
 
 
 class Reader(Protocol):

@@ -1,7 +1,7 @@
 """From the lines of a Claude Code transcript to events."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -38,16 +38,17 @@ def origin(lines: Iterable[bytes]) -> Origin:
 def parse(lines: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
     parser = _Parser(waiting)
     for line in lines:
-        if record := decode(line):
+        record = decode(line)
+        if record is None:
+            parser.counts["broken" if line.endswith(b"\n") else "unfinished"] += not line.isspace()
+        elif record.type != "progress":
             parser.take(record)
-        elif not line.isspace():
-            parser.counts["broken" if line.endswith(b"\n") else "unfinished"] += 1
+        elif isinstance(inner := getattr(record.data, "message", None), Record):
+            parser.take(inner, nested=True)
     return parser.trace()
 
 
 def _utc(time: str | float | None) -> str:
-    if isinstance(time, str) and len(time) == 24 and time[10] == "T" and time[23] == "Z":
-        return time
     try:
         moment = datetime.fromisoformat(str(time))
         return stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
@@ -59,7 +60,7 @@ class _Parser:
     def __init__(self, waiting: Sequence[Call]) -> None:
         self.events: list[Event] = list(waiting)
         self.open = {call.ref: (index, call) for index, call in enumerate(waiting)}
-        self.counts: Counter[str] = Counter()
+        self.counts: defaultdict[str, int] = defaultdict(int)
         self.usage: dict[str, Usage] = {}
         self.links: list[str] = []
         self.session = self.version = self.cwd = self.at = ""
@@ -71,14 +72,11 @@ class _Parser:
         self.session = record.session_id or self.session
         self.version = record.version or self.version
         self.cwd = record.cwd or self.cwd
-        self.at = _utc(record.timestamp) or self.at
+        time = record.timestamp
+        self.at = time if type(time) is str and time[23:] == "Z" else _utc(time) or self.at
         self.counts["records"] += 1
         kind = record.type
-        if kind == "progress":
-            inner = getattr(record.data, "message", None)
-            if isinstance(inner, Record):
-                self.take(inner, nested=True)
-        elif kind in ("user", "assistant"):
+        if kind in ("user", "assistant"):
             self._message(record, nested or bool(record.is_sidechain))
         elif kind in ("queue-operation", "attachment"):
             self._queued(record)
@@ -113,11 +111,11 @@ class _Parser:
         self.counts["replies"] += 1
         if (used := message.usage) and (used.input_tokens is not None or used.output_tokens is not None):
             self.counts["usage"] += 1
-            cached = (used.cache_creation_input_tokens or 0, used.cache_read_input_tokens or 0)
-            usage = Usage(used.input_tokens or 0, used.output_tokens or 0, *cached)
             reply = message.id or record.uuid or self.at
-            if reply not in self.usage or usage.total > self.usage[reply].total:
-                self.usage[reply] = usage
+            # The parts of one reply repeat its input, and only the output grows.
+            if reply not in self.usage or (used.output_tokens or 0) > self.usage[reply].output:
+                cached = (used.cache_creation_input_tokens or 0, used.cache_read_input_tokens or 0)
+                self.usage[reply] = Usage(used.input_tokens or 0, used.output_tokens or 0, *cached)
         for block in blocks:
             if block.type == "tool_use":
                 self._call(record, block, delegated)
