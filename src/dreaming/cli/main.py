@@ -159,3 +159,5 @@ def main() -> None:
     except click.Abort:  # Click's own exit code for this is 1, which here means findings.
         complain("Stopped", "memory is as it was before the step that was interrupted.")
         sys.exit(130)
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection on its way out.

@@ -13,6 +13,7 @@ from dreaming.intake.reading import Job, read_all
 from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
 from dreaming.ledger.transcripts import Head
+from dreaming.mining.evidence import look_ahead
 from dreaming.mining.sessions import assemble
 from dreaming.records.events import Project, Session, Trace
 from dreaming.transcripts import projects
@@ -31,28 +32,28 @@ def _catch_up(
     space: Workspace, files: dict[str, Found], heads: dict[str, Head], stored: dict[str, Head]
 ) -> dict[str, Trace]:
     """Read what is new in the files that this command is about, and return all their traces."""
-    traces, jobs, changed = {}, [], set()
-    for path, head in heads.items():
-        wanted = space.project in (None, head.project)
-        if wanted or (head != stored.get(path) and head.cursor.revision):
-            cursor, traces[path] = transcripts.packed(space.db, path)
-            heads[path] = head = replace(head, cursor=cursor)
-        if wanted and path in files and not (unchanged(head, files[path]) and head.cursor.revision == reader.REVISION):
-            jobs.append(Job(path, max(0, files[path].size - head.cursor.offset), head.cursor, traces[path]))
-        if head != stored.get(path):
-            changed.add(path)
+    wanted = [path for path, head in heads.items() if space.project in (None, head.project)]
+    changed = {path for path, head in heads.items() if head != stored.get(path)}
+    packed, jobs, traces = {}, [], {}
+    for path in changed.union(wanted):
+        cursor, packed[path] = transcripts.packed(space.db, path)
+        heads[path] = replace(heads[path], cursor=cursor)
+    for path in filter(files.__contains__, wanted):
+        cursor = heads[path].cursor
+        if not unchanged(heads[path], files[path]) or cursor.revision != reader.REVISION:
+            jobs.append(Job(path, max(0, files[path].size - cursor.offset), cursor, packed[path]))
     for result in read_all(jobs, space.options.workers, space.options.progress):
         if isinstance(result, str):
             space.warnings.append(result)
-        else:
-            heads[result.path], traces[result.path] = replace(heads[result.path], cursor=result.cursor), result.trace
-            changed.add(result.path)
+            continue
+        heads[result.path], packed[result.path] = replace(heads[result.path], cursor=result.cursor), result.trace
+        traces[result.path] = transcripts.unpack(result.trace)
+        changed.add(result.path)
+        look_ahead(traces[result.path])
     with transaction(space.db):
         for path in changed:
-            transcripts.save(space.db, path, heads[path], traces.get(path))
-    return {
-        path: transcripts.unpack(data) for path, data in traces.items() if space.project in (None, heads[path].project)
-    }
+            transcripts.save(space.db, path, heads[path], packed[path])
+    return {path: traces.get(path) or transcripts.unpack(packed[path]) for path in wanted}
 
 
 def gather(space: Workspace) -> list[Material]:

@@ -76,13 +76,12 @@ class _Packer:
     def fill(self, kind: str, allowance: int) -> None:
         left: list[Item] = []
         allowance = min(allowance, self.room)
-        for whole in self.queues[kind]:
-            item = _trim(whole) if isinstance(whole, Signal) else whole
+        for item in self.queues[kind]:
             marks = {evidence.mark for evidence in item.evidence} if isinstance(item, Signal) else set()
             if kind == "turn" and marks <= self.quoted:
                 continue
             if (size := _size(item)) > allowance:
-                left.append(whole)
+                left.append(item)
                 continue
             allowance -= size
             self.room -= size
@@ -107,7 +106,9 @@ def bundle(
     budget: int,
 ) -> Bundle:
     empty = Bundle(len(sessions), 0, budget, (), (), {}, _totals(sessions), (), tuple(warnings))
-    queues: dict[str, list[Item]] = {kind: [signal for signal in signals if signal.kind == kind] for kind in _SHARES}
+    queues: dict[str, list[Item]] = {
+        kind: [_trim(signal) for signal in signals if signal.kind == kind] for kind in _SHARES
+    }
     queues["memory"] = list(_sections(memories))
     queues["pull_request"] = list(dict.fromkeys(link for session in sessions for link in session.pull_requests))
     packer = _Packer(queues, budget - _size(empty) - _COUNTERS)

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
+from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses
 from dreaming.language.redaction import shorten
 from dreaming.language.vocabulary import cue, has
 from dreaming.mining.trace import CONTEXT
-from dreaming.records.events import Call, Event, Session, Turn
+from dreaming.records.events import Call, Event, Session, Trace, Turn
 from dreaming.records.signals import Evidence, Kind, Signal, short_id, support
 
 _WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?")
@@ -31,7 +33,12 @@ class History(Struct, frozen=True):
 
 def relative(text: str, session: Session) -> str:
     """The text with paths inside the project written from its root, whichever checkout they were in."""
-    for folder in session.folders:
+    return _relative(text, session.folders)
+
+
+@lru_cache(maxsize=4096)
+def _relative(text: str, folders: tuple[str, ...]) -> str:
+    for folder in folders:
         if text == folder:
             return "."
         if text.startswith(folder + "\\"):
@@ -75,6 +82,16 @@ def _said(session: Session) -> Iterator[Said]:
             )
             found = clauses(event.text)
             yield Said(quote(session, event, event.text, context, correction=_corrects(event, found)), found)
+
+
+def look_ahead(trace: Trace) -> None:
+    """Fill the caches that mining will use, while other processes are still reading."""
+    for event in trace.events:
+        for clause in clauses(event.text) if isinstance(event, Turn) else ():
+            practices.practice_in(clause)
+            practices.situation_in(clause.core)
+            practices.singled_out(clause)
+            has("manner", clause.text)
 
 
 def history(sessions: Sequence[Session]) -> History:

@@ -8,21 +8,23 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from dreaming.language.sieve import Sieve
 from dreaming.mining import commands
 from dreaming.mining.evidence import relative
 from dreaming.records.events import Call, Session
 
 _FILE_ACTIONS = ("read", "search", "edit")
 _NO_PATH = re.compile(r"(?:File|Path|Directory) does not exist|no such file or directory, (?:open|stat|scandir)", re.I)
-_NO_FILE = re.compile(r"(?<![\w./-])([\w./-]++)'?: No such file or directory|no such file or directory: ([\w./-]+)")
+_NO_FILE = re.compile(r"(?<![\w./-])([\w./-]+)'?: No such file or directory|no such file or directory: ([\w./-]+)")
 _NO_FLAG = re.compile(
     r"(?:(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such|bad) (?:shorthand )?"
     r"(?:flag|option|argument|switch)s?|flag provided but not defined)(?::| --(?= ))? [`'\"]?(-{0,2}\w[\w-]*)",
     re.I,
 )
-_NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]++): (?:command )?not found$", re.M)
+_NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]+): (?:command )?not found$", re.M)
 _NO_TASK = re.compile(r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)", re.I)
 _NO_ENDPOINT = re.compile(r"(?:HTTP(?:/[\d.]+)?|error|code|status)\W{1,3}40[45]|40[45] (?:Not Found|Method)", re.I)
+_ANY_OF_THESE = Sieve(each.pattern for each in (_NO_PATH, _NO_FILE, _NO_FLAG, _NO_PROGRAM, _NO_TASK, _NO_ENDPOINT))
 _ENDPOINT = re.compile(r"(?:https?://)?[\w{}$.:-]*(?:/[\w{}$.-]+)+")
 _ID = re.compile(r"(?<=/)(?:\d+|[0-9a-f-]{7,}|\$\{?\w+\}?)(?=/|$)")
 
@@ -141,4 +143,5 @@ def _endpoints(call: Call, scene: Scene) -> Iterator[Guess]:
 
 
 def guesses(call: Call, scene: Scene) -> list[Guess]:
-    return [guess for kind in (_paths, _flags, _commands, _endpoints) for guess in kind(call, scene)]
+    kinds = (_paths, _flags, _commands, _endpoints) if _ANY_OF_THESE.passing(call.error) else ()
+    return [guess for kind in kinds for guess in kind(call, scene)]

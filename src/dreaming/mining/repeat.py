@@ -95,11 +95,13 @@ def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
 
 def _same_request(first: frozenset[str], second: frozenset[str]) -> bool:
     """One may say more than the other. If each names something that the other does not, they differ."""
+    if overlap(first, second) < ALIKE:
+        return False
     own, other = (specific(term.lstrip("!") for term in part) for part in (first - second, second - first))
     flipped = any(f"!{term}" in first ^ second for term in first ^ second)
     # Nor is a plain request the same as a qualified one.
     only_qualifier = (own or other) and not specific(term.lstrip("!") for term in first & second)
-    return overlap(first, second) >= ALIKE and not (own and other) and not flipped and not only_qualifier
+    return not (own and other) and not flipped and not only_qualifier
 
 
 def repeats(history: History) -> list[Signal]:

@@ -14,7 +14,7 @@ TARGET = 300
 ERROR = 400
 CONTEXT = 200
 
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")
+_SENTENCE = re.compile(r"\s(?:(?<=[.!?]\s)|(?<=\n))\s*")
 _STRONG = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
 
 
@@ -22,7 +22,7 @@ def _finding(text: str) -> str:
     """The sentence that best states a cause or a fix, with the one after it."""
     if not has("finding", text):
         return ""
-    text = excerpt(text, 8000)
+    text = excerpt(text, 4000)
     sentences = _SENTENCE.split(text)
     found = [index for index, part in enumerate(sentences) if len(part) >= 40 and has("finding", part)]
     if not found:

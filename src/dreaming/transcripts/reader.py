@@ -9,6 +9,7 @@ from typing import BinaryIO, Protocol
 from dreaming.records.events import Call, Cursor, Origin, Trace
 
 MAX_LINE = 128 * 2**20
+_BLOCK = 100_000  # Small enough to stay in the processor's cache.
 _SAMPLE = 16 * 1024
 
 
@@ -16,32 +17,33 @@ class Reader(Protocol):
     NAME: str
     REVISION: int  # Raise it when the reader finds more than it did: transcripts that still exist are read again.
 
-    def origin(self, lines: Iterable[bytes]) -> Origin:
-        """Where the session started. Takes no more lines than it needs."""
+    def origin(self, blocks: Iterable[bytes]) -> Origin:
+        """Where the session started. Takes no more blocks than it needs."""
 
-    def parse(self, lines: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
-        """The events in these lines, not yet redacted. `waiting` are earlier calls that have no result yet.
+    def parse(self, blocks: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
+        """The events in these blocks of whole lines, not yet redacted, starting with the calls that were `waiting`.
 
         Sets the count "unfinished" when the last line has no end and does not parse.
         """
 
 
-class _Lines:
-    """The lines of a file from its current position, in bounded memory."""
+class _Blocks:
+    """A file from its current position, in blocks that end where a line does."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.last_length = 0
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self._file, self._size = file, size
+        self.unended = 0  # The length of a last line that has no end.
 
     def __iter__(self) -> Iterator[bytes]:
-        while line := self._file.readline(MAX_LINE):
-            self.last_length = len(line)
-            if len(line) == MAX_LINE:
-                while line and not line.endswith(b"\n"):
-                    line = self._file.readline(_SAMPLE)
-                line = b"too long\n"
-            yield line
-            if not line.endswith(b"\n"):
+        while block := self._file.read(self._size):
+            block += (rest := self._file.readline(MAX_LINE))
+            if len(rest) == MAX_LINE:
+                while rest and not rest.endswith(b"\n"):
+                    rest = self._file.readline(_SAMPLE)
+                block = block[: block.rfind(b"\n", 0, self._size) + 1] + b"too long\n"
+            self.unended = len(block) - block.rfind(b"\n") - 1
+            yield block
+            if self.unended:
                 return  # Whatever the agent appends from here on is the rest of that line.
 
 
@@ -55,12 +57,12 @@ def _digest(file: BinaryIO, offset: int) -> str:
 
 def peek(reader: Reader, path: Path) -> Origin:
     with path.open("rb") as file:
-        return reader.origin(_Lines(file))
+        return reader.origin(_Blocks(file, 2048))
 
 
 def read_from(reader: Reader, path: Path, cursor: Cursor, waiting: Sequence[Call]) -> tuple[Trace, Cursor, bool]:
     """Read what follows the cursor. The flag says whether it continues the earlier trace or replaces it."""
-    with path.open("rb", buffering=2**20) as file:
+    with path.open("rb") as file:
         status = os.fstat(file.fileno())
         resumed = (
             cursor.revision == reader.REVISION
@@ -68,8 +70,8 @@ def read_from(reader: Reader, path: Path, cursor: Cursor, waiting: Sequence[Call
             and cursor.digest == _digest(file, cursor.offset)
         )
         file.seek(cursor.offset if resumed else 0)
-        lines = _Lines(file)
-        trace = reader.parse(lines, waiting if resumed else ())
-        offset = file.tell() - (lines.last_length if trace.counts.get("unfinished") else 0)
+        blocks = _Blocks(file, _BLOCK)
+        trace = reader.parse(blocks, waiting if resumed else ())
+        offset = file.tell() - (blocks.unended if trace.counts.get("unfinished") else 0)
         end = Cursor(status.st_size, status.st_mtime_ns, offset, _digest(file, offset), reader.REVISION)
         return trace, end, resumed

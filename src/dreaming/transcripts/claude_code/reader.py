@@ -28,23 +28,28 @@ _ACTIONS: dict[str, Action] = {
 _BOOKKEEPING = {"summary", "file-history-snapshot"}
 
 
-def origin(lines: Iterable[bytes]) -> Origin:
-    for line in lines:
-        if b'"cwd"' in line and (record := decode(line)) and record.cwd and "\0" not in record.cwd:
-            return Origin(record.cwd, record.git_branch or "")
+def origin(blocks: Iterable[bytes]) -> Origin:
+    for block in blocks:
+        for record in decode(block) if b'"cwd"' in block else ():
+            if record and record.cwd and "\0" not in record.cwd:
+                return Origin(record.cwd, record.git_branch or "")
     return Origin()
 
 
-def parse(lines: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
+def parse(blocks: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
     parser = _Parser(waiting)
-    for line in lines:
-        record = decode(line)
-        if record is None:
-            parser.counts["broken" if line.endswith(b"\n") else "unfinished"] += not line.isspace()
-        elif record.type != "progress":
-            parser.take(record)
-        elif isinstance(inner := getattr(record.data, "message", None), Record):
-            parser.take(inner, nested=True)
+    for block in blocks:
+        records = decode(block)
+        for record in records:
+            if record is None:
+                parser.counts["broken"] += 1
+            elif record.type != "progress":
+                parser.take(record)
+            elif isinstance(inner := getattr(record.data, "message", None), Record):
+                parser.take(inner, nested=True)
+        if records and records[-1] is None and block.rpartition(b"\n")[2].strip():
+            parser.counts["broken"] -= 1
+            parser.counts["unfinished"] = 1
     return parser.trace()
 
 

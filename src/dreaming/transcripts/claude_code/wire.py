@@ -1,6 +1,7 @@
 """The fields of a transcript line that we use. The decoder skips all others without building them."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -94,12 +95,20 @@ class _Envelope(Struct):
 
 
 _record = msgspec.json.Decoder(Record).decode
+_records = msgspec.json.Decoder(Record).decode_lines
 _content = msgspec.json.Decoder(Content).decode
 _FAULTS = (ValueError, msgspec.DecodeError, RecursionError)
 
 
-def decode(line: bytes) -> Record | None:
-    """The record on a line, or None if the line is broken."""
+def decode(block: bytes) -> Sequence[Record | None]:
+    """The record on each line that is not blank, or None where the line is broken."""
+    try:
+        return _records(block)
+    except _FAULTS:
+        return [_one(line) for line in block.split(b"\n") if line.strip()]
+
+
+def _one(line: bytes) -> Record | None:
     try:
         return _record(line)
     except _FAULTS:
