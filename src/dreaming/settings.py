@@ -31,6 +31,7 @@ class Options(Struct, frozen=True, kw_only=True):
     budget: int | None = None
     workers: int = 1  # Processes that read transcripts.
     environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
+    warn: Callable[[str], None] | None = None  # Called at once when an interrupted write has been rolled back.
     progress: Callable[[int, int], None] | None = None  # Called with the bytes read and the bytes to read.
 
 

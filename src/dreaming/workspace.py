@@ -97,6 +97,8 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
             if writing or journal.is_unfinished(db):
                 stack.enter_context(journal.lock(data))
             warnings = journal.recover(db) if journal.is_unfinished(db) else []
+            while warnings and options.warn:
+                options.warn(warnings.pop(0))
             yield Workspace(options, environ, home, config / "config.toml", project, stamp(now), since, db, warnings)
     except OSError as error:
         raise DreamingError(

@@ -87,7 +87,13 @@ def common(function: Callable[..., None]) -> Callable[..., None]:
 
         given = {name: arguments.pop(name) for name in Options.__struct_fields__ if name in arguments}
         console = Console(
-            Options(**given, workers=min(os.cpu_count() or 1, _MOST_WORKERS), progress=_progress), as_json
+            Options(
+                **given,
+                workers=min(os.cpu_count() or 1, _MOST_WORKERS),
+                progress=_progress,
+                warn=functools.partial(complain, "Warning"),
+            ),
+            as_json,
         )
         try:
             function(console, **arguments)

@@ -75,28 +75,32 @@ def _mood(text: str) -> Mood:
     return "order" if _starts_with_verb(core) or cue("decree").match(core) else "statement"
 
 
+def _parts_ways(left: str, joint: str, right: str) -> bool:
+    """Whether a new clause starts at this joint."""
+    before, _ = _undress(left)
+    after, asked = _undress(right)
+    held_together = (
+        not before
+        or left.count("`") % 2
+        or left.count("(") > left.count(")")
+        or (len(before.split()) == 1 and len(terms.terms(after)) <= 1)  # "Commit and push"
+        or (joint == ": " and has("lasting", left))  # "From now on: ..."
+        or (cue("condition").match(before) and ", " not in before)  # "Before you commit, run the linter"
+        or (cue("question").match(before) and joint == " and " and not asked)
+        or (terms.refused(before) and re.match(r"use\b|.*\binstead\b", after))  # "Don't use X, use Y"
+        or re.match(r"(?i)not |never \S+$", after)  # "Use X, not Y"
+    )
+    if held_together:
+        return False
+    starts = cue("decree").match(after) or cue("question").match(after) or (joint == ", " and _NEW_SUBJECT.match(after))
+    return asked or _starts_with_verb(after) or bool(starts)
+
+
 def _split(sentence: str) -> Iterator[str]:
     start = 0
     for joint in _JOINT.finditer(sentence):
-        left, right = sentence[start : joint.start()], sentence[joint.end() :]
-        before, _ = _undress(left)
-        after, asked = _undress(right)
-        if not before or left.count("`") % 2 or left.count("(") > left.count(")"):
-            continue
-        if joint[0] == ": " and has("lasting", left):
-            continue
-        if cue("condition").match(before) and ", " not in before:
-            continue  # "Before you commit, run the linter" is one thing.
-        if cue("question").match(before) and joint[0] == " and " and not asked:
-            continue
-        if terms.refused(before) and re.match(r"use\b|.*\binstead\b", after):
-            continue  # So is "don't use X, use Y".
-        if after.lower().startswith("not ") or (after.lower().startswith("never ") and len(after.split()) < 3):
-            continue
-        if joint[0] == ", " and _NEW_SUBJECT.match(after):
-            asked = True
-        if asked or _starts_with_verb(after) or cue("decree").match(after) or cue("question").match(after):
-            yield left
+        if _parts_ways(sentence[start : joint.start()], joint[0], sentence[joint.end() :]):
+            yield sentence[start : joint.start()]
             start = joint.end()
     yield sentence[start:]
 

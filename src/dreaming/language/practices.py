@@ -8,7 +8,7 @@ from msgspec import Struct
 from dreaming.language import datafiles, terms
 from dreaming.language.clauses import Clause
 from dreaming.language.sieve import Sieve
-from dreaming.language.vocabulary import cue, has
+from dreaming.language.vocabulary import cue, has, vocabulary
 
 
 class Practice(Struct, frozen=True):
@@ -99,10 +99,13 @@ _MANNER = re.compile(
 @lru_cache(maxsize=65536)
 def singled_out(clause: Clause) -> frozenset[str]:
     """What the clause says to use and, marked with "!", what it rules out."""
-    found = set()
+    found: set[str] = set()
     for name, sign, side in (("means", "", clause.wanted), ("ban", "!", clause.refused)):
         for phrase in cue(name).findall(clause.core) if has(name, clause.core) else ():
-            found.update([sign + term for term in terms.terms(phrase) if term in terms.specific(side)][:1])
+            named = [term for term in terms.terms(phrase) if term in terms.specific(side)]
+            # "Never import X" is about X. "Never amend a commit" is about amending.
+            things = [term for term in named if term not in vocabulary().verb_stems]
+            found.update(sign + term for term in (things or named)[:1])
     return frozenset(found)
 
 

@@ -38,14 +38,15 @@ def _literal(match: re.Match[str]) -> bool:
 
 def _no_word(match: re.Match[str]) -> bool:
     """In a sentence, a plain word after "the token is" is just the rest of the sentence."""
-    quoted = match["value"][0] in "\"'"
+    quoted = match["value"][0] in "\\\"'"
     words = re.fullmatch(r"[A-Za-z][a-z']*(?:-[a-z]+)?|[A-Z_]+", _bare(match).rstrip(".,;:!?)"))
     return _literal(match) and (quoted or not words)
 
 
 def _assigned(match: re.Match[str]) -> bool:
     name = match.string[match.start() : match.start("value")].lower()
-    is_prose = ":" in name and "pass" not in name and not _no_word(match)
+    compound = match.string[match.start() - 1 : match.start()] in ("_", "-")
+    is_prose = ":" in name and not (compound or "pass" in name or "key" in name or _no_word(match))
     return _literal(match) and not is_prose and not _CODE.fullmatch(_bare(match))
 
 

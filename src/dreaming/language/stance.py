@@ -3,6 +3,7 @@
 import re
 
 from dreaming.language.clauses import Clause
+from dreaming.language.practices import singled_out
 from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import vocabulary
 
@@ -10,8 +11,13 @@ _SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
 
 
 def choices(clause: Clause) -> frozenset[str]:
-    """The terms by which the clause picks one of a known set of alternatives."""
-    return frozenset(term for group in vocabulary().choices for term in group & clause.wanted)
+    """The terms by which the clause picks one of a known set of alternatives. Mentioning one is not picking it."""
+    return frozenset(
+        term
+        for group in vocabulary().choices
+        for term in group & clause.wanted
+        if term in singled_out(clause) or group & clause.refused or len(clause.terms) <= 2
+    )
 
 
 def rivals(clause: Clause) -> frozenset[str]:
@@ -26,11 +32,9 @@ def _same_matter(first: Clause, second: Clause, disputed: frozenset[str]) -> boo
 
 
 def _other_choice(first: Clause, second: Clause) -> bool:
+    one, other = choices(first), choices(second)
     return any(
-        group & first.wanted
-        and group & second.wanted
-        and not group & first.wanted & second.wanted
-        and _same_matter(first, second, group)
+        group & one and group & other and not group & one & other and _same_matter(first, second, group)
         for group in vocabulary().choices
     )
 

@@ -3,9 +3,12 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import msgspec
 
 from dreaming.errors import BusyError, DreamingError
 
@@ -90,7 +93,7 @@ def connect(folder: Path) -> Iterator[sqlite3.Connection]:
             db.execute("PRAGMA synchronous = FULL")
             _migrate(db, path)
             yield db
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error) as error:
         if "locked" in str(error):
             raise BusyError(f"Another dreaming command is using {path}. Try again when it has finished.") from error
         raise DreamingError(

@@ -77,7 +77,9 @@ class _Packer:
         left: list[Item] = []
         allowance = min(allowance, self.room)
         for item in self.queues[kind]:
-            marks = {evidence.mark for evidence in item.evidence} if isinstance(item, Signal) else set()
+            marks = (
+                {evidence.mark + evidence.quote for evidence in item.evidence} if isinstance(item, Signal) else set()
+            )
             if kind == "turn" and marks <= self.quoted:
                 continue
             if (size := _size(item)) > allowance:

@@ -50,7 +50,8 @@ def _relative(text: str, folders: tuple[str, ...]) -> str:
 
 def quote(session: Session, event: Event, text: str, context: str = "", *, correction: bool = False) -> Evidence:
     context = shorten(relative(context, session), CONTEXT)
-    return Evidence(session.id, event.id, event.at, text, context, fork_of=session.fork_of, correction=correction)
+    delegated = isinstance(event, Call) and event.delegated
+    return Evidence(session.id, event.id, event.at, text, context, "", session.fork_of, correction, delegated)
 
 
 def signal(kind: Kind, evidence: Iterable[Evidence], subject: str = "", worked: str = "") -> Signal:
@@ -65,7 +66,8 @@ def calls(session: Session) -> Iterator[Call]:
 
 
 def _corrects(turn: Turn, found: Sequence[Clause]) -> bool:
-    likely = (clause.text for clause in found if clause.mood != "question" and has("correction", clause.text))
+    stated = [clause.sentence for clause in found if clause.mood != "question"] if found else [turn.text[:12]]
+    likely = (text for text in stated if has("correction", text))
     own = (cue("no_correction").sub("", text).strip(" ,.") for text in likely)
     return turn.via == "rejection" or any(has("correction", text) for text in own)
 

@@ -21,7 +21,7 @@ Group = tuple[str, list[Mention]]
 
 ALIKE = 0.6  # The share of terms that two wordings of one request have in common.
 TIED = 0.5  # The share of a qualifier's uses that must be in its situation, or it is a topic.
-_TEMPLATE = 200  # Characters. Nobody types this much twice: it is a resent prompt or a template.
+_TEMPLATE = 200  # Characters. Nobody types this much twice.
 
 
 def _by_practice(mentions: Sequence[Mention]) -> Iterator[Group]:
@@ -104,14 +104,20 @@ def _same_request(first: frozenset[str], second: frozenset[str]) -> bool:
     return not (own and other) and not flipped and not only_qualifier
 
 
-def repeats(history: History) -> list[Signal]:
-    mentions: list[Mention] = []
-    long_texts = set()
+def _mentions(history: History) -> Iterator[Mention]:
+    """Every clause, less those that a template or a resent prompt brings in again."""
+    earlier: set[str] = set()
     for said in history.said:
-        text = said.evidence.quote
-        if len(text) < _TEMPLATE or text not in long_texts:
-            long_texts.add(text)
-            mentions += [(said.evidence, clause) for clause in said.clauses]
+        found = said.clauses
+        if len(said.evidence.quote) >= _TEMPLATE:
+            fresh = tuple(clause for clause in found if clause.text not in earlier)
+            earlier.update(clause.text for clause in found)
+            found = fresh if 2 * len(fresh) <= len(found) and (len(found) - len(fresh) >= 3 or not fresh) else found
+        yield from ((said.evidence, clause) for clause in found)
+
+
+def repeats(history: History) -> list[Signal]:
+    mentions = list(_mentions(history))
     found = []
     for grouping in (_by_practice, _by_manner, _by_means, _by_wording):
         for subject, members in grouping(mentions):

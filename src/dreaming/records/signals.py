@@ -36,6 +36,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     clause: str = ""  # The part of the quote that matters.
     fork_of: str | None = None  # The first session of the family that this one belongs to.
     correction: bool = False
+    delegated: bool = False  # A subagent made the call.
 
     @property
     def mark(self) -> str:

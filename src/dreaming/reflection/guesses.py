@@ -10,6 +10,7 @@ from dreaming.reflection import wording
 # Only a path, or a short command, may pass from a tool call into memory.
 _PLAIN = re.compile(r"[\w./:{}=@+-]+(?: [\w./:{}=@+-]+){0,5}")
 _LONGEST = 120
+_ENOUGH = 1.5  # Sessions.
 
 
 def _plain(text: str) -> bool:
@@ -19,7 +20,9 @@ def _plain(text: str) -> bool:
 def fact(signal: Signal) -> Lesson | None:
     sort, _, missing = signal.subject.partition(":")
     worked = signal.worked if _plain(signal.worked) else ""
-    if not _plain(missing):
+    # Subagents explore, and guess freely as they do, so their failures count for half.
+    share = 1 - sum(item.delegated for item in signal.evidence) / len(signal.evidence) / 2
+    if not _plain(missing) or share * signal.sessions < _ENOUGH:
         return None
     if sort == "flag":
         program, _, flag = missing.rpartition(" ")
@@ -39,7 +42,7 @@ def fact(signal: Signal) -> Lesson | None:
         do=f"{claim}; what worked was `{worked}`." if worked else f"{claim}.",
         because=wording.tally("Tried and failed", signal.evidence),
         evidence=signal.evidence,
-        score=wording.strength(signal.evidence, 0.9),
+        score=wording.strength(signal.evidence, 0.9 * share),
         type="project",
         terms=terms(name),
         missing=missing if sort == "path" else "",

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.language import practices
 from dreaming.language.clauses import clauses, parse
+from dreaming.language.stance import conflict
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
 from dreaming.records.changes import Lesson
@@ -116,4 +117,9 @@ _JUDGES: dict[str, Callable[[str, list[Mention]], Lesson | None]] = {
 
 def preference(signal: Signal) -> Lesson | None:
     sort, _, name = signal.subject.partition(":")
-    return _JUDGES[sort](name, wording.mentions(signal))
+    found = wording.mentions(signal)
+    # "Use port 4000" and "use port 5000" are alike, and only the later one is still wanted.
+    last = next(
+        (each.clause for each in reversed(found) if each.clause.mood == "order" and not is_passing(each.clause)), None
+    )
+    return _JUDGES[sort](name, [each for each in found if not (last and conflict(last, each.clause))])

@@ -14,6 +14,8 @@ from dreaming.records.signals import Signal
 from dreaming.reflection import wording
 from dreaming.reflection.wording import Mention
 
+_BRIEF = 400  # Characters. In a longer message, "always" and "never" usually belong to the task that it describes.
+
 
 def orders(signals: Iterable[Signal]) -> list[Mention]:
     """Every order that could outlive its day, oldest first."""
@@ -29,14 +31,15 @@ def orders(signals: Iterable[Signal]) -> list[Mention]:
     return sorted(found, key=lambda mention: mention.evidence.at)
 
 
-def _is_rule(clause: Clause) -> bool:
+def _is_rule(mention: Mention) -> bool:
+    clause = mention.clause
     if has("lasting", clause.text):
         return bool(specific(clause.terms) or clause.refused or has("manner", clause.core)) and not cue("task").match(
             clause.core
         )
     # "Always" is as often about the program being written. It must also be about how the work is done.
     about_work = choices(clause) or practices.practice_in(clause) or cue("conduct").match(clause.core)
-    return bool(has("general", clause.core) and about_work)
+    return bool(has("general", clause.core) and about_work) and len(mention.evidence.quote) <= _BRIEF
 
 
 def _lesson(mention: Mention, weight: float) -> Lesson:
@@ -50,12 +53,18 @@ def _lesson(mention: Mention, weight: float) -> Lesson:
 
 
 def stated(found: Sequence[Mention]) -> Iterator[Lesson]:
-    return (_lesson(mention, 1.0) for mention in found if _is_rule(mention.clause))
+    return (_lesson(mention, 1.0) for mention in found if _is_rule(mention))
+
+
+def _is_firm(clause: Clause) -> bool:
+    """Not an exception, such as "don't add tests for this", which leaves the rule standing."""
+    general = choices(clause) or (specific(clause.terms) and not has("pointing", clause.core))
+    return wording.is_standing(clause) or bool(general and has("manner", clause.core))
 
 
 def reversals(lessons: Iterable[Lesson], found: Sequence[Mention]) -> Iterator[Lesson]:
     """For each lesson, the last thing said against it since it was last asked for."""
-    firm = [each for each in found if has("manner", each.clause.core) or wording.is_standing(each.clause)]
+    firm = [each for each in found if _is_firm(each.clause)]
     for lesson in lessons:
         wish = parse(lesson.do)
         later = [each for each in firm if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]

@@ -61,7 +61,7 @@ def _summary(change: Change) -> Iterator[str]:
 def _diff(diff: str) -> Iterator[str]:
     for line in diff.splitlines():
         header = line.startswith(("--- /", "+++ /"))
-        yield "  " + style(safe(line), fg=None if header else _DIFF_COLOURS.get(line[:1]), bold=header)
+        yield "  " + style(safe(line), fg=None if header else _DIFF_COLOURS.get(line[:1]), bold=header or None)
 
 
 def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:

@@ -50,6 +50,8 @@ def _title_and_hook(title: str, text: str) -> tuple[str, str]:
     condition = _CONDITION.fullmatch(text)
     if len(title) <= _TITLE and condition and text.lower() == f"{condition[1]}: {title}.".lower():
         return title, condition[1].lower()
+    if len(title) <= _TITLE and text == f"{title}.":
+        return title, "in all work here"
     if len(title) <= _TITLE and text.startswith(f"{title}; "):
         return title, text.removeprefix(f"{title}; ")
     return " ".join(title.split()[:5]), text

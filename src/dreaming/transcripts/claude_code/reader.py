@@ -47,7 +47,7 @@ def parse(blocks: Iterable[bytes], waiting: Sequence[Call]) -> Trace:
                 parser.take(record)
             elif isinstance(inner := getattr(record.data, "message", None), Record):
                 parser.take(inner, nested=True)
-        if records and records[-1] is None and block.rpartition(b"\n")[2].strip():
+        if records and records[-1] is None and block.rpartition(b"\n")[2].startswith(b"{"):
             parser.counts["broken"] -= 1
             parser.counts["unfinished"] = 1
     return parser.trace()
@@ -74,7 +74,8 @@ class _Parser:
         return Trace(self.session, self.version, tuple(self.events), self.usage, tuple(self.links), dict(self.counts))
 
     def take(self, record: Record, nested: bool = False) -> None:
-        self.session = record.session_id or self.session
+        if record.session_id and not nested:
+            self.session = record.session_id
         self.version = record.version or self.version
         self.cwd = record.cwd or self.cwd
         time = record.timestamp

@@ -4,7 +4,9 @@ import re
 
 from dreaming.transcripts.claude_code.wire import Record, Source
 
-_INJECTED = re.compile(r"<(system-reminder|ide_[a-z_]+|user-prompt-submit-hook)>.*?(?:</\1>|\Z)", re.DOTALL)
+_INJECTED = re.compile(
+    r"<(system[-_](?:reminder|instructions?)|ide_[a-z_]+|user-prompt-submit-hook)>.*?(?:</\1>|\Z)", re.DOTALL
+)
 _ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
 _WRAPPER = re.compile(
     r"<[a-z]+(?:[-_][a-z]+)+[ >]"  # Every wrapper's tag has two or more words; HTML's have one.

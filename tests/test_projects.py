@@ -1,0 +1,110 @@
+"""Worktrees and clones are one project. Nothing else is."""
+
+import shutil
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def repository(machine):
+    machine.git("init", "-b", "main")
+    machine.git("commit", "--allow-empty", "-m", "Start")
+
+
+def clone(machine, name, url):
+    folder = machine.folder / name
+    folder.mkdir()
+    machine.git("init", cwd=folder)
+    machine.git("remote", "add", "origin", url, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("place", ["src/deep", ".worktrees/gone", ".claude/worktrees/gone"])
+def test_folders_inside_the_repository_belong_to_it_even_when_deleted(machine, place):
+    machine.hears("hello", cwd=machine.project / place)
+    assert machine.run().sessions == 1
+
+
+@pytest.mark.parametrize("fate", ["kept", "deleted", "removed after a run", "removed, with its branch left"])
+def test_a_worktree_elsewhere_belongs_to_the_repository(machine, fate):
+    tree = machine.folder / ("shop-coupons" if "branch" in fate else "anywhere")
+    machine.git("worktree", "add", "-b", "coupons", tree)
+    session = machine.session(tree)
+    session.records[0]["gitBranch"] = "coupons"
+    session.save(machine.home)
+    if fate == "removed after a run":
+        machine.run()
+    if fate == "deleted":
+        shutil.rmtree(tree)
+    elif fate != "kept":
+        machine.git("worktree", "remove", tree)
+    assert machine.run().sessions == 1
+
+
+def test_a_run_inside_a_worktree_writes_to_the_main_checkouts_vault(machine):
+    machine.git("worktree", "add", machine.folder / "tree")
+    machine.hears_rules(1)
+    assert machine.run(project=machine.folder / "tree").changes[0].store == f"vault:{machine.vault}"
+
+
+def test_clones_of_one_remote_share_evidence_and_decisions(machine):
+    machine.git("remote", "add", "origin", "git@example.com:Acme/shop.git")
+    second = clone(machine, "second", "https://user:hunter2secret@example.com/acme/shop")
+    machine.hears("use structlog")
+    machine.hears("use structlog", cwd=second)
+    (change,) = machine.run().changes
+    assert machine.cli("reject", change.id).exit_code == 0
+    assert machine.lessons(project=second) == []
+    shutil.rmtree(second)
+    assert machine.run().sessions == 2
+    assert b"hunter2secret" not in (machine.ledger / "ledger.sqlite3").read_bytes()
+
+
+def test_a_rejection_survives_the_project_getting_a_remote(machine):
+    machine.hears_rules(1)
+    machine.cli("reject", machine.run().changes[0].id)
+    machine.git("remote", "add", "origin", "https://example.com/acme/shop")
+    assert (machine.run().sessions, machine.lessons()) == (2, [])
+
+
+def test_projects_whose_folder_names_collide_do_not_mix(machine):
+    first = clone(machine, "my_app", "https://example.com/acme/one")
+    second = clone(machine, "my-app", "https://example.com/acme/two")
+    files = machine.hears("use structlog", cwd=first) + machine.hears("use structlog", cwd=second)
+    assert files[0].parent == files[1].parent
+    assert machine.run(project=first).sessions == 1
+    assert machine.lessons(project=None, all_projects=True) == []
+
+
+def test_a_deleted_folder_with_a_like_name_is_another_project(machine):
+    machine.hears("hello", cwd=machine.folder / "shop-old")
+    result = machine.run()
+    assert result.sessions == 0
+    assert f"There are sessions of {machine.folder}/shop-old" in result.warnings[0]
+
+
+def test_a_repository_of_dotfiles_does_not_swallow_the_folders_in_it(machine):
+    machine.git("init", cwd=machine.home)
+    (machine.home / "notes").mkdir()
+    machine.hears("hello", cwd=machine.home / "notes")
+    assert (machine.run(project=machine.home).sessions, machine.run(project=machine.home / "notes").sessions) == (0, 1)
+
+
+def test_another_projects_words_are_not_stored(machine):
+    machine.hears("the other project's business", cwd=clone(machine, "other", "https://example.com/acme/other"))
+    machine.run()
+    assert b"business" not in (machine.ledger / "ledger.sqlite3").read_bytes()
+
+
+def test_all_projects_gives_each_its_own_lessons_and_store(machine):
+    other = clone(machine, "other", "https://example.com/acme/other")
+    machine.hears("use pnpm, not npm", "use pnpm, not npm")
+    machine.hears("use npm, not pnpm", "use npm, not pnpm", cwd=other)
+    found = machine.json("run", "--all-projects", "--store", "instructions:AGENTS.md")
+    assert found["sessions"] == 4
+    assert machine.cli("apply", "--all").exit_code == 0
+    assert not (other / "AGENTS.md").exists()
+    assert machine.cli("apply", "--all", "--all-projects").exit_code == 0
+    assert "Use pnpm, not npm." in (machine.project / "AGENTS.md").read_text()
+    assert "Use npm, not pnpm." in (other / "AGENTS.md").read_text()
+    assert machine.cli("run", "--all-projects", "--store", f"vault:{machine.vault}").exit_code == 2
