@@ -114,8 +114,8 @@ def test_what_is_not_loaded_or_only_mentions_the_subject_does_not_cover_it(machi
     assert [change.op for change in machine.run().changes] == ["add"]
 
 
-def test_an_import_cannot_pull_a_key_file_into_the_bundle(machine):
-    machine.write("../home/.netrc", "machine example.com")
+def test_an_import_or_a_link_cannot_pull_a_key_file_into_the_bundle(machine):
+    (machine.project / "AGENTS.md").symlink_to(machine.write("../home/.netrc", "machine example.com"))
     machine.write("CLAUDE.md", "@~/.netrc\n")
     assert [memory.text for memory in machine.mine().memories] == ["@~/.netrc"]
 
@@ -210,3 +210,17 @@ def test_an_old_wish_does_not_overturn_a_newer_note(machine):
     machine.write(machine.vault / "tools.md", "---\nupdated: 2026-06-01\n---\nUse npm, not pnpm.\n")
     machine.hears(PNPM, PNPM)
     assert machine.run().changes == ()
+
+
+@pytest.mark.parametrize(
+    ("wish", "rule"),
+    [
+        ("write the test first", "Write clean code at the first attempt."),
+        ("use subagents", "`save()` stores the result of a subagent task."),
+        ("add a test", "If the duplication is only test setup, add a comment."),
+    ],
+)
+def test_a_rule_that_shares_a_word_or_two_with_a_practice_does_not_state_it(machine, wish, rule):
+    machine.write("CLAUDE.md", rule)
+    machine.hears(wish, wish)
+    assert [change.op for change in machine.run().changes] == ["add"]

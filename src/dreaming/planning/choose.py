@@ -29,7 +29,7 @@ def _place(memory: Memory) -> str:
 
 
 def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Change | None:
-    evidence = tuple(item for item in add.evidence if item.at > since)
+    evidence = tuple(item for item in add.evidence if item.at > since or not since)
     count = support(evidence)
     if count < _STILL_REPEATED:
         return None

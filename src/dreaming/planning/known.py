@@ -70,6 +70,8 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
         return needed <= set(statement.terms) and bool(has("refusal", statement.text))
+    if lesson.key.startswith("practice:"):  # Its other wordings have been looked for already.
+        return wish.stance <= statement.stance and 2 * len(wish.terms) >= len(statement.terms)
     present = needed & statement.stance
     if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
         return False
@@ -82,7 +84,8 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
         *wish.terms,
         *terms(lesson.when if lesson.key.startswith("manner:") else ""),
     }
-    return len(around) > 1 and len(around) >= _ABOUT * len(statement.terms)
+    enough = len(around) > 1 or lesson.key.startswith("means:")
+    return enough and len(around) >= _ABOUT * len(statement.terms)
 
 
 def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:

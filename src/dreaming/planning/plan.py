@@ -1,5 +1,6 @@
 """Bringing a project's open changes into line with its lessons."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,9 +12,9 @@ from dreaming.language.stance import conflict
 from dreaming.planning.choose import Setting, choose
 from dreaming.planning.drafting import drafted, named
 from dreaming.planning.known import same_lesson
-from dreaming.records.changes import Change, Lesson, Proposal
+from dreaming.records.changes import Change, Lesson, Proposal, split_situation
 from dreaming.records.events import Project
-from dreaming.records.signals import short_id
+from dreaming.records.signals import short_id, support
 
 
 class Occasion(Struct, frozen=True):
@@ -41,7 +42,9 @@ def _fresh(change: Change, lesson: Lesson, occasion: Occasion) -> Proposal:
     retired = change.retires.id if change.retires else ""
     name = short_id(occasion.project.key, lesson.key, change.op, str(change.report), retired, lesson.evidence[-1].mark)
     change = replace(change, id=name[:8], run=occasion.run, project=occasion.project.root, proposed_at=occasion.now)
-    return Proposal(change, occasion.project.key, lesson.key, lesson.score)
+    # An escalation stands only on what was said after the rule was written.
+    score = lesson.score * math.log(1 + change.sessions, 1 + support(lesson.evidence))
+    return Proposal(change, occasion.project.key, lesson.key, round(score, 3))
 
 
 def _refreshed(old: Proposal, new: Proposal) -> Proposal:
@@ -57,13 +60,24 @@ def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, 
     change = proposal.change
     if any(same_lesson(proposal, lesson) for lesson in lessons):
         return _discarded(proposal, "Memory or the project has changed, and it is no longer needed.", now)
-    wish = parse(change.text.rpartition(": ")[2])
+    wish = parse(split_situation(change.text)[1])
     for lesson in lessons:
         if lesson.evidence[-1].at > change.evidence[-1].at and conflict(wish, parse(lesson.do)):
             return _discarded(proposal, f"A later wish goes against it: {lesson.text}", now)
     if change.retires and not setting.known.find(change.retires.store, change.retires.id):
         return _discarded(proposal, "The memory that it was about is gone.", now)
     return proposal
+
+
+def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) -> list[Proposal]:
+    """Two lessons may point at one note, which can be retired only once."""
+    retired = {each.change.retires for each in chosen}
+    kept = []
+    for proposal in new:
+        if proposal.change.retires is None or proposal.change.retires not in retired:
+            retired.add(proposal.change.retires)
+            kept.append(proposal)
+    return kept
 
 
 def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, occasion: Occasion) -> Plan:
@@ -81,6 +95,7 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
                 chosen.append(_refreshed(waiting.pop(old.change.id), proposal))
             else:
                 new.append(proposal)
+    new = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
     chosen += new[: occasion.room]
     chosen += [_left_over(proposal, lessons, setting, occasion.now) for proposal in waiting.values()]
 

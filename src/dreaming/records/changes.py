@@ -1,5 +1,6 @@
 """Lessons, the changes that would write them down, and the record of what was done."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -7,7 +8,7 @@ from msgspec import Struct
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
 
-Op = Literal["add", "supersede", "archive", "escalate"]
+Op = Literal["add", "supersede", "escalate"]
 Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
 Act = Literal["run", "apply", "reject", "edit", "undo"]
 
@@ -27,6 +28,12 @@ class Lesson(Struct, frozen=True):
     @property
     def text(self) -> str:
         return f"{self.when}: {self.do}" if self.when and self.do else self.do[:1].upper() + self.do[1:]
+
+
+def split_situation(text: str) -> tuple[str, str]:
+    """A lesson's text as its `when`, if it has one, and its `do`."""
+    match = re.fullmatch(r"((?:When|Before|After) [^:]{1,60}): (.+)", text)
+    return (match[1], match[2]) if match else ("", text)
 
 
 class Change(Struct, frozen=True):

@@ -33,7 +33,9 @@ def _joined(kept: Lesson, other: Lesson) -> Lesson:
     )
     score = kept.score / wording.strength(kept.evidence, 1) * wording.strength(evidence, 1)
     words = kept if kept.do else other
-    return replace(words, evidence=evidence, because=wording.tally("Said", evidence), score=round(score, 3))
+    # A practice's key is the one under which other wordings of it, in memory too, are recognised.
+    key = other.key if other.key.startswith("practice:") and not kept.key.startswith("practice:") else kept.key
+    return replace(words, key=key, evidence=evidence, because=wording.tally("Said", evidence), score=round(score, 3))
 
 
 def _one_each(lessons: Sequence[Lesson]) -> list[Lesson]:

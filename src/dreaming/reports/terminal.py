@@ -46,7 +46,7 @@ def _heading(change: Change) -> str:
 
 def _quote(item: Evidence, *, whole: bool) -> str:
     start = 0 if whole and len(item.quote) < 300 else max(0, item.quote.find(item.clause))
-    text = f'{item.at[:10]}  "{item.quote[start:] if whole else item.clause or item.quote}"'
+    text = f'{item.at[:10]}  "{item.quote[start:] if whole else item.clause or item.context or item.quote}"'
     return style(_wrap(text, "    ", 4 if whole else 1), dim=not whole)
 
 

@@ -67,10 +67,19 @@ def _memory_folder(settings: Mapping[str, object], places: Places) -> Path | Non
     return folder if folder.is_absolute() else None
 
 
+def _is_prose(file: Path) -> bool:
+    """A cloned link or import must not be able to pull a key file into a bundle, or lead a write to one."""
+    return real(file).endswith((".md", ".mdx", ".mdc", ".txt", "rules", "README"))
+
+
+def _in(folder: Path, names: Sequence[str]) -> list[Path]:
+    return [file for name in names if os.path.exists(file := folder / name) and _is_prose(file)]
+
+
 def _instruction_files(places: Places) -> Iterator[Path]:
     for folder in (places.root, *places.root.parents):
-        yield from (folder / name for name in (*_CLAUDE_FILES, "AGENTS.md") if (folder / name).parent.is_dir())
-        yield from sorted((folder / ".claude/rules").rglob("*.md"))
+        yield from _in(folder, (*_CLAUDE_FILES, "AGENTS.md"))
+        yield from filter(_is_prose, sorted((folder / ".claude/rules").rglob("*.md")))
     yield places.claude / "CLAUDE.md"
     yield from sorted((places.claude / "rules").rglob("*.md"))
 
@@ -85,18 +94,15 @@ def _with_imports(files: Sequence[Path], places: Places, draft: Draft) -> list[P
             if "@" in (text := _text(file, draft))
             for name in markdown.parse(text).imports
         )
-        # Only prose is memory, and a cloned file must not be able to pull a key file into a bundle.
-        files = [
-            file for file in imported if real(file).endswith((".md", ".mdx", ".txt", "README")) and os.path.isfile(file)
-        ]
+        files = [file for file in imported if _is_prose(file) and os.path.isfile(file)]
     return list(found.values())
 
 
 def _main_file(root: Path, with_block: Sequence[Path]) -> Path:
     """Claude Code reads AGENTS.md only while there is no CLAUDE.md, so creating one would hide it."""
-    existing = [root / name for name in (*_CLAUDE_FILES, "AGENTS.md") if (root / name).is_file()]
+    existing = _in(root, (*_CLAUDE_FILES, "AGENTS.md"))
     marked = [file for file in existing if file in with_block and file.name != "AGENTS.md"]
-    return (*marked, *existing, root / "CLAUDE.md")[0]
+    return (*marked, *existing, *filter(_is_prose, [root / "CLAUDE.md"]), root / ".claude/CLAUDE.md")[0]
 
 
 def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) -> Context:
@@ -106,8 +112,8 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
     vault_is_on = (
         settings.get("autoMemoryEnabled") is not False and environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") != "1"
     )
-    candidates = (places.root / name for name in (*_CLAUDE_FILES, "AGENTS.md", "GEMINI.md"))
-    with_block = [file for file in candidates if file.is_file() and BEGIN in _text(file, draft)]
+    candidates = _in(places.root, (*_CLAUDE_FILES, "AGENTS.md", "GEMINI.md"))
+    with_block = [file for file in candidates if BEGIN in _text(file, draft)]
     main = Instructions(_main_file(places.root, with_block))
 
     destination: Store
@@ -117,8 +123,10 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
         destination = Instructions(with_block[0])
     elif places.claude.is_dir():
         destination = vault if vault_is_on else main
-    else:
+    elif _is_prose(places.root / "AGENTS.md"):
         destination = Instructions(places.root / "AGENTS.md")
+    else:
+        destination = main
 
     files = _with_imports([*with_block, *_instruction_files(places)], places, draft)
     stores = [destination, *chosen, *([vault] if vault_is_on else []), *map(Instructions, files)]

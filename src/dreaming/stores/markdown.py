@@ -71,7 +71,8 @@ def parse(text: str) -> Document:
         elif token.type in ("fence", "code_block"):
             code.update(range(start, end))
             if previous == "paragraph_close":
-                rules[-1] = replace(rules[-1], text=f"{rules[-1].text}\n{token.content.strip()}", end=end)
+                spans = "\n".join(f"`{' '.join(line.split())}`" for line in token.content.splitlines() if line.strip())
+                rules[-1] = replace(rules[-1], text=f"{rules[-1].text}\n{spans}", end=end)
             else:
                 rules.append(Rule(token.content.strip(), heading, start, end))
         previous = token.type

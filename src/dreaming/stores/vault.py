@@ -11,13 +11,12 @@ from pathlib import Path
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.language.redaction import redact
-from dreaming.records.changes import Change
+from dreaming.records.changes import Change, split_situation
 from dreaming.records.memories import Contents, Memory
 from dreaming.stores import markdown, vault_index
 from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.vault_index import INDEX, OVERFLOW
 
-_CONDITION = re.compile(r"((?:When|Before|After) [^:]{1,60}): .+")
 _TITLE = 70
 
 _NOTE = """\
@@ -47,11 +46,9 @@ def _scalar(text: str) -> str:
 
 def _title_and_hook(title: str, text: str) -> tuple[str, str]:
     """Only the index is loaded, so its line has to carry the whole lesson, and should not say it twice."""
-    condition = _CONDITION.fullmatch(text)
-    if len(title) <= _TITLE and condition and text.lower() == f"{condition[1]}: {title}.".lower():
-        return title, condition[1].lower()
-    if len(title) <= _TITLE and text == f"{title}.":
-        return title, "in all work here"
+    when, do = split_situation(text)
+    if len(title) <= _TITLE and do.lower() == f"{title}.".lower():
+        return title, when.lower() or "in all work here"
     if len(title) <= _TITLE and text.startswith(f"{title}; "):
         return title, text.removeprefix(f"{title}; ")
     return " ".join(title.split()[:5]), text
@@ -120,7 +117,7 @@ class Vault:
         if draft.read(self._folder / file) is not None:
             raise DreamingError(f"{self._folder / file} has appeared since this plan was made.")
         text = markdown.one_line(change.text)
-        condition = _CONDITION.fullmatch(text)
+        when, _ = split_situation(text)
         how = "Do not try it again." if change.type == "project" else "Follow it without being asked."
         note = _NOTE.format(
             name=_scalar(file[:-3].partition("_")[2].replace("_", "-")),
@@ -130,7 +127,7 @@ class Vault:
             session=_scalar(change.evidence[0].session),
             text=text,
             why=markdown.one_line(change.reason),
-            how=f"{condition[1]}, {how.lower()}" if condition else how,
+            how=f"{when}, {how.lower()}" if when else how,
         )
         draft.write(self._folder / file, note.encode())
         vault_index.add(self._folder, vault_index.line_for(file, *_title_and_hook(change.title, text)), draft)

@@ -14,7 +14,6 @@ _SAMPLE = 16 * 1024
 
 
 class Reader(Protocol):
-    NAME: str
     REVISION: int  # Raise it when the reader finds more than it did: transcripts that still exist are read again.
 
     def origin(self, blocks: Iterable[bytes]) -> Origin:

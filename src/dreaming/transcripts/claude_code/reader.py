@@ -11,7 +11,6 @@ from dreaming.records.events import Action, Call, Event, Origin, Remark, Trace, 
 from dreaming.transcripts.claude_code import speech
 from dreaming.transcripts.claude_code.wire import Block, Message, Record, ToolInput, decode, text_of
 
-NAME = "claude-code"
 REVISION = 1
 
 _ACTIONS: dict[str, Action] = {
