@@ -86,7 +86,8 @@ def test_a_note_has_the_vaults_format_and_its_origin(machine):
 def test_every_variant_of_a_note_is_read(machine, head, summary, kind, written, encoding):
     text = (f"---\n{head}\n---\n\n" if head else "") + "The body. See [[other]].\n"
     machine.write(
-        machine.vault / "a-note.md", text.replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
+        machine.vault / "a-note.md",
+        text.replace("\n", {"utf-8": "\n", "utf-16": "\r"}.get(encoding, "\r\n")).encode(encoding),
     )
     machine.write(machine.index, "- [Title](a-note.md) — hook\n")
     (note,) = machine.mine().memories

@@ -29,13 +29,13 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def decode(data: bytes) -> str:
-    """Text for reading only, in whatever encoding an editor saved it."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
+    """Text for reading only, in whatever encoding and line ends an editor saved it."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-8-sig")
+        text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+        text = data.decode("utf-16" if wide else "cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def digest(data: bytes | None) -> str:

@@ -87,7 +87,7 @@ def _parts_ways(left: str, joint: str, right: str) -> bool:
         or (joint == ": " and has("lasting", left))  # "From now on: ..."
         or (cue("condition").match(before) and ", " not in before)  # "Before you commit, run the linter"
         or (cue("question").match(before) and joint == " and " and not asked)
-        or (terms.refused(before) and re.match(r"use\b|.*\binstead\b", after))  # "Don't use X, use Y"
+        or (has("refusal", before) and re.match(r"use\b|.*\binstead\b", after))  # "Don't use X, use Y"
         or re.match(r"(?i)not |never \S+$", after)  # "Use X, not Y"
     )
     if held_together:

@@ -22,6 +22,7 @@ class Situation(Struct, frozen=True):
     when: str
     pattern: str
     thing: str = ""
+    files: bool = False
 
 
 class _File(Struct, frozen=True):
@@ -49,7 +50,9 @@ def _affirmed(pattern: str, text: str) -> str:
 
 def wish_for(name: str, clause: Clause) -> str:
     """The words in which the clause asks for this practice."""
-    return _affirmed(catalogue().practice[name].wish, clause.core) if clause.mood == "order" else ""
+    words = _affirmed(catalogue().practice[name].wish, clause.core) if clause.mood != "question" else ""
+    # "We don't need X" has the form of a statement, and asks all the same.
+    return words if clause.mood == "order" or (has("refusal", words) and clause.core.startswith(words)) else ""
 
 
 def refuses(name: str, clause: Clause) -> bool:
@@ -88,6 +91,7 @@ def situation_in(text: str) -> str | None:
     return next((name for name in likely if _compiled(steps[name].pattern).search(text)), None)
 
 
+_PART_OF_THE_CODE = re.compile(r"\bin (?:(?:the|this|that|our) (?![A-Z])|(?=\S*[./_]\w))")
 _MANNER = re.compile(
     r"\b(?:as|in|into|with|via|using|from|off|against|under|onto|including|referenc(?:e|ing)|citing)"
     r"((?: [\w./-]+){1,3})"
@@ -109,11 +113,13 @@ def singled_out(clause: Clause) -> frozenset[str]:
     return frozenset(found)
 
 
-def qualifiers(clause: Clause, situation: str) -> frozenset[str]:
+def qualifiers(clause: Clause, situation: str | None = None) -> frozenset[str]:
     """The terms that say how the step is to be done, as against what it is about."""
     text = cue("particular").sub(" ; ", clause.core)
+    if not (situation and catalogue().situation[situation].files):
+        text = _PART_OF_THE_CODE.sub(" ; ", text)
     phrases = [" ".join(groups) for groups in _MANNER.findall(text)]
-    if thing := catalogue().situation[situation].thing:
+    if situation and (thing := catalogue().situation[situation].thing):
         # "A signed commit" is a kind of commit. "The login commit" is one commit.
         phrases += re.findall(rf"(?<!the )(?<!this )(?<!that )(?<![\w-])([\w-]+) (?:{thing})\b", text, re.IGNORECASE)
     phrases = [re.split(r" (?:for|about|and|that|to|so)\b", phrase)[0] for phrase in phrases]

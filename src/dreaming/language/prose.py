@@ -21,7 +21,7 @@ def own_words(message: str) -> str:
     text = _QUOTATION.sub("\n", _BLOCK.sub("\n", message))
     if has("lead_in", text) and (lead_in := _lead_in(text)):
         text = text[: lead_in.end()]
-    if len(text) > 60 and has("document", text):
+    if has("document", text):
         return ""
     if len(text) > _FORMAL and text[0].isupper() and _IDENTIFIER.search(text) and not has("personal", text):
         return ""

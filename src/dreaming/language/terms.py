@@ -15,7 +15,9 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> tuple[str, ...]:
     stop = vocabulary().stop
-    return tuple(dict.fromkeys(stem(word) for word in words(text) if word not in stop))
+    return tuple(
+        dict.fromkeys(stem(word) for word in words(text) if word not in stop and (len(word) > 1 or word.isdigit()))
+    )
 
 
 def refused(text: str) -> frozenset[str]:

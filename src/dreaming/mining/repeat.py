@@ -13,6 +13,7 @@ from dreaming.language import practices
 from dreaming.language.clauses import Clause
 from dreaming.language.stance import choices
 from dreaming.language.terms import overlap, specific
+from dreaming.language.vocabulary import cue
 from dreaming.mining.evidence import History, signal
 from dreaming.records.signals import Evidence, Signal, support
 
@@ -69,7 +70,9 @@ def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
 
 
 def _situation(clause: Clause) -> str | None:
-    return practices.situation_in(clause.core) or practices.situation_in(clause.sentence)
+    """A clause that names no step takes its sentence's, unless it is a piece of work of its own."""
+    own = practices.situation_in(clause.core)
+    return own or (None if cue("task").match(clause.core) else practices.situation_in(clause.sentence))
 
 
 def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:

@@ -1,13 +1,12 @@
 """Telling a standing preference from a routine request, a topic or a question, among the things that people repeat."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from dreaming.language import practices
-from dreaming.language.clauses import clauses, parse
+from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.stance import conflict
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
@@ -52,12 +51,12 @@ def _manner(name: str, found: list[Mention]) -> Lesson | None:
         and not is_passing(each.clause)
         and term in practices.qualifiers(each.clause, step)
     ]
-    days = Counter(each.evidence.at[:10] for each in found)
-    if sessions(orders) < 2 or sessions(found) < 3:
+    if sessions(orders) < 2:
         return None
-    clause = wording.clearest(orders)
+    # What comes up in a short burst may only be that day's subject.
+    settled = sessions(found) >= 3 and len({each.evidence.at[:10] for each in found}) > 1
     when = practices.catalogue().situation[step].when
-    lesson = wording.lesson(f"manner:{name}", when, clause.core, found, 1.1 if len(days) > 1 else 0.7)
+    lesson = wording.lesson(f"manner:{name}", when, wording.clearest(orders).core, found, 1.1 if settled else 0.8)
     return replace(lesson, terms=(term,))
 
 
@@ -65,46 +64,50 @@ def _means(term: str, found: list[Mention]) -> Lesson | None:
     found = [each for each in found if not is_passing(each.clause)]
     orders = [each for each in found if each.clause.mood == "order" and term in practices.singled_out(each.clause)]
     general = [each for each in orders if not has("particular", each.clause.core)]
-    if not general or sessions(each for each in found if each in orders or each.evidence.correction) < 2:
+    if not general or sessions(found) < 2:
         return None
     words = wording.clearest(general, among=found).core
     return replace(wording.lesson(f"means:{term}", wording.situation(found, words), words, found, 0.95), terms=(term,))
 
 
-def _rides_along(found: list[Mention]) -> bool:
+def _says_how(clause: Clause, orders: list[Mention]) -> bool:
+    """It has the form of a rule: "use", "never", "X before Y"."""
+    telling = specific(wording.shared_terms(orders)) or len(clause.refused) > 1
+    ordered = has("sequence", clause.core) and len(clause.terms) >= 4
+    return is_standing(clause) or ordered or bool(telling and has("manner", clause.core))
+
+
+def _keeps_correcting(clause: Clause, orders: list[Mention]) -> bool:
+    return sessions(each for each in orders if each.evidence.correction or has("reminder", each.clause.text)) >= 2
+
+
+def _rides_along(clause: Clause, orders: list[Mention]) -> bool:
     """It comes with requests that otherwise differ."""
     hosts = {
-        rest: each
-        for each in found
-        if (
-            rest := specific(
-                term for other in clauses(each.evidence.quote) if other != each.clause for term in other.terms
-            )
-        )
+        tuple(other.terms for other in clauses(each.evidence.quote) if other != each.clause): each for each in orders
     }
-    return sessions(hosts.values()) >= 2 and sessions(found) >= 3
+    return sessions(each for rest, each in hosts.items() if rest) >= 2 and sessions(orders) >= 3
+
+
+def _is_all_manner(clause: Clause, orders: list[Mention]) -> bool:
+    """A routine step, where the only news is how to do it: "write the comments in German"."""
+    return sessions(orders) >= 3 and specific(clause.terms) <= practices.qualifiers(clause)
 
 
 def _wording(name: str, found: list[Mention]) -> Lesson | None:
     found = [each for each in found if not is_passing(each.clause) and not has("particular", each.clause.core)]
     # A statement counts when it sets something right: "the port is 4000, not 3000".
-    orders = [
-        each
-        for each in found
-        if each.clause.mood == "order" or (each.evidence.correction and ", not " in each.clause.text)
-    ]
+    orders = [each for each in found if each.clause.mood == "order" or ", not " in each.clause.text]
     if sessions(orders) < 2:
         return None
     clause = wording.clearest(orders)
-    particular = specific(wording.shared_terms(found))
-    marked = is_standing(clause) or (has("manner", clause.core) and (particular or len(clause.refused) > 1))
-    corrected = sessions(each for each in orders if each.evidence.correction) >= 2
-    implied = particular and not cue("task").match(clause.core) and (corrected or _rides_along(orders))
-    if not (marked or implied):
+    outright = _says_how(clause, orders)
+    may_be_implied = specific(wording.shared_terms(orders)) and not cue("task").match(clause.core)
+    signs = (_keeps_correcting, _rides_along, _is_all_manner)
+    if not (outright or (may_be_implied and any(sign(clause, orders) for sign in signs))):
         return None
-    return wording.lesson(
-        f"wording:{name}", wording.situation(found, clause.core), clause.core, found, 1.05 if marked else 0.9
-    )
+    when = wording.situation(found, clause.core)
+    return wording.lesson(f"wording:{name}", when, clause.core, found, 1.05 if outright else 0.9)
 
 
 _JUDGES: dict[str, Callable[[str, list[Mention]], Lesson | None]] = {

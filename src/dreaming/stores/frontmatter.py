@@ -19,7 +19,7 @@ def fields(head: str) -> dict[str, str]:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    source = head.replace("\r\n", "\n").strip()[3:-3]
+    source = head.strip()[3:-3]
     try:
         loaded = YAML(typ="base", pure=True).load(source)
     except (YAMLError, RecursionError):

@@ -26,7 +26,7 @@ class Lines:
         except UnicodeDecodeError:
             text = "\0"
         if "\0" in text:
-            raise DreamingError(f"{path} is not UTF-8, so it cannot be edited safely. Save it as UTF-8.")
+            raise DreamingError(f"{path} is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8.")
         if _CONFLICT.search(text):
             raise DreamingError(f"{path} has merge-conflict markers. Resolve the conflict first.")
         self.lines = split(text)

@@ -96,7 +96,7 @@ class Vault:
         return Memory(
             id=file,
             store=self.name,
-            text=redact(body.replace("\r\n", "\n").strip()),
+            text=redact(body.strip()),
             kind="note",
             title=redact(title or meta.get("name") or file[:-3]),
             summary=redact(meta.get("description") or hook),
