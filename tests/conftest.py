@@ -118,7 +118,12 @@ class Machine:
     def process(self, *words, code=None):
         program = ["-c", code] if code else ["-m", "dreaming"]
         return subprocess.run(
-            [sys.executable, *program, *words], cwd=self.project, env=self.env, capture_output=True, text=True
+            [sys.executable, *program, *words],
+            cwd=self.project,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
 
 

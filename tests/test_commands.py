@@ -107,10 +107,12 @@ def test_colour_is_for_terminals_and_a_transcripts_escape_codes_are_never_obeyed
         (["run", "--since", "lately"], "not a time"),
         (["run", "--project", "nowhere"], "not a folder"),
         (["run", "--project", ".", "--all-projects"], "exclude each other"),
+        (["run", "--store", "vault:caf\udce9"], "not valid UTF-8"),
         (["mine", "--budget", "5"], "--budget"),
     ],
 )
 def test_a_bad_argument_names_its_cause_in_text_and_in_json(machine, words, cause):
+    machine.hears_rules(1)
     result = machine.cli(*words)
     assert (result.exit_code, cause in result.stderr, result.stdout) == (2, True, "")
     assert cause in machine.json(*words)["error"]

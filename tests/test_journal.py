@@ -215,3 +215,16 @@ def test_a_damaged_row_gives_a_message(machine, planned):
     db.execute("UPDATE changes SET proposal = x'00'")
     db.close()
     assert "If the file is damaged" in machine.cli("log").stderr
+
+
+KILLED_WHILE_READING = """
+import os, dreaming, dreaming.intake.reading
+dreaming.intake.reading._WORTH_A_POOL = 0
+dreaming.run(dreaming.Options(workers=2, progress=lambda done, total: os._exit(9)))
+"""
+
+
+def test_a_run_that_is_killed_leaves_no_process_behind_to_hold_the_lock(machine):
+    machine.hears_rules(2)
+    assert machine.process(code=KILLED_WHILE_READING).returncode == 9  # Returns only when no child has its pipes.
+    assert len(machine.lessons()) == 2

@@ -72,6 +72,7 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:
         if proposal.change.report or not text:
             problem = "is a report, with no text to write" if text else "cannot have an empty text"
             raise DreamingError(f"{proposal.change.id} {problem}. It was left as it was.")
+        _check(proposal)
         taken = [name for each in _pending(space) if each != proposal for name in each.change.targets]
         change = named(replace(proposal.change, text=text, title=text.rstrip(".")), taken)
         proposal, _ = drafted(replace(proposal, change=change, edited=True), Draft())

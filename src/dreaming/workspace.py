@@ -100,6 +100,8 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
             while warnings and options.warn:
                 options.warn(warnings.pop(0))
             yield Workspace(options, environ, home, config / "config.toml", project, stamp(now), since, db, warnings)
+    except UnicodeEncodeError as error:
+        raise DreamingError(f"{error.object!a} is not valid UTF-8. Rename it, or type it again.") from error
     except OSError as error:
         raise DreamingError(
             f"Could not use {error.filename or 'a file'}: {error.strerror}. Check it and try again."

@@ -1,5 +1,6 @@
 """Reading the new part of many transcripts."""
 
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -37,6 +38,20 @@ def read(job: Job) -> Job | str:
     return replace(job, cursor=cursor, trace=pack(replace(trace, session=trace.session or Path(job.path).stem)))
 
 
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and end with it: an orphan would wait for ever, holding its lock."""
+    import multiprocessing
+    import threading
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
 def read_all(jobs: Sequence[Job], workers: int, progress: Callable[[int, int], None] | None) -> Iterator[Job | str]:
     jobs = sorted(jobs, key=lambda job: -job.size)
     total = sum(job.size for job in jobs)
@@ -54,9 +69,7 @@ def read_all(jobs: Sequence[Job], workers: int, progress: Callable[[int, int], N
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        min(workers, len(jobs)), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), initializer=_start_worker)
     try:
         yield from reporting(pool.map(read, jobs, chunksize=max(1, len(jobs) // (_BATCHES * workers))))
     except BrokenExecutor as error:

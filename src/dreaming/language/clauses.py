@@ -115,6 +115,7 @@ def _trimmed(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=4096)
 def parse(text: str, sentence: str = "") -> Clause:
     core = _trimmed(_undress(text)[0])
     if has("trailing", core):

@@ -59,8 +59,11 @@ def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
             uses[term].append((evidence, clause))
     for term in sorted({term for _, clause in mentions for term in practices.singled_out(clause)}):
         named = [use for use in uses[term] if term in practices.singled_out(use[1])]
+        # A curt correction names it too: "pnpm, not npm!"
         members = named + [
-            use for use in uses[term] if use[0].correction and use not in named and len(use[1].terms) <= 3
+            use
+            for use in uses[term]
+            if use[0].correction and len(use[1].terms) <= 3 and term not in practices.singled_out(use[1])
         ]
         tied = support(item for item, _ in named) >= TIED * support(
             item for item, _ in uses[term.lstrip("!")] + uses[term]

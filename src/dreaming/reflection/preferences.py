@@ -16,6 +16,11 @@ from dreaming.reflection import wording
 from dreaming.reflection.wording import Mention, is_passing, is_standing, sessions
 
 
+def _general(found: list[Mention]) -> list[Mention]:
+    """The wordings that hold no link, ticket, commit or redaction of that one day."""
+    return [each for each in found if not has("particular", each.clause.core)]
+
+
 def _is_the_task(mention: Mention) -> bool:
     """It opens the session. It is the work that was asked for, and not something that the agent left out."""
     leads = clauses(mention.evidence.quote)[0] == mention.clause
@@ -33,7 +38,7 @@ def _practice(name: str, found: list[Mention]) -> Lesson | None:
         return wording.lesson(f"practice:{name}", when, "", found, 0.8)
     # The rest of a clause is usually that day's object ("add a test for the parser"), unless it too is repeated.
     shared = wording.shared_terms(wishes)
-    whole = [each for each in wishes if is_standing(each.clause) or set(each.clause.terms) <= shared]
+    whole = [each for each in _general(wishes) if is_standing(each.clause) or set(each.clause.terms) <= shared]
     if whole:
         words = wording.clearest(whole).core
     else:
@@ -51,19 +56,21 @@ def _manner(name: str, found: list[Mention]) -> Lesson | None:
         and not is_passing(each.clause)
         and term in practices.qualifiers(each.clause, step)
     ]
-    if sessions(orders) < 2:
+    if sessions(orders) < 2 or not (general := _general(orders)):
         return None
     # What comes up in a short burst may only be that day's subject.
     settled = sessions(found) >= 3 and len({each.evidence.at[:10] for each in found}) > 1
     when = practices.catalogue().situation[step].when
-    lesson = wording.lesson(f"manner:{name}", when, wording.clearest(orders).core, found, 1.1 if settled else 0.8)
+    lesson = wording.lesson(
+        f"manner:{name}", when, wording.clearest(general, among=orders).core, found, 1.1 if settled else 0.8
+    )
     return replace(lesson, terms=(term,))
 
 
 def _means(term: str, found: list[Mention]) -> Lesson | None:
     found = [each for each in found if not is_passing(each.clause)]
     orders = [each for each in found if each.clause.mood == "order" and term in practices.singled_out(each.clause)]
-    general = [each for each in orders if not has("particular", each.clause.core)]
+    general = _general(orders)
     if not general or sessions(found) < 2:
         return None
     words = wording.clearest(general, among=found).core
@@ -95,7 +102,7 @@ def _is_all_manner(clause: Clause, orders: list[Mention]) -> bool:
 
 
 def _wording(name: str, found: list[Mention]) -> Lesson | None:
-    found = [each for each in found if not is_passing(each.clause) and not has("particular", each.clause.core)]
+    found = [each for each in _general(found) if not is_passing(each.clause)]
     # A statement counts when it sets something right: "the port is 4000, not 3000".
     orders = [each for each in found if each.clause.mood == "order" or ", not " in each.clause.text]
     if sessions(orders) < 2:
