@@ -114,6 +114,8 @@ NOTHING = {
     "an exception": ["don't use the cache for now", "don't use the cache this time", "skip the linter for now"],
     "the program's behaviour": ["the export button should always show a spinner"],
     "a topic as a place": ["run the tests in the auth module", "review the changes in parser.py"] * 3,
+    "one verb, different things": ["don't touch the parser", "don't touch the tests", "don't touch the docs"],
+    "one adjective, different things": ["use the old parser", "use the old scheduler"],
     "a requirement": ["the login page should redirect to the dashboard"] * 3,
     "a task before a step": ["continue with the payment refactor, then commit"] * 3,
     "answers": ["use option B", "use your best judgement"] * 3,

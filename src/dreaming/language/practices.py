@@ -1,6 +1,7 @@
 """Recognising a way of working, or a recurring step, under its many wordings."""
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from dreaming.language import datafiles, terms
 from dreaming.language.clauses import Clause
 from dreaming.language.sieve import Sieve
-from dreaming.language.vocabulary import cue, has, vocabulary
+from dreaming.language.vocabulary import cue, has
 
 
 class Practice(Struct, frozen=True):
@@ -101,16 +102,17 @@ _MANNER = re.compile(
 
 
 @lru_cache(maxsize=65536)
-def singled_out(clause: Clause) -> frozenset[str]:
-    """What the clause says to use and, marked with "!", what it rules out."""
-    found: set[str] = set()
-    for name, sign, side in (("means", "", clause.wanted), ("ban", "!", clause.refused)):
-        for phrase in cue(name).findall(clause.core) if has(name, clause.core) else ():
-            named = [term for term in terms.terms(phrase) if term in terms.specific(side)]
-            # "Never import X" is about X. "Never amend a commit" is about amending.
-            things = [term for term in named if term not in vocabulary().verb_stems]
-            found.update(sign + term for term in (things or named)[:1])
-    return frozenset(found)
+def singled_out(clause: Clause) -> Mapping[str, frozenset[str]]:
+    """What the clause says to use and, marked with "!", what it rules out, each with the terms that pin it down."""
+    found = {}
+    for phrase in cue("means").findall(clause.core) if has("means", clause.core) else ():
+        if named := [term for term in terms.terms(phrase) if term in terms.specific(clause.wanted)]:
+            found[named[0]] = frozenset(named)
+    for phrase in cue("ban").findall(clause.core) if has("ban", clause.core) else ():
+        # "Never import X" is about X. "Never amend a commit" is about amending.
+        if named := [term for term in terms.terms(phrase) if term in terms.specific(clause.refused)]:
+            found[f"!{named[:2][-1]}"] = frozenset(terms.terms(phrase))
+    return found
 
 
 def qualifiers(clause: Clause, situation: str | None = None) -> frozenset[str]:

@@ -1,6 +1,7 @@
 """Whether two wishes can both be followed."""
 
 import re
+from functools import lru_cache
 
 from dreaming.language.clauses import Clause
 from dreaming.language.practices import singled_out
@@ -10,6 +11,7 @@ from dreaming.language.vocabulary import vocabulary
 _SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
 
 
+@lru_cache(maxsize=65536)
 def choices(clause: Clause) -> frozenset[str]:
     """The terms by which the clause picks one of a known set of alternatives. Mentioning one is not picking it."""
     return frozenset(
@@ -33,7 +35,7 @@ def _same_matter(first: Clause, second: Clause, disputed: frozenset[str]) -> boo
 
 def _other_choice(first: Clause, second: Clause) -> bool:
     one, other = choices(first), choices(second)
-    return any(
+    return bool(one and other) and any(
         group & one and group & other and not group & one & other and _same_matter(first, second, group)
         for group in vocabulary().choices
     )

@@ -32,7 +32,6 @@ class _Vocabulary:
         self.cues = self._file.cues
         self.stop = frozenset(self._file.stop.split())
         self.verbs = frozenset(self._file.verbs.split())
-        self.verb_stems = frozenset(map(stem, self.verbs))
         self.routine = frozenset(map(stem, self._file.routine.split()))
         self.choices = [frozenset(map(stem, group)) for group in self._file.choices]
 

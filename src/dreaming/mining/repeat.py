@@ -51,6 +51,14 @@ def _by_manner(mentions: Sequence[Mention]) -> Iterator[Group]:
             yield f"manner:{step}:{term}", members
 
 
+def _one_thing(term: str, uses: Sequence[Mention]) -> list[Mention]:
+    """The most uses that can mean the same: "the old parser" and "the old API" do not, though both are old."""
+    phrases = [(use, phrase) for use in uses if (phrase := practices.singled_out(use[1]).get(term))]
+    counts = Counter(phrase for _, phrase in phrases)
+    fullest = max(counts, key=lambda phrase: sum(count for other, count in counts.items() if other <= phrase))
+    return [use for use, phrase in phrases if phrase <= fullest]
+
+
 def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
     """A thing that people keep saying to use, or not to."""
     uses = defaultdict(list)
@@ -58,7 +66,7 @@ def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
         for term in clause.stance:
             uses[term].append((evidence, clause))
     for term in sorted({term for _, clause in mentions for term in practices.singled_out(clause)}):
-        named = [use for use in uses[term] if term in practices.singled_out(use[1])]
+        named = _one_thing(term, uses[term])
         # A curt correction names it too: "pnpm, not npm!"
         members = named + [
             use
