@@ -207,3 +207,11 @@ def test_an_unreadable_note_is_named_and_the_rest_goes_on(machine):
     os.mkfifo(machine.vault / "pipe.md")
     result = machine.run()
     assert (len(result.changes), "pipe.md is not a regular file" in result.warnings[0]) == (1, True)
+
+
+def test_the_index_line_carries_all_of_a_long_lesson(machine):
+    machine.hears_rules(1)
+    text = "Run the installer from " + "a/very/deep/" * 14 + "folder, but never on the release branch."
+    dreaming.edit(machine.run().changes[0].id, text, machine.options())
+    machine.apply()
+    assert machine.index.read_text().endswith(f" — {text}\n")

@@ -6,7 +6,6 @@ from urllib.parse import unquote
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
-from dreaming.language.redaction import shorten
 from dreaming.stores import markdown
 from dreaming.stores.lines import Lines
 
@@ -15,7 +14,6 @@ OVERFLOW = "MEMORY-more.md"
 MAX_LINES = 200
 MAX_BYTES = 25_000
 
-_WIDTH = 150
 _POINTER = f"- [More lessons]({OVERFLOW}) — this index is full; read the rest before starting work"
 _LINK = re.compile(r"\[(?P<title>[^\]]*)\]\(<?(?:\./)?(?P<file>[^)>]+\.md)>?\)\s*[—\u2013:-]*\s*(?P<hook>.*)")
 
@@ -28,7 +26,7 @@ def entry(text: str) -> tuple[str, str, str] | None:
 
 def line_for(file: str, title: str, hook: str) -> str:
     link = f"- [{markdown.one_line(title).replace('[', '(').replace(']', ')')}]({file})"
-    return f"{link} — {shorten(markdown.one_line(hook), max(60, _WIDTH - len(link) - 3))}"
+    return f"{link} — {markdown.one_line(hook)}"  # Never cut: half a path or half a condition would mislead.
 
 
 def _fits(index: Lines, *lines: str) -> bool:
