@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dreaming.decisions import apply, edit, pending, reject, undo
-    from dreaming.dream import mine, run
+    from dreaming.dream import run
     from dreaming.errors import BusyError, DreamingError
+    from dreaming.evidence import mine
     from dreaming.provenance import log, why
     from dreaming.records.changes import Change, Entry, Explanation, Run
     from dreaming.records.memories import Memory
@@ -41,7 +42,8 @@ __all__ = [
 
 _HOMES = {
     "decisions": ("apply", "edit", "pending", "reject", "undo"),
-    "dream": ("mine", "run"),
+    "dream": ("run",),
+    "evidence": ("mine",),
     "errors": ("BusyError", "DreamingError"),
     "provenance": ("log", "why"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),

@@ -2,19 +2,14 @@
 
 import os
 
-from msgspec.structs import replace
-
 from dreaming.intake.gather import Material, gather
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
-from dreaming.mining.bundle import bundle
 from dreaming.mining.signals import mine_signals
 from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
 from dreaming.planning.plan import Occasion, plan
 from dreaming.records.changes import Change, Run
-from dreaming.records.memories import Memory
-from dreaming.records.signals import Bundle, Signal
 from dreaming.reflection.local import reflect
 from dreaming.settings import Options
 from dreaming.stores.dates import written_at
@@ -60,23 +55,8 @@ def _dream(space: Workspace, material: Material, name: str) -> list[Change]:
     with transaction(space.db):
         changes.save(space.db, result.proposals)
         changes.log(space.db, project, changes.Logged(name, "run", space.now, new, held_back=result.held_back))
-        transcripts.mark_dreamed(space.db, () if space.since else material.marks)
+        transcripts.mark_dreamed(space.db, material.marks)
     space.warnings.extend(result.warnings)
     if result.held_back:
         space.warnings.append(f"{result.held_back} weaker lessons wait for a run that has new sessions.")
     return [each.change for each in result.proposals]
-
-
-def mine(options: Options | None = None) -> Bundle:
-    """The evidence in the transcripts, with the current memories, within a token budget."""
-    with open_workspace(options, writing=False) as space:
-        budget = space.settings(space.project).budget
-        materials = gather(space)
-        signals: list[Signal] = []
-        memories: list[Memory] = []
-        for material in materials:
-            label = "" if space.project else material.project.root
-            signals += (replace(signal, project=label) for signal in mine_signals(material.sessions))
-            memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
-        sessions = [session for material in materials for session in material.sessions]
-        return bundle(sessions, signals, list(dict.fromkeys(memories)), space.warnings, budget)

@@ -82,8 +82,5 @@ def _at(query: str, memories: Sequence[Memory]) -> list[Memory] | None:
     text = "".join(split(decode(read_bytes(Path(file)) or b""))[line - 1 : line])
     if file in indexes and (entry := vault_index.entry(text)):
         return [memory for memory in memories if memory.id == entry[0]]
-    return (
-        [memory for memory in inside if memory.line <= line and text.strip(" \r\n-*")[:20] in memory.text][-1:]
-        if text.strip()
-        else []
-    )
+    start = text.strip(" \n-*")[:20]
+    return [memory for memory in inside if start and memory.line <= line and start in memory.text][-1:]

@@ -93,7 +93,7 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
     try:
         project = _project(options, home)
         with ExitStack() as stack:
-            db = stack.enter_context(database.connect(data))
+            db = stack.enter_context(database.connect(data, durable=writing))
             if writing or journal.is_unfinished(db):
                 stack.enter_context(journal.lock(data))
             warnings = journal.recover(db) if journal.is_unfinished(db) else []

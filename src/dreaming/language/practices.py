@@ -64,7 +64,8 @@ def refuses(name: str, clause: Clause) -> bool:
 @cache
 def _sieves() -> tuple[Sieve, Sieve]:
     practices, situations = catalogue().practice.values(), catalogue().situation.values()
-    wordings = ("|".join(filter(None, (each.wish, each.lapse))) for each in practices)
+    # A wish at each even position and its lapse after it. No text holds the NUL that stands for a missing one.
+    wordings = (pattern or r"\x00" for each in practices for pattern in (each.wish, each.lapse))
     return Sieve(wordings, long=True), Sieve(each.pattern for each in situations)
 
 
@@ -72,11 +73,11 @@ def _sieves() -> tuple[Sieve, Sieve]:
 def practice_in(clause: Clause) -> str | None:
     """The practice that the clause asks for or misses."""
     known = catalogue().practice
-    likely = [list(known)[position] for position in _sieves()[0].passing(clause.text)]
-    if name := next((name for name in likely if wish_for(name, clause)), None):
+    likely = [(list(known)[position // 2], position % 2) for position in _sieves()[0].passing(clause.text)]
+    if name := next((name for name, is_lapse in likely if not is_lapse and wish_for(name, clause)), None):
         return name
-    name = next((name for name in likely if _compiled(known[name].lapse).search(clause.text)), None)
-    return None if name is None or refuses(name, clause) else name
+    missed = (name for name, is_lapse in likely if is_lapse and _compiled(known[name].lapse).search(clause.text))
+    return next((name for name in missed if not refuses(name, clause)), None)
 
 
 def states(name: str, rule: str) -> bool:

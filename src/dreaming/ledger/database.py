@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 import time
 import zlib
 from collections.abc import Iterator
@@ -56,6 +57,24 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
+@contextmanager
+def flushing(db: sqlite3.Connection) -> Iterator[None]:
+    """Wait for the disk beside the block's work, and not afterwards when the ledger closes."""
+    path = db.execute("PRAGMA database_list").fetchone()[2]
+
+    def flush() -> None:
+        # Closing does the same, and reports any fault.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as other:
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    thread = threading.Thread(target=flush)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
@@ -78,7 +97,7 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
 
 
 @contextmanager
-def connect(folder: Path) -> Iterator[sqlite3.Connection]:
+def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
     path = folder / FILE
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -90,7 +109,8 @@ def connect(folder: Path) -> Iterator[sqlite3.Connection]:
         ) from error
     try:
         with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
-            db.execute("PRAGMA synchronous = FULL")
+            # A power cut may cost the last traces, which can be read again, but never a decision or a pre-image.
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             _migrate(db, path)
             yield db
     except (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error) as error:
