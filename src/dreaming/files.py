@@ -47,6 +47,11 @@ def real(path: Path) -> str:
     return os.path.realpath(path)
 
 
+def expand(name: str, home: Path, base: Path = Path()) -> Path:
+    """A path as people write it in settings: from their home folder, or else from `base`."""
+    return home / name[2:] if name.startswith("~/") else base / name
+
+
 class Draft:
     """The disk as it would be after some edits. Nothing here writes to it."""
 

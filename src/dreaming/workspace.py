@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from dreaming import settings
 from dreaming.errors import DreamingError
+from dreaming.files import expand
 from dreaming.ledger import database, journal
 from dreaming.records.events import Project, stamp
 from dreaming.settings import Options, Settings
@@ -37,7 +38,7 @@ class Workspace(Struct, frozen=True):
 
     def sources(self) -> list[Source]:
         names = map(str, self.options.transcripts or self.settings(None).transcripts)
-        paths = [self.home / name[2:] if name.startswith("~/") else Path(name) for name in names]
+        paths = [expand(name, self.home) for name in names]
         own = folders.config_folder(self.home, self.environ) / "projects"
         return [Source(Path(os.path.realpath(path)), named=bool(paths)) for path in paths or [own]]
 

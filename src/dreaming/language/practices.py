@@ -62,18 +62,28 @@ def refuses(name: str, clause: Clause) -> bool:
 
 
 @cache
-def _sieves() -> tuple[Sieve, Sieve]:
-    practices, situations = catalogue().practice.values(), catalogue().situation.values()
-    # A wish at each even position and its lapse after it. No text holds the NUL that stands for a missing one.
-    wordings = (pattern or r"\x00" for each in practices for pattern in (each.wish, each.lapse))
-    return Sieve(wordings, long=True), Sieve(each.pattern for each in situations)
+def _wordings() -> tuple[Sieve, list[tuple[str, bool]]]:
+    """A sieve of every wish and lapse, with the practice at each position and whether it is the lapse."""
+    patterns = {
+        (name, is_lapse): pattern
+        for name, practice in catalogue().practice.items()
+        for is_lapse, pattern in ((False, practice.wish), (True, practice.lapse))
+        if pattern
+    }
+    return Sieve(patterns.values(), long=True), list(patterns)
+
+
+@cache
+def _steps() -> Sieve:
+    return Sieve(step.pattern for step in catalogue().situation.values())
 
 
 @lru_cache(maxsize=65536)
 def practice_in(clause: Clause) -> str | None:
     """The practice that the clause asks for or misses."""
     known = catalogue().practice
-    likely = [(list(known)[position // 2], position % 2) for position in _sieves()[0].passing(clause.text)]
+    sieve, wordings = _wordings()
+    likely = [wordings[position] for position in sieve.passing(clause.text)]
     if name := next((name for name, is_lapse in likely if not is_lapse and wish_for(name, clause)), None):
         return name
     missed = (name for name, is_lapse in likely if is_lapse and _compiled(known[name].lapse).search(clause.text))
@@ -89,7 +99,7 @@ def states(name: str, rule: str) -> bool:
 @lru_cache(maxsize=65536)
 def situation_in(text: str) -> str | None:
     steps = catalogue().situation
-    likely = (list(steps)[position] for position in _sieves()[1].passing(text))
+    likely = (list(steps)[position] for position in _steps().passing(text))
     return next((name for name in likely if _compiled(steps[name].pattern).search(text)), None)
 
 

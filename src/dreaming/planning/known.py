@@ -10,6 +10,7 @@ from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import has
 from dreaming.records.changes import Lesson, Proposal
 from dreaming.records.memories import Memory
+from dreaming.records.signals import mostly_shared
 
 _MOSTLY = 2 / 3
 _ABOUT = 0.4
@@ -69,7 +70,7 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     needed = frozenset(lesson.terms)
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
-        return needed <= set(statement.terms) and bool(has("refusal", statement.text))
+        return needed <= set(statement.terms) and has("refusal", statement.text)
     if lesson.key.startswith("practice:"):  # Its other wordings have been looked for already.
         return wish.stance <= statement.stance and 2 * len(wish.terms) >= len(statement.terms)
     present = needed & statement.stance
@@ -90,7 +91,4 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
 
 def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:
     """By subject or by evidence, never by wording alone, so that no rewording brings a rejected lesson back."""
-    if proposal.key == lesson.key:
-        return True
-    marks = [{(item.mark, item.clause) for item in each} for each in (proposal.change.evidence, lesson.evidence)]
-    return 2 * len(marks[0] & marks[1]) >= min(map(len, marks))
+    return proposal.key == lesson.key or mostly_shared(proposal.change.evidence, lesson.evidence)

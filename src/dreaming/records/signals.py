@@ -49,6 +49,12 @@ def support(evidence: Iterable[Evidence]) -> int:
     return len({item.fork_of or item.session for item in evidence})
 
 
+def mostly_shared(first: Iterable[Evidence], second: Iterable[Evidence]) -> bool:
+    """Whether half of the smaller body of evidence is in the other, clause for clause."""
+    one, other = ({(item.mark, item.clause) for item in evidence} for evidence in (first, second))
+    return 2 * len(one & other) >= min(len(one), len(other))
+
+
 class Signal(Struct, frozen=True, omit_defaults=True):
     """Something in the history that may hold a lesson."""
 

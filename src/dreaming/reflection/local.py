@@ -8,7 +8,7 @@ from dreaming.language.clauses import parse
 from dreaming.language.stance import choices, conflict
 from dreaming.language.terms import specific
 from dreaming.records.changes import Lesson
-from dreaming.records.signals import Signal
+from dreaming.records.signals import Signal, mostly_shared
 from dreaming.reflection import guesses, preferences, statements, wording
 
 
@@ -20,8 +20,7 @@ def _same(first: Lesson, second: Lesson) -> bool:
         return False
     if choices(one) and choices(one) == choices(other):
         return True
-    marks = [{(item.mark, item.clause) for item in lesson.evidence} for lesson in (first, second)]
-    if 2 * len(marks[0] & marks[1]) >= min(map(len, marks)):
+    if mostly_shared(first.evidence, second.evidence):
         return True
     smaller, larger = sorted((one.stance, other.stance), key=len)
     return smaller <= larger and bool(specific(term.lstrip("!") for term in smaller))

@@ -32,11 +32,11 @@ def sessions(found: Iterable[Mention]) -> int:
 
 
 def is_passing(clause: Clause) -> bool:
-    return bool(has("one_off", clause.sentence))
+    return has("one_off", clause.sentence)
 
 
 def is_standing(clause: Clause) -> bool:
-    return bool(has("lasting", clause.sentence) or has("general", clause.core))
+    return has("lasting", clause.sentence) or has("general", clause.core)
 
 
 def shared_terms(found: Sequence[Mention]) -> frozenset[str]:

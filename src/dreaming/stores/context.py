@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft, decode, real
+from dreaming.files import Draft, decode, expand, real
 from dreaming.records.memories import Memory
 from dreaming.stores import markdown
 from dreaming.stores.instructions import BEGIN, Instructions
@@ -63,7 +63,7 @@ def _memory_folder(settings: Mapping[str, object], places: Places) -> Path | Non
     value = settings.get("autoMemoryDirectory")
     if not isinstance(value, str) or "\0" in value:
         return None
-    folder = places.home / value[2:] if value.startswith("~/") else Path(value)
+    folder = expand(value, places.home)
     return folder if folder.is_absolute() else None
 
 
@@ -89,7 +89,7 @@ def _with_imports(files: Sequence[Path], places: Places, draft: Draft) -> list[P
     for _ in range(_IMPORT_DEPTH + 1):
         fresh = [found.setdefault(real(file), file) for file in files if real(file) not in found]
         imported = (
-            places.home / name[2:] if name.startswith("~/") else file.parent / name
+            expand(name, places.home, file.parent)
             for file in fresh
             if "@" in (text := _text(file, draft))
             for name in markdown.parse(text).imports

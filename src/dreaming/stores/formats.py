@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dreaming.errors import DreamingError
+from dreaming.files import expand
 from dreaming.stores.instructions import Instructions
 from dreaming.stores.store import Store
 from dreaming.stores.vault import Vault
@@ -20,6 +21,4 @@ def open_store(name: str, base: Path = Path(), home: Path | None = None) -> Stor
             f'"{name}" is not a store. Write FORMAT:PATH, where FORMAT is {" or ".join(FORMATS)}: '
             'for example "instructions:AGENTS.md".'
         )
-    if home and path.startswith("~/"):
-        base, path = home, path[2:]
-    return FORMATS[kind](Path(os.path.abspath(base / path)))
+    return FORMATS[kind](Path(os.path.abspath(expand(path, home, base) if home else base / path)))
