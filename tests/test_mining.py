@@ -176,3 +176,8 @@ def test_since_leaves_out_older_evidence(machine):
     machine.hears_rules(2)
     assert machine.lessons(since="2026-03-04") == ["Never edit the generated client."]
     assert machine.run(since="2d", environ=machine.env | {"DREAMING_NOW": "2026-03-07T00:00:00Z"}).sessions == 1
+
+
+def test_a_command_over_several_lines_is_clustered_by_its_program(machine):
+    machine.session().runs("cd web && \\\n  pnpm \\\n  test", "Exit code 1", failed=True).save(machine.home)
+    assert [signal.subject for signal in machine.signals("friction")] == ["tool:Bash pnpm test"]

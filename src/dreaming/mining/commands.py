@@ -30,5 +30,5 @@ def program(words: list[str]) -> str:
 
 @lru_cache(maxsize=4096)
 def prefix(command: str) -> str:
-    found = parts(command.partition("\n")[0]) or parts(command)
+    found = parts(command)
     return program(found[0]) if found else ""

@@ -35,7 +35,7 @@ def _finding(text: str) -> str:
 
 def _ending(text: str) -> str:
     """The last paragraph, which is what a person answers."""
-    return excerpt(text if "PRIVATE KEY" in text else text.rstrip().rpartition("\n\n")[2], CONTEXT)
+    return shorten(redact(text).rstrip().rpartition("\n\n")[2], CONTEXT)
 
 
 def _condensed(event: Event, following: Event | None) -> Event | None:
