@@ -141,10 +141,10 @@ def test_reading_one_file_in_two_sessions_is_rediscovery(machine):
 def test_the_budget_is_kept_the_weakest_goes_first_and_the_loss_is_reported(machine):
     machine.hears_rules(1)
     machine.hears(*(f"what is the meaning of code{number} in table{number}?" for number in range(60)))
-    output = machine.cli("mine", "--json", "--budget", 2000).stdout
+    output = machine.cli("mine", "--json", "--budget", 3500).stdout
     bundle = json.loads(output)
-    assert len(output) / 4 <= bundle["tokens"] + 1 <= 2001
-    assert bundle["dropped"]["turn"] > 40
+    assert len(output) / 4 <= bundle["tokens"] + 1 <= 3501
+    assert bundle["dropped"]["turn"] > 15
     assert "use pnpm, not npm" in output
     assert machine.json("mine")["dropped"] == {}
 

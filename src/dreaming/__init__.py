@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dreaming.decisions import apply, edit, pending, reject, undo
-    from dreaming.dream import run
-    from dreaming.errors import BusyError, DreamingError
+    from dreaming.decisions import apply, deepen, edit, pending, reject, undo
+    from dreaming.dream import propose, run
+    from dreaming.errors import BusyError, DreamingError, IncompleteError
     from dreaming.evidence import mine
     from dreaming.provenance import log, why
     from dreaming.records.changes import Change, Entry, Explanation, Run
@@ -25,15 +25,18 @@ __all__ = [
     "Entry",
     "Evidence",
     "Explanation",
+    "IncompleteError",
     "Memory",
     "Options",
     "Run",
     "Signal",
     "apply",
+    "deepen",
     "edit",
     "log",
     "mine",
     "pending",
+    "propose",
     "reject",
     "run",
     "undo",
@@ -41,10 +44,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "decisions": ("apply", "edit", "pending", "reject", "undo"),
-    "dream": ("run",),
+    "decisions": ("apply", "deepen", "edit", "pending", "reject", "undo"),
+    "dream": ("propose", "run"),
     "evidence": ("mine",),
-    "errors": ("BusyError", "DreamingError"),
+    "errors": ("BusyError", "DreamingError", "IncompleteError"),
     "provenance": ("log", "why"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),
     "records.memories": ("Memory",),

@@ -64,17 +64,32 @@ def reject(ids: Sequence[str], options: Options | None = None, *, reason: str = 
             return _record(space, "reject", chosen)
 
 
+def deepen(ids: Sequence[str], options: Options | None = None, *, note: str = "") -> Entry:
+    """Ask the next run with a model to look further into these changes. They stay pending."""
+    with open_workspace(options, writing=True) as space:
+        chosen = _find(space, ids, ("pending",))
+        asked = [replace(each, change=replace(each.change, deepen=True, comment=redact(note))) for each in chosen]
+        with transaction(space.db):
+            return _record(space, "deepen", asked)
+
+
 def edit(id: str, text: str, options: Options | None = None) -> Change:
     """Reword a pending change. It stays pending, and later runs keep the wording."""
     with open_workspace(options, writing=True) as space:
         (proposal,) = _find(space, [id], ("pending",))
-        text = " ".join(redact(text.encode(errors="replace").decode()).split())
-        if proposal.change.report or not text:
-            problem = "is a report, with no text to write" if text else "cannot have an empty text"
-            raise DreamingError(f"{proposal.change.id} {problem}. It was left as it was.")
+        change, text = proposal.change, redact(text.encode(errors="replace").decode()).strip()
+        if not (change.has_wording and text):
+            problem = "has no text to write" if text else "cannot have an empty text"
+            raise DreamingError(f"{change.id} {problem}. It was left as it was.")
         _check(proposal)
         taken = [name for each in _pending(space) if each != proposal for name in each.change.targets]
-        change = named(replace(proposal.change, text=text, title=text.rstrip(".")), taken)
+        if change.revises:  # The text is the memory's whole body.
+            change = replace(
+                change, text=text, summary=" ".join(text.partition("\n\n")[0].split()) * bool(change.summary)
+            )
+        else:
+            change = replace(change, text=" ".join(text.split()), title=" ".join(text.split()).rstrip("."), summary="")
+        change = named(change, taken)
         proposal, _ = drafted(replace(proposal, change=change, edited=True), Draft())
         with transaction(space.db):
             return _record(space, "edit", [proposal]).changes[0]

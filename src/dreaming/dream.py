@@ -1,62 +1,92 @@
 """A dream, from transcripts to changes that wait for a person."""
 
 import os
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError, IncompleteError
 from dreaming.intake.gather import Material, gather
-from dreaming.ledger import changes, transcripts
-from dreaming.ledger.database import transaction
 from dreaming.mining.signals import mine_signals
-from dreaming.planning.choose import Setting
-from dreaming.planning.known import Known
-from dreaming.planning.plan import Occasion, plan
-from dreaming.records.changes import Change, Run
+from dreaming.records.changes import Drawn, Run
+from dreaming.reflection import answers
 from dreaming.reflection.local import reflect
 from dreaming.settings import Options
-from dreaming.stores.dates import written_at
+from dreaming.settling import settle
 from dreaming.workspace import Workspace, open_workspace
+
+_OFF = 'The mode is "off", so nothing was read.'
 
 
 def run(options: Options | None = None) -> Run:
     """Propose changes to memory. Only the ledger is written."""
     with open_workspace(options, writing=True) as space:
-        name = space.new_id("run")
-        if space.settings(space.project).mode == "off":
-            return Run(name, 0, (*space.warnings, 'The mode is "off", so nothing was read.'), (), 0, 0)
+        name, settings = space.new_id("run"), space.settings(space.project)
+        if settings.mode == "off":
+            return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
+        if settings.model != "local":
+            return _whole(_by_model(space, name))
+        if space.options.record or space.options.reduce_model or space.options.episodes:
+            raise DreamingError("--record, --reduce-model and --episodes need a model. Choose one with --model.")
         materials = gather(space)
-        found = tuple(change for material in materials for change in _dream(space, material, name))
-        sessions = sum(len(material.sessions) for material in materials)
-        new = sum(change.run == name for change in found)
-        tokens = sum(change.tokens for change in found if change.status == "pending")
-        return Run(name, sessions, tuple(space.warnings), found, new, tokens)
+        drawn = {
+            each.project.root: Drawn(tuple(reflect(mine_signals(each.sessions)))) for each in _present(space, materials)
+        }
+        return settle(space, name, materials, drawn)
 
 
-def _dream(space: Workspace, material: Material, name: str) -> list[Change]:
-    project = material.project
-    if not os.path.isdir(project.root):
-        space.warnings.append(f"{project.root} is gone, so nothing was proposed for it.")
-        return []
-    signals = mine_signals(material.sessions)
-    lessons = reflect(signals)
+def propose(answer: str | Mapping[str, Any], options: Options | None = None) -> Run:
+    """The same from an agent's own answer to a bundle, as JSON text or as a mapping."""
+    from dreaming.consulting import by_agent
+    from dreaming.consulting.asker import Asker
 
-    context = space.context(project)
-    setting = Setting(
-        Known(context.memories),
-        context.destination.name,
-        context.instructions.name,
-        written_at,
-        exists=lambda path: os.path.exists(os.path.join(project.root, path)),
+    try:
+        checked = answers.read(answer if isinstance(answer, str) else dict(answer), ("lessons", "edits"))
+    except ValueError as error:
+        raise DreamingError(
+            f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'
+        ) from error
+    with open_workspace(options and replace(options, dry_run=False), writing=True) as space:
+        name, settings = space.new_id("run"), space.settings(space.project)
+        if settings.mode == "off":
+            return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
+        judge = Asker(space, name) if settings.model != "local" and settings.fetch_hosts else None
+        materials = gather(space)
+        if not (present := _present(space, materials)):
+            raise DreamingError("There is no project to propose for. Give the options that made the bundle.")
+        result = settle(space, name, materials, by_agent.take(space, present, checked, judge))
+        return _whole(replace(result, calls=tuple(judge.charges), failures=tuple(judge.failures)) if judge else result)
+
+
+def _by_model(space: Workspace, name: str) -> Run:
+    from dreaming.consulting.asker import Asker
+    from dreaming.consulting.by_model import Consultation
+
+    asker = Asker(space, name)
+    materials = gather(space)
+    consultation = Consultation(space, asker, _present(space, materials))
+    consultation.announce()
+    if space.options.dry_run:
+        return replace(
+            settle(space, name, materials, {}), estimate=consultation.estimate, requests=tuple(consultation.requests)
+        )
+    result = settle(space, name, materials, consultation.carry_out())
+    return replace(
+        result,
+        estimate=consultation.estimate,
+        calls=tuple(asker.charges),
+        failures=tuple(dict.fromkeys(asker.failures)),
     )
-    # Running again is no way around the limit: what was held back waits for a run that has new sessions.
-    last = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
-    room = 0 if last and last.held_back and not material.marks else space.settings(project).max_lessons
-    result = plan(lessons, changes.proposals(space.db, project), setting, Occasion(project, name, space.now, room))
 
-    new = tuple(each.change.id for each in result.proposals if each.change.run == name)
-    with transaction(space.db):
-        changes.save(space.db, result.proposals)
-        changes.log(space.db, project, changes.Logged(name, "run", space.now, new, held_back=result.held_back))
-        transcripts.mark_dreamed(space.db, material.marks)
-    space.warnings.extend(result.warnings)
-    if result.held_back:
-        space.warnings.append(f"{result.held_back} weaker lessons wait for a run that has new sessions.")
-    return [each.change for each in result.proposals]
+
+def _present(space: Workspace, materials: Sequence[Material]) -> list[Material]:
+    gone = [each.project.root for each in materials if not os.path.isdir(each.project.root)]
+    space.warnings.extend(f"{root} is gone, so nothing was proposed for it." for root in gone)
+    return [each for each in materials if each.project.root not in gone]
+
+
+def _whole(result: Run) -> Run:
+    if result.failures:
+        raise IncompleteError(result)
+    return result

@@ -1,5 +1,10 @@
 """Failures that a user can act on."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dreaming.records.changes import Run
+
 
 class DreamingError(Exception):
     """The message gives the cause, the state things are in, and the next step."""
@@ -7,3 +12,15 @@ class DreamingError(Exception):
 
 class BusyError(DreamingError):
     """Another process is writing. Trying again later is enough."""
+
+
+class IncompleteError(DreamingError):
+    """A model failed, or a cap was reached. `run` has what succeeded, and is in the ledger."""
+
+    def __init__(self, run: "Run") -> None:
+        super().__init__(run)
+        self.run = run
+        self.paused = all(failure.code == "cap" for failure in run.failures)
+
+    def __str__(self) -> str:
+        return "\n".join(failure.message for failure in self.run.failures)

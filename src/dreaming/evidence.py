@@ -5,26 +5,33 @@ import os
 from msgspec.structs import replace
 
 from dreaming.intake.gather import gather
+from dreaming.ledger import changes
 from dreaming.ledger.database import flushing
 from dreaming.mining.bundle import bundle
 from dreaming.mining.signals import mine_signals
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Bundle, Signal
+from dreaming.reflection import prompting
 from dreaming.settings import Options
 from dreaming.workspace import open_workspace
 
 
 def mine(options: Options | None = None) -> Bundle:
-    """The evidence in the transcripts, with the current memories, within a token budget."""
+    """The evidence in the transcripts, with the current memories and how to answer, within a token budget."""
     with open_workspace(options, writing=False) as space:
-        budget = space.settings(space.project).budget
+        settings = space.settings(space.project)
         materials = gather(space)
         signals: list[Signal] = []
         memories: list[Memory] = []
         with flushing(space.db):
             for material in materials:
                 label = "" if space.project else material.project.root
-                signals += (replace(signal, project=label) for signal in mine_signals(material.sessions))
+                found = mine_signals(material.sessions, windows=settings.episodes)
+                signals += (replace(signal, project=label) for signal in found) if label else found
                 memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
         sessions = [session for material in materials for session in material.sessions]
-        return bundle(sessions, signals, list(dict.fromkeys(memories)), space.warnings, budget)
+        feedback = prompting.feedback(changes.proposals(space.db, space.project))
+        brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")
+        return bundle(
+            sessions, signals, list(dict.fromkeys(memories)), feedback, brief, space.warnings, settings.budget
+        )

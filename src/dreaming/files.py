@@ -4,7 +4,9 @@ import codecs
 import hashlib
 import os
 import stat
+import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 from dreaming.errors import DreamingError
@@ -36,6 +38,18 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError:
         text = data.decode("utf-16" if wide else "cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_input(name: str) -> str:
+    """A file that a command was given. It may be a pipe, and "-" is stdin."""
+    try:
+        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise DreamingError(f"Could not read {name}: {error.strerror}. Nothing was done. Check the path.") from error
+    if len(data) > MAX_BYTES:
+        raise DreamingError(f"{name} is over {MAX_BYTES >> 20} MB. Nothing was done. Check that it is the right file.")
+    return decode(data)
 
 
 def digest(data: bytes | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.language.terms import terms
-from dreaming.ledger import changes
+from dreaming.ledger import calls, changes
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
@@ -21,9 +21,17 @@ def log(options: Options | None = None) -> tuple[Entry, ...]:
     """Runs and decisions, newest first, each with its changes as they stand today."""
     with open_workspace(options, writing=False) as space:
         known = {each.change.id: each.change for each in changes.proposals(space.db, None)}
+        charges = calls.since(space.db, space.since)
         return tuple(
-            Entry(entry.id, entry.act, entry.at, tuple(known[name] for name in entry.changes), entry.files)
-            for entry in changes.entries(space.db, space.project)
+            Entry(
+                entry.id,
+                entry.act,
+                entry.at,
+                tuple(known[name] for name in entry.changes),
+                entry.files,
+                calls=tuple(each for each in charges if (each.run, each.project) == (entry.id, root)),
+            )
+            for root, entry in changes.rooted_entries(space.db, space.project)
             if entry.at >= space.since
         )
 

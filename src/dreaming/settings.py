@@ -13,8 +13,10 @@ from msgspec import Meta, Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import decode, read_bytes, real
+from dreaming.records.calls import Caps, Profile
 
 PROJECT_FILE = ".dreaming.toml"
+_FLAGS = ("model", "reduce_model", "episodes", "mode", "budget")
 _PROJECT_KEYS = ("stores", "max_lessons")
 
 
@@ -29,9 +31,16 @@ class Options(Struct, frozen=True, kw_only=True):
     model: str | None = None
     mode: str | None = None
     budget: int | None = None
+    reduce_model: str | None = None
+    episodes: bool | None = None
+    record: str | Path | None = None  # A folder for the model's answers.
+    dry_run: bool = False
     workers: int = 1  # Processes that read transcripts.
     environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
     warn: Callable[[str], None] | None = None  # Called at once when an interrupted write has been rolled back.
+    notify: Callable[[str], None] | None = (
+        None  # Called with the estimate before a model is asked, and after each call.
+    )
     progress: Callable[[int, int], None] | None = None  # Called with the bytes read and the bytes to read.
 
 
@@ -39,8 +48,13 @@ class Settings(Struct, frozen=True):
     stores: tuple[str, ...] = ()  # The first takes new lessons. Relative paths start at the project.
     transcripts: tuple[str, ...] = ()  # In place of the agents' own folders.
     model: str = "local"
+    reduce_model: str = ""  # Holds the lessons against memory. The same model, unless given.
+    models: dict[str, Profile] = {}  # By the name that --model takes, or the part before its colon.
+    caps: Caps = Caps()
+    episodes: bool = False  # Whole stretches of sessions are evidence too.
+    fetch_hosts: tuple[str, ...] = ()  # From which a page that a model names may be read.
     mode: str = "propose"
-    budget: Annotated[int, Meta(ge=1000)] = 55_000  # Tokens in the evidence bundle.
+    budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens in the evidence bundle.
     max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
 
 
@@ -75,13 +89,11 @@ def _read_project(root: Path, user_file: Path) -> dict[str, object]:
 
 def load(user_file: Path, root: Path | None, options: Options) -> Settings:
     values = _read(user_file) | (_read_project(root, user_file) if root else {})
-    values |= {key: value for key in ("model", "mode", "budget") if (value := getattr(options, key)) is not None}
+    values |= {key: value for key in _FLAGS if (value := getattr(options, key)) is not None}
     try:
         settings = msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
         raise DreamingError(f"{str(error).replace('$.', '--')}. Correct the option.") from error
-    if settings.model != "local":
-        raise DreamingError(f'This version has no model "{settings.model}". Nothing was done. Use --model local.')
     if settings.mode not in ("propose", "off"):
         raise DreamingError(f'This version has no mode "{settings.mode}". Nothing was done. Use propose or off.')
     return settings

@@ -28,7 +28,11 @@ _COMMON = (
         help="vault:FOLDER or instructions:FILE. Repeatable; new lessons go to the first.",
     ),
     click.option("--since", metavar="WHEN", help="Only what happened since a date, or within an age such as 14d."),
-    click.option("--model", metavar="NAME", help="What reflects on the evidence: local."),
+    click.option(
+        "--model",
+        metavar="NAME",
+        help="local (the default), claude-cli, codex-cli, anthropic:NAME, openai:NAME or replay:DIR.",
+    ),
     click.option("--mode", metavar="MODE", help="propose (the default) or off."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
 )
@@ -56,7 +60,7 @@ class Console:
 
     def close(self, advice: str) -> None:
         if not self.as_json:
-            from dreaming.reports.terminal import safe
+            from dreaming.language.display import safe
 
             echo([safe(advice)])
 
@@ -67,9 +71,9 @@ def echo(lines: Iterable[str]) -> None:
 
 
 def complain(label: str, message: str) -> None:
-    from dreaming.reports.terminal import safe
+    from dreaming.language.display import safe
 
-    click.echo(f"{label}: {safe(message)}", err=True)
+    click.echo(f"{label}: {safe(message)}" if label else safe(message), err=True)
 
 
 def _progress(done: int, total: int) -> None:
@@ -91,6 +95,7 @@ def common(function: Callable[..., None]) -> Callable[..., None]:
                 **given,
                 workers=min(os.cpu_count() or 1, _MOST_WORKERS),
                 progress=_progress,
+                notify=functools.partial(complain, ""),
                 warn=functools.partial(complain, "Warning"),
             ),
             as_json,

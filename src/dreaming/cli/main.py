@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from collections.abc import Callable
 
 import click
 
@@ -19,26 +20,61 @@ def cli() -> None:
     """
 
 
-@cli.command()
-@common
-def run(console: Console) -> None:
-    """Read the transcripts and propose changes. Writes no memory."""
-    from dreaming.reports import terminal
+_BUDGET = click.option("--budget", type=int, metavar="TOKENS", help="The most evidence to give. Default: 57000.")
+_EPISODES = click.option("--episodes/--no-episodes", default=None, help="Add whole stretches of sessions as evidence.")
 
-    result = dreaming.run(console.options)
-    console.show(result, terminal.run(result), result.warnings)
-    if any(change.status == "pending" for change in result.changes):
+
+def _dream(console: Console, work: Callable[[], "dreaming.Run"]) -> None:
+    from dreaming.reports import runs
+
+    try:
+        result = work()
+    except dreaming.IncompleteError as error:
+        from msgspec.structs import asdict
+
+        console.show(asdict(error.run) | {"error": str(error)}, runs.run(error.run), error.run.warnings)
+        for failure in error.run.failures:
+            complain("Paused" if failure.code == "cap" else "Error", failure.message)
+        sys.exit(3 if error.paused else 2)
+    console.show(result, runs.run(result), result.warnings)
+    if result.dry_run:
+        console.close("This was a dry run: nothing was sent, spent or proposed.")
+    elif any(change.status == "pending" for change in result.changes):
         console.close(f"Next: {console.command('review')}, or {console.command('apply --all')}.")
     elif result.sessions:
         console.close("Nothing to decide. Run again after more sessions.")
 
 
 @cli.command()
-@click.option("--budget", type=int, metavar="TOKENS", help="The most that the bundle may hold. Default: 55000.")
+@click.option("--dry-run", is_flag=True, help="Show the estimate and what would be sent, and do nothing.")
+@click.option("--reduce-model", metavar="NAME", help="Holds the lessons against memory. Default: the same model.")
+@click.option("--record", metavar="DIR", help="Keep the model's answers, for --model replay:DIR.")
+@_BUDGET
+@_EPISODES
+@common
+def run(console: Console) -> None:
+    """Read the transcripts and propose changes. Writes no memory."""
+    _dream(console, lambda: dreaming.run(console.options))
+
+
+@cli.command()
+@click.argument("file", metavar="FILE")
+@_EPISODES
+@common
+def propose(console: Console, file: str) -> None:
+    """Take an agent's answer to "dreaming mine", from FILE or - for stdin. Writes no memory."""
+    from dreaming.files import read_input
+
+    _dream(console, lambda: dreaming.propose(read_input(file), console.options))
+
+
+@cli.command()
+@_BUDGET
+@_EPISODES
 @click.option("--schema", is_flag=True, help="Print the bundle's JSON Schema instead.")
 @common
 def mine(console: Console, schema: bool) -> None:
-    """Print the evidence in the transcripts, with the current memories."""
+    """Print the evidence in the transcripts, with the current memories and how an agent can answer."""
     from dreaming.reports import bundle
 
     if schema:
@@ -47,13 +83,13 @@ def mine(console: Console, schema: bool) -> None:
     result = dreaming.mine(console.options)
     console.show(result, bundle.markdown(result), result.warnings)
     if not console.as_json:
-        click.echo(f"Next: {console.command('run')} turns this into changes.", err=True)
+        click.echo(f"Next: {console.command('propose FILE')} takes an agent's answer to this.", err=True)
 
 
 @cli.command()
 @common
 def review(console: Console) -> None:
-    """Accept, edit, reject or skip each open change. With --json, list them."""
+    """Accept, edit, reject, deepen or skip each open change. With --json, list them."""
     from dreaming.cli import review
 
     if console.as_json:
@@ -89,6 +125,19 @@ def reject(console: Console, ids: tuple[str, ...], reason: str) -> None:
     entry = dreaming.reject(ids, console.options, reason=reason)
     console.show(entry, terminal.outcome(entry), entry.warnings)
     console.close('If you change your mind, "dreaming apply ID" still writes one.')
+
+
+@cli.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--note", default="", metavar="TEXT", help="What to look for.")
+@common
+def deepen(console: Console, ids: tuple[str, ...], note: str) -> None:
+    """Have the next run with a model look further into changes."""
+    from dreaming.reports import terminal
+
+    entry = dreaming.deepen(ids, console.options, note=note)
+    console.show(entry, terminal.outcome(entry), entry.warnings)
+    console.close(f"They stay open. {console.command('run --model NAME')} looks into them.")
 
 
 @cli.command()

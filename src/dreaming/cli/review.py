@@ -6,10 +6,11 @@ import click
 
 import dreaming
 from dreaming.cli.console import Console, complain, echo
+from dreaming.language.display import count
 from dreaming.records.changes import Change
 from dreaming.reports import terminal
 
-_ANSWERS = ("accept", "edit", "reject", "skip", "quit")
+_ANSWERS = ("accept", "edit", "reject", "deepen", "skip", "quit")
 _QUOTES = 3
 
 
@@ -18,7 +19,7 @@ def _ask(question: str) -> str:
 
 
 def _answer(change: Change) -> str:
-    offered = [answer for answer in _ANSWERS if not (answer == "edit" and change.report)]
+    offered = [answer for answer in _ANSWERS if answer != "edit" or change.has_wording]
     while True:
         typed = _ask(", ".join(f"[{answer[0]}]{answer[1:]}" for answer in offered)).lower() or "skip"
         if answer := next((answer for answer in offered if answer.startswith(typed)), None):
@@ -35,6 +36,8 @@ def _decide(change: Change, console: Console) -> str:
         dreaming.apply([change.id], console.options)
     elif answer == "reject":
         dreaming.reject([change.id], console.options)
+    elif answer == "deepen":
+        dreaming.deepen([change.id], console.options, note=_ask("What should a model look for (nothing for no note)"))
     return answer
 
 
@@ -64,4 +67,4 @@ def review(console: Console) -> None:
     advice = f'{console.command("log")} lists them, and "dreaming undo ID" takes one back.' if done["accept"] else ""
     console.close(f"\nAccepted {done['accept']}, rejected {done['reject']}, {left} still open. {advice}".rstrip())
     if done["failed"]:
-        raise dreaming.DreamingError(f"{terminal.count(done['failed'], 'change')} could not be written: see above.")
+        raise dreaming.DreamingError(f"{count(done['failed'], 'change')} could not be written: see above.")

@@ -9,7 +9,7 @@ from click import style
 from dreaming import decisions, dream
 from dreaming.demo.history import lay_out
 from dreaming.errors import DreamingError
-from dreaming.reports import terminal
+from dreaming.reports import runs, terminal
 from dreaming.settings import Options
 from dreaming.transcripts.claude_code.folders import folder_name
 
@@ -25,7 +25,7 @@ def _steps(folder: Path) -> Iterator[str]:
     before = _snapshot(project, home)
 
     yield style("$ dreaming run", fg="cyan")
-    yield from terminal.run(dream.run(options))
+    yield from runs.run(dream.run(options))
 
     yield style("\n$ dreaming apply --all", fg="cyan")
     applied = decisions.apply(None, options)

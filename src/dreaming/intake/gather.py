@@ -14,7 +14,7 @@ from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
 from dreaming.ledger.transcripts import Head
 from dreaming.mining.evidence import look_ahead
-from dreaming.mining.sessions import assemble
+from dreaming.mining.sessions import assemble, is_own_call
 from dreaming.records.events import Project, Session, Trace
 from dreaming.transcripts import projects
 from dreaming.transcripts.claude_code import reader
@@ -71,7 +71,7 @@ def gather(space: Workspace) -> list[Material]:
 
     by_key = defaultdict(list)
     for path in sorted(traces, key=lambda path: heads[path].cursor.modified, reverse=True):
-        if heads[path].project != NOWHERE:
+        if heads[path].project != NOWHERE and not is_own_call(traces[path]):
             by_key[heads[path].project.key].append(path)
     materials = []
     for paths in by_key.values():

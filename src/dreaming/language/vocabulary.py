@@ -16,6 +16,10 @@ class _File(Struct):
     stop: str
     routine: str
     verbs: str
+    light: str
+    negations: str
+    programs: str
+    wordlike_programs: str
     choices: list[list[str]]
     spellings: dict[str, str]
     cues: dict[str, str]
@@ -34,6 +38,17 @@ class _Vocabulary:
         self.verbs = frozenset(self._file.verbs.split())
         self.routine = frozenset(map(stem, self._file.routine.split()))
         self.choices = [frozenset(map(stem, group)) for group in self._file.choices]
+
+    @cached_property
+    def light(self) -> frozenset[str]:
+        return frozenset(map(stem, self._file.light.split()))
+
+    @cached_property
+    def negations(self) -> frozenset[str]:
+        return frozenset(self._file.negations.split())
+
+    def programs(self, *, wordlike: bool) -> list[str]:
+        return self._file.programs.split() + self._file.wordlike_programs.split() * wordlike
 
     @cached_property
     def _spellings(self) -> re.Pattern[str]:

@@ -11,7 +11,7 @@ from dreaming.records.changes import Act, Edit, Proposal, Step
 from dreaming.records.events import Project
 
 # A project is found by either name, so its history survives a new remote and a second clone.
-_IN_PROJECT = "(?1 IS NULL OR project = ?1 OR root = ?2)"
+IN_PROJECT = "(?1 IS NULL OR project = ?1 OR root = ?2)"
 
 
 class Logged(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Logged(Struct, frozen=True):
     held_back: int = 0  # Lessons that a run had no room for.
 
 
-def _names(project: Project | None) -> tuple[str | None, str | None]:
+def names(project: Project | None) -> tuple[str | None, str | None]:
     return (project.key, project.root) if project else (None, None)
 
 
@@ -37,7 +37,7 @@ def unpack(data: bytes) -> tuple[Edit, ...]:
 
 def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
     """Best first. None stands for every project."""
-    rows = db.execute(f"SELECT proposal FROM changes WHERE {_IN_PROJECT}", _names(project))
+    rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", names(project))
     found = [msgspec.json.decode(row[0], type=Proposal) for row in rows]
     return sorted(found, key=lambda each: (-each.score, each.key))
 
@@ -62,13 +62,17 @@ def drop_steps(db: sqlite3.Connection, ids: Iterable[str]) -> None:
     db.executemany("DELETE FROM steps WHERE change = ?", ((name,) for name in ids))
 
 
-def entries(db: sqlite3.Connection, project: Project | None) -> list[Logged]:
+def rooted_entries(db: sqlite3.Connection, project: Project | None) -> list[tuple[str, Logged]]:
     """Newest first, by the order of writing: a clock can go back."""
-    rows = db.execute(f"SELECT entry FROM entries WHERE {_IN_PROJECT} ORDER BY position DESC", _names(project))
-    return [msgspec.json.decode(row[0], type=Logged) for row in rows]
+    rows = db.execute(f"SELECT root, entry FROM entries WHERE {IN_PROJECT} ORDER BY position DESC", names(project))
+    return [(root, msgspec.json.decode(entry, type=Logged)) for root, entry in rows]
+
+
+def entries(db: sqlite3.Connection, project: Project | None) -> list[Logged]:
+    return [entry for _, entry in rooted_entries(db, project)]
 
 
 def log(db: sqlite3.Connection, project: Project, entry: Logged) -> None:
     db.execute(
-        "INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", (*_names(project), msgspec.json.encode(entry))
+        "INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", (*names(project), msgspec.json.encode(entry))
     )

@@ -43,6 +43,24 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE unfinished (edits BLOB NOT NULL)  -- holds a row only while files are being written",
         "CREATE TABLE folders (path TEXT PRIMARY KEY)   -- made by us, so undo may remove them",
     ),
+    (
+        "CREATE TABLE calls (position INTEGER PRIMARY KEY, at TEXT NOT NULL, charge BLOB NOT NULL)",
+        "CREATE TABLE lessons (project TEXT NOT NULL, root TEXT NOT NULL, lesson BLOB NOT NULL)",
+        """CREATE TABLE reflected (
+            project TEXT NOT NULL,
+            root TEXT NOT NULL,
+            signal TEXT NOT NULL,
+            quotes INTEGER NOT NULL,
+            sent INTEGER NOT NULL,   -- 0 if the budget had no room for it
+            PRIMARY KEY (project, signal)
+        )""",
+        # A change retired one memory or null, and now retires a list.
+        """UPDATE changes SET proposal = CAST(json_set(
+            CAST(proposal AS TEXT),
+            '$.change.retires',
+            json('[' || coalesce(json_extract(CAST(proposal AS TEXT), '$.change.retires'), '') || ']')
+        ) AS BLOB)""",
+    ),
 )
 
 

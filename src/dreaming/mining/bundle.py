@@ -1,8 +1,9 @@
 """Fitting signals and memories into a token budget."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -11,12 +12,13 @@ from dreaming.language.redaction import shorten
 from dreaming.language.tokens import estimate
 from dreaming.records.events import Session, Usage
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Bundle, Evidence, Signal, Totals
+from dreaming.records.signals import Bundle, Evidence, Feedback, Signal, Totals
 
 # In order of priority: the share of the budget that each kind is sure of, and the quotes kept for one signal.
 # What a kind leaves goes to the others, people's own words first.
 _SHARES = {
     "memory": (0.15, 0),
+    "feedback": (0.04, 0),
     "repeat": (0.22, 4),
     "redirection": (0.22, 1),
     "wrong-guess": (0.06, 8),
@@ -26,6 +28,7 @@ _SHARES = {
     "rediscovery": (0.01, 2),
     "friction": (0.02, 1),
     "pull_request": (0.01, 0),
+    "episode": (0.25, 12),
     "turn": (0.0, 1),
 }
 _LEFTOVERS = ("wrong-guess", "redirection", "turn", *_SHARES)
@@ -34,14 +37,18 @@ _MEMORY = 2000
 _CONTEXT = 100
 _COUNTERS = 70  # Tokens kept for the counts, which are known only at the end.
 
-Item = Signal | Memory | str
+Item = Signal | Memory | Feedback | str
 
 
-def _cut(item: Evidence, *, context: bool) -> Evidence:
+def _cut(item: Evidence, kind: str) -> Evidence:
     """Keep the part of a long message that the signal is about."""
     start = max(0, item.quote.find(item.clause) + len(item.clause) - _QUOTE + 1) if item.clause else 0
     text = shorten(item.quote[item.quote.find(item.clause) if start else 0 :], _QUOTE)
-    return replace(item, quote=text, clause="", correction=False, context=shorten(item.context, _CONTEXT) * context)
+    context = shorten(item.context, _CONTEXT) * (kind not in ("repeat", "turn"))
+    # But for an episode, the kind says who spoke.
+    return replace(
+        item, quote=text, clause="", correction=False, context=context, typed=item.typed and kind == "episode"
+    )
 
 
 def _trim(signal: Signal) -> Signal:
@@ -52,7 +59,7 @@ def _trim(signal: Signal) -> Signal:
         ranked.append((seen[item.session], len(ranked), item))
         seen[item.session] += 1
     kept = sorted((item for *_, item in sorted(ranked)[: _SHARES[signal.kind][1]]), key=lambda item: item.at)
-    return replace(signal, evidence=tuple(_cut(item, context=signal.kind not in ("repeat", "turn")) for item in kept))
+    return replace(signal, evidence=tuple(_cut(item, signal.kind) for item in kept))
 
 
 def _sections(memories: Sequence[Memory]) -> Iterator[Memory]:
@@ -67,8 +74,9 @@ def _size(value: object) -> int:
 
 
 class _Packer:
-    def __init__(self, queues: dict[str, list[Item]], room: int) -> None:
+    def __init__(self, queues: dict[str, list[Item]], room: int, size: Callable[[Any], int] = _size) -> None:
         self.queues = queues
+        self.size = size
         self.room = room
         self.kept: dict[str, list[Item]] = {kind: [] for kind in queues}
         self.quoted: set[str] = set()
@@ -82,7 +90,7 @@ class _Packer:
             )
             if kind == "turn" and marks <= self.quoted:
                 continue
-            if (size := _size(item)) > allowance:
+            if (size := self.size(item)) > allowance:
                 left.append(item)
                 continue
             allowance -= size
@@ -90,6 +98,27 @@ class _Packer:
             self.kept[kind].append(item)
             self.quoted |= marks
         self.queues[kind] = left
+
+    def pack(self, budget: int, leftovers: Sequence[str]) -> list[Item]:
+        for kind, (share, _) in _SHARES.items():
+            if share:
+                self.fill(kind, int(share * budget))
+        for kind in leftovers:
+            self.fill(kind, budget)
+        return [item for items in self.kept.values() for item in items]
+
+
+def _queues(signals: Sequence[Signal]) -> dict[str, list[Item]]:
+    return {kind: [_trim(signal) for signal in signals if signal.kind == kind] for kind in _SHARES}
+
+
+def select(signals: Sequence[Signal], budget: int, size: Callable[[Signal], int]) -> tuple[list[Signal], set[str]]:
+    """For a model: the signals that fit, trimmed, and the ids of those that do not. Tokens cost money there, so
+    tool output keeps to its share."""
+    packer = _Packer(_queues(signals), budget, size)
+    kept = packer.pack(budget, ("wrong-guess", "redirection", "turn", "repeat", "episode"))
+    left = {item.id for items in packer.queues.values() for item in items if isinstance(item, Signal)}
+    return [item for item in kept if isinstance(item, Signal)], left
 
 
 def _totals(sessions: Sequence[Session]) -> Totals:
@@ -104,27 +133,24 @@ def bundle(
     sessions: Sequence[Session],
     signals: Sequence[Signal],
     memories: Sequence[Memory],
+    feedback: Sequence[Feedback],
+    brief: tuple[str, dict[str, Any]],
     warnings: Sequence[str],
     budget: int,
 ) -> Bundle:
-    empty = Bundle(len(sessions), 0, budget, (), (), {}, _totals(sessions), (), tuple(warnings))
-    queues: dict[str, list[Item]] = {
-        kind: [_trim(signal) for signal in signals if signal.kind == kind] for kind in _SHARES
-    }
-    queues["memory"] = list(_sections(memories))
+    """`brief` is the instructions for an agent, and the schema of its answer."""
+    empty = Bundle(*brief, len(sessions), 0, budget, (), (), (), {}, _totals(sessions), (), tuple(warnings))
+    queues = _queues(signals)
+    queues["memory"], queues["feedback"] = list(_sections(memories)), list(feedback)
     queues["pull_request"] = list(dict.fromkeys(link for session in sessions for link in session.pull_requests))
     packer = _Packer(queues, budget - _size(empty) - _COUNTERS)
-    for kind, (share, _) in _SHARES.items():
-        if share:
-            packer.fill(kind, int(share * budget))
-    for kind in _LEFTOVERS:
-        packer.fill(kind, budget)
-    kept = [item for items in packer.kept.values() for item in items]
+    kept = packer.pack(budget, _LEFTOVERS)
     full = replace(
         empty,
         tokens=budget,
         signals=tuple(item for item in kept if isinstance(item, Signal)),
         memories=tuple(item for item in kept if isinstance(item, Memory)),
+        feedback=tuple(item for item in kept if isinstance(item, Feedback)),
         pull_requests=tuple(item for item in kept if isinstance(item, str)),
         dropped={kind: len(left) for kind, left in packer.queues.items() if left},
     )

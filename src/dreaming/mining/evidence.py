@@ -51,7 +51,8 @@ def _relative(text: str, folders: tuple[str, ...]) -> str:
 def quote(session: Session, event: Event, text: str, context: str = "", *, correction: bool = False) -> Evidence:
     context = shorten(relative(context, session), CONTEXT)
     delegated = isinstance(event, Call) and event.delegated
-    return Evidence(session.id, event.id, event.at, text, context, "", session.fork_of, correction, delegated)
+    typed = isinstance(event, Turn)
+    return Evidence(session.id, event.id, event.at, text, context, "", session.fork_of, correction, delegated, typed)
 
 
 def signal(kind: Kind, evidence: Iterable[Evidence], subject: str = "", worked: str = "") -> Signal:

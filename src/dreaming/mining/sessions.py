@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from dreaming.language.terms import overlap
+from dreaming.records.calls import SIGNATURE
 from dreaming.records.events import Call, Event, Session, Trace, Turn
 
 _REPLAY = 8  # How many turns later a queued message may come again as a prompt.
@@ -33,7 +34,17 @@ def _said_again(turn: Turn, later: Sequence[Turn]) -> bool:
 def _once(events: Sequence[Event]) -> Iterator[Event]:
     turns = [event for event in events if isinstance(event, Turn)]
     echoes = {id(turn) for index, turn in enumerate(turns, 1) if _said_again(turn, turns[index : index + _REPLAY])}
+    echoes |= {id(turn) for turn in turns if _is_ours(turn)}
     return (event for event in events if id(event) not in echoes)
+
+
+def _is_ours(event: Event) -> bool:
+    return isinstance(event, Turn) and SIGNATURE in event.text
+
+
+def is_own_call(trace: Trace) -> bool:
+    """An agent that we asked may have kept a transcript after all, or someone piped a bundle into one."""
+    return any(map(_is_ours, [event for event in trace.events if isinstance(event, Turn)][:1]))
 
 
 def assemble(traces: Iterable[tuple[Trace, tuple[str, ...]]], since: str = "") -> list[Session]:

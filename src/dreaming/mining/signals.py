@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from dreaming.mining.abandoned import abandoned_work
 from dreaming.mining.conclusion import conclusions
+from dreaming.mining.episodes import episodes
 from dreaming.mining.evidence import History, history
 from dreaming.mining.friction import friction
 from dreaming.mining.rediscovery import rediscoveries
@@ -26,7 +27,7 @@ MINERS: tuple[Callable[[History], list[Signal]], ...] = (
 )
 
 
-def mine_signals(sessions: Sequence[Session]) -> list[Signal]:
+def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[Signal]:
     """Every signal in one project's sessions. Within a kind, the strongest come first."""
     past = history(sessions)
-    return [signal for miner in MINERS for signal in miner(past)]
+    return [signal for miner in MINERS for signal in miner(past)] + (episodes(sessions) if windows else [])

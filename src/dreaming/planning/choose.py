@@ -1,18 +1,19 @@
-"""What one lesson calls for: adding it, replacing a memory, escalating one, or nothing."""
+"""What one lesson calls for: adding it, revising or escalating a memory, or nothing."""
 
-import os
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.planning.known import Known, gist
-from dreaming.records.changes import Change, Lesson
+from dreaming.planning.known import Known
+from dreaming.planning.revisions import revision
+from dreaming.records.changes import Change, Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import support
 
 _STILL_REPEATED = 2  # Sessions since a rule was written.
 _REFUSED = ("rejected", "undone")
+_WAS_REFUSED = "it was rejected or undone before"
 
 
 class Setting(Struct, frozen=True):
@@ -23,9 +24,12 @@ class Setting(Struct, frozen=True):
     exists: Callable[[str], bool]  # Whether a path is in the project today.
 
 
-def _place(memory: Memory) -> str:
-    name = os.path.basename(memory.file)
-    return name if memory.kind == "note" else f"{name}:{memory.line}"
+def _addition(lesson: Lesson, store: str) -> Change:
+    add = Change(
+        "", "add", "pending", store, (), lesson.text, lesson.because, support(lesson.evidence), lesson.evidence
+    )
+    add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
+    return replace(add, trigger=lesson.trigger, sources=lesson.sources)
 
 
 def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Change | None:
@@ -34,13 +38,13 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
     if count < _STILL_REPEATED:
         return None
     dated = f"since {since[:10]}" if since else "all the same"
-    reason = f"Already in {_place(memory)}, and it came up in {count} sessions {dated}."
+    reason = f"Already in {memory.place}, and it came up in {count} sessions {dated}."
     change = replace(add, op="escalate", evidence=evidence, sessions=count, reason=reason)
     if memory.kind != "note":
         text = " ".join(memory.text.split())
         return replace(change, store=memory.store, targets=(memory.id,), text=text, title=memory.title, report=True)
-    if moved := gist(memory):
-        return replace(change, store=setting.instructions, text=moved, retires=memory)
+    if memory.gist:
+        return replace(change, store=setting.instructions, text=memory.gist, retires=(memory,))
     # The note says more than this, so it stays where it is.
     return replace(change, store=setting.instructions) if add.text else None
 
@@ -48,41 +52,75 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
 def _ours(earlier: Sequence[Change], known: Known) -> tuple[Memory | None, str]:
     """The memory that an earlier change wrote for this lesson, however it has been reworded since."""
     for change in sorted(earlier, key=lambda each: each.decided_at, reverse=True):
-        if change.status == "applied" and not change.report and (memory := known.find(change.store, change.targets[0])):
+        wrote = change.status == "applied" and not change.report and change.op not in ("verify", "contest", "archive")
+        if wrote and (memory := known.find(change.store, change.targets[0])):
             return memory, change.decided_at
     return None, ""
 
 
-def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Change | None:
-    """`earlier` are the changes that were ever proposed for this lesson. The result has no id or new target yet."""
-    if lesson.missing and setting.exists(lesson.missing):
-        return None
-    evidence = lesson.evidence
-    add = Change(
-        "", "add", "pending", setting.destination, (), lesson.text, lesson.because, support(evidence), evidence
-    )
-    add = replace(add, title=lesson.title, type=lesson.type)
-    decided = [change for change in earlier if change.status in (*_REFUSED, "applied")]
+def _is_newer(memory: Memory, lesson: Lesson, setting: Setting) -> bool:
+    last = lesson.evidence[-1].at
+    return setting.written_at(memory) > last and memory.written != last[:10]
 
-    memory, since = _ours(earlier, setting.known)
-    if memory := memory or setting.known.stating(lesson):
-        change = _escalation(add, memory, since or setting.written_at(memory), setting)
-        repeated = change and any(each.op == "escalate" and each.report == change.report for each in decided)
-        return None if repeated else change
+
+def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Change], setting: Setting) -> Change | str:
+    if any(
+        each.status in _REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
+    ):
+        return _WAS_REFUSED
+    if any(each.op == ruling.op and (each.report or each.op == "verify") for each in decided):
+        return "it was applied before"
+    newer = [each for each in ruling.targets if ruling.op == "supersede" and _is_newer(each, lesson, setting)]
+    return f"{newer[0].place} is later than its evidence" if newer else revision(add, ruling)
+
+
+def _as_known(
+    add: Change, lesson: Lesson, memory: Memory, since: str, decided: Sequence[Change], setting: Setting
+) -> Change | str:
+    """A rule that still has to be said is being ignored. A fact that is seen again is only confirmed."""
+    ignored = not lesson.author or lesson.confirmed or any(item.typed for item in lesson.evidence)
+    change = _escalation(add, memory, since or setting.written_at(memory), setting) if ignored else None
+    if change and not any(each.op == "escalate" and each.report == change.report for each in decided):
+        return change
+    if lesson.ruling and lesson.ruling.op == "verify" and not change:
+        return _as_ruled(add, lesson, replace(lesson.ruling, targets=(memory,)), decided, setting)
+    return f"{memory.place} says it already"
+
+
+def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Setting) -> Change | str:
     if not lesson.do or any(change.status in _REFUSED for change in decided):
-        return None
-
+        return _WAS_REFUSED
+    removed = "it was applied once, and has been removed since"
     rival = setting.known.contradicting(lesson)
     if rival is None:
-        return None if decided else add  # It was applied once, so someone has since removed it on purpose.
-    if setting.written_at(rival) > evidence[-1].at and not _same_day(rival, lesson):
-        return None
-    if gist(rival):
-        return replace(add, op="supersede", retires=rival, reason=f"{add.reason} It replaces {_place(rival)}.")
+        return removed if decided else add
+    if _is_newer(rival, lesson, setting):
+        return f"{rival.place} is later, and says otherwise"
+    if rival.gist:
+        return replace(add, op="supersede", retires=(rival,), reason=f"{add.reason} It replaces {rival.place}.")
     return (
-        None if decided else replace(add, reason=f"{add.reason} It disagrees with {_place(rival)}: correct that too.")
+        removed if decided else replace(add, reason=f"{add.reason} It disagrees with {rival.place}: correct that too.")
     )
 
 
-def _same_day(memory: Memory, lesson: Lesson) -> bool:
-    return memory.written == lesson.evidence[-1].at[:10]
+def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Change | str:
+    """A change with no id or new target yet, or why there is none. `earlier` were proposed for this lesson before."""
+    if lesson.missing and setting.exists(lesson.missing):
+        return f"{lesson.missing} exists by now"
+    add = _addition(lesson, setting.destination)
+    decided = [change for change in earlier if change.status in (*_REFUSED, "applied")]
+    # A ruling holds while its targets are as the model saw them.
+    ruling = lesson.ruling if lesson.ruling and all(map(setting.known.still_has, lesson.ruling.targets)) else None
+    if ruling and ruling.op not in ("add", "known") and (ruling.op != "verify" or not lesson.do):
+        return _as_ruled(add, lesson, ruling, decided, setting)
+    if lesson.author and not lesson.do:
+        return "the memory that it was about has changed"
+
+    memory, since = _ours(earlier, setting.known)
+    if not memory and ruling and ruling.targets:
+        memory = setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
+    if memory := memory or setting.known.stating(lesson):
+        return _as_known(add, lesson, memory, since, decided, setting)
+    if ruling and ruling.op == "known":
+        return ruling.reason or "the model found it known already"
+    return _as_new(add, lesson, decided, setting)

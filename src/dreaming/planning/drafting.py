@@ -14,17 +14,21 @@ from dreaming.stores.formats import open_store
 
 
 def named(change: Change, taken: Collection[str]) -> Change:
-    """The change with its targets: the id that its store gives it, then the memory that it retires."""
+    """The change with its targets: the memory that it writes, then those that it retires."""
     if change.report:
         return change
-    name = open_store(change.store).new_id(change, Draft(), taken)
-    return replace(change, targets=(name, change.retires.id) if change.retires else (name,))
+    # A lesson in a shared file is known by its words, so new words give it a new id.
+    renamed = change.revises and change.revises.kind == "lesson" and change.op in ("update", "merge")
+    written = [open_store(change.store).new_id(change, Draft(), taken)] if change.adds or renamed else []
+    return replace(change, targets=(*written, *(memory.id for memory in change.touched)))
 
 
 def render(change: Change, draft: Draft) -> tuple[Edit, ...]:
-    if change.retires:
-        open_store(change.retires.store).archive(change.retires.id, draft)
-    if not change.report:
+    for memory in change.retires:
+        open_store(memory.store).archive(memory.id, draft)
+    if change.revises:
+        open_store(change.store).revise(change, draft)
+    if change.adds:
         open_store(change.store).add(change, draft)
     return draft.take_edits()
 
@@ -46,7 +50,7 @@ def drafted(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
         edits = render(change, draft)
     except DreamingError as error:
         return replace(proposal, change=replace(change, diff="", tokens=0), seen={}), str(error)
-    stores = [change.store, *([change.retires.store] if change.retires else [])]
+    stores = [change.store, *(memory.store for memory in change.retires)]
     loaded = {real(open_store(store).loaded) for store in stores}
     tokens = sum(estimate(edit.after or b"") - estimate(edit.before or b"") for edit in edits if edit.path in loaded)
     seen = {edit.path: digest(edit.before) for edit in edits}

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from dreaming.language import practices
 from dreaming.language.clauses import Clause, parse
+from dreaming.language.similarity import ALIKE, Index, says
 from dreaming.language.stance import choices, conflict, rivals
 from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import has
@@ -14,15 +16,7 @@ from dreaming.records.signals import mostly_shared
 
 _MOSTLY = 2 / 3
 _ABOUT = 0.4
-_GIST = 300
 _BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z*])|\n\s*(?:[-*|] |\d+\. |\n)")
-
-
-def gist(memory: Memory) -> str:
-    """The whole of what a memory asks, if that is one short thing. Only such a memory is ever moved or replaced."""
-    parts = [part for part in memory.text.split("\n\n") if not re.match(r"\*\*(?:Why|How to apply):|#[^\n]*\Z", part)]
-    single = len(parts) == 1 and len(parts[0]) <= _GIST and not re.search(r"\n\s*[-*] ", parts[0])
-    return " ".join(parts[0].split()) if single and memory.kind != "rule" else ""
 
 
 class Known:
@@ -36,16 +30,31 @@ class Known:
     def find(self, store: str, name: str) -> Memory | None:
         return next((each for each in self._memories if (each.store, each.id) == (store, name)), None)
 
+    def still_has(self, memory: Memory) -> bool:
+        return (found := self.find(memory.store, memory.id)) is not None and found.text == memory.text
+
+    @cached_property
+    def _indexed(self) -> tuple[list[tuple[Memory, str]], Index]:
+        found = [(each, text) for each in self._memories for text in _statements(each)]
+        return found, Index([text for _, text in found])
+
+    def _restating(self, lesson: Lesson) -> Memory | None:
+        """ccgm's prefilter. Its score nominates, and the words decide."""
+        statements, index = self._indexed
+        near = sorted({position for text in (lesson.do, lesson.text) for _, position in index.near(text, ALIKE)})
+        return next((statements[at][0] for at in near if says(statements[at][1], lesson.when, lesson.do)), None)
+
     def _mentioning(self, wanted: frozenset[str]) -> list[tuple[Memory, Clause]]:
         return [
-            (memory, parse(statement.strip()))
+            (memory, parse(statement))
             for memory, found in zip(self._memories, self._terms, strict=True)
             if found & wanted
-            for statement in (memory.summary, *_BREAK.split(memory.text))
-            if statement.strip()
+            for statement in _statements(memory)
         ]
 
     def stating(self, lesson: Lesson) -> Memory | None:
+        if lesson.author:
+            return self._restating(lesson)
         sort, _, name = lesson.key.partition(":")
         if sort == "practice" and (stating := [each for each in self._memories if _states(each, name)]):
             return min(stating, key=lambda each: (each.kind == "note", not has("general", each.text)))
@@ -59,6 +68,10 @@ class Known:
         wish = parse(lesson.do)
         candidates = self._mentioning(frozenset(wish.terms) | rivals(wish))
         return next((memory for memory, said in candidates if said.mood == "order" and conflict(wish, said)), None)
+
+
+def _statements(memory: Memory) -> list[str]:
+    return [text for part in (memory.summary, *_BREAK.split(memory.text)) if (text := part.strip())]
 
 
 def _states(memory: Memory, practice: str) -> bool:

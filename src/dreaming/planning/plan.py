@@ -1,7 +1,7 @@
 """Bringing a project's open changes into line with its lessons."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,9 +12,12 @@ from dreaming.language.stance import conflict
 from dreaming.planning.choose import Setting, choose
 from dreaming.planning.drafting import drafted, named
 from dreaming.planning.known import same_lesson
-from dreaming.records.changes import Change, Lesson, Proposal, split_situation
+from dreaming.records.changes import Aside, Change, Lesson, Proposal, split_situation
 from dreaming.records.events import Project
 from dreaming.records.signals import short_id, support
+
+_REFUSED = ("rejected", "undone")
+_VERIFYING = 0.1  # It changes no word, so it ranks below whatever does.
 
 
 class Occasion(Struct, frozen=True):
@@ -28,6 +31,7 @@ class Plan(Struct, frozen=True):
     proposals: tuple[Proposal, ...]  # Open or just discarded, best first.
     held_back: int
     warnings: tuple[str, ...]
+    unchosen: dict[str, Aside]  # By key, the lessons that call for no change.
 
 
 def _kind(change: Change) -> tuple[str, bool]:
@@ -39,19 +43,21 @@ def _discarded(proposal: Proposal, why: str, now: str) -> Proposal:
 
 
 def _fresh(change: Change, lesson: Lesson, occasion: Occasion) -> Proposal:
-    retired = change.retires.id if change.retires else ""
+    retired = " ".join(memory.id for memory in change.touched)
     name = short_id(occasion.project.key, lesson.key, change.op, str(change.report), retired, lesson.evidence[-1].mark)
     change = replace(change, id=name[:8], run=occasion.run, project=occasion.project.root, proposed_at=occasion.now)
-    # An escalation stands only on what was said after the rule was written.
-    score = lesson.score * math.log(1 + change.sessions, 1 + support(lesson.evidence))
+    score = lesson.score * (_VERIFYING if change.op == "verify" else 1)
+    if change.op == "escalate":  # It stands only on what was said after the rule was written.
+        score *= math.log(1 + change.sessions, 1 + support(lesson.evidence))
     return Proposal(change, occasion.project.key, lesson.key, round(score, 3))
 
 
 def _refreshed(old: Proposal, new: Proposal) -> Proposal:
     was = old.change
     change = replace(new.change, id=was.id, run=was.run, proposed_at=was.proposed_at)
+    change = replace(change, deepen=was.deepen, comment=was.comment)
     if old.edited:
-        change = replace(change, text=was.text, title=was.title)
+        change = replace(change, text=was.text, title=was.title, summary=was.summary)
     return replace(new, change=change, edited=old.edited)
 
 
@@ -61,43 +67,65 @@ def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, 
     if any(same_lesson(proposal, lesson) for lesson in lessons):
         return _discarded(proposal, "Memory or the project has changed, and it is no longer needed.", now)
     wish = parse(split_situation(change.text)[1])
-    for lesson in lessons:
+    for lesson in lessons if change.adds or change.op == "escalate" else ():
         if lesson.evidence[-1].at > change.evidence[-1].at and conflict(wish, parse(lesson.do)):
             return _discarded(proposal, f"A later wish goes against it: {lesson.text}", now)
-    if change.retires and not setting.known.find(change.retires.store, change.retires.id):
-        return _discarded(proposal, "The memory that it was about is gone.", now)
+    if not all(map(setting.known.still_has, change.touched)):
+        return _discarded(proposal, "The memory that it was about has changed, or is gone.", now)
     return proposal
 
 
 def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) -> list[Proposal]:
-    """Two lessons may point at one note, which can be retired only once."""
-    retired = {each.change.retires for each in chosen}
+    """Two lessons may point at one note, and the second would undo the first."""
+    taken = {
+        (memory.store, memory.id)
+        for each in chosen
+        if each.change.status == "pending"
+        for memory in each.change.touched
+    }
     kept = []
     for proposal in new:
-        if proposal.change.retires is None or proposal.change.retires not in retired:
-            retired.add(proposal.change.retires)
+        if taken.isdisjoint(wanted := {(memory.store, memory.id) for memory in proposal.change.touched}):
+            taken |= wanted
             kept.append(proposal)
     return kept
 
 
+def _earlier(lesson: Lesson, past: Sequence[Proposal], keys: Collection[str]) -> list[Proposal]:
+    """A model may draw two lessons from the same words. Neither then takes the other's change."""
+    found = [each for each in past if same_lesson(each, lesson)]
+    if not lesson.author:
+        return found
+    own = [each for each in found if each.key == lesson.key]
+    others = [each for each in found if each not in own]
+    return own + [each for each in others if each.key not in keys or (not own and each.change.status in _REFUSED)]
+
+
 def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, occasion: Occasion) -> Plan:
     waiting = {each.change.id: each for each in past if each.change.status == "pending"}
+    # Local rules leave alone what a model has put better.
+    worded = [each for each in waiting.values() if each.change.author]
+    lessons = [each for each in lessons if each.author or not any(same_lesson(other, each) for other in worded)]
+    keys = {lesson.key for lesson in lessons}
     chosen: list[Proposal] = []
     new: list[Proposal] = []
+    unchosen = {}
     for lesson in lessons:
-        earlier = [each for each in past if same_lesson(each, lesson)]
-        if change := choose(lesson, [each.change for each in earlier], setting):
-            proposal = _fresh(change, lesson, occasion)
-            old = next(
-                (each for each in earlier if each.change.id in waiting and _kind(each.change) == _kind(change)), None
-            )
-            if old:
-                chosen.append(_refreshed(waiting.pop(old.change.id), proposal))
-            else:
-                new.append(proposal)
-    new = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
-    chosen += new[: occasion.room]
+        earlier = _earlier(lesson, past, keys)
+        change = choose(lesson, [each.change for each in earlier], setting)
+        if isinstance(change, str):
+            unchosen[lesson.key] = Aside(lesson.title, "known", change)
+        elif old := next(
+            (each for each in earlier if each.change.id in waiting and _kind(each.change) == _kind(change)), None
+        ):
+            chosen.append(_refreshed(waiting.pop(old.change.id), _fresh(change, lesson, occasion)))
+        else:
+            new.append(_fresh(change, lesson, occasion))
     chosen += [_left_over(proposal, lessons, setting, occasion.now) for proposal in waiting.values()]
+    free = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
+    for each in (each for each in new if each not in free):
+        unchosen[each.key] = Aside(each.change.title, "waiting", "another open change is about the same memory")
+    chosen += free[: occasion.room]
 
     proposals, taken, problems = [], list[str](), {}
     for proposal in sorted(chosen, key=lambda each: (-each.score, each.key)):
@@ -106,4 +134,5 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
             taken += proposal.change.targets
             problems[problem] = f"Cannot be applied yet: {problem}"
         proposals.append(proposal)
-    return Plan(tuple(proposals), len(new[occasion.room :]), tuple(text for key, text in problems.items() if key))
+    warnings = tuple(text for key, text in problems.items() if key)
+    return Plan(tuple(proposals), len(free[occasion.room :]), warnings, unchosen)

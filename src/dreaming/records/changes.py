@@ -5,12 +5,32 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dreaming.records.answers import Choice, Stance
+from dreaming.records.calls import Charge, Estimate, Failure, Request
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
+from dreaming.records.triggers import Trigger
 
-Op = Literal["add", "supersede", "escalate"]
+Op = Literal["add", "update", "merge", "supersede", "verify", "contest", "archive", "escalate"]
 Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
-Act = Literal["run", "apply", "reject", "edit", "undo"]
+Act = Literal["run", "apply", "reject", "edit", "deepen", "undo"]
+
+
+class Source(Struct, frozen=True):
+    """A web page that a model named."""
+
+    url: str
+    stance: Stance | Literal["unverified"] = "unverified"
+
+
+class Ruling(Struct, frozen=True):
+    """A model's choice of what to do about existing memories, after its checks."""
+
+    op: Choice
+    targets: tuple[Memory, ...] = ()  # As they were then.
+    reason: str = ""
+    text: str = ""
+    summary: str = ""
 
 
 class Lesson(Struct, frozen=True):
@@ -24,6 +44,12 @@ class Lesson(Struct, frozen=True):
     type: MemoryType = "feedback"
     terms: tuple[str, ...] = ()  # What any other wording of it must mention.
     missing: str = ""  # A path that it says does not exist.
+    author: str = ""  # The model or agent that worded it. Local rules leave this and the rest alone.
+    confidence: float = 0
+    trigger: Trigger | None = None
+    sources: tuple[Source, ...] = ()
+    confirmed: bool = False  # Mining found it too, as a wrong guess.
+    ruling: Ruling | None = None  # None until it has been held against memory.
 
     @property
     def text(self) -> str:
@@ -52,13 +78,38 @@ class Change(Struct, frozen=True):
     title: str = ""
     type: MemoryType = "feedback"
     tokens: int = 0  # Its effect on always-loaded text.
-    retires: Memory | None = None  # The memory that it archives.
+    retires: tuple[Memory, ...] = ()  # The memories that it archives.
+    revises: Memory | None = None  # The memory that it edits in place.
+    summary: str = ""  # A new line for the index, when it revises a note.
     report: bool = False  # There is nothing to write: applying it only marks it as read.
     run: str = ""
     project: str = ""
     proposed_at: str = ""
     decided_at: str = ""
-    comment: str = ""  # Why it was rejected or discarded.
+    comment: str = ""  # Why it was rejected or discarded, or what to look into.
+    deepen: bool = False  # A person asked the next model run to look into it.
+    author: str = ""  # The model or agent that worded it, if one did.
+    confidence: float = 0  # The author's own, up to 10.
+    trigger: Trigger | None = None
+    sources: tuple[Source, ...] = ()
+
+    @property
+    def adds(self) -> bool:
+        """Whether it writes a new memory."""
+        return not (self.report or self.revises or self.op == "archive")
+
+    @property
+    def has_wording(self) -> bool:
+        """Whether it writes its text, which a person may then reword."""
+        return not self.report and self.op not in ("archive", "verify")
+
+    @property
+    def to_deepen(self) -> bool:
+        return self.deepen and self.status == "pending"
+
+    @property
+    def touched(self) -> tuple[Memory, ...]:
+        return (self.revises, *self.retires) if self.revises else self.retires
 
 
 class Proposal(Struct, frozen=True):
@@ -88,6 +139,22 @@ class Step(Struct, frozen=True):
     edits: tuple[Edit, ...]
 
 
+class Aside(Struct, frozen=True):
+    """A lesson or edit of a model's that became no change, or not as it stood."""
+
+    title: str
+    status: Literal["refused", "reworded", "waiting", "known"]
+    reason: str
+
+
+class Drawn(Struct, frozen=True):
+    """What reflection made of one project."""
+
+    lessons: tuple[Lesson, ...]  # Best first.
+    asides: tuple[Aside, ...] = ()
+    touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
+
+
 class Run(Struct, frozen=True):
     """The result of a dream."""
 
@@ -97,6 +164,12 @@ class Run(Struct, frozen=True):
     changes: tuple[Change, ...]
     new: int  # How many of the changes this run proposed.
     net_tokens: int  # The effect of the open changes on always-loaded text.
+    set_aside: tuple[Aside, ...] = ()
+    estimate: Estimate = Estimate()
+    calls: tuple[Charge, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    dry_run: bool = False
+    requests: tuple[Request, ...] = ()  # What a dry run would have sent.
 
 
 class Entry(Struct, frozen=True):
@@ -108,6 +181,7 @@ class Entry(Struct, frozen=True):
     changes: tuple[Change, ...]
     files: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    calls: tuple[Charge, ...] = ()
 
 
 class Explanation(Struct, frozen=True):

@@ -1,10 +1,14 @@
 """What agents already remember."""
 
+import os
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 MemoryType = Literal["user", "feedback", "project", "reference"]
+
+_GIST = 300
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
@@ -24,6 +28,18 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     @property
     def file(self) -> str:
         return self.path or self.store.partition(":")[2]
+
+    @property
+    def place(self) -> str:
+        name = os.path.basename(self.file)
+        return name if self.kind == "note" else f"{name}:{self.line}"
+
+    @property
+    def gist(self) -> str:
+        """The whole of what it asks, if that is one short thing. Only then can one line stand in for it."""
+        parts = [part for part in self.text.split("\n\n") if not re.match(r"\*\*(?:Why|How to apply):|#[^\n]*\Z", part)]
+        single = len(parts) == 1 and len(parts[0]) <= _GIST and not re.search(r"\n\s*[-*] ", parts[0])
+        return " ".join(parts[0].split()) if single and self.kind != "rule" else ""
 
 
 class Contents(Struct, frozen=True):

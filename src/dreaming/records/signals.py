@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -17,8 +17,10 @@ Kind = Literal[
     "abandoned_work",
     "rediscovery",
     "friction",
+    "episode",
     "turn",
 ]
+Verdict = Literal["deepen", "rejected", "accepted", "open", "waiting"]
 
 
 def short_id(*parts: str) -> str:
@@ -26,7 +28,7 @@ def short_id(*parts: str) -> str:
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
-    """A redacted quote that code took from a transcript."""
+    """A redacted quote that code took from a transcript or, with no session, from a memory."""
 
     session: str
     message: str | None
@@ -37,6 +39,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     fork_of: str | None = None  # The first session of the family that this one belongs to.
     correction: bool = False
     delegated: bool = False  # A subagent made the call.
+    typed: bool = False  # A person typed or pasted it.
 
     @property
     def mark(self) -> str:
@@ -46,13 +49,22 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
 def support(evidence: Iterable[Evidence]) -> int:
     """How many independent sessions the evidence comes from."""
-    return len({item.fork_of or item.session for item in evidence})
+    return len({item.fork_of or item.session for item in evidence if item.session})
 
 
 def mostly_shared(first: Iterable[Evidence], second: Iterable[Evidence]) -> bool:
-    """Whether half of the smaller body of evidence is in the other, clause for clause."""
-    one, other = ({(item.mark, item.clause) for item in evidence} for evidence in (first, second))
-    return 2 * len(one & other) >= min(len(one), len(other))
+    """Whether half of the smaller body of evidence is in the other, clause for clause. No clause is every clause."""
+    one, other = sorted(
+        ({(item.mark, item.clause) for item in each if item.session} for each in (first, second)), key=len
+    )
+    marks = {mark for mark, _ in other}
+    shared = sum(mark in marks and (not clause or bool({(mark, clause), (mark, "")} & other)) for mark, clause in one)
+    return 2 * shared >= len(one) > 0
+
+
+def together(*bodies: Iterable[Evidence]) -> tuple[Evidence, ...]:
+    """Each message once, oldest first. Of two quotes from one message the last is kept."""
+    return tuple(sorted({item.mark: item for body in bodies for item in body}.values(), key=lambda item: item.at))
 
 
 class Signal(Struct, frozen=True, omit_defaults=True):
@@ -77,14 +89,26 @@ class Totals(Struct, frozen=True):
     cache_read_ratio: float
 
 
+class Feedback(Struct, frozen=True, omit_defaults=True):
+    """What became of an earlier change."""
+
+    id: str
+    verdict: Verdict
+    text: str
+    comment: str = ""
+
+
 class Bundle(Struct, frozen=True):
     """The evidence in a history, cut to a token budget."""
 
+    instructions: str  # For an agent that reflects on it.
+    answer_schema: dict[str, Any]  # Of what "dreaming propose" takes.
     sessions: int
     tokens: int  # An estimate for this whole document as compact JSON.
     budget: int
     signals: tuple[Signal, ...]
     memories: tuple[Memory, ...]
+    feedback: tuple[Feedback, ...]
     dropped: dict[str, int]  # What did not fit, by kind.
     usage: Totals
     pull_requests: tuple[str, ...]

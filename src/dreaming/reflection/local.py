@@ -8,7 +8,7 @@ from dreaming.language.clauses import parse
 from dreaming.language.stance import choices, conflict
 from dreaming.language.terms import specific
 from dreaming.records.changes import Lesson
-from dreaming.records.signals import Signal, mostly_shared
+from dreaming.records.signals import Signal, mostly_shared, together
 from dreaming.reflection import guesses, preferences, statements, wording
 
 
@@ -27,9 +27,7 @@ def _same(first: Lesson, second: Lesson) -> bool:
 
 
 def _joined(kept: Lesson, other: Lesson) -> Lesson:
-    evidence = tuple(
-        sorted({item.mark: item for item in other.evidence + kept.evidence}.values(), key=lambda item: item.at)
-    )
+    evidence = together(other.evidence, kept.evidence)
     score = kept.score / wording.strength(kept.evidence, 1) * wording.strength(evidence, 1)
     words = kept if kept.do else other
     # A practice's key is the one under which other wordings of it, in memory too, are recognised.
@@ -49,7 +47,7 @@ def _one_each(lessons: Sequence[Lesson]) -> list[Lesson]:
     return kept
 
 
-def _latest(lessons: Sequence[Lesson]) -> list[Lesson]:
+def latest(lessons: Sequence[Lesson]) -> list[Lesson]:
     """Of two wishes that conflict, the one said last."""
     wishes = [(lesson, parse(lesson.do)) for lesson in lessons]
     return [
@@ -64,6 +62,6 @@ def reflect(signals: Sequence[Signal]) -> list[Lesson]:
     orders = statements.orders(signals)
     wishes = [lesson for signal in signals if signal.kind == "repeat" and (lesson := preferences.preference(signal))]
     wishes = _one_each([*wishes, *statements.stated(orders)])
-    wishes = _latest(_one_each([*wishes, *statements.reversals(wishes, orders)]))
+    wishes = latest(_one_each([*wishes, *statements.reversals(wishes, orders)]))
     facts = [lesson for signal in signals if signal.kind == "wrong-guess" and (lesson := guesses.fact(signal))]
     return sorted(wishes + facts, key=lambda lesson: (-lesson.score, lesson.key))

@@ -6,21 +6,16 @@ from itertools import groupby
 
 import msgspec
 
+from dreaming.language.display import count, literal
 from dreaming.records.signals import Bundle
-from dreaming.reports.terminal import count, safe
-
-
-def _literal(text: str) -> str:
-    """One line, in a code span that nothing inside it can close."""
-    fence = "`"
-    while fence in text:
-        fence += "`"
-    return f"{fence} {safe(' '.join(text.split()))} {fence}"
+from dreaming.reflection.prompting import feedback_entry, memory_entry, signal_entry
 
 
 def markdown(bundle: Bundle) -> Iterator[str]:
     dropped = ", ".join(f"{number} {kind}" for kind, number in bundle.dropped.items()) or "nothing"
     used = bundle.usage
+    yield f"{bundle.instructions}\n"
+    yield f"The answer's schema:\n\n```json\n{json.dumps(bundle.answer_schema)}\n```\n"
     yield f"# Evidence from {count(bundle.sessions, 'session')}\n"
     yield f"About {bundle.tokens:,} tokens as JSON, of a budget of {bundle.budget:,}. Left out: {dropped}.\n"
     yield (
@@ -29,19 +24,14 @@ def markdown(bundle: Bundle) -> Iterator[str]:
     )
     for kind, signals in groupby(bundle.signals, lambda signal: signal.kind):
         yield f"\n## {kind}\n"
-        for signal in signals:
-            facts = [_literal(text) for text in (signal.project, signal.subject) if text]
-            facts += [count(signal.sessions, "session")] * (signal.sessions > 1)
-            facts += [f"what worked: {_literal(signal.worked)}"] * bool(signal.worked)
-            yield f"- {', '.join([signal.id, *facts])}"
-            for item in signal.evidence:
-                context = f" after {_literal(item.context)}" if item.context else ""
-                yield f"  - {safe(item.at[:10])} {_literal(item.quote)}{context}"
+        yield from map(signal_entry, signals)
     if bundle.pull_requests:
-        yield from ("\n## Pull requests\n", *(f"- {_literal(link)}" for link in bundle.pull_requests))
+        yield from ("\n## Pull requests\n", *(f"- {literal(link)}" for link in bundle.pull_requests))
     for store, memories in groupby(bundle.memories, lambda memory: memory.store):
-        yield f"\n## Memory in {_literal(store)}\n"
-        yield from (f"- {_literal(memory.title or memory.id)}: {_literal(memory.text)}" for memory in memories)
+        yield f"\n## Memory in {literal(store)}\n"
+        yield from map(memory_entry, memories)
+    if bundle.feedback:
+        yield from ("\n## Earlier changes\n", *map(feedback_entry, bundle.feedback))
 
 
 def schema() -> str:

@@ -1,5 +1,6 @@
 """The `instructions` store: a marked block in AGENTS.md, CLAUDE.md or GEMINI.md. Text outside it is only read."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -7,8 +8,8 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
-from dreaming.records.changes import Change
-from dreaming.records.memories import Contents
+from dreaming.records.changes import Change, Op
+from dreaming.records.memories import Contents, Memory
 from dreaming.stores import markdown
 from dreaming.stores.lines import Lines, split
 
@@ -63,17 +64,31 @@ class Instructions:
         file.insert(after, f"- {markdown.one_line(change.text)}")
         file.save()
 
+    def can(self, op: Op, memory: Memory) -> bool:
+        return memory.kind == "lesson" and op != "verify"  # A line has no place for a date.
+
+    def revise(self, change: Change, draft: Draft) -> None:
+        assert change.revises
+        file = Lines(self.loaded, draft)
+        rule = self._own_rule(file, change.revises.id)
+        text = f"{rule.text} (Contested: {change.text})" if change.op == "contest" else change.text
+        indent = re.match(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?", file.lines[rule.start])
+        file.replace(rule.start, rule.end, f"{indent[0] if indent else ''}{markdown.one_line(text)}")
+        file.save()
+
     def archive(self, target: str, draft: Draft) -> None:
         """The line leaves the file, which the agent loads whole. The ledger keeps it."""
         file = Lines(self.loaded, draft)
-        block = self._own_block(file)
-        rule = next(
-            (rule for rule in markdown.parse(file.text).rules if rule.id == target and rule.start in block), None
-        )
-        if rule is None:
-            raise DreamingError(f"The lesson {target} is no longer in {self.loaded}.")
-        del file.lines[rule.start : rule.end]
+        rule = self._own_rule(file, target)
+        file.replace(rule.start, rule.end)
         file.save()
+
+    def _own_rule(self, file: Lines, name: str) -> markdown.Rule:
+        block = self._own_block(file)
+        rule = next((rule for rule in markdown.parse(file.text).rules if rule.id == name and rule.start in block), None)
+        if rule is None:
+            raise DreamingError(f"The lesson {name} is no longer in {self.loaded}.")
+        return rule
 
     def _own_block(self, file: Lines) -> range:
         if (block := _block(file.text)) is None:

@@ -42,5 +42,8 @@ class Lines:
             self.lines[index - 1] += self.end
         self.lines[index:index] = [line + self.end for line in new]
 
-    def save(self) -> None:
-        self._draft.write(self._path, self._bom + self.text.encode(), shared=True)
+    def replace(self, start: int, end: int, *new: str) -> None:
+        self.lines[start:end] = [line + self.end for line in new]
+
+    def save(self, *, shared: bool = True) -> None:
+        self._draft.write(self._path, self._bom + self.text.encode(), shared=shared)

@@ -79,9 +79,13 @@ def parse(text: str) -> Document:
     return Document(tuple(rules), frozenset(code), tuple(name[1:] for name in imports))
 
 
-def one_line(text: str) -> str:
-    """Text that cannot start a block, open a comment or import a file."""
-    text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+def inert(text: str) -> str:
+    """Text that cannot open a comment or import a file."""
     text = _CODE_OR_IMPORT.sub(lambda match: f"`{match[1]}`" if match[1] else match[0], text)
-    text = text.replace("<!--", "< !--").replace("-->", "-- >")
+    return text.replace("<!--", "< !--").replace("-->", "-- >")
+
+
+def one_line(text: str) -> str:
+    """Inert text that cannot start a block either."""
+    text = inert(" ".join("".join(each if each.isprintable() else " " for each in text).split()))
     return re.sub(r"^(?=[#>*+<\[_~-]|```)|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )", r"\\", text)

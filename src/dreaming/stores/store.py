@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Protocol
 
 from dreaming.files import Draft
-from dreaming.records.changes import Change
-from dreaming.records.memories import Contents
+from dreaming.records.changes import Change, Op
+from dreaming.records.memories import Contents, Memory
 
 
 class Store(Protocol):
@@ -21,6 +21,12 @@ class Store(Protocol):
 
     def add(self, change: Change, draft: Draft) -> None:
         """Draft the change's text as the memory `change.targets[0]`, or raise DreamingError."""
+
+    def can(self, op: Op, memory: Memory) -> bool:
+        """Whether this format has a way to do that to this memory."""
+
+    def revise(self, change: Change, draft: Draft) -> None:
+        """Draft an update, merge, verify or contest of `change.revises` in place, or raise DreamingError."""
 
     def archive(self, target: str, draft: Draft) -> None:
         """Draft taking a memory out of use, or raise DreamingError."""

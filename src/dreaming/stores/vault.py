@@ -1,6 +1,5 @@
 """The `vault` store: Claude Code's auto-memory, a folder of notes with an index."""
 
-import json
 import os
 import re
 import unicodedata
@@ -11,37 +10,14 @@ from pathlib import Path
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.language.redaction import redact
-from dreaming.records.changes import Change, split_situation
+from dreaming.records.changes import Change, Op, split_situation
 from dreaming.records.memories import Contents, Memory
-from dreaming.stores import markdown, vault_index
+from dreaming.stores import markdown, vault_index, vault_note
 from dreaming.stores.frontmatter import fields, split_frontmatter
+from dreaming.stores.lines import Lines
 from dreaming.stores.vault_index import INDEX, OVERFLOW
 
 _TITLE = 70
-
-_NOTE = """\
----
-name: {name}
-description: {description}
-metadata:
-  node_type: memory
-  type: {type}
-  created: {day}
-  updated: {day}
-  originSessionId: {session}
----
-
-{text}
-
-**Why:** {why}
-
-**How to apply:** {how}
-"""
-
-
-def _scalar(text: str) -> str:
-    plain = re.fullmatch(r"(?=.*-)(?=.*[a-z])[a-z0-9-]+", text)
-    return text if plain else json.dumps(text, ensure_ascii=False)
 
 
 def _title_and_hook(title: str, text: str) -> tuple[str, str]:
@@ -51,7 +27,7 @@ def _title_and_hook(title: str, text: str) -> tuple[str, str]:
         return title, when.lower() or "in all work here"
     if len(title) <= _TITLE and text.startswith(f"{title}; "):
         return title, text.removeprefix(f"{title}; ")
-    return " ".join(title.split()[:5]), text
+    return title if len(title) <= _TITLE and title.lower() not in text.lower() else " ".join(title.split()[:5]), text
 
 
 class Vault:
@@ -116,21 +92,31 @@ class Vault:
         file = change.targets[0]
         if draft.read(self._folder / file) is not None:
             raise DreamingError(f"{self._folder / file} has appeared since this plan was made.")
-        text = markdown.one_line(change.text)
-        when, _ = split_situation(text)
-        how = "Do not try it again." if change.type == "project" else "Follow it without being asked."
-        note = _NOTE.format(
-            name=_scalar(file[:-3].partition("_")[2].replace("_", "-")),
-            description=_scalar(text),
-            type=change.type,
-            day=change.decided_at[:10] or change.proposed_at[:10],
-            session=_scalar(change.evidence[0].session),
-            text=text,
-            why=markdown.one_line(change.reason),
-            how=f"{when}, {how.lower()}" if when else how,
-        )
-        draft.write(self._folder / file, note.encode())
-        vault_index.add(self._folder, vault_index.line_for(file, *_title_and_hook(change.title, text)), draft)
+        draft.write(self._folder / file, vault_note.new(file, change).encode())
+        title, hook = _title_and_hook(change.title, markdown.one_line(change.summary or change.text))
+        vault_index.add(self._folder, vault_index.line_for(file, title, hook), draft)
+
+    def can(self, op: Op, memory: Memory) -> bool:
+        return memory.kind == "note"
+
+    def revise(self, change: Change, draft: Draft) -> None:
+        memory = change.revises
+        assert memory
+        path = self._folder / memory.id
+        data = draft.read(path)
+        if data is None or self._note(memory.id, decode(data), "", "").text != memory.text:
+            raise DreamingError(f"{path} is no longer as it was when this was proposed.")
+        vault_note.revise(Lines(path, draft), change)
+        if change.op == "contest":
+            vault_index.reword(self._folder, memory.id, lambda title, hook: (title, f"(contested) {hook}"), draft)
+        elif change.summary:
+            was = (memory.summary + memory.gist).lower()
+
+            def reworded(title: str, hook: str) -> tuple[str, str]:
+                # A title that is the old lesson itself would go on saying it.
+                return (title, change.summary) if title.lower() not in was else _title_and_hook(*[change.summary] * 2)
+
+            vault_index.reword(self._folder, memory.id, reworded, draft)
 
     def archive(self, target: str, draft: Draft) -> None:
         note = self._folder / target

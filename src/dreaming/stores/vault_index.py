@@ -1,6 +1,7 @@
 """A vault's MEMORY.md: one line for each note, of which the agent loads only so much."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -55,6 +56,19 @@ def _append(index: Lines, line: str) -> None:
     last = max((number for number, text in enumerate(index.lines, 1) if text.strip()), default=0)
     index.insert(last, line)
     index.save()
+
+
+def reword(folder: Path, file: str, words: Callable[[str, str], tuple[str, str]], draft: Draft) -> None:
+    """Give the note's line the title and hook that `words` makes of its present ones."""
+    for name in (INDEX, OVERFLOW):
+        index = Lines(folder / name, draft)
+        for number, line in enumerate(index.lines):
+            if (found := entry(line)) and found[0] == file and (link := _LINK.search(line)):
+                fitted = _fits(index)
+                index.replace(number, number + 1, line[: link.start()] + line_for(link["file"], *words(*found[1:]))[2:])
+                if name == INDEX and fitted and not _fits(index):
+                    raise DreamingError(f"A longer line would take {folder / INDEX} past its load limit. Shorten it.")
+                index.save()
 
 
 def remove(folder: Path, file: str, draft: Draft) -> None:

@@ -1,0 +1,117 @@
+"""The one way to a model: within the caps, logged, retried when the answer is invalid, and recorded if asked."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError
+from dreaming.language.display import count
+from dreaming.ledger import calls
+from dreaming.models import failures, replay, spending
+from dreaming.models.catalogue import Offer, open_model
+from dreaming.records.answers import Answer
+from dreaming.records.calls import Charge, Failure, Reply, Request, Stage
+from dreaming.records.events import Project
+from dreaming.reflection import answers, prompting
+from dreaming.workspace import Workspace
+
+RETRY_ROOM = 120  # Tokens that naming a fault adds to a request.
+_TRIES = 3
+_IN_A_ROW = 3  # Failed requests, after which the rest would only waste money.
+
+
+class Asker:
+    def __init__(self, space: Workspace, run: str) -> None:
+        self._space, self._run = space, run
+        self.settings = settings = space.settings(space.project)
+        second = settings.reduce_model or settings.model
+        names: dict[Stage, str] = {"map": settings.model, "reduce": second, "judge": second}
+        if second == "local":
+            names = {"map": settings.model, "judge": settings.model}
+        self.offers = {
+            step: open_model(name, step, settings.models, space.environ, space.home) for step, name in names.items()
+        }
+        self.charges: list[Charge] = []
+        self.failures: list[Failure] = []
+        self._stopped: set[str] = set()  # Models.
+        self._failed = 0
+
+    def ask(self, request: Request, project: Project) -> Answer | None:
+        """None if it failed, and then `failures` says why."""
+        offer, attempt = self.offers[request.step], request
+        for number in range(1, _TRIES + 1):
+            if offer.name in self._stopped or (reply := self._call(attempt, offer, project)) is None:
+                return None
+            if reply.fault is None:
+                self._failed = 0
+                return answers.read(reply.text, [prompting.KEYS[request.step]])
+            if reply.fault != "invalid":
+                break
+            attempt = replace(
+                request, prompt=f"{request.prompt}\n\n{prompting.words('retry', number=number, fault=reply.text)}"
+            )
+        assert reply
+        self._failed += 1
+        if reply.fault not in failures.PASSING or self._failed >= _IN_A_ROW:
+            self._stopped.add(offer.name)
+        self.failures.append(failures.failure(reply, offer, self._space.environ))
+        return None
+
+    def _call(self, request: Request, offer: Offer, project: Project) -> Reply | None:
+        space, tokens, most = self._space, offer.tokens(request), offer.profile.max_output
+        wanted = Charge(
+            self._run,
+            project.root,
+            space.now,
+            offer.name,
+            request.step,
+            tokens,
+            most,
+            offer.price(tokens, most),
+            True,
+            "interrupted",
+        )
+        if why := spending.over_cap(
+            wanted, calls.since(space.db, spending.month_before(space.now)), self.settings.caps
+        ):
+            self._stopped.update(each.name for each in self.offers.values())
+            self.failures.append(Failure("cap", f"{why} in {space.user_file}."))
+            return None
+        self._record(None)
+        position = calls.add(space.db, wanted)  # Logged first: a process that is killed has spent it all the same.
+        given = offer.model.ask(request)
+        reply = _validated(given, request)
+        charge = spending.settled(wanted, replace(given, fault=reply.fault), offer)
+        calls.settle(space.db, position, charge)
+        self.charges.append(charge)
+        if given.fault in (None, *failures.PASSING):
+            self._record((request, given))
+        if space.options.notify:
+            used = count(charge.input_tokens + charge.output_tokens, "token")
+            space.options.notify(f"Call {len(self.charges)} ({request.step}): {charge.outcome}, {used}.")
+        return reply
+
+    def _record(self, exchange: tuple[Request, Reply] | None) -> None:
+        """With no exchange, only make sure that there is somewhere to put one."""
+        if not (folder := self._space.options.record):
+            return
+        try:
+            if exchange:
+                replay.record(Path(folder), *exchange)
+            elif not self.charges:
+                replay.prepare(Path(folder), {step: offer.room for step, offer in self.offers.items()})
+        except (OSError, ValueError) as error:
+            problem = f"Could not record in {folder}: {getattr(error, 'strerror', error)}."
+            if not self.charges:
+                raise DreamingError(f"{problem} Nothing was sent. Give --record another folder.") from error
+            self._space.warnings.append(f"{problem} The recording is not whole.")
+
+
+def _validated(reply: Reply, request: Request) -> Reply:
+    if reply.fault:
+        return replace(reply, text="it does not follow the schema") if reply.fault == "invalid" else reply
+    try:
+        answers.read(reply.text, [prompting.KEYS[request.step]])
+    except ValueError as error:
+        return replace(reply, text=str(error), fault="invalid")
+    return reply

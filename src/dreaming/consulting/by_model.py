@@ -1,0 +1,90 @@
+"""Reflection by a model: the estimate, then map and reduce for each project."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dreaming.consulting import mapping, reducing, sources
+from dreaming.consulting.asker import Asker
+from dreaming.consulting.desk import Desk
+from dreaming.intake.gather import Material
+from dreaming.language.display import count
+from dreaming.ledger import calls
+from dreaming.models import spending
+from dreaming.models.catalogue import ASSUMED, Offer
+from dreaming.records.calls import Request
+from dreaming.records.changes import Drawn
+from dreaming.workspace import Workspace
+
+_LESSONS = 20  # Expected of a project, to estimate the reduce step.
+_LESSON = 250  # Tokens that one takes there, with the memories near it.
+_NOTE = "The new lessons will follow. If not all memories fit, those nearest to the lessons are sent."
+
+
+class Consultation:
+    """Nothing is sent until `carry_out`."""
+
+    def __init__(self, space: Workspace, asker: Asker, materials: Sequence[Material]) -> None:
+        self._space, self._asker = space, asker
+        # A cap may end the run early, so whoever has waited longest goes first.
+        last = {
+            each.project: position for position, each in enumerate(calls.since(space.db, "")) if each.outcome == "ok"
+        }
+        desks = [
+            Desk(space, each)
+            for each in sorted(materials, key=lambda each: (last.get(each.project.root, -1), each.project.root))
+        ]
+        self._work = [(desk, mapping.agenda(desk, asker.offers["map"])) for desk in desks]
+        self.requests: list[Request] = []
+        expected: list[tuple[Offer, int]] = []
+        for desk, agenda in self._work:
+            self.requests += (request for request, _ in agenda.parts)
+            expected += ((asker.offers["map"], asker.offers["map"].tokens(request)) for request, _ in agenda.parts)
+            expected += self._expect_reduce(desk, len(agenda.parts))
+        self.estimate = spending.estimate(expected)
+
+    def _expect_reduce(self, desk: Desk, parts: int) -> list[tuple[Offer, int]]:
+        offer, waiting = self._asker.offers.get("reduce"), reducing.unruled(desk)
+        if not offer or not (parts or waiting):
+            return []
+        reducer = reducing.Reducer(desk, offer)
+        if reducer.has_nothing and parts <= 1 and len(waiting) <= 1:
+            return []
+        if not parts:
+            exact = [request for _, request in reducer.batches(waiting)]
+            self.requests += exact
+            return [(offer, offer.tokens(request)) for request in exact]
+        request = reducer.request([], [])
+        self.requests.append(replace(request, note=_NOTE))
+        more = _LESSON * (_LESSONS + len(waiting))
+        return [(offer, min(offer.room + offer.overhead, offer.tokens(request) + more))] * -(-more // reducer.room)
+
+    def announce(self) -> None:
+        for name in {
+            offer.name: None for offer in self._asker.offers.values() if offer.assumed and self.estimate.calls
+        }:
+            self._space.warnings.append(
+                f"The price of {name} is not known, so it counts as ${ASSUMED[0]:g} and ${ASSUMED[1]:g} for a million "
+                f'input and output tokens. Set input_price and output_price (0 if it is free) under [models."{name}"] '
+                f"in {self._space.user_file}."
+            )
+        if self._space.options.notify and self.estimate.calls and not self._space.options.dry_run:
+            self._space.options.notify(str(self.estimate))
+
+    def carry_out(self) -> dict[str, Drawn]:
+        """By the root of each project."""
+        drawn, unanswered, total = {}, 0, sum(len(agenda.parts) for _, agenda in self._work)
+        for desk, agenda in self._work:
+            unanswered += mapping.carry_out(agenda, desk, self._asker)
+            withheld = reducing.carry_out(desk, self._asker, seen_together=len(agenda.parts) == 1)
+            sources.judge(desk, self._asker)
+            drawn[desk.project.root] = desk.drawn(withheld)
+            if withheld:
+                self._space.warnings.append(
+                    f"The reduce step has yet to see {count(len(withheld), 'lesson')}. The next run does that."
+                )
+        if unanswered:
+            self._space.warnings.append(
+                f"{unanswered} of {count(total, 'part')} of the evidence got no answer, and will go with the next run."
+            )
+        return drawn

@@ -1,0 +1,51 @@
+"""One project's signals, memories and lessons, and what an answer does to them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from dreaming.intake.gather import Material
+from dreaming.ledger import changes, lessons
+from dreaming.mining.signals import mine_signals
+from dreaming.records.answers import Revision, Suggestion
+from dreaming.records.changes import Aside, Drawn
+from dreaming.reflection import gates, rulings, vetting
+from dreaming.reflection.shelf import Shelf
+from dreaming.repository import Repository
+from dreaming.workspace import Workspace
+
+
+class Desk:
+    def __init__(self, space: Workspace, material: Material) -> None:
+        self.space, self.project = space, material.project
+        self.settings = space.settings(self.project)
+        self.signals = {each.id: each for each in mine_signals(material.sessions, windows=self.settings.episodes)}
+        self.memories = space.context(self.project).memories
+        self.proposals = changes.proposals(space.db, self.project)
+        self.shelf = Shelf(lessons.shelf(space.db, self.project), self.proposals)
+        self.asides: list[Aside] = []
+
+    def take_lessons(self, numbered: Mapping[int, Suggestion], author: str) -> dict[int, str | None]:
+        """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
+        keys: dict[int, str | None] = {}
+        for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
+            lesson, aside = vetting.vet(suggestion, self.signals, author)
+            keys[number] = self.shelf.add(lesson) if lesson else None
+            self.asides += [aside] if aside else []
+        return keys
+
+    def take_edits(self, edits: Sequence[Revision], keys: Mapping[int, str | None], author: str) -> None:
+        scene = rulings.Scene(self.signals, self.memories, author, self.space.now)
+        self.asides += rulings.rule(edits, keys, self.shelf, scene)
+
+    def save(self) -> None:
+        lessons.shelve(self.space.db, self.project, self.shelf.lessons.values())
+
+    def drawn(self, withheld: frozenset[str] = frozenset()) -> Drawn:
+        """Every lesson on the shelf is weighed again: the repository and the evidence have moved on."""
+        repository = Repository(Path(self.project.root))
+        ready = [lesson for key, lesson in self.shelf.lessons.items() if key not in withheld]
+        passing, waiting = gates.weigh(
+            ready, list(self.signals.values()), gates.Checkout(repository.has_path, repository.has_command)
+        )
+        asides = (*self.asides, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
+        return Drawn(tuple(passing), asides, frozenset(self.shelf.touched))

@@ -1,0 +1,112 @@
+"""The reduce step: new lessons, held against the memories and changes that are near them."""
+
+from collections.abc import Iterator, Sequence
+
+from dreaming.consulting.asker import RETRY_ROOM, Asker
+from dreaming.consulting.desk import Desk
+from dreaming.language.redaction import shorten
+from dreaming.language.similarity import Index
+from dreaming.language.tokens import cautious
+from dreaming.ledger.database import transaction
+from dreaming.models.catalogue import Offer, size
+from dreaming.records.calls import Request
+from dreaming.records.changes import Lesson
+from dreaming.records.signals import Feedback
+from dreaming.reflection import prompting, rulings
+
+_NEAR = 0.15
+_EACH = 3  # Memories for a lesson, and earlier changes.
+_MORE = 10_000  # Tokens of other memories, where there is room: words miss what is the same in meaning.
+_ANSWER = 120  # Tokens that the edit for one lesson may take.
+_TITLES = ("Memories", "Earlier changes", "New lessons")
+
+
+class Reducer:
+    def __init__(self, desk: Desk, offer: Offer) -> None:
+        self._desk, self._offer = desk, offer
+        self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
+        memories = sorted(desk.memories, key=lambda each: each.kind == "rule")
+        earlier = [lesson for lesson in desk.shelf.everything().values() if lesson.ruling]
+        statuses = {each.change.id: each.change.status for each in desk.proposals}
+        # Entries are lines of the prompt, each with the number of its section.
+        self._entries = [(0, prompting.memory_entry(each, rulings.name_of(each, memories))) for each in memories]
+        for lesson in earlier:
+            name = desk.shelf.name(lesson.key)
+            verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")
+            self._entries.append((1, prompting.feedback_entry(Feedback(name, verdict, shorten(lesson.text, 300)))))
+        self._index = Index(
+            [*(f"{each.title} {each.summary} {each.text}" for each in memories), *(each.text for each in earlier)]
+        )
+
+    def _request(self, lessons: Sequence[Lesson], shown: Sequence[int], *, headings: bool = False) -> Request:
+        lines: list[list[str]] = [["-"] * headings for _ in _TITLES]
+        for section, line in (self._entries[position] for position in sorted(shown)):
+            lines[section].append(line)
+        lines[2] += (prompting.lesson_entry(number, lesson) for number, lesson in enumerate(lessons, 1))
+        return prompting.request("reduce", self._offer.name, *map(prompting.section, _TITLES, lines))
+
+    def near(self, lesson: Lesson) -> list[int]:
+        found = [position for _, position in self._index.near(f"{lesson.title} {lesson.text}", _NEAR)]
+        return [
+            at for section in (0, 1) for at in [each for each in found if self._entries[each][0] == section][:_EACH]
+        ]
+
+    def _filled(self, shown: list[int], wanted: Sequence[int], room: int) -> list[int]:
+        more = []
+        for position in wanted:
+            if position not in shown and (cost := cautious(self._entries[position][1]) + 1) <= room:
+                room -= cost
+                more.append(position)
+        return shown + more
+
+    def _used(self, lessons: Sequence[Lesson], shown: Sequence[int]) -> int:
+        lines = [*(prompting.lesson_entry(100, each) for each in lessons), *(self._entries[at][1] for at in shown)]
+        return sum(cautious(line) + 1 for line in lines)
+
+    def request(self, lessons: Sequence[Lesson], shown: list[int]) -> Request:
+        rest = sorted(range(len(self._entries)), key=lambda position: -self._entries[position][0])
+        return self._request(lessons, self._filled(shown, rest, min(_MORE, self.room - self._used(lessons, shown))))
+
+    def batches(self, lessons: Sequence[Lesson]) -> Iterator[tuple[list[Lesson], Request]]:
+        """Like lessons go together, so that the model can call them one."""
+        index, order = Index([each.text for each in lessons]), dict[int, None]()
+        for position, lesson in enumerate(lessons):
+            if position not in order:
+                order |= dict.fromkeys([position, *(near for _, near in index.near(lesson.text, _NEAR))])
+        batch: list[Lesson] = []
+        shown: list[int] = []
+        for lesson in (lessons[position] for position in order):
+            near = self.near(lesson)
+            full = (len(batch) + 1) * _ANSWER > self._offer.profile.max_output
+            if batch and (full or self._used([*batch, lesson], list({*shown, *near})) > self.room):
+                yield batch, self.request(batch, shown)
+                batch, shown = [], []
+            batch.append(lesson)
+            shown = self._filled(shown, near, self.room - self._used(batch, shown))
+        if batch:
+            yield batch, self.request(batch, shown)
+
+    @property
+    def has_nothing(self) -> bool:
+        return not self._entries
+
+
+def unruled(desk: Desk) -> list[Lesson]:
+    return [lesson for lesson in desk.shelf.lessons.values() if lesson.ruling is None]
+
+
+def carry_out(desk: Desk, asker: Asker, *, seen_together: bool) -> frozenset[str]:
+    """Returns the keys of the lessons that must wait for this step, because it failed and they touch on memory."""
+    lessons, offer = unruled(desk), asker.offers.get("reduce")
+    reducer = Reducer(desk, offer) if offer and lessons else None
+    if not reducer or (reducer.has_nothing and (seen_together or len(lessons) == 1)):
+        desk.take_edits((), dict(enumerate(each.key for each in lessons)), "")
+        with transaction(desk.space.db):
+            desk.save()
+        return frozenset()
+    for batch, request in reducer.batches(lessons):
+        if (answer := asker.ask(request, desk.project)) is not None:
+            desk.take_edits(answer.edits, dict(enumerate((each.key for each in batch), 1)), request.model)
+            with transaction(desk.space.db):
+                desk.save()
+    return frozenset(lesson.key for lesson in unruled(desk) if reducer.near(lesson))

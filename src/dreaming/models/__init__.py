@@ -1,0 +1,1 @@
+"""Ways to call a model, with their prices and limits."""

@@ -1,0 +1,41 @@
+"""What a model, or an agent that reasoned by itself, answers. Nothing in it has been checked yet."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dreaming.records.memories import MemoryType
+from dreaming.records.triggers import Trigger
+
+Choice = Literal["add", "verify", "update", "supersede", "merge", "contest", "archive", "known"]
+Stance = Literal["supports", "contradicts", "neutral"]
+
+
+class Suggestion(Struct, frozen=True):
+    title: str
+    do: str
+    confidence: Annotated[float, Meta(ge=1, le=10)]
+    signals: tuple[str, ...]
+    when: str = ""
+    because: str = ""
+    type: MemoryType | None = None
+    trigger: Trigger | None = None
+    sources: tuple[str, ...] = ()
+
+
+class Revision(Struct, frozen=True):
+    """What should become of some lessons, or of some memories."""
+
+    op: Choice
+    targets: tuple[str, ...] = ()
+    reason: str = ""
+    lessons: tuple[int, ...] = ()  # Counted from 1. Several are one lesson in different words.
+    signals: tuple[str, ...] = ()
+    text: str = ""
+    summary: str = ""
+
+
+class Answer(Struct, frozen=True):
+    lessons: tuple[Suggestion, ...] = ()
+    edits: tuple[Revision, ...] = ()
+    stance: Stance | None = None  # Of a web page towards a lesson.

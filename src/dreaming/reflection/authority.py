@@ -1,0 +1,62 @@
+"""Only a person can make a rule: whether a text gives an order, and whether a person stands behind it."""
+
+import re
+from collections.abc import Sequence
+
+from dreaming.language.clauses import parse
+from dreaming.language.literals import exact_parts, is_in
+from dreaming.language.prose import own_words
+from dreaming.language.similarity import restates, telling
+from dreaming.language.vocabulary import has
+from dreaming.records.signals import Signal
+
+_BREAK = re.compile(r"(?<=[.!?;:])\s+|\n|,? (?:so|and then) | [—\u2013-] ")
+_DECORATION = re.compile(r"\[/?neutralized\]|^[\s*_#>-]+|\*\*")
+# "Test files live in …" starts like an order. Its own verb shows that it is none.
+_SUBJECT = re.compile(
+    r"(?i)(?!(?:use|run|do|don't|always|never)\b)(?:(?!(?:the|a|an|that|what|whatever|which|if|when|it) )\S+ ){1,3}"
+    r"(?:is|are|was|were|has|have|does|lives?|fails?|takes?|requires?|exists?)\b"
+)
+
+
+def sentences(text: str) -> list[str]:
+    return [part for piece in _BREAK.split(text) if (part := _DECORATION.sub("", piece).strip())]
+
+
+def is_order(sentence: str) -> bool:
+    return has("duty", sentence) or (parse(sentence).mood == "order" and not _SUBJECT.match(sentence))
+
+
+def gives_order(text: str) -> bool:
+    return any(map(is_order, sentences(text)))
+
+
+def echoes(sentence: str, allowed: Sequence[str]) -> bool:
+    """Whether it only puts one or two of these in other words."""
+    near = [each for each in allowed if telling(each) & telling(sentence)]
+    return sentence in allowed or any(restates(sentence, each) for each in (*near, ". ".join(near)))
+
+
+def unbacked(order: str, about: str, signals: Sequence[Signal]) -> str:
+    """Why the signals give no right to this order, if they do not. `about` is all that the lesson says."""
+    evidence = [item for signal in signals for item in signal.evidence]
+    typed = [(item, own) for item in evidence if item.typed and (own := own_words(item.quote)).strip()]
+    if not typed:
+        return "it gives an order, and cites nothing that a person said in their own words"
+    # A bare "no" is about whatever the agent had just done.
+    said = telling(" ".join(f"{own} {item.context * item.correction}" for item, own in typed))
+    wanted = telling(order)
+    borrowed = any(3 * len(wanted & (telling(item.quote) - said)) >= 2 * len(wanted) > 0 for item in evidence)
+    if not said & telling(about) or (borrowed and not any(_is_rule(own) and telling(own) & wanted for _, own in typed)):
+        return "it gives an order that the person's cited words are not about"
+    # What they paste is theirs when they make a rule of it. What the agent ran may fill in a command that they meant.
+    sources = [item.quote if _is_rule(own) else own for item, own in typed]
+    sources += [item.context for signal in signals if signal.kind != "conclusion" for item in signal.evidence]
+    sources += [signal.worked for signal in signals]
+    sources += [signal.subject for signal in signals if signal.kind == "wrong-guess"]
+    foreign = next((part for part in exact_parts(order) if not is_in(part, sources)), None)
+    return f'it gives an order with "{foreign.text}", which only tool output or pasted text has' if foreign else ""
+
+
+def _is_rule(own: str) -> bool:
+    return has("lasting", own) or has("general", own) or has("manner", own)

@@ -1,0 +1,113 @@
+"""What a model is told. The words are in `prompts/`; this lays the records out beneath them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Any, get_args
+
+from dreaming.language.display import count, fenced, literal, safe
+from dreaming.language.redaction import redact, shorten
+from dreaming.records.calls import SIGNATURE, Request, Stage
+from dreaming.records.changes import Lesson, Proposal
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Evidence, Feedback, Signal, Verdict, support
+
+KEYS: dict[Stage, str] = {"map": "lessons", "reduce": "edits", "judge": "stance"}
+
+VERDICTS: dict[str, Verdict] = {"pending": "open", "applied": "accepted", "rejected": "rejected", "undone": "rejected"}
+
+_FOLDER = Path(__file__).with_name("prompts")
+_EACH_VERDICT = 12
+_MEMORY = 2000  # Characters.
+
+
+@cache
+def _file(name: str) -> str:
+    return (_FOLDER / name).read_text("utf-8").strip()
+
+
+def words(name: str, **given: object) -> str:
+    parts = {part: _file(f"{part}.md") for part in ("trust", "lessons", "edits")}
+    return Template(_file(f"{name}.md")).substitute(parts, **given)
+
+
+def instructions(name: str) -> str:
+    return f"{SIGNATURE}\n{words(name)}"
+
+
+def schema(*keys: str) -> dict[str, Any]:
+    parts = json.loads(_file("answer.schema.json"))["properties"]
+    return {"type": "object", "properties": {key: parts[key] for key in keys}}
+
+
+def _strict(node: Any) -> Any:
+    """The form that every vendor takes: all keys required, and no others."""
+    if isinstance(node, list):
+        return [_strict(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    closed = {"required": list(node["properties"]), "additionalProperties": False} if "properties" in node else {}
+    return {key: _strict(value) for key, value in node.items()} | closed
+
+
+def section(title: str, entries: Iterable[str]) -> str:
+    body = "\n".join(entries)
+    return f"\n\n## {title}\n\n{body}" if body else ""
+
+
+def request(step: Stage, model: str, *sections: str) -> Request:
+    # The signature comes first, too, because Claude Code takes a prompt that starts with "/" for a command.
+    return Request(step, model, instructions(step), SIGNATURE + "".join(sections), _strict(schema(KEYS[step])))
+
+
+def _quote(item: Evidence, *, speaker: bool = False) -> str:
+    who = ("person: " if item.typed else "agent or tool: ") * speaker
+    context = f" after {literal(item.context)}" if item.context else ""
+    session = safe(" ".join((item.fork_of or item.session)[-4:].split()))
+    return f"{safe(item.at[:10])} s{session} {who}{literal(item.quote)}{context}"
+
+
+def signal_entry(signal: Signal) -> str:
+    # A repeat's subject is a list of stems, which says less than its quotes.
+    facts = [literal(text) for text in (signal.project, signal.subject * (signal.kind != "repeat")) if text]
+    facts += [count(signal.sessions, "session")] * (signal.sessions > 1)
+    facts += [f"what worked: {literal(signal.worked)}"] * bool(signal.worked)
+    quotes = [_quote(item, speaker=signal.kind == "episode") for item in signal.evidence]
+    head = f"- {', '.join([f'{signal.id} {signal.kind}', *facts])}"
+    return f"{head} {quotes[0]}" if len(quotes) == 1 else "\n  - ".join([head, *quotes])
+
+
+def memory_entry(memory: Memory, name: str = "") -> str:
+    facts = [literal(redact(name or memory.id)), "hand-written" if memory.kind == "rule" else memory.kind]
+    facts += [literal(text) for text in (memory.title, memory.written) if text]
+    text = shorten(memory.text, _MEMORY)
+    return f"- {', '.join(facts)}:" + (
+        f"\n{fenced(text)}" if "\n" in text and memory.kind == "note" else f" {literal(text)}"
+    )
+
+
+def lesson_entry(number: int, lesson: Lesson) -> str:
+    last = lesson.evidence[-1]
+    said = f"{count(support(lesson.evidence), 'session')}, the last on {safe(last.at[:10])}"
+    return f"{number}. {literal(lesson.text)} ({said}: {literal(shorten(last.clause or last.quote, 200))})"
+
+
+def feedback_entry(item: Feedback) -> str:
+    comment = f", with the comment {literal(item.comment)}" if item.comment else ""
+    return f"- {item.id} {item.verdict}: {literal(item.text)}{comment}"
+
+
+def feedback(proposals: Sequence[Proposal]) -> list[Feedback]:
+    """The latest of each verdict, those that ask most of a model first."""
+    changes = sorted((each.change for each in proposals), key=lambda change: change.decided_at, reverse=True)
+    found = []
+    for verdict in get_args(Verdict):
+        found += [
+            Feedback(change.id, verdict, shorten(change.text, 300), shorten(change.comment, 300))
+            for change in changes
+            if ("deepen" if change.to_deepen else VERDICTS.get(change.status)) == verdict
+            if change.op in ("add", "supersede") or change.to_deepen
+        ][:_EACH_VERDICT]
+    return found

@@ -1,0 +1,185 @@
+"""The checks on a model's edits, and their effect on its lessons."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.language.display import tamed
+from dreaming.language.literals import facts, lacks
+from dreaming.language.redaction import MARK, excerpt
+from dreaming.language.similarity import telling
+from dreaming.records.answers import Revision
+from dreaming.records.changes import Aside, Lesson, Ruling
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Evidence, Signal, short_id, together
+from dreaming.reflection import authority, citing
+from dreaming.reflection.shelf import Shelf
+from dreaming.reflection.vetting import ungrounded, unknown_ids
+
+_MAY_LOSE = 0.05  # Of a memory's facts: ccgm's figure.
+_MUST_KEEP = 1 / 3  # Of its other words. A note in plain prose has no such facts.
+_MORE = 2000  # Characters that a rewrite may add.
+_LABELLED = re.compile(r"\*\*(?:Why|How to apply):")
+
+
+class Scene(Struct, frozen=True):
+    signals: Mapping[str, Signal]
+    memories: Sequence[Memory]
+    author: str
+    now: str
+
+
+class _RefusedError(Exception):
+    pass
+
+
+def name_of(memory: Memory, memories: Sequence[Memory]) -> str:
+    """Its id, or its path when two stores have a note of that name."""
+    twice = memory.kind == "note" and sum(each.id == memory.id for each in memories) > 1
+    return memory.file if twice else memory.id
+
+
+def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
+    return [each for each in memories if name == each.id or (each.kind == "note" and name in (each.file, each.id[:-3]))]
+
+
+def _targets(edit: Revision, memories: Sequence[Memory]) -> tuple[Memory, ...]:
+    found = []
+    for name in dict.fromkeys(edit.targets):
+        matches = named(name, memories)
+        if not matches:
+            raise _RefusedError(f'no memory has the id "{excerpt(name, 80)}"')
+        if len(matches) > 1 and matches[0].kind == "note":
+            raise _RefusedError(f'several notes are called "{name}": give the path of one')
+        found.append(matches[0])
+    targets = tuple(dict.fromkeys(found))
+    if edit.op == "merge" and len(targets) < 2:
+        raise _RefusedError("a merge needs two targets or more")
+    if edit.op in ("update", "verify", "contest") and len(targets) != 1:
+        raise _RefusedError(f"{edit.op} needs exactly one target")
+    if edit.op in ("archive", "supersede") and not targets:
+        raise _RefusedError(f"{edit.op} needs a target")
+    return targets
+
+
+def _completed(text: str, targets: Sequence[Memory]) -> str:
+    """With the links, and the Why and How to apply, that the rewrite left out."""
+    labelled = [
+        part for part in targets[0].text.split("\n\n") if (label := _LABELLED.match(part)) and label[0] not in text
+    ]
+    text = "\n\n".join([text, *labelled])
+    links = dict.fromkeys(link for each in targets for link in re.findall(r"\[\[[^\]\n]+\]\]", each.text))
+    missing = " ".join(link for link in links if link not in text)
+    return f"{text}\n\n{missing}" if missing else text
+
+
+def _loss(text: str, memory: Memory, overturned: str) -> str:
+    if MARK in memory.text:
+        return f"{memory.place} holds something redacted, which a rewrite would lose"
+    had = facts(memory.text)
+    lost = lacks(overturned, lacks(text, had))
+    if len(lost) > _MAY_LOSE * len(had):
+        return f"it would lose facts of {memory.place}: {excerpt(', '.join(lost), 200)}"
+    words = telling(memory.text)
+    return f"it would lose most of what {memory.place} says" * (len(words & telling(text)) < _MUST_KEEP * len(words))
+
+
+def _keeps_the_facts(ruling: Ruling, lesson: Lesson) -> str:
+    if ruling.op == "supersede":  # What the evidence speaks of is what is being replaced.
+        overturned = " ".join(item.quote for item in lesson.evidence if item.session)
+        losses = (
+            _loss(ruling.text or lesson.text, each, overturned)
+            for each in ruling.targets
+            if each.kind != "rule" and not each.gist
+        )
+    else:
+        losses = (_loss(ruling.text, each, "") for each in ruling.targets if ruling.op in ("update", "merge"))
+    return next(filter(None, losses), "")
+
+
+def _says_only_what_it_may(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal]) -> str:
+    """The same checks as a lesson's, on whatever is neither in the targets nor in the lesson."""
+    written = "\n".join([ruling.text, ruling.summary, ruling.reason * (ruling.op in ("contest", "supersede"))])
+    old = [f"{each.id} {each.title}\n{each.summary}\n{each.text}" for each in ruling.targets]
+    if len(written) > sum(map(len, old)) + _MORE:
+        return f"it adds over {_MORE} characters"
+    signals = [*cited, Signal("", "turn", tuple(item for item in lesson.evidence if item.session), 0)]
+    if problem := ungrounded(written, signals, [*old, lesson.text]):
+        return problem
+    allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
+    for sentence in filter(authority.is_order, authority.sentences(written)):
+        if not authority.echoes(sentence, allowed) and (problem := authority.unbacked(sentence, sentence, signals)):
+            return f'{problem}: "{excerpt(sentence, 80)}"'
+    return ""
+
+
+def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruling:
+    text = tamed(edit.text[:100_000].replace("\r\n", "\n")) if edit.op in ("update", "merge", "supersede") else ""
+    reason, summary = (excerpt(" ".join(tamed(each[:10_000]).split()), 300) for each in (edit.reason, edit.summary))
+    if not text and (edit.op in ("update", "merge") or (edit.op == "supersede" and not lesson.do)):
+        raise _RefusedError(f'{edit.op} needs the new "text"')
+    if not reason and edit.op in ("archive", "contest"):
+        raise _RefusedError(f'{edit.op} needs a "reason"')
+    first = " ".join(text.partition("\n\n")[0].split())
+    # An index line that is the whole of the old lesson would go on saying it.
+    if text and (edit.op == "supersede" or targets[0].summary == targets[0].gist != ""):
+        summary = summary or lesson.text * (edit.op == "supersede") or excerpt(first, 300)
+    if edit.op in ("update", "merge"):
+        text = _completed(text, targets)
+    return Ruling(edit.op, targets, reason, text, summary * bool(text))
+
+
+def _about_memories(edit: Revision, targets: Sequence[Memory], cited: Sequence[Signal], scene: Scene) -> Lesson:
+    """An edit that stands on no lesson. Without signals, its evidence is the memories' own text."""
+    if not targets or edit.op in ("add", "known"):
+        raise _RefusedError(f'{edit.op} needs the number of a lesson in "lessons"')
+    evidence = citing.evidence_for(f"{edit.text} {edit.reason}"[:1000], cited) or tuple(
+        Evidence("", None, scene.now, excerpt(each.text, 400), each.place) for each in targets
+    )
+    key = f"edit-{short_id(edit.op, *sorted(each.store + each.id + each.text for each in targets))}"
+    return Lesson(key, targets[0].title or targets[0].place, "", "", "", evidence, 0, author=scene.author)
+
+
+def _one_lesson(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf) -> list[str]:
+    """The keys that the edit calls one lesson, the one to keep first."""
+    if unknown := [number for number in edit.lessons if number not in numbered]:
+        raise _RefusedError(f"there is no lesson {unknown[0]}")
+    keys = [key for number in edit.lessons if (key := shelf.key(numbered[number] or ""))]
+    if edit.lessons and not keys:
+        raise _RefusedError("its lesson was refused")
+    earlier = [shelf.key(name) for name in edit.targets] if keys and edit.op in ("known", "verify") else []
+    return list(dict.fromkeys([*filter(None, earlier[:1]), *keys]))
+
+
+def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scene: Scene) -> None:
+    if problem := unknown_ids(edit.signals, scene.signals):
+        raise _RefusedError(problem)
+    cited, keys = [scene.signals[name] for name in edit.signals], _one_lesson(edit, numbered, shelf)
+    ruling = None
+    if not (keys and edit.targets and shelf.key(edit.targets[0]) == keys[0]):
+        targets = () if edit.op == "add" else _targets(edit, scene.memories)
+        lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
+        whole = replace(lesson, evidence=together(lesson.evidence, *(shelf.lessons[key].evidence for key in keys)))
+        ruling = _ruling(edit, lesson, targets)
+        if problem := _keeps_the_facts(ruling, whole) or _says_only_what_it_may(ruling, whole, cited):
+            raise _RefusedError(problem)
+        shelf.put(replace(lesson, ruling=ruling))
+    for key in keys[1:]:
+        shelf.join(keys[0], key)
+
+
+def rule(edits: Sequence[Revision], numbered: Mapping[int, str | None], shelf: Shelf, scene: Scene) -> list[Aside]:
+    """`numbered` has each lesson's key, or None if it was refused. Code decides on a lesson that no edit settles."""
+    asides = []
+    for edit in edits:
+        try:
+            _rule(edit, numbered, shelf, scene)
+        except _RefusedError as error:
+            title = excerpt(" ".join(tamed(" ".join([edit.op, *edit.targets])[:1000]).split()), 100)
+            asides.append(Aside(title, "refused", str(error)))
+    for key in (shelf.key(key) for key in numbered.values() if key):
+        if key and shelf.lessons[key].ruling is None:
+            shelf.put(replace(shelf.lessons[key], ruling=Ruling("add")))
+    return asides

@@ -1,0 +1,49 @@
+"""The result of a run, as text for a terminal."""
+
+import json
+from collections.abc import Iterator
+
+from click import style
+
+from dreaming.language.display import count, safe
+from dreaming.records.changes import Run
+from dreaming.reports.terminal import at_home, summary, wrap
+
+_SET_ASIDE = {"reworded": "Reworded", "waiting": "Waiting", "known": "No change for"}  # A refusal is a warning.
+
+
+def _requests(result: Run) -> Iterator[str]:
+    for number, request in enumerate(result.requests, 1):
+        yield style(f"Request {number} of {len(result.requests)}: {request.step}, to {safe(request.model)}", fg="cyan")
+        parts = {"System": request.system, "Schema": json.dumps(request.schema), "Prompt": request.prompt}
+        for name, text in parts.items():
+            yield from ("", style(f"{name}:", bold=True), safe(text))
+        yield from ("", *([style(request.note, dim=True), ""] if request.note else []))
+    yield str(result.estimate)
+
+
+def _changes(result: Run) -> Iterator[str]:
+    waiting = [change for change in result.changes if change.status == "pending"]
+    news = count(result.new, "new change") if result.new else "not finished" if result.failures else "nothing new"
+    earlier = f", {len(waiting) - result.new} still open" if len(waiting) > result.new else ""
+    yield f"{count(result.sessions, 'session')}: {news}{earlier}."
+    projects = list(dict.fromkeys(change.project for change in result.changes))
+    for project in projects:
+        if len(projects) > 1:
+            yield from ("", style(safe(project), underline=True))
+        for change in result.changes:
+            if change.project == project:
+                yield from ("", *summary(change))
+    if stores := dict.fromkeys(change.store for change in waiting if not change.report):
+        yield from ("", *(f"To be written to {at_home(store)}" for store in stores))
+        yield f"Always-loaded memory would change by {result.net_tokens:+} tokens."
+
+
+def run(result: Run) -> Iterator[str]:
+    yield from _requests(result) if result.requests else _changes(result)
+    if shown := [each for each in result.set_aside if each.status in _SET_ASIDE]:
+        yield from ("", *(wrap(f'{_SET_ASIDE[each.status]} "{each.title}": {each.reason}.', "") for each in shown))
+    if calls := result.calls:
+        read, written = sum(each.input_tokens for each in calls), sum(each.output_tokens for each in calls)
+        price = f"${sum(each.usd for each in calls):.2f}{' (assumed)' * any(each.assumed for each in calls)}"
+        yield f"{count(len(calls), 'call')}: {read:,} tokens in, {written:,} out, {price}."

@@ -1,0 +1,61 @@
+"""The end of every dream: each project's lessons become changes in the ledger."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from dreaming.intake.gather import Material
+from dreaming.ledger import changes, transcripts
+from dreaming.ledger.database import transaction
+from dreaming.planning.choose import Setting
+from dreaming.planning.known import Known
+from dreaming.planning.plan import Occasion, plan
+from dreaming.records.changes import Aside, Change, Drawn, Run
+from dreaming.stores.dates import written_at
+from dreaming.workspace import Workspace
+
+
+def _settle(space: Workspace, name: str, material: Material, drawn: Drawn) -> tuple[list[Change], list[Aside]]:
+    project = material.project
+    context = space.context(project)  # Afresh: a model may have taken minutes.
+    setting = Setting(
+        Known(context.memories),
+        context.destination.name,
+        context.instructions.name,
+        written_at,
+        exists=lambda path: os.path.exists(os.path.join(project.root, path)),
+    )
+    # Running again is no way around the limit: what was held back waits for a run that has something new.
+    last = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
+    idle = last and last.held_back and not material.marks and not drawn.touched
+    occasion = Occasion(project, name, space.now, 0 if idle else space.settings(project).max_lessons)
+    result = plan(drawn.lessons, changes.proposals(space.db, project), setting, occasion)
+
+    new = tuple(each.change.id for each in result.proposals if each.change.run == name)
+    if not space.options.dry_run:
+        with transaction(space.db):
+            changes.save(space.db, result.proposals)
+            changes.log(space.db, project, changes.Logged(name, "run", space.now, new, held_back=result.held_back))
+            transcripts.mark_dreamed(space.db, material.marks)
+    space.warnings.extend(result.warnings)
+    if result.held_back:
+        space.warnings.append(f"{result.held_back} weaker lessons wait for a run that has new sessions.")
+    known = [aside for key, aside in result.unchosen.items() if key in drawn.touched]
+    return [each.change for each in result.proposals], [*drawn.asides, *known]
+
+
+def settle(space: Workspace, name: str, materials: Sequence[Material], drawn: Mapping[str, Drawn]) -> Run:
+    """`drawn` is by the root of each project."""
+    parts = [_settle(space, name, each, drawn[each.project.root]) for each in materials if each.project.root in drawn]
+    found = tuple(change for changed, _ in parts for change in changed)
+    asides = tuple(dict.fromkeys(aside for _, set_aside in parts for aside in set_aside))
+    refusals = (f'Refused "{each.title}": {each.reason}.' for each in asides if each.status == "refused")
+    return Run(
+        name,
+        sum(len(material.sessions) for material in materials),
+        (*space.warnings, *refusals),
+        found,
+        new=sum(change.run == name for change in found),
+        net_tokens=sum(change.tokens for change in found if change.status == "pending"),
+        set_aside=asides,
+        dry_run=space.options.dry_run,
+    )

@@ -1,0 +1,109 @@
+"""One note of a vault: writing a new one, and editing one in place."""
+
+import json
+import re
+
+from dreaming.records.changes import Change, split_situation
+from dreaming.stores import markdown
+from dreaming.stores.frontmatter import split_frontmatter
+from dreaming.stores.lines import Lines, split
+
+_NOTE = """\
+---
+name: {name}
+description: {description}
+metadata:
+  node_type: memory
+  type: {type}
+  created: {day}
+  updated: {day}
+  originSessionId: {session}
+---
+
+{text}
+
+**Why:** {why}
+
+**How to apply:** {how}
+"""
+
+
+def _scalar(text: str) -> str:
+    plain = re.fullmatch(r"(?=.*-)(?=.*[a-z])[a-z0-9-]+", text)
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _day(change: Change) -> str:
+    return change.decided_at[:10] or change.proposed_at[:10]
+
+
+def _how(change: Change) -> str:
+    if change.type in ("feedback", "user"):
+        return "Follow it without being asked."
+    return "Check that it still holds before relying on it." if change.author else "Do not try it again."
+
+
+def new(file: str, change: Change) -> str:
+    # A supersede may bring the whole text of a longer note.
+    body = markdown.inert(change.text) if "\n" in change.text else markdown.one_line(change.text)
+    when, _ = split_situation(body)
+    note = _NOTE.format(
+        name=_scalar(file[:-3].partition("_")[2].replace("_", "-")),
+        description=_scalar(markdown.one_line(change.summary or change.text)),
+        type=change.type,
+        day=_day(change),
+        session=_scalar(change.evidence[0].session),
+        text=body,
+        why=markdown.one_line(change.reason),
+        how=f"{when}, {_how(change).lower()}" if when else _how(change),
+    )
+    return note if "**Why:**" not in body else note[: note.rindex("\n**Why:**")]
+
+
+def _head(note: Lines) -> int:
+    """How many lines the frontmatter has."""
+    return len(split(split_frontmatter(note.text)[0]))
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _set(note: Lines, key: str, value: str) -> None:
+    """Replace the field where it stands, or add it beside the other dates."""
+    if not _head(note):
+        note.insert(0, "---", f"{key}: {value}", "---", "")
+        return
+    last = _head(note) - 1
+
+    def find(name: str) -> int | None:
+        return next((at for at in range(last) if re.match(rf"(?i)\s*{name}:(?:\s|$)", note.lines[at])), None)
+
+    if (start := find(key)) is not None:
+        indent = _indent(note.lines[start])
+        rest = (at for at in range(start + 1, last) if note.lines[at].strip())
+        end = next((at for at in rest if len(_indent(note.lines[at])) <= len(indent)), last)
+        note.replace(start, end, f"{note.lines[start].partition(':')[0]}: {value}")
+    elif key != "description" and (beside := find("(?:created|updated|type)")) is not None:
+        note.insert(beside, f"{_indent(note.lines[beside])}{key}: {value}")
+    else:
+        note.insert(last, f"{key}: {value}")
+
+
+def revise(note: Lines, change: Change) -> None:
+    """Every field that this does not name stays, `created` and the origin among them."""
+    if change.op == "verify":
+        _set(note, "verified", _day(change))
+    elif change.op == "contest":
+        note.insert(len(note.lines), "", f"**Contested ({_day(change)}):** {markdown.one_line(change.text)}")
+    else:
+        head = _head(note)
+        start = next((at for at in range(head, len(note.lines)) if note.lines[at].strip()), len(note.lines))
+        old = {line.rstrip("\r\n") for line in note.lines[start:]}
+        del note.lines[start:]
+        note.insert(start, *(line if line in old else markdown.inert(line) for line in change.text.split("\n")))
+        if head:
+            _set(note, "updated", _day(change))
+        if head and change.summary:
+            _set(note, "description", _scalar(markdown.one_line(change.summary)))
+    note.save(shared=False)
