@@ -125,6 +125,8 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
     free = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
     for each in (each for each in new if each not in free):
         unchosen[each.key] = Aside(each.change.title, "waiting", "another open change is about the same memory")
+    for each in free[occasion.room :]:
+        unchosen[each.key] = Aside(each.change.title, "waiting", "this run has room for no more")
     chosen += free[: occasion.room]
 
     proposals, taken, problems = [], list[str](), {}

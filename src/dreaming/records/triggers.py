@@ -55,4 +55,5 @@ class Trigger(Struct, frozen=True):
             return bool(re.search(rf"(?<![\w-]){re.escape(' '.join(value.split()))}(?![\w-])", " ".join(text.split())))
         paths = (word.rstrip(".?!").split("/") for word in _WORD.findall(text))
         tails = ("/".join(parts[start:]) for parts in paths for start in range(len(parts)))
-        return any(fnmatchcase(tail, value.removeprefix("**/")) for tail in tails)
+        glob = value.removeprefix("**/").removeprefix("./").rstrip("/")
+        return any(fnmatchcase(tail, glob) or fnmatchcase(tail, f"{glob}/*") for tail in tails)

@@ -1,8 +1,9 @@
 """From the signals that a model cites to the quotes that a lesson rests on, and a trigger that fires on them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -50,23 +51,34 @@ def fires_on(trigger: Trigger, evidence: Sequence[Evidence]) -> int:
 
 
 def _phrases(text: str, evidence: Sequence[Evidence]) -> list[str]:
-    """From each quote, the two adjacent words that say most of the lesson."""
+    """From each quote, the word or two that say most of the lesson. Those that most quotes have come first."""
     wanted, found = telling(text), []
     for item in evidence:
-        words = (item.clause or item.quote)[:300].split()
-        pairs = [re.sub(r"^\W+|\W+$", "", " ".join(pair))[:100] for pair in pairwise(words)] or [" ".join(words)[:100]]
-        found.append(max(pairs, key=lambda pair: (_shared(pair, wanted), len(pair) > 2)).lower())
-    return sorted({phrase for phrase in found if len(phrase) > 2}, key=lambda phrase: (-found.count(phrase), phrase))
+        words = (item.clause or item.quote)[:300].lower().split()
+        runs = (re.sub(r"^\W+|\W+$", "", each)[:100] for each in (*words, *map(" ".join, pairwise(words))))
+        found += sorted((run for run in runs if len(run) > 2), key=lambda run: -_shared(run, wanted))[:1]
+    return sorted(set(found), key=lambda phrase: (-_shared(phrase, wanted), -found.count(phrase), phrase))
 
 
-def _candidates(text: str, evidence: Sequence[Evidence]) -> Iterator[Trigger]:
-    for part in exact_parts(text):
-        if part.sort in ("command", "path"):
-            yield Trigger("command_prefix" if part.sort == "command" else "path_glob", part.text)
-    yield Trigger("phrase_set", tuple(_phrases(text, evidence)[:_PHRASES]))
+def _of_a_guess(signal: Signal) -> Trigger:
+    """It fires on the mistake, and not on the right thing."""
+    sort, _, name = signal.subject.partition(":")
+    if sort in ("path", "command"):
+        return Trigger("path_glob" if sort == "path" else "command_prefix", name)
+    parts = name.rsplit(" ", 1) if sort == "flag" else name.split("{id}")
+    return Trigger(
+        "regex", (" .*" if sort == "flag" else "[^/ ]+").join(re.sub(r"([^\w /-])", r"\\\1", part) for part in parts)
+    )
 
 
-def trigger_for(text: str, evidence: Sequence[Evidence]) -> Trigger | None:
-    """Whichever fires on most of the evidence: a command or path of the lesson's, or else the person's phrases."""
-    usable = [trigger for trigger in _candidates(text, evidence) if not trigger.fault() and fires_on(trigger, evidence)]
-    return max(usable, key=lambda trigger: fires_on(trigger, evidence), default=None)
+def trigger_for(text: str, evidence: Sequence[Evidence], guesses: Sequence[Signal]) -> Trigger | None:
+    """A wrong guess's own. Else whichever fires most: a command or path of the lesson's, or the person's phrases."""
+    kinds: dict[str, Literal["command_prefix", "path_glob"]] = {"command": "command_prefix", "path": "path_glob"}
+    named = [Trigger(kinds[part.sort], part.text) for part in exact_parts(text) if part.sort in kinds]
+    for group in (
+        map(_of_a_guess, guesses),
+        [*named, Trigger("phrase_set", tuple(_phrases(text, evidence)[:_PHRASES]))],
+    ):
+        if usable := [trigger for trigger in group if not trigger.fault() and fires_on(trigger, evidence)]:
+            return max(usable, key=lambda trigger: fires_on(trigger, evidence))
+    return None

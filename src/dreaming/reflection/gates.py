@@ -10,6 +10,7 @@ from dreaming.language.clauses import clauses, parse
 from dreaming.language.display import count
 from dreaming.language.literals import Exact, exact_parts
 from dreaming.language.prose import own_words
+from dreaming.language.similarity import telling
 from dreaming.language.terms import words
 from dreaming.language.vocabulary import cue, has, vocabulary
 from dreaming.records.changes import Aside, Lesson
@@ -58,9 +59,10 @@ def _grounding(lesson: Lesson, checkout: Checkout) -> tuple[float, list[str]]:
     return sum(votes.values()) / len(votes), [problem for problem, vote in votes.items() if vote < 0]
 
 
-def _states_a_rule(item: Evidence, confidence: float) -> bool:
-    own = own_words(item.quote)
-    found = [clause for clause in clauses(item.quote) if item.clause in ("", clause.text) and clause.mood != "question"]
+def _states_a_rule(item: Evidence, lesson: Lesson) -> bool:
+    own, wanted = own_words(item.quote), telling(lesson.text)
+    found = [clause for clause in clauses(item.quote) if clause.mood != "question"]
+    found = [clause for clause in found if telling(clause.text) & wanted] or found
     if not own.strip() or any(map(wording.is_passing, found)):
         return False
     if any(map(wording.is_standing, found)):
@@ -68,14 +70,16 @@ def _states_a_rule(item: Evidence, confidence: float) -> bool:
     # Our cues are English. In another language there is only the model's word for it.
     said = words(own)
     foreign = 5 * len(vocabulary().stop.intersection(said)) < len(said) and (len(said) > 6 or not own.isascii())
-    return confidence >= _ALONE and (item.correction or foreign or any(has("manner", each.core) for each in found))
+    return lesson.confidence >= _ALONE and (
+        item.correction or foreign or any(has("manner", each.core) for each in found)
+    )
 
 
 def _is_clear(lesson: Lesson) -> bool:
     """Said plainly enough by a person to need no more support."""
     typed = [item for item in lesson.evidence if item.typed]
     twice = support(typed) > 1 and lesson.confidence >= _SAID_TWICE
-    return twice or any(_states_a_rule(item, lesson.confidence) for item in typed)
+    return twice or any(_states_a_rule(item, lesson) for item in typed)
 
 
 def _weighed(lesson: Lesson, checkout: Checkout) -> tuple[Lesson, str]:

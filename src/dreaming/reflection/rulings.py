@@ -64,6 +64,14 @@ def _targets(edit: Revision, memories: Sequence[Memory]) -> tuple[Memory, ...]:
     return targets
 
 
+def _pinpointed(target: Memory, about: str, memories: Sequence[Memory]) -> Memory:
+    """A bundle shows hand-written rules a section at a time, under the id of the first."""
+    section = [each for each in memories if (each.kind, each.file, each.title) == ("rule", target.file, target.title)]
+    if target.kind != "rule" or target != section[0]:
+        return target
+    return max(section, key=lambda each: len(telling(each.text) & telling(about)))
+
+
 def _completed(text: str, targets: Sequence[Memory]) -> str:
     """With the links, and the Why and How to apply, that the rewrite left out."""
     labelled = [
@@ -161,6 +169,7 @@ def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scen
     if not (keys and edit.targets and shelf.key(edit.targets[0]) == keys[0]):
         targets = () if edit.op == "add" else _targets(edit, scene.memories)
         lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
+        targets = tuple(_pinpointed(each, lesson.text or edit.reason, scene.memories) for each in targets)
         whole = replace(lesson, evidence=together(lesson.evidence, *(shelf.lessons[key].evidence for key in keys)))
         ruling = _ruling(edit, lesson, targets)
         if problem := _keeps_the_facts(ruling, whole) or _says_only_what_it_may(ruling, whole, cited):

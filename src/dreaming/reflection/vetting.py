@@ -70,7 +70,7 @@ def _more_than_an_error(case: Case) -> str:
 
 def _from_a_person(case: Case) -> str:
     lesson = case.lesson
-    orders = [part for part in authority.sentences(f"{lesson.title}\n{lesson.because}") if authority.is_order(part)]
+    orders = [part for part in authority.sentences(f"{lesson.when}\n{lesson.because}") if authority.is_order(part)]
     if lesson.type in ("feedback", "user") or orders or authority.gives_order(lesson.do):
         return authority.unbacked("\n".join([lesson.do, *orders]), case.text, case.signals)
     return ""
@@ -121,10 +121,12 @@ def _guessed(case: Case) -> list[Signal]:
 def _lesson(case: Case, author: str) -> Lesson:
     given, first, guessed = case.lesson, case.evidence[0], _guessed(case)
     when, do = _wording(given)
+    # A title stands in the index, so it may not give the order that the lesson has no right to.
+    bossy = authority.gives_order(given.title) and authority.unbacked(given.title, case.text, case.signals)
     urls = dict.fromkeys(excerpt(tamed(url), 300) for url in given.sources if url.strip())
     return Lesson(
         key=f"lesson-{short_id(first.mark, first.clause, do)[:8]}",
-        title=given.title.rstrip("."),
+        title=(do if bossy else given.title).rstrip("."),
         when=when,
         do=do,
         because=given.because,
@@ -134,7 +136,7 @@ def _lesson(case: Case, author: str) -> Lesson:
         missing=next((each.subject[5:] for each in guessed if each.subject.startswith("path:")), ""),
         author=author,
         confidence=given.confidence,
-        trigger=given.trigger or citing.trigger_for(f"{when} {do}", case.evidence),
+        trigger=given.trigger or citing.trigger_for(f"{when} {do}", case.evidence, guessed),
         sources=tuple(map(Source, urls))[:_SOURCES],
         confirmed=bool(guessed),
     )
