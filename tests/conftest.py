@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import doubles
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -14,6 +16,7 @@ from hypothesis import settings
 import dreaming
 from dreaming.cli.main import cli
 from dreaming.demo.transcript import Transcript
+from dreaming.models import program
 from dreaming.transcripts.claude_code.folders import folder_name
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -45,7 +48,11 @@ class Machine:
         self.project.mkdir()
         self.vault = self.home / ".claude/projects" / folder_name(str(self.project)) / "memory"
         self.index = self.vault / "MEMORY.md"
-        self.env = {"HOME": str(self.home), "DREAMING_HOME": str(self.ledger), "PATH": os.environ["PATH"]}
+        # Nothing but git is on its PATH, so no test can start a real agent.
+        self.bin = folder / "bin"
+        self.bin.mkdir()
+        (self.bin / "git").symlink_to(shutil.which("git"))
+        self.env = {"HOME": str(self.home), "DREAMING_HOME": str(self.ledger), "PATH": str(self.bin)}
         self.days = 0
         (self.project / ".git").mkdir()
 
@@ -92,6 +99,22 @@ class Machine:
     def signals(self, *kinds):
         return [signal for signal in self.mine().signals if signal.kind in kinds]
 
+    def citing(self, *words, kinds=("redirection", "turn", "repeat"), **given):
+        """The ids of the signals that quote any of these words."""
+        found = (signal for signal in self.mine(**given).signals if signal.kind in kinds)
+        return [each.id for each in found if any(word in item.quote for item in each.evidence for word in words)]
+
+    def lesson(self, do, *words, **fields):
+        """As a model would give it, citing what people said with these words."""
+        signals = fields.pop("signals") if "signals" in fields else self.citing(*words)
+        return {"title": "A lesson", "when": "", "do": do, "because": "", "confidence": 9, "signals": signals} | fields
+
+    def propose(self, *lessons, edits=(), **given):
+        return dreaming.propose({"lessons": list(lessons), "edits": list(edits)}, self.options(**given))
+
+    def configure(self, text):
+        self.write(self.ledger / "config.toml", text)
+
     def typed(self):
         """Everything that mining takes for a person's words, less the tasks that open the sessions."""
         found = self.signals("repeat", "redirection", "turn")
@@ -135,4 +158,36 @@ def machine(tmp_path, monkeypatch):
     for name, value in made.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(made.project)
+    monkeypatch.setattr(program, "SYSTEM_FOLDERS", ())
     return made
+
+
+@pytest.fixture
+def double(machine, monkeypatch):
+    """Sets up the stand-in for a model, by its name."""
+    servers = []
+
+    def make(name):
+        made = doubles.Double(machine, name)
+        kind = name.partition(":")[0]
+        if kind.endswith("-cli"):
+            made.program = doubles.install(made, kind.removesuffix("-cli"), machine.bin)
+            return made
+        made.server = doubles.serve(made.folder)
+        servers.append(made.server)
+        address = f"http://127.0.0.1:{made.server.server_port}{'/v1' * (kind == 'openai')}"
+        for variable, value in {f"{kind.upper()}_BASE_URL": address, f"{kind.upper()}_API_KEY": doubles.KEY}.items():
+            machine.env[variable] = value
+            monkeypatch.setenv(variable, value)
+        return made
+
+    yield make
+    for server in servers:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def model(double):
+    return double("anthropic:claude-sonnet-5")

@@ -85,6 +85,6 @@ class Consultation:
                 )
         if unanswered:
             self._space.warnings.append(
-                f"{unanswered} of {count(total, 'part')} of the evidence got no answer, and will go with the next run."
+                f"{count(unanswered, 'part')} of the evidence (of {total}) got no answer, and will go with the next run."
             )
         return drawn

@@ -46,13 +46,13 @@ class AnthropicApi:
         if not key and not token:
             return Reply("ANTHROPIC_API_KEY is not set.", fault="key")
 
-        def send(anthropic: Any) -> Any:
+        def send(anthropic: Any, retries: int) -> Any:
             with anthropic.Anthropic(
                 api_key=key,
                 auth_token=None if key else token,
                 base_url=environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com",
                 timeout=profile.timeout,
-                max_retries=sdk.RETRIES,
+                max_retries=retries,
             ) as client:
                 # Nothing is said about thinking or temperature: each has values that some model rejects.
                 response = client.messages.with_raw_response.create(

@@ -50,8 +50,8 @@ class OpenAiApi:
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         messages = [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]
 
-        def send(openai: Any) -> Any:
-            limits = {"timeout": self._setup.profile.timeout, "max_retries": sdk.RETRIES}
+        def send(openai: Any, retries: int) -> Any:
+            limits = {"timeout": self._setup.profile.timeout, "max_retries": retries}
             with openai.OpenAI(api_key=key, base_url=self._address, **limits) as client:
                 create = client.chat.completions.with_raw_response.create
                 response = create(model=self._setup.name, messages=messages, **body)

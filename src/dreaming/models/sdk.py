@@ -11,14 +11,17 @@ from dreaming.records.calls import Fault, Reply
 
 T = TypeVar("T")
 
-RETRIES = 2  # Made by the SDK, after a 429, a server's error or a timeout.
-
+_RETRIES = 2
 _STATUS: dict[int, Fault] = {401: "key", 403: "key", 413: "too-long", 429: "rate-limit"}
 _TOO_LONG = re.compile(r"prompt is too long|context[ _](?:length|size|window)", re.IGNORECASE)
 
 
-def call(package: str, send: Callable[[Any], Any], shape: type[T]) -> T | Reply:
-    """`send` takes the SDK's module and returns its raw response. That is decoded here: not every server is strict."""
+def call(package: str, send: Callable[[Any, int], Any], shape: type[T], retries: int = 0) -> T | Reply:
+    """`send` takes the SDK's module and a number of retries, and returns the raw response. That is decoded here,
+    because not every server is strict.
+
+    An SDK would also retry a timeout, and each try may be billed. So it may retry only once the server has said
+    that it is busy."""
     try:
         sdk = import_module(package)
     except ImportError:
@@ -26,10 +29,12 @@ def call(package: str, send: Callable[[Any], Any], shape: type[T]) -> T | Reply:
             f'The {package} package is missing. Install the extra: pip install "dreaming[{package}]".', fault="missing"
         )
     try:
-        return msgspec.json.decode(send(sdk).http_response.content, type=shape)
+        return msgspec.json.decode(send(sdk, retries).http_response.content, type=shape)
     except sdk.APITimeoutError:
-        return Reply(fault="timeout", attempts=1 + RETRIES)
+        return Reply(fault="timeout", attempts=1 + retries)
     except sdk.APIStatusError as error:
+        if not retries and (error.status_code == 429 or error.status_code >= 500):
+            return call(package, send, shape, _RETRIES)
         fault: Fault = "too-long" if _TOO_LONG.search(error.message) else "error"
         return Reply(error.message, fault=_STATUS.get(error.status_code, fault))
     except (msgspec.MsgspecError, RecursionError):

@@ -51,13 +51,14 @@ def fires_on(trigger: Trigger, evidence: Sequence[Evidence]) -> int:
 
 
 def _phrases(text: str, evidence: Sequence[Evidence]) -> list[str]:
-    """From each quote, the word or two that say most of the lesson. Those that most quotes have come first."""
+    """From each quote, the word or two that say most of the lesson. Only the most telling are kept."""
     wanted, found = telling(text), []
     for item in evidence:
         words = (item.clause or item.quote)[:300].lower().split()
         runs = (re.sub(r"^\W+|\W+$", "", each)[:100] for each in (*words, *map(" ".join, pairwise(words))))
         found += sorted((run for run in runs if len(run) > 2), key=lambda run: -_shared(run, wanted))[:1]
-    return sorted(set(found), key=lambda phrase: (-_shared(phrase, wanted), -found.count(phrase), phrase))
+    ranked = sorted(set(found), key=lambda phrase: (-_shared(phrase, wanted), -found.count(phrase), phrase))
+    return [phrase for phrase in ranked if _shared(phrase, wanted) == _shared(ranked[0], wanted)]
 
 
 def _of_a_guess(signal: Signal) -> Trigger:
