@@ -14,7 +14,7 @@ from dreaming.records.changes import Lesson
 from dreaming.records.signals import Feedback
 from dreaming.reflection import prompting, rulings
 
-_NEAR = 0.15
+_NEAR, _ALIKE = 0.05, 0.15
 _EACH = 3  # Memories for a lesson, and earlier changes.
 _MORE = 10_000  # Tokens of other memories, where there is room: words miss what is the same in meaning.
 _ANSWER = 120  # Tokens that the edit for one lesson may take.
@@ -26,6 +26,7 @@ class Reducer:
         self._desk, self._offer = desk, offer
         self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
         memories = sorted(desk.memories, key=lambda each: each.kind == "rule")
+        self._rules = {position for position, each in enumerate(memories) if each.kind == "rule"}
         earlier = [lesson for lesson in desk.shelf.everything().values() if lesson.ruling]
         statuses = {each.change.id: each.change.status for each in desk.proposals}
         # Entries are lines of the prompt, each with the number of its section.
@@ -51,6 +52,10 @@ class Reducer:
             at for section in (0, 1) for at in [each for each in found if self._entries[each][0] == section][:_EACH]
         ]
 
+    def may_revise(self, lesson: Lesson) -> bool:
+        """Whether it is near something that a ruling could change, which a hand-written rule is not."""
+        return not self._rules.issuperset(self.near(lesson))
+
     def _filled(self, shown: list[int], wanted: Sequence[int], room: int) -> list[int]:
         more = []
         for position in wanted:
@@ -72,7 +77,7 @@ class Reducer:
         index, order = Index([each.text for each in lessons]), dict[int, None]()
         for position, lesson in enumerate(lessons):
             if position not in order:
-                order |= dict.fromkeys([position, *(near for _, near in index.near(lesson.text, _NEAR))])
+                order |= dict.fromkeys([position, *(near for _, near in index.near(lesson.text, _ALIKE))])
         batch: list[Lesson] = []
         shown: list[int] = []
         for lesson in (lessons[position] for position in order):
@@ -109,4 +114,4 @@ def carry_out(desk: Desk, asker: Asker, *, seen_together: bool) -> frozenset[str
             desk.take_edits(answer.edits, dict(enumerate((each.key for each in batch), 1)), request.model)
             with transaction(desk.space.db):
                 desk.save()
-    return frozenset(lesson.key for lesson in unruled(desk) if reducer.near(lesson))
+    return frozenset(lesson.key for lesson in unruled(desk) if reducer.may_revise(lesson))

@@ -12,6 +12,8 @@ from dreaming.language.vocabulary import vocabulary
 
 Sort = Literal["command", "path", "URL", "number"]
 
+TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
+
 _OURS = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
 _SPAN = re.compile(r"(`+)(.+?)\1", re.DOTALL)
 _URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")

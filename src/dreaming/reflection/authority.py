@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dreaming.language.clauses import parse
-from dreaming.language.literals import exact_parts, is_in
+from dreaming.language.literals import TALLY, exact_parts, is_in
 from dreaming.language.prose import own_words
 from dreaming.language.similarity import restates, telling
 from dreaming.language.vocabulary import has
@@ -54,7 +54,7 @@ def unbacked(order: str, about: str, signals: Sequence[Signal]) -> str:
     sources += [item.context for signal in signals if signal.kind != "conclusion" for item in signal.evidence]
     sources += [signal.worked for signal in signals]
     sources += [signal.subject for signal in signals if signal.kind == "wrong-guess"]
-    foreign = next((part for part in exact_parts(order) if not is_in(part, sources)), None)
+    foreign = next((part for part in exact_parts(TALLY.sub(" ", order)) if not is_in(part, sources)), None)
     return f'it gives an order with "{foreign.text}", which only tool output or pasted text has' if foreign else ""
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language.display import tamed
-from dreaming.language.literals import exact_parts, is_in
+from dreaming.language.literals import TALLY, exact_parts, is_in
 from dreaming.language.redaction import excerpt, redact
 from dreaming.language.similarity import ALIKE, Index
 from dreaming.records.answers import Suggestion
@@ -18,7 +18,6 @@ from dreaming.reflection import authority, citing, guesses
 
 _LONGEST = {"title": 200, "when": 200, "do": 600, "because": 600}  # Characters.
 _SOURCES = 8
-_TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
 
 
 class Case(Struct, frozen=True):
@@ -41,7 +40,7 @@ def ungrounded(text: str, signals: Sequence[Signal], also: Sequence[str] = ()) -
     sources = [*also, *(part for signal in signals for part in (signal.subject, signal.worked))]
     sources += [part for item in quotes for part in (item.quote, item.context)]
     # How often and when it was said are in the evidence without being in a quote.
-    text = _TALLY.sub(lambda match: " " if int(match[1]) <= len(quotes) else match[0], text)
+    text = TALLY.sub(lambda match: " " if int(match[1]) <= len(quotes) else match[0], text)
     for day in {item.at[:10] for item in quotes if item.at}:
         text = text.replace(day, " ")
     part = next((part for part in exact_parts(text) if not is_in(part, sources)), None)
@@ -70,10 +69,10 @@ def _more_than_an_error(case: Case) -> str:
 
 def _from_a_person(case: Case) -> str:
     lesson = case.lesson
-    orders = [part for part in authority.sentences(f"{lesson.when}\n{lesson.because}") if authority.is_order(part)]
-    if lesson.type in ("feedback", "user") or orders or authority.gives_order(lesson.do):
-        return authority.unbacked("\n".join([lesson.do, *orders]), case.text, case.signals)
-    return ""
+    orders = list(filter(authority.is_order, authority.sentences(f"{lesson.when}\n{lesson.do}\n{lesson.because}")))
+    # A lesson about what the person wants binds the agent in any grammar.
+    orders += [lesson.do] * (bool(orders) or lesson.type in ("feedback", "user"))
+    return next(filter(None, (authority.unbacked(order, case.text, case.signals) for order in orders)), "")
 
 
 def _triggered(case: Case) -> str:
