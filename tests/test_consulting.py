@@ -78,7 +78,7 @@ def test_reduce_sees_memories_and_open_changes_and_may_be_another_model(machine,
     model.will({"lessons": [machine.lesson(do, word) for do, word in lessons.items()]})
     second.will(Fails("rate-limit"))
     failed = model.json("--reduce-model", second.model)
-    assert [change["text"] for change in failed["changes"]] == ["Take the faster installer.", local.text]
+    assert [change["text"] for change in failed["changes"]] == ["Open drafts.", local.text]  # Near no memory.
     assert failed["failures"][0]["code"] == "rate-limit"
     prompt = second.prompts[0]
     number = {do: int(re.search(rf"(\d)\. ` {do}", prompt)[1]) for do in lessons}

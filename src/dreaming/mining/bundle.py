@@ -109,7 +109,11 @@ class _Packer:
 
 
 def _queues(signals: Sequence[Signal]) -> dict[str, list[Item]]:
-    return {kind: [_trim(signal) for signal in signals if signal.kind == kind] for kind in _SHARES}
+    """Clauses that were grouped alike in two ways are shown once."""
+    first: dict[object, Signal] = {}
+    for signal in signals:
+        first.setdefault(frozenset(signal.evidence) if signal.kind == "repeat" else signal.id, signal)
+    return {kind: [_trim(signal) for signal in first.values() if signal.kind == kind] for kind in _SHARES}
 
 
 def select(signals: Sequence[Signal], budget: int, size: Callable[[Signal], int]) -> tuple[list[Signal], set[str]]:

@@ -70,8 +70,7 @@ def _quote(item: Evidence, *, speaker: bool = False) -> str:
 
 
 def signal_entry(signal: Signal) -> str:
-    # A repeat's subject is a list of stems, which says less than its quotes.
-    facts = [literal(text) for text in (signal.project, signal.subject * (signal.kind != "repeat")) if text]
+    facts = [literal(text) for text in (signal.project, signal.subject) if text]
     facts += [count(signal.sessions, "session")] * (signal.sessions > 1)
     facts += [f"what worked: {literal(signal.worked)}"] * bool(signal.worked)
     quotes = [_quote(item, speaker=signal.kind == "episode") for item in signal.evidence]
