@@ -80,6 +80,8 @@ def main() -> int:
         machine = Machine(corpus, Path(folder).resolve())
         lessons, bundle = machine.score(run), machine.score(mine)
         plain = machine.score([sys.executable, "-c", WITHOUT_PRACTICES, "run", "--json"])
+        machine.seconds([*run, "--model", "claude-cli", "--dry-run"])
+        estimate = json.loads((machine.folder / "out.json").read_bytes())["estimate"]
         commands = ([sys.executable, "-c", BARE_LOOP], mine, run)
         rounds = [[machine.seconds(command) for command in commands] for _ in range(ROUNDS)]
         loop, mining, running = map(statistics.median, zip(*rounds, strict=True))
@@ -88,6 +90,7 @@ def main() -> int:
         (f"Right lessons, of {lessons['proposed']} proposed", lessons["right"], ">=", 12),
         ("Recurring lessons in the bundle", bundle["coverage"], ">=", 0.9),
         ("Tokens in the bundle", bundle["tokens"], "<=", 60_000),
+        (f"Input tokens for a model, in {estimate['calls']} calls", estimate["input_tokens"], "<=", 100_000),
         (f"Cold mine ({mining:.2f} s) / json.loads loop ({loop:.2f} s)", mining / loop, "<=", 1),
         (f"Cold run ({running:.2f} s) / json.loads loop", running / loop, "<=", 3),
     ]

@@ -140,7 +140,7 @@ def test_a_recording_replays_to_the_same_changes_for_nothing(machine, double, na
     machine.hears(*(f"explain how module{number} talks to service{number} and why" for number in range(45)))
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
     model, answer = double(name), pnpm(machine)
-    machine.configure(f'[models."{name}"]\ncontext = {4096 + 8000 * (name == "codex-cli")}\nmax_output = 1000')
+    machine.configure(f'[models."{name}"]\ncontext = {4096 + 5000 * (name == "codex-cli")}\nmax_output = 1000')
     model.will("Not JSON.", answer | {"edits": []})
     recorded = model.json("--record", machine.folder / "kept")
     for file in machine.ledger.iterdir():

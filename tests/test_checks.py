@@ -449,3 +449,18 @@ def test_projects_do_not_mix_in_one_answer(machine):
         "Prefer named exports.": str(other),
     }
     assert "unknown signal" in outcome(result)[1]
+
+
+def test_a_new_lesson_that_shares_one_message_does_not_replace_an_open_one(machine):
+    machine.hears("a labelled draft, please", "we review drafts only", "always tag it with a label")
+    machine.propose(machine.lesson("Open PRs as drafts.", "draft"))
+    texts, _ = outcome(machine.propose(machine.lesson("Label everything.", "label")))
+    assert sorted(texts) == ["Label everything.", "Open PRs as drafts."]
+
+
+def test_a_lesson_may_name_a_memory_file_and_put_a_placeholder_in_a_path(machine):
+    machine.write("CLAUDE.md", "- Prices are in cents.\n")
+    machine.hears(*["always post to api/orders/17/notes"] * 2)
+    wordings = ("CLAUDE.md lacks that notes go to api/orders/ID/notes.", "Notes go to api/users/{id}/notes.")
+    result = machine.propose(*(machine.lesson(do, "notes") for do in wordings))
+    assert outcome(result) == ([wordings[0]], 'the path "api/users/{id}/notes" is in none of its evidence')

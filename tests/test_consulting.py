@@ -255,6 +255,7 @@ def test_a_call_that_is_interrupted_stays_in_the_log(machine, model, monkeypatch
         patch.setattr("dreaming.models.sdk.call", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             machine.run(model=model.model)
+    assert [call["outcome"] for call in machine.json("log")["entries"][0]["calls"]] == ["interrupted"]
     assert (model.run().exit_code, model.requests) == (3, [])
 
 

@@ -25,6 +25,8 @@ def test_the_corpus_is_dreamed_applied_and_undone(machine):
     assert bundle["coverage"] >= 0.9
     assert bundle["tokens"] <= 60_000
     assert run["right"] >= 12
+    dry_run = machine.process("run", "--model", "anthropic:claude-sonnet-5", "--dry-run", "--json")
+    assert 0 < json.loads(dry_run.stdout)["estimate"]["input_tokens"] <= 100_000
     assert (run["sessions"], scored("run")["changes"], machine.snapshot()) == (111, run["changes"], before)
     assert machine.process("apply", "--all").returncode == 0
     assert machine.snapshot() != before

@@ -218,3 +218,8 @@ def test_a_person_can_reword_an_update(machine, note):
     dreaming.edit(change.id, "One.\n\nTwo.", machine.options())
     machine.propose()
     assert applied_and_undone(machine, note.read_text).endswith("colour: blue\n---\n\nOne.\n\nTwo.\n")
+
+
+def test_frontmatter_that_a_line_would_damage_is_left_alone(machine):
+    machine.write(machine.vault / "odd.md", "---\nsteps: |\n  type: the password\n---\nLogging in is slow.\n")
+    assert "cannot be edited line by line" in machine.propose(edits=[edit("verify", "odd.md")]).warnings[0]

@@ -22,6 +22,14 @@ def log(options: Options | None = None) -> tuple[Entry, ...]:
     with open_workspace(options, writing=False) as space:
         known = {each.change.id: each.change for each in changes.proposals(space.db, None)}
         charges = calls.since(space.db, space.since)
+        logged = changes.rooted_entries(space.db, space.project)
+        # A run that was interrupted made no entry, but its calls were paid for.
+        ended = {(entry.id, root) for root, entry in logged}
+        for each in charges:
+            if (each.run, each.project) not in ended and (not space.project or each.project == space.project.root):
+                ended.add((each.run, each.project))
+                place = next((at for at, (_, entry) in enumerate(logged) if entry.at <= each.at), len(logged))
+                logged.insert(place, (each.project, changes.Logged(each.run, "run", each.at, ())))
         return tuple(
             Entry(
                 entry.id,
@@ -31,7 +39,7 @@ def log(options: Options | None = None) -> tuple[Entry, ...]:
                 entry.files,
                 calls=tuple(each for each in charges if (each.run, each.project) == (entry.id, root)),
             )
-            for root, entry in changes.rooted_entries(space.db, space.project)
+            for root, entry in logged
             if entry.at >= space.since
         )
 

@@ -85,6 +85,6 @@ class Consultation:
                 )
         if unanswered:
             self._space.warnings.append(
-                f"{count(unanswered, 'part')} of the evidence (of {total}) got no answer. The next run sends it again."
+                f"{count(unanswered, 'part')} of the evidence (of {total}) got no answer. The next run tries again."
             )
         return drawn

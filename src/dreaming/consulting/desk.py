@@ -27,8 +27,9 @@ class Desk:
     def take_lessons(self, numbered: Mapping[int, Suggestion], author: str) -> dict[int, str | None]:
         """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
         keys: dict[int, str | None] = {}
+        files = list({Path(each.file).name for each in self.memories})
         for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
-            lesson, aside = vetting.vet(suggestion, self.signals, author)
+            lesson, aside = vetting.vet(suggestion, self.signals, files, author)
             keys[number] = self.shelf.add(lesson) if lesson else None
             self.asides += [aside] if aside else []
         return keys

@@ -18,11 +18,12 @@ _OURS = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
 _SPAN = re.compile(r"(`+)(.+?)\1", re.DOTALL)
 _URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
 _FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*", re.ASCII)
-_PATH = re.compile(r"[\w.~*@-]*(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+", re.ASCII)
+_PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)", re.ASCII)
 _NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)", re.ASCII)
 _ABBREVIATION = re.compile(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
 _LIST_NUMBER = re.compile(r"(?m)^\s*\d{1,2}[.)] |\(\d\) ")
 _PIECES = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
+_PLACEHOLDER = re.compile(r"\{\w+\}|N|ID|NUMBER|NAME|OWNER|REPO|SHA")
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 # What ccgm's guard counts as a fact, and also code spans and links between notes.
@@ -101,7 +102,11 @@ def is_in(part: Exact, sources: Sequence[str]) -> bool:
     if part.sort == "URL":
         return any(re.search(re.escape(wanted.rstrip("/")) + r"(?![\w-]|\.\w)", text) for text in texts)
     core = wanted.removeprefix("./").strip("*").rstrip("/*") or wanted
-    if any(_holds(text, core) for text in texts):
+    pattern = "/".join(
+        "[^/ ]+" if _PLACEHOLDER.fullmatch(each) else re.escape(each.lower()) for each in part.text.split("/")
+    )
+    open_ended = "[^/ ]+" in pattern and not _PLACEHOLDER.fullmatch(part.text)
+    if any(_holds(text, core) or (open_ended and re.search(rf"(?<!\w){pattern}(?!\w)", text)) for text in texts):
         return True
     # A slash may only stand for "or".
     alternatives = re.fullmatch(r"[a-z]+/[a-z]+", wanted) and specific(terms(wanted.replace("/", " ")))

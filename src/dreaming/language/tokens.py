@@ -7,5 +7,8 @@ def estimate(data: bytes) -> int:
 
 
 def cautious(text: str) -> int:
-    """Three bytes to a token, for a context or a cap that must not be overrun."""
-    return -(-len(text.encode(errors="replace")) // 3)
+    """For a context or a cap that must not be overrun: three bytes to a token, and one to each digit, as small
+    models' tokenizers have it. Evidence is full of ids and dates."""
+    data = text.encode(errors="replace")
+    rest = len(data.translate(None, b"0123456789"))
+    return len(data) - rest - (-rest // 3)

@@ -36,7 +36,7 @@ class _Route(Struct, frozen=True):
 
 ROUTES = {
     "claude-cli": _Route(ClaudeCli, 200_000, "sonnet", 700),
-    "codex-cli": _Route(CodexCli, 200_000, "", 8000),
+    "codex-cli": _Route(CodexCli, 200_000, "", 5000),
     "anthropic": _Route(AnthropicApi, 200_000),
     "openai": _Route(OpenAiApi, 128_000),
     "replay": _Route(replay.Replay, 200_000),

@@ -23,6 +23,12 @@ def _duplicates(new: Lesson, old: Lesson, score: float) -> bool:
     return mostly_shared(new.evidence, old.evidence) and not (differs(new.do, old.do) or differs(old.do, new.do))
 
 
+def _rewords(new: Lesson, old: Lesson, score: float) -> bool:
+    """One message in common is too little to let a lesson take the place of an unlike one."""
+    smaller, larger = sorted(({item.mark for item in each.evidence} for each in (new, old)), key=len)
+    return mostly_shared(new.evidence, old.evidence) and (score >= ALIKE or smaller <= larger)
+
+
 class Shelf:
     def __init__(self, lessons: Sequence[Lesson], proposals: Sequence[Proposal]) -> None:
         self.lessons = {lesson.key: lesson for lesson in lessons}
@@ -57,7 +63,7 @@ class Shelf:
         for position in sorted(range(len(known)), key=lambda position: -scores.get(position, 0)):
             old = known[position]
             # Two lessons of one answer may rest on the same words. From one answer to the next, that is a rewording.
-            reworded = old.key not in self.touched and mostly_shared(new.evidence, old.evidence)
+            reworded = old.key not in self.touched and _rewords(new, old, scores.get(position, 0))
             if reworded or old.key == new.key or _duplicates(new, old, scores.get(position, 0)):
                 fuller = says(new.text, old.when, old.do) and not says(old.text, new.when, new.do)
                 self._join(old, new, reword=reworded or fuller)

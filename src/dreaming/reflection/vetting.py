@@ -24,6 +24,7 @@ class Case(Struct, frozen=True):
     lesson: Suggestion
     signals: Sequence[Signal]
     evidence: tuple[Evidence, ...]
+    files: Sequence[str] = ()  # The names of the memory files, which a lesson may say are wrong.
 
     @property
     def text(self) -> str:
@@ -55,7 +56,7 @@ def _shape(case: Case) -> str:
 
 
 def _grounded(case: Case) -> str:
-    return ungrounded(case.text, case.signals)
+    return ungrounded(case.text, case.signals, case.files)
 
 
 def _more_than_an_error(case: Case) -> str:
@@ -150,13 +151,15 @@ def _as_a_fact(case: Case) -> Case | None:
     return None
 
 
-def vet(given: Suggestion, signals: Mapping[str, Signal], author: str) -> tuple[Lesson | None, Aside | None]:
+def vet(
+    given: Suggestion, signals: Mapping[str, Signal], files: Sequence[str], author: str
+) -> tuple[Lesson | None, Aside | None]:
     lesson = _tamed(given)
     title = excerpt(lesson.title or lesson.do, 100)
     if problem := unknown_ids(lesson.signals, signals) or ("" if lesson.signals else "it cites no signal"):
         return None, Aside(title, "refused", problem)
     cited = [signals[name] for name in lesson.signals]
-    case = Case(lesson, cited, citing.evidence_for(f"{lesson.title}\n{lesson.do}"[:1000], cited))
+    case = Case(lesson, cited, citing.evidence_for(f"{lesson.title}\n{lesson.do}"[:1000], cited), files)
     for check in CHECKS:
         if problem := check(case):
             if check is _from_a_person and (fact := _as_a_fact(case)):

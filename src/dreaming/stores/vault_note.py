@@ -3,9 +3,10 @@
 import json
 import re
 
+from dreaming.errors import DreamingError
 from dreaming.records.changes import Change, split_situation
 from dreaming.stores import markdown
-from dreaming.stores.frontmatter import split_frontmatter
+from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.lines import Lines, split
 
 _NOTE = """\
@@ -90,8 +91,14 @@ def _set(note: Lines, key: str, value: str) -> None:
         note.insert(last, f"{key}: {value}")
 
 
+def _other_fields(note: Lines) -> dict[str, str]:
+    found = fields(split_frontmatter(note.text)[0])
+    return {key: value for key, value in found.items() if key not in ("verified", "updated", "description")}
+
+
 def revise(note: Lines, change: Change) -> None:
     """Every field that this does not name stays, `created` and the origin among them."""
+    before = _other_fields(note)
     if change.op == "verify":
         _set(note, "verified", _day(change))
     elif change.op == "contest":
@@ -106,4 +113,6 @@ def revise(note: Lines, change: Change) -> None:
             _set(note, "updated", _day(change))
         if head and change.summary:
             _set(note, "description", _scalar(markdown.one_line(change.summary)))
+    if _other_fields(note) != before:
+        raise DreamingError(f"The frontmatter of {change.targets[0]} cannot be edited line by line. Simplify it.")
     note.save(shared=False)
