@@ -52,7 +52,7 @@ def applied_and_undone(machine, look):
     return seen
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_an_update_keeps_the_notes_origin_links_and_line_ends(machine, note, end):
     machine.write(note, NOTE.replace("\n", end))
     update = edit(
@@ -222,4 +222,4 @@ def test_a_person_can_reword_an_update(machine, note):
 
 def test_frontmatter_that_a_line_would_damage_is_left_alone(machine):
     machine.write(machine.vault / "odd.md", "---\nsteps: |\n  type: the password\n---\nLogging in is slow.\n")
-    assert "cannot be edited line by line" in machine.propose(edits=[edit("verify", "odd.md")]).warnings[0]
+    assert "cannot be edited line by line" in machine.propose(edits=[edit("verify", "odd.md")]).warnings[-1]

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError, IncompleteError
 from dreaming.intake.gather import Material, gather
 from dreaming.mining.signals import mine_signals
-from dreaming.records.changes import Drawn, Run
+from dreaming.records.changes import Run
+from dreaming.records.lessons import Drawn
 from dreaming.reflection import answers
 from dreaming.reflection.local import reflect
 from dreaming.settings import Options

@@ -9,7 +9,8 @@ from dreaming.ledger.database import transaction
 from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
 from dreaming.planning.plan import Occasion, plan
-from dreaming.records.changes import Aside, Change, Drawn, Run
+from dreaming.records.changes import Change, Run
+from dreaming.records.lessons import Aside, Drawn
 from dreaming.stores.dates import written_at
 from dreaming.workspace import Workspace
 

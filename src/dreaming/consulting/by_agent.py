@@ -8,7 +8,7 @@ from dreaming.consulting.desk import Desk
 from dreaming.intake.gather import Material
 from dreaming.ledger.database import transaction
 from dreaming.records.answers import Answer, Revision
-from dreaming.records.changes import Drawn
+from dreaming.records.lessons import Drawn
 from dreaming.reflection import rulings
 from dreaming.workspace import Workspace
 

@@ -13,7 +13,7 @@ from dreaming.ledger import calls
 from dreaming.models import spending
 from dreaming.models.catalogue import ASSUMED, Offer
 from dreaming.records.calls import Request
-from dreaming.records.changes import Drawn
+from dreaming.records.lessons import Drawn
 from dreaming.workspace import Workspace
 
 _LESSONS = 20  # Expected of a project, to estimate the reduce step.

@@ -7,7 +7,7 @@ from dreaming.intake.gather import Material
 from dreaming.ledger import changes, lessons
 from dreaming.mining.signals import mine_signals
 from dreaming.records.answers import Revision, Suggestion
-from dreaming.records.changes import Aside, Drawn
+from dreaming.records.lessons import Aside, Drawn
 from dreaming.reflection import gates, rulings, vetting
 from dreaming.reflection.shelf import Shelf
 from dreaming.repository import Repository

@@ -10,7 +10,7 @@ from dreaming.language.tokens import cautious
 from dreaming.ledger.database import transaction
 from dreaming.models.catalogue import Offer, size
 from dreaming.records.calls import Request
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Feedback
 from dreaming.reflection import prompting, rulings
 

@@ -8,7 +8,7 @@ from dreaming.errors import DreamingError
 from dreaming.language.display import literal
 from dreaming.ledger.database import transaction
 from dreaming.models import pages
-from dreaming.records.changes import Lesson, Source
+from dreaming.records.lessons import Lesson, Source
 from dreaming.reflection import prompting
 
 _PAGE = 12_000  # Characters.

@@ -12,14 +12,15 @@ from dreaming.language.vocabulary import vocabulary
 
 Sort = Literal["command", "path", "URL", "number"]
 
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+")  # Scripts that run words together.
 TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
 
 _OURS = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
 _SPAN = re.compile(r"(`+)(.+?)\1", re.DOTALL)
 _URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
-_FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*", re.ASCII)
-_PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)", re.ASCII)
-_NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)", re.ASCII)
+_FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+_PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)")
+_NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)")
 _ABBREVIATION = re.compile(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
 _LIST_NUMBER = re.compile(r"(?m)^\s*\d{1,2}[.)] |\(\d\) ")
 _PIECES = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
@@ -70,7 +71,7 @@ def exact_parts(text: str) -> list[Exact]:
         for piece in filter(None, (" ".join(piece.split()) for piece in _PIECES.split(span))):
             sort: Sort = "URL" if _URL.fullmatch(piece) else "path" if _PATH.fullmatch(piece) else "command"
             found += [Exact(sort, piece)] * bool(re.search(r"\w", piece))
-    return list(dict.fromkeys([*found, *_in_prose(_SPAN.sub(" … ", text))]))
+    return list(dict.fromkeys([*found, *_in_prose(UNSPACED.sub(" ", _SPAN.sub(" … ", text)))]))
 
 
 def _holds(text: str, wanted: str, edge: str = r"[A-Za-z0-9_]") -> bool:
@@ -109,7 +110,7 @@ def is_in(part: Exact, sources: Sequence[str]) -> bool:
     if any(_holds(text, core) or (open_ended and re.search(rf"(?<!\w){pattern}(?!\w)", text)) for text in texts):
         return True
     # A slash may only stand for "or".
-    alternatives = re.fullmatch(r"[a-z]+/[a-z]+", wanted) and specific(terms(wanted.replace("/", " ")))
+    alternatives = re.fullmatch(r"[^\W\d_]+/[^\W\d_]+", wanted) and specific(terms(wanted.replace("/", " ")))
     return alternatives is not None and set(alternatives) <= set(terms(" ".join(texts).replace("/", " ")))
 
 

@@ -8,13 +8,12 @@ from functools import lru_cache
 
 from dreaming.language import terms
 from dreaming.language.clauses import parse
-from dreaming.language.literals import exact_parts, is_in
+from dreaming.language.literals import UNSPACED, exact_parts, is_in
 from dreaming.language.stance import conflict
 from dreaming.language.vocabulary import has, vocabulary
 
 ALIKE = 0.35  # ccgm's threshold.
 
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]*")
 _CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after|if|unless|while)\b")
 _ORDER = re.compile(r"\b(?:(before|then|over|than|to|into)|after)\b")
@@ -23,8 +22,8 @@ _ORDER = re.compile(r"\b(?:(before|then|over|than|to|into)|after)\b")
 @lru_cache(maxsize=8192)
 def tokens(text: str) -> frozenset[str]:
     """Its terms, with the parts of compounds. A script that has no spaces gives pairs of characters."""
-    pairs = {run[at : at + 2] for run in _UNSPACED.findall(text) for at in range(max(1, len(run) - 1))}
-    spaced = _UNSPACED.sub(" ", text)
+    pairs = {run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(1, len(run) - 1))}
+    spaced = UNSPACED.sub(" ", text)
     return frozenset({*terms.terms(spaced), *terms.terms(re.sub(r"[-./_]", " ", spaced)), *pairs})
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import msgspec
 
 from dreaming.ledger.changes import IN_PROJECT, names
-from dreaming.records.changes import Lesson
 from dreaming.records.events import Project
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 
 

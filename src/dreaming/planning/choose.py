@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from dreaming.planning.known import Known
 from dreaming.planning.revisions import revision
-from dreaming.records.changes import Change, Lesson, Ruling
+from dreaming.records.changes import Change
+from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import support
 

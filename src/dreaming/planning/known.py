@@ -10,7 +10,8 @@ from dreaming.language.similarity import ALIKE, Index, says
 from dreaming.language.stance import choices, conflict, rivals
 from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import has
-from dreaming.records.changes import Lesson, Proposal
+from dreaming.records.changes import Proposal
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared
 

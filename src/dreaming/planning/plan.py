@@ -12,8 +12,9 @@ from dreaming.language.stance import conflict
 from dreaming.planning.choose import Setting, choose
 from dreaming.planning.drafting import drafted, named
 from dreaming.planning.known import same_lesson
-from dreaming.records.changes import Aside, Change, Lesson, Proposal, split_situation
+from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
+from dreaming.records.lessons import Aside, Lesson, split_situation
 from dreaming.records.signals import short_id, support
 
 _REFUSED = ("rejected", "undone")

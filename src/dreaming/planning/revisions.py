@@ -4,7 +4,8 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from dreaming.records.changes import Change, Op, Ruling
+from dreaming.records.changes import Change, Op
+from dreaming.records.lessons import Ruling
 from dreaming.stores.formats import open_store
 
 

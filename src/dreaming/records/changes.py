@@ -1,12 +1,11 @@
-"""Lessons, the changes that would write them down, and the record of what was done."""
+"""The changes that would write lessons down, and the record of what was done."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
-from dreaming.records.answers import Choice, Stance
 from dreaming.records.calls import Charge, Estimate, Failure, Request
+from dreaming.records.lessons import Aside, Source
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
@@ -14,52 +13,6 @@ from dreaming.records.triggers import Trigger
 Op = Literal["add", "update", "merge", "supersede", "verify", "contest", "archive", "escalate"]
 Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
 Act = Literal["run", "apply", "reject", "edit", "deepen", "undo"]
-
-
-class Source(Struct, frozen=True):
-    """A web page that a model named."""
-
-    url: str
-    stance: Stance | Literal["unverified"] = "unverified"
-
-
-class Ruling(Struct, frozen=True):
-    """A model's choice of what to do about existing memories, after its checks."""
-
-    op: Choice
-    targets: tuple[Memory, ...] = ()  # As they were then.
-    reason: str = ""
-    text: str = ""
-    summary: str = ""
-
-
-class Lesson(Struct, frozen=True):
-    key: str  # Stays the same while the evidence grows.
-    title: str
-    when: str  # May be empty, when `do` holds its own condition or has none.
-    do: str  # Empty when people only reported a lapse: that can back a written rule, but never makes one.
-    because: str
-    evidence: tuple[Evidence, ...]
-    score: float
-    type: MemoryType = "feedback"
-    terms: tuple[str, ...] = ()  # What any other wording of it must mention.
-    missing: str = ""  # A path that it says does not exist.
-    author: str = ""  # The model or agent that worded it. Local rules leave this and the rest alone.
-    confidence: float = 0
-    trigger: Trigger | None = None
-    sources: tuple[Source, ...] = ()
-    confirmed: bool = False  # Mining found it too, as a wrong guess.
-    ruling: Ruling | None = None  # None until it has been held against memory.
-
-    @property
-    def text(self) -> str:
-        return f"{self.when}: {self.do}" if self.when and self.do else self.do[:1].upper() + self.do[1:]
-
-
-def split_situation(text: str) -> tuple[str, str]:
-    """A lesson's text as its `when`, if it has one, and its `do`."""
-    match = re.fullmatch(r"((?:When|Before|After) [^:]{1,60}): (.+)", text)
-    return (match[1], match[2]) if match else ("", text)
 
 
 class Change(Struct, frozen=True):
@@ -137,22 +90,6 @@ class Step(Struct, frozen=True):
 
     change: Change
     edits: tuple[Edit, ...]
-
-
-class Aside(Struct, frozen=True):
-    """A lesson or edit of a model's that became no change, or not as it stood."""
-
-    title: str
-    status: Literal["refused", "reworded", "waiting", "known"]
-    reason: str
-
-
-class Drawn(Struct, frozen=True):
-    """What reflection made of one project."""
-
-    lessons: tuple[Lesson, ...]  # Best first.
-    asides: tuple[Aside, ...] = ()
-    touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
 
 
 class Run(Struct, frozen=True):

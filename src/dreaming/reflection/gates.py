@@ -13,7 +13,7 @@ from dreaming.language.prose import own_words
 from dreaming.language.similarity import telling
 from dreaming.language.terms import words
 from dreaming.language.vocabulary import cue, has, vocabulary
-from dreaming.records.changes import Aside, Lesson
+from dreaming.records.lessons import Aside, Lesson
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.reflection import local, statements, wording
 

@@ -3,7 +3,7 @@
 import re
 
 from dreaming.language.terms import terms
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection import wording
 

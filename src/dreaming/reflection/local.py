@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dreaming.language.clauses import parse
 from dreaming.language.stance import choices, conflict
 from dreaming.language.terms import specific
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal, mostly_shared, together
 from dreaming.reflection import guesses, preferences, statements, wording
 

@@ -10,7 +10,7 @@ from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.stance import conflict
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection import wording
 from dreaming.reflection.wording import Mention, is_passing, is_standing, sessions

@@ -10,7 +10,8 @@ from typing import Any, get_args
 from dreaming.language.display import count, fenced, literal, safe
 from dreaming.language.redaction import redact, shorten
 from dreaming.records.calls import SIGNATURE, Request, Stage
-from dreaming.records.changes import Lesson, Proposal
+from dreaming.records.changes import Proposal
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Feedback, Signal, Verdict, support
 

@@ -1,27 +1,20 @@
 """The checks on a model's edits, and their effect on its lessons."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language.display import tamed
-from dreaming.language.literals import facts, lacks
-from dreaming.language.redaction import MARK, excerpt
+from dreaming.language.redaction import excerpt
 from dreaming.language.similarity import telling
 from dreaming.records.answers import Revision
-from dreaming.records.changes import Aside, Lesson, Ruling
+from dreaming.records.lessons import Aside, Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Signal, short_id, together
-from dreaming.reflection import authority, citing
+from dreaming.reflection import citing, rewrites
 from dreaming.reflection.shelf import Shelf
-from dreaming.reflection.vetting import ungrounded, unknown_ids
-
-_MAY_LOSE = 0.05  # Of a memory's facts: ccgm's figure.
-_MUST_KEEP = 1 / 3  # Of its other words. A note in plain prose has no such facts.
-_MORE = 2000  # Characters that a rewrite may add.
-_LABELLED = re.compile(r"\*\*(?:Why|How to apply):")
+from dreaming.reflection.vetting import unknown_ids
 
 
 class Scene(Struct, frozen=True):
@@ -72,57 +65,6 @@ def _pinpointed(target: Memory, about: str, memories: Sequence[Memory]) -> Memor
     return max(section, key=lambda each: len(telling(each.text) & telling(about)))
 
 
-def _completed(text: str, targets: Sequence[Memory]) -> str:
-    """With the links, and the Why and How to apply, that the rewrite left out."""
-    labelled = [
-        part for part in targets[0].text.split("\n\n") if (label := _LABELLED.match(part)) and label[0] not in text
-    ]
-    text = "\n\n".join([text, *labelled])
-    links = dict.fromkeys(link for each in targets for link in re.findall(r"\[\[[^\]\n]+\]\]", each.text))
-    missing = " ".join(link for link in links if link not in text)
-    return f"{text}\n\n{missing}" if missing else text
-
-
-def _loss(text: str, memory: Memory, overturned: str) -> str:
-    if MARK in memory.text:
-        return f"{memory.place} holds something redacted, which a rewrite would lose"
-    had = facts(memory.text)
-    lost = lacks(overturned, lacks(text, had))
-    if len(lost) > _MAY_LOSE * len(had):
-        return f"it would lose facts of {memory.place}: {excerpt(', '.join(lost), 200)}"
-    words = telling(memory.text)
-    return f"it would lose most of what {memory.place} says" * (len(words & telling(text)) < _MUST_KEEP * len(words))
-
-
-def _keeps_the_facts(ruling: Ruling, lesson: Lesson) -> str:
-    if ruling.op == "supersede":  # What the evidence speaks of is what is being replaced.
-        overturned = " ".join(item.quote for item in lesson.evidence if item.session)
-        losses = (
-            _loss(ruling.text or lesson.text, each, overturned)
-            for each in ruling.targets
-            if each.kind != "rule" and not each.gist
-        )
-    else:
-        losses = (_loss(ruling.text, each, "") for each in ruling.targets if ruling.op in ("update", "merge"))
-    return next(filter(None, losses), "")
-
-
-def _says_only_what_it_may(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal]) -> str:
-    """The same checks as a lesson's, on whatever is neither in the targets nor in the lesson."""
-    written = "\n".join([ruling.text, ruling.summary, ruling.reason * (ruling.op in ("contest", "supersede"))])
-    old = [f"{each.id} {each.title}\n{each.summary}\n{each.text}" for each in ruling.targets]
-    if len(written) > sum(map(len, old)) + _MORE:
-        return f"it adds over {_MORE} characters"
-    signals = [*cited, Signal("", "turn", tuple(item for item in lesson.evidence if item.session), 0)]
-    if problem := ungrounded(written, signals, [*old, lesson.text]):
-        return problem
-    allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
-    for sentence in filter(authority.is_order, authority.sentences(written)):
-        if not authority.echoes(sentence, allowed) and (problem := authority.unbacked(sentence, sentence, signals)):
-            return f'{problem}: "{excerpt(sentence, 80)}"'
-    return ""
-
-
 def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruling:
     text = tamed(edit.text[:100_000].replace("\r\n", "\n")) if edit.op in ("update", "merge", "supersede") else ""
     reason, summary = (excerpt(" ".join(tamed(each[:10_000]).split()), 300) for each in (edit.reason, edit.summary))
@@ -135,7 +77,7 @@ def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruli
     if text and (edit.op == "supersede" or targets[0].summary == targets[0].gist != ""):
         summary = summary or lesson.text * (edit.op == "supersede") or excerpt(first, 300)
     if edit.op in ("update", "merge"):
-        text = _completed(text, targets)
+        text = rewrites.completed(text, targets)
     return Ruling(edit.op, targets, reason, text, summary * bool(text))
 
 
@@ -172,7 +114,7 @@ def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scen
         targets = tuple(_pinpointed(each, lesson.text or edit.reason, scene.memories) for each in targets)
         whole = replace(lesson, evidence=together(lesson.evidence, *(shelf.lessons[key].evidence for key in keys)))
         ruling = _ruling(edit, lesson, targets)
-        if problem := _keeps_the_facts(ruling, whole) or _says_only_what_it_may(ruling, whole, cited):
+        if problem := rewrites.loses(ruling, whole) or rewrites.invents(ruling, whole, cited):
             raise _RefusedError(problem)
         shelf.put(replace(lesson, ruling=ruling))
     for key in keys[1:]:

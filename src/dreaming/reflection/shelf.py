@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dreaming.language.similarity import ALIKE, Index, differs, says
-from dreaming.records.changes import Lesson, Proposal, Ruling, split_situation
+from dreaming.records.changes import Proposal
+from dreaming.records.lessons import Lesson, Ruling, split_situation
 from dreaming.records.signals import mostly_shared, together
 
 

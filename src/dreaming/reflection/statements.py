@@ -9,7 +9,7 @@ from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.stance import choices, conflict
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection import wording
 from dreaming.reflection.wording import Mention

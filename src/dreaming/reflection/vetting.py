@@ -11,7 +11,7 @@ from dreaming.language.literals import TALLY, exact_parts, is_in
 from dreaming.language.redaction import excerpt, redact
 from dreaming.language.similarity import ALIKE, Index
 from dreaming.records.answers import Suggestion
-from dreaming.records.changes import Aside, Lesson, Source
+from dreaming.records.lessons import Aside, Lesson, Source
 from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.records.triggers import Trigger
 from dreaming.reflection import authority, citing, guesses

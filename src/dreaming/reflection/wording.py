@@ -11,7 +11,7 @@ from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
-from dreaming.records.changes import Lesson
+from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Evidence, Signal, support
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.language.redaction import redact
-from dreaming.records.changes import Change, Op, split_situation
+from dreaming.records.changes import Change, Op
+from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Contents, Memory
 from dreaming.stores import markdown, vault_index, vault_note
 from dreaming.stores.frontmatter import fields, split_frontmatter

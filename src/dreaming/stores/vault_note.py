@@ -4,7 +4,9 @@ import json
 import re
 
 from dreaming.errors import DreamingError
-from dreaming.records.changes import Change, split_situation
+from dreaming.files import decode
+from dreaming.records.changes import Change
+from dreaming.records.lessons import split_situation
 from dreaming.stores import markdown
 from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.lines import Lines, split
@@ -61,9 +63,13 @@ def new(file: str, change: Change) -> str:
     return note if "**Why:**" not in body else note[: note.rindex("\n**Why:**")]
 
 
+def _frontmatter(note: Lines) -> str:
+    return split_frontmatter(decode(note.text.encode()))[0]
+
+
 def _head(note: Lines) -> int:
     """How many lines the frontmatter has."""
-    return len(split(split_frontmatter(note.text)[0]))
+    return len(split(_frontmatter(note)))
 
 
 def _indent(line: str) -> str:
@@ -92,7 +98,7 @@ def _set(note: Lines, key: str, value: str) -> None:
 
 
 def _other_fields(note: Lines) -> dict[str, str]:
-    found = fields(split_frontmatter(note.text)[0])
+    found = fields(_frontmatter(note))
     return {key: value for key, value in found.items() if key not in ("verified", "updated", "description")}
 
 
