@@ -20,9 +20,10 @@ from dreaming.workspace import Workspace, open_workspace
 _OFF = 'The mode is "off", so nothing was read.'
 
 
-def run(options: Options | None = None) -> Run:
-    """Propose changes to memory. Only the ledger is written."""
+def run(options: Options | None = None, *, dry_run: bool = False) -> Run:
+    """Propose changes to memory. Only the ledger is written, and a dry run neither calls a model nor proposes."""
     with open_workspace(options, writing=True) as space:
+        space = replace(space, dry_run=dry_run)
         name, settings = space.new_id("run"), space.settings(space.project)
         if settings.mode == "off":
             return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
@@ -48,7 +49,7 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None) -> 
         raise DreamingError(
             f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'
         ) from error
-    with open_workspace(options and replace(options, dry_run=False), writing=True) as space:
+    with open_workspace(options, writing=True) as space:
         name, settings = space.new_id("run"), space.settings(space.project)
         if settings.mode == "off":
             return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
@@ -68,7 +69,7 @@ def _by_model(space: Workspace, name: str) -> Run:
     materials = gather(space)
     consultation = Consultation(space, asker, _present(space, materials))
     consultation.announce()
-    if space.options.dry_run:
+    if space.dry_run:
         return replace(
             settle(space, name, materials, {}), estimate=consultation.estimate, requests=tuple(consultation.requests)
         )

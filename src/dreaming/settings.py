@@ -34,7 +34,6 @@ class Options(Struct, frozen=True, kw_only=True):
     reduce_model: str | None = None
     episodes: bool | None = None
     record: str | Path | None = None  # A folder for the model's answers.
-    dry_run: bool = False
     workers: int = 1  # Processes that read transcripts.
     environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
     warn: Callable[[str], None] | None = None  # Called at once when an interrupted write has been rolled back.

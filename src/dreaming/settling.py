@@ -32,7 +32,7 @@ def _settle(space: Workspace, name: str, material: Material, drawn: Drawn) -> tu
     result = plan(drawn.lessons, changes.proposals(space.db, project), setting, occasion)
 
     new = tuple(each.change.id for each in result.proposals if each.change.run == name)
-    if not space.options.dry_run:
+    if not space.dry_run:
         with transaction(space.db):
             changes.save(space.db, result.proposals)
             changes.log(space.db, project, changes.Logged(name, "run", space.now, new, held_back=result.held_back))
@@ -58,5 +58,5 @@ def settle(space: Workspace, name: str, materials: Sequence[Material], drawn: Ma
         new=sum(change.run == name for change in found),
         net_tokens=sum(change.tokens for change in found if change.status == "pending"),
         set_aside=asides,
-        dry_run=space.options.dry_run,
+        dry_run=space.dry_run,
     )

@@ -32,6 +32,7 @@ class Workspace(Struct, frozen=True):
     since: str
     db: sqlite3.Connection
     warnings: list[str]
+    dry_run: bool = False
 
     def settings(self, project: Project | None) -> Settings:
         return settings.load(self.user_file, Path(project.root) if project else None, self.options)

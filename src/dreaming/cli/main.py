@@ -52,9 +52,9 @@ def _dream(console: Console, work: Callable[[], "dreaming.Run"]) -> None:
 @_BUDGET
 @_EPISODES
 @common
-def run(console: Console) -> None:
+def run(console: Console, dry_run: bool) -> None:
     """Read the transcripts and propose changes. Writes no memory."""
-    _dream(console, lambda: dreaming.run(console.options))
+    _dream(console, lambda: dreaming.run(console.options, dry_run=dry_run))
 
 
 @cli.command()

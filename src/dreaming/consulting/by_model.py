@@ -68,7 +68,7 @@ class Consultation:
                 f'input and output tokens. Set input_price and output_price (0 if it is free) under [models."{name}"] '
                 f"in {self._space.user_file}."
             )
-        if self._space.options.notify and self.estimate.calls and not self._space.options.dry_run:
+        if self._space.options.notify and self.estimate.calls and not self._space.dry_run:
             self._space.options.notify(str(self.estimate))
 
     def carry_out(self) -> dict[str, Drawn]:
