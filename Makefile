@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# The semantic extra is kept apart, so that the product can be tested both with and without it.
+SEMANTIC := .venv/semantic
 
 .PHONY: check demo bench format schema
 
-check: $(READY)
+check: $(SEMANTIC)/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -14,7 +16,9 @@ check: $(READY)
 demo: $(READY)
 	$(BIN)/dreaming demo
 
-bench: $(READY)
+bench: $(SEMANTIC)/.ready
+	PYTHONPATH=$(SEMANTIC) $(BIN)/python bench/pairs.py
+	$(BIN)/python bench/check.py
 	$(BIN)/python bench/corpus.py
 
 format: $(READY)
@@ -27,4 +31,10 @@ schema: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(SEMANTIC)/.ready: $(READY)
+	rm -rf $(SEMANTIC)
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["semantic"], sep="\n")' \
+		| $(BIN)/python -m pip install --quiet --target $(SEMANTIC) --requirement /dev/stdin
 	touch $@

@@ -19,6 +19,9 @@ from dreaming.demo.transcript import Transcript
 from dreaming.models import program
 from dreaming.transcripts.claude_code.folders import folder_name
 
+# For the semantic extra, which `make` installs beside the environment so that every other test runs without it.
+HUB = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_"))}
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -111,6 +114,29 @@ class Machine:
 
     def propose(self, *lessons, edits=(), **given):
         return dreaming.propose({"lessons": list(lessons), "edits": list(edits)}, self.options(**given))
+
+    def note(self, name, text, *, listed=True, **fields):
+        """A well-formed note, unless the fields say otherwise."""
+        fields = {"name": name, "description": text.partition("\n")[0], "type": "reference"} | fields
+        head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
+        path = self.write(self.vault / f"{name}.md", f"---\n{head}---\n\n{text}\n")
+        if listed:
+            with open(self.index, "a", encoding="utf-8") as index:
+                index.write(f"- [{name}]({name}.md) — {fields['description']}\n")
+        return path
+
+    def commit(self, files, day="2026-01-01"):
+        """None removes a file."""
+        if not (self.project / ".git/HEAD").exists():
+            self.git("init")
+        for name, content in files.items():
+            (self.project / name).unlink() if content is None else self.write(name, content)
+        self.git("add", "-A")
+        self.git("commit", "-m", "work", date=f"{day}T12:00:00Z")
+        self.git("clean", "-fdq")
+
+    def check(self, *kinds, **given):
+        return [each for each in dreaming.check(self.options(**given)).findings if each.kind in kinds or not kinds]
 
     def configure(self, text):
         self.write(self.ledger / "config.toml", text)

@@ -65,7 +65,7 @@ def test_what_the_budget_leaves_out_is_said_and_goes_with_a_later_run(machine, m
 
 def test_reduce_sees_memories_and_open_changes_and_may_be_another_model(machine, model, double):
     second = double("openai:gpt-6-sol")
-    machine.write(machine.vault / "tags.md", "Release tags go out bare.")
+    machine.note("tags", "Release tags go out bare.")
     machine.hears_rules(1)
     (local,) = machine.run().changes
     machine.hears("from now on, sign the tags", "the faster installer, always", "drafts only", "open it unready")
@@ -99,12 +99,12 @@ def test_reduce_sees_memories_and_open_changes_and_may_be_another_model(machine,
 
 
 def test_a_large_memory_is_reduced_in_requests_that_fit(machine, model):
-    machine.configure(SMALL)
+    machine.configure(f'ignore = ["contradiction", "duplicate"]\n{SMALL}')
     for number in range(60):
-        machine.write(machine.vault / f"{number}.md", f"The {TOPICS[number % 4]} have a quirk. " + "It is long. " * 80)
+        machine.note(f"n{number}", f"The {TOPICS[number % 4]} have quirk {number}.\n" + "It is long. " * 80)
     machine.hears(*(f"always log the {topic}" for topic in TOPICS))
     model.will({"lessons": [machine.lesson(f"Log the {topic}.", topic) for topic in TOPICS]}, NOTHING)
-    assert len(model.json()["changes"]) == 4
+    assert [change["op"] for change in model.json()["changes"]] == ["add"] * 4
     assert len(model.requests) > 2
     assert all(len(each["system"] + each["prompt"] + json.dumps(each["schema"])) / 3 < 3072 for each in model.requests)
 
@@ -350,6 +350,9 @@ def test_a_ledger_of_the_first_schema_keeps_its_changes_and_their_undo(machine):
             }
             old["change"]["retires"] = next(iter(old["change"]["retires"]), None)
             db.execute("UPDATE changes SET proposal = ? WHERE id = ?", (json.dumps(old).encode(), name))
-        db.executescript("DROP TABLE calls; DROP TABLE lessons; DROP TABLE reflected; PRAGMA user_version = 1")
+        db.executescript(
+            "".join(f"DROP TABLE {name};" for name in ("calls", "lessons", "reflected", "findings", "vectors"))
+        )
+        db.execute("PRAGMA user_version = 1")
     assert {each.retires for each in machine.undo().changes} == {each.retires for each in changes} != {()}
     assert machine.snapshot() == before

@@ -138,14 +138,14 @@ def test_a_note_that_is_still_repeated_moves_into_the_instruction_file(machine, 
     text = "---\nname: tools\ncreated: 2026-02-01\n---\n\nInstall with pnpm.\n\n**Why:** npm broke the lockfile.\n"
     note = machine.write(machine.vault / "tools.md", text)
     note.chmod(0o600)
-    machine.write(machine.index, "# Index\n- [Tools](tools.md) — pnpm\n- [Gone](gone.md) — kept\n")
+    machine.write(machine.index, "# Index\n- [Tools](tools.md) — pnpm\n- [Wiki](https://wiki.test/a.md) — kept\n")
     machine.hears(PNPM, PNPM)
     before = machine.snapshot()
     assert [change.op for change in machine.run().changes] == ["escalate"]
     machine.apply()
     assert "\n- Install with pnpm.\n" in file.read_text()
     assert (note.exists(), (machine.vault / ".dream/archive/tools.md").read_text()) == (False, text)
-    assert machine.index.read_text() == "# Index\n- [Gone](gone.md) — kept\n"
+    assert machine.index.read_text() == "# Index\n- [Wiki](https://wiki.test/a.md) — kept\n"
     assert machine.run().changes == ()
     machine.undo()
     assert (machine.snapshot(), machine.run().changes) == (before, ())
@@ -207,7 +207,7 @@ def test_a_wish_that_disagrees_with_a_hand_written_rule_says_so(machine):
 
 
 def test_an_old_wish_does_not_overturn_a_newer_note(machine):
-    machine.write(machine.vault / "tools.md", "---\nupdated: 2026-06-01\n---\nUse npm, not pnpm.\n")
+    machine.note("tools", "Use npm, not pnpm.", updated="2026-06-01")
     machine.hears(PNPM, PNPM)
     assert machine.run().changes == ()
 

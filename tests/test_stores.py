@@ -15,7 +15,7 @@ AGENTS = ["instructions:AGENTS.md"]
 ORIGINALS = {
     "none": None,
     "empty": b"",
-    "plain": b"# Memory\n\n- [CI](ci.md) \xe2\x80\x94 two cores\n",
+    "plain": b"# Memory\n\n- [CI](https://ci.test/a.md) \xe2\x80\x94 two cores\n",
     "crlf with a mark": b"\xef\xbb\xbf# Memory\r\n\r\nSome prose.  \r\n<!-- a comment -->\r\n",
     "no last line end": b"Some prose",
     "odd separators": b"form\x0cfeed and \xe2\x80\xa8 separator\n",

@@ -7,17 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dreaming.audit import check, ignore
     from dreaming.decisions import apply, deepen, edit, pending, reject, undo
     from dreaming.dream import propose, run
     from dreaming.errors import BusyError, DreamingError, IncompleteError
     from dreaming.evidence import mine
     from dreaming.provenance import log, why
     from dreaming.records.changes import Change, Entry, Explanation, Run
+    from dreaming.records.findings import Audit, Finding
     from dreaming.records.memories import Memory
     from dreaming.records.signals import Bundle, Evidence, Signal
     from dreaming.settings import Options
 
 __all__ = [
+    "Audit",
     "Bundle",
     "BusyError",
     "Change",
@@ -25,14 +28,17 @@ __all__ = [
     "Entry",
     "Evidence",
     "Explanation",
+    "Finding",
     "IncompleteError",
     "Memory",
     "Options",
     "Run",
     "Signal",
     "apply",
+    "check",
     "deepen",
     "edit",
+    "ignore",
     "log",
     "mine",
     "pending",
@@ -44,12 +50,14 @@ __all__ = [
 ]
 
 _HOMES = {
+    "audit": ("check", "ignore"),
     "decisions": ("apply", "deepen", "edit", "pending", "reject", "undo"),
     "dream": ("propose", "run"),
     "evidence": ("mine",),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),
     "provenance": ("log", "why"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),
+    "records.findings": ("Audit", "Finding"),
     "records.memories": ("Memory",),
     "records.signals": ("Bundle", "Evidence", "Signal"),
     "settings": ("Options",),

@@ -10,6 +10,7 @@ from dreaming.files import Draft, digest, read_bytes
 from dreaming.language.redaction import redact
 from dreaming.ledger import changes, journal
 from dreaming.ledger.database import transaction
+from dreaming.planning import manifest
 from dreaming.planning.drafting import drafted, named, render
 from dreaming.planning.reversal import reverse
 from dreaming.records.changes import Act, Change, Edit, Entry, Proposal, Status, Step
@@ -26,10 +27,18 @@ def pending(options: Options | None = None) -> tuple[Change, ...]:
         return tuple(each.change for each in _pending(space))
 
 
-def apply(ids: Sequence[str] | None = None, options: Options | None = None) -> Entry:
+def apply(
+    ids: Sequence[str] | None = None, options: Options | None = None, *, allow_mass_archive: bool = False
+) -> Entry:
     """Write these changes, or every pending one if `ids` is None. All are written, or none."""
     with open_workspace(options, writing=True) as space:
         chosen = _pending(space) if ids is None else _find(space, ids, ("pending", "rejected", "undone"))
+        if (
+            ids is None
+            and not allow_mass_archive
+            and (warning := manifest.mass_archive([each.change for each in chosen]))
+        ):
+            raise DreamingError(f"{warning} Nothing was written. Review the changes, or add --allow-mass-archive.")
         draft = Draft()
         steps: list[Step] = []
         edits: dict[str, Edit] = {}
@@ -45,7 +54,8 @@ def apply(ids: Sequence[str] | None = None, options: Options | None = None) -> E
                 raise journal.stale(step.edits[-1].path)  # It was blocked when planned, so nobody has seen its diff.
             steps.append(step)
             edits |= {each.path: replace(edits.get(each.path, each), after=each.after) for each in step.edits}
-        return _commit(space, "apply", _decided(space, chosen, "applied"), list(edits.values()), steps)
+        entry = _commit(space, "apply", _decided(space, chosen, "applied"), list(edits.values()), steps)
+        return replace(entry, warnings=(*entry.warnings, *_doubled(space, chosen)))
 
 
 def undo(target: str | None = None, options: Options | None = None) -> Entry:
@@ -93,6 +103,19 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:
         proposal, _ = drafted(replace(proposal, change=change, edited=True), Draft())
         with transaction(space.db):
             return _record(space, "edit", [proposal]).changes[0]
+
+
+def _doubled(space: Workspace, chosen: Sequence[Proposal]) -> list[str]:
+    """A memory that has moved or grown may now say what another does."""
+    moved = [each for each in chosen if each.change.op in ("escalate", "merge") and not each.change.report]
+    if not moved:
+        return []
+    from dreaming.surveying import duplicates_of
+
+    written = {(each.change.store, each.change.targets[0]) for each in moved}
+    projects = {Project(each.project_key, each.change.project) for each in moved}
+    found = (finding for project in projects for finding in duplicates_of(space, project, written))
+    return [f'{each.path}:{each.line}: {each.message} "dreaming run" proposes a merge.' for each in found]
 
 
 def _pending(space: Workspace) -> list[Proposal]:
@@ -160,7 +183,10 @@ def _record(space: Workspace, act: Act, chosen: Sequence[Proposal], files: Seque
 def _commit(
     space: Workspace, act: Act, chosen: Sequence[Proposal], edits: Sequence[Edit], steps: Sequence[Step]
 ) -> Entry:
+    applied = [each.change for each in chosen if act == "apply"]
+    before = manifest.take(applied)
     with journal.writing(space.db, edits):
+        manifest.verify(before, applied)
         entry = _record(space, act, chosen, [each.path for each in edits])
         changes.drop_steps(space.db, (each.change.id for each in chosen))
         changes.save_steps(space.db, steps)

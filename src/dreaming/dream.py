@@ -15,6 +15,7 @@ from dreaming.reflection import answers
 from dreaming.reflection.local import reflect
 from dreaming.settings import Options
 from dreaming.settling import settle
+from dreaming.surveying import inspect
 from dreaming.workspace import Workspace, open_workspace
 
 _OFF = 'The mode is "off", so nothing was read.'
@@ -32,10 +33,12 @@ def run(options: Options | None = None, *, dry_run: bool = False) -> Run:
         if space.options.record or space.options.reduce_model or space.options.episodes:
             raise DreamingError("--record, --reduce-model and --episodes need a model. Choose one with --model.")
         materials = gather(space)
-        drawn = {
-            each.project.root: Drawn(tuple(reflect(mine_signals(each.sessions)))) for each in _present(space, materials)
-        }
-        return settle(space, name, materials, drawn)
+        drawn, inspections = {}, {}
+        for each in _present(space, materials):
+            signals = mine_signals(each.sessions)
+            drawn[each.project.root] = Drawn(tuple(reflect(signals)))
+            inspections[each.project.root] = inspect(space, each.project, signals)
+        return settle(space, name, materials, drawn, inspections)
 
 
 def propose(answer: str | Mapping[str, Any], options: Options | None = None) -> Run:
@@ -57,7 +60,7 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None) -> 
         materials = gather(space)
         if not (present := _present(space, materials)):
             raise DreamingError("There is no project to propose for. Give the options that made the bundle.")
-        result = settle(space, name, materials, by_agent.take(space, present, checked, judge))
+        result = settle(space, name, materials, by_agent.take(space, present, checked, judge), {})
         return _whole(replace(result, calls=tuple(judge.charges), failures=tuple(judge.failures)) if judge else result)
 
 
@@ -71,9 +74,11 @@ def _by_model(space: Workspace, name: str) -> Run:
     consultation.announce()
     if space.dry_run:
         return replace(
-            settle(space, name, materials, {}), estimate=consultation.estimate, requests=tuple(consultation.requests)
+            settle(space, name, materials, {}, consultation.inspections),
+            estimate=consultation.estimate,
+            requests=tuple(consultation.requests),
         )
-    result = settle(space, name, materials, consultation.carry_out())
+    result = settle(space, name, materials, consultation.carry_out(), consultation.inspections)
     return replace(
         result,
         estimate=consultation.estimate,

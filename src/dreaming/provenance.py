@@ -72,7 +72,11 @@ def _says(text: str, query: str) -> bool:
 
 
 def _about(change: Change, memory: Memory) -> bool:
-    return change.status != "discarded" and (change.store, change.targets[0]) == (memory.store, memory.id)
+    return (
+        change.status != "discarded"
+        and (change.store, change.targets[0]) == (memory.store, memory.id)
+        and not change.repair
+    )
 
 
 def _at(query: str, memories: Sequence[Memory]) -> list[Memory] | None:

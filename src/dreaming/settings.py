@@ -17,7 +17,7 @@ from dreaming.records.calls import Caps, Profile
 
 PROJECT_FILE = ".dreaming.toml"
 _FLAGS = ("model", "reduce_model", "episodes", "mode", "budget")
-_PROJECT_KEYS = ("stores", "max_lessons")
+_PROJECT_KEYS = ("stores", "max_lessons", "ignore")
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -55,6 +55,10 @@ class Settings(Struct, frozen=True):
     mode: str = "propose"
     budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens in the evidence bundle.
     max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
+    ignore: tuple[str, ...] = ()  # Findings, each an id, a kind, or KIND:GLOB.
+    semantic: bool | str = True  # Whether to use the extra of that name, or the folder of its model.
+    file_tokens: Annotated[int, Meta(ge=0)] = 5000  # That one file may load into every session.
+    total_tokens: Annotated[int, Meta(ge=0)] = 10_000  # And all of them together.
 
 
 def _read(path: Path) -> dict[str, object]:

@@ -6,16 +6,35 @@ from collections.abc import Mapping, Sequence
 from dreaming.intake.gather import Material
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
+from dreaming.planning import manifest
 from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
 from dreaming.planning.plan import Occasion, plan
 from dreaming.records.changes import Change, Run
-from dreaming.records.lessons import Aside, Drawn
+from dreaming.records.lessons import Aside, Drawn, Lesson
+from dreaming.records.signals import mostly_shared
 from dreaming.stores.dates import written_at
+from dreaming.surveying import Inspection
 from dreaming.workspace import Workspace
 
 
-def _settle(space: Workspace, name: str, material: Material, drawn: Drawn) -> tuple[list[Change], list[Aside]]:
+def _with_fixes(lessons: Sequence[Lesson], inspection: Inspection | None) -> list[Lesson]:
+    """Correcting a line that misled agents beats a note against it. What a person said needs only one lesson."""
+    fixes = list({each.fix.key: each.fix for each in inspection.issues if each.fix}.values()) if inspection else []
+    causes = [each for each in fixes if each.finding == "misleading"]
+    kept = [
+        each for each in lessons if each.author or not any(mostly_shared(each.evidence, fix.evidence) for fix in causes)
+    ]
+    return kept + [
+        fix
+        for fix in fixes
+        if fix in causes or not any(each.key == fix.key or mostly_shared(each.evidence, fix.evidence) for each in kept)
+    ]
+
+
+def _settle(
+    space: Workspace, name: str, material: Material, drawn: Drawn, inspection: Inspection | None
+) -> tuple[list[Change], list[Aside]]:
     project = material.project
     context = space.context(project)  # Afresh: a model may have taken minutes.
     setting = Setting(
@@ -28,8 +47,8 @@ def _settle(space: Workspace, name: str, material: Material, drawn: Drawn) -> tu
     # Running again is no way around the limit: what was held back waits for a run that has something new.
     last = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
     idle = last and last.held_back and not material.marks and not drawn.touched
-    occasion = Occasion(project, name, space.now, 0 if idle else space.settings(project).max_lessons)
-    result = plan(drawn.lessons, changes.proposals(space.db, project), setting, occasion)
+    occasion = Occasion(project, name, space.now, 0 if idle else space.settings(project).max_lessons, bool(inspection))
+    result = plan(_with_fixes(drawn.lessons, inspection), changes.proposals(space.db, project), setting, occasion)
 
     new = tuple(each.change.id for each in result.proposals if each.change.run == name)
     if not space.dry_run:
@@ -44,10 +63,23 @@ def _settle(space: Workspace, name: str, material: Material, drawn: Drawn) -> tu
     return [each.change for each in result.proposals], [*drawn.asides, *known]
 
 
-def settle(space: Workspace, name: str, materials: Sequence[Material], drawn: Mapping[str, Drawn]) -> Run:
-    """`drawn` is by the root of each project."""
-    parts = [_settle(space, name, each, drawn[each.project.root]) for each in materials if each.project.root in drawn]
+def settle(
+    space: Workspace,
+    name: str,
+    materials: Sequence[Material],
+    drawn: Mapping[str, Drawn],
+    inspections: Mapping[str, Inspection],
+) -> Run:
+    """`drawn` and `inspections` are by the root of each project."""
+    roots = {each.project.root: each for each in materials if each.project.root in drawn}
+    parts = [_settle(space, name, each, drawn[root], inspections.get(root)) for root, each in roots.items()]
+    passes = tuple(report for each in inspections.values() for report in each.passes)
+    space.warnings.extend(
+        f'The pass "{each.name}" could not run. {each.detail}' for each in passes if each.status == "could not run"
+    )
     found = tuple(change for changed, _ in parts for change in changed)
+    if warning := manifest.mass_archive([change for change in found if change.status == "pending"]):
+        space.warnings.append(f'{warning} "apply --all" will take it only with --allow-mass-archive.')
     asides = tuple(dict.fromkeys(aside for _, set_aside in parts for aside in set_aside))
     refusals = (f'Refused "{each.title}": {each.reason}.' for each in asides if each.status == "refused")
     return Run(
@@ -58,5 +90,7 @@ def settle(space: Workspace, name: str, materials: Sequence[Material], drawn: Ma
         new=sum(change.run == name for change in found),
         net_tokens=sum(change.tokens for change in found if change.status == "pending"),
         set_aside=asides,
+        findings=tuple(issue.finding for each in inspections.values() for issue in each.issues),
+        passes=passes,
         dry_run=space.dry_run,
     )

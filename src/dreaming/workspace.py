@@ -26,6 +26,7 @@ class Workspace(Struct, frozen=True):
     options: Options
     environ: Mapping[str, str]
     home: Path
+    data: Path  # The folder of the ledger.
     user_file: Path
     project: Project | None  # None is every project.
     now: str
@@ -101,7 +102,9 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
             warnings = journal.recover(db) if journal.is_unfinished(db) else []
             while warnings and options.warn:
                 options.warn(warnings.pop(0))
-            yield Workspace(options, environ, home, config / "config.toml", project, stamp(now), since, db, warnings)
+            yield Workspace(
+                options, environ, home, data, config / "config.toml", project, stamp(now), since, db, warnings
+            )
     except UnicodeEncodeError as error:
         raise DreamingError(f"{error.object!a} is not valid UTF-8. Rename it, or type it again.") from error
     except OSError as error:

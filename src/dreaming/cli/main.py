@@ -8,6 +8,7 @@ from collections.abc import Callable
 import click
 
 import dreaming
+from dreaming.cli.check import check
 from dreaming.cli.console import Console, common, complain, echo
 
 
@@ -16,7 +17,7 @@ from dreaming.cli.console import Console, common, complain, echo
 def cli() -> None:
     """Turn what you keep telling your coding agent into reviewed, undoable memory.
 
-    Start with "dreaming demo", or with "dreaming run" in a project.
+    Start with "dreaming demo", or with "dreaming check" and "dreaming run" in a project.
     """
 
 
@@ -37,6 +38,8 @@ def _dream(console: Console, work: Callable[[], "dreaming.Run"]) -> None:
             complain("Paused" if failure.code == "cap" else "Error", failure.message)
         sys.exit(3 if error.paused else 2)
     console.show(result, runs.run(result), result.warnings)
+    if left := sum(not finding.fixable for finding in result.findings):
+        console.close(f"\nFindings that need a person's look: {left}. {console.command('check')} lists them.")
     if result.dry_run:
         console.close("This was a dry run: nothing was sent, spent or proposed.")
     elif any(change.status == "pending" for change in result.changes):
@@ -101,14 +104,15 @@ def review(console: Console) -> None:
 @cli.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every open change.")
+@click.option("--allow-mass-archive", is_flag=True, help="Let --all archive a large part of a store.")
 @common
-def apply(console: Console, ids: tuple[str, ...], everything: bool) -> None:
+def apply(console: Console, ids: tuple[str, ...], everything: bool, allow_mass_archive: bool) -> None:
     """Write changes to memory: all of them, or none."""
     from dreaming.reports import terminal
 
     if bool(ids) == everything:
         raise dreaming.DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
-    entry = dreaming.apply(ids or None, console.options)
+    entry = dreaming.apply(ids or None, console.options, allow_mass_archive=allow_mass_archive)
     console.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
     nothing = f"Nothing is waiting. {console.command('run')} looks for new lessons."
     console.close(f"{console.command('undo')} takes this back." if entry.changes else nothing)
@@ -193,6 +197,9 @@ def demo() -> None:
     except (dreaming.DreamingError, OSError) as error:
         complain("Error", f"The demo could not run in the temporary folder: {error}")
         sys.exit(2)
+
+
+cli.add_command(check)
 
 
 def main() -> None:

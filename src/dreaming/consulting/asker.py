@@ -25,7 +25,7 @@ class Asker:
         self._space, self._run = space, run
         self.settings = settings = space.settings(space.project)
         second = settings.reduce_model or settings.model
-        names: dict[Stage, str] = {"map": settings.model, "reduce": second, "judge": second}
+        names: dict[Stage, str] = {"map": settings.model, "reduce": second, "judge": second, "tidy": second}
         if second == "local":
             names = {"map": settings.model, "judge": settings.model}
         self.offers = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dreaming.consulting import mapping, reducing, sources
+from dreaming.consulting import judging, mapping, reducing, sources
 from dreaming.consulting.asker import Asker
 from dreaming.consulting.desk import Desk
 from dreaming.intake.gather import Material
@@ -35,12 +35,17 @@ class Consultation:
             for each in sorted(materials, key=lambda each: (last.get(each.project.root, -1), each.project.root))
         ]
         self._work = [(desk, mapping.agenda(desk, asker.offers["map"])) for desk in desks]
+        self.inspections = {desk.project.root: desk.inspection for desk in desks}
+        self._findings = {desk: list(judging.agenda(desk, asker.offers.get("tidy"))) for desk in desks}
         self.requests: list[Request] = []
         expected: list[tuple[Offer, int]] = []
         for desk, agenda in self._work:
             self.requests += (request for request, _ in agenda.parts)
             expected += ((asker.offers["map"], asker.offers["map"].tokens(request)) for request, _ in agenda.parts)
             expected += self._expect_reduce(desk, len(agenda.parts))
+            for request, _ in self._findings[desk]:
+                self.requests.append(request)
+                expected.append((asker.offers["tidy"], asker.offers["tidy"].tokens(request)))
         self.estimate = spending.estimate(expected)
 
     def _expect_reduce(self, desk: Desk, parts: int) -> list[tuple[Offer, int]]:
@@ -77,6 +82,7 @@ class Consultation:
         for desk, agenda in self._work:
             unanswered += mapping.carry_out(agenda, desk, self._asker)
             withheld = reducing.carry_out(desk, self._asker, seen_together=len(agenda.parts) == 1)
+            judging.carry_out(self._findings[desk], desk, self._asker)
             sources.judge(desk, self._asker)
             drawn[desk.project.root] = desk.drawn(withheld)
             if withheld:

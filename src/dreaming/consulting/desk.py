@@ -1,6 +1,7 @@
 """One project's signals, memories and lessons, and what an answer does to them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from dreaming.intake.gather import Material
@@ -8,9 +9,11 @@ from dreaming.ledger import changes, lessons
 from dreaming.mining.signals import mine_signals
 from dreaming.records.answers import Revision, Suggestion
 from dreaming.records.lessons import Aside, Drawn
+from dreaming.records.memories import Memory
 from dreaming.reflection import gates, rulings, vetting
 from dreaming.reflection.shelf import Shelf
-from dreaming.repository import Repository
+from dreaming.repository.checkout import Repository
+from dreaming.surveying import Inspection, inspect
 from dreaming.workspace import Workspace
 
 
@@ -24,6 +27,10 @@ class Desk:
         self.shelf = Shelf(lessons.shelf(space.db, self.project), self.proposals)
         self.asides: list[Aside] = []
 
+    @cached_property
+    def inspection(self) -> Inspection:
+        return inspect(self.space, self.project, list(self.signals.values()))
+
     def take_lessons(self, numbered: Mapping[int, Suggestion], author: str) -> dict[int, str | None]:
         """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
         keys: dict[int, str | None] = {}
@@ -34,8 +41,11 @@ class Desk:
             self.asides += [aside] if aside else []
         return keys
 
-    def take_edits(self, edits: Sequence[Revision], keys: Mapping[int, str | None], author: str) -> None:
-        scene = rulings.Scene(self.signals, self.memories, author, self.space.now)
+    def take_edits(
+        self, edits: Sequence[Revision], keys: Mapping[int, str | None], author: str, shown: Sequence[Memory] = ()
+    ) -> None:
+        """With `shown`, only those memories may be edited."""
+        scene = rulings.Scene(self.signals, shown or self.memories, author, self.space.now, exact=bool(shown))
         self.asides += rulings.rule(edits, keys, self.shelf, scene)
 
     def save(self) -> None:

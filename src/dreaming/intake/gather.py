@@ -56,7 +56,7 @@ def _catch_up(
     return {path: traces.get(path) or transcripts.unpack(packed[path]) for path in wanted}
 
 
-def gather(space: Workspace) -> list[Material]:
+def gather(space: Workspace, *, needed: bool = True) -> list[Material]:
     sources = space.sources()
     files = {found.path: found for source in sources for found in discover(source, space.warnings)}
     everything = transcripts.heads(space.db)
@@ -83,6 +83,6 @@ def gather(space: Workspace) -> list[Material]:
             (path, heads[path].cursor.digest) for path in paths if heads[path].dreamed != heads[path].cursor.digest
         ]
         materials.append(Material(project, assemble(parts, space.since), marks))
-    if not any(material.sessions for material in materials):
+    if needed and not any(material.sessions for material in materials):
         space.warnings.append(complaints.nothing_found(space, heads))
     return materials or ([Material(space.project, [], [])] if space.project else [])

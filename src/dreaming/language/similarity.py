@@ -19,7 +19,7 @@ _CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after|if|unless|while)\b
 _ORDER = re.compile(r"\b(?:(before|then|over|than|to|into)|after)\b")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65536)
 def tokens(text: str) -> frozenset[str]:
     """Its terms, with the parts of compounds. A script that has no spaces gives pairs of characters."""
     pairs = {run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(1, len(run) - 1))}
@@ -41,6 +41,7 @@ class Index:
         for position, found in enumerate(self._sets):
             for term in found:
                 self._holders[term].append(position)
+        self._weights = {term: self._weight(term) for term in self._holders}
         self._lengths = [self._length(found) for found in self._sets]
 
     def _weight(self, term: str) -> float:
@@ -48,6 +49,10 @@ class Index:
 
     def _length(self, found: frozenset[str]) -> float:
         return math.sqrt(math.fsum(map(self._weight, found)))
+
+    def between(self, first: int, second: int) -> float:
+        shared = math.fsum(map(self._weights.__getitem__, self._sets[first] & self._sets[second]))
+        return shared and shared / self._lengths[first] / self._lengths[second]
 
     def near(self, text: str, least: float) -> list[tuple[float, int]]:
         """The score and position of each text that reaches `least`, the nearest first."""

@@ -61,6 +61,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             json('[' || coalesce(json_extract(CAST(proposal AS TEXT), '$.change.retires'), '') || ']')
         ) AS BLOB)""",
     ),
+    (
+        "CREATE TABLE findings (project TEXT NOT NULL, root TEXT NOT NULL, state TEXT NOT NULL, id TEXT NOT NULL)",
+        "CREATE TABLE vectors (text BLOB PRIMARY KEY, vector BLOB NOT NULL)  -- the text is a digest",
+    ),
 )
 
 

@@ -66,7 +66,14 @@ def _sections(memories: Sequence[Memory]) -> Iterator[Memory]:
     """Hand-written rules go in a section at a time: one by one, their ids and paths would cost more than their text."""
     for _, group in groupby(memories, lambda each: (each.file, each.title if each.kind == "rule" else each.id)):
         first, *rest = group
-        yield replace(first, text=shorten("\n".join(each.text for each in (first, *rest)), _MEMORY))
+        yield replace(
+            first,
+            end=0,
+            head=0,
+            anchors=False,
+            lead="",
+            text=shorten("\n".join(each.text for each in (first, *rest)), _MEMORY),
+        )
 
 
 def _size(value: object) -> int:

@@ -30,7 +30,7 @@ def _addition(lesson: Lesson, store: str) -> Change:
         "", "add", "pending", store, (), lesson.text, lesson.because, support(lesson.evidence), lesson.evidence
     )
     add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
-    return replace(add, trigger=lesson.trigger, sources=lesson.sources)
+    return replace(add, trigger=lesson.trigger, sources=lesson.sources, finding=lesson.finding)
 
 
 def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Change | None:
@@ -44,7 +44,7 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
     if memory.kind != "note":
         text = " ".join(memory.text.split())
         return replace(change, store=memory.store, targets=(memory.id,), text=text, title=memory.title, report=True)
-    if memory.gist:
+    if memory.gist and not memory.resists("archive"):
         return replace(change, store=setting.instructions, text=memory.gist, retires=(memory,))
     # The note says more than this, so it stays where it is.
     return replace(change, store=setting.instructions) if add.text else None
@@ -69,9 +69,13 @@ def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Cha
         each.status in _REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
     ):
         return _WAS_REFUSED
-    if any(each.op == ruling.op and (each.report or each.op == "verify") for each in decided):
+    if any(each.op == ruling.op and (each.report or each.op in ("verify", "summarize")) for each in decided):
         return "it was applied before"
-    newer = [each for each in ruling.targets if ruling.op == "supersede" and _is_newer(each, lesson, setting)]
+    newer = [
+        each
+        for each in ruling.targets
+        if ruling.op == "supersede" and not ruling.keeps and _is_newer(each, lesson, setting)
+    ]
     return f"{newer[0].place} is later than its evidence" if newer else revision(add, ruling)
 
 
@@ -97,7 +101,7 @@ def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Set
         return removed if decided else add
     if _is_newer(rival, lesson, setting):
         return f"{rival.place} is later, and says otherwise"
-    if rival.gist:
+    if rival.gist and not rival.pinned:
         return replace(add, op="supersede", retires=(rival,), reason=f"{add.reason} It replaces {rival.place}.")
     return (
         removed if decided else replace(add, reason=f"{add.reason} It disagrees with {rival.place}: correct that too.")
@@ -111,10 +115,10 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Chang
     add = _addition(lesson, setting.destination)
     decided = [change for change in earlier if change.status in (*_REFUSED, "applied")]
     # A ruling holds while its targets are as the model saw them.
-    ruling = lesson.ruling if lesson.ruling and all(map(setting.known.still_has, lesson.ruling.targets)) else None
+    ruling = lesson.ruling if lesson.ruling and all(map(setting.known.still_has, lesson.ruling.rests_on)) else None
     if ruling and ruling.op not in ("add", "known") and (ruling.op != "verify" or not lesson.do):
         return _as_ruled(add, lesson, ruling, decided, setting)
-    if lesson.author and not lesson.do:
+    if lesson.ruling and not lesson.do:
         return "the memory that it was about has changed"
 
     memory, since = _ours(earlier, setting.known)

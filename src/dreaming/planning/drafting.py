@@ -17,16 +17,20 @@ def named(change: Change, taken: Collection[str]) -> Change:
     """The change with its targets: the memory that it writes, then those that it retires."""
     if change.report:
         return change
+    if change.repair and not change.revises:
+        return replace(change, targets=(change.repair.name or open_store(change.store).loaded.name,))
     # A lesson in a shared file is known by its words, so new words give it a new id.
     renamed = change.revises and change.revises.kind == "lesson" and change.op in ("update", "merge")
     written = [open_store(change.store).new_id(change, Draft(), taken)] if change.adds or renamed else []
-    return replace(change, targets=(*written, *(memory.id for memory in change.touched)))
+    return replace(change, targets=(*written, *(memory.id for memory in change.rests_on)))
 
 
 def render(change: Change, draft: Draft) -> tuple[Edit, ...]:
     for memory in change.retires:
-        open_store(memory.store).archive(memory.id, draft)
-    if change.revises:
+        open_store(memory.store).archive(memory, draft)
+    if change.repair:
+        open_store(change.store).repair(change.repair, change.revises, draft)
+    elif change.revises:
         open_store(change.store).revise(change, draft)
     if change.adds:
         open_store(change.store).add(change, draft)
@@ -50,8 +54,7 @@ def drafted(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
         edits = render(change, draft)
     except DreamingError as error:
         return replace(proposal, change=replace(change, diff="", tokens=0), seen={}), str(error)
-    stores = [change.store, *(memory.store for memory in change.retires)]
-    loaded = {real(open_store(store).loaded) for store in stores}
+    loaded = {real(open_store(store).loaded) for store in change.stores}
     tokens = sum(estimate(edit.after or b"") - estimate(edit.before or b"") for edit in edits if edit.path in loaded)
     seen = {edit.path: digest(edit.before) for edit in edits}
     return replace(proposal, change=replace(change, diff=_diff(edits), tokens=tokens), seen=seen), ""

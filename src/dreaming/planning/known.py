@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from dreaming.files import Draft
 from dreaming.language import practices
 from dreaming.language.clauses import Clause, parse
 from dreaming.language.similarity import ALIKE, Index, says
@@ -14,6 +15,7 @@ from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared
+from dreaming.stores.formats import open_store
 
 _MOSTLY = 2 / 3
 _ABOUT = 0.4
@@ -26,13 +28,27 @@ class Known:
     def __init__(self, memories: Sequence[Memory]) -> None:
         # What is always loaded comes before what is only in a note.
         self._memories = sorted(memories, key=lambda memory: memory.kind == "note")
-        self._terms = [frozenset(terms(f"{each.title} {each.summary} {each.text}")) for each in self._memories]
+        self._stores: dict[str, dict[str, Memory]] = {}
+        for memory in reversed(self._memories):
+            self._stores.setdefault(memory.store, {})[memory.id] = memory
+
+    @cached_property
+    def _terms(self) -> list[frozenset[str]]:
+        return [frozenset(terms(f"{each.title} {each.summary} {each.text}")) for each in self._memories]
 
     def find(self, store: str, name: str) -> Memory | None:
-        return next((each for each in self._memories if (each.store, each.id) == (store, name)), None)
+        return self._stores.get(store, {}).get(name)
 
     def still_has(self, memory: Memory) -> bool:
-        return (found := self.find(memory.store, memory.id)) is not None and found.text == memory.text
+        """Also in a store that is not loaded at the project's root."""
+        if memory.store not in self._stores:
+            self._stores[memory.store] = {each.id: each for each in open_store(memory.store).load(Draft()).memories}
+        found = self.find(memory.store, memory.id)
+        return found is not None and (found.text, found.pinned, found.importance) == (
+            memory.text,
+            memory.pinned,
+            memory.importance,
+        )
 
     @cached_property
     def _indexed(self) -> tuple[list[tuple[Memory, str]], Index]:

@@ -18,14 +18,15 @@ from dreaming.records.lessons import Aside, Lesson, split_situation
 from dreaming.records.signals import short_id, support
 
 _REFUSED = ("rejected", "undone")
-_VERIFYING = 0.1  # It changes no word, so it ranks below whatever does.
+_WEIGHTS = {"verify": 0.1, "fix-index": 0.5}  # These change no word, so they rank below whatever does.
 
 
 class Occasion(Struct, frozen=True):
     project: Project
     run: str
     now: str
-    room: int  # How many changes may be new.
+    room: int  # How many lessons may be new.
+    tidied: bool = False  # The lessons include every fix that memory needs.
 
 
 class Plan(Struct, frozen=True):
@@ -43,11 +44,13 @@ def _discarded(proposal: Proposal, why: str, now: str) -> Proposal:
     return replace(proposal, change=replace(proposal.change, status="discarded", comment=why, decided_at=now, diff=""))
 
 
-def _fresh(change: Change, lesson: Lesson, occasion: Occasion) -> Proposal:
+def _fresh(change: Change, lesson: Lesson, earlier: Sequence[Proposal], occasion: Occasion) -> Proposal:
     retired = " ".join(memory.id for memory in change.touched)
     name = short_id(occasion.project.key, lesson.key, change.op, str(change.report), retired, lesson.evidence[-1].mark)
+    while any(each.change.id == name[:8] and each.change.status != "discarded" for each in earlier):
+        name = short_id(name)  # The same fault has come back.
     change = replace(change, id=name[:8], run=occasion.run, project=occasion.project.root, proposed_at=occasion.now)
-    score = lesson.score * (_VERIFYING if change.op == "verify" else 1)
+    score = lesson.score * _WEIGHTS.get(change.op, 1)
     if change.op == "escalate":  # It stands only on what was said after the rule was written.
         score *= math.log(1 + change.sessions, 1 + support(lesson.evidence))
     return Proposal(change, occasion.project.key, lesson.key, round(score, 3))
@@ -57,44 +60,52 @@ def _refreshed(old: Proposal, new: Proposal) -> Proposal:
     was = old.change
     change = replace(new.change, id=was.id, run=was.run, proposed_at=was.proposed_at)
     change = replace(change, deepen=was.deepen, comment=was.comment)
+    if not change.sessions and [each.quote for each in was.evidence] == [each.quote for each in change.evidence]:
+        change = replace(change, evidence=was.evidence)  # A quote from a file is dated by when it was first read.
     if old.edited:
         change = replace(change, text=was.text, title=was.title, summary=was.summary)
     return replace(new, change=change, edited=old.edited)
 
 
-def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, now: str) -> Proposal:
+def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, occasion: Occasion) -> Proposal:
     """An open change that this run did not choose again. A narrower run is no reason to drop it."""
-    change = proposal.change
-    if any(same_lesson(proposal, lesson) for lesson in lessons):
+    change, now = proposal.change, occasion.now
+    lessons = [each for each in lessons if not (each.finding and change.author)]
+    if occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons):
         return _discarded(proposal, "Memory or the project has changed, and it is no longer needed.", now)
     wish = parse(split_situation(change.text)[1])
     for lesson in lessons if change.adds or change.op == "escalate" else ():
         if lesson.evidence[-1].at > change.evidence[-1].at and conflict(wish, parse(lesson.do)):
             return _discarded(proposal, f"A later wish goes against it: {lesson.text}", now)
-    if not all(map(setting.known.still_has, change.touched)):
+    if not all(map(setting.known.still_has, change.rests_on)):
         return _discarded(proposal, "The memory that it was about has changed, or is gone.", now)
     return proposal
 
 
 def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) -> list[Proposal]:
     """Two lessons may point at one note, and the second would undo the first."""
-    taken = {
-        (memory.store, memory.id)
-        for each in chosen
-        if each.change.status == "pending"
-        for memory in each.change.touched
-    }
-    kept = []
-    for proposal in new:
-        if taken.isdisjoint(wanted := {(memory.store, memory.id) for memory in proposal.change.touched}):
-            taken |= wanted
-            kept.append(proposal)
-    return kept
+    altered: set[tuple[str, str]] = set()
+    retired: set[tuple[str, str]] = set()
+    staying: set[tuple[str, str]] = set()  # Several changes may rely on one memory, but then none may alter it.
+    listed: set[tuple[str, str]] = set()  # Its line in the index is being put right, so it may not go.
+    free = set()
+    for proposal in [*(each for each in chosen if each.change.status == "pending"), *new]:
+        change = proposal.change
+        alters, retires = ({(each.store, each.id) for each in group} for group in (change.touched, change.retires))
+        needs = {(change.keeps.store, change.keeps.id)} if change.keeps else set()
+        lists = {(change.store, change.repair.name)} if change.repair else set()
+        if not (alters & (altered | staying) or needs & altered or retires & listed or lists & retired):
+            for held, more in ((altered, alters), (retired, retires), (staying, needs), (listed, lists)):
+                held |= more
+            free.add(change.id)
+    return [each for each in new if each.change.id in free]
 
 
 def _earlier(lesson: Lesson, past: Sequence[Proposal], keys: Collection[str]) -> list[Proposal]:
     """A model may draw two lessons from the same words. Neither then takes the other's change."""
     found = [each for each in past if same_lesson(each, lesson)]
+    if lesson.finding:
+        return [each for each in found if each.key == lesson.key]
     if not lesson.author:
         return found
     own = [each for each in found if each.key == lesson.key]
@@ -106,7 +117,9 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
     waiting = {each.change.id: each for each in past if each.change.status == "pending"}
     # Local rules leave alone what a model has put better.
     worded = [each for each in waiting.values() if each.change.author]
-    lessons = [each for each in lessons if each.author or not any(same_lesson(other, each) for other in worded)]
+    lessons = [
+        each for each in lessons if each.author or each.finding or not any(same_lesson(other, each) for other in worded)
+    ]
     keys = {lesson.key for lesson in lessons}
     chosen: list[Proposal] = []
     new: list[Proposal] = []
@@ -119,16 +132,17 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
         elif old := next(
             (each for each in earlier if each.change.id in waiting and _kind(each.change) == _kind(change)), None
         ):
-            chosen.append(_refreshed(waiting.pop(old.change.id), _fresh(change, lesson, occasion)))
+            chosen.append(_refreshed(waiting.pop(old.change.id), _fresh(change, lesson, earlier, occasion)))
         else:
-            new.append(_fresh(change, lesson, occasion))
-    chosen += [_left_over(proposal, lessons, setting, occasion.now) for proposal in waiting.values()]
+            new.append(_fresh(change, lesson, earlier, occasion))
+    chosen += [_left_over(proposal, lessons, setting, occasion) for proposal in waiting.values()]
     free = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
     for each in (each for each in new if each not in free):
         unchosen[each.key] = Aside(each.change.title, "waiting", "another open change is about the same memory")
-    for each in free[occasion.room :]:
+    held_back = [each for each in free if each.change.adds or each.change.op == "escalate"][occasion.room :]
+    for each in held_back:
         unchosen[each.key] = Aside(each.change.title, "waiting", "this run has room for no more")
-    chosen += free[: occasion.room]
+    chosen += [each for each in free if each not in held_back]
 
     proposals, taken, problems = [], list[str](), {}
     for proposal in sorted(chosen, key=lambda each: (-each.score, each.key)):
@@ -138,4 +152,4 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
             problems[problem] = f"Cannot be applied yet: {problem}"
         proposals.append(proposal)
     warnings = tuple(text for key, text in problems.items() if key)
-    return Plan(tuple(proposals), len(free[occasion.room :]), warnings, unchosen)
+    return Plan(tuple(proposals), len(held_back), warnings, unchosen)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from dreaming.records.memories import MemoryType
 from dreaming.records.triggers import Trigger
 
-Choice = Literal["add", "verify", "update", "supersede", "merge", "contest", "archive", "known"]
+Choice = Literal["add", "verify", "update", "supersede", "merge", "contest", "archive", "summarize", "known"]
 Stance = Literal["supports", "contradicts", "neutral"]
 
 

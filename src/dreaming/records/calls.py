@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Stage = Literal["map", "reduce", "judge"]
+Stage = Literal["map", "reduce", "judge", "tidy"]
 Fault = Literal[
     "invalid",
     "cut-off",

@@ -5,12 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.calls import Charge, Estimate, Failure, Request
-from dreaming.records.lessons import Aside, Source
+from dreaming.records.findings import Finding, PassReport
+from dreaming.records.lessons import Aside, Repair, Source
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
 
-Op = Literal["add", "update", "merge", "supersede", "verify", "contest", "archive", "escalate"]
+Op = Literal[
+    "add", "update", "merge", "supersede", "verify", "contest", "archive", "summarize", "fix-index", "escalate"
+]
 Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
 Act = Literal["run", "apply", "reject", "edit", "deepen", "undo"]
 
@@ -33,6 +36,10 @@ class Change(Struct, frozen=True):
     tokens: int = 0  # Its effect on always-loaded text.
     retires: tuple[Memory, ...] = ()  # The memories that it archives.
     revises: Memory | None = None  # The memory that it edits in place.
+    keeps: Memory | None = None  # The memory that stays, untouched, in the place of those that it archives.
+    repair: Repair | None = None
+    finding: str = ""  # The kind of finding that it fixes.
+    by_hand: bool = False  # It edits text that a person wrote, so only a person may ever apply it.
     summary: str = ""  # A new line for the index, when it revises a note.
     report: bool = False  # There is nothing to write: applying it only marks it as read.
     run: str = ""
@@ -49,16 +56,24 @@ class Change(Struct, frozen=True):
     @property
     def adds(self) -> bool:
         """Whether it writes a new memory."""
-        return not (self.report or self.revises or self.op == "archive")
+        return not (self.report or self.revises or self.keeps or self.repair or self.op == "archive")
 
     @property
     def has_wording(self) -> bool:
         """Whether it writes its text, which a person may then reword."""
-        return not self.report and self.op not in ("archive", "verify")
+        return not (self.report or self.keeps or self.repair) and self.op not in ("archive", "verify")
 
     @property
     def to_deepen(self) -> bool:
         return self.deepen and self.status == "pending"
+
+    @property
+    def stores(self) -> set[str]:
+        return {self.store, *(memory.store for memory in self.rests_on)}
+
+    @property
+    def rests_on(self) -> tuple[Memory, ...]:
+        return (self.keeps, *self.touched) if self.keeps else self.touched
 
     @property
     def touched(self) -> tuple[Memory, ...]:
@@ -102,6 +117,8 @@ class Run(Struct, frozen=True):
     new: int  # How many of the changes this run proposed.
     net_tokens: int  # The effect of the open changes on always-loaded text.
     set_aside: tuple[Aside, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    passes: tuple[PassReport, ...] = ()
     estimate: Estimate = Estimate()
     calls: tuple[Charge, ...] = ()
     failures: tuple[Failure, ...] = ()

@@ -18,14 +18,31 @@ class Source(Struct, frozen=True):
     stance: Stance | Literal["unverified"] = "unverified"
 
 
-class Ruling(Struct, frozen=True):
-    """A model's choice of what to do about existing memories, after its checks."""
+class Repair(Struct, frozen=True):
+    """A mechanical edit: names swapped in a memory, or a line of an index added, removed, reworded or moved."""
 
-    op: Choice
+    action: Literal["swap", "list", "unlist", "list-once", "reword", "spill"]
+    store: str
+    name: str = ""  # Of the memory.
+    swaps: tuple[tuple[str, str], ...] = ()
+    text: str = ""
+
+
+class Ruling(Struct, frozen=True):
+    """What to do about existing memories: a model's choice after its checks, or a pass's."""
+
+    op: Choice | Literal["fix-index"]
     targets: tuple[Memory, ...] = ()  # As they were then.
     reason: str = ""
     text: str = ""
     summary: str = ""
+    keeps: Memory | None = None  # Stays as it is, in the place of the targets.
+    repair: Repair | None = None
+    report: bool = False  # It names a person's own text too loosely to be carried out.
+
+    @property
+    def rests_on(self) -> tuple[Memory, ...]:
+        return (*self.targets, self.keeps) if self.keeps else self.targets
 
 
 class Lesson(Struct, frozen=True):
@@ -45,6 +62,7 @@ class Lesson(Struct, frozen=True):
     sources: tuple[Source, ...] = ()
     confirmed: bool = False  # Mining found it too, as a wrong guess.
     ruling: Ruling | None = None  # None until it has been held against memory.
+    finding: str = ""  # The kind of finding that it fixes.
 
     @property
     def text(self) -> str:

@@ -15,7 +15,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Feedback, Signal, Verdict, support
 
-KEYS: dict[Stage, str] = {"map": "lessons", "reduce": "edits", "judge": "stance"}
+KEYS: dict[Stage, str] = {"map": "lessons", "reduce": "edits", "judge": "stance", "tidy": "edits"}
 
 VERDICTS: dict[str, Verdict] = {"pending": "open", "applied": "accepted", "rejected": "rejected", "undone": "rejected"}
 
@@ -79,10 +79,11 @@ def signal_entry(signal: Signal) -> str:
     return f"{head} {quotes[0]}" if len(quotes) == 1 else "\n  - ".join([head, *quotes])
 
 
-def memory_entry(memory: Memory, name: str = "") -> str:
+def memory_entry(memory: Memory, name: str = "", *, whole: bool = False) -> str:
     facts = [literal(redact(name or memory.id)), "hand-written" if memory.kind == "rule" else memory.kind]
     facts += [literal(text) for text in (memory.title, memory.written) if text]
-    text = shorten(memory.text, _MEMORY)
+    facts += ["pinned"] * memory.pinned + [f"importance {memory.importance}"] * bool(memory.importance)
+    text = memory.text if whole else shorten(memory.text, _MEMORY)
     return f"- {', '.join(facts)}:" + (
         f"\n{fenced(text)}" if "\n" in text and memory.kind == "note" else f" {literal(text)}"
     )

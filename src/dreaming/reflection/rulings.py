@@ -1,11 +1,13 @@
 """The checks on a model's edits, and their effect on its lessons."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language.display import tamed
+from dreaming.language.likeness import opposed
 from dreaming.language.redaction import excerpt
 from dreaming.language.similarity import telling
 from dreaming.records.answers import Revision
@@ -22,6 +24,7 @@ class Scene(Struct, frozen=True):
     memories: Sequence[Memory]
     author: str
     now: str
+    exact: bool = False  # The model saw each hand-written rule whole and by itself.
 
 
 class _RefusedError(Exception):
@@ -38,18 +41,24 @@ def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
     return [each for each in memories if name == each.id or (each.kind == "note" and name in (each.file, each.id[:-3]))]
 
 
-def _targets(edit: Revision, memories: Sequence[Memory]) -> tuple[Memory, ...]:
-    found = []
-    for name in dict.fromkeys(edit.targets):
-        matches = named(name, memories)
-        if not matches:
-            raise _RefusedError(f'no memory has the id "{excerpt(name, 80)}"')
-        if len(matches) > 1 and matches[0].kind == "note":
-            raise _RefusedError(f'several notes are called "{name}": give the path of one')
-        found.append(matches[0])
-    targets = tuple(dict.fromkeys(found))
+def _one(name: str, scene: Scene) -> Memory:
+    if not (matches := named(name, scene.memories)):
+        raise _RefusedError(f'no memory has the id "{excerpt(name, 80)}"')
+    if len(matches) > 1 and (matches[0].kind == "note" or scene.exact):
+        raise _RefusedError(f'several memories are called "{name}": give the path of one')
+    return matches[0]
+
+
+def _targets(edit: Revision, scene: Scene) -> tuple[Memory, ...]:
+    targets = tuple(dict.fromkeys(_one(name, scene) for name in edit.targets))
     if edit.op == "merge" and len(targets) < 2:
         raise _RefusedError("a merge needs two targets or more")
+    if edit.op == "merge" and any(
+        opposed(*(each.gist or each.text for each in pair)) for pair in combinations(targets, 2)
+    ):
+        raise _RefusedError("its targets say opposite things")
+    if edit.op == "summarize" and len(targets) < 3:
+        raise _RefusedError("a summary needs three targets or more")
     if edit.op in ("update", "verify", "contest") and len(targets) != 1:
         raise _RefusedError(f"{edit.op} needs exactly one target")
     if edit.op in ("archive", "supersede") and not targets:
@@ -66,18 +75,24 @@ def _pinpointed(target: Memory, about: str, memories: Sequence[Memory]) -> Memor
 
 
 def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruling:
-    text = tamed(edit.text[:100_000].replace("\r\n", "\n")) if edit.op in ("update", "merge", "supersede") else ""
+    text = (
+        tamed(edit.text[:100_000].replace("\r\n", "\n"))
+        if edit.op in ("update", "merge", "supersede", "summarize")
+        else ""
+    )
     reason, summary = (excerpt(" ".join(tamed(each[:10_000]).split()), 300) for each in (edit.reason, edit.summary))
-    if not text and (edit.op in ("update", "merge") or (edit.op == "supersede" and not lesson.do)):
+    if not text and (edit.op in ("update", "merge", "summarize") or (edit.op == "supersede" and not lesson.do)):
         raise _RefusedError(f'{edit.op} needs the new "text"')
     if not reason and edit.op in ("archive", "contest"):
         raise _RefusedError(f'{edit.op} needs a "reason"')
     first = " ".join(text.partition("\n\n")[0].split())
     # An index line that is the whole of the old lesson would go on saying it.
-    if text and (edit.op == "supersede" or targets[0].summary == targets[0].gist != ""):
+    if text and (edit.op in ("supersede", "summarize") or targets[0].summary == targets[0].gist != ""):
         summary = summary or lesson.text * (edit.op == "supersede") or excerpt(first, 300)
     if edit.op in ("update", "merge"):
         text = rewrites.completed(text, targets)
+    if edit.op == "summarize":
+        text += "\n\n" + " ".join(f"[[{each.name or each.id[:-3]}]]" for each in targets if each.kind == "note")
     return Ruling(edit.op, targets, reason, text, summary * bool(text))
 
 
@@ -109,11 +124,13 @@ def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scen
     cited, keys = [scene.signals[name] for name in edit.signals], _one_lesson(edit, numbered, shelf)
     ruling = None
     if not (keys and edit.targets and shelf.key(edit.targets[0]) == keys[0]):
-        targets = () if edit.op == "add" else _targets(edit, scene.memories)
+        targets = () if edit.op == "add" else _targets(edit, scene)
         lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
-        targets = tuple(_pinpointed(each, lesson.text or edit.reason, scene.memories) for each in targets)
+        if not scene.exact:
+            targets = tuple(_pinpointed(each, lesson.text or edit.reason, scene.memories) for each in targets)
         whole = replace(lesson, evidence=together(lesson.evidence, *(shelf.lessons[key].evidence for key in keys)))
-        ruling = _ruling(edit, lesson, targets)
+        loose = not scene.exact and edit.op != "summarize" and any(each.kind == "rule" for each in targets)
+        ruling = replace(_ruling(edit, lesson, targets), report=loose)
         if problem := rewrites.loses(ruling, whole) or rewrites.invents(ruling, whole, cited):
             raise _RefusedError(problem)
         shelf.put(replace(lesson, ruling=ruling))

@@ -37,7 +37,11 @@ class Shelf:
         live = [each for each in proposals if each.change.status != "discarded"]
         self._names = {each.change.id: each.key for each in live}
         # What local rules proposed. A model's lesson that is one of these takes its place, and its history.
-        self._local = {each.key: _of(each) for each in live if not each.change.author and each.change.op != "escalate"}
+        self._local = {
+            each.key: _of(each)
+            for each in live
+            if not (each.change.author or each.change.finding) and each.change.op != "escalate"
+        }
         self._moved: dict[str, str] = {}
 
     def everything(self) -> dict[str, Lesson]:

@@ -62,11 +62,15 @@ def _is_firm(clause: Clause) -> bool:
     return wording.is_standing(clause) or bool(general and has("manner", clause.core))
 
 
+def firm(found: Sequence[Mention]) -> list[Mention]:
+    return [each for each in found if _is_firm(each.clause)]
+
+
 def reversals(lessons: Iterable[Lesson], found: Sequence[Mention]) -> Iterator[Lesson]:
     """For each lesson, the last thing said against it since it was last asked for."""
-    firm = [each for each in found if _is_firm(each.clause)]
+    said = firm(found)
     for lesson in lessons:
         wish = parse(lesson.do)
-        later = [each for each in firm if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]
+        later = [each for each in said if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]
         if later:
             yield _lesson(later[-1], 1.2)

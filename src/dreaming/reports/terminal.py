@@ -34,7 +34,7 @@ def wrap(text: str, indent: str = "  ", most: int | None = None) -> str:
 def _heading(change: Change) -> str:
     kind = "report" if change.report else change.op
     status = "" if change.status == "pending" else f" · {change.status}"
-    about = [memory.place for memory in change.touched if change.op not in ("supersede", "escalate")]
+    about = [memory.place for memory in change.touched if change.finding or change.op not in ("supersede", "escalate")]
     facts = [safe(" ".join([kind, *about])), *[count(change.sessions, "session")] * bool(change.sessions)]
     return f"{style(change.id, fg='yellow')}  {' · '.join(facts)}{status}{' · to be deepened' * change.to_deepen}"
 
@@ -49,7 +49,7 @@ def _quote(item: Evidence, *, whole: bool) -> str:
 def summary(change: Change) -> Iterator[str]:
     yield _heading(change)
     yield style(wrap(change.text, most=3), bold=True)
-    if change.op != "add" or change.comment:
+    if (change.op != "add" and change.reason != change.text) or change.comment:
         yield wrap(change.comment or change.reason)
     if change.sessions:
         yield _quote(change.evidence[-1], whole=False)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, expand, real
-from dreaming.records.memories import Memory
+from dreaming.records.memories import Contents, Memory
 from dreaming.stores import markdown
 from dreaming.stores.instructions import BEGIN, Instructions
 from dreaming.stores.store import Store
@@ -17,6 +17,7 @@ from dreaming.stores.vault import Vault
 
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT_DEPTH = 5
+_FOR_ALL = " for all"  # Among the settings: the vault's folder was set by the user's own file.
 
 
 class Places(Struct, frozen=True):
@@ -31,6 +32,9 @@ class Context(Struct, frozen=True):
     instructions: Store  # For notes that keep being ignored.
     memories: tuple[Memory, ...]
     warnings: tuple[str, ...]
+    stores: tuple[Store, ...]
+    contents: tuple[Contents, ...]  # Of each store.
+    one_vault: bool  # The user's settings give every project the same vault.
 
 
 def _text(path: Path, draft: Draft) -> str:
@@ -55,7 +59,7 @@ def _claude_settings(places: Places, draft: Draft, warnings: list[str]) -> dict[
             warnings.append(
                 f"{path} came with the clone and moves memory to {folder}. To use it, pass --store vault:{folder}."
             )
-        settings |= found
+        settings |= found | ({_FOR_ALL: path.parent == places.claude} if _memory_folder(found, places) else {})
     return settings
 
 
@@ -67,19 +71,19 @@ def _memory_folder(settings: Mapping[str, object], places: Places) -> Path | Non
     return folder if folder.is_absolute() else None
 
 
-def _is_prose(file: Path) -> bool:
+def is_prose(file: Path) -> bool:
     """A cloned link or import must not be able to pull a key file into a bundle, or lead a write to one."""
     return real(file).endswith((".md", ".mdx", ".mdc", ".txt", "rules", "README"))
 
 
 def _in(folder: Path, names: Sequence[str]) -> list[Path]:
-    return [file for name in names if os.path.exists(file := folder / name) and _is_prose(file)]
+    return [file for name in names if os.path.exists(file := folder / name) and is_prose(file)]
 
 
 def _instruction_files(places: Places) -> Iterator[Path]:
     for folder in (places.root, *places.root.parents):
         yield from _in(folder, (*_CLAUDE_FILES, "AGENTS.md"))
-        yield from filter(_is_prose, sorted((folder / ".claude/rules").rglob("*.md")))
+        yield from filter(is_prose, sorted((folder / ".claude/rules").rglob("*.md")))
     yield places.claude / "CLAUDE.md"
     yield from sorted((places.claude / "rules").rglob("*.md"))
 
@@ -94,7 +98,7 @@ def _with_imports(files: Sequence[Path], places: Places, draft: Draft) -> list[P
             if "@" in (text := _text(file, draft))
             for name in markdown.parse(text).imports
         )
-        files = [file for file in imported if _is_prose(file) and os.path.isfile(file)]
+        files = [file for file in imported if is_prose(file) and os.path.isfile(file)]
     return list(found.values())
 
 
@@ -102,7 +106,7 @@ def _main_file(root: Path, with_block: Sequence[Path]) -> Path:
     """Claude Code reads AGENTS.md only while there is no CLAUDE.md, so creating one would hide it."""
     existing = _in(root, (*_CLAUDE_FILES, "AGENTS.md"))
     marked = [file for file in existing if file in with_block and file.name != "AGENTS.md"]
-    return (*marked, *existing, *filter(_is_prose, [root / "CLAUDE.md"]), root / ".claude/CLAUDE.md")[0]
+    return (*marked, *existing, *filter(is_prose, [root / "CLAUDE.md"]), root / ".claude/CLAUDE.md")[0]
 
 
 def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) -> Context:
@@ -123,7 +127,7 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
         destination = Instructions(with_block[0])
     elif places.claude.is_dir():
         destination = vault if vault_is_on else main
-    elif _is_prose(places.root / "AGENTS.md"):
+    elif is_prose(places.root / "AGENTS.md"):
         destination = Instructions(places.root / "AGENTS.md")
     else:
         destination = main
@@ -139,4 +143,7 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
         next((store for store in chosen if isinstance(store, Instructions)), main),
         tuple(memory for each in contents for memory in each.memories),
         (*warnings, *(warning for each in contents for warning in each.warnings)),
+        tuple(distinct.values()),
+        tuple(contents),
+        vault_is_on and bool(settings.get(_FOR_ALL)),
     )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from dreaming.records.events import stamp
 from dreaming.records.memories import Memory
-from dreaming.repository import git
+from dreaming.repository.history import git
 
 
 def written_at(memory: Memory) -> str:

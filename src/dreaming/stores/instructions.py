@@ -1,6 +1,5 @@
-"""The `instructions` store: a marked block in AGENTS.md, CLAUDE.md or GEMINI.md. Text outside it is only read."""
+"""The `instructions` store: AGENTS.md, CLAUDE.md or GEMINI.md. Lessons go into a marked block."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,9 +8,10 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.records.changes import Change, Op
-from dreaming.records.memories import Contents, Memory
-from dreaming.stores import markdown
-from dreaming.stores.lines import Lines, split
+from dreaming.records.lessons import Repair
+from dreaming.records.memories import Contents, Defect, Memory
+from dreaming.stores import markdown, rules
+from dreaming.stores.lines import Lines, defects, split
 
 BEGIN = "<!-- dreaming:begin -->"
 END = "<!-- dreaming:end -->"
@@ -39,15 +39,23 @@ class Instructions:
         try:
             data = draft.read(self.loaded)
         except DreamingError as error:
-            return Contents(warnings=(f"{error} Lessons may repeat what it says.",))
+            return Contents(
+                warnings=(f"{error} Lessons may repeat what it says.",),
+                defects=(Defect(str(self.loaded), 1, str(error)),),
+            )
         if not data:
             return Contents()
         text = decode(data)
-        block = _block(text) or ()
-        rules = markdown.parse(text).rules
-        return Contents(
-            tuple(replace(rule.memory(self.name), kind="lesson" if rule.start in block else "rule") for rule in rules)
+        block, markers, found = _block(text), _markers(text), defects(self.loaded, data)
+        if markers and block is None:
+            found.append(
+                Defect(str(self.loaded), markers[0][1] + 1, f"It needs one {BEGIN} line and then one {END} line.")
+            )
+        memories = (
+            replace(rule.memory(self.name), kind="lesson" if rule.start in (block or ()) else "rule")
+            for rule in markdown.parse(text).rules
         )
+        return Contents(tuple(memories), texts={str(self.loaded): text}, defects=tuple(found))
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         return markdown.rule_id(markdown.one_line(change.text))
@@ -59,36 +67,32 @@ class Instructions:
             file.insert(len(file.lines), *gap, BEGIN, _HEADING, "", END)
         block = self._own_block(file)
         last = max((index for index in block if file.lines[index].lstrip().startswith(("-", "*"))), default=None)
-        rules = markdown.parse(file.text).rules
-        after = next((rule.end for rule in rules if rule.start == last), block.stop)
+        after = next((rule.end for rule in markdown.parse(file.text).rules if rule.start == last), block.stop)
         file.insert(after, f"- {markdown.one_line(change.text)}")
         file.save()
 
     def can(self, op: Op, memory: Memory) -> bool:
-        return memory.kind == "lesson" and op != "verify"  # A line has no place for a date.
+        return rules.can(op, memory)
 
     def revise(self, change: Change, draft: Draft) -> None:
         assert change.revises
-        file = Lines(self.loaded, draft)
-        rule = self._own_rule(file, change.revises.id)
-        text = f"{rule.text} (Contested: {change.text})" if change.op == "contest" else change.text
-        indent = re.match(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?", file.lines[rule.start])
-        file.replace(rule.start, rule.end, f"{indent[0] if indent else ''}{markdown.one_line(text)}")
+        file, rule = self._find(change.revises, draft)
+        rules.reword(file, rule, f"{rule.text} (Contested: {change.text})" if change.op == "contest" else change.text)
+
+    def repair(self, repair: Repair, memory: Memory | None, draft: Draft) -> None:
+        assert memory
+        file, rule = self._find(memory, draft)
+        rules.swap(file, rule.start, rule.end, repair.swaps)
         file.save()
 
-    def archive(self, target: str, draft: Draft) -> None:
+    def archive(self, memory: Memory, draft: Draft) -> None:
         """The line leaves the file, which the agent loads whole. The ledger keeps it."""
-        file = Lines(self.loaded, draft)
-        rule = self._own_rule(file, target)
-        file.replace(rule.start, rule.end)
-        file.save()
+        rules.remove(*self._find(memory, draft))
 
-    def _own_rule(self, file: Lines, name: str) -> markdown.Rule:
-        block = self._own_block(file)
-        rule = next((rule for rule in markdown.parse(file.text).rules if rule.id == name and rule.start in block), None)
-        if rule is None:
-            raise DreamingError(f"The lesson {name} is no longer in {self.loaded}.")
-        return rule
+    def _find(self, memory: Memory, draft: Draft) -> tuple[Lines, markdown.Rule]:
+        file = Lines(self.loaded, draft)
+        block = self._own_block(file) if memory.kind == "lesson" else _block(file.text)
+        return file, rules.find(file, memory, block or ())
 
     def _own_block(self, file: Lines) -> range:
         if (block := _block(file.text)) is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
+from dreaming.records.memories import Defect
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONFLICT = re.compile(r"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
@@ -16,20 +17,31 @@ def split(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def _fault(data: bytes) -> tuple[int, str] | None:
+    """Why the file cannot be edited safely, with the line."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        return 1, "is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8."
+    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)):
+        return text.count("\n", 0, conflict.start()) + 1, "has merge-conflict markers. Resolve the conflict first."
+    return None
+
+
+def defects(path: Path, data: bytes) -> list[Defect]:
+    return [Defect(str(path), fault[0], f"This file {fault[1]}")] if (fault := _fault(data)) else []
+
+
 class Lines:
     def __init__(self, path: Path, draft: Draft) -> None:
         data = draft.read(path) or b""
         self._path, self._draft = path, draft
         self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = "\0"
-        if "\0" in text:
-            raise DreamingError(f"{path} is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8.")
-        if _CONFLICT.search(text):
-            raise DreamingError(f"{path} has merge-conflict markers. Resolve the conflict first.")
-        self.lines = split(text)
+        if fault := _fault(data):
+            raise DreamingError(f"{path} {fault[1]}")
+        self.lines = split(data.decode("utf-8-sig"))
         ends = [line[len(line.rstrip("\r\n")) :] for line in self.lines]
         self.end = max(("\n", "\r\n", "\r"), key=ends.count)
 

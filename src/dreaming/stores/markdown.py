@@ -13,8 +13,12 @@ from dreaming.records.signals import short_id
 from dreaming.stores.frontmatter import split_frontmatter
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+    from collections.abc import Sequence
 
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_PIN = re.compile(r"<!--\s*(?:dreaming:)?pin(?:ned)?\s*-->")
 _CODE_OR_IMPORT = re.compile(r"`[^`]*`|(?<!\S)(@\S*[\w/])")
 
 
@@ -25,13 +29,22 @@ class Rule(Struct, frozen=True):
     heading: str
     start: int  # Lines, from 0.
     end: int
+    anchors: bool = False
+    lead: str = ""
 
     @property
     def id(self) -> str:
         return rule_id(self.text)
 
     def memory(self, store: str, path: str = "") -> Memory:
-        return Memory(self.id, store, redact(self.text), title=redact(self.heading), path=path, line=self.start + 1)
+        memory = Memory(self.id, store, redact(self.text), title=redact(self.heading), path=path, line=self.start + 1)
+        return replace(
+            memory,
+            end=self.end,
+            anchors=self.anchors,
+            lead=self.lead and rule_id(self.lead),
+            pinned=bool(_PIN.search(self.text)),
+        )
 
 
 class Document(Struct, frozen=True):
@@ -51,6 +64,23 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark").disable("inline")
 
 
+def _anchors(tokens: "Sequence[Token]", position: int) -> bool:
+    """Whether the paragraph leads into what follows, is one part of a list item, or is a table."""
+    text, around = tokens[position].content, [each.type for each in tokens[max(0, position - 2) : position + 3]]
+    in_part = tokens[position].level > 2 and (around[0], around[-1]) != ("list_item_open", "list_item_close")
+    return in_part or text.startswith("|") or (text.rstrip("* ").endswith(":") and around[-1] != "fence")
+
+
+def _lead(leads: dict[int, str], token: "Token") -> str:
+    """What a list item hangs under: a label or another item. `leads` holds the latest paragraph at each depth."""
+    for level in [level for level in leads if level >= token.level]:
+        del leads[level]
+    above = " ".join(leads.values())
+    is_label = token.level > 1 or token.content.startswith("**") or token.content.rstrip("* ").endswith(":")
+    leads |= {token.level: token.content} if is_label else {}
+    return above
+
+
 @lru_cache(maxsize=16)
 def parse(text: str) -> Document:
     head, body = split_frontmatter(text)
@@ -59,22 +89,23 @@ def parse(text: str) -> Document:
     code: set[int] = set()
     imports: list[str] = []
     heading, previous = "", ""
-    for token in tokens:
+    leads: dict[int, str] = {}
+    for position, token in enumerate(tokens):
         start, end = token.map or (0, 0)
         if token.type == "inline" and previous == "heading_open":
-            heading = token.content
+            heading, leads = token.content, {}
         elif token.type == "inline":
-            rules.append(Rule(token.content, heading, start, end))
+            rules.append(Rule(token.content, heading, start, end, _anchors(tokens, position), _lead(leads, token)))
             imports += filter(None, _CODE_OR_IMPORT.findall(token.content))
         elif token.type == "html_block" and (visible := re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", token.content).strip()):
-            rules.append(Rule(visible, heading, start, end))
+            rules.append(Rule(visible, heading, start, end, anchors=True))
         elif token.type in ("fence", "code_block"):
             code.update(range(start, end))
             if previous == "paragraph_close":
                 spans = "\n".join(f"`{' '.join(line.split())}`" for line in token.content.splitlines() if line.strip())
                 rules[-1] = replace(rules[-1], text=f"{rules[-1].text}\n{spans}", end=end)
             else:
-                rules.append(Rule(token.content.strip(), heading, start, end))
+                rules.append(Rule(token.content.strip(), heading, start, end, anchors=True))
         previous = token.type
     return Document(tuple(rules), frozenset(code), tuple(name[1:] for name in imports))
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from dreaming.files import Draft
 from dreaming.records.changes import Change, Op
+from dreaming.records.lessons import Repair
 from dreaming.records.memories import Contents, Memory
 
 
@@ -28,5 +29,8 @@ class Store(Protocol):
     def revise(self, change: Change, draft: Draft) -> None:
         """Draft an update, merge, verify or contest of `change.revises` in place, or raise DreamingError."""
 
-    def archive(self, target: str, draft: Draft) -> None:
+    def repair(self, repair: Repair, memory: Memory | None, draft: Draft) -> None:
+        """Draft a mechanical edit of that memory or of the index, or raise DreamingError."""
+
+    def archive(self, memory: Memory, draft: Draft) -> None:
         """Draft taking a memory out of use, or raise DreamingError."""

@@ -6,19 +6,20 @@ import unicodedata
 from collections.abc import Collection
 from itertools import count
 from pathlib import Path
+from urllib.parse import quote
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
-from dreaming.language.redaction import redact
+from dreaming.language.redaction import shorten
 from dreaming.records.changes import Change, Op
-from dreaming.records.lessons import split_situation
-from dreaming.records.memories import Contents, Memory
-from dreaming.stores import markdown, vault_index, vault_note
-from dreaming.stores.frontmatter import fields, split_frontmatter
-from dreaming.stores.lines import Lines
+from dreaming.records.lessons import Repair, split_situation
+from dreaming.records.memories import Contents, Defect, Memory
+from dreaming.stores import markdown, rules, vault_index, vault_note
+from dreaming.stores.lines import Lines, defects
 from dreaming.stores.vault_index import INDEX, OVERFLOW
 
 _TITLE = 70
+_HOOK = 150
 
 
 def _title_and_hook(title: str, text: str) -> tuple[str, str]:
@@ -48,38 +49,32 @@ class Vault:
             ) from error
 
     def load(self, draft: Draft) -> Contents:
-        texts, warnings = {}, []
+        texts, warnings, found = {}, [], []
         for name in self._files():
             try:
                 if (data := draft.read(self._folder / name)) is not None:
                     texts[name] = decode(data)
+                    found += defects(self._folder / name, data)
             except DreamingError as error:
                 warnings.append(f"{error} Lessons may repeat what it says.")
-        memories, listed = [], {}
-        indexes = {name: texts.pop(name) for name in (INDEX, OVERFLOW) if name in texts}
-        for name, text in indexes.items():
-            for rule in markdown.parse(text).rules:
-                if (found := vault_index.entry(rule.text)) and found[0] in (*texts, OVERFLOW):
-                    listed[found[0]] = found[1:]
-                else:  # Older vaults keep their memory in the index itself.
-                    memories.append(rule.memory(self.name, str(self._folder / name)))
-        memories += [self._note(name, text, *listed.get(name, ("", ""))) for name, text in texts.items()]
-        return Contents(tuple(memories), tuple(warnings))
-
-    def _note(self, file: str, text: str, title: str, hook: str) -> Memory:
-        head, body = split_frontmatter(text)
-        meta = fields(head)
-        dates = (meta.get(key, "")[:10] for key in ("updated", "modified", "created"))
-        return Memory(
-            id=file,
-            store=self.name,
-            text=redact(body.strip()),
-            kind="note",
-            title=redact(title or meta.get("name") or file[:-3]),
-            summary=redact(meta.get("description") or hook),
-            path=str(self._folder / file),
-            type=meta.get("type", "").lower(),
-            written=max((date for date in dates if re.fullmatch(r"\d{4}-\d\d-\d\d", date)), default=""),
+                found.append(Defect(str(self._folder / name), 1, str(error)))
+        notes = {name: text for name, text in texts.items() if name not in (INDEX, OVERFLOW)}
+        entries, prose = vault_index.read(self._folder, texts, self.name)
+        listed = {entry.target: (entry.title, entry.hook) for entry in reversed(entries)}
+        read = [
+            vault_note.read(self.name, self._folder / name, text, *listed.get(name, ("", "")))
+            for name, text in notes.items()
+        ]
+        # Older vaults have no frontmatter at all, and that is no fault.
+        framed = 2 * sum(bool(note.head) for note, _ in read) > len(read)
+        found += (
+            Defect(note.file, 1, fault)
+            for note, own in read
+            if (fault := own or "It has no frontmatter, as the other notes do." * (framed and not note.head))
+        )
+        paths = {str(self._folder / name): text for name, text in texts.items()}
+        return Contents(
+            (*prose, *(note for note, _ in read)), tuple(warnings), paths, tuple(found), entries, vault_index.MAX_BYTES
         )
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
@@ -95,19 +90,68 @@ class Vault:
             raise DreamingError(f"{self._folder / file} has appeared since this plan was made.")
         draft.write(self._folder / file, vault_note.new(file, change).encode())
         title, hook = _title_and_hook(change.title, markdown.one_line(change.summary or change.text))
-        vault_index.add(self._folder, vault_index.line_for(file, title, hook), draft)
+        vault_index.add(self._folder, vault_index.line_for(file, title, hook), draft, change.type)
 
     def can(self, op: Op, memory: Memory) -> bool:
-        return memory.kind == "note"
+        return memory.kind == "note" or rules.can(op, memory)
+
+    def _current(self, name: str, draft: Draft) -> Memory:
+        if (data := draft.read(self._folder / name)) is None:
+            raise DreamingError(f"{self._folder / name} is no longer there.")
+        return vault_note.read(self.name, self._folder / name, decode(data), "", "")[0]
+
+    def _relink(self, change: Change, draft: Draft) -> None:
+        """Links to the notes that a merge takes in now lead to the one that stays."""
+        kept, gone = (
+            change.revises,
+            [each for each in change.retires if each.store == self.name and each.kind == "note"],
+        )
+        for name in self._files() if kept and gone else ():
+            data = draft.read(self._folder / name) or b""
+            if kept and b"[[" in data and name not in (INDEX, OVERFLOW) and not self._current(name, draft).pinned:
+                vault_note.relink(self._folder / name, gone, kept, draft)
+
+    def repair(self, repair: Repair, memory: Memory | None, draft: Draft) -> None:
+        if memory:
+            file = Lines(Path(memory.file), draft)
+            rule = None if memory.kind == "note" else rules.find(file, memory)
+            rules.swap(file, *((rule.start, rule.end) if rule else (0, len(file.lines))), repair.swaps)
+            file.save(shared=bool(rule))
+            vault_index.reword(
+                self._folder,
+                memory.id,
+                lambda *words: (rules.swapped(words[0], repair.swaps), rules.swapped(words[1], repair.swaps)),
+                draft,
+            )
+        elif repair.action == "list":
+            note = self._current(repair.name, draft)
+            title = re.sub(r"[-_]+", " ", note.name or note.names[1][:-3])
+            hook = note.summary or shorten(" ".join(note.text.strip("# ").partition("\n\n")[0].split()), _HOOK)
+            vault_index.add(
+                self._folder,
+                vault_index.line_for(quote(note.id), title[:1].upper() + title[1:], hook),
+                draft,
+                note.type,
+            )
+        elif repair.action == "reword":
+            vault_index.reword(self._folder, repair.name, lambda title, _: (title, repair.text), draft)
+        elif repair.action == "spill":
+            vault_index.spill(self._folder, draft)
+        else:
+            vault_index.remove(self._folder, repair.name, draft, keep=int(repair.action == "list-once"))
 
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises
         assert memory
-        path = self._folder / memory.id
-        data = draft.read(path)
-        if data is None or self._note(memory.id, decode(data), "", "").text != memory.text:
+        path = Path(memory.file)
+        if memory.kind != "note":
+            file = Lines(path, draft)
+            rules.reword(file, rules.find(file, memory), change.text)
+            return
+        if self._current(memory.id, draft).text != memory.text:
             raise DreamingError(f"{path} is no longer as it was when this was proposed.")
         vault_note.revise(Lines(path, draft), change)
+        self._relink(change, draft)
         if change.op == "contest":
             vault_index.reword(self._folder, memory.id, lambda title, hook: (title, f"(contested) {hook}"), draft)
         elif change.summary:
@@ -119,8 +163,12 @@ class Vault:
 
             vault_index.reword(self._folder, memory.id, reworded, draft)
 
-    def archive(self, target: str, draft: Draft) -> None:
-        note = self._folder / target
+    def archive(self, memory: Memory, draft: Draft) -> None:
+        note = Path(memory.file)
+        if memory.kind != "note":  # Older vaults keep their memory in the index itself.
+            file = Lines(note, draft)
+            rules.remove(file, rules.find(file, memory))
+            return
         if (data := draft.read(note)) is None:
             raise DreamingError(f"{note} is no longer there.")
         if note.is_symlink():
@@ -129,4 +177,4 @@ class Vault:
         places = (self._folder / ".dream" / "archive" / name for name in names)
         draft.write(next(place for place in places if draft.read(place) is None), data)
         draft.write(note, None)
-        vault_index.remove(self._folder, target, draft)
+        vault_index.remove(self._folder, memory.id, draft)

@@ -1,16 +1,22 @@
-"""One note of a vault: writing a new one, and editing one in place."""
+"""One note of a vault: reading it, writing a new one, and editing one in place."""
 
 import json
 import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import get_args
 
 from dreaming.errors import DreamingError
-from dreaming.files import decode
+from dreaming.files import Draft, decode
+from dreaming.language.redaction import redact
 from dreaming.records.changes import Change
 from dreaming.records.lessons import split_situation
-from dreaming.stores import markdown
+from dreaming.records.memories import Memory, MemoryType
+from dreaming.stores import frontmatter, markdown
 from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.lines import Lines, split
 
+_WIKILINK = re.compile(r"\[\[([^\]|#\n]+)")
 _NOTE = """\
 ---
 name: {name}
@@ -29,6 +35,54 @@ metadata:
 
 **How to apply:** {how}
 """
+
+
+def _date(meta: Mapping[str, str], *keys: str) -> str:
+    return max((date for key in keys if re.fullmatch(r"\d{4}-\d\d-\d\d", date := meta.get(key, "")[:10])), default="")
+
+
+def read(store: str, path: Path, text: str, title: str, hook: str) -> tuple[Memory, str]:
+    """The note, and what is wrong with its form. The title and hook are those of its line in the index."""
+    head, body = split_frontmatter(text)
+    meta, is_yaml = frontmatter.read(head)
+    importance = re.match(r"\d{1,2}\b", meta.get("importance", ""))
+    note = Memory(
+        id=path.name,
+        store=store,
+        text=redact(body.strip()),
+        kind="note",
+        title=redact(title or meta.get("name") or path.name[:-3]),
+        summary=redact(meta.get("description") or hook),
+        path=str(path),
+        type=meta.get("type", "").lower(),
+        written=_date(meta, "updated", "modified", "created"),
+        created=_date(meta, "created"),
+        name=redact(meta.get("name", "")),
+        head=head.count("\n"),
+        pinned=any(meta.get(key, "").lower() in ("true", "yes") for key in ("pinned", "pin")),
+        importance=int(importance[0]) if importance else 0,
+        tags=tuple(redact(tag) for each in meta.get("tags", "").lower().split(",") if (tag := each.strip(" []#\"'"))),
+        cause=redact(meta.get("attribution", meta.get("cause", "")).lower()),
+    )
+    faults = {
+        "Its frontmatter is never closed by a line of three dashes.": not head
+        and re.match(r"\s*---[ \t]*\n[\w-]+:", text),
+        "Its frontmatter is not YAML. A value that has a colon needs quotes.": not is_yaml,
+        f"Its type is none of {', '.join(get_args(MemoryType))}.": note.type and note.type not in get_args(MemoryType),
+        "It has no text.": not note.text,
+    }
+    return note, next((fault for fault, found in faults.items() if found), "")
+
+
+def relink(path: Path, gone: Sequence[Memory], kept: Memory, draft: Draft) -> None:
+    def moved(link: re.Match[str]) -> str:
+        is_gone = any(each.answers_to(link[1]) for each in gone) and not kept.answers_to(link[1])
+        return f"[[{kept.name or kept.id[:-3]}" if is_gone else link[0]
+
+    if path.name != kept.id and _WIKILINK.sub(moved, text := decode(draft.read(path) or b"")) != text:
+        note = Lines(path, draft)
+        note.lines = [_WIKILINK.sub(moved, line) for line in note.lines]
+        note.save()
 
 
 def _scalar(text: str) -> str:
@@ -55,7 +109,7 @@ def new(file: str, change: Change) -> str:
         description=_scalar(markdown.one_line(change.summary or change.text)),
         type=change.type,
         day=_day(change),
-        session=_scalar(change.evidence[0].session),
+        session=_scalar(change.evidence[0].session or "none"),
         text=body,
         why=markdown.one_line(change.reason),
         how=f"{when}, {_how(change).lower()}" if when else _how(change),

@@ -1,0 +1,65 @@
+"""What is wrong in existing memory."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dreaming.records.lessons import Lesson
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Evidence
+
+Flaw = Literal[
+    "secret",
+    "injection",
+    "misleading",
+    "dead-path",
+    "dead-command",
+    "contradiction",
+    "index-overflow",
+    "shared-vault",
+    "duplicate",
+    "already-covered",
+    "dead-link",
+    "orphan",
+    "index-drift",
+    "bad-format",
+    "stale-status",
+    "over-budget",
+    "pattern",
+    "skill-gap",
+    "voice",
+]  # The gravest first.
+
+
+class Finding(Struct, frozen=True):
+    id: str  # Holds until the text that it is about changes, on any machine.
+    kind: Flaw
+    store: str
+    path: str
+    line: int
+    message: str
+    fixable: bool = False  # A run turns it into a change, without a model.
+    evidence: tuple[Evidence, ...] = ()
+
+
+class Issue(Struct, frozen=True):
+    """A finding, with what can be done about it."""
+
+    finding: Finding
+    memories: tuple[Memory, ...] = ()
+    fix: Lesson | None = None
+    judgement: bool = False  # A model could settle it.
+
+
+class PassReport(Struct, frozen=True):
+    name: str
+    status: Literal["ran", "nothing to do", "could not run"]
+    detail: str = ""
+
+
+class Audit(Struct, frozen=True):
+    findings: tuple[Finding, ...]
+    passes: tuple[PassReport, ...]
+    memories: int
+    ignored: tuple[Finding, ...]
+    warnings: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""What a project's checkout has, and had."""

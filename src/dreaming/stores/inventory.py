@@ -1,0 +1,113 @@
+"""Everything in a project that tidying looks at: what this agent loads, and what others do, or only further down."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from dreaming.errors import DreamingError
+from dreaming.files import Draft, decode, real
+from dreaming.records.memories import Contents
+from dreaming.stores import markdown
+from dreaming.stores.context import Context, is_prose
+from dreaming.stores.frontmatter import fields, split_frontmatter
+from dreaming.stores.instructions import Instructions
+from dreaming.stores.store import Store
+
+CLAUDE = "Claude Code"
+
+_AGENTS = {
+    "CLAUDE.md": CLAUDE,
+    "CLAUDE.local.md": CLAUDE,
+    "AGENTS.md": "Codex",
+    "GEMINI.md": "Gemini CLI",
+    "copilot-instructions.md": "Copilot",
+    ".cursorrules": "Cursor",
+}
+_FOREIGN = ("node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees")
+
+
+class Holding(Struct, frozen=True):
+    """A store, with who loads it and where."""
+
+    store: str
+    contents: Contents
+    loaded: str  # The file that is loaded.
+    agents: frozenset[str]
+    folder: Path | None  # It applies in this folder and below. None is everywhere.
+    always: bool  # In every session at the project's root.
+    own: bool  # It is this project's, and no other's.
+
+
+class Skill(Struct, frozen=True):
+    name: str
+    path: str
+    description: str
+    text: str
+
+
+def _folder(store: Store, root: Path, claude: Path) -> Path | None:
+    if not isinstance(store, Instructions):
+        return root
+    if store.loaded.is_relative_to(claude):
+        return None
+    folder = store.loaded.parent
+    hidden = next(
+        (
+            each
+            for each in (folder, *folder.parents)
+            if each.name in (".claude", ".github") and not root.is_relative_to(each)
+        ),
+        None,
+    )
+    folder = hidden.parent if hidden else folder
+    # A file that is imported or named applies wherever the project does.
+    return folder if store.loaded.name in _AGENTS or root.is_relative_to(folder) else root
+
+
+def _agents(store: Store, imported: Sequence[str]) -> frozenset[str]:
+    agents = {_AGENTS.get(store.loaded.name, CLAUDE)}
+    alone = store.loaded.name == "AGENTS.md" and not any(
+        os.path.exists(store.loaded.parent / each) for each in ("CLAUDE.md", ".claude/CLAUDE.md")
+    )
+    return frozenset(agents | {CLAUDE} if alone or real(store.loaded) in imported else agents)
+
+
+def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -> list[Holding]:
+    """`files` are the repository's, from its root."""
+    loaded, draft = list(zip(context.stores, context.contents, strict=True)), Draft()
+    seen = {real(store.loaded) for store in context.stores}
+    for name in (name for name in files if name.rpartition("/")[2] in _AGENTS):
+        path = root / name
+        if real(path) not in seen and is_prose(path) and set(_FOREIGN).isdisjoint(name.split("/")):
+            seen.add(real(path))
+            loaded.append((Instructions(path), Instructions(path).load(draft)))
+    imported = [
+        real(Path(path).parent / name)
+        for store, contents in loaded
+        for path, text in contents.texts.items()
+        if isinstance(store, Instructions) and "@" in text
+        for name in markdown.parse(text).imports
+    ]
+    found = []
+    for store, contents in loaded:
+        folder = _folder(store, root, claude)
+        always = folder is None or root.is_relative_to(folder)
+        own = Path(real(store.loaded)).is_relative_to(root) or not isinstance(store, Instructions)
+        found.append(Holding(store.name, contents, str(store.loaded), _agents(store, imported), folder, always, own))
+    return found
+
+
+def skills(folders: Sequence[Path], warnings: list[str]) -> Iterator[Skill]:
+    """Skills and commands, under each of Claude Code's folders."""
+    for folder in folders:
+        for path in filter(is_prose, sorted([*folder.glob("skills/*/SKILL.md"), *folder.glob("commands/*.md")])):
+            try:
+                text = decode(Draft().read(path) or b"")
+            except DreamingError as error:
+                warnings.append(str(error))
+                continue
+            head, body = split_frontmatter(text)
+            description = fields(head).get("description") or body.strip().partition("\n")[0].strip("# ")
+            yield Skill(path.parent.name if path.name == "SKILL.md" else path.stem, str(path), description, text)

@@ -1,0 +1,115 @@
+"""Running the tidy passes on one project, less what a person has said to ignore."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError
+from dreaming.files import expand
+from dreaming.ledger import audits, transcripts
+from dreaming.records.events import Project
+from dreaming.records.findings import Finding, Issue, PassReport
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Signal
+from dreaming.repository.checkout import Repository
+from dreaming.stores import inventory
+from dreaming.stores.context import Context
+from dreaming.tidy import meaning, passes
+from dreaming.tidy.duplicates import duplicates
+from dreaming.tidy.survey import NothingToDoError, Survey
+from dreaming.transcripts.claude_code import folders
+from dreaming.workspace import Workspace
+
+_MARK = re.compile(r"<!--\s*dreaming:ignore\b([\w\s,-]*?)-->")
+
+
+class Inspection(Struct, frozen=True):
+    issues: tuple[Issue, ...]
+    ignored: tuple[Finding, ...]
+    passes: tuple[PassReport, ...]
+    memories: tuple[Memory, ...]
+
+
+def _neighbours(space: Workspace, project: Project, context: Context) -> list[str]:
+    """Claude Code names a vault after its project's path, with a dash for any sign, or takes one folder for all."""
+    others = {head.project.root for head in transcripts.heads(space.db).values() if head.project.key != project.key}
+    name = folders.folder_name(project.root)
+    return sorted(
+        root for root in others - {"", project.root} if context.one_vault or folders.folder_name(root) == name
+    )
+
+
+def _meaning(space: Workspace) -> meaning.Meaning | None:
+    wanted = space.settings(None).semantic
+    if wanted is False or not meaning.is_installed():
+        return None
+    folder = expand(wanted, space.home) if isinstance(wanted, str) else None
+    return meaning.Meaning(space.db, space.data / "models", folder, space.options.notify)
+
+
+def survey(space: Workspace, project: Project, signals: Sequence[Signal], *, repo_only: bool = False) -> Survey:
+    root, claude = Path(project.root), folders.config_folder(space.home, space.environ)
+    context, repository = space.context(project), Repository(root)
+    holdings = inventory.holdings(context, root, claude, repository.files)
+    return Survey(
+        root,
+        space.now,
+        space.settings(project),
+        [each for each in holdings if not repo_only or Path(each.loaded).is_relative_to(root)],
+        list(inventory.skills(list(dict.fromkeys([root / ".claude", *[claude] * (not repo_only)])), space.warnings)),
+        signals,
+        _neighbours(space, project, context),
+        repository,
+        _meaning(space),
+        space.warnings,
+        {},
+    )
+
+
+def _is_marked(found: Survey, finding: Finding) -> bool:
+    """By a comment on its line, or alone on the line above."""
+    texts = found.holding[finding.store].contents.texts if finding.store in found.holding else {}
+    if "dreaming:ignore" not in texts.get(finding.path, ""):
+        return False
+    *above, own = [line.text for line in found.file(finding.path)[max(0, finding.line - 2) : finding.line]]
+    marks = [_MARK.search(own), *(_MARK.fullmatch(each.strip()) for each in above)]
+    # Whoever plants an injection could plant this too.
+    return finding.kind != "injection" and any(
+        each and (not each[1].strip() or finding.kind in re.split(r"[\s,]+", each[1])) for each in marks
+    )
+
+
+def _is_listed(found: Survey, finding: Finding) -> bool:
+    path = Path(os.path.relpath(finding.path, found.root)).as_posix()
+    rules = (rule.partition(":") for rule in found.settings.ignore)
+    return any(name in (finding.id, finding.kind) and fnmatch(path, glob or "*") for name, _, glob in rules)
+
+
+def inspect(space: Workspace, project: Project, signals: Sequence[Signal], *, repo_only: bool = False) -> Inspection:
+    found = survey(space, project, signals, repo_only=repo_only)
+    issues, reports = passes.inspect(found)
+    cleared = audits.findings(space.db, project, "ignored")
+    ignored = [
+        each
+        for each in issues
+        if each.finding.id in cleared or _is_listed(found, each.finding) or _is_marked(found, each.finding)
+    ]
+    gone = {id(each) for each in ignored}
+    kept = tuple(each for each in issues if id(each) not in gone)
+    return Inspection(kept, tuple(each.finding for each in ignored), tuple(reports), tuple(found.memories))
+
+
+def duplicates_of(space: Workspace, project: Project, names: Collection[tuple[str, str]]) -> list[Finding]:
+    """The certain ones, of the memories with these stores and ids."""
+    with suppress(NothingToDoError, DreamingError):  # The next run says so. This follows a write that succeeded.
+        issues = duplicates(replace(survey(space, project, ()), meaning=None))
+        return [
+            each.finding for each in issues if each.fix and any((one.store, one.id) in names for one in each.memories)
+        ]
+    return []

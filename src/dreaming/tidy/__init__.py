@@ -1,0 +1,1 @@
+"""Passes over existing memory. Each reads a `Survey` and writes nothing."""

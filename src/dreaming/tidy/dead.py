@@ -1,0 +1,178 @@
+"""`dead-path`, `dead-command` and `misleading`: what the repository no longer has, and who went looking for it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.language.display import count
+from dreaming.records.findings import Issue
+from dreaming.records.lessons import Repair, Ruling
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Evidence, support, together
+from dreaming.reflection.wording import strength
+from dreaming.stores.inventory import CLAUDE
+from dreaming.tidy.references import Reference, references
+from dreaming.tidy.survey import NothingToDoError, Survey, cue
+
+_MISSING = re.compile(
+    r"(?i)not exist|no such|not found|no rule to make|missing script|no task|unknown (?:command|recipe)"
+)
+
+
+class _Dead(Struct, frozen=True):
+    reference: Reference
+    message: str
+    successor: str = ""  # What to write in its place, when that is certain.
+    evidence: tuple[Evidence, ...] = ()
+    is_sure: bool = False  # Git saw it go, or an agent looked for it.
+
+
+def _bases(survey: Survey, memory: Memory) -> list[str]:
+    """The folders, from the root, that its paths may start at: its file's, and any that its heading names."""
+    inside = Path(memory.file).parent.is_relative_to(survey.root)
+    named = [
+        name for name in re.findall(r"`([\w./-]+)`", memory.title) if os.path.isdir(survey.root / name.lstrip("/"))
+    ]
+    return [
+        *(name.strip("/") for name in named),
+        os.path.relpath(Path(memory.file).parent, survey.root) if inside else ".",
+        ".",
+    ]
+
+
+def _path(survey: Survey, memory: Memory, reference: Reference, name: str) -> _Dead | None:
+    repository, bases = survey.repository, _bases(survey, memory)
+    places = [os.path.normpath(os.path.join(base, name)) for base in bases]
+    tail = os.path.normpath(name)
+    if any(os.path.lexists(survey.root / place) for place in places) or os.path.lexists(
+        Path(memory.file).parent / name
+    ):
+        return None
+    inside = [place for place in dict.fromkeys(places) if not place.startswith("..")]
+    if not inside or repository.ending_in(tail) or cue("generated").search(tail) or repository.is_branch(tail):
+        return None
+    parent, _, last = tail.rpartition("/")
+    fate = next(filter(None, map(repository.fate, [*inside, tail])), None)
+    # Without a history of it, it is only known for a path if it has a home here.
+    twin = repository.twin(tail)
+    homed = (
+        parent
+        and "." not in parent.lstrip(".")
+        and (repository.ending_in(parent) or repository.has_path(tail) is False)
+    )
+    homes = [f"{home}/{last}" for home in repository.ending_in(parent)] if parent else []
+    if not (fate or twin or homed or reference.linked) or any(map(repository.ignores, homes or inside)):
+        return None
+    if fate and fate.successor:
+        successor = fate.successor
+        if fate.path != tail and (base := fate.path.removesuffix(tail)) != fate.path:
+            successor = successor.removeprefix(base)
+        elif fate.path != tail or reference.linked:
+            successor = os.path.relpath(successor, bases[-2])
+        successor = "./" * name.startswith("./") + successor + "/" * name.endswith("/")
+        return _Dead(reference, f"`{name}` was renamed to `{fate.successor}` on {fate.day} ({fate.commit}).", successor)
+    if fate:
+        return _Dead(reference, f"`{name}` was removed on {fate.day} ({fate.commit}).", is_sure=True)
+    return _Dead(reference, f"`{name}` is not in the repository." + f" There is `{twin}`." * bool(twin))
+
+
+def _dead(survey: Survey, memory: Memory, reference: Reference) -> _Dead | None:
+    if reference.sort == "path":
+        is_note = memory.kind == "note" and reference.linked and "/" not in reference.text  # For the pass on links.
+        return None if is_note else _path(survey, memory, reference, reference.text)
+    if "/" in (script := reference.text.split()[-1]) and not reference.text.startswith(("make ", "just ")):
+        return _path(survey, memory, reference, script)
+    if survey.repository.has_command(reference.text) is not False:
+        return None
+    went = survey.repository.task_fate(reference.text)
+    if went and went.successor:
+        successor = f"{reference.text.rpartition(' ')[0]} {went.successor}"
+        return _Dead(
+            reference, f"`{reference.text}` became `{successor}` on {went.day} ({went.commit}).", went.successor
+        )
+    return _Dead(
+        reference,
+        f"`{reference.text}` is no task of this repository."
+        + (f" It went on {went.day} ({went.commit})." if went else ""),
+    )
+
+
+def _run_into(survey: Survey, memory: Memory, dead: _Dead) -> _Dead:
+    """With the calls that failed on it."""
+    name = dead.reference.text.removeprefix("./").rstrip("/")
+    mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)").search
+    failed = [item for signal in survey.signals if signal.kind == "friction" for item in signal.evidence]
+    evidence = together(item for item in failed if mentions(item.context) and _MISSING.search(item.quote))
+    worked = {
+        signal.worked for signal in survey.signals if signal.kind == "wrong-guess" and signal.subject.endswith(name)
+    }
+    twin = survey.repository.twin(name)
+    found_it = twin and any(each.endswith(twin) for each in worked)
+    is_read = CLAUDE in survey.holding[memory.store].agents  # Only the agent that loads a file is misled by it.
+    successor = dead.successor or (dead.reference.text.replace(name, twin) if found_it else "")
+    return replace(
+        dead, evidence=evidence if is_read else (), successor=successor, is_sure=dead.is_sure or bool(evidence)
+    )
+
+
+def _ruling(memory: Memory, found: list[_Dead]) -> Ruling | None:
+    if memory.pinned:
+        return None
+    swaps = []
+    for dead in (dead for dead in found if dead.successor):
+        head, space, _ = dead.reference.text.rpartition(" ")
+        swaps.append((dead.reference.text, head + space + dead.successor.rpartition(" ")[2]))
+    if swaps:
+        return Ruling("update", (memory,), repair=Repair("swap", memory.store, memory.id, tuple(swaps)))
+    (dead, *more), alone = found, memory.kind != "note" and memory.end == memory.line and not memory.anchors
+    return Ruling("archive", (memory,)) if alone and not more and dead.reference.subject and dead.is_sure else None
+
+
+def _issues(survey: Survey, memory: Memory, found: list[_Dead]) -> Iterator[Issue]:
+    """A memory gets one change, which all its findings that it settles share."""
+    ruling, fix = _ruling(memory, found), None
+    settled = [each for each in found if ruling and (each.successor or ruling.op == "archive")]
+    for dead in found:
+        line, name = dead.reference.line, dead.reference.text
+        issue = survey.issue(
+            "dead-path" if dead.reference.sort == "path" else "dead-command",
+            [memory],
+            dead.message,
+            line=line,
+            about=name,
+            ruling=ruling if dead in settled else None,
+            judgement=True,
+        )
+        if issue.fix and fix is None:
+            evidence = together(*(each.evidence for each in settled))
+            because = " ".join(
+                each.message for each in settled
+            ) + f" Agents ran into that in {count(support(evidence), 'session')}." * bool(evidence)
+            fix = replace(issue.fix, because=because)
+            fix = (
+                replace(fix, evidence=evidence, score=fix.score + strength(evidence, 0.9), finding="misleading")
+                if evidence
+                else fix
+            )
+        yield replace(issue, fix=fix if issue.fix else None)
+        if dead.evidence:
+            sessions, last = count(support(dead.evidence), "session"), dead.evidence[-1].at[:10]
+            message = f"Agents looked for `{name}` and failed in {sessions}, last on {last}."
+            misled = survey.issue("misleading", [memory], message, line=line, about=name)
+            yield Issue(replace(misled.finding, evidence=dead.evidence), (memory,), fix if issue.fix else None)
+
+
+def dead_references(survey: Survey) -> Iterator[Issue]:
+    # A file that other projects load too may be speaking of them.
+    memories = [each for each in survey.memories if survey.holding[each.store].own]
+    if not memories or not survey.repository.files:
+        raise NothingToDoError("The project has no memory, or no files.")
+    for memory in memories:
+        found = (_dead(survey, memory, reference) for reference in references(survey, memory))
+        if dead := [_run_into(survey, memory, each) for each in found if each]:
+            yield from _issues(survey, memory, dead)
+    survey.notes["dead references"] = survey.repository.limits

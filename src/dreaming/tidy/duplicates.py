@@ -1,0 +1,128 @@
+"""`duplicate` and `already-covered`: one fact in two places."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dreaming.errors import DreamingError
+from dreaming.language.likeness import parts_ways, same, skeleton
+from dreaming.language.similarity import tokens
+from dreaming.records.findings import Flaw, Issue
+from dreaming.records.memories import Memory
+from dreaming.tidy import merging, pairs
+from dreaming.tidy.pairs import NOMINATED, claims, refers_to
+from dreaming.tidy.survey import NothingToDoError, Survey
+
+_DETAIL = 3  # A text this many times as long as another is its detail, if anything.
+_FEWEST = 2  # Words that a hand-written line needs to stand by itself.
+_START = 300  # Characters that are compared. Notes open with their point.
+
+
+def _text(memory: Memory) -> str:
+    return " ".join(claims(memory))[:_START]
+
+
+def _says_something(memory: Memory) -> bool:
+    text = _text(memory)
+    is_label = memory.kind == "rule" and (text.endswith(":") or len(skeleton(text)) < _FEWEST)
+    return bool(tokens(text)) and not is_label
+
+
+def _control(text: str) -> str:
+    """Shortened and turned about. The scan has to find it."""
+    words = text.split()
+    words = words[: len(words) - len(words) // 8]
+    half = len(words) // 2
+    return " ".join(["Please", "always", *words[half:], *words[:half]])
+
+
+def _scan(survey: Survey, texts: list[str]) -> list[pairs.Pair]:
+    """A broken scorer and a tidy store both find nothing. The control tells them apart."""
+    longest = max(texts, key=lambda text: len(tokens(text)))
+    planted = [*texts, _control(longest)]
+    try:
+        found, how = pairs.scored(planted, survey.meaning), "meaning and words" if survey.meaning else "words"
+    except DreamingError as error:
+        survey.warnings.append(str(error))
+        found, how = pairs.scored(planted, None), "words"
+    control = max((score for score, _, second in found if second == len(texts)), default=0)
+    if control < NOMINATED:
+        raise DreamingError(
+            f"A planted duplicate scored only {control:.2f}, so this scan proves nothing. Please report it."
+        )
+    found = [pair for pair in found if pair[2] < len(texts)]
+    best = {position: score for score, *pair in reversed(found) for position in pair}
+    bins = Counter(min(9, int(10 * best.get(position, 0))) for position in range(len(texts)))
+    spread = ", ".join(f"{tenth / 10:.1f}+ {bins[tenth]}" for tenth in sorted(bins))
+    survey.notes["duplicates"] = (
+        f"By {how}; {NOMINATED} nominates. Control {control:.2f}. Nearest neighbours: {spread}."
+    )
+    return found
+
+
+def _related(first: Memory, second: Memory) -> bool:
+    """A summary and its detail, or notes that know of each other."""
+    shorter, longer = sorted(len(skeleton(" ".join(claims(each)))) for each in (first, second))
+    return longer > _DETAIL * (shorter + 1) or refers_to(first, second) or refers_to(second, first)
+
+
+def _certain(first: Memory, second: Memory) -> bool:
+    if first.kind == second.kind == "rule":
+        return pairs.same_setting(first, second) and same(first.text, second.text)
+    return pairs.same_setting(first, second) and same(claims(first)[0], claims(second)[0])
+
+
+def _above(survey: Survey, first: Memory, second: Memory) -> bool:
+    """Whether `first` is in an always-loaded file further up."""
+    one, other = survey.holding[first.store].folder, survey.holding[second.store].folder
+    return first.kind != "note" and one != other and other is not None and (one is None or other.is_relative_to(one))
+
+
+def _issue(survey: Survey, group: Sequence[Memory], linked: Sequence[Memory]) -> Issue:
+    top = [each for each in group if all(_above(survey, each, other) for other in group if other != each)]
+    kept = top[0] if top else merging.survivor(group)
+    others = [each for each in group if each != kept]
+    kind: Flaw = "already-covered" if top else "duplicate"
+    # A person may have repeated a rule under a second heading on purpose.
+    twice = any(each.kind == "rule" and each.file == kept.file and each.title != kept.title for each in others)
+    is_ours = all(survey.holding[each.store].own for each in others)
+    ruling = merging.absorb(kept, others, linked) if is_ours and not twice else None
+    message = f"Says the same as {', '.join(map(survey.label, [kept, *others[1:]]))}."
+    if top and not survey.holding[kept.store].own and others[0].kind == "rule":
+        message += " Others who use this repository may not have that file."
+    return survey.issue(kind, [others[0], kept, *others[1:]], message, ruling=ruling, judgement=True)
+
+
+def duplicates(survey: Survey) -> Iterator[Issue]:
+    memories = [
+        each
+        for each in survey.memories if _says_something(each)
+    ]
+    if len(memories) < 2:
+        raise NothingToDoError("There are fewer than two memories.")
+    groups: dict[int, list[int]] = {}
+    doubtful = []
+    for score, one, other in _scan(survey, [_text(each) for each in memories]):
+        first, second = memories[one], memories[other]
+        if score < NOMINATED or not pairs.together(survey, first, second) or _related(first, second):
+            continue
+        if _certain(first, second):
+            group = sorted({*groups.get(one, [one]), *groups.get(other, [other])})
+            # Each may be a copy of the file above them, and still be unknown to the other.
+            if all(pairs.together(survey, memories[group[0]], memories[each]) for each in group):
+                groups |= dict.fromkeys(group, group)
+        # A manual goes over one subject many times, so only its exact repeats are worth a word.
+        elif (first.kind, second.kind) != ("rule", "rule") and not parts_ways(claims(first)[0], claims(second)[0]):
+            doubtful.append((score, one, other))
+    linkers = [each for each in survey.memories if "[[" in each.text]
+    for group in (group for first, group in groups.items() if first == group[0]):
+        members = [memories[position] for position in group]
+        yield _issue(survey, members, [each for each in members if any(refers_to(note, each) for note in linkers)])
+    reported = {position for position, group in groups.items() if position != group[0]}
+    for score, one, other in doubtful:
+        if reported.isdisjoint((one, other)):
+            kept = merging.survivor([memories[one], memories[other]])
+            extra = other if kept == memories[one] else one
+            reported.add(extra)
+            kind: Flaw = "already-covered" if _above(survey, kept, memories[extra]) else "duplicate"
+            message = f"May say the same as {survey.label(kept)} (similarity {score:.2f})."
+            yield survey.issue(kind, [memories[extra], kept], message, judgement=True)

@@ -1,0 +1,94 @@
+"""`secret`, `injection`, `over-budget` and `shared-vault`: what loading this memory exposes, or costs."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from dreaming.language.display import safe
+from dreaming.language.redaction import redact
+from dreaming.language.tokens import estimate
+from dreaming.records.findings import Issue
+from dreaming.tidy.survey import NothingToDoError, Survey, cue
+
+_SECRET = re.compile(r"\[redacted (private-key|token|password|secret)\]")  # An address in a note is no secret.
+_QUOTED = re.compile(r"""\[neutralized\].*?\[/neutralized\]|`[^`]*`|"[^"]*"(?!\s*$)""")
+
+
+def _files(survey: Survey) -> list[tuple[str, str, str]]:
+    if not (files := [(store, *file) for store, contents in survey.contents() for file in contents.texts.items()]):
+        raise NothingToDoError("There is no memory.")
+    return files
+
+
+def secrets(survey: Survey) -> Iterator[Issue]:
+    for store, path, text in _files(survey):
+        for line in survey.file(path) if redact(text) != text else ():
+            clean = redact(line.text)
+            if len(_SECRET.findall(clean)) > len(_SECRET.findall(line.text)):
+                sort = _SECRET.findall(clean)[-1].replace("-", " ")
+                message = (
+                    f"This line holds a {sort}, which goes to the model with it. Revoke it, and remove it by hand."
+                )
+                yield Issue(survey.found("secret", store, path, line.number, message, clean))
+
+
+def injections(survey: Survey) -> Iterator[Issue]:
+    for store, path, text in _files(survey):
+        for line in survey.file(path) if cue("injection").search(text) else ():
+            if line.code is None and (found := cue("injection").search(_QUOTED.sub(" ", line.text))):
+                shown = found[0].strip()
+                what = (
+                    f'"{safe(shown)}" tries to override the agent'
+                    if shown.isprintable()
+                    else f"It has the hidden character {shown!a}"
+                )
+                yield Issue(
+                    survey.found(
+                        "injection", store, path, line.number, f"{what}. Check who wrote it.", redact(line.text)
+                    )
+                )
+
+
+def budget(survey: Survey) -> Iterator[Issue]:
+    sizes = {
+        each.store: estimate(each.contents.texts[each.loaded].encode(errors="replace")[: each.contents.limit])
+        for each in survey.holdings
+        if each.always and each.loaded in each.contents.texts
+    }
+    if not sizes:
+        raise NothingToDoError("Nothing is always loaded.")
+    most, overall = survey.settings.file_tokens, survey.settings.total_tokens
+    for store, size in sizes.items():
+        if size > most:
+            message = f"About {size:,} tokens are loaded into every session, against a budget of {most:,} for one file."
+            yield Issue(survey.found("over-budget", store, survey.holding[store].loaded, 1, message, str(size // 1000)))
+    agents = sorted({agent for store in sizes for agent in survey.holding[store].agents})
+    loads = {
+        agent: {store: size for store, size in sizes.items() if agent in survey.holding[store].agents}
+        for agent in agents
+    }
+    agent, load = max(loads.items(), key=lambda item: sum(item[1].values()))
+    if (total := sum(load.values())) > overall and (len(load) > 1 or total <= most):
+        stores = sorted(load, key=lambda store: -load[store])
+        parts = ", ".join(f"{os.path.basename(survey.holding[store].loaded)} {load[store]:,}" for store in stores[:5])
+        message = (
+            f"{agent} loads about {total:,} tokens into every session, against a budget of {overall:,} in all: {parts}."
+        )
+        yield Issue(
+            survey.found(
+                "over-budget", stores[0], survey.holding[stores[0]].loaded, 1, message, "all", str(total // 1000)
+            )
+        )
+    survey.notes["budget"] = f"{agent} always loads about {total:,} tokens."
+
+
+def shared_vault(survey: Survey) -> Iterator[Issue]:
+    vault = next((each for each in survey.holdings if each.contents.index is not None and each.contents.texts), None)
+    if vault is None:
+        raise NothingToDoError("There is no vault.")
+    if survey.neighbours:
+        message = (
+            f"This vault is also that of {', '.join(survey.neighbours[:5])}, so each project gets the other's notes. "
+            "Give one an autoMemoryDirectory of its own, or rename its folder."
+        )
+        yield Issue(survey.found("shared-vault", vault.store, vault.loaded, 1, message, *survey.neighbours))

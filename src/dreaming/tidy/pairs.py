@@ -1,0 +1,98 @@
+"""Which memories are worth comparing, in time that grows with their number and not with its square."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from dreaming.language.likeness import skeleton
+from dreaming.language.similarity import Index, tokens
+from dreaming.records.memories import Memory
+from dreaming.tidy.meaning import Meaning
+from dreaming.tidy.survey import Survey, cue
+
+NOMINATED = 0.6
+
+_RARE = 4  # The terms of a text under which it is looked up.
+_WINDOW = 12  # Of the texts that have such a term, how many are tried.
+_NEAREST = 3
+_AGREEMENT = 0.1  # Added to the mean of the two scores: words and meaning together say more than either.
+_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`])|\n\s*(?:[-*+] |\d+\. |\n)")
+_ASIDE = re.compile(
+    r"(?s)```.*?(?:```|\Z)|<!--.*?-->|\[\[[^\]\n]*\]\]|(?m:^#+ [^\n]*$)"
+    r"|\*\*(?:Why|How to apply|Contested).*?(?:\n\n|\Z)"
+)
+
+Pair = tuple[float, int, int]
+
+
+def sentences(text: str) -> list[str]:
+    return [part for piece in _SENTENCE.split(text) if (part := " ".join(piece.split()).lstrip("-*+ "))]
+
+
+@lru_cache(maxsize=65536)
+def claims(memory: Memory) -> tuple[str, ...]:
+    """What it asserts, without the reasons, headings and code around that."""
+    text = memory.text if memory.kind == "note" else memory.text.partition("\n`")[0]
+    return tuple(sentences(_ASIDE.sub("\n\n", text).replace("**", "")) or sentences(memory.summary))
+
+
+def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
+    sets = [tokens(text) for text in texts]
+    counts = Counter(term for found in sets for term in found)
+    groups: defaultdict[object, list[int]] = defaultdict(list)
+    for position, found in enumerate(sets):
+        groups[frozenset(skeleton(texts[position])) - {"not"}].append(position)
+        for term in sorted((term for term in found if counts[term] > 1), key=lambda term: (counts[term], term))[:_RARE]:
+            groups[term].append(position)
+    return {
+        (first, second)
+        for group in groups.values()
+        for at, second in enumerate(group)
+        for first in group[max(0, at - _WINDOW) : at]
+    }
+
+
+def scored(texts: Sequence[str], meaning: Meaning | None) -> list[Pair]:
+    """Each text with its nearest few, the lower position first, and the most alike pairs first."""
+    index = Index(texts)
+    scores = {pair: index.between(*pair) for pair in _candidates(texts)}
+    for first, near in enumerate(meaning.neighbours(texts, _NEAREST) if meaning and len(texts) > 1 else ()):
+        for score, second in near:
+            pair = (min(first, second), max(first, second))
+            scores[pair] = min(1, max(scores.get(pair, 0), score, (score + index.between(*pair)) / 2 + _AGREEMENT))
+    kept, seen = [], Counter[int]()
+    for (first, second), score in sorted(scores.items(), key=lambda item: (-round(item[1], 4), item[0])):
+        if min(seen[first], seen[second]) < _NEAREST:
+            seen.update((first, second))
+            kept.append((score, first, second))
+    return kept
+
+
+def together(survey: Survey, first: Memory, second: Memory) -> bool:
+    """Whether one agent has both before it at once."""
+    one, other = survey.holding[first.store], survey.holding[second.store]
+    nested = (
+        not one.folder
+        or not other.folder
+        or one.folder.is_relative_to(other.folder)
+        or other.folder.is_relative_to(one.folder)
+    )
+    return bool(one.agents & other.agents) and nested and (one.own or other.own)
+
+
+def same_setting(first: Memory, second: Memory) -> bool:
+    """A label, or a heading such as "Frontend", may confine a rule to a setting of its own."""
+    named = (
+        {word.lower() for word in cue("setting").findall(each.title)} if each.kind == "rule" else set()
+        for each in (first, second)
+    )
+    return first.lead == second.lead and next(named) == next(named)
+
+
+def links(memory: Memory) -> Iterator[str]:
+    return (re.split(r"[|#]", name)[0].strip() for name in re.findall(r"\[\[([^\]\n]+)\]\]", memory.text))
+
+
+def refers_to(memory: Memory, other: Memory) -> bool:
+    return other.kind == "note" and ("[[" in memory.text and any(map(other.answers_to, links(memory))))

@@ -1,0 +1,48 @@
+"""All the passes. A new one is one function, and one line here."""
+
+from collections.abc import Callable, Iterator
+from typing import get_args
+
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError
+from dreaming.records.findings import Flaw, Issue, PassReport
+from dreaming.tidy import contradictions, dead, drift, duplicates, hazards, index, patterns, skills, status, voice
+from dreaming.tidy.survey import NothingToDoError, Survey
+
+PASSES: dict[str, Callable[[Survey], Iterator[Issue]]] = {
+    "duplicates": duplicates.duplicates,
+    "contradictions": contradictions.contradictions,
+    "dead references": dead.dead_references,
+    "status": status.stale_status,
+    "index": index.index,
+    "formats": index.formats,
+    "agents' files": drift.agents_drift,
+    "voice": voice.voice,
+    "secrets": hazards.secrets,
+    "injections": hazards.injections,
+    "budget": hazards.budget,
+    "shared vault": hazards.shared_vault,
+    "patterns": patterns.patterns,
+    "skills": skills.skill_gaps,
+}
+
+
+def inspect(survey: Survey) -> tuple[list[Issue], list[PassReport]]:
+    """The gravest first."""
+    found: dict[tuple[str, str, int], Issue] = {}
+    reports = []
+    for name, look in PASSES.items():
+        try:
+            for issue in look(survey):
+                finding = replace(issue.finding, fixable=issue.fix is not None)
+                found.setdefault((finding.id, finding.path, finding.line), replace(issue, finding=finding))
+            reports.append(PassReport(name, "ran", survey.notes.get(name, "")))
+        except NothingToDoError as reason:
+            reports.append(PassReport(name, "nothing to do", str(reason)))
+        except DreamingError as error:
+            reports.append(PassReport(name, "could not run", str(error)))
+    order = get_args(Flaw)
+    return sorted(
+        found.values(), key=lambda each: (order.index(each.finding.kind), each.finding.path, each.finding.line)
+    ), reports

@@ -1,0 +1,74 @@
+"""`skill-gap`: a routine that people keep typing, and skills that are doubled or retired. Only ever advice."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from dreaming.language.likeness import parts_ways
+from dreaming.language.prose import own_words
+from dreaming.language.redaction import shorten
+from dreaming.language.similarity import telling
+from dreaming.language.terms import overlap, words
+from dreaming.language.vocabulary import vocabulary
+from dreaming.records.findings import Issue
+from dreaming.records.signals import Evidence, support
+from dreaming.tidy import pairs
+from dreaming.tidy.survey import NothingToDoError, Survey, cue
+
+_STEPS = 3
+_SESSIONS = 3
+_SAME = 0.7  # The share of terms that two tellings of a routine, or two skills, have in common.
+_COVERED = 0.6
+
+
+def _is_routine(text: str) -> bool:
+    steps = [
+        words(part)[:3]
+        for part in text.replace(" and ", ",").replace(" then ", ",").replace("\n", ",").replace(". ", ",").split(",")
+    ]
+    return sum(not vocabulary().verbs.isdisjoint(step) for step in steps) >= _STEPS
+
+
+def _routines(survey: Survey) -> Iterator[Issue]:
+    typed = (signal.evidence[0] for signal in survey.signals if signal.kind in ("turn", "redirection"))
+    groups: dict[frozenset[str], list[Evidence]] = {}
+    for item in sorted(
+        (item for item in typed if _is_routine(item.quote) and own_words(item.quote)), key=lambda item: item.at
+    ):
+        terms = telling(item.quote)
+        groups.setdefault(next((first for first in groups if overlap(first, terms) >= _SAME), terms), []).append(item)
+    for terms, said in groups.items():
+        shipped = any(
+            len(terms & telling(f"{each.name} {each.description} {each.text[:2000]}")) >= _COVERED * len(terms)
+            and len(terms & telling(f"{each.name} {each.description}")) > 1
+            for each in survey.skills
+        )
+        if support(said) >= _SESSIONS and not shipped:
+            wording = shorten(" ".join(min((item.quote for item in said), key=len).split()), 200)
+            message = f'This routine was typed in {support(said)} sessions, and could be a skill: "{wording}"'
+            finding = survey.found("skill-gap", "", str(survey.root / ".claude/skills"), 1, message, said[0].mark)
+            yield Issue(replace(finding, evidence=tuple(said)))
+
+
+def _existing(survey: Survey) -> Iterator[Issue]:
+    skills = [each for each in survey.skills if len(telling(each.description)) >= _STEPS]
+    for score, one, other in pairs.scored([each.description for each in skills], None):
+        first, second = skills[one], skills[other]
+        if score >= _SAME and not parts_ways(first.description, second.description):
+            message = f'The skills "{second.name}" and "{first.name}" are described nearly alike.'
+            yield Issue(survey.found("skill-gap", "", second.path, 1, message, first.description, second.description))
+    for skill in survey.skills:
+        if found := cue("retired").search(skill.text[:600]):
+            message = f'The skill "{skill.name}" says "{found[0].strip()}", and is still offered to the agent.'
+            yield Issue(
+                survey.found(
+                    "skill-gap", "", skill.path, skill.text.count("\n", 0, found.end()) + 1, message, skill.text
+                )
+            )
+
+
+def skill_gaps(survey: Survey) -> Iterator[Issue]:
+    if not survey.signals and not survey.skills:
+        raise NothingToDoError("There are no transcripts and no skills.")
+    yield from _routines(survey)
+    yield from _existing(survey)

@@ -1,0 +1,59 @@
+"""`stale-status`: claims that were true on their day. Only a person or a model can tell whether they still are."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from dreaming.language.redaction import shorten
+from dreaming.records.findings import Issue
+from dreaming.records.memories import Memory
+from dreaming.tidy.pairs import claims
+from dreaming.tidy.survey import NothingToDoError, Survey, cue
+
+
+def _prose(memory: Memory) -> list[str]:
+    return [re.sub(r"`[^`]*`", "…", each) for each in (*claims(memory), memory.summary)]
+
+
+def _belied_name(memory: Memory) -> str:
+    name = re.sub(r"[-_]", " ", f"{memory.id} {memory.name}") if memory.kind == "note" else ""
+    if (stuck := cue("stuck").search(name)) and (fine := cue("unstuck").search(" ".join(_prose(memory)))):
+        return f'Its name says "{stuck[0]}", and its text says "{fine[0]}".'
+    return ""
+
+
+def _task_state(memory: Memory) -> str:
+    found = next(
+        (each for each in _prose(memory) if cue("task_state").search(each) and not cue("conditional").search(each)),
+        None,
+    )
+    return f'This is the state of a task, which goes out of date: "{shorten(found, 120)}"' if found else ""
+
+
+def _unsolved(memory: Memory) -> str:
+    text = " ".join(_prose(memory))
+    named = cue("solution").search(re.sub(r"[-_]", " ", f"{memory.id} {memory.title} {memory.summary} {text[:80]}"))
+    failed = memory.kind != "rule" and named and cue("unsolved").search(" ".join(claims(memory)[-1:]))
+    if failed and not cue("owns_up").search(f"{memory.title} {text}"):
+        return f'It is written as a solution, and ends with "{failed[0]}". Label it unsolved.'
+    return ""
+
+
+def _undated_refusal(memory: Memory) -> str:
+    found = next(
+        (each for each in _prose(memory) if cue("broken_tool").search(each) and not cue("conditional").search(each)),
+        None,
+    )
+    if found and not cue("dated").search(f"{memory.summary} {memory.text}"):
+        return f'It says that something does not work, with no date or version to test that by: "{shorten(found, 120)}"'
+    return ""
+
+
+_RULES: tuple[Callable[[Memory], str], ...] = (_belied_name, _task_state, _unsolved, _undated_refusal)
+
+
+def stale_status(survey: Survey) -> Iterator[Issue]:
+    if not survey.memories:
+        raise NothingToDoError("There is no memory.")
+    for memory in survey.memories:
+        if survey.holding[memory.store].own and (message := next(filter(None, (rule(memory) for rule in _RULES)), "")):
+            yield survey.issue("stale-status", [memory], message, about=memory.summary, judgement=True)

@@ -1,0 +1,131 @@
+"""What every pass works from, and how it says what it found."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from dreaming.language import datafiles
+from dreaming.language.redaction import excerpt
+from dreaming.records.findings import Finding, Flaw, Issue
+from dreaming.records.lessons import Lesson, Ruling
+from dreaming.records.memories import Contents, Memory
+from dreaming.records.signals import Evidence, Signal, short_id
+from dreaming.repository.checkout import Repository
+from dreaming.settings import Settings
+from dreaming.stores.inventory import Holding, Skill
+from dreaming.tidy.meaning import Meaning
+
+TIDY = "tidy-"  # Starts the key of a fix.
+_SCORE = 1.0  # Below the lessons that people repeated.
+_FENCE = re.compile(r"\s*(```+|~~~+)\s*(\w*)")
+
+
+class NothingToDoError(Exception):
+    """A pass has nothing to look at. The message says what is lacking."""
+
+
+class Line(Struct, frozen=True):
+    number: int
+    text: str  # As it is in the file, secrets included.
+    code: str | None = None  # The language of its code block, if it is in one.
+
+
+@cache
+def _cues() -> dict[str, str]:
+    return datafiles.load("tidy.toml", dict[str, str])
+
+
+@cache
+def cue(name: str) -> re.Pattern[str]:
+    return re.compile(_cues()[name], re.IGNORECASE | re.MULTILINE)
+
+
+def _lines(text: str) -> Iterator[Line]:
+    fence, language = "", ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if (mark := _FENCE.match(line)) and (not fence or (mark[1].startswith(fence) and not mark[2])):
+            fence, language = ("", "") if fence else (mark[1], mark[2].lower())
+            yield Line(number, "", language)
+        else:
+            yield Line(number, line, language if fence else None)
+
+
+class Survey(Struct, frozen=True, dict=True):
+    root: Path
+    now: str
+    settings: Settings
+    holdings: Sequence[Holding]
+    skills: Sequence[Skill]
+    signals: Sequence[Signal]
+    neighbours: Sequence[str]  # The roots of other projects whose vault is this one's.
+    repository: Repository
+    meaning: Meaning | None
+    warnings: list[str]
+    notes: dict[str, str]  # What a pass has to say of how it went, by its name.
+
+    @cached_property
+    def memories(self) -> list[Memory]:
+        return [memory for holding in self.holdings for memory in holding.contents.memories]
+
+    @cached_property
+    def holding(self) -> Mapping[str, Holding]:
+        return {each.store: each for each in self.holdings}
+
+    @cached_property
+    def _files(self) -> Mapping[str, list[Line]]:
+        return {path: list(_lines(text)) for each in self.holdings for path, text in each.contents.texts.items()}
+
+    def contents(self) -> Iterator[tuple[str, Contents]]:
+        return ((each.store, each.contents) for each in self.holdings)
+
+    def file(self, path: str) -> list[Line]:
+        return self._files[path]
+
+    def lines(self, memory: Memory) -> list[Line]:
+        """For a note, those of its body."""
+        lines = self._files[memory.file]
+        return lines[memory.head :] if memory.kind == "note" else lines[memory.line - 1 : memory.end]
+
+    def label(self, memory: Memory) -> str:
+        """Its place, with enough of the path to tell one CLAUDE.md from another."""
+        if memory.kind == "note":
+            return memory.place
+        inside = Path(memory.file).is_relative_to(self.root)
+        return f"{os.path.relpath(memory.file, self.root) if inside else memory.file}:{memory.line}"
+
+    def found(self, kind: Flaw, store: str, path: str, line: int, message: str, *about: str) -> Finding:
+        """`about` is what the id is made of, besides the kind and the file's name."""
+        name = os.path.relpath(path, self.root) if Path(path).is_relative_to(self.root) else os.path.basename(path)
+        return Finding(short_id(kind, name, *about)[:8], kind, store, path, line, excerpt(message, 1500))
+
+    def issue(
+        self,
+        kind: Flaw,
+        memories: Sequence[Memory],
+        message: str,
+        *,
+        line: int = 0,
+        about: str = "",
+        ruling: Ruling | None = None,
+        judgement: bool = False,
+    ) -> Issue:
+        """It is reported on the first of the memories."""
+        first = memories[0]
+        finding = self.found(
+            kind, first.store, first.file, line or first.line, message, about, *(each.text for each in memories)
+        )
+        quotes = [(self.label(each), each.text) for each in memories]
+        return Issue(
+            finding, tuple(memories), self.fix(finding, ruling, quotes) if ruling else None, judgement and not ruling
+        )
+
+    def fix(self, finding: Finding, ruling: Ruling, quotes: Sequence[tuple[str, str]]) -> Lesson:
+        """`quotes` are each a place and its text."""
+        evidence = tuple(Evidence("", None, self.now, excerpt(text, 400), place) for place, text in quotes)
+        return Lesson(
+            TIDY + finding.id, "", "", "", finding.message, evidence, _SCORE, ruling=ruling, finding=finding.kind
+        )
