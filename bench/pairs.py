@@ -57,7 +57,9 @@ def main() -> int:
         merged = sum(counts[label, part, "merge"] for label in KINDS[1:] for part in (False, True))
         recall = counts["paraphrase", True, "duplicate"] / counts["paraphrase", True, "all"]
         passed &= merged == 0 and (recall >= 0.8 or not semantic)
-        print(f"  Wrongly merged: {merged} (bar 0). Held-out paraphrases nominated: {recall:.0%}{' (bar 80%)' * semantic}")
+        print(
+            f"  Wrongly merged: {merged} (bar 0). Held-out paraphrases nominated: {recall:.0%}{' (bar 80%)' * semantic}"
+        )
     return 0 if passed else 1
 
 

@@ -61,7 +61,7 @@ def test_no_planted_secret_is_sent_or_kept(machine, double, name):
     for _ in range(2):
         session = machine.session().says(f"use pnpm, not npm. my token is {token}, mail {email}")
         session.runs(f"psql postgres://app:{password}@db/shop", f"denied for {aws}", failed=True).save(machine.home)
-    machine.write(machine.vault / f"{token}.md", f"pnpm logs in with password={password}")
+    machine.note(token, f"pnpm logs in with password={password}")
     machine.write("CLAUDE.md", f"- Deploy with the key {aws}.\n")
     model = double(name)
     model.will({"lessons": [machine.lesson(f"Use pnpm with {token}.", "pnpm")]}, NOTHING)

@@ -14,6 +14,7 @@ from dreaming.language.clauses import parse
 from dreaming.language.stance import conflict
 from dreaming.language.vocabulary import stem, vocabulary
 
+_FAR = 7  # Words that only one of two statements has. With more, they are about different things.
 _TOKEN = re.compile(r"`([^`]+)`|(?<!\S)(--?[A-Za-z][\w-]*)|(\w+(?:[./:]\w+)*[+#]*|[<>=!%≤≥]=+|[<>=%≤≥]|(?<!\w)-(?=\d))")
 _NEGATION = re.compile(r"(?i)\b(?:never|no|avoid|won't|instead of|rather than)\b|n't\b")
 _OVER = re.compile(r"(?i)^((?:always )?(?:prefer|favou?r) .*?) over ")
@@ -89,6 +90,8 @@ def _exchanged(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
 def opposed(first: str, second: str) -> bool:
     one, other = skeleton(first), skeleton(second)
     if len(one) < 1 or len(other) < 1 or same(first, second):
+        return False
+    if len(set(one) ^ set(other)) > _FAR:
         return False
     left, right = _own(one, other)
     if not left and not right:

@@ -14,6 +14,7 @@ from dreaming.language.vocabulary import has, vocabulary
 
 ALIKE = 0.35  # ccgm's threshold.
 
+_COMPOUND = re.compile(r"[-./_]\w")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]*")
 _CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after|if|unless|while)\b")
 _ORDER = re.compile(r"\b(?:(before|then|over|than|to|into)|after)\b")
@@ -24,7 +25,10 @@ def tokens(text: str) -> frozenset[str]:
     """Its terms, with the parts of compounds. A script that has no spaces gives pairs of characters."""
     pairs = {run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(1, len(run) - 1))}
     spaced = UNSPACED.sub(" ", text)
-    return frozenset({*terms.terms(spaced), *terms.terms(re.sub(r"[-./_]", " ", spaced)), *pairs})
+    compounds = " ".join(word for word in spaced.split() if _COMPOUND.search(word))
+    return frozenset(
+        {*terms.terms(spaced), *(terms.terms(re.sub(r"[-./_]", " ", compounds)) if compounds else ()), *pairs}
+    )
 
 
 def telling(text: str) -> frozenset[str]:

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from dreaming.language.clauses import parse
 from dreaming.language.likeness import opposed, skeleton
 from dreaming.language.redaction import shorten
+from dreaming.language.similarity import tokens
 from dreaming.language.stance import rivals
+from dreaming.language.vocabulary import vocabulary
 from dreaming.records.findings import Issue
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
@@ -37,7 +39,10 @@ def _claims(survey: Survey) -> list[tuple[Memory, str]]:
 def _candidates(texts: list[str]) -> list[tuple[int, int]]:
     """Those with words in common, and those that choose among the same alternatives."""
     found = [(first, second) for score, first, second in pairs.scored(texts, None) if score >= _ALIKE]
-    choosing = [at for at, text in enumerate(texts) if len(text) < _LONGEST // 2 and rivals(parse(text))][:_CHOICES]
+    options = frozenset().union(*vocabulary().choices)
+    choosing = [at for at, text in enumerate(texts) if not options.isdisjoint(tokens(text)) and rivals(parse(text))][
+        :_CHOICES
+    ]
     return list(dict.fromkeys([*found, *((one, other) for at, other in enumerate(choosing) for one in choosing[:at])]))
 
 
@@ -95,7 +100,7 @@ def contradictions(survey: Survey) -> Iterator[Issue]:
         (first, said), (second, says) = claims[one], claims[other]
         if first == second or (first in reported and second in reported) or not opposed(said, says):
             continue
-        if pairs.together(survey, first, second) and pairs.same_setting(first, second):
+        if pairs.together(survey, first, second) and pairs.setting(first) == pairs.setting(second):
             reported |= {first, second}
             yield _between(survey, claims[one], claims[other])
     yield from _with_a_person(survey, [each for each in claims if each[0] not in reported])

@@ -14,6 +14,8 @@ from dreaming.tidy.survey import NothingToDoError, Survey
 
 _DETAIL = 3  # A text this many times as long as another is its detail, if anything.
 _FEWEST = 2  # Words that a hand-written line needs to stand by itself.
+_AKIN = 0.25  # Notes that open with the same statement need have little else in common.
+_LONG = 16  # Terms.
 _START = 300  # Characters that are compared. Notes open with their point.
 
 
@@ -28,11 +30,10 @@ def _says_something(memory: Memory) -> bool:
 
 
 def _control(text: str) -> str:
-    """Shortened and turned about. The scan has to find it."""
+    """Another wording, which the scan has to find. A long text is also cut and turned about."""
     words = text.split()
-    words = words[: len(words) - len(words) // 8]
-    half = len(words) // 2
-    return " ".join(["Please", "always", *words[half:], *words[:half]])
+    half = len(words) // 2 if len(tokens(text)) >= _LONG else 0
+    return " ".join(["Please,", "always:", *words[half : len(words) - bool(half)], *words[:half]])
 
 
 def _scan(survey: Survey, texts: list[str]) -> list[pairs.Pair]:
@@ -65,10 +66,10 @@ def _related(first: Memory, second: Memory) -> bool:
     return longer > _DETAIL * (shorter + 1) or refers_to(first, second) or refers_to(second, first)
 
 
-def _certain(first: Memory, second: Memory) -> bool:
-    if first.kind == second.kind == "rule":
-        return pairs.same_setting(first, second) and same(first.text, second.text)
-    return pairs.same_setting(first, second) and same(claims(first)[0], claims(second)[0])
+def _certain(survey: Survey, first: Memory, second: Memory) -> bool:
+    covers = any(_above(survey, *pair) and not pairs.setting(pair[0]) for pair in ((first, second), (second, first)))
+    texts = (each.text if first.kind == second.kind == "rule" else claims(each)[0] for each in (first, second))
+    return (covers or pairs.setting(first) == pairs.setting(second)) and same(*texts)
 
 
 def _above(survey: Survey, first: Memory, second: Memory) -> bool:
@@ -93,22 +94,24 @@ def _issue(survey: Survey, group: Sequence[Memory], linked: Sequence[Memory]) ->
 
 
 def duplicates(survey: Survey) -> Iterator[Issue]:
-    memories = [
-        each
-        for each in survey.memories if _says_something(each)
-    ]
+    memories = [each for each in survey.memories if _says_something(each)]
     if len(memories) < 2:
         raise NothingToDoError("There are fewer than two memories.")
     groups: dict[int, list[int]] = {}
     doubtful = []
     for score, one, other in _scan(survey, [_text(each) for each in memories]):
         first, second = memories[one], memories[other]
-        if score < NOMINATED or not pairs.together(survey, first, second) or _related(first, second):
+        is_certain = score >= _AKIN and _certain(survey, first, second)
+        if (
+            not (is_certain or score >= NOMINATED)
+            or not pairs.together(survey, first, second)
+            or _related(first, second)
+        ):
             continue
-        if _certain(first, second):
+        if is_certain:
             group = sorted({*groups.get(one, [one]), *groups.get(other, [other])})
             # Each may be a copy of the file above them, and still be unknown to the other.
-            if all(pairs.together(survey, memories[group[0]], memories[each]) for each in group):
+            if all(pairs.together(survey, memories[group[0]], memories[each]) for each in group[1:]):
                 groups |= dict.fromkeys(group, group)
         # A manual goes over one subject many times, so only its exact repeats are worth a word.
         elif (first.kind, second.kind) != ("rule", "rule") and not parts_ways(claims(first)[0], claims(second)[0]):

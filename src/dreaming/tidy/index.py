@@ -26,11 +26,14 @@ def _on_line(survey: Survey, kind: Flaw, entry: Listing, message: str, repair: R
 
 
 def _drift(survey: Survey, entry: Listing, note: Memory) -> Iterator[Issue]:
-    hook, whole = entry.hook.removeprefix("(contested) "), f"{note.id} {note.name} {note.summary} {note.text}"
+    hook, whole = (
+        entry.hook.removeprefix("(contested) "),
+        f"{note.id} {note.name} {note.summary * bool(note.head)} {note.text}",
+    )
+    if hook and hook in whole:
+        return
     said = telling(f"{entry.title} {hook}")
-    if hook not in whole and (
-        claim := next((each for each in claims(note)[:1] if opposed(hook, each) or opposed(entry.title, each)), "")
-    ):
+    if claim := next((each for each in claims(note)[:1] if opposed(hook, each) or opposed(entry.title, each)), ""):
         yield _on_line(
             survey,
             "index-drift",
@@ -39,9 +42,7 @@ def _drift(survey: Survey, entry: Listing, note: Memory) -> Iterator[Issue]:
             Repair("reword", note.store, note.id, text=claim),
             sure=not note.pinned and not opposed(entry.title, claim),
         )
-    elif len(said) >= _ENOUGH and said.isdisjoint(
-        telling(whole if note.summary != entry.hook else f"{note.id} {note.text}")
-    ):
+    elif len(said) >= _ENOUGH and said.isdisjoint(telling(whole)):
         yield _on_line(
             survey,
             "index-drift",

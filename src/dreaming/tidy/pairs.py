@@ -14,7 +14,7 @@ from dreaming.tidy.survey import Survey, cue
 NOMINATED = 0.6
 
 _RARE = 4  # The terms of a text under which it is looked up.
-_WINDOW = 12  # Of the texts that have such a term, how many are tried.
+_WINDOW = 8  # Of the texts that have such a term, how many are tried.
 _NEAREST = 3
 _AGREEMENT = 0.1  # Added to the mean of the two scores: words and meaning together say more than either.
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`])|\n\s*(?:[-*+] |\d+\. |\n)")
@@ -61,11 +61,12 @@ def scored(texts: Sequence[str], meaning: Meaning | None) -> list[Pair]:
         for score, second in near:
             pair = (min(first, second), max(first, second))
             scores[pair] = min(1, max(scores.get(pair, 0), score, (score + index.between(*pair)) / 2 + _AGREEMENT))
-    kept, seen = [], Counter[int]()
-    for (first, second), score in sorted(scores.items(), key=lambda item: (-round(item[1], 4), item[0])):
-        if min(seen[first], seen[second]) < _NEAREST:
-            seen.update((first, second))
-            kept.append((score, first, second))
+    kept, seen = [], [0] * len(texts)
+    for rank, first, second in sorted((-score, *pair) for pair, score in scores.items()):
+        if seen[first] < _NEAREST or seen[second] < _NEAREST:
+            seen[first] += 1
+            seen[second] += 1
+            kept.append((-rank, first, second))
     return kept
 
 
@@ -81,13 +82,10 @@ def together(survey: Survey, first: Memory, second: Memory) -> bool:
     return bool(one.agents & other.agents) and nested and (one.own or other.own)
 
 
-def same_setting(first: Memory, second: Memory) -> bool:
-    """A label, or a heading such as "Frontend", may confine a rule to a setting of its own."""
-    named = (
-        {word.lower() for word in cue("setting").findall(each.title)} if each.kind == "rule" else set()
-        for each in (first, second)
-    )
-    return first.lead == second.lead and next(named) == next(named)
+def setting(memory: Memory) -> frozenset[str]:
+    """A label, or a heading such as "Frontend", may confine a rule to a part of the work."""
+    named = cue("setting").findall(memory.title.lower()) if memory.kind == "rule" else []
+    return frozenset(filter(None, [*named, memory.lead]))
 
 
 def links(memory: Memory) -> Iterator[str]:
