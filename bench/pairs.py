@@ -12,13 +12,15 @@ import dreaming
 from dreaming.tidy import meaning
 
 KINDS = ("paraphrase", "opposite", "swapped", "number", "topic")
+PARTS = ("tuning", "held out", "late")
 MODELS = Path(sys.prefix) / "models"
 
 
-def pairs() -> list[tuple[str, str, str, bool]]:
-    """Each with its label first, and last whether it is held out."""
-    lines = [line for line in Path(__file__).with_suffix(".tsv").read_text("utf-8").splitlines() if line[0] != "#"]
-    return [(*line.split("\t"), number % 3 == 2) for number, line in enumerate(lines)]
+def pairs() -> list[tuple[str, str, str, str]]:
+    """Each with its label first, and its part last."""
+    first, late = Path(__file__).with_suffix(".tsv").read_text("utf-8").split("\n#")
+    found = [(*line.split("\t"), PARTS[number % 3 == 2]) for number, line in enumerate(first.splitlines()[1:])]
+    return found + [(*line.split("\t"), PARTS[2]) for line in late.splitlines()[1:]]
 
 
 def outcome(folder: Path, first: str, second: str, *, semantic: bool) -> set[str]:
@@ -33,33 +35,34 @@ def outcome(folder: Path, first: str, second: str, *, semantic: bool) -> set[str
         MODELS.mkdir(exist_ok=True)
         (ledger / "models").symlink_to(MODELS)
     environ = {"HOME": str(folder), "DREAMING_HOME": str(ledger)}
-    run = dreaming.run(dreaming.Options(project=folder / "project", stores=[f"vault:{vault}"], environ=environ))
+    options = dreaming.Options(project=folder / "project", stores=[f"vault:{vault}"], environ=environ)
+    run, audit = dreaming.run(options), dreaming.check(options)
     if unloaded := [warning for warning in run.warnings if "could not" in warning]:
         sys.exit(unloaded[0])
-    return {finding.kind for finding in run.findings} | {change.op for change in run.changes}
+    nominated = any(finding.kind == "duplicate" for finding in (*audit.findings, *audit.nominated))
+    return {*(each.kind for each in audit.findings), *(each.op for each in run.changes), *["nominated"] * nominated}
 
 
 def main() -> int:
     passed = True
     for semantic in (False, True) if meaning.is_installed() else (False,):
         counts = Counter()
-        for label, first, second, held_out in pairs():
+        for label, first, second, part in pairs():
             with tempfile.TemporaryDirectory() as folder:
                 found = outcome(Path(folder).resolve(), first, second, semantic=semantic)
-            counts.update((label, held_out, what) for what in {*found, "all"})
-        print(f"{'With' if semantic else 'Without'} the semantic extra (tuning pairs, held-out pairs):")
+            counts.update((label, part, what) for what in {*found, "all"})
+        print(f"{'With' if semantic else 'Without'} the semantic extra ({', '.join(PARTS)}):")
         for label in KINDS:
             cells = (
-                f"{what} {counts[label, False, what]}, {counts[label, True, what]}"
-                for what in ("all", "duplicate", "merge", "contradiction")
+                f"{what} {', '.join(str(counts[label, part, what]) for part in PARTS)}"
+                for what in ("all", "nominated", "duplicate", "merge", "contradiction")
             )
             print(f"  {label:<11}", " | ".join(cells))
-        merged = sum(counts[label, part, "merge"] for label in KINDS[1:] for part in (False, True))
-        recall = counts["paraphrase", True, "duplicate"] / counts["paraphrase", True, "all"]
+        merged = sum(counts[label, part, "merge"] for label in KINDS[1:] for part in PARTS)
+        recall = min(counts["paraphrase", part, "nominated"] / counts["paraphrase", part, "all"] for part in PARTS[1:])
         passed &= merged == 0 and (recall >= 0.8 or not semantic)
-        print(
-            f"  Wrongly merged: {merged} (bar 0). Held-out paraphrases nominated: {recall:.0%}{' (bar 80%)' * semantic}"
-        )
+        print(f"  Wrongly merged: {merged} (bar 0)")
+        print(f"  Paraphrases nominated, in the worse unseen part: {recall:.0%}{' (bar 80%)' * semantic}")
     return 0 if passed else 1
 
 

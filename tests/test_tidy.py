@@ -79,7 +79,7 @@ def test_copies_are_merged_into_the_oldest_with_every_fact_and_link(machine):
 
 
 def test_no_pair_of_different_rules_is_ever_the_same():
-    pairs = [line.split("\t") for line in (ROOT / "bench/pairs.tsv").read_text("utf-8").splitlines()[1:]]
+    pairs = [line.split("\t") for line in (ROOT / "bench/pairs.tsv").read_text("utf-8").splitlines() if line[0] != "#"]
     assert len(pairs) >= 150
     assert [pair for pair in pairs if pair[0] != "paraphrase" and same(*pair[1:])] == []
 
@@ -103,6 +103,7 @@ def test_no_pair_of_different_rules_is_ever_the_same():
         ("Sign tags.", "Sign tags. " + "The key is on the build host and rotates yearly, so check it. " * 3, [], []),
         ("Sign the release tags.", "Sign the release tags. [[a]]", [], []),
         ("Tests need Redis.", "Tests use pytest.", [], []),
+        ("Cache product pages for an hour.", "Never cache the checkout page.", [], []),
         ("Use tabs in makefiles.", "Use spaces in shell scripts.", [], []),
         ("Use pnpm, not npm.", "Use npm, not pnpm.", ["contradiction"], ["contest"]),
         ("Always squash migrations.", "Never squash migrations.", ["contradiction"], ["contest"]),

@@ -30,10 +30,11 @@ def check(options: Options | None = None, *, repo_only: bool = False) -> Audit:
     with open_workspace(options, writing=False) as space:
         found = [inspection for _, inspection in _inspections(space, repo_only)]
         return Audit(
-            tuple(dict.fromkeys(issue.finding for each in found for issue in each.issues)),
+            tuple(dict.fromkeys(finding for each in found for finding in each.findings)),
             tuple(report for each in found for report in each.passes),
             sum(len(each.memories) for each in found),
             tuple(finding for each in found for finding in each.ignored),
+            tuple(issue.finding for each in found for issue in each.issues if issue.faint),
             tuple(space.warnings),
         )
 

@@ -90,7 +90,7 @@ def settle(
         new=sum(change.run == name for change in found),
         net_tokens=sum(change.tokens for change in found if change.status == "pending"),
         set_aside=asides,
-        findings=tuple(issue.finding for each in inspections.values() for issue in each.issues),
+        findings=tuple(finding for each in inspections.values() for finding in each.findings),
         passes=passes,
         dry_run=space.dry_run,
     )

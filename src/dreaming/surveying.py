@@ -35,6 +35,10 @@ class Inspection(Struct, frozen=True):
     passes: tuple[PassReport, ...]
     memories: tuple[Memory, ...]
 
+    @property
+    def findings(self) -> list[Finding]:
+        return [each.finding for each in self.issues if not each.faint]
+
 
 def _neighbours(space: Workspace, project: Project, context: Context) -> list[str]:
     """Claude Code names a vault after its project's path, with a dash for any sign, or takes one folder for all."""

@@ -16,7 +16,7 @@ from dreaming.cli.console import Console, common, complain
 @click.option("--repo-only", is_flag=True, help="Only files in the repository, and no transcripts: for hooks and CI.")
 @click.option("--ignore", metavar="ID", multiple=True, help="Stop reporting a finding until its text changes.")
 @click.option("--unignore", metavar="ID", multiple=True, help="Report it again.")
-@click.option("--verbose", "-v", is_flag=True, help="Also show ignored findings, and what each pass did.")
+@click.option("--verbose", "-v", is_flag=True, help="Also show faint pairs, ignored findings and each pass.")
 @common
 def check(
     console: Console, style: str, repo_only: bool, ignore: tuple[str, ...], unignore: tuple[str, ...], verbose: bool

@@ -14,8 +14,6 @@ from dreaming.records.calls import Request
 from dreaming.records.findings import Issue
 from dreaming.reflection import prompting, rulings
 
-_MOST = 40  # Findings in one run. They come gravest first, and the rest wait for the next run.
-
 Batch = tuple[Request, list[Issue]]
 
 
@@ -45,7 +43,7 @@ def agenda(desk: Desk, offer: Offer | None) -> Iterator[Batch]:
     batch: list[Issue] = []
     entries: list[str] = []
     too_long = 0
-    for issue in due[:_MOST]:
+    for issue in due:
         entry = _entry(issue, desk)
         # A rewrite is as long as what it rewrites.
         limit = min(room, offer.profile.max_output * 3 // 4)

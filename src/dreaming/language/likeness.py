@@ -27,6 +27,7 @@ class _Words(Struct):
     numbers: str
     units: str
     opposites: list[tuple[str, str]]
+    short: dict[str, str]
 
 
 class _Lists:
@@ -34,11 +35,16 @@ class _Lists:
         found = datafiles.load("likeness.toml", _Words)
         self.harmless = frozenset(found.harmless.split())
         self.conditions, self.units = (frozenset(map(stem, each.split())) for each in (found.conditions, found.units))
+        self.short = found.short
         self.numbers = {word: str(value) for value, word in enumerate(found.numbers.split())}
         self.opposites = {frozenset(map(stem, pair)) for pair in found.opposites}
 
 
 _lists = cache(_Lists)
+
+
+def spelled_out(text: str) -> str:
+    return re.sub(r"\w+", lambda word: _lists().short.get(word[0].lower().removesuffix("s"), word[0]), text)
 
 
 def _plain(text: str) -> str:
@@ -104,6 +110,12 @@ def opposed(first: str, second: str) -> bool:
         negated = re.fullmatch(rf"(?:un|dis|non|in){re.escape(words[0])}e?", words[1] + "e" * words[0].endswith("e"))
         if frozenset(words) in _lists().opposites or negated or all(map(_is_quantity, words)):
             return True
+    # "Never cache the checkout" says nothing against caching something else.
+    elsewhere = "not" in left + right and all(
+        set(each) - {"not"} - vocabulary().light - vocabulary().stop for each in (left, right)
+    )
+    if elsewhere and not any(group & set(one) and group & set(other) for group in vocabulary().choices):
+        return False
     return 2 * len(set(one) & set(other)) >= min(len(one), len(other)) - 1 and _conflict(first, second)
 
 

@@ -49,6 +49,7 @@ class Issue(Struct, frozen=True):
     memories: tuple[Memory, ...] = ()
     fix: Lesson | None = None
     judgement: bool = False  # A model could settle it.
+    faint: bool = False  # Worth a model's look, and too likely wrong to put before a person.
 
 
 class PassReport(Struct, frozen=True):
@@ -62,4 +63,5 @@ class Audit(Struct, frozen=True):
     passes: tuple[PassReport, ...]
     memories: int
     ignored: tuple[Finding, ...]
+    nominated: tuple[Finding, ...]  # Pairs that are alike, but too little to report.
     warnings: tuple[str, ...]

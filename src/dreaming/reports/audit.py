@@ -27,6 +27,7 @@ def line(finding: Finding) -> str:
 def text(audit: Audit, *, verbose: bool) -> Iterator[str]:
     yield from map(line, audit.findings)
     if verbose:
+        yield from (f"Nominated: {line(finding)}" for finding in audit.nominated)
         yield from (f"Ignored: {line(finding)}" for finding in audit.ignored)
         yield from ("", *(f"{each.name}: {each.status}. {safe(each.detail)}".strip() for each in audit.passes))
     statuses = [each.status for each in audit.passes]

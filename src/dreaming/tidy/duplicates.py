@@ -3,18 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from dreaming.errors import DreamingError
+from dreaming.language.clauses import parse
 from dreaming.language.likeness import parts_ways, same, skeleton
 from dreaming.language.similarity import tokens
 from dreaming.records.findings import Flaw, Issue
 from dreaming.records.memories import Memory
 from dreaming.tidy import merging, pairs
-from dreaming.tidy.pairs import NOMINATED, claims, refers_to
+from dreaming.tidy.pairs import NOMINATED, REPORTED, claims, refers_to
 from dreaming.tidy.survey import NothingToDoError, Survey
 
 _DETAIL = 3  # A text this many times as long as another is its detail, if anything.
 _FEWEST = 2  # Words that a hand-written line needs to stand by itself.
-_AKIN = 0.25  # Notes that open with the same statement need have little else in common.
+_AKIN = 0.25  # For notes that open with the same statement, which may only be a template. An order is none.
 _LONG = 16  # Terms.
 _START = 300  # Characters that are compared. Notes open with their point.
 
@@ -46,7 +49,7 @@ def _scan(survey: Survey, texts: list[str]) -> list[pairs.Pair]:
         survey.warnings.append(str(error))
         found, how = pairs.scored(planted, None), "words"
     control = max((score for score, _, second in found if second == len(texts)), default=0)
-    if control < NOMINATED:
+    if control < REPORTED:
         raise DreamingError(
             f"A planted duplicate scored only {control:.2f}, so this scan proves nothing. Please report it."
         )
@@ -55,7 +58,7 @@ def _scan(survey: Survey, texts: list[str]) -> list[pairs.Pair]:
     bins = Counter(min(9, int(10 * best.get(position, 0))) for position in range(len(texts)))
     spread = ", ".join(f"{tenth / 10:.1f}+ {bins[tenth]}" for tenth in sorted(bins))
     survey.notes["duplicates"] = (
-        f"By {how}; {NOMINATED} nominates. Control {control:.2f}. Nearest neighbours: {spread}."
+        f"By {how}; {REPORTED} is reported. Control {control:.2f}. Nearest neighbours: {spread}."
     )
     return found
 
@@ -101,7 +104,7 @@ def duplicates(survey: Survey) -> Iterator[Issue]:
     doubtful = []
     for score, one, other in _scan(survey, [_text(each) for each in memories]):
         first, second = memories[one], memories[other]
-        is_certain = score >= _AKIN and _certain(survey, first, second)
+        is_certain = _certain(survey, first, second) and (score >= _AKIN or parse(claims(first)[0]).mood == "order")
         if (
             not (is_certain or score >= NOMINATED)
             or not pairs.together(survey, first, second)
@@ -121,11 +124,15 @@ def duplicates(survey: Survey) -> Iterator[Issue]:
         members = [memories[position] for position in group]
         yield _issue(survey, members, [each for each in members if any(refers_to(note, each) for note in linkers)])
     reported = {position for position, group in groups.items() if position != group[0]}
+    paired = set(groups)
     for score, one, other in doubtful:
-        if reported.isdisjoint((one, other)):
+        # A faint pair counts only if neither has a better match.
+        if reported.isdisjoint((one, other)) and (score >= REPORTED or paired.isdisjoint((one, other))):
+            paired |= {one, other}
             kept = merging.survivor([memories[one], memories[other]])
             extra = other if kept == memories[one] else one
             reported.add(extra)
             kind: Flaw = "already-covered" if _above(survey, kept, memories[extra]) else "duplicate"
             message = f"May say the same as {survey.label(kept)} (similarity {score:.2f})."
-            yield survey.issue(kind, [memories[extra], kept], message, judgement=True)
+            issue = survey.issue(kind, [memories[extra], kept], message, judgement=True)
+            yield replace(issue, faint=score < REPORTED)

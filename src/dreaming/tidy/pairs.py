@@ -5,18 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from dreaming.language.likeness import skeleton
+from dreaming.language.likeness import skeleton, spelled_out
 from dreaming.language.similarity import Index, tokens
 from dreaming.records.memories import Memory
 from dreaming.tidy.meaning import Meaning
 from dreaming.tidy.survey import Survey, cue
 
-NOMINATED = 0.6
+NOMINATED, REPORTED = 0.45, 0.6
 
 _RARE = 4  # The terms of a text under which it is looked up.
 _WINDOW = 8  # Of the texts that have such a term, how many are tried.
 _NEAREST = 3
-_AGREEMENT = 0.1  # Added to the mean of the two scores: words and meaning together say more than either.
+_MEANING = 0.05  # Added to a score of meaning, which nominates a little earlier than one of words.
+_AGREEMENT = 0.15  # Added to the mean of the two: together they say more than either.
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`])|\n\s*(?:[-*+] |\d+\. |\n)")
 _ASIDE = re.compile(
     r"(?s)```.*?(?:```|\Z)|<!--.*?-->|\[\[[^\]\n]*\]\]|(?m:^#+ [^\n]*$)"
@@ -42,7 +43,7 @@ def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
     counts = Counter(term for found in sets for term in found)
     groups: defaultdict[object, list[int]] = defaultdict(list)
     for position, found in enumerate(sets):
-        groups[frozenset(skeleton(texts[position])) - {"not"}].append(position)
+        groups[frozenset(skeleton(_SENTENCE.split(texts[position], 1)[0])) - {"not"}].append(position)
         for term in sorted((term for term in found if counts[term] > 1), key=lambda term: (counts[term], term))[:_RARE]:
             groups[term].append(position)
     return {
@@ -57,10 +58,14 @@ def scored(texts: Sequence[str], meaning: Meaning | None) -> list[Pair]:
     """Each text with its nearest few, the lower position first, and the most alike pairs first."""
     index = Index(texts)
     scores = {pair: index.between(*pair) for pair in _candidates(texts)}
-    for first, near in enumerate(meaning.neighbours(texts, _NEAREST) if meaning and len(texts) > 1 else ()):
+    for first, near in enumerate(
+        meaning.neighbours(list(map(spelled_out, texts)), _NEAREST) if meaning and len(texts) > 1 else ()
+    ):
         for score, second in near:
             pair = (min(first, second), max(first, second))
-            scores[pair] = min(1, max(scores.get(pair, 0), score, (score + index.between(*pair)) / 2 + _AGREEMENT))
+            scores[pair] = min(
+                1, max(scores.get(pair, 0), score + _MEANING, (score + index.between(*pair)) / 2 + _AGREEMENT)
+            )
     kept, seen = [], [0] * len(texts)
     for rank, first, second in sorted((-score, *pair) for pair, score in scores.items()):
         if seen[first] < _NEAREST or seen[second] < _NEAREST:
