@@ -16,6 +16,7 @@ from dreaming.records.memories import Contents, Memory
 from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.repository.checkout import Repository
 from dreaming.settings import Settings
+from dreaming.stores import markdown
 from dreaming.stores.inventory import Holding, Skill
 from dreaming.tidy.meaning import Meaning
 
@@ -46,12 +47,13 @@ def cue(name: str) -> re.Pattern[str]:
 
 def _lines(text: str) -> Iterator[Line]:
     fence, language = "", ""
+    indented = markdown.parse(text).code if "\n\n    " in text else ()
     for number, line in enumerate(text.split("\n"), 1):
         if (mark := _FENCE.match(line)) and (not fence or (mark[1].startswith(fence) and not mark[2])):
             fence, language = ("", "") if fence else (mark[1], mark[2].lower())
             yield Line(number, "", language)
         else:
-            yield Line(number, line, language if fence else None)
+            yield Line(number, line, language if fence else "" if number - 1 in indented else None)
 
 
 class Survey(Struct, frozen=True, dict=True):
