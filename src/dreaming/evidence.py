@@ -1,6 +1,7 @@
 """The first half of a dream, for whoever wants to do the reflecting themselves."""
 
 import os
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -20,7 +21,8 @@ def mine(options: Options | None = None) -> Bundle:
     """The evidence in the transcripts, with the current memories and how to answer, within a token budget."""
     with open_workspace(options, writing=False) as space:
         settings = space.settings(space.project)
-        materials = gather(space)
+        context = cache(space.context)
+        materials = gather(space, meanwhile=lambda: space.project and context(space.project))
         signals: list[Signal] = []
         memories: list[Memory] = []
         with flushing(space.db):
@@ -28,7 +30,7 @@ def mine(options: Options | None = None) -> Bundle:
                 label = "" if space.project else material.project.root
                 found = mine_signals(material.sessions, windows=settings.episodes)
                 signals += (replace(signal, project=label) for signal in found) if label else found
-                memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
+                memories += context(material.project).memories if os.path.isdir(material.project.root) else ()
         sessions = [session for material in materials for session in material.sessions]
         feedback = prompting.feedback(changes.proposals(space.db, space.project))
         brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")

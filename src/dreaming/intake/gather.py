@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 
 from msgspec import Struct
@@ -29,7 +30,11 @@ class Material(Struct, frozen=True):
 
 
 def _catch_up(
-    space: Workspace, files: dict[str, Found], heads: dict[str, Head], stored: dict[str, Head]
+    space: Workspace,
+    files: dict[str, Found],
+    heads: dict[str, Head],
+    stored: dict[str, Head],
+    meanwhile: Callable[[], object],
 ) -> dict[str, Trace]:
     """Read what is new in the files that this command is about, and return all their traces."""
     wanted = [path for path, head in heads.items() if space.project in (None, head.project)]
@@ -50,19 +55,21 @@ def _catch_up(
         traces[result.path] = transcripts.unpack(result.trace)
         changed.add(result.path)
         look_ahead(traces[result.path])
+        meanwhile()
     with transaction(space.db):
         for path in changed:
             transcripts.save(space.db, path, heads[path], packed[path])
     return {path: traces.get(path) or transcripts.unpack(packed[path]) for path in wanted}
 
 
-def gather(space: Workspace, *, needed: bool = True) -> list[Material]:
+def gather(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], object] = tuple) -> list[Material]:
+    """`meanwhile` is called after each file, while other processes are still reading."""
     sources = space.sources()
     files = {found.path: found for source in sources for found in discover(source, space.warnings)}
     everything = transcripts.heads(space.db)
     stored = {path: head for path, head in everything.items() if any(source.holds(path) for source in sources)}
     heads = attribute(space, files, stored)
-    traces = _catch_up(space, files, heads, stored)
+    traces = _catch_up(space, files, heads, stored, meanwhile)
     space.warnings.extend(complaints.about_reading(traces, heads, [path for path in traces if path in files]))
 
     @cache

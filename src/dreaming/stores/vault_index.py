@@ -20,7 +20,7 @@ MAX_LINES = 200
 MAX_BYTES = 25_000
 
 _POINTER = f"- [More lessons]({OVERFLOW}) — this index is full; read the rest before starting work"
-_BULLET = re.compile(r"^(?:[-*+]|\d+[.)]) +")
+_BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
 _LINK = re.compile(r"\[(?P<title>[^\]]*)\]\(<?(?:\./)?(?P<file>[^)>]+\.md)>?\)\s*[—\u2013:-]*\s*(?P<hook>.*)")
 
 
