@@ -734,3 +734,24 @@ def test_the_semantic_extra_finds_a_paraphrase_and_encodes_it_once(machine):
     (machine.ledger / "models").unlink()
     env["HF_HUB_OFFLINE"] = "1"
     assert check() == first
+
+
+@pytest.mark.parametrize("address", ["ops@example.com", "dev@example.com"])
+def test_notes_with_something_redacted_are_never_merged(machine, address):
+    machine.note("a", "Send alerts to ops@example.com.", description="Alerts")
+    machine.note("b", f"Send alerts to {address}.", description="Alerts")
+    assert ([each.fixable for each in machine.check("duplicate")], machine.run().changes) == ([False], ())
+
+
+def test_a_fact_that_only_a_description_has_survives_a_merge(machine):
+    machine.note("a", "Sign the tags.", created="2025-01-01")
+    machine.note("b", "Sign the tags.", created="2026-01-01", description="The key is release-2026.")
+    assert "The key is release-2026." in tidied(machine, ["merge"])["a.md"]
+
+
+def test_a_file_outside_the_project_is_edited_only_if_it_was_named(machine):
+    twice = "- Sign the tags.\n- Sign the tags.\n"
+    outside = machine.write(machine.folder / "rules/team.md", twice)
+    (machine.project / "CLAUDE.md").symlink_to(outside)
+    assert machine.run().changes == ()
+    assert [change.op for change in machine.run(stores=[f"instructions:{outside}"]).changes] == ["merge"]

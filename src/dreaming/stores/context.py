@@ -34,6 +34,7 @@ class Context(Struct, frozen=True):
     warnings: tuple[str, ...]
     stores: tuple[Store, ...]
     contents: tuple[Contents, ...]  # Of each store.
+    named: tuple[str, ...]  # The stores that the user chose for this project.
     one_vault: bool  # The user's settings give every project the same vault.
 
 
@@ -145,5 +146,6 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
         (*warnings, *(warning for each in contents for warning in each.warnings)),
         tuple(distinct.values()),
         tuple(contents),
+        tuple(store.name for store in chosen),
         vault_is_on and bool(settings.get(_FOR_ALL)),
     )

@@ -94,7 +94,8 @@ def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -
     for store, contents in loaded:
         folder = _folder(store, root, claude)
         always = folder is None or root.is_relative_to(folder)
-        own = Path(real(store.loaded)).is_relative_to(root) or not isinstance(store, Instructions)
+        inside = Path(real(store.loaded)).is_relative_to(root)
+        own = inside or store.name in context.named or not isinstance(store, Instructions)
         found.append(Holding(store.name, contents, str(store.loaded), _agents(store, imported), folder, always, own))
     return found
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dreaming.language.likeness import opposed, same
+from dreaming.language.literals import facts, lacks
 from dreaming.language.redaction import MARK
 from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory
@@ -57,14 +58,17 @@ def absorb(kept: Memory, others: Sequence[Memory], linked: Sequence[Memory]) -> 
     """None if it cannot be done for certain. `linked` are the memories that some note links to."""
     if any(each.resists("merge") or each.anchors for each in others):
         return None
+    # What was redacted may differ between them, and could not be written back.
+    if any(MARK in each.text + each.summary for each in (kept, *others)):
+        return None
     if any(opposed(one, other) for each in others for one in claims(kept) for other in claims(each)):
         return None
     if kept.kind == "note" and not kept.pinned:
         text = kept.text
         for each in others:
             text = _joined(text, each.text)
-        text = completed(text, [kept, *others])
-        return None if MARK in text and text != kept.text else Ruling("merge", (kept, *others), text=text)
+            text = _joined(text, each.summary) if lacks(f"{kept.summary} {text}", facts(each.summary)) else text
+        return Ruling("merge", (kept, *others), text=completed(text, [kept, *others]))
     # A line, or a pinned note, stays word for word, so the others must have nothing to add.
     adds = any(_new(" ".join(claims(each)), claims(kept)) or (each.kind == "note" and not each.gist) for each in others)
     return None if adds or any(each in linked for each in others) else Ruling("merge", tuple(others), keeps=kept)
