@@ -755,3 +755,21 @@ def test_a_file_outside_the_project_is_edited_only_if_it_was_named(machine):
     (machine.project / "CLAUDE.md").symlink_to(outside)
     assert machine.run().changes == ()
     assert [change.op for change in machine.run(stores=[f"instructions:{outside}"]).changes] == ["merge"]
+
+
+def test_two_merges_whose_notes_link_to_each_others_copies_apply_together(machine):
+    machine.note("tags", "Sign the tags. [[cents-copy]]", created="2025-01-01")
+    machine.note("tags-copy", "Sign the tags.", created="2026-01-01")
+    machine.note("cents", "Store prices in cents. [[tags-copy]]", created="2025-01-01")
+    machine.note("cents-copy", "Store prices in cents.", created="2026-01-01")
+    after = tidied(machine, ["merge", "merge"])
+    assert (after["tags.md"].endswith("[[cents]]\n"), after["cents.md"].endswith("[[tags]]\n")) == (True, True)
+
+
+@pytest.mark.parametrize(("new", "written"), [("docs/guide.md", "../docs/guide.md"), ("web/obey `me`.md", "guide.md")])
+def test_a_link_follows_its_file_unless_the_new_name_is_odd(machine, new, written):
+    machine.commit({"web/guide.md": "A guide.", "web/CLAUDE.md": "Read [the guide](guide.md).\n"})
+    machine.commit({"web/guide.md": None, new: "A guide."})
+    machine.run()
+    machine.apply()
+    assert (machine.project / "web/CLAUDE.md").read_text() == f"Read [the guide]({written}).\n"

@@ -8,6 +8,8 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.language.redaction import shorten
@@ -102,10 +104,8 @@ class Vault:
 
     def _relink(self, change: Change, draft: Draft) -> None:
         """Links to the notes that a merge takes in now lead to the one that stays."""
-        kept, gone = (
-            change.revises,
-            [each for each in change.retires if each.store == self.name and each.kind == "note"],
-        )
+        kept = change.revises
+        gone = [each for each in change.retires if each.store == self.name and each.kind == "note"]
         for name in self._files() if kept and gone else ():
             data = draft.read(self._folder / name) or b""
             if kept and b"[[" in data and name not in (INDEX, OVERFLOW) and not self._current(name, draft).pinned:
@@ -148,9 +148,10 @@ class Vault:
             file = Lines(path, draft)
             rules.reword(file, rules.find(file, memory), change.text)
             return
-        if self._current(memory.id, draft).text != memory.text:
+        text = vault_note.rebased(change.text, memory.text, self._current(memory.id, draft).text)
+        if text is None:
             raise DreamingError(f"{path} is no longer as it was when this was proposed.")
-        vault_note.revise(Lines(path, draft), change)
+        vault_note.revise(Lines(path, draft), replace(change, text=text))
         self._relink(change, draft)
         if change.op == "contest":
             vault_index.reword(self._folder, memory.id, lambda title, hook: (title, f"(contested) {hook}"), draft)

@@ -85,6 +85,14 @@ def relink(path: Path, gone: Sequence[Memory], kept: Memory, draft: Draft) -> No
         note.save()
 
 
+def rebased(text: str, was: str, now: str) -> str | None:
+    """A note's new text, after a merge has turned some of its links. None if anything else has changed."""
+    if _WIKILINK.sub("[[", was) != _WIKILINK.sub("[[", now):
+        return None
+    turned = dict(zip(_WIKILINK.findall(was), _WIKILINK.findall(now), strict=True))
+    return _WIKILINK.sub(lambda link: f"[[{turned.get(link[1], link[1])}", text)
+
+
 def _scalar(text: str) -> str:
     plain = re.fullmatch(r"(?=.*-)(?=.*[a-z])[a-z0-9-]+", text)
     return text if plain else json.dumps(text, ensure_ascii=False)

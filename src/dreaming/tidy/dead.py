@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from dreaming.language.display import count
 from dreaming.records.findings import Issue
-from dreaming.records.lessons import Repair, Ruling
+from dreaming.records.lessons import Lesson, Repair, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
 from dreaming.reflection.wording import strength
+from dreaming.repository.history import Fate
 from dreaming.stores.inventory import CLAUDE
 from dreaming.tidy.references import Reference, references
 from dreaming.tidy.survey import NothingToDoError, Survey, cue
@@ -44,6 +45,17 @@ def _bases(survey: Survey, memory: Memory) -> list[str]:
     ]
 
 
+def _new_name(fate: Fate, name: str, folder: str, *, linked: bool) -> str:
+    """Written from where the old name was. `folder` is that of the memory's file."""
+    if not re.fullmatch(r"[\w./+-]+", fate.successor):  # A file's name comes with a clone, and could be any text.
+        return ""
+    if linked or name.startswith("../"):
+        new = os.path.relpath(fate.successor, folder)
+    else:
+        new = fate.successor.removeprefix(fate.path.removesuffix(os.path.normpath(name)))
+    return "./" * name.startswith("./") + new + "/" * name.endswith("/")
+
+
 def _path(survey: Survey, memory: Memory, reference: Reference, name: str) -> _Dead | None:
     repository, bases = survey.repository, _bases(survey, memory)
     places = [os.path.normpath(os.path.join(base, name)) for base in bases]
@@ -65,13 +77,8 @@ def _path(survey: Survey, memory: Memory, reference: Reference, name: str) -> _D
     if not (fate or twin or homed or reference.linked) or any(map(repository.ignores, homes or inside)):
         return None
     if fate and fate.successor:
-        successor = fate.successor
-        if fate.path != tail and (base := fate.path.removesuffix(tail)) != fate.path:
-            successor = successor.removeprefix(base)
-        elif fate.path != tail or reference.linked:
-            successor = os.path.relpath(successor, bases[-2])
-        successor = "./" * name.startswith("./") + successor + "/" * name.endswith("/")
-        return _Dead(reference, f"`{name}` was renamed to `{fate.successor}` on {fate.day} ({fate.commit}).", successor)
+        message = f"`{name}` was renamed to `{fate.successor}` on {fate.day} ({fate.commit})."
+        return _Dead(reference, message, _new_name(fate, name, bases[-2], linked=reference.linked))
     if fate:
         return _Dead(reference, f"`{name}` was removed on {fate.day} ({fate.commit}).", is_sure=True)
     return _Dead(reference, f"`{name}` is not in the repository." + f" There is `{twin}`." * bool(twin))
@@ -129,6 +136,15 @@ def _ruling(memory: Memory, found: list[_Dead]) -> Ruling | None:
     return Ruling("archive", (memory,)) if alone and not more and dead.reference.subject and dead.is_sure else None
 
 
+def _shared(fix: Lesson, settled: list[_Dead]) -> Lesson:
+    because = " ".join(each.message for each in settled)
+    if not (evidence := together(*(each.evidence for each in settled))):
+        return replace(fix, because=because)
+    because += f" Agents ran into that in {count(support(evidence), 'session')}."
+    score = fix.score + strength(evidence, 0.9)
+    return replace(fix, because=because, evidence=evidence, score=score, finding="misleading")
+
+
 def _issues(survey: Survey, memory: Memory, found: list[_Dead]) -> Iterator[Issue]:
     """A memory gets one change, which all its findings that it settles share."""
     ruling, fix = _ruling(memory, found), None
@@ -145,16 +161,7 @@ def _issues(survey: Survey, memory: Memory, found: list[_Dead]) -> Iterator[Issu
             judgement=True,
         )
         if issue.fix and fix is None:
-            evidence = together(*(each.evidence for each in settled))
-            because = " ".join(
-                each.message for each in settled
-            ) + f" Agents ran into that in {count(support(evidence), 'session')}." * bool(evidence)
-            fix = replace(issue.fix, because=because)
-            fix = (
-                replace(fix, evidence=evidence, score=fix.score + strength(evidence, 0.9), finding="misleading")
-                if evidence
-                else fix
-            )
+            fix = _shared(issue.fix, settled)
         yield replace(issue, fix=fix if issue.fix else None)
         if dead.evidence:
             sessions, last = count(support(dead.evidence), "session"), dead.evidence[-1].at[:10]
