@@ -65,7 +65,8 @@ def _path(survey: Survey, memory: Memory, reference: Reference, name: str) -> _D
     ):
         return None
     inside = [place for place in dict.fromkeys(places) if not place.startswith("..")]
-    if not inside or repository.ending_in(tail) or cue("generated").search(tail) or repository.is_branch(tail):
+    elsewhere = not reference.linked and repository.ending_in(tail)  # A link is never the end of a longer path.
+    if not inside or elsewhere or cue("generated").search(tail) or repository.is_branch(tail):
         return None
     parent, _, last = tail.rpartition("/")
     fate = next(filter(None, map(repository.fate, [*inside, tail])), None)

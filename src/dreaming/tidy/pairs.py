@@ -18,7 +18,7 @@ _WINDOW = 8  # Of the texts that have such a term, how many are tried.
 _NEAREST = 3
 _MEANING = 0.05  # Added to a score of meaning, which nominates a little earlier than one of words.
 _AGREEMENT = 0.15  # Added to the mean of the two: together they say more than either.
-_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`])|\n\s*(?:[-*+] |\d+\. |\n)")
+_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`\[])|\n\s*(?:[-*+] |\d+\. |\n)")
 _ASIDE = re.compile(
     r"(?s)```.*?(?:```|\Z)|<!--.*?-->|\[\[[^\]\n]*\]\]|(?m:^#+ [^\n]*$)"
     r"|\*\*(?:Why|How to apply|Contested).*?(?:\n\n|\Z)"
