@@ -11,6 +11,7 @@ from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
 from dreaming.planning.plan import Occasion, plan
 from dreaming.records.changes import Change, Run
+from dreaming.records.findings import complaints
 from dreaming.records.lessons import Aside, Drawn, Lesson
 from dreaming.records.signals import mostly_shared
 from dreaming.stores.dates import written_at
@@ -74,9 +75,7 @@ def settle(
     roots = {each.project.root: each for each in materials if each.project.root in drawn}
     parts = [_settle(space, name, each, drawn[root], inspections.get(root)) for root, each in roots.items()]
     passes = tuple(report for each in inspections.values() for report in each.passes)
-    space.warnings.extend(
-        f'The pass "{each.name}" could not run. {each.detail}' for each in passes if each.status == "could not run"
-    )
+    space.warnings.extend(complaints(passes))
     found = tuple(change for changed, _ in parts for change in changed)
     if warning := manifest.mass_archive([change for change in found if change.status == "pending"]):
         space.warnings.append(f'{warning} "apply --all" will take it only with --allow-mass-archive.')

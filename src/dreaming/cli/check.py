@@ -22,6 +22,7 @@ def check(
     console: Console, style: str, repo_only: bool, ignore: tuple[str, ...], unignore: tuple[str, ...], verbose: bool
 ) -> None:
     """Find what is wrong in existing memory. Writes none, calls no model, and exits 1 on findings."""
+    from dreaming.records.findings import complaints
     from dreaming.reports import audit
 
     for ids, undo in ((ignore, False), (unignore, True)):
@@ -38,7 +39,7 @@ def check(
         fixable = sum(finding.fixable for finding in result.findings)
         fix = f"{console.command('run')} proposes a fix for {fixable}. " * bool(fixable)
         console.close(f"{fix}{console.command('check --ignore ID')} clears one until its text changes.")
-    for each in (failed := [each for each in result.passes if each.status == "could not run"]):
-        complain("Error", f'The pass "{each.name}" could not run. {each.detail}')
+    for message in (failed := complaints(result.passes)):
+        complain("Error", message)
     if failed or result.findings:
         sys.exit(2 if failed else 1)

@@ -1,5 +1,6 @@
 """The one way to a model: within the caps, logged, retried when the answer is invalid, and recorded if asked."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -42,22 +43,23 @@ class Asker:
         for number in range(1, _TRIES + 1):
             if offer.name in self._stopped or (reply := self._call(attempt, offer, project)) is None:
                 return None
-            if reply.fault is None:
+            if isinstance(reply, Answer):
                 self._failed = 0
-                return answers.read(reply.text, [prompting.KEYS[request.step]])
+                return reply
             if reply.fault != "invalid":
                 break
             attempt = replace(
                 request, prompt=f"{request.prompt}\n\n{prompting.words('retry', number=number, fault=reply.text)}"
             )
-        assert reply
+        assert isinstance(reply, Reply)
         self._failed += 1
         if reply.fault not in failures.PASSING or self._failed >= _IN_A_ROW:
             self._stopped.add(offer.name)
         self.failures.append(failures.failure(reply, offer, self._space.environ))
         return None
 
-    def _call(self, request: Request, offer: Offer, project: Project) -> Reply | None:
+    def _call(self, request: Request, offer: Offer, project: Project) -> Answer | Reply | None:
+        """The answer, a reply with a fault, or None if a cap forbids the call."""
         space, tokens, most = self._space, offer.tokens(request), offer.profile.max_output
         wanted = Charge(
             self._run,
@@ -77,29 +79,28 @@ class Asker:
             self._stopped.update(each.name for each in self.offers.values())
             self.failures.append(Failure("cap", f"{why} in {space.user_file}."))
             return None
-        self._record(None)
+        if not self.charges:
+            rooms: dict[str, int] = {step: each.room for step, each in self.offers.items()}
+            self._record(lambda folder: replay.prepare(folder, rooms))
         position = calls.add(space.db, wanted)  # Logged first: a process that is killed has spent it all the same.
         given = offer.model.ask(request)
-        reply = _validated(given, request)
-        charge = spending.settled(wanted, replace(given, fault=reply.fault), offer)
+        reply = _read(given, request)
+        fault = reply.fault if isinstance(reply, Reply) else None
+        charge = spending.settled(wanted, replace(given, fault=fault), offer)
         calls.settle(space.db, position, charge)
         self.charges.append(charge)
         if given.fault in (None, *failures.PASSING):
-            self._record((request, given))
+            self._record(lambda folder: replay.record(folder, request, given))
         if space.options.notify:
             used = count(charge.input_tokens + charge.output_tokens, "token")
             space.options.notify(f"Call {len(self.charges)} ({request.step}): {charge.outcome}, {used}.")
         return reply
 
-    def _record(self, exchange: tuple[Request, Reply] | None) -> None:
-        """With no exchange, only make sure that there is somewhere to put one."""
+    def _record(self, write: Callable[[Path], None]) -> None:
         if not (folder := self._space.options.record):
             return
         try:
-            if exchange:
-                replay.record(Path(folder), *exchange)
-            elif not self.charges:
-                replay.prepare(Path(folder), {step: offer.room for step, offer in self.offers.items()})
+            write(Path(folder))
         except (OSError, ValueError) as error:
             problem = f"Could not record in {folder}: {getattr(error, 'strerror', error)}."
             if not self.charges:
@@ -107,11 +108,10 @@ class Asker:
             self._space.warnings.append(f"{problem} The recording is not whole.")
 
 
-def _validated(reply: Reply, request: Request) -> Reply:
+def _read(reply: Reply, request: Request) -> Answer | Reply:
     if reply.fault:
         return replace(reply, text="it does not follow the schema") if reply.fault == "invalid" else reply
     try:
-        answers.read(reply.text, [prompting.KEYS[request.step]])
+        return answers.read(reply.text, [prompting.KEYS[request.step]])
     except ValueError as error:
         return replace(reply, text=str(error), fault="invalid")
-    return reply

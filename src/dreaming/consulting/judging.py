@@ -1,6 +1,6 @@
 """The findings that code cannot settle, put to a model once each, with their texts in full."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from dreaming.consulting.asker import RETRY_ROOM, Asker
 from dreaming.consulting.desk import Desk
@@ -12,13 +12,14 @@ from dreaming.ledger.database import transaction
 from dreaming.models.catalogue import Offer, size
 from dreaming.records.calls import Request
 from dreaming.records.findings import Issue
+from dreaming.records.memories import Memory
 from dreaming.reflection import prompting, rulings
 
 Batch = tuple[Request, list[Issue]]
 
 
-def _entry(issue: Issue, desk: Desk) -> str:
-    texts = (prompting.memory_entry(each, rulings.name_of(each, desk.memories), whole=True) for each in issue.memories)
+def _entry(issue: Issue, name: Callable[[Memory], str]) -> str:
+    texts = (prompting.memory_entry(each, name(each), whole=True) for each in issue.memories)
     return "\n".join([f"### {issue.finding.kind}: {literal(redact(issue.finding.message))}", *texts, ""])
 
 
@@ -27,6 +28,8 @@ def _request(entries: Sequence[str], offer: Offer) -> Request:
 
 
 def agenda(desk: Desk, offer: Offer | None) -> Iterator[Batch]:
+    if offer is None:
+        return
     judged = audits.findings(desk.space.db, desk.project, "judged")
     spoken_for = {memory for each in desk.inspection.issues if each.fix for memory in each.memories}
     due = [
@@ -37,16 +40,14 @@ def agenda(desk: Desk, offer: Offer | None) -> Iterator[Batch]:
         and not all(memory.pinned for memory in each.memories)
         and spoken_for.isdisjoint(each.memories)
     ]
-    if offer is None:
-        return
     room = offer.room - RETRY_ROOM - size(_request(["-"], offer))
+    limit = min(room, offer.profile.max_output * 3 // 4)  # A rewrite is as long as what it rewrites.
+    name = rulings.naming(desk.memories)
     batch: list[Issue] = []
     entries: list[str] = []
     too_long = 0
     for issue in due:
-        entry = _entry(issue, desk)
-        # A rewrite is as long as what it rewrites.
-        limit = min(room, offer.profile.max_output * 3 // 4)
+        entry = _entry(issue, name)
         if cautious(entry) > limit:
             too_long += 1
             continue

@@ -30,7 +30,8 @@ class Reducer:
         earlier = [lesson for lesson in desk.shelf.everything().values() if lesson.ruling]
         statuses = {each.change.id: each.change.status for each in desk.proposals}
         # Entries are lines of the prompt, each with the number of its section.
-        self._entries = [(0, prompting.memory_entry(each, rulings.name_of(each, memories))) for each in memories]
+        name_of = rulings.naming(memories)
+        self._entries = [(0, prompting.memory_entry(each, name_of(each))) for each in memories]
         for lesson in earlier:
             name = desk.shelf.name(lesson.key)
             verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")

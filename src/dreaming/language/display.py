@@ -36,6 +36,11 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def full_stop(text: str) -> str:
+    """Only after Latin script, code or a bracket: other scripts have their own."""
+    return text + "." * bool(re.search(r"[a-zA-Z0-9`)]$", text))
+
+
 def _fence(text: str, fence: str) -> str:
     while fence in text:
         fence += "`"

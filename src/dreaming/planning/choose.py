@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from dreaming.planning.known import Known
 from dreaming.planning.revisions import revision
-from dreaming.records.changes import Change
+from dreaming.records.changes import REFUSED, Change
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import support
 
 _STILL_REPEATED = 2  # Sessions since a rule was written.
-_REFUSED = ("rejected", "undone")
 _WAS_REFUSED = "it was rejected or undone before"
 
 
@@ -66,7 +65,7 @@ def _is_newer(memory: Memory, lesson: Lesson, setting: Setting) -> bool:
 
 def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Change], setting: Setting) -> Change | str:
     if any(
-        each.status in _REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
+        each.status in REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
     ):
         return _WAS_REFUSED
     if any(each.op == ruling.op and (each.report or each.op in ("verify", "summarize")) for each in decided):
@@ -93,7 +92,7 @@ def _as_known(
 
 
 def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Setting) -> Change | str:
-    if not lesson.do or any(change.status in _REFUSED for change in decided):
+    if not lesson.do or any(change.status in REFUSED for change in decided):
         return _WAS_REFUSED
     removed = "it was applied once, and has been removed since"
     rival = setting.known.contradicting(lesson)
@@ -113,7 +112,7 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Chang
     if lesson.missing and setting.exists(lesson.missing):
         return f"{lesson.missing} exists by now"
     add = _addition(lesson, setting.destination)
-    decided = [change for change in earlier if change.status in (*_REFUSED, "applied")]
+    decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
     # A ruling holds while its targets are as the model saw them.
     ruling = lesson.ruling if lesson.ruling and all(map(setting.known.still_has, lesson.ruling.rests_on)) else None
     if ruling and ruling.op not in ("add", "known") and (ruling.op != "verify" or not lesson.do):

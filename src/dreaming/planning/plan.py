@@ -12,12 +12,11 @@ from dreaming.language.stance import conflict
 from dreaming.planning.choose import Setting, choose
 from dreaming.planning.drafting import drafted, named
 from dreaming.planning.known import same_lesson
-from dreaming.records.changes import Change, Proposal
+from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.events import Project
 from dreaming.records.lessons import Aside, Lesson, split_situation
 from dreaming.records.signals import short_id, support
 
-_REFUSED = ("rejected", "undone")
 _WEIGHTS = {"verify": 0.1, "fix-index": 0.5}  # These change no word, so they rank below whatever does.
 
 
@@ -103,14 +102,14 @@ def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) ->
 
 def _earlier(lesson: Lesson, past: Sequence[Proposal], keys: Collection[str]) -> list[Proposal]:
     """A model may draw two lessons from the same words. Neither then takes the other's change."""
-    found = [each for each in past if same_lesson(each, lesson)]
+    own = [each for each in past if each.key == lesson.key]
     if lesson.finding:
-        return [each for each in found if each.key == lesson.key]
+        return own
+    found = [each for each in past if same_lesson(each, lesson)]
     if not lesson.author:
         return found
-    own = [each for each in found if each.key == lesson.key]
-    others = [each for each in found if each not in own]
-    return own + [each for each in others if each.key not in keys or (not own and each.change.status in _REFUSED)]
+    others = [each for each in found if each.key != lesson.key]
+    return own + [each for each in others if each.key not in keys or (not own and each.change.status in REFUSED)]
 
 
 def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, occasion: Occasion) -> Plan:

@@ -15,6 +15,7 @@ Op = Literal[
     "add", "update", "merge", "supersede", "verify", "contest", "archive", "summarize", "fix-index", "escalate"
 ]
 Status = Literal["pending", "applied", "rejected", "discarded", "undone"]
+REFUSED: tuple[Status, ...] = ("rejected", "undone")  # A person said no.
 Act = Literal["run", "apply", "reject", "edit", "deepen", "undo"]
 
 

@@ -1,5 +1,6 @@
 """What is wrong in existing memory."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -56,6 +57,10 @@ class PassReport(Struct, frozen=True):
     name: str
     status: Literal["ran", "nothing to do", "could not run"]
     detail: str = ""
+
+
+def complaints(passes: Iterable[PassReport]) -> list[str]:
+    return [f'The pass "{each.name}" could not run. {each.detail}' for each in passes if each.status == "could not run"]
 
 
 class Audit(Struct, frozen=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language.clauses import clauses, parse
-from dreaming.language.display import count
+from dreaming.language.display import count, full_stop
 from dreaming.language.literals import Exact, exact_parts
 from dreaming.language.prose import own_words
 from dreaming.language.similarity import telling
@@ -90,7 +90,7 @@ def _weighed(lesson: Lesson, checkout: Checkout) -> tuple[Lesson, str]:
     grounding, against = _grounding(lesson, checkout)
     score = composite(lesson.confidence / 10, backing, grounding, min(1, sessions / 3))
     tally = wording.tally("Said" if all(item.typed for item in lesson.evidence) else "Seen", lesson.evidence)
-    because = lesson.because + "." * bool(re.search(r"[a-zA-Z0-9`)]$", lesson.because))
+    because = full_stop(lesson.because)
     because = " ".join(filter(None, [because[:1].upper() + because[1:], tally, *(f"{each}." for each in against)]))
     lesson = replace(lesson, because=because, score=round(_SCALE * score + min(sessions, 14) / 1000, 3))
     if lesson.confidence < _LEAST_CONFIDENCE:

@@ -1,6 +1,7 @@
 """The checks on a model's edits, and their effect on its lessons."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 
 from msgspec import Struct
@@ -31,10 +32,10 @@ class _RefusedError(Exception):
     pass
 
 
-def name_of(memory: Memory, memories: Sequence[Memory]) -> str:
-    """Its id, or its path when two stores have a note of that name."""
-    twice = memory.kind == "note" and sum(each.id == memory.id for each in memories) > 1
-    return memory.file if twice else memory.id
+def naming(memories: Sequence[Memory]) -> Callable[[Memory], str]:
+    """A memory goes by its id, or by its path when two stores have a note of that name."""
+    uses = Counter(each.id for each in memories)
+    return lambda memory: memory.file if memory.kind == "note" and uses[memory.id] > 1 else memory.id
 
 
 def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
@@ -122,7 +123,6 @@ def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scen
     if problem := unknown_ids(edit.signals, scene.signals):
         raise _RefusedError(problem)
     cited, keys = [scene.signals[name] for name in edit.signals], _one_lesson(edit, numbered, shelf)
-    ruling = None
     if not (keys and edit.targets and shelf.key(edit.targets[0]) == keys[0]):
         targets = () if edit.op == "add" else _targets(edit, scene)
         lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)

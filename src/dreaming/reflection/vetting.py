@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.language.display import tamed
+from dreaming.language.display import full_stop, tamed
 from dreaming.language.literals import TALLY, exact_parts, is_in
 from dreaming.language.redaction import excerpt, redact
 from dreaming.language.similarity import ALIKE, Index
@@ -97,7 +97,7 @@ def _tamed(given: Suggestion) -> Suggestion:
 
 def _wording(lesson: Suggestion) -> tuple[str, str]:
     """`when` and `do`, so that they read as one sentence."""
-    when, do = lesson.when.rstrip(" .,:;"), lesson.do + "." * bool(re.search(r"[a-zA-Z0-9`)]$", lesson.do))
+    when, do = lesson.when.rstrip(" .,:;"), full_stop(lesson.do)
     if when.lower() in ("always", "any time", "anytime"):
         when = ""
     elif re.match(r"(?!During|Anything|Everything)[A-Za-z]+ing\b", when, re.IGNORECASE):

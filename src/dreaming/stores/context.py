@@ -17,7 +17,6 @@ from dreaming.stores.vault import Vault
 
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT_DEPTH = 5
-_FOR_ALL = " for all"  # Among the settings: the vault's folder was set by the user's own file.
 
 
 class Places(Struct, frozen=True):
@@ -45,8 +44,10 @@ def _text(path: Path, draft: Draft) -> str:
         return ""  # Loading it as a store reports this.
 
 
-def _claude_settings(places: Places, draft: Draft, warnings: list[str]) -> dict[str, object]:
+def _claude_settings(places: Places, draft: Draft, warnings: list[str]) -> tuple[dict[str, object], bool]:
+    """Also whether the vault's folder was set by the user's own file, and so for every project."""
     settings: dict[str, object] = {}
+    for_all = False
     shared = places.root / ".claude/settings.json"
     for path in (places.claude / "settings.json", shared, places.root / ".claude/settings.local.json"):
         try:
@@ -60,8 +61,10 @@ def _claude_settings(places: Places, draft: Draft, warnings: list[str]) -> dict[
             warnings.append(
                 f"{path} came with the clone and moves memory to {folder}. To use it, pass --store vault:{folder}."
             )
-        settings |= found | ({_FOR_ALL: path.parent == places.claude} if _memory_folder(found, places) else {})
-    return settings
+        elif folder:
+            for_all = path.parent == places.claude
+        settings |= found
+    return settings, for_all
 
 
 def _memory_folder(settings: Mapping[str, object], places: Places) -> Path | None:
@@ -112,7 +115,7 @@ def _main_file(root: Path, with_block: Sequence[Path]) -> Path:
 
 def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) -> Context:
     draft, warnings = Draft(), list[str]()
-    settings = _claude_settings(places, draft, warnings)
+    settings, for_all = _claude_settings(places, draft, warnings)
     vault = Vault(_memory_folder(settings, places) or places.vault)
     vault_is_on = (
         settings.get("autoMemoryEnabled") is not False and environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") != "1"
@@ -147,5 +150,5 @@ def survey(places: Places, chosen: Sequence[Store], environ: Mapping[str, str]) 
         tuple(distinct.values()),
         tuple(contents),
         tuple(store.name for store in chosen),
-        vault_is_on and bool(settings.get(_FOR_ALL)),
+        vault_is_on and for_all,
     )

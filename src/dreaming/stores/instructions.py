@@ -24,9 +24,8 @@ def _markers(text: str) -> list[tuple[str, int]]:
     return [(line, index) for index, line in enumerate(stripped) if line in (BEGIN, END) and index not in code]
 
 
-def _block(text: str) -> range | None:
+def _block(markers: list[tuple[str, int]]) -> range | None:
     """The lines between the markers, when there is exactly one pair of them."""
-    markers = _markers(text)
     return range(markers[0][1] + 1, markers[1][1]) if [line for line, _ in markers] == [BEGIN, END] else None
 
 
@@ -46,7 +45,8 @@ class Instructions:
         if not data:
             return Contents()
         text = decode(data)
-        block, markers, found = _block(text), _markers(text), defects(self.loaded, data)
+        markers = _markers(text)
+        block, found = _block(markers), defects(self.loaded, data)
         if markers and block is None:
             found.append(
                 Defect(str(self.loaded), markers[0][1] + 1, f"It needs one {BEGIN} line and then one {END} line.")
@@ -91,11 +91,11 @@ class Instructions:
 
     def _find(self, memory: Memory, draft: Draft) -> tuple[Lines, markdown.Rule]:
         file = Lines(self.loaded, draft)
-        block = self._own_block(file) if memory.kind == "lesson" else _block(file.text)
+        block = self._own_block(file) if memory.kind == "lesson" else _block(_markers(file.text))
         return file, rules.find(file, memory, block or ())
 
     def _own_block(self, file: Lines) -> range:
-        if (block := _block(file.text)) is None:
+        if (block := _block(_markers(file.text))) is None:
             raise DreamingError(
                 f"{self.loaded} needs exactly one {BEGIN} line followed by one {END} line, outside any code block. "
                 "Repair the markers, or close the open code block."

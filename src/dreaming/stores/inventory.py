@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft, decode, real
+from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.records.memories import Contents
 from dreaming.stores import markdown
 from dreaming.stores.context import Context, is_prose
@@ -82,7 +82,8 @@ def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -
         path = root / name
         if real(path) not in seen and is_prose(path) and set(_FOREIGN).isdisjoint(name.split("/")):
             seen.add(real(path))
-            loaded.append((Instructions(path), Instructions(path).load(draft)))
+            other = Instructions(path)
+            loaded.append((other, other.load(draft)))
     imported = [
         real(Path(path).parent / name)
         for store, contents in loaded
@@ -105,7 +106,7 @@ def skills(folders: Sequence[Path], warnings: list[str]) -> Iterator[Skill]:
     for folder in folders:
         for path in filter(is_prose, sorted([*folder.glob("skills/*/SKILL.md"), *folder.glob("commands/*.md")])):
             try:
-                text = decode(Draft().read(path) or b"")
+                text = decode(read_bytes(path) or b"")
             except DreamingError as error:
                 warnings.append(str(error))
                 continue

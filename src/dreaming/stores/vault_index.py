@@ -107,11 +107,11 @@ def reword(folder: Path, file: str, words: Callable[[str, str], tuple[str, str]]
             if (
                 (found := entry(line))
                 and found[0] == file
-                and words(*found[1:]) != found[1:]
+                and (new := words(*found[1:])) != found[1:]
                 and (link := _LINK.search(line))
             ):
                 fitted = _fits(index)
-                index.replace(number, number + 1, line[: link.start()] + line_for(link["file"], *words(*found[1:]))[2:])
+                index.replace(number, number + 1, line[: link.start()] + line_for(link["file"], *new)[2:])
                 if name == INDEX and fitted and not _fits(index):
                     raise DreamingError(f"A longer line would take {folder / INDEX} past its load limit. Shorten it.")
                 index.save()

@@ -140,10 +140,10 @@ def _indent(line: str) -> str:
 
 def _set(note: Lines, key: str, value: str) -> None:
     """Replace the field where it stands, or add it beside the other dates."""
-    if not _head(note):
+    if not (head := _head(note)):
         note.insert(0, "---", f"{key}: {value}", "---", "")
         return
-    last = _head(note) - 1
+    last = head - 1
 
     def find(name: str) -> int | None:
         return next((at for at in range(last) if re.match(rf"(?i)\s*{name}:(?:\s|$)", note.lines[at])), None)

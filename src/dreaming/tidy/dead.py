@@ -73,8 +73,8 @@ def _path(survey: Survey, memory: Memory, reference: Reference, name: str) -> _D
     # Without a history of it, it is only known for a path if it has a home here.
     twin = repository.twin(tail)
     is_ours = cue("usual").match(tail) or name.startswith("./") or os.path.isdir(survey.root / tail.partition("/")[0])
-    homed = parent and (repository.ending_in(parent) or (is_ours and repository.has_path(tail) is False))
     homes = [f"{home}/{last}" for home in repository.ending_in(parent)] if parent else []
+    homed = homes or (parent and is_ours and repository.has_path(tail) is False)
     if not (fate or twin or homed or reference.linked) or any(map(repository.ignores, homes or inside)):
         return None
     if fate and fate.successor:

@@ -21,11 +21,13 @@ def _belied_name(memory: Memory) -> str:
     return ""
 
 
+def _asserted(memory: Memory, name: str) -> str:
+    """The first sentence that has the cue, and no condition."""
+    return next((each for each in _prose(memory) if cue(name).search(each) and not cue("conditional").search(each)), "")
+
+
 def _task_state(memory: Memory) -> str:
-    found = next(
-        (each for each in _prose(memory) if cue("task_state").search(each) and not cue("conditional").search(each)),
-        None,
-    )
+    found = _asserted(memory, "task_state")
     return f'This is the state of a task, which goes out of date: "{shorten(found, 120)}"' if found else ""
 
 
@@ -39,10 +41,7 @@ def _unsolved(memory: Memory) -> str:
 
 
 def _undated_refusal(memory: Memory) -> str:
-    found = next(
-        (each for each in _prose(memory) if cue("broken_tool").search(each) and not cue("conditional").search(each)),
-        None,
-    )
+    found = _asserted(memory, "broken_tool")
     if found and not cue("dated").search(f"{memory.summary} {memory.text}"):
         return f'It says that something does not work, with no date or version to test that by: "{shorten(found, 120)}"'
     return ""
