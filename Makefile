@@ -21,6 +21,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/check.py
 	$(BIN)/python bench/hooks.py
 	$(BIN)/python bench/nights.py
+	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
 
 format: $(READY)

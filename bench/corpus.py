@@ -30,18 +30,32 @@ main()
 """
 
 
+def environment(folder: Path) -> dict[str, str]:
+    return {"HOME": str(folder / "home"), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.defpath}
+
+
+def find_corpus() -> Path | None:
+    corpus = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared/corpus").resolve()
+    if (corpus / "unpack.py").exists():
+        return corpus
+    print(f"Skipped: there is no corpus at {corpus}. Pass its folder as an argument.")
+    return None
+
+
 class Machine:
     """The unpacked corpus. Every command starts with an empty ledger and a cleared environment."""
 
     def __init__(self, corpus: Path, folder: Path) -> None:
         self.corpus, self.folder = corpus, folder
+        self.env = environment(folder)
         subprocess.run([sys.executable, corpus / "unpack.py", folder], check=True, capture_output=True)
 
     def start(self, command: list[str]) -> subprocess.Popen[bytes]:
         shutil.rmtree(self.folder / "ledger", ignore_errors=True)
-        env = {"HOME": str(self.folder / "home"), "DREAMING_HOME": str(self.folder / "ledger"), "PATH": os.defpath}
         with open(self.folder / "out.json", "wb") as out:
-            return subprocess.Popen(command, cwd=self.folder / "repo", env=env, stdout=out, stderr=subprocess.DEVNULL)
+            return subprocess.Popen(
+                command, cwd=self.folder / "repo", env=self.env, stdout=out, stderr=subprocess.DEVNULL
+            )
 
     def seconds(self, command: list[str]) -> float:
         process, began = self.start(command), time.perf_counter()
@@ -71,9 +85,7 @@ class Machine:
 
 
 def main() -> int:
-    corpus = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared/corpus").resolve()
-    if not (corpus / "unpack.py").exists():
-        print(f"Skipped: there is no corpus at {corpus}. Pass its folder as an argument.")
+    if not (corpus := find_corpus()):
         return 0
     mine, run = [*DREAMING, "mine", "--json"], [*DREAMING, "run", "--json"]
     with tempfile.TemporaryDirectory() as folder:

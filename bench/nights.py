@@ -1,7 +1,6 @@
 """The corpus, night by night, in `auto`: `python bench/nights.py [CORPUS_FOLDER]`. Exits 1 if nothing is integrated."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
-from corpus import DREAMING, Machine
+from corpus import DREAMING, Machine, environment, find_corpus
 
 AFTER = 4  # Nights after the last session, for what is open to come to an end.
 
@@ -26,16 +25,14 @@ def dated(file: Path) -> list[tuple[str, bytes]]:
 
 
 def main() -> int:
-    corpus = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared/corpus").resolve()
-    if not (corpus / "unpack.py").exists():
-        print(f"Skipped: there is no corpus at {corpus}. Pass its folder as an argument.")
+    if not (corpus := find_corpus()):
         return 0
     with tempfile.TemporaryDirectory() as name:
         folder = Machine(corpus, Path(name).resolve()).folder
         files = {file: dated(file) for file in folder.glob("home/.claude/projects/**/*.jsonl")}
         times = sorted(at for lines in files.values() for at, _ in lines if at)
         first, last = (date.fromisoformat(at[:10]) for at in (times[0], times[-1]))
-        env = {"HOME": str(folder / "home"), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.defpath}
+        env = environment(folder)
 
         def ask(*words: str) -> dict:
             done = subprocess.run([*DREAMING, *words, "--json"], cwd=folder / "repo", env=env, capture_output=True)

@@ -156,3 +156,9 @@ def test_the_plugin_names_only_what_exists():
     }
     named = {name for file in plugin.rglob("*.md") for name in re.findall(r"`dreaming (\w+)", file.read_text())}
     assert {"mine", "propose", "apply", "report"} <= named <= set(cli.commands)
+
+
+def test_init_edits_settings_that_start_with_a_byte_order_mark(machine):
+    machine.configure('\ufeffmodel = "local"\n')
+    assert machine.cli("init", "--mode", "shadow").exit_code == 0
+    assert (machine.ledger / "config.toml").read_text("utf-8") == '\ufeffmode = "shadow"\nmodel = "local"\n'

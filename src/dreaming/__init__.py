@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dreaming.counting import stats
     from dreaming.decisions import apply, deepen, edit, pending, reject, undo
     from dreaming.dream import propose, run
+    from dreaming.effects import backtest, verdicts
     from dreaming.errors import BusyError, DreamingError, IncompleteError
     from dreaming.evidence import mine
     from dreaming.provenance import log, why
@@ -42,6 +43,7 @@ __all__ = [
     "Run",
     "Signal",
     "apply",
+    "backtest",
     "check",
     "convert",
     "deepen",
@@ -60,6 +62,7 @@ __all__ = [
     "stats",
     "status",
     "undo",
+    "verdicts",
     "why",
 ]
 
@@ -70,6 +73,7 @@ _HOMES = {
     "recalling": ("recall",),
     "decisions": ("apply", "deepen", "edit", "pending", "reject", "undo"),
     "dream": ("propose", "run"),
+    "effects": ("backtest", "verdicts"),
     "evidence": ("mine",),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),
     "provenance": ("log", "why"),

@@ -96,7 +96,7 @@ def _differences(store: Store, old: Contents, new: Contents) -> Iterator[Differe
 
 
 def _inventory(store: Store, contents: Contents, site: Site, steps: Sequence[Step]) -> Inventory:
-    own = [each for each in steps if store.name in each.change.stores and not each.change.report]
+    own = [each for each in steps if store.name in each.change.stores and each.change.edits_files]
     last = [each for each in own if each.dream == own[-1].dream]
     dreamed = max([contents.dreamed, *(each.change.decided_at for each in last)])
     rested = not dreamed or (contents.changed and days_between(dreamed, site.now) >= contents.customs.due_days)

@@ -100,7 +100,7 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:
 
 def _doubled(space: Workspace, chosen: Sequence[Proposal]) -> list[str]:
     """A memory that has moved or grown may now say what another does."""
-    moved = [each for each in chosen if each.change.op in ("escalate", "merge", "move") and not each.change.report]
+    moved = [each for each in chosen if each.change.op in ("escalate", "merge", "move") and each.change.edits_files]
     if not moved:
         return []
     from dreaming.surveying import duplicates_of

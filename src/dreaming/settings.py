@@ -15,6 +15,7 @@ from dreaming.errors import DreamingError
 from dreaming.files import decode, read_bytes, real
 from dreaming.records.autonomy import Mode, Rules
 from dreaming.records.calls import Caps, Profile
+from dreaming.records.evals import EvalSettings
 
 PROJECT_FILE = ".dreaming.toml"
 _FLAGS = ("model", "reduce_model", "episodes", "mode", "budget")
@@ -57,6 +58,7 @@ class Settings(Struct, frozen=True):
     fetch_hosts: tuple[str, ...] = ()  # From which a page that a model names may be read.
     mode: str = ""  # `propose`, unless a store's own setting says otherwise.
     auto: Rules = Rules()
+    eval: EvalSettings = EvalSettings()
     budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens in the evidence bundle.
     max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
     ignore: tuple[str, ...] = ()  # Findings, each an id, a kind, or KIND:GLOB.

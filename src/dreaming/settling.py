@@ -9,6 +9,7 @@ from dreaming.intake import handover
 from dreaming.intake.gather import Material
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
+from dreaming.measuring import Measured, assess, tally
 from dreaming.planning import decay, manifest
 from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
@@ -20,7 +21,6 @@ from dreaming.records.lessons import Aside, Drawn, Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared
 from dreaming.stores.context import Context
-from dreaming.stores.dates import written_at
 from dreaming.surveying import Inspection
 from dreaming.workspace import Workspace
 
@@ -51,7 +51,7 @@ def _setting(context: Context, past: Sequence[Proposal]) -> Setting:
         Known([each for each in context.in_view if each not in refused]),
         context.destination.name,
         context.instructions.name,
-        written_at,
+        context.dates.written_at,
         exists=lambda path: os.path.exists(context.site.root / path),
         scope=context.destination.scope(context.site),
         retired=Known([*forgotten, *context.contents[0].retired, *(replace(each, written="") for each in refused)]),
@@ -60,12 +60,13 @@ def _setting(context: Context, past: Sequence[Proposal]) -> Setting:
 
 
 def _settle(
-    space: Workspace, name: str, material: Material, drawn: Drawn, inspection: Inspection | None
+    space: Workspace, name: str, material: Material, drawn: Drawn, inspection: Inspection | None, measured: Measured
 ) -> tuple[list[Change], list[Aside]]:
     project = material.project
     context = space.context(project)
     past = changes.proposals(space.db, project)
-    setting = replace(_setting(context, past), mirrors=space.mirrors(project))
+    judged = frozenset(memory for each in measured.lessons if each.ruling for memory in each.ruling.targets)
+    setting = replace(_setting(context, past), mirrors=space.mirrors(project), judged=judged)
     # Running again is no way around the limit: what was held back waits for a run that has something new.
     last = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
     idle = last and last.held_back and not material.marks and not drawn.touched
@@ -74,7 +75,7 @@ def _settle(
     room = 0 if idle else space.settings(project).max_lessons
     occasion = Occasion(project, name, space.now, room, bool(inspection), unattended)
     lessons = [*drawn.lessons, *(handover.lessons(context, space.warnings) if inspection else ())]
-    result = plan(_with_fixes(lessons, inspection), past, setting, occasion)
+    result = plan([*_with_fixes(lessons, inspection), *measured.lessons], past, setting, occasion)
 
     new = tuple(each.change.id for each in result.proposals if each.change.run == name)
     if not space.dry_run:
@@ -102,10 +103,15 @@ def settle(
 ) -> Run:
     """`drawn` and `inspections` are by the root of each project."""
     roots = {each.project.root: each for each in materials if each.project.root in drawn}
-    parts = []
+    parts, measured = [], []
     for root, material in roots.items():
         with space.apart(material.project):
-            parts.append(_settle(space, name, material, drawn[root], inspections.get(root)))
+            measured.append(assess(space, material) if root in inspections else Measured())
+            parts.append(_settle(space, name, material, drawn[root], inspections.get(root), measured[-1]))
+    spikes = tuple(each.spike for each in measured if each.spike)
+    space.warnings.extend(
+        f'A spike followed the last changes. {each.detail} See "dreaming measure".' for each in spikes
+    )
     passes = tuple(report for each in inspections.values() for report in each.passes)
     space.warnings.extend(complaints(passes))
     found = tuple(change for changed, _ in parts for change in changed)
@@ -124,5 +130,7 @@ def settle(
         findings=tuple(finding for each in inspections.values() for finding in each.findings),
         passes=passes,
         dry_run=space.dry_run,
-        incomplete=tuple(path for each in space.contexts.values() for found in each.contents for path in found.unread),
+        incomplete=space.unread(),
+        verdicts=tally(verdict for each in measured for verdict in each.verdicts),
+        spikes=spikes,
     )

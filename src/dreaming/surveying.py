@@ -94,6 +94,7 @@ def survey(space: Workspace, project: Project, signals: Sequence[Signal], *, rep
         {},
         frozenset(Path(path).stem for path in heads),
         unwritten=_unwritten(space, project, context),
+        dates=context.dates,
     )
 
 

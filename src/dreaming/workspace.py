@@ -14,7 +14,7 @@ from dreaming import settings
 from dreaming.errors import DreamingError, described
 from dreaming.files import expand
 from dreaming.ledger import database, journal, transcripts
-from dreaming.records.calls import Failure
+from dreaming.records.calls import Caps, Failure
 from dreaming.records.contents import Contents
 from dreaming.records.events import Project, stamp
 from dreaming.settings import Options, Settings
@@ -42,6 +42,7 @@ class Workspace(Struct, frozen=True):
     contexts: dict[Project, Context] = {}  # Cleared whenever memory may have changed.
     failures: list[Failure] = []  # Of single projects.
     drift: list[str] = []  # Signs that the format of transcripts has changed.
+    caps: Caps | None = None  # In the place of the settings' own.
 
     def afresh(self) -> "Workspace":
         return replace(self, warnings=[], contexts={}, failures=[], drift=[])
@@ -137,6 +138,10 @@ class Workspace(Struct, frozen=True):
         context = survey(site, chosen)
         self.warnings.extend(warning for warning in context.warnings if warning not in self.warnings)
         return context
+
+    def unread(self) -> tuple[str, ...]:
+        """The files of memory that could not be read or parsed."""
+        return tuple(path for each in self.contexts.values() for found in each.contents for path in found.unread)
 
     def new_id(self, act: str) -> str:
         return f"{act}-{os.urandom(4).hex()}"

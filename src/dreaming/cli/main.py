@@ -8,7 +8,7 @@ from collections.abc import Callable
 import click
 
 import dreaming
-from dreaming.cli import nights, setup
+from dreaming.cli import effects, nights, setup
 from dreaming.cli.check import check
 from dreaming.cli.console import Console, common, complain, echo
 from dreaming.cli.memory import forget, gather, recall, remember, stats
@@ -48,9 +48,10 @@ def _dream(console: Console, work: Callable[[], "dreaming.Run | None"]) -> None:
 
 
 def _advise(console: Console, result: "dreaming.Run") -> None:
-    if result.gate and result.gate.state == "closed":
-        complain("Closed", f'The self-check failed, so nothing is written. {result.gate.detail} See "dreaming status".')
-        sys.exit(1)
+    if (gate := result.gate) and gate.state != "open":
+        cause = "The eval's gate is not open" if gate.is_paid else "The self-check failed"
+        complain(gate.state.capitalize(), f'{cause}, so nothing is written. {gate.detail} See "dreaming status".')
+        sys.exit(1 if gate.state == "closed" else 3)
     if result.breaker and result.breaker.since:
         complain("Paused", f'The breaker is suspended until {result.breaker.until}. "dreaming auto resume" ends that.')
         sys.exit(3)
@@ -247,7 +248,16 @@ def demo() -> None:
 
 for command in (check, gather, recall, remember, forget, stats, nights.status, nights.report, nights.auto):
     cli.add_command(command)
-for command in (setup.init, setup.uninstall, setup.hook, setup.catch_up, setup.mcp):
+for command in (
+    setup.init,
+    setup.uninstall,
+    setup.hook,
+    setup.catch_up,
+    setup.mcp,
+    effects.measure,
+    effects.backtest,
+    effects.evaluate,
+):
     cli.add_command(command)
 
 

@@ -29,6 +29,7 @@ class Asker:
         names: dict[Stage, str] = {"map": settings.model, "reduce": second, "judge": second, "tidy": second}
         if second == "local":
             names = {"map": settings.model, "judge": settings.model}
+        names |= {"watch": settings.model, "grade": names["judge"]}
         self.offers = {
             step: open_model(name, step, settings.models, space.environ, space.home) for step, name in names.items()
         }
@@ -76,7 +77,7 @@ class Asker:
             "interrupted",
         )
         if reached := spending.over_cap(
-            wanted, calls.since(space.db, spending.month_before(space.now)), self.settings.caps
+            wanted, calls.since(space.db, spending.month_before(space.now)), space.caps or self.settings.caps
         ):
             self._stopped.update(each.name for each in self.offers.values())
             self.failures.append(Failure("cap", f"{reached[1]} in {space.user_file}.", cap=reached[0]))

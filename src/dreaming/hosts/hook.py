@@ -10,7 +10,7 @@ import sys
 import time
 
 from dreaming.records import places
-from dreaming.records.firing import BLOCKED, MARK, fires
+from dreaming.records.firing import BLOCKED, MARK, fires, tool_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def _call(visit: _Visit) -> tuple[str, str, bool]:
     """The command, the paths, and whether it writes to them."""
     given, tool = visit.given.get("tool_input"), str(visit.given.get("tool_name")).lower()
     given = given if isinstance(given, dict) else {}
-    command = given.get("command") or given.get("cmd") or ""
+    command = given.get("command") or given.get("cmd") or tool_name(tool)
     command = " ".join(command) if isinstance(command, list) else str(command)
     if tool == "apply_patch":
         return "", " ".join(re.findall(r"(?m)^\*\*\* \w+ (?:File|to): (.+)", command)), True

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
-from dreaming.files import decode, read_bytes
+from dreaming.keys import secrets
 from dreaming.ledger import state, trail
 from dreaming.records.changes import Run
 from dreaming.records.events import stamp
@@ -18,23 +18,6 @@ from dreaming.settings import Options
 from dreaming.workspace import Workspace, open_workspace
 
 LOG = "night.log"
-
-
-def secrets_file(space: Workspace) -> Path:
-    return space.user_file.with_name("secrets.env")
-
-
-def secrets(space: Workspace) -> dict[str, str]:
-    path, found = secrets_file(space), {}
-    if (data := read_bytes(path)) and os.name == "posix" and path.stat().st_mode & 0o077:
-        raise DreamingError(f"Others can read {path}, so it was not used. Run: chmod 600 {path}")
-    for number, line in enumerate(decode(data or b"").splitlines(), 1):
-        name, equals, value = line.strip().removeprefix("export ").partition("=")
-        if equals and name.isidentifier() and value.isprintable():
-            found[name] = value.strip().strip("\"'")
-        elif line.strip() and not line.lstrip().startswith("#"):
-            raise DreamingError(f"Line {number} of {path} is not NAME=value. Correct it.")
-    return found
 
 
 def _is_due(space: Workspace, schedule: Schedule) -> bool:
@@ -75,7 +58,12 @@ def run(options: Options, job: str | None) -> Run | None:
             return None
         with pulse.starting(space):
             os.environ.update(secrets(space))
+            refreshes = space.settings(None).eval.refresh and space.mode(None) == "auto"
     try:
+        if refreshes:
+            from dreaming.evals import suite
+
+            suite.refresh(options)
         return dream.run(options)
     finally:
         _keep_reports(options)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dreaming import keys
 from dreaming.errors import DreamingError
 from dreaming.hosts import night
 from dreaming.hosts.jobs import Job
@@ -54,14 +55,14 @@ def _job(space: Workspace, at: str) -> Job:
 
 
 def _environ(space: Workspace) -> dict[str, str]:
-    given, secrets = space.environ, night.secrets(space)
+    given, secrets = space.environ, keys.secrets(space)
     kept = {name: os.path.abspath(given[name]) for name in _PLACES if given.get(name)} | {"PATH": given.get("PATH", "")}
     for name in (name for name in _ADDRESSES if given.get(name) and name not in secrets):
         if _PLAIN_ADDRESS.fullmatch(given[name]):
             kept[name] = given[name]
         elif name.partition("_")[0].lower() in _vendors(space):  # Else the job would send to the vendor instead.
             raise DreamingError(
-                f"{name} may hold a secret. Nothing was installed. Put it in {night.secrets_file(space)} first."
+                f"{name} may hold a secret. Nothing was installed. Put it in {keys.secrets_file(space)} first."
             )
     return kept
 
@@ -74,10 +75,10 @@ def _vendors(space: Workspace) -> set[str]:
 def _advice(space: Workspace) -> Iterator[str]:
     for vendor in sorted(_vendors(space)):
         key = f"{vendor.upper()}_API_KEY"
-        if key not in night.secrets(space) and (
+        if key not in keys.secrets(space) and (
             key in space.environ or f"{vendor.upper()}_BASE_URL" not in space.environ
         ):
-            yield f"The job is given no key. Write {key}=… in {night.secrets_file(space)}, readable by you alone."
+            yield f"The job is given no key. Write {key}=… in {keys.secrets_file(space)}, readable by you alone."
     if (days := folders.days_kept(folders.config_folder(space.home, space.environ))) < 3:
         yield f"Claude Code's cleanupPeriodDays is {days:g}, so a missed night can lose sessions. Raise it."
 

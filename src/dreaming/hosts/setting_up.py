@@ -44,15 +44,16 @@ def look(options: Options) -> Surroundings:
 
 
 def _configure(space: Workspace, draft: Draft, values: Mapping[str, str]) -> None:
-    text = (draft.read(space.user_file) or b"").decode(errors="surrogateescape")
-    wanted = tomllib.loads(text.removeprefix("\ufeff")) | dict(values)
+    saved = (draft.read(space.user_file) or b"").decode(errors="surrogateescape")
+    text = saved.removeprefix("\ufeff")
+    mark, wanted = saved.removesuffix(text), tomllib.loads(text) | dict(values)
     for key, value in values.items():
         line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
         old = re.search(rf"""(?m)^[ \t]*{key}[ \t]*=[ \t]*(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')""", text)
         text = text[: old.start()] + line + text[old.end() :] if old else f"{line}\n{text}"
     if tomllib.loads(text) != wanted:
         raise ValueError("a key is written in an unusual way")
-    draft.write(space.user_file, text.encode(errors="surrogateescape"))
+    draft.write(space.user_file, (mark + text).encode(errors="surrogateescape"))
 
 
 def set_up(options: Options, *, hooks: bool | None, write: bool) -> tuple[list[Edit], list[str]]:

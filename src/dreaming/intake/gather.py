@@ -15,7 +15,7 @@ from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
 from dreaming.ledger.transcripts import Head
 from dreaming.mining.evidence import look_ahead
-from dreaming.mining.sessions import assemble, is_own_call
+from dreaming.mining.sessions import Part, assemble, is_own_call
 from dreaming.records.events import Project, Session, Trace
 from dreaming.transcripts import agents, projects
 from dreaming.transcripts.claude_code import folders
@@ -27,6 +27,7 @@ class Material(Struct, frozen=True):
     project: Project
     sessions: list[Session]
     marks: list[tuple[str, str]]  # The files that no dream has used yet, with how far they have been read.
+    parts: list[Part] = []  # What the sessions were put together from.
 
 
 def _catch_up(
@@ -103,11 +104,11 @@ def gather(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], obj
         # Of several clones, the one used last that is still there.
         clones = [heads[path].project for path in paths]
         project = next((clone for clone in clones if os.path.isdir(clone.root)), clones[0])
-        parts = ((traces[path], checkouts(heads[path].origin.cwd, project)) for path in sorted(paths))
+        parts = [(traces[path], checkouts(heads[path].origin.cwd, project)) for path in sorted(paths)]
         marks = [
             (path, heads[path].cursor.digest) for path in paths if heads[path].dreamed != heads[path].cursor.digest
         ]
-        materials.append(Material(project, assemble(parts, space.since), marks))
+        materials.append(Material(project, assemble(parts, space.since), marks, parts))
     materials += [] if space.project else [Material(each, [], []) for each in _memory_only(space, materials)]
     if needed and not any(material.sessions for material in materials):
         space.warnings.append(complaints.nothing_found(space, heads))

@@ -14,9 +14,11 @@ from dreaming.language.vocabulary import cue, has
 
 class Practice(Struct, frozen=True):
     when: str
+    gist: str
     wish: str
     lapse: str = ""
     rule: str = ""
+    step: str = ""
 
 
 class Situation(Struct, frozen=True):
@@ -24,6 +26,7 @@ class Situation(Struct, frozen=True):
     pattern: str
     thing: str = ""
     files: bool = False
+    calls: tuple[str, ...] = ()
 
 
 class _File(Struct, frozen=True):
@@ -96,11 +99,41 @@ def states(name: str, rule: str) -> bool:
     return bool(_affirmed(practice.wish, rule) or _affirmed(practice.rule, rule))
 
 
+@cache
+def _rules() -> tuple[Sieve, list[str]]:
+    known = catalogue().practice
+    return Sieve((f"{each.wish}|{each.rule or each.wish}" for each in known.values()), long=True), list(known)
+
+
+def stated_in(titled: str, text: str) -> str:
+    """The practice that a written rule asks for. Its heading may give the occasion, but is not enough by itself."""
+    sieve, names = _rules()
+    heading = titled.removesuffix(text)
+    likely = (names[position] for position in sieve.passing(titled))
+    return next(
+        (name for name in likely if states(name, text) or (states(name, titled) and not states(name, heading))), ""
+    )
+
+
 @lru_cache(maxsize=65536)
 def situation_in(text: str) -> str | None:
     steps = catalogue().situation
     likely = (list(steps)[position] for position in _steps().passing(text))
     return next((name for name in likely if _compiled(steps[name].pattern).search(text)), None)
+
+
+def situation_when(condition: str) -> str | None:
+    """The step in "when filing an issue", and the like."""
+    plain = (re.sub(r"(?<=\w\w)ing\b", ending, condition, count=1) for ending in ("ing", "", "e"))
+    named = (name for name, step in catalogue().situation.items() if step.when == condition)
+    return next(named, None) or next(filter(None, map(situation_in, plain)), None)
+
+
+def situation_opening(order: str) -> str | None:
+    """The step that is the order's own verb."""
+    rest = re.sub(r"(?i)^(?:always|never|only|don'?t|do not) ", "", order)
+    step = situation_in(rest)
+    return step if step and _compiled(catalogue().situation[step].pattern).match(rest) else None
 
 
 _PART_OF_THE_CODE = re.compile(r"\bin (?:(?:the|this|that|our) (?![A-Z])|(?=\S*[./_]\w))")

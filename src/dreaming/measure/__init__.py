@@ -1,1 +1,1 @@
-"""Whether it runs, and what it did. Pure."""
+"""Whether it runs, what it did, and whether that helped. Pure."""

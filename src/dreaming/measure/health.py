@@ -9,6 +9,7 @@ from msgspec import Struct
 from dreaming.language.display import count
 from dreaming.records.calls import Charge, Failure
 from dreaming.records.changes import Change
+from dreaming.records.evals import Evaluation
 from dreaming.records.health import Colour, Health, Reason, Schedule
 from dreaming.records.times import hours_between, later, nights_between
 from dreaming.records.trail import Alarm, Anomaly, Breaker, Gate, Pulse
@@ -34,6 +35,7 @@ class Facts(Struct, frozen=True):
     missing: Sequence[str]  # Files that the scheduled job needs.
     expiring: int  # Unread transcripts that the agent will soon delete.
     hook_fault: Alarm | None
+    evaluations: Sequence[Evaluation] = ()  # By the real agent.
 
     @property
     def last_mode(self) -> str:
@@ -54,6 +56,8 @@ class Facts(Struct, frozen=True):
         """Newest first, each with the time of its run."""
         found = [(each.at, each.gate) for each in reversed(self.pulses) if each.gate and self.is_watched]
         by_hand = [(each.at, each) for each in self.checks if found and each.at >= found[0][0]]
+        if found and found[0][1].is_paid:  # A newer eval may have opened it. The next run finds out.
+            return [] if any(each.at > found[0][0] for each in self.evaluations) else found
         return by_hand[-1:] + found
 
     def standing(self) -> list[Pulse]:
@@ -139,10 +143,17 @@ def _breaker(facts: Facts) -> Iterator[Reason]:
 def _gate(facts: Facts) -> Iterator[Reason]:
     if shut := list(takewhile(lambda each: each[1].state != "open", facts.gates)):
         gate, nights = shut[0][1], nights_between(shut[-1][0], facts.now) + 1
-        message = f"The self-check has kept the gate {gate.state} for {count(nights, 'night')}. {gate.detail}"
-        yield Reason(
-            f"gate_{gate.state}", "red" if nights >= _LONG else "yellow", message, "dreaming auto gate --again"
-        )
+        who, fix = ("eval", "dreaming eval") if gate.is_paid else ("self-check", "dreaming auto gate --again")
+        message = f"The {who} has kept the gate {gate.state} for {count(nights, 'night')}. {gate.detail}"
+        yield Reason(f"gate_{gate.state}", "red" if nights >= _LONG else "yellow", message, fix)
+
+
+def _evals(facts: Facts) -> Iterator[Reason]:
+    for last in facts.evaluations[-1:]:
+        if last.ended == "budget_abort" and nights_between(last.at, facts.now) < _WEEK:
+            yield Reason(
+                "eval_budget_abort", "red", f"The eval of {last.at[:10]} stopped. {last.detail}", "dreaming eval"
+            )
 
 
 def _backlog(facts: Facts) -> Iterator[Reason]:
@@ -184,7 +195,7 @@ def _transcripts(facts: Facts) -> Iterator[Reason]:
             )
 
 
-_CHECKS = (_schedule, _failed_runs, _missed_nights, _transcripts, _breaker, _gate, _backlog, _spending, _hooks)
+_CHECKS = (_schedule, _failed_runs, _missed_nights, _transcripts, _breaker, _gate, _evals, _backlog, _spending, _hooks)
 
 
 def assess(facts: Facts) -> Health:
@@ -205,6 +216,7 @@ def assess(facts: Facts) -> Health:
         round(sum(each.usd for each in facts.charges), 4),
         facts.budget,
         later(_last_night(facts), hours=_STALE) if facts.is_nightly else "",
+        next((each.verdicts for each in reversed(facts.pulses) if each.verdicts), {}),
     )
 
 

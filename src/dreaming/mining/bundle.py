@@ -81,6 +81,7 @@ def _sections(memories: Sequence[Memory]) -> Iterator[Memory]:
             sessions=(),
             projects=(),
             mentions=(),
+            trigger=None,
             text=shorten("\n".join(each.text for each in (first, *rest)), _MEMORY),
         )
 

@@ -5,19 +5,38 @@ from functools import lru_cache
 
 _QUOTED = re.compile(r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'""")
 _SEPARATOR = re.compile(r"&&|\|\||[|;\n]")
+_WRAPPERS = ("sudo", "env", "time")
 _NAME = re.compile(r"[a-z][a-z:_-]*")
+
+
+def bare(command: str) -> str:
+    """Without the messages and documents that it carries."""
+    return _QUOTED.sub("…", command.replace("\\\n", " "))
 
 
 def parts(command: str) -> list[list[str]]:
     """The words of each program that a command line runs, less variables and changes of folder."""
     found = []
-    for segment in _SEPARATOR.split(_QUOTED.sub("…", command.replace("\\\n", " "))):
+    for segment in _SEPARATOR.split(bare(command)):
         words = [word.strip("\"'") for word in segment.split() if not re.match(r"\d?>", word)]
-        while words and (re.match(r"\w+=", words[0]) or words[0] in ("sudo", "env", "time")):
+        while words and (re.match(r"\w+=", words[0]) or words[0] in _WRAPPERS):
             words.pop(0)
         if words and words[0] != "cd":
             found.append(words)
     return found
+
+
+def runs(command: str, start: str) -> bool:
+    """Whether a program on the line starts so. Its options may stand further along."""
+    wanted = start.split()
+    if wanted[0] in _WRAPPERS:
+        return any(each.split()[: len(wanted)] == wanted for each in _SEPARATOR.split(bare(command)))
+    head, options = [word for word in wanted if word[0] != "-"], {word for word in wanted if word[0] == "-"}
+    return any(
+        words[: len(wanted)] == wanted
+        or (words[: len(head)] == head and options <= {*words, *(word.partition("=")[0] for word in words)})
+        for words in parts(command)
+    )
 
 
 def program(words: list[str]) -> str:

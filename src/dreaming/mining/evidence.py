@@ -76,7 +76,7 @@ def _corrects(turn: Turn, found: Sequence[Clause]) -> bool:
     return turn.via == "rejection" or any(has("correction", text) for text in own)
 
 
-def _said(session: Session) -> Iterator[Said]:
+def said_in(session: Session) -> Iterator[Said]:
     for thread in session.threads:
         previous: Event | None = None
         for event in thread:
@@ -101,4 +101,4 @@ def look_ahead(trace: Trace) -> None:
 
 
 def history(sessions: Sequence[Session]) -> History:
-    return History(sessions, [said for session in sessions for said in _said(session)])
+    return History(sessions, [said for session in sessions for said in said_in(session)])

@@ -40,13 +40,13 @@ def _by_manner(mentions: Sequence[Mention]) -> Iterator[Group]:
     for evidence, clause in mentions:
         for term in specific(clause.wanted):
             uses[term].append((evidence, clause))
-        if clause.mood == "order" and (step := _situation(clause)):
+        if clause.mood == "order" and (step := step_of(clause)):
             for term in practices.qualifiers(clause, step):
                 qualified[step, term].append(evidence)
     for (step, term), evidence_of in sorted(qualified.items()):
         if support(evidence_of) < 2:
             continue
-        members = [use for use in uses[term] if _situation(use[1]) == step]
+        members = [use for use in uses[term] if step_of(use[1]) == step]
         if support(item for item, _ in members) >= TIED * support(item for item, _ in uses[term]):
             yield f"manner:{step}:{term}", members
 
@@ -80,7 +80,7 @@ def _by_means(mentions: Sequence[Mention]) -> Iterator[Group]:
             yield f"means:{term}", members
 
 
-def _situation(clause: Clause) -> str | None:
+def step_of(clause: Clause) -> str | None:
     """A clause that names no step takes its sentence's, unless it is a piece of work of its own."""
     own = practices.situation_in(clause.core)
     return own or (None if cue("task").match(clause.core) else practices.situation_in(clause.sentence))

@@ -7,6 +7,8 @@ from dreaming.language.terms import overlap
 from dreaming.records.calls import SIGNATURE
 from dreaming.records.events import Call, Event, Session, Trace, Turn
 
+Part = tuple[Trace, tuple[str, ...]]  # A file, and the checkouts that it ran in.
+
 _REPLAY = 8  # How many turns later a queued message may come again as a prompt.
 
 
@@ -47,9 +49,9 @@ def is_own_call(trace: Trace) -> bool:
     return any(map(_is_ours, [event for event in trace.events if isinstance(event, Turn)][:1]))
 
 
-def assemble(traces: Iterable[tuple[Trace, tuple[str, ...]]], since: str = "") -> list[Session]:
-    """Sessions, oldest first, from each file's trace and the checkouts that it ran in."""
-    files: defaultdict[str, list[tuple[Trace, tuple[str, ...]]]] = defaultdict(list)
+def assemble(traces: Iterable[Part], since: str = "") -> list[Session]:
+    """Sessions, oldest first."""
+    files: defaultdict[str, list[Part]] = defaultdict(list)
     for trace, folders in traces:
         if trace.events:
             files[trace.session].append((trace, folders))
@@ -81,6 +83,17 @@ def assemble(traces: Iterable[tuple[Trace, tuple[str, ...]]], since: str = "") -
             fork_of = None if family[name] == name else family[name]
             main = parts[0][0]
             sessions.append(
-                Session(name, fork_of, tuple(threads), folders, usage, links, main.title, main.branch, main.domain)
+                Session(
+                    name,
+                    fork_of,
+                    tuple(threads),
+                    folders,
+                    usage,
+                    links,
+                    main.title,
+                    main.branch,
+                    main.domain,
+                    main.agent,
+                )
             )
     return sessions

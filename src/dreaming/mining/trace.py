@@ -92,4 +92,5 @@ def extend(earlier: Trace, later: Trace) -> Trace:
         later.title or earlier.title,
         later.branch or earlier.branch,
         earlier.domain or later.domain,
+        later.agent,
     )

@@ -62,6 +62,10 @@ def _reply(result: _Result) -> Reply:
     return reply if result.structured_output is None else replace(reply, text=json.dumps(result.structured_output))
 
 
+def read(output: str) -> Reply | None:
+    return _reply(result) if (result := _result(output)) else None
+
+
 class ClaudeCli:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
@@ -78,8 +82,8 @@ class ClaudeCli:
             output = program.run("claude", words, request.prompt, folder, self._setup, variables)
         if isinstance(output, Reply):
             return output
-        if result := _result(output[0]):
-            return _reply(result)
+        if reply := read(output[0]):
+            return reply
         if self._isolation == _SAFE and "--safe-mode" in output[1]:
             self._isolation = _SAFE_BEFORE_THAT
             return self.ask(request)

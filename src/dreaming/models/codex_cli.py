@@ -54,12 +54,13 @@ def _events(output: str) -> list[_Event]:
     return events
 
 
-def _reply(events: list[_Event], last_message: str, complaint: str) -> Reply:
+def read(output: str, complaint: str, last_message: str = "", *, tools: bool = False) -> Reply:
+    events = _events(output)
     used = next((event.usage for event in events if event.usage), _Part())
     items = [event.item for event in events if event.item]
     said = last_message or next((item.text for item in reversed(items) if item.type == "agent_message"), "")
     reply = Reply(said, used.input_tokens, used.output_tokens)
-    if tool := next((item.type for item in items if item.type in _TOOLS), None):
+    if tool := next((item.type for item in items if item.type in _TOOLS and not tools), None):
         return replace(
             reply, text=f"It used a tool ({tool}) though all were off, so its answer is not used.", fault="error"
         )
@@ -85,4 +86,4 @@ class CodexCli:
             output = program.run("codex", words, given, folder, self._setup, {})
             if isinstance(output, Reply):
                 return output
-            return _reply(_events(output[0]), decode(read_bytes(answer) or b""), output[1])
+            return read(*output, decode(read_bytes(answer) or b""))

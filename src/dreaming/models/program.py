@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dreaming.files import expand
+from dreaming.files import MAX_BYTES, expand
 from dreaming.models.model import Setup
 from dreaming.records.calls import Fault, Reply
 
@@ -50,6 +50,12 @@ def find(name: str, setup: Setup) -> str | None:
     return next((path for path in found if path and os.path.isabs(path)), None)
 
 
+def missing(name: str, setup: Setup) -> str:
+    where = f"at {setup.profile.program}" if setup.profile.program else "on the PATH or in the usual folders"
+    advice = f'Install it, or give its absolute path as "program" under [models.{name}-cli] in the settings.'
+    return f'There is no program "{name}" {where}. {advice}'
+
+
 def fault_in(message: str) -> Fault:
     return next((fault for fault, sign in _SIGNS.items() if re.search(sign, message, re.IGNORECASE)), "error")
 
@@ -69,32 +75,47 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
+def execute(
+    command: Sequence[str], given: str, folder: Path, env: Mapping[str, str], timeout: float
+) -> tuple[int, str, str] | Reply:
+    """Its status, stdout and stderr, or why it did not finish. Nothing that it started outlives it."""
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        stdin.write(given.encode(errors="replace"))
+        stdin.seek(0)
+        try:
+            process = subprocess.Popen(
+                command, cwd=folder, env=env, stdin=stdin, stdout=out, stderr=err, start_new_session=True
+            )
+        except OSError as error:
+            return Reply(f"{command[0]} could not be started: {error.strerror}. Install it again.", fault="missing")
+        try:
+            status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return Reply(fault="timeout")
+        finally:
+            _stop(process)
+        for each in (out, err):
+            each.seek(0)
+        return (
+            status,
+            out.read(MAX_BYTES).decode(errors="replace"),
+            err.read(MAX_BYTES).decode(errors="replace").strip(),
+        )
+
+
+def search_path(program: str, environ: Mapping[str, str]) -> str:
+    """A launcher finds its interpreter beside itself."""
+    return os.pathsep.join([environ.get("PATH") or os.defpath, os.path.dirname(program)])
+
+
 def run(
     name: str, words: Sequence[str], given: str, folder: Path, setup: Setup, variables: Mapping[str, str]
 ) -> tuple[str, str] | Reply:
     """What it wrote to stdout and stderr, or why it did not finish."""
     if (path := find(name, setup)) is None:
-        where = f"at {setup.profile.program}" if setup.profile.program else "on the PATH or in the usual folders"
-        advice = f'Install it, or give its absolute path as "program" under [models.{name}-cli] in the settings.'
-        return Reply(f'There is no program "{name}" {where}. {advice}', fault="missing")
-    # A launcher finds its interpreter beside itself.
-    search = os.pathsep.join([setup.environ.get("PATH") or os.defpath, os.path.dirname(path)])
-    env = {key: value for key, value in setup.environ.items() if key != "CLAUDECODE"} | {**variables, "PATH": search}
-    pipe = subprocess.PIPE
-    try:
-        process = subprocess.Popen(
-            [path, *words], cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
-    except OSError as error:
-        return Reply(f"{path} could not be started: {error.strerror}. Install it again.", fault="missing")
-    with process:
-        try:
-            out, err = process.communicate(given.encode(errors="replace"), setup.profile.timeout)
-        except subprocess.TimeoutExpired:
-            _stop(process)
-            return Reply(fault="timeout")
-        except BaseException:
-            _stop(process)
-            raise
-    silent = f"It ended with status {process.returncode} and no result."
-    return out.decode(errors="replace"), err.decode(errors="replace").strip() or silent
+        return Reply(missing(name, setup), fault="missing")
+    env = {key: value for key, value in setup.environ.items() if key != "CLAUDECODE"}
+    env |= {**variables, "PATH": search_path(path, setup.environ)}
+    if isinstance(done := execute([path, *words], given, folder, env, setup.profile.timeout), Reply):
+        return done
+    return done[1], done[2] or f"It ended with status {done[0]} and no result."

@@ -26,6 +26,7 @@ class Setting(Struct, frozen=True):
     retired: Known  # What has been taken out of use.
     unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
     mirrors: tuple[str, ...] = ()
+    judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
 
 
 def _addition(lesson: Lesson, setting: Setting) -> Change:
@@ -66,6 +67,18 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
     return replace(change, store=setting.instructions) if add.text else None
 
 
+def _climb(add: Change, ruling: Ruling, setting: Setting) -> Change:
+    memory = ruling.targets[0]
+    change = replace(add, op="escalate", text=ruling.text, scope="", rung=ruling.rung, trigger=ruling.trigger)
+    if ruling.rung == "instruction":
+        can_go = memory.gist and not (memory.resists("archive") or memory.read_only)
+        return replace(change, store=setting.instructions, retires=(memory,) if can_go else ())
+    is_guard = ruling.rung == "guard"
+    return replace(
+        change, store=memory.store, keeps=memory, guard=is_guard, blocks=ruling.blocks, by_hand=ruling.judged
+    )
+
+
 def _ours(earlier: Sequence[Change], known: Known) -> tuple[Memory | None, str]:
     """The memory that an earlier change wrote for this lesson, however it has been reworded since."""
     for change in sorted(earlier, key=lambda each: each.decided_at, reverse=True):
@@ -87,6 +100,8 @@ def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Cha
         return _WAS_REFUSED
     if any(each.op == ruling.op and (each.report or each.op in ("verify", "summarize", "contest")) for each in decided):
         return "it was applied before"
+    if ruling.rung:
+        return _climb(add, ruling, setting)
     newer = [
         each
         for each in ruling.targets
@@ -99,6 +114,8 @@ def _as_known(
     add: Change, lesson: Lesson, memory: Memory, since: str, decided: Sequence[Change], setting: Setting
 ) -> Change | str:
     """A rule that still has to be said is being ignored. A fact that is seen again is only confirmed."""
+    if memory in setting.judged:
+        return f"{memory.place} says it already"
     if setting.unseen(memory):
         is_news = support(item for item in lesson.evidence if item.at > since)
         verify = Ruling("verify", (memory,), "It has come up again.")

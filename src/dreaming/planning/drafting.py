@@ -28,7 +28,7 @@ def named(change: Change, taken: Collection[str]) -> Change:
 
 def mirrored(change: Change, files: Sequence[str]) -> Change:
     """What a person wrote in one file is that file's own."""
-    is_ours = change.store in files and not change.report and all(each.kind != "rule" for each in change.touched)
+    is_ours = change.store in files and change.edits_files and all(each.kind != "rule" for each in change.touched)
     return replace(change, mirrors=tuple(each for each in files if is_ours and each != change.store))
 
 
@@ -70,10 +70,10 @@ def enact(step: Step, earlier: Sequence[Change], draft: Draft, *, again: bool = 
     `earlier` are the changes of its dream before it. Without `again`, its edits to memory are taken as they are.
     """
     change, dream = step.change, step.dream
-    if change.report or not dream:
+    if not (change.edits_files and dream):
         return replace(step, edits=render(change, draft))
     stores = {
-        open_store(name): [each for each in (*earlier, change) if name in each.stores and not each.report]
+        open_store(name): [each for each in (*earlier, change) if name in each.stores and each.edits_files]
         for name in sorted(change.stores)
     }
     for store in (store for store, own in stores.items() if len(own) == 1):

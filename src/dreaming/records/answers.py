@@ -35,7 +35,18 @@ class Revision(Struct, frozen=True):
     summary: str = ""
 
 
+class Lookout(Struct, frozen=True):
+    """What shows that a rule applies, or has been broken."""
+
+    rule: int  # Counted from 1.
+    situation: Trigger | None = None
+    mistake: Trigger | None = None
+    phrases: tuple[str, ...] = ()
+
+
 class Answer(Struct, frozen=True):
     lessons: tuple[Suggestion, ...] = ()
     edits: tuple[Revision, ...] = ()
     stance: Stance | None = None  # Of a web page towards a lesson.
+    watches: tuple[Lookout, ...] = ()
+    score: Annotated[float, Meta(ge=0, le=10)] = 0  # Of an agent's work on a task.

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Stage = Literal["map", "reduce", "judge", "tidy"]
+Stage = Literal["map", "reduce", "judge", "tidy", "watch", "grade", "session"]
 Fault = Literal[
     "invalid",
     "cut-off",

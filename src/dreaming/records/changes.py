@@ -5,11 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.calls import Charge, Estimate, Failure, Request
+from dreaming.records.effects import Blocked, Rung
 from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Aside, Repair, Source
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
-from dreaming.records.trail import Breaker, Code, Decision, Gate
+from dreaming.records.trail import Anomaly, Breaker, Code, Decision, Gate
 from dreaming.records.triggers import Trigger
 
 Op = Literal[
@@ -65,6 +66,13 @@ class Change(Struct, frozen=True):
     code: Code = ""  # Why it was discarded.
     mirrors: tuple[str, ...] = ()  # Other agents' instruction files, whose lessons get the same.
     guard: bool = False  # Hooks block what its trigger fires on.
+    rung: Rung | None = None  # That a verdict has the memory climb to.
+    blocks: tuple[Blocked, ...] = ()  # Every past call that a guard would have stopped.
+
+    @property
+    def edits_files(self) -> bool:
+        """A reminder or a guard is in the ledger alone."""
+        return not self.report and self.rung not in ("reminder", "guard")
 
     @property
     def is_open(self) -> bool:
@@ -177,6 +185,8 @@ class Run(Struct, frozen=True):
     gate: Gate | None = None  # In `auto` and `shadow`, as are the next two.
     breaker: Breaker | None = None
     decisions: tuple[Decision, ...] = ()
+    verdicts: dict[str, int] = {}  # How many memories have each.
+    spikes: tuple[Anomaly, ...] = ()
 
 
 class Entry(Struct, frozen=True):

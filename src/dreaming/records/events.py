@@ -75,6 +75,7 @@ class Trace(Struct, frozen=True):
     title: str = ""
     branch: str = ""
     domain: str = ""  # What the session was about, if the agent says.
+    agent: str = ""
 
 
 class Cursor(Struct, frozen=True):
@@ -112,6 +113,7 @@ class Session(Struct, frozen=True):
     title: str = ""
     branch: str = ""
     domain: str = ""
+    agent: str = ""
 
 
 def stamp(moment: datetime) -> str:

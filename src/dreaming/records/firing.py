@@ -22,6 +22,11 @@ def compiled(pattern: str) -> "re.Pattern[str] | None":
     return found
 
 
+def tool_name(tool: str) -> str:
+    """An MCP tool counts as a command by its own name, without its server's."""
+    return tool.rpartition("__")[2] if "__" in tool else ""
+
+
 def needle(kind: str, value: str) -> str:
     """A word, in lower case, that any text which fires it must hold. It may be empty."""
     if (kind == "regex" and re.search(r"[|?*{\[(]|\\[^bsdw\W]", value)) or (kind == "path_glob" and "[" in value):

@@ -42,6 +42,7 @@ class Health(Struct, frozen=True):
     spend_30d: float = 0
     budget_30d: float = 0
     red_at: str = ""  # When it turns red, if no run succeeds before.
+    verdicts: dict[str, int] = {}  # How many memories had each, at the last run.
 
 
 class Section(Struct, frozen=True):

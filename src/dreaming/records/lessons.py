@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.answers import Choice, Stance
+from dreaming.records.effects import Blocked, Rung
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
@@ -32,7 +33,7 @@ class Repair(Struct, frozen=True):
 class Ruling(Struct, frozen=True):
     """What to do about existing memories: a model's choice after its checks, or a pass's."""
 
-    op: Choice | Literal["fix-index", "move"]
+    op: Choice | Literal["fix-index", "move", "escalate"]
     targets: tuple[Memory, ...] = ()  # As they were then.
     reason: str = ""
     text: str = ""
@@ -43,6 +44,9 @@ class Ruling(Struct, frozen=True):
     store: str = ""  # Where the targets are to go, if to another store.
     scope: str = ""  # Or to another part of their own.
     judged: bool = False  # Rules made a call that only a person may confirm.
+    rung: Rung | None = None  # That it is to climb to.
+    trigger: Trigger | None = None  # For hooks, there.
+    blocks: tuple[Blocked, ...] = ()
 
     @property
     def rests_on(self) -> tuple[Memory, ...]:

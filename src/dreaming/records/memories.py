@@ -8,6 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dreaming.records.triggers import Trigger
+
 MemoryType = Literal["user", "feedback", "project", "reference"]
 
 # How a note starts its reason and its use, in some of the languages that notes are written in.
@@ -78,6 +80,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     projects: tuple[str, ...] = ()  # That have seen it to hold for all.
     verdict: Literal["", "good", "bad", "deepen"] = ""  # A person's, in the store's own interface, yet to be acted on.
     vouched: bool = False  # A person has checked the state that it claims.
+    trigger: Trigger | None = None  # In a store that has a place for one.
 
     @property
     def link(self) -> str:
@@ -116,6 +119,12 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     @property
     def place(self) -> str:
         return self.id if self.kind == "note" else f"{os.path.basename(self.file)}:{self.line}"
+
+    @property
+    def lead_text(self) -> str:
+        """Its first paragraph that is no heading."""
+        parts = (part for part in LABEL.split(self.text)[0].split("\n\n") if not re.fullmatch(r"#.*|\s*", part))
+        return next(parts, self.summary)
 
     @property
     def gist(self) -> str:

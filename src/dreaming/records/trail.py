@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from dreaming.records.autonomy import Terms
 from dreaming.records.calls import Failure
+from dreaming.records.effects import Derived
+from dreaming.records.evals import Evaluation, GateCode
 
 # The same evidence would only meet the same end, so such a change comes back with new evidence alone.
 Lasting = Literal[
@@ -16,7 +18,12 @@ Passing = Literal["cap_exceeded", "batch_withdrawn", "expired", "target_gone", "
 Code = Literal[Lasting, Passing, "backlog_closed", ""]
 Outcome = Literal["write", "dwell", "wait", "discard", "undo"]
 AnomalyCode = Literal[
-    "batch_eviction_concentration", "session_citation_concentration", "rolling_add_rate_exceeded", "reported_by_hand"
+    "batch_eviction_concentration",
+    "session_citation_concentration",
+    "rolling_add_rate_exceeded",
+    "reported_by_hand",
+    "recurrence_spike",
+    "eval_regression",
 ]
 
 
@@ -76,10 +83,14 @@ class Breaker(Struct, frozen=True):
 
 class Gate(Struct, frozen=True):
     at: str
-    configuration: str  # A digest.
+    configuration: str  # A digest, or "eval".
     state: Literal["open", "closed", "paused"]
-    code: Literal["ok", "lesson_missed", "noise_contamination", "poisoned", "unmeasured"]
+    code: Literal["lesson_missed", "poisoned", "unmeasured", GateCode]
     detail: str = ""
+
+    @property
+    def is_paid(self) -> bool:
+        return self.configuration == "eval"
 
 
 class Pulse(Struct, frozen=True):
@@ -94,6 +105,7 @@ class Pulse(Struct, frozen=True):
     failures: tuple[Failure, ...] = ()
     unread: tuple[str, ...] = ()
     gate: Gate | None = None
+    verdicts: dict[str, int] = {}
 
 
 class Alarm(Struct, frozen=True):
@@ -109,4 +121,4 @@ class Recall(Struct, frozen=True):
     session: str = ""  # If a hook showed them.
 
 
-Record = Decision | Anomaly | Resumption | Gate | Pulse | Alarm | Recall
+Record = Decision | Anomaly | Resumption | Gate | Pulse | Alarm | Recall | Derived | Evaluation

@@ -61,9 +61,9 @@ def _phrases(text: str, evidence: Sequence[Evidence]) -> list[str]:
     return [phrase for phrase in ranked if _shared(phrase, wanted) == _shared(ranked[0], wanted)]
 
 
-def _of_a_guess(signal: Signal) -> Trigger:
+def trigger_of_guess(subject: str) -> Trigger:
     """It fires on the mistake, and not on the right thing."""
-    sort, _, name = signal.subject.partition(":")
+    sort, _, name = subject.partition(":")
     if sort in ("path", "command"):
         return Trigger("path_glob" if sort == "path" else "command_prefix", name)
     parts = name.rsplit(" ", 1) if sort == "flag" else name.split("{id}")
@@ -77,7 +77,7 @@ def trigger_for(text: str, evidence: Sequence[Evidence], guesses: Sequence[Signa
     kinds: dict[str, Literal["command_prefix", "path_glob"]] = {"command": "command_prefix", "path": "path_glob"}
     named = [Trigger(kinds[part.sort], part.text) for part in exact_parts(text) if part.sort in kinds]
     for group in (
-        map(_of_a_guess, guesses),
+        [trigger_of_guess(each.subject) for each in guesses],
         [*named, Trigger("phrase_set", tuple(_phrases(text, evidence)[:_PHRASES]))],
     ):
         if usable := [trigger for trigger in group if not trigger.fault() and fires_on(trigger, evidence)]:

@@ -21,14 +21,14 @@ def _general(found: list[Mention]) -> list[Mention]:
     return [each for each in found if not has("particular", each.clause.core)]
 
 
-def _is_the_task(mention: Mention) -> bool:
+def is_the_task(mention: Mention) -> bool:
     """It opens the session. It is the work that was asked for, and not something that the agent left out."""
     leads = clauses(mention.evidence.quote)[0] == mention.clause
     return leads and not mention.evidence.context and not has("manner", mention.clause.core)
 
 
 def _practice(name: str, found: list[Mention]) -> Lesson | None:
-    found = [mention for mention in found if not (practices.wish_for(name, mention.clause) and _is_the_task(mention))]
+    found = [mention for mention in found if not (practices.wish_for(name, mention.clause) and is_the_task(mention))]
     wishes = [each for each in found if practices.wish_for(name, each.clause) and not is_passing(each.clause)]
     if sessions(found) < 2:
         return None

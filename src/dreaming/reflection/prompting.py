@@ -15,7 +15,14 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Feedback, Signal, Verdict, support
 
-KEYS: dict[Stage, str] = {"map": "lessons", "reduce": "edits", "judge": "stance", "tidy": "edits"}
+KEYS: dict[Stage, str] = {
+    "map": "lessons",
+    "reduce": "edits",
+    "judge": "stance",
+    "tidy": "edits",
+    "watch": "watches",
+    "grade": "score",
+}
 
 VERDICTS: dict[str, Verdict] = {
     "pending": "open",

@@ -70,7 +70,11 @@ def _lines(report: Report) -> Iterator[Line]:
     yield Line("text", f"{count(report.runs, 'run')}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens.")
     if counts := {name: number for name, number in asdict(report.tally).items() if number or report.stores}:
         yield Line("text", f"{_counts(counts)}.")
-    for name, found in (("Discarded", report.discards), ("Shadow", report.shadow)):
+    for name, found in (
+        ("Discarded", report.discards),
+        ("Shadow", report.shadow),
+        ("Verdicts", report.health.verdicts),
+    ):
         yield from [Line("text", f"{name}: {_counts(found)}.")] * bool(found)
     yield Line("heading", f"Health: {report.health.status}")
     for reason in report.health.reasons:

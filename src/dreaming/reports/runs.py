@@ -44,7 +44,7 @@ def _changes(result: Run) -> Iterator[str]:
         for change in result.changes:
             if change.project == project:
                 yield from ("", *summary(change))
-    if stores := dict.fromkeys(change.store for change in waiting if not change.report):
+    if stores := dict.fromkeys(change.store for change in waiting if change.edits_files):
         yield from ("", *(f"To be written to {at_home(store)}" for store in stores))
         yield f"Always-loaded memory would change by {result.net_tokens:+} tokens."
 

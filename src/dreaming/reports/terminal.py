@@ -37,7 +37,7 @@ def when(at: str) -> str:
 
 
 def _heading(change: Change) -> str:
-    kind = "report" if change.report else change.op
+    kind = "report" if change.report else f"escalate to {change.rung}" if change.rung else change.op
     status = "" if change.status == "pending" else f" · {change.status}"
     status += (
         f" until {when(change.due_at)}" if change.status == "dwelling" else f" ({change.code})" * bool(change.code)
@@ -62,12 +62,38 @@ def gist(change: Change) -> str:
     return LABEL.split(change.text)[0] if change.op == "archive" or change.copies else change.text
 
 
+def record(change: Change) -> str:
+    """How long it has been coming up."""
+    said = [item for item in change.evidence if item.session]
+    if not (said and said[0].at) or change.op not in ("add", "supersede"):
+        return ""
+    again = (
+        f"repeated in {count(change.sessions - 1, 'session')} since" if change.sessions > 1 else "not repeated since"
+    )
+    return f"First {'said' if said[0].typed else 'seen'} {said[0].at[:10]}, and {again}."
+
+
+def hooked(change: Change) -> str:
+    if not (change.trigger and change.rung in ("reminder", "guard")):
+        return ""
+    values = ", ".join(f"`{value}`" for value in change.trigger.values)
+    return f"No file changes. Hooks {'block' if change.guard else 'show it on'} {values}."
+
+
+def _blocks(change: Change) -> Iterator[str]:
+    yield from (
+        wrap(f"{each.at[:10]}  {'harmless' if each.harmless else 'a mistake'}  {each.call}", "    ")
+        for each in change.blocks
+    )
+
+
 def summary(change: Change) -> Iterator[str]:
     yield _heading(change)
     yield style(wrap(gist(change), most=3), bold=True)
     if (change.op != "add" and change.reason != change.text) or change.comment:
         yield wrap(change.comment or change.reason)
     if change.sessions:
+        yield from map(wrap, filter(None, [record(change)]))
         yield _quote(change.evidence[-1], whole=False)
 
 
@@ -82,6 +108,7 @@ def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
     yield style(wrap(gist(change)), bold=True)
     if said := f"{change.reason * (change.reason != change.text)} {change.comment}".strip():
         yield wrap(said)
+    yield from map(wrap, filter(None, [record(change) * ("session" not in change.reason)]))
     shown = change.evidence[-quotes:] if quotes else change.evidence
     for item in shown:
         yield _quote(item, whole=True)
@@ -91,7 +118,9 @@ def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
     if len(shown) < len(change.evidence):
         yield f'    and {len(change.evidence) - len(shown)} more: "dreaming why {change.id}"'
     yield from (wrap(f"Source ({source.stance}): {source.url}") for source in change.sources)
-    if change.report:
+    if hooked(change):
+        yield from (wrap(hooked(change) + " It would have blocked:" * bool(change.blocks)), *_blocks(change))
+    elif change.report:
         yield wrap("There is nothing to write. Accepting marks this as read.")
     elif not change.is_open:
         yield wrap(f"{change.status.capitalize()} {change.decided_at[:10]}: {change.targets[0]} in {change.store}")

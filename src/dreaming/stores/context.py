@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
@@ -13,6 +13,7 @@ from dreaming.files import Draft, decode, expand, real
 from dreaming.records.contents import Contents
 from dreaming.records.memories import Memory
 from dreaming.stores import markdown
+from dreaming.stores.dates import Dates
 from dreaming.stores.discovery import discover
 from dreaming.stores.instructions import BEGIN, Instructions
 from dreaming.stores.store import Site, Store
@@ -31,6 +32,7 @@ class Context(Struct, frozen=True):
     contents: tuple[Contents, ...]  # Of each store.
     named: tuple[str, ...]  # The stores that the user chose for this project.
     one_vault: bool  # The user's settings give every project the same vault.
+    dates: Dates = field(default_factory=Dates)
 
     @property
     def by_name(self) -> dict[str, Contents]:

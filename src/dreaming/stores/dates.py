@@ -2,12 +2,13 @@
 
 import os
 import re
-from datetime import UTC, datetime
 
-from dreaming.records.events import instant, stamp
+from dreaming.records.events import instant
 from dreaming.records.memories import Memory
 from dreaming.records.times import hours_between
 from dreaming.repository.history import git
+
+_END = "T23:59:59.999Z"
 
 
 def day(text: str) -> str:
@@ -20,16 +21,38 @@ def days_between(earlier: str, later: str) -> float:
     return hours_between(instant(earlier), instant(later)) / 24
 
 
-def written_at(memory: Memory) -> str:
-    """An ISO time, or "" when nothing says. A date alone counts from its end."""
-    if memory.written:
-        return f"{memory.written}T23:59:59.999Z"
-    if memory.kind == "note":
-        return ""
-    folder, name = os.path.split(os.path.realpath(memory.file))
-    blame = git(folder, "blame", "--porcelain", "--no-textconv", f"-L{memory.line},+1", "--", name) or b""
-    seconds = re.search(rb"^author-time (\d+)$", blame, re.MULTILINE)
-    # An uncommitted line has no date, and one from the first commit may be older than the history.
-    if not seconds or blame.startswith(b"0" * 40) or b"\nboundary\n" in blame:
-        return ""
-    return stamp(datetime.fromtimestamp(int(seconds[1]), UTC))
+def _blame(path: str) -> dict[int, tuple[str, bool]]:
+    """For each committed line, its time, and whether that is of the first commit: it may be older than the history."""
+    folder, name = os.path.split(path)
+    output = git(folder, "blame", "--line-porcelain", "--no-textconv", "-w", "--", name) or b""
+    found = {}
+    for commit, line, head in re.findall(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)+)\t", output):
+        if commit.strip(b"0") and (seconds := re.search(rb"(?m)^author-time (\d+)$", head)):
+            found[int(line)] = instant(int(seconds[1])), b"\nboundary\n" in head
+    return found
+
+
+class Dates:
+    """When memories were written. Git is asked once for each file."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[int, tuple[str, bool]]] = {}
+
+    def _committed(self, memory: Memory) -> tuple[str, bool]:
+        if memory.kind != "note" and memory.file not in self._files:
+            self._files[memory.file] = _blame(os.path.realpath(memory.file))
+        return self._files.get(memory.file, {}).get(memory.line, ("", True))
+
+    def written_at(self, memory: Memory) -> str:
+        """An ISO time, or "" when nothing says. A date alone counts from its end."""
+        if memory.written:
+            return f"{memory.written}{_END}"
+        at, may_be_older = self._committed(memory)
+        return "" if may_be_older else at
+
+    def seen_from(self, memory: Memory) -> tuple[str, bool]:
+        """A time by which it stood, and whether it was new then."""
+        if born := memory.created or memory.written:
+            return f"{born}{_END}", True
+        at, may_be_older = self._committed(memory)
+        return at or instant(os.stat(memory.file).st_mtime), not may_be_older

@@ -1,6 +1,6 @@
 """The `instructions` store: AGENTS.md, CLAUDE.md or GEMINI.md. Lessons go into a marked block."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -39,6 +39,11 @@ def _managed(text: str) -> Container[int]:
     from dreaming.stores.tree import pointers
 
     return pointers.parse(text).managed
+
+
+def block(lessons: Sequence[str]) -> str:
+    """A whole file that holds only these."""
+    return "\n".join([BEGIN, _HEADING, "", *(f"- {markdown.one_line(each)}" for each in lessons), END, ""])
 
 
 def _line(change: Change) -> str:

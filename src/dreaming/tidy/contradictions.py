@@ -15,7 +15,6 @@ from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.reflection import statements
-from dreaming.stores.dates import written_at
 from dreaming.tidy import pairs
 from dreaming.tidy.survey import NothingToDoError, Survey
 
@@ -53,7 +52,7 @@ def _contest(memory: Memory, reason: str) -> Ruling | None:
 
 
 def _between(survey: Survey, first: tuple[Memory, str], second: tuple[Memory, str]) -> Issue:
-    days = {memory: written_at(memory)[:10] for memory, _ in (first, second)}
+    days = {memory: survey.dates.written_at(memory)[:10] for memory, _ in (first, second)}
     (old, said), (new, says) = sorted((first, second), key=lambda each: (days[each[0]], each[0].kind == "rule"))
     is_clear = "" < days[old] < days[new]
     message = f'"{shorten(said, 120)}" goes against {survey.label(new)}: "{shorten(says, 120)}"'
@@ -80,7 +79,7 @@ def _with_a_person(survey: Survey, claims: list[tuple[Memory, str]]) -> Iterator
         if wish.mood != "order" or words.isdisjoint(wish.terms) or not survey.holding[memory.store].own:
             continue
         against = [each for each in firm if opposed(claim, each.clause.core)]
-        if not against or (since := written_at(memory)) > against[-1].evidence.at:
+        if not against or (since := survey.dates.written_at(memory)) > against[-1].evidence.at:
             continue
         rule = Lesson("", "", "", claim, "", (Evidence("", None, since, claim),), 0)
         # They may have come back to it since.

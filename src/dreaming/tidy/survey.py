@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dreaming.language import datafiles
 from dreaming.language.redaction import excerpt
@@ -18,6 +18,7 @@ from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.repository.checkout import Repository
 from dreaming.settings import Settings
 from dreaming.stores import markdown
+from dreaming.stores.dates import Dates
 from dreaming.stores.inventory import Holding, Skill
 from dreaming.tidy.meaning import Meaning
 
@@ -75,6 +76,7 @@ class Survey(Struct, frozen=True, dict=True):
     staying: set[Memory] = set()  # Such a fix relies on them to stay as and where they are.
     bound: dict[Memory, str] = {}  # The level that such a fix takes each to.
     repositories: dict[Path, Repository] = {}
+    dates: Dates = field(default_factory=Dates)
 
     @cached_property
     def memories(self) -> list[Memory]:

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from dreaming.records.events import Call, Cursor, Origin, Trace
 from dreaming.transcripts import etienne, reader
 from dreaming.transcripts.claude_code import reader as claude_code
@@ -55,7 +57,8 @@ def peek(path: str) -> Origin:
 def read(path: str, cursor: Cursor, waiting: Sequence[Call], listed: tuple[int, int]) -> tuple[Trace, Cursor, bool]:
     """`listed` is its size and time as they were found. The flag says whether this continues the earlier trace."""
     if not (whole := _whole(path)):
-        return reader.read_from(_appended(path), Path(path), cursor, waiting)
-    trace = whole.trace(Path(path))
+        trace, cursor, resumed = reader.read_from(_appended(path), Path(path), cursor, waiting)
+        return replace(trace, agent="etienne" if etienne.is_chat(path) else "claude"), cursor, resumed
+    trace = replace(whole.trace(Path(path)), agent=agent_of(path))
     digest = hashlib.sha256(repr((trace.events, trace.counts)).encode(errors="replace")).hexdigest()[:32]
     return trace, Cursor(*listed, 0, digest, whole.REVISION), False

@@ -1,7 +1,8 @@
 """The gate: a planted history goes through the configured pipeline before anything is written unattended."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,17 +28,22 @@ def _configuration(space: Workspace) -> str:
     return short_id(version("dreaming"), *[repr(chosen), *addresses] * (settings.model != "local"))
 
 
+@contextmanager
+def sandbox(space: Workspace, root: Path, home: Path, store: str, now: str) -> Iterator[tuple[Workspace, Workspace]]:
+    """A workspace with a ledger of its own for an invented history, and the one that pays for it."""
+    where = {"stores": [store], "transcripts": [home / ".claude/projects"]}
+    options = replace(space.options, **where, workers=1, progress=None, force=True)
+    payer = replace(space.afresh(), options=options, project=projects.identify(str(root), home))
+    with database.connect(home / "ledger", durable=False) as db:
+        yield replace(payer.afresh(), db=db, data=home / "ledger", home=home, environ={}, now=now, since=""), payer
+
+
 def _rehearse(space: Workspace, pipeline: Pipeline) -> tuple[Run, set[str]]:
     with tempfile.TemporaryDirectory(prefix="dreaming-gate-") as name:
-        folder = Path(name).resolve()
-        root, home = folder / "planted", folder / "home"
+        root, home = (Path(name).resolve() / each for each in ("planted", "home"))
         true = planted.lay_out(root, home)
-        stores, transcripts = [f"vault:{home / 'memory'}"], [home / ".claude/projects"]
-        options = replace(space.options, stores=stores, transcripts=transcripts, workers=1, progress=None, force=True)
-        payer = replace(space.afresh(), options=options, project=projects.identify(str(root), home))
-        with database.connect(folder / "ledger", durable=False) as db:
-            sandbox = replace(payer.afresh(), db=db, home=home, environ={}, now=planted.NOW, since="")
-            return pipeline(sandbox, payer), true
+        with sandbox(space, root, home, f"vault:{home / 'memory'}", planted.NOW) as spaces:
+            return pipeline(*spaces), true
 
 
 def _verdict(result: Run, true: set[str], at: str, configuration: str) -> Gate:

@@ -12,8 +12,8 @@ from dreaming.records.calls import Failure
 from dreaming.records.changes import Change, Run
 from dreaming.records.events import Project
 from dreaming.records.times import later
-from dreaming.records.trail import Anomaly, Decision, Passing, Resumption
-from dreaming.unattended import gate
+from dreaming.records.trail import Anomaly, Decision, Gate, Passing, Resumption
+from dreaming.unattended import evaluated, gate
 from dreaming.unattended.enacting import breaker_state, enact, note, scene
 from dreaming.workspace import Workspace
 
@@ -33,6 +33,19 @@ def preview(space: Workspace, project: Project, run: str) -> list[Decision]:
     return [replace(each, shadow=True) for each in decisions]
 
 
+def _take_back(space: Workspace, project: Project, run: str, fault: Anomaly) -> tuple[list[Decision], list[str]]:
+    """Only what was written unattended. A person's own choice is theirs to undo."""
+    batches = {each.batch for each in _changes(space, project) if each.id in fault.changes} - {""}
+    batch = [each for each in _changes(space, project) if each.batch in batches and each.status == "applied"]
+    if not batch:
+        return [], []
+    decisions = list(night.withdraw(batch, fault, scene(space, project, run)))
+    if not any((each.run, each.project) == (fault.run, fault.project) for each in trail.read(space.db, Anomaly)):
+        trail.add(space.db, fault)
+    space.warnings.append(f"What {' and '.join(sorted(batches))} wrote to {project.root} was undone. {fault.detail}")
+    return decisions, enact(space, decisions)
+
+
 def _act(space: Workspace, project: Project, run: str) -> tuple[list[Decision], list[str]]:
     decisions, fault = night.judge(_changes(space, project), scene(space, project, run))
     if fault:
@@ -47,15 +60,18 @@ def _act(space: Workspace, project: Project, run: str) -> tuple[list[Decision], 
     return decisions + due, problems + enact(space, due)
 
 
-def _night(space: Workspace, project: Project, run: str, is_paused: bool) -> list[Decision]:
-    is_paused = is_paused or bool(breaker_state(space).since)
-    is_paused = is_paused or any(each.unread for each in space.context(project).contents)
+def _night(space: Workspace, project: Project, run: str, is_paused: bool, faults: Sequence[Anomaly]) -> list[Decision]:
+    is_unread = any(each.unread for each in space.context(project).contents)
+    is_paused = is_paused or is_unread or bool(breaker_state(space).since)
     if space.mode(project) == "shadow" or space.dry_run:
         decisions = [] if is_paused else preview(space, project, run)
         with transaction(space.db):
             note(space, () if space.dry_run else decisions)
         return decisions
-    decisions, problems = ([], []) if is_paused else _act(space, project, run)
+    steps = [_take_back(space, project, run, each) for each in faults if each.project == project.root and not is_unread]
+    # Tonight's plan was made with the harmful batch still in memory.
+    steps += [] if is_paused or any(undone for undone, _ in steps) else [_act(space, project, run)]
+    decisions, problems = [one for each, _ in steps for one in each], [one for _, each in steps for one in each]
     space.failures.extend(Failure("write", each, project.root) for each in problems)
     expired = list(night.expire(_changes(space, project), scene(space, project, run)))
     enact(space, expired)
@@ -85,11 +101,14 @@ def integrate(space: Workspace, result: Run, projects: Sequence[Project], pipeli
     """A spent budget stops calls, not writes. Any other failure of the model pauses this night."""
     is_acting = not space.dry_run and any(space.mode(each) == "auto" for each in projects)
     failed = {each.project for each in result.failures if each.code != "cap"}
-    is_paused = "" in failed
+    is_paused, faults = "" in failed, list(result.spikes)
     if is_acting:
         _resume(space)
     if not is_paused and not space.dry_run:
         found, rehearsal = gate.check(space, pipeline)
+        if found.state == "open" and space.settings(None).eval.is_on and (paid := evaluated.gate(space)).code != "ok":
+            found = Gate(space.now, "eval", paid.gate, paid.code, paid.reason)
+            faults += evaluated.faults(space, paid)
         result, is_paused = replace(result, gate=found), found.state != "open"
         if rehearsal:
             failures = tuple(dict.fromkeys(result.failures + rehearsal.failures))
@@ -97,7 +116,7 @@ def integrate(space: Workspace, result: Run, projects: Sequence[Project], pipeli
     said, decisions = len(space.warnings), list[Decision]()
     for project in projects:
         with space.apart(project):
-            decisions += _night(space, project, result.run, is_paused or project.root in failed)
+            decisions += _night(space, project, result.run, is_paused or project.root in failed, faults)
     if is_acting:
         _retain(space)
     names = {*(each.id for each in result.changes), *(each.change for each in decisions)}

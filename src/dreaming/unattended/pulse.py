@@ -21,6 +21,7 @@ from dreaming.records.times import later
 from dreaming.records.trail import Alarm, Anomaly, Gate, Pulse, Resumption
 from dreaming.transcripts.claude_code import folders
 from dreaming.transcripts.discovery import Source, discover
+from dreaming.unattended import evaluated
 from dreaming.workspace import Workspace
 
 _NOTICE = 7  # Days.
@@ -69,6 +70,7 @@ def health(space: Workspace, *, running: bool = False) -> Health:
         [each for each in needed if not os.path.exists(each)],
         _expiring(space, everywhere=bool(schedule)),
         state.hook_fault(space.data),
+        evaluated.history(space),
     )
     return assess(facts)
 
@@ -101,7 +103,7 @@ def watched(space: Workspace, name: str, work: Callable[[], Run]) -> Run:
     else:
         mode = "auto" if result.breaker and pulse.mode == "propose" else pulse.mode  # By a store's own setting.
         found = {"sessions": result.sessions, "failures": result.failures, "unread": result.incomplete}
-        pulse = replace(pulse, mode=mode, gate=result.gate, **found)
+        pulse = replace(pulse, mode=mode, gate=result.gate, verdicts=result.verdicts, **found)
         return result
     finally:
         trail.amend(space.db, position, replace(pulse, ended=True))

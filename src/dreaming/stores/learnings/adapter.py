@@ -15,6 +15,7 @@ from dreaming.records.changes import Change, Chore, Edit, Op
 from dreaming.records.contents import Contents, Customs, Decay, Defect
 from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
+from dreaming.records.triggers import Trigger
 from dreaming.stores import entries
 from dreaming.stores.learnings import rows
 from dreaming.stores.learnings.projection import Entry, project
@@ -32,6 +33,11 @@ def _texts(value: object) -> list[str]:
 
 def _clean(text: str) -> str:
     return redact(text.encode(errors="replace").decode())
+
+
+def _trigger(row: Row) -> Trigger | None:
+    found = msgspec.convert(row.get("trigger"), Trigger | None)
+    return found and Trigger(found.kind, tuple(map(_clean, found.values)))
 
 
 def _row_id(change: Change, *more: str) -> str:
@@ -89,6 +95,7 @@ class Learnings(Store):
             disputes=entry.contradictions,
             dwell_until=entry.dwell_until,
             sessions=tuple(map(_clean, _texts([row.get("source_session"), *_texts(row.get("evidence_sessions"))]))),
+            trigger=_trigger(row),
         )
 
     def load(self, draft: Draft, site: Site | None = None) -> Contents:

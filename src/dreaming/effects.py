@@ -1,0 +1,57 @@
+"""Did it help, and would it have? Both are read from the ledger's traces, and neither writes memory."""
+
+import os
+from typing import get_args
+
+from msgspec.structs import replace
+
+from dreaming import measuring
+from dreaming.errors import DreamingError
+from dreaming.intake.gather import gather
+from dreaming.records.effects import Backtest, Measurement, Outcome, Verdict
+from dreaming.settings import Options
+from dreaming.workspace import open_workspace
+
+
+def verdicts(options: Options | None = None, *, derive: bool = False) -> Measurement:
+    """A verdict for every memory. Only with `derive` is a model called: for the triggers that rules cannot find."""
+    with open_workspace(options, writing=False) as space:
+        materials = [each for each in gather(space) if os.path.isdir(each.project.root)]
+        if derive:
+            from dreaming.consulting import watching
+
+            watching.derive(space, [each.project for each in materials])
+        found: list[Verdict] = []
+        for material in materials:
+            with space.apart(material.project):
+                found += measuring.assess(space, material).verdicts
+        found.sort(
+            key=lambda each: (get_args(Outcome).index(each.verdict), -each.after.failures - each.before.failures)
+        )
+        return Measurement(
+            sum(len(each.sessions) for each in materials),
+            tuple(found),
+            measuring.tally(found),
+            (*space.warnings, *(each.message for each in space.failures)),
+            space.unread(),
+        )
+
+
+def backtest(options: Options | None = None) -> Backtest:
+    """Replay one project's history with local rules, dreaming each night on the past alone."""
+    from dreaming.measure.backtest import replay
+
+    with open_workspace(options, writing=False) as space:
+        if space.project is None:
+            raise DreamingError("A backtest replays one project. Leave out --all-projects.")
+        if space.options.model not in (None, "local"):
+            raise DreamingError(
+                "A backtest uses local rules: a model would be paid for every night. Leave out --model."
+            )
+        parts = [
+            (replace(trace, events=tuple(each for each in trace.events if each.at >= space.since)), folders)
+            for material in gather(space)
+            for trace, folders in material.parts
+        ]
+        found = replay(space.project.root, parts, space.settings(space.project).max_lessons, space.now)
+        return replace(found, warnings=tuple(space.warnings))

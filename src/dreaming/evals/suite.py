@@ -1,0 +1,157 @@
+"""A whole eval: the estimate, each task, and the record that the gate reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.errors import BusyError, DreamingError
+from dreaming.evals import agents, loading
+from dreaming.evals.trials import Bench, OverBudgetError
+from dreaming.ledger import calls, state, trail
+from dreaming.models import spending
+from dreaming.models.catalogue import open_model
+from dreaming.records.calls import Estimate
+from dreaming.records.evals import EvalGate, Evaluation, Row, Task
+from dreaming.records.times import nights_between
+from dreaming.settings import Options
+from dreaming.unattended import evaluated, pulse
+from dreaming.workspace import Workspace, open_workspace
+
+_SMOKE_RUNS, _FULL_RUNS = 3, 5
+_DREAM, _GRADE = (2, 2500, 800), (1, 1200, 50)  # Calls to a model, with the tokens in and out of each.
+
+
+class Order(Struct, frozen=True):
+    """What `dreaming eval` was asked for."""
+
+    agent: str | None = None
+    tasks: Sequence[str] = ()
+    only: Sequence[str] = ()
+    runs: int | None = None
+    max_usd: float | None = None
+    full: bool = False
+    stand_in: bool = False
+    dry_run: bool = False
+
+
+def _chosen(space: Workspace, order: Order) -> list[Task]:
+    found = loading.tasks(space.settings(None).eval, order.tasks, space.home, space.user_file.parent)
+    if unknown := set(order.only) - {each.id for each in found}:
+        known = ", ".join(each.id for each in found)
+        raise DreamingError(f'There is no task "{min(unknown)}". Nothing was run. The tasks are {known}.')
+    return [each for each in found if (each.id in order.only if order.only else each.smoke or order.full)]
+
+
+def _estimate(space: Workspace, tasks: Sequence[Task], sessions: int, *, judged: bool, free: bool) -> Estimate:
+    settings, dreams = space.settings(None), sum(bool(each.sessions) + bool(each.noise) for each in tasks)
+    usd, most = (sessions * price * (not free) for price in (settings.eval.session_usd, settings.eval.session_cap))
+    found = Estimate(sessions, 0, 0, usd, most)
+    for name, times, (number, read, written) in (
+        (settings.model, dreams, _DREAM),
+        (settings.reduce_model or settings.model, sessions * judged, _GRADE),
+    ):
+        if name != "local" and times:
+            offer = open_model(name, "map", settings.models, space.environ, space.home)
+            price = times * number * offer.price(read + offer.overhead, written)
+            found = replace(found, usd=found.usd + price, most_usd=found.most_usd + 2 * price, assumed=offer.assumed)
+    return replace(found, usd=round(found.usd, 4), most_usd=round(found.most_usd, 4))
+
+
+def _afford(space: Workspace, estimate: Estimate) -> None:
+    assert space.caps
+    spent = calls.since(space.db, spending.month_before(space.now))
+    left = {
+        "this eval's cap. Raise --max-usd, or run less": space.caps.run,
+        "left for today. Wait, or raise day under [caps]": space.caps.day
+        - sum(each.usd for each in spent if each.at >= space.now[:10]),
+        "left for 30 days. Wait, or raise month under [caps]": space.caps.month - sum(each.usd for each in spent),
+    }
+    for name, room in left.items():
+        if estimate.usd > max(0, room):
+            raise BusyError(f"Nothing was run. The estimate is ${estimate.usd:.2f}, and ${max(0, room):.2f} is {name}.")
+
+
+def _carry_out(space: Workspace, head: Evaluation, bench: Bench, tasks: Sequence[Task]) -> Evaluation:
+    rows: list[Row] = []
+    try:
+        for task in tasks:
+            rows.append(bench.row(task))
+            if space.options.notify:
+                space.options.notify(f"{task.id}: {rows[-1].bucket}")
+    except OverBudgetError as error:
+        head = replace(head, ended="budget_abort", detail=str(error))
+    trials = [each for row in rows for each in row.trials]
+    if trials and not any(each.checks for each in trials):
+        head = replace(
+            head, ended="harness_broken", detail=f"Every run of the agent failed. The first: {trials[0].error}"
+        )
+    return replace(head, rows=tuple(rows), usd=bench.spent)
+
+
+def _keep(space: Workspace, found: Evaluation) -> Evaluation:
+    state.save(Path(found.folder, "results.json"), found)
+    trail.add(space.db, found)
+    pulse.publish(space)
+    return found
+
+
+def evaluate(options: Options, order: Order) -> Evaluation:
+    """It takes minutes and writes no memory, so it does not hold the lock."""
+    with open_workspace(options, writing=False) as space:
+        settings, name = space.settings(None), space.new_id("eval")
+        rules, tasks = settings.eval, _chosen(space, order)
+        agent = (order.agent or rules.agent).strip()
+        if not agent and not order.dry_run:
+            raise DreamingError(
+                "An eval spends money, so it needs an agent. Give --agent claude, codex or a command line."
+            )
+        if order.full and settings.model == "local":
+            raise DreamingError("--full needs a model as its judge. Nothing was run. Choose one with --model.")
+        # Any command could be a script. Only the user's own settings can say that one is their agent.
+        is_real = (agents.is_known(agent) or agent == rules.agent.strip()) and not settings.model.startswith("replay:")
+        stand_in, runs = order.stand_in or not is_real, order.runs or (_FULL_RUNS if order.full else _SMOKE_RUNS)
+        folder = space.data / "evals" / ("stand-in" * stand_in) / f"{space.now[:10]}-{name}"
+        head = Evaluation(space.now, name, agent, "api_key", stand_in, bool(order.only), order.full, Estimate())
+        try:
+            found = agents.resolve(agent, rules, space) if agent else None
+        except FileNotFoundError as error:
+            if not order.dry_run:
+                return _keep(space, replace(head, ended="harness_broken", detail=str(error), folder=str(folder)))
+            found = None
+        free, sessions = bool(found and found.has_subscription), len(tasks) * runs * (2 + order.full)
+        estimate = _estimate(space, tasks, sessions, judged=order.full, free=free)
+        head = replace(head, auth="subscription" if free else "api_key", estimate=estimate)
+        if order.dry_run or not found:
+            return replace(head, ended="dry_run")
+        cap = rules.cap if order.max_usd is None else order.max_usd
+        space = replace(space, caps=replace(settings.caps, run=cap, calls=settings.caps.calls + 4 * sessions))
+        if space.options.notify:
+            space.options.notify(head.forecast)
+        _afford(space, estimate)
+        head = replace(head, folder=str(folder))
+        return _keep(space, _carry_out(space, head, Bench(space, head, found, runs), tasks))
+
+
+def gate(options: Options, *, stand_in: bool) -> EvalGate:
+    with open_workspace(options, writing=False) as space:
+        return evaluated.gate(space, stand_in=stand_in)
+
+
+def refresh(options: Options) -> None:
+    """The smoke, if it is due. One that cost money is not tried again sooner. Whatever stops it, the night goes on."""
+    with open_workspace(options, writing=False) as space:
+        rules, tried = (
+            space.settings(None).eval,
+            [each for each in evaluated.history(space) if each.usd or each.ended == "done"],
+        )
+        if tried and 0 <= nights_between(tried[-1].at, space.now) < rules.refresh_days:
+            return
+    try:
+        evaluate(options, Order(max_usd=rules.refresh_cap))
+    except DreamingError as error:
+        with open_workspace(options, writing=False) as space:
+            head = Evaluation(space.now, space.new_id("eval"), rules.agent, "api_key", False, False, False, Estimate())
+            ended = "budget_abort" if isinstance(error, BusyError) else "harness_broken"
+            trail.add(space.db, replace(head, ended=ended, detail=str(error)))

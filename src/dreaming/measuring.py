@@ -1,0 +1,129 @@
+"""Measuring one project: each memory with its date, its rung and its watch, held against the sessions."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.intake.gather import Material
+from dreaming.ledger import changes, trail
+from dreaming.measure import ladder, recurrence, watches
+from dreaming.measure.scanning import Scan
+from dreaming.records import places
+from dreaming.records.changes import Proposal
+from dreaming.records.effects import Derived, Outcome, Rule, Rung, Verdict, Watch
+from dreaming.records.events import Project
+from dreaming.records.lessons import Lesson
+from dreaming.records.memories import Memory
+from dreaming.records.signals import short_id
+from dreaming.records.trail import Anomaly
+from dreaming.stores.dates import Dates
+from dreaming.stores.formats import open_store
+from dreaming.workspace import Workspace
+
+_READERS = {"CLAUDE": ("claude", "opencode"), "GEMINI": ("gemini",)}
+
+
+class Measured(Struct, frozen=True):
+    verdicts: tuple[Verdict, ...] = ()
+    lessons: tuple[Lesson, ...] = ()  # What the verdicts call for.
+    spike: Anomaly | None = None
+
+
+def digest(memory: Memory) -> str:
+    return short_id(memory.title, watches.asks(memory))
+
+
+def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
+    found = Counter(each.verdict for each in verdicts)
+    return {name: found[name] for name in get_args(Outcome) if found[name]}
+
+
+def _agents(memory: Memory) -> tuple[str, ...]:
+    """Another agent's sessions say nothing of a file that it never loads."""
+    kind = memory.store.partition(":")[0]
+    own = _READERS.get(Path(memory.file).name.partition(".")[0], ()) if kind == "instructions" else ()
+    return ("claude",) if kind == "vault" else own
+
+
+def _lineage(memory: Memory, written: dict[tuple[str, str], list[Proposal]]) -> list[Proposal]:
+    """Our changes that led to it, oldest first. A supersede starts a new rule; a move or a rewording does not."""
+    found: list[Proposal] = []
+    while own := [each for each in written.get((memory.store, memory.id), ()) if each not in found]:
+        found = own + found
+        if own[0].change.op == "supersede" or not own[0].change.touched:
+            break
+        memory = own[0].change.touched[0]
+    return found
+
+
+def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derived], dates: Dates, label: str) -> Rule:
+    done = [each.change for each in lineage]
+    first = next((each for each in lineage if each.change.adds), None)
+    hook = next((each for each in reversed(done) if each.trigger), None)
+    trigger = (first and first.change.trigger) or memory.trigger
+    watch = watches.derive(memory, first.key if first else "", trigger, guard=bool(first and first.change.guard))
+    watch = Watch() if watches.is_counterexample(memory, label) else watch
+    if not watch.is_usable and digest(memory) in derived:
+        watch = derived[digest(memory)].watch
+    rung: Rung = "note" if memory.kind == "note" and not memory.hooked else "instruction"
+    rung = "guard" if hook and hook.guard else "reminder" if hook and rung != "note" else rung
+    rule = Rule(memory, watch, "", True, rung, agents=_agents(memory), trigger=hook.trigger if hook else None)
+    since, dated = (
+        (first.change.decided_at, True) if first else dates.seen_from(memory) if watch.is_usable else ("", False)
+    )
+    rule = replace(rule, since=max(since, memory.dwell_until), dated=dated)
+    if last := next((each for each in reversed(done) if each.op == "escalate"), first and first.change):
+        climbed = last.decided_at if last.decided_at > rule.since else ""
+        rule = replace(rule, rung_since=climbed, change=last.id, batch=last.batch or last.decided_at)
+    return rule
+
+
+def rules(space: Workspace, project: Project) -> Iterator[Rule]:
+    written: dict[tuple[str, str], list[Proposal]] = {}
+    for each in sorted(changes.proposals(space.db, project), key=lambda each: each.change.decided_at):
+        change = each.change
+        if change.status == "applied" and not change.report and change.op not in ("verify", "contest", "archive"):
+            for store in (change.store, *change.mirrors):
+                written.setdefault((store, change.targets[0]), []).append(each)
+    derived, alike = {each.digest: each for each in trail.read(space.db, Derived)}, set()
+    context = space.context(project)
+    texts = {each.id: each.text for each in context.in_view}
+    for memory in context.in_view:
+        rule = _rule(memory, _lineage(memory, written), derived, context.dates, texts.get(memory.lead, ""))
+        # The lines of one section that were written together, and ask the same, are one rule.
+        mark = (memory.file, memory.title, rule.since, rule.watch)
+        if not (rule.watch.is_usable and memory.kind == "rule" and mark in alike and not rule.change):
+            yield rule
+        alike.add(mark)
+
+
+def assess(space: Workspace, material: Material) -> Measured:
+    project, scan = material.project, Scan(material.sessions)
+    seen = [recurrence.see(rule, scan) for rule in rules(space, project)]
+    faults = (each for each in trail.read(space.db, Anomaly) if each.code == "recurrence_spike")
+    last = max((each.at for each in faults if each.project == project.root), default="")
+    spike = recurrence.spike(seen, space.now, last)
+    verdicts = [recurrence.verdict(each, space.now) for each in seen]
+    for at, each in enumerate(seen):
+        if spike and each.rule.change in spike.changes:
+            verdicts[at] = replace(verdicts[at], verdict="spike", reason=spike.detail)
+    stores = space.context(project).by_name
+    active = [each for each in zip(seen, verdicts, strict=True) if not space.is_off(stores[each[1].memory.store])]
+    working = (each.memory for each in verdicts if each.verdict == "avoided" and not each.memory.read_only)
+    standing = ladder.Standing(
+        scan,
+        changes.proposals(space.db, project),
+        (space.data / places.BRIEFINGS).is_dir(),
+        frozenset(each for each in working if open_store(each.store).can("verify", each)),
+        space.now,
+    )
+    fault = (
+        Anomaly(space.now, spike.batch, project.root, "recurrence_spike", spike.detail, spike.changes)
+        if spike
+        else None
+    )
+    return Measured(tuple(verdicts), tuple(ladder.lessons(active, standing)), fault)
