@@ -95,6 +95,14 @@ def test_the_exact_chances_at_twenty_sessions_a_side():
     assert max(avoided(rate / 20, rate / 20) for rate in range(1, 20)) < 0.03
 
 
+def test_the_two_failures_that_made_a_lesson_do_not_prove_that_it_works(machine):
+    by_hand(machine, PNPM)
+    installs(machine, range(-2, -18, -1), 2)
+    installs(machine, [hour / 10 for hour in range(50)], 0)
+    assert verdict(machine).interval[1] < 0
+    assert verdict(machine).verdict == "too early"
+
+
 def test_intervals_match_newcombes_published_example():
     first, second = (rates.sample([(1, 1)] * hits + [(1, 0)] * (size - hits)) for hits, size in ((48, 80), (56, 70)))
     assert rates.difference(first, second) == pytest.approx((0.0524, 0.3339), abs=2e-4)
@@ -313,7 +321,7 @@ def test_a_proposed_guard_shows_every_call_that_it_would_have_blocked_and_needs_
     (change,) = judged(reminded, 12, mode="auto")
     assert (change.guard, change.status, len(change.blocks)) == (True, "pending", 11)
     assert [each.call for each in change.blocks if each.harmless] == ["Bash: grep -r npm docs"]
-    assert "harmless  Bash: grep -r npm docs" in reminded.cli("review", input="q\n").stdout
+    assert "harmless: Bash: grep -r npm docs" in reminded.cli("review", input="q\n").stdout
     assert "permissionDecision" not in hook(reminded, "npm install x")
     reminded.apply(change.id)
     assert hook(reminded, "grep -r npm docs")["permissionDecision"] == "deny"

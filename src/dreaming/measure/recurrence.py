@@ -14,6 +14,7 @@ from dreaming.records.times import later
 
 MINIMUM = 5  # Sessions.
 _BASELINE_DAYS, _BASELINE_SESSIONS = 30, 20  # Whichever reaches further back.
+_FEW = 3  # Sessions with a failure.
 _DORMANT_DAYS = 45
 _SPIKE_DAYS, _SPIKE_LEAST, _SPIKE_CHANCE = 7, 3, 0.05
 
@@ -52,10 +53,18 @@ def sample(sightings: Iterable[Sighting], *, whole: bool = False) -> Sample:
     return rates.sample([(1, min(1, failed)) for _, failed in totals] if whole else totals)
 
 
+def _has_fallen(before: Sample, after: Sample) -> bool:
+    """A rule is written just after a failure. Where there were few, the fall must hold without that one."""
+    if before.failed_sessions < 2 or after.rate > before.rate / 2 or rates.difference(before, after)[1] >= 0:
+        return False
+    rest = [(1, 1)] * (before.failed_sessions - 1) + [(1, 0)] * (before.sessions - before.failed_sessions)
+    return before.failed_sessions > _FEW or rates.difference(rates.sample(rest), after)[1] < 0
+
+
 def _outcome(before: Sample, after: Sample) -> tuple[Outcome, str]:
     if after.sessions < MINIMUM:
         return "too early", f"It has applied in {count(after.sessions, 'session')}, and a verdict takes {MINIMUM}."
-    if before.failed_sessions >= 2 and after.rate <= before.rate / 2 and rates.difference(before, after)[1] < 0:
+    if _has_fallen(before, after):
         return "avoided", "It fails at most half as often as before, by more than chance explains."
     is_compared = before.sessions >= MINIMUM
     if after.failed_sessions >= 2 and not (is_compared and before.failures) and after.rate >= 0.5:

@@ -82,7 +82,7 @@ def hooked(change: Change) -> str:
 
 def _blocks(change: Change) -> Iterator[str]:
     yield from (
-        wrap(f"{each.at[:10]}  {'harmless' if each.harmless else 'a mistake'}  {each.call}", "    ")
+        wrap(f"{each.at[:10]}  {'harmless' if each.harmless else 'failed or corrected'}: {each.call}", "    ")
         for each in change.blocks
     )
 
