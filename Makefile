@@ -11,7 +11,7 @@ check: $(SEMANTIC)/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 demo: $(READY)
 	$(BIN)/dreaming demo
@@ -21,6 +21,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/check.py
 	$(BIN)/python bench/hooks.py
 	$(BIN)/python bench/nights.py
+	$(BIN)/python bench/page.py
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
 

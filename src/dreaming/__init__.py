@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from dreaming.audit import check, ignore
     from dreaming.converting import convert
     from dreaming.counting import stats
-    from dreaming.decisions import apply, deepen, edit, pending, reject, undo
+    from dreaming.decisions import apply, deepen, edit, pending, reject, reopen, undo
     from dreaming.dream import propose, run
     from dreaming.effects import backtest, verdicts
     from dreaming.errors import BusyError, DreamingError, IncompleteError
@@ -57,6 +57,7 @@ __all__ = [
     "recall",
     "reject",
     "remember",
+    "reopen",
     "report",
     "run",
     "stats",
@@ -71,7 +72,7 @@ _HOMES = {
     "converting": ("convert",),
     "counting": ("stats",),
     "recalling": ("recall",),
-    "decisions": ("apply", "deepen", "edit", "pending", "reject", "undo"),
+    "decisions": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
     "dream": ("propose", "run"),
     "effects": ("backtest", "verdicts"),
     "evidence": ("mine",),

@@ -49,8 +49,8 @@ def apply(
         return replace(entry, warnings=(*entry.warnings, *_doubled(space, chosen)))
 
 
-def undo(target: str | None = None, options: Options | None = None) -> Entry:
-    """Take back the last apply, or what `target` names: a run, an apply or one change."""
+def undo(target: str | Sequence[str] | None = None, options: Options | None = None) -> Entry:
+    """Take back the last apply, or what `target` names: a run, an apply, or changes."""
     with open_workspace(options, writing=True) as space:
         chosen = _to_undo(space, target)
         edits, redone = reverse(changes.steps(space.db), {each.change.id for each in chosen}, Draft())
@@ -63,6 +63,28 @@ def reject(ids: Sequence[str], options: Options | None = None, *, reason: str = 
         chosen = _decided(space, _find(space, ids, OPEN), "rejected", redact(reason))
         with transaction(space.db):
             entry = record(space, "reject", chosen)
+        briefing.refresh(space, map(committing.project_of, chosen))
+        return entry
+
+
+def reopen(ids: Sequence[str], options: Options | None = None) -> Entry:
+    """Make changes pending again, after a reject, an undo or a deepen. Each is drafted on the files as they are."""
+    with open_workspace(options, writing=True) as space:
+        fresh = {
+            "status": "pending",
+            "decided_at": "",
+            "comment": "",
+            "code": "",
+            "deepen": False,
+            "due_at": "",
+            "batch": "",
+        }
+        found = _find(space, ids, (*OPEN, *REFUSED))
+        chosen = [
+            replace(each, change=replace(each.change, **fresh, proposed_at=space.now), dream=None) for each in found
+        ]
+        with transaction(space.db):
+            entry = record(space, "reopen", [drafted(each, Draft())[0] for each in chosen])
         briefing.refresh(space, map(committing.project_of, chosen))
         return entry
 
@@ -152,9 +174,9 @@ def _find(space: Workspace, ids: Sequence[str], allowed: Sequence[Status]) -> li
     return list(found.values())
 
 
-def _to_undo(space: Workspace, target: str | None) -> list[Proposal]:
-    if target and "-" not in target:
-        return _find(space, [target], ("applied",))
+def _to_undo(space: Workspace, target: str | Sequence[str] | None) -> list[Proposal]:
+    if target is not None and (not isinstance(target, str) or (target and "-" not in target)):
+        return _find(space, target, ("applied",))
     scope = None if target else space.project
     applied = {each.change.id: each for each in changes.proposals(space.db, scope) if each.change.status == "applied"}
     entries = [entry for entry in changes.entries(space.db, scope) if entry.act in ("run", "apply")]

@@ -1,16 +1,28 @@
 """Did it help, and would it have? Both are read from the ledger's traces, and neither writes memory."""
 
 import os
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec.structs import replace
 
 from dreaming import measuring
 from dreaming.errors import DreamingError
-from dreaming.intake.gather import gather
+from dreaming.intake.gather import Material, gather
 from dreaming.records.effects import Backtest, Measurement, Outcome, Verdict
 from dreaming.settings import Options
-from dreaming.workspace import open_workspace
+from dreaming.workspace import Workspace, open_workspace
+
+
+def measurement(space: Workspace, materials: Sequence[Material]) -> Measurement:
+    found: list[Verdict] = []
+    for material in materials:
+        with space.apart(material.project):
+            found += measuring.assess(space, material).verdicts
+    found.sort(key=lambda each: (get_args(Outcome).index(each.verdict), -each.after.failures - each.before.failures))
+    warnings = (*space.warnings, *(each.message for each in space.failures))
+    sessions = sum(len(each.sessions) for each in materials)
+    return Measurement(sessions, tuple(found), measuring.tally(found), warnings, space.unread())
 
 
 def verdicts(options: Options | None = None, *, derive: bool = False) -> Measurement:
@@ -21,20 +33,7 @@ def verdicts(options: Options | None = None, *, derive: bool = False) -> Measure
             from dreaming.consulting import watching
 
             watching.derive(space, [each.project for each in materials])
-        found: list[Verdict] = []
-        for material in materials:
-            with space.apart(material.project):
-                found += measuring.assess(space, material).verdicts
-        found.sort(
-            key=lambda each: (get_args(Outcome).index(each.verdict), -each.after.failures - each.before.failures)
-        )
-        return Measurement(
-            sum(len(each.sessions) for each in materials),
-            tuple(found),
-            measuring.tally(found),
-            (*space.warnings, *(each.message for each in space.failures)),
-            space.unread(),
-        )
+        return measurement(space, materials)
 
 
 def backtest(options: Options | None = None) -> Backtest:

@@ -49,15 +49,28 @@ def _agents(memory: Memory) -> tuple[str, ...]:
     return ("claude",) if kind == "vault" else own
 
 
-def _lineage(memory: Memory, written: dict[tuple[str, str], list[Proposal]]) -> list[Proposal]:
-    """Our changes that led to it, oldest first. A supersede starts a new rule; a move or a rewording does not."""
-    found: list[Proposal] = []
-    while own := [each for each in written.get((memory.store, memory.id), ()) if each not in found]:
-        found = own + found
-        if own[0].change.op == "supersede" or not own[0].change.touched:
-            break
-        memory = own[0].change.touched[0]
-    return found
+class Past:
+    """Our applied changes, by the memory that each left. Only with `everything` do those count that keep its words."""
+
+    def __init__(self, proposals: Iterable[Proposal], *, everything: bool = False) -> None:
+        self._written: dict[tuple[str, str], list[Proposal]] = {}
+        for each in sorted(proposals, key=lambda each: each.change.decided_at):
+            change = each.change
+            is_remark = change.report or change.op in ("verify", "contest", "archive")
+            for store in (
+                (change.store, *change.mirrors) if change.status == "applied" and (everything or not is_remark) else ()
+            ):
+                self._written.setdefault((store, change.targets[0]), []).append(each)
+
+    def lineage(self, memory: Memory) -> list[Proposal]:
+        """Oldest first. A supersede starts a new rule; a move or a rewording does not."""
+        found: list[Proposal] = []
+        while own := [each for each in self._written.get((memory.store, memory.id), ()) if each not in found]:
+            found = own + found
+            if own[0].change.op == "supersede" or not own[0].change.touched:
+                break
+            memory = own[0].change.touched[0]
+        return found
 
 
 def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derived], dates: Dates, label: str) -> Rule:
@@ -83,17 +96,12 @@ def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derive
 
 
 def rules(space: Workspace, project: Project) -> Iterator[Rule]:
-    written: dict[tuple[str, str], list[Proposal]] = {}
-    for each in sorted(changes.proposals(space.db, project), key=lambda each: each.change.decided_at):
-        change = each.change
-        if change.status == "applied" and not change.report and change.op not in ("verify", "contest", "archive"):
-            for store in (change.store, *change.mirrors):
-                written.setdefault((store, change.targets[0]), []).append(each)
+    past = Past(changes.proposals(space.db, project))
     derived, alike = {each.digest: each for each in trail.read(space.db, Derived)}, set()
     context = space.context(project)
     texts = {each.id: each.text for each in context.in_view}
     for memory in context.in_view:
-        rule = _rule(memory, _lineage(memory, written), derived, context.dates, texts.get(memory.lead, ""))
+        rule = _rule(memory, past.lineage(memory), derived, context.dates, texts.get(memory.lead, ""))
         # The lines of one section that were written together, and ask the same, are one rule.
         mark = (memory.file, memory.title, rule.since, rule.watch)
         if not (rule.watch.is_usable and memory.kind == "rule" and mark in alike and not rule.change):

@@ -24,6 +24,7 @@ def cli() -> None:
 
 
 _BUDGET = click.option("--budget", type=int, metavar="TOKENS", help="The most evidence to give. Default: 57000.")
+_NO_BROWSER = click.option("--no-browser", is_flag=True, help="For --web: only print the address.")
 _FORCE = click.option("--force", is_flag=True, help="Also a store that is switched off, small, or just dreamed on.")
 _EPISODES = click.option("--episodes/--no-episodes", default=None, help="Add whole stretches of sessions as evidence.")
 
@@ -135,12 +136,19 @@ def convert(console: Console, source: str, target: str) -> None:
 
 @cli.command()
 @click.option("--save", is_flag=True, help="Write them as numbered rows to the vault's .dream/proposals instead.")
+@click.option("--web", is_flag=True, help="Open a local page for it, until Ctrl-C.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="For --web. Default: a free one.")
+@_NO_BROWSER
 @common
-def review(console: Console, save: bool) -> None:
+def review(console: Console, save: bool, web: bool, port: int, no_browser: bool) -> None:
     """Accept, edit, reject, deepen or skip each open change. With --json, list them."""
     from dreaming.cli import review
 
-    if save:
+    if (web and save) or (not web and (port or no_browser)):
+        raise dreaming.DreamingError("--port and --no-browser go with --web, and --save does not. Nothing was done.")
+    if web:
+        review.web(console, port, browse=not no_browser)
+    elif save:
         review.save(console)
     elif console.as_json:
         console.show({"changes": dreaming.pending(console.options)}, ())
@@ -192,6 +200,18 @@ def deepen(console: Console, ids: tuple[str, ...], note: str) -> None:
 
 
 @cli.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@common
+def reopen(console: Console, ids: tuple[str, ...]) -> None:
+    """Make changes pending again, after a reject, an undo or a deepen."""
+    from dreaming.reports import terminal
+
+    entry = dreaming.reopen(ids, console.options)
+    console.show(entry, terminal.outcome(entry), entry.warnings)
+    console.close(f"{console.command('review')} shows them.")
+
+
+@cli.command()
 @click.argument("target", metavar="[ID]", required=False)
 @common
 def undo(console: Console, target: str | None) -> None:
@@ -235,12 +255,19 @@ def why(console: Console, query: tuple[str, ...]) -> None:
 
 
 @cli.command()
-def demo() -> None:
+@click.option("--web", is_flag=True, help="Open the review page on it instead.")
+@_NO_BROWSER
+def demo(web: bool, no_browser: bool) -> None:
     """Dream on an invented history, in a temporary folder."""
-    from dreaming.demo.tour import tour
+    from dreaming.cli import review
+    from dreaming.demo import tour
 
     try:
-        echo(tour())
+        if web:
+            with tour.dreamed() as options:
+                review.web(Console(options, as_json=False), 0, browse=not no_browser)
+        else:
+            echo(tour.tour())
     except (dreaming.DreamingError, OSError) as error:
         complain("Error", f"The demo could not run in the temporary folder: {error}")
         sys.exit(2)

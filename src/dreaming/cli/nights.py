@@ -1,6 +1,7 @@
 """The commands for unattended nights: `status`, `report` and `auto`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -30,11 +31,20 @@ def status(console: Console, short: bool, acknowledge: bool) -> None:
 @click.command()
 @click.option("--week", is_flag=True, help="The scorecard of the last seven days.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option("--html", metavar="FILE", help="Write the review page's views of this project as one file instead.")
 @common
-def report(console: Console, week: bool, markdown: bool) -> None:
+def report(console: Console, week: bool, markdown: bool, html: str | None) -> None:
     """Show the digest of the last 24 hours, for all projects unless one is named."""
-    from dreaming.reports import nights
+    from dreaming.reports import nights, terminal
 
+    if html is not None:
+        from dreaming.web import serving
+
+        if week or markdown:
+            raise dreaming.DreamingError("--html has every night, and goes with neither --week nor --markdown.")
+        serving.save(console.options, Path(html))
+        console.show({"file": html}, [f"Wrote {terminal.at_home(html)}. It holds quotes from your sessions."])
+        return
     found = dreaming.report(console.options, week=week)
     console.show(found, [nights.markdown(found).rstrip()] if markdown else nights.terminal(found), found.warnings)
     if found.projects and not markdown:

@@ -52,6 +52,15 @@ def save(console: Console) -> None:
     console.close(approve if path else f"Nothing is waiting. {console.command('run')} looks for new lessons.")
 
 
+def web(console: Console, port: int, *, browse: bool) -> None:
+    from dreaming.web import serving
+
+    def announce(url: str) -> None:
+        console.show({"url": url}, [f"The review is at {url}", "Ctrl-C stops it."])
+
+    serving.serve(console.options, port, announce, browse=browse)
+
+
 def review(console: Console) -> None:
     ids = [change.id for change in dreaming.pending(console.options)]
     if not ids:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from click import style
@@ -18,10 +19,23 @@ def _snapshot(*folders: Path) -> dict[Path, bytes | None]:
     return {path: path.read_bytes() if path.is_file() else None for folder in folders for path in folder.rglob("*")}
 
 
-def _steps(folder: Path) -> Iterator[str]:
-    project, home = folder / "shop", folder / "home"
-    lay_out(project, home)
-    options = Options(project=project, environ={"HOME": str(home), "DREAMING_HOME": str(folder / "ledger")})
+@contextmanager
+def _invented() -> Iterator[tuple[Path, Path, Options]]:
+    """A project, a home, and the options that keep to them."""
+    with tempfile.TemporaryDirectory(prefix="dreaming-demo-") as name:
+        project, home, ledger = (Path(name).resolve() / each for each in ("shop", "home", "ledger"))
+        lay_out(project, home)
+        yield project, home, Options(project=project, environ={"HOME": str(home), "DREAMING_HOME": str(ledger)})
+
+
+@contextmanager
+def dreamed() -> Iterator[Options]:
+    with _invented() as (_, _, options):
+        dream.run(options)
+        yield options
+
+
+def _steps(project: Path, home: Path, options: Options) -> Iterator[str]:
     before = _snapshot(project, home)
 
     yield style("$ dreaming run", fg="cyan")
@@ -43,9 +57,8 @@ def _steps(folder: Path) -> Iterator[str]:
 
 def tour() -> Iterator[str]:
     yield "An invented project, in a temporary folder. Nothing of yours is read or written.\n"
-    with tempfile.TemporaryDirectory(prefix="dreaming-demo-") as name:
-        folder = Path(name).resolve()
-        vaults = str(folder / "home/.claude/projects" / folder_name(str(folder / "shop")))
-        for line in _steps(folder):
+    with _invented() as (project, home, options):
+        vaults = str(home / ".claude/projects" / folder_name(str(project)))
+        for line in _steps(project, home, options):
             yield line.replace(vaults, "~/.claude/projects/-shop")
     yield '\nNext: "dreaming run" in a project of your own.'

@@ -9,7 +9,7 @@ from dreaming.records.effects import Blocked, Rung
 from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Aside, Repair, Source
 from dreaming.records.memories import Memory, MemoryType
-from dreaming.records.signals import Evidence
+from dreaming.records.signals import Evidence, short_id
 from dreaming.records.trail import Anomaly, Breaker, Code, Decision, Gate
 from dreaming.records.triggers import Trigger
 
@@ -20,7 +20,7 @@ Status = Literal["pending", "dwelling", "applied", "rejected", "discarded", "und
 OPEN: tuple[Status, ...] = ("pending", "dwelling")
 REFUSED: tuple[Status, ...] = ("rejected", "undone")  # A person said no.
 FORGET = "forget:"  # Starts the key of a change that a person asked for with `forget`.
-Act = Literal["run", "apply", "reject", "edit", "deepen", "undo"]
+Act = Literal["run", "apply", "reject", "edit", "deepen", "undo", "reopen"]
 
 
 class Change(Struct, frozen=True):
@@ -77,6 +77,13 @@ class Change(Struct, frozen=True):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def stamp(self) -> str:
+        """Changes when a decision on it would mean something else. Its diff may shift as others are applied."""
+        about = [(each.store, each.id, each.text) for each in self.rests_on]
+        state = (self.status, self.decided_at, self.deepen, self.comment)
+        return short_id(repr((state, self.op, self.store, self.text, self.trigger, self.repair, about)))
 
     @property
     def day(self) -> str:

@@ -8,6 +8,7 @@ from dreaming.language.display import count, safe
 from dreaming.language.practices import catalogue
 from dreaming.records.effects import Backtest, Foresight, Measurement, Sample, Verdict, Watch
 from dreaming.records.triggers import Trigger
+from dreaming.reports.charts import Chart, chart
 from dreaming.reports.terminal import at_home, wrap
 
 _COLOURS = {"avoided": "green", "ineffective": "red", "spike": "red"}
@@ -43,6 +44,14 @@ def figures(verdict: Verdict) -> Iterator[str]:
     if verdict.interval:
         change, (low, high) = verdict.after.rate - verdict.before.rate, verdict.interval
         yield f"Change: {100 * change:+.0f} points (95% interval: {100 * low:+.0f} to {100 * high:+.0f})"
+
+
+def timeline(verdict: Verdict) -> Chart:
+    """A rule from long before the first session would only leave the chart empty."""
+    first = verdict.timeline[0].day
+    marks = ((verdict.since, "Written"), (verdict.rung_since, verdict.rung.capitalize()))
+    shown = ((at, f"{label} {at[5:10]}") for at, label in marks if at >= first)
+    return chart(((each.day, each.opportunities, each.failures) for each in verdict.timeline), shown)
 
 
 def is_quiet(verdict: Verdict) -> bool:

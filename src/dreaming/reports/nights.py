@@ -10,7 +10,7 @@ from dreaming.language.display import count, literal, safe
 from dreaming.records.changes import Change
 from dreaming.records.health import Health, Report
 from dreaming.records.trail import Decision, Score
-from dreaming.reports.terminal import at_home, gist, when, wrap
+from dreaming.reports.terminal import at_home, gist, kind, when, wrap
 
 _WOULD = {"write": "write", "dwell": "dwell", "wait": "wait for a person", "discard": "discard", "undo": "undo"}
 _QUOTES = 2
@@ -55,7 +55,7 @@ def _counts(found: Mapping[str, int]) -> str:
 
 def _change(change: Change, would: Decision | None) -> Iterator[Line]:
     state = f"dwelling until {when(change.due_at)}" if change.status == "dwelling" else change.status
-    facts = [change.id, "report" if change.report else change.op, state, change.code.replace("_", " ")]
+    facts = [change.id, kind(change), state, change.code.replace("_", " ")]
     facts += [count(change.sessions, "session") * bool(change.sessions), f"by {change.batch}" * bool(change.batch)]
     facts += [f"auto would {_WOULD[would.outcome]}"] if would and change.is_open else []
     yield Line("item", f"{', '.join(filter(None, facts))}:", gist(change))
@@ -98,20 +98,20 @@ def _lines(report: Report) -> Iterator[Line]:
 
 
 def terminal(report: Report) -> Iterator[str]:
-    for kind, ours, theirs in _lines(report):
+    for sort, ours, theirs in _lines(report):
         text = f"{ours} {theirs}".strip()
-        if kind in ("title", "heading"):
-            yield "\n" * (kind == "heading") + style(safe(text), bold=True)
-        elif kind == "detail":
+        if sort in ("title", "heading"):
+            yield "\n" * (sort == "heading") + style(safe(text), bold=True)
+        elif sort == "detail":
             yield style(wrap(text, "      ", None if ours == "Fix:" else 2), dim=True)
         else:
-            yield wrap(text, "  " * (kind == "item"), 4)
+            yield wrap(text, "  " * (sort == "item"), 4)
 
 
 def markdown(report: Report) -> str:
     marks = {"title": "# ", "heading": "\n## ", "text": "\n", "item": "- ", "detail": "  - "}
     lines = (
-        f"{marks[kind]}{ours}{f' {literal(theirs)}' * bool(theirs)}" + "\n" * (kind == "heading")
-        for kind, ours, theirs in _lines(report)
+        f"{marks[sort]}{ours}{f' {literal(theirs)}' * bool(theirs)}" + "\n" * (sort == "heading")
+        for sort, ours, theirs in _lines(report)
     )
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"

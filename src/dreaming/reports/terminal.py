@@ -20,6 +20,7 @@ _PAST = {
     "undo": "Undid",
     "edit": "Reworded",
     "deepen": "Asked to deepen",
+    "reopen": "Reopened",
     "run": "Proposed",
 }
 
@@ -36,14 +37,21 @@ def when(at: str) -> str:
     return f"{at[:16].replace('T', ' ')} UTC"
 
 
+def kind(change: Change) -> str:
+    return "report" if change.report else f"escalate to {change.rung}" if change.rung else change.op
+
+
+def deed(entry: Entry) -> str:
+    return f"{_PAST[entry.act]} {count(len(entry.changes), 'change')}"
+
+
 def _heading(change: Change) -> str:
-    kind = "report" if change.report else f"escalate to {change.rung}" if change.rung else change.op
     status = "" if change.status == "pending" else f" · {change.status}"
     status += (
         f" until {when(change.due_at)}" if change.status == "dwelling" else f" ({change.code})" * bool(change.code)
     )
     about = [memory.place for memory in change.touched if change.finding or change.op not in ("supersede", "escalate")]
-    facts = [safe(" ".join([kind, *about])), *[count(change.sessions, "session")] * bool(change.sessions)]
+    facts = [safe(" ".join([kind(change), *about])), *[count(change.sessions, "session")] * bool(change.sessions)]
     return f"{style(change.id, fg='yellow')}  {' · '.join(facts)}{status}{' · to be deepened' * change.to_deepen}"
 
 
@@ -147,8 +155,7 @@ def _call(charge: Charge) -> str:
 
 def history(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
-        what = f"{_PAST[entry.act]} {count(len(entry.changes), 'change')}"
-        yield f"{style(entry.id, fg='cyan')}  {when(entry.at)}  {what}"
+        yield f"{style(entry.id, fg='cyan')}  {when(entry.at)}  {deed(entry)}"
         yield from (style(wrap(_call(charge)), dim=True) for charge in entry.calls)
         for change in entry.changes:
             yield wrap(f"{change.id}  ({change.status})  {change.text}", most=1)

@@ -1,16 +1,18 @@
 """Everything in a project that tidying looks at: what this agent loads, and what others do, or only further down."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, read_bytes, real
+from dreaming.language.tokens import estimate
 from dreaming.records.contents import Contents
 from dreaming.stores import markdown
 from dreaming.stores.context import Context, is_prose
+from dreaming.stores.formats import open_store
 from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.instructions import Instructions
 from dreaming.stores.reading import leads_out
@@ -106,6 +108,33 @@ def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -
             Holding(store.name, contents, str(store.loaded), _agents(store, contents, imported), folder, always, own)
         )
     return found
+
+
+def _weight(holding: Holding, root: Path) -> tuple[int, int]:
+    store, contents, loaded, cut = open_store(holding.store), holding.contents, 0, 0
+    levels = {each.path for each in contents.levels if root.is_relative_to(each.folder)}
+    for path, text in contents.texts.items():
+        if path == holding.loaded:
+            unread = (each.line for each in contents.index or () if each.path == path and not each.loads)
+            data = text.encode(errors="replace")
+            part = b"".join(data.splitlines(keepends=True)[: min(unread, default=len(data) + 1) - 1])[: contents.limit]
+            loaded, cut = loaded + estimate(part), cut + estimate(data[len(part) :])
+        elif path in levels or (not contents.levels and holding.loaded not in contents.texts):
+            loaded += estimate(store.always(path, text.encode(errors="replace")))
+    return loaded, cut
+
+
+def weights(held: Sequence[Holding], root: Path) -> dict[str, tuple[int, int]]:
+    """By store, the tokens that go into every session at the root, and those past where the agent stops reading."""
+    return {each.store: found for each in held if each.always and any(found := _weight(each, root))}
+
+
+def heaviest(held: Sequence[Holding], sizes: Mapping[str, tuple[int, int]]) -> tuple[str, list[Holding]]:
+    """The agent that loads the most, and what it loads, the largest first."""
+    loaded = sorted((each for each in held if each.store in sizes), key=lambda each: -sizes[each.store][0])
+    agents = sorted({agent for each in loaded for agent in each.agents})
+    loads = ((agent, [each for each in loaded if agent in each.agents]) for agent in agents)
+    return max(loads, key=lambda load: sum(sizes[each.store][0] for each in load[1]), default=("", []))
 
 
 def skills(folders: Sequence[Path], warnings: list[str]) -> Iterator[Skill]:

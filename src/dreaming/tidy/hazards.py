@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from dreaming.language.display import safe
 from dreaming.language.redaction import redact
-from dreaming.language.tokens import estimate
 from dreaming.records.findings import Issue
+from dreaming.stores import inventory
 from dreaming.tidy.survey import NothingToDoError, Survey, cue
 
 _SECRET = re.compile(r"\[redacted (private-key|token|password|secret)\]")  # An address in a note is no secret.
@@ -50,11 +50,8 @@ def injections(survey: Survey) -> Iterator[Issue]:
 
 
 def budget(survey: Survey) -> Iterator[Issue]:
-    sizes = {
-        each.store: estimate(each.contents.texts[each.loaded].encode(errors="replace")[: each.contents.limit])
-        for each in survey.holdings
-        if each.always and each.loaded in each.contents.texts
-    }
+    weights = inventory.weights(survey.holdings, survey.root)
+    sizes = {store: loaded for store, (loaded, _) in weights.items()}
     if not sizes:
         raise NothingToDoError("Nothing is always loaded.")
     most, overall = survey.settings.file_tokens, survey.settings.total_tokens
@@ -62,14 +59,10 @@ def budget(survey: Survey) -> Iterator[Issue]:
         if size > most:
             message = f"About {size:,} tokens are loaded into every session, against a budget of {most:,} for one file."
             yield Issue(survey.found("over-budget", store, survey.holding[store].loaded, 1, message, str(size // 1000)))
-    agents = sorted({agent for store in sizes for agent in survey.holding[store].agents})
-    loads = {
-        agent: {store: size for store, size in sizes.items() if agent in survey.holding[store].agents}
-        for agent in agents
-    }
-    agent, load = max(loads.items(), key=lambda item: sum(item[1].values()))
+    agent, held = inventory.heaviest(survey.holdings, weights)
+    load = {each.store: sizes[each.store] for each in held}
     if (total := sum(load.values())) > overall and (len(load) > 1 or total <= most):
-        stores = sorted(load, key=lambda store: -load[store])
+        stores = list(load)
         parts = ", ".join(f"{os.path.basename(survey.holding[store].loaded)} {load[store]:,}" for store in stores[:5])
         message = (
             f"{agent} loads about {total:,} tokens into every session, against a budget of {overall:,} in all: {parts}."
