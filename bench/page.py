@@ -16,13 +16,16 @@ from corpus import DREAMING, environment
 
 ROUNDS, BAR = 41, 3
 PAGES = {"inbox": "/?", "memory": "/memory?", "search": "/memory?q=keep&", "effect": "/effect?", "runs": "/runs?"}
+POINTER = "- [More](MEMORY-more.md)\n"
 STORE = ["--store", "vault:../vault"]
 
 
 def serve(folder: Path, size: int, stack: ExitStack) -> str:
     """Its open changes are copies from a second store."""
     lay_out(folder, size)
-    (folder / "home").mkdir()
+    index = (folder / "vault/MEMORY.md").read_text("utf-8").splitlines(keepends=True)
+    (folder / "vault/MEMORY.md").write_text("".join([*index[:20], *["\n"] * 179, POINTER]), "utf-8")  # It is full.
+    (folder / "vault/MEMORY-more.md").write_text("".join(index[20:]), "utf-8")
     rules = (f"- Keep the setting knob{number} under {number + 7} in zone{number}.\n" for number in range(size // 10))
     (folder / "rules.md").write_text("".join(rules))
     where = {"cwd": folder / "project", "env": environment(folder)}

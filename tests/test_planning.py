@@ -3,6 +3,8 @@
 import pytest
 
 import dreaming
+from dreaming.planning.drafting import diff
+from dreaming.records.changes import Edit
 
 PNPM = "use pnpm, not npm"
 
@@ -224,3 +226,19 @@ def test_a_rule_that_shares_a_word_or_two_with_a_practice_does_not_state_it(mach
     machine.write("CLAUDE.md", rule)
     machine.hears(wish, wish)
     assert [change.op for change in machine.run().changes] == ["add"]
+
+
+def test_the_diff_of_a_long_file_has_the_right_lines_and_no_secret_from_beside_them():
+    key = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n" * 50 + "-----END PRIVATE KEY-----\n"
+    head, tail = (
+        "".join(f"- é rule {number}\n" for number in numbers) for numbers in (range(9000), range(9000, 18000))
+    )
+    shown = diff([Edit("/a", f"{head}{key}{tail}".encode(), f"{head}{key}- new\n{tail}".encode())])
+    assert shown.splitlines()[2:] == [
+        "@@ -9000,4 +9000,5 @@",
+        " - é rule 8999",
+        " [redacted private-key]",
+        "+- new",
+        " - é rule 9000",
+        " - é rule 9001",
+    ]

@@ -1,6 +1,8 @@
 """From a change to the edits that would carry it out."""
 
 import difflib
+import re
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from dreaming.language.tokens import estimate
 from dreaming.records.changes import Change, Edit, Proposal, Step
 from dreaming.stores.formats import open_store
 from dreaming.stores.reading import leads_out
+
+_NEAR = 16_000  # Bytes: more than any private key.
 
 
 def named(change: Change, taken: Collection[str]) -> Change:
@@ -91,13 +95,35 @@ def enact(step: Step, earlier: Sequence[Change], draft: Draft, *, again: bool = 
     return replace(step, edits=tuple(edits))
 
 
+def _same(first: bytes, second: bytes, *, end: bool = False) -> int:
+    """How many bytes they share at the start, or the end."""
+    size = min(len(first), len(second))
+    differs = (lambda at: first[-at:] != second[-at:]) if end else (lambda at: first[:at] != second[:at])
+    return bisect_left(range(1, size + 1), True, key=differs)
+
+
+def _around(before: bytes, after: bytes) -> tuple[int, bytes, bytes]:
+    """The lines that are left out at the start, and the part of each that is near a difference."""
+    if len(before) < 4 * _NEAR or b"\0" in before[:4]:
+        return 0, before, after
+    start = before.rfind(b"\n", 0, max(0, _same(before, after) - _NEAR)) + 1
+    tail = max(0, _same(before[start:], after[start:], end=True) - _NEAR)
+    return before.count(b"\n", 0, start), before[start : len(before) - tail], after[start : len(after) - tail]
+
+
+def _shifted(line: str, lines: int) -> str:
+    return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + lines), line) if line[:3] == "@@ " else line
+
+
 def diff(edits: Sequence[Edit]) -> str:
     lines: list[str] = []
     for edit in edits:
-        # Redacted whole, because a secret can span more lines than the diff shows.
-        before, after = (redact(decode(data or b"")).splitlines() for data in (edit.before, edit.after))
+        # Redacted well beyond the change, because a secret can span more lines than the diff shows.
+        skipped, *parts = _around(edit.before or b"", edit.after or b"")
+        before, after = (redact(decode(data)).splitlines() for data in parts)
         names = ("/dev/null" if data is None else edit.path for data in (edit.before, edit.after))
-        lines += difflib.unified_diff(before, after, next(names), next(names), n=2, lineterm="")
+        found = difflib.unified_diff(before, after, next(names), next(names), n=2, lineterm="")
+        lines += (_shifted(line, skipped) for line in found)
     return "".join(f"{line}\n" for line in lines)
 
 

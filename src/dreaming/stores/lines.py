@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from dreaming.errors import DreamingError
@@ -34,16 +35,23 @@ def defects(path: Path, data: bytes) -> list[Defect]:
     return [Defect(str(path), fault[0], f"This file {fault[1]}")] if (fault := fault_in(data)) else []
 
 
+@lru_cache(maxsize=8)
+def _read(data: bytes) -> tuple[tuple[str, ...], str] | str:
+    """Its lines and their usual end, or its fault. Every open change is drafted on the same index."""
+    if fault := fault_in(data):
+        return fault[1]
+    ends = {"\n": data.count(b"\n") - (both := data.count(b"\r\n")), "\r\n": both, "\r": data.count(b"\r") - both}
+    return tuple(split(data.decode("utf-8-sig"))), max(ends, key=ends.__getitem__)
+
+
 class Lines:
     def __init__(self, path: Path, draft: Draft) -> None:
         data = draft.read(path) or b""
         self._path, self._draft = path, draft
         self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        if fault := fault_in(data):
-            raise DreamingError(f"{path} {fault[1]}")
-        self.lines = split(data.decode("utf-8-sig"))
-        ends = [line[len(line.rstrip("\r\n")) :] for line in self.lines]
-        self.end = max(("\n", "\r\n", "\r"), key=ends.count)
+        if isinstance(found := _read(data), str):
+            raise DreamingError(f"{path} {found}")
+        self.lines, self.end = list(found[0]), found[1]
 
     @property
     def text(self) -> str:

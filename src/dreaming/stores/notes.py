@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import get_args
@@ -41,6 +42,7 @@ def described(memory: Memory, meta: Mapping[str, str]) -> Memory:
     )
 
 
+@lru_cache(maxsize=16_384)  # A write is checked by reading the whole store before and after.
 def read(store: str, path: Path, text: str, title: str, hook: str) -> tuple[Memory, str]:
     """The note, and what is wrong with its form. The title and hook are those of its line in the index."""
     head, body = split_frontmatter(text)

@@ -56,8 +56,9 @@ def line_for(file: str, title: str, hook: str) -> str:
 
 
 def _fits(index: Lines, *lines: str) -> bool:
-    size = len((index.text + index.end + "".join(line + index.end for line in lines)).encode())
-    return len(index.lines) + len(lines) <= MAX_LINES and size <= MAX_BYTES
+    if len(index.lines) + len(lines) > MAX_LINES:
+        return False
+    return len((index.text + index.end + "".join(line + index.end for line in lines)).encode()) <= MAX_BYTES
 
 
 def add(folder: Path, line: str, draft: Draft, heading: str = "") -> None:
@@ -74,10 +75,10 @@ def add(folder: Path, line: str, draft: Draft, heading: str = "") -> None:
 
 def _append(index: Lines, line: str, heading: str = "") -> None:
     """At the end of the section of that name, if there is one."""
-    heads = [at for at, text in enumerate(index.lines) if text.startswith("#")]
+    heads = [at for at, text in enumerate(index.lines) if text.startswith("#")] if heading else []
     own = next((at for at in heads if index.lines[at].strip("# \r\n").lower().removesuffix("s") == heading), None)
     end = next((at for at in heads if heading and own is not None and at > own), len(index.lines))
-    index.insert(max((number for number, text in enumerate(index.lines[:end], 1) if text.strip()), default=0), line)
+    index.insert(next((number for number in range(end, 0, -1) if index.lines[number - 1].strip()), 0), line)
     index.save()
 
 
