@@ -8,7 +8,7 @@ from doubles import Fails
 
 import dreaming
 from dreaming.measure import rates, recurrence
-from dreaming.measure.scanning import Scan
+from dreaming.measure.sightings import Sightings
 from dreaming.measure.watches import derive
 from dreaming.records.effects import Rule
 from dreaming.records.events import Call, Session, Turn, stamp
@@ -67,7 +67,7 @@ def simulated(chance, before, after):
         sessions.append(Session(f"s{night}", None, (tuple(events),), (), {}, ()))
     memory = Memory("id", "vault:x", PNPM, "note")
     rule = Rule(memory, derive(memory), "2026-04-01T00:00:00.000Z", True)
-    return recurrence.verdict(recurrence.see(rule, Scan(sessions)), "2026-04-22T00:00:00.000Z").verdict
+    return recurrence.verdict(recurrence.see(rule, Sightings(lambda: sessions)), "2026-04-22T00:00:00.000Z").verdict
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from dreaming.errors import DreamingError
 from dreaming.intake.gather import Material, gather
 from dreaming.ledger import audits
 from dreaming.ledger.database import transaction
-from dreaming.mining.signals import mine_signals
+from dreaming.mining.evidence import history
+from dreaming.mining.signals import for_rules
 from dreaming.records.events import Project
 from dreaming.records.findings import Audit, Finding
 from dreaming.settings import Options
@@ -21,7 +22,7 @@ def _inspections(space: Workspace, repo_only: bool) -> Iterator[tuple[Project, I
     materials = [Material(space.project, [], [])] if repo_only and space.project else gather(space, needed=False)
     for each in materials:
         if os.path.isdir(each.project.root):
-            signals = mine_signals(each.sessions) if each.sessions else []
+            signals = for_rules(history(each.sessions)) if each.sessions else []
             yield each.project, inspect(space, each.project, signals, repo_only=repo_only)
 
 

@@ -29,7 +29,7 @@ def projects(options: Options) -> list[str]:
     with open_workspace(options, writing=False) as space:
         if space.project:
             return [space.project.root]
-        known = {head.project.root for head in transcripts.heads(space.db).values()}
+        known = {each.root for each in transcripts.projects(space.db)}
         return sorted(filter(os.path.isdir, known | {root for root, _ in changes.rooted_entries(space.db, None)}))
 
 

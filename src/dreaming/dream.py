@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from dreaming import briefing
+from dreaming import briefing, studying
 from dreaming.errors import DreamingError, IncompleteError
-from dreaming.intake.gather import Material, gather
-from dreaming.mining.signals import mine_signals
+from dreaming.intake.gather import Material, gather, shelves
 from dreaming.records.changes import Run
 from dreaming.records.lessons import Drawn
 from dreaming.reflection import answers
-from dreaming.reflection.local import reflect
 from dreaming.settings import Options
 from dreaming.settling import settle
 from dreaming.surveying import inspect, without_resting
@@ -79,13 +77,28 @@ def _dream(space: Workspace, payer: Workspace, name: str) -> tuple[Run, list[Mat
         return _by_model(space, name, asker, materials, present), present
     if space.options.record or space.options.reduce_model or space.options.episodes:
         raise DreamingError("--record, --reduce-model and --episodes need a model. Choose one with --model.")
-    materials, drawn, inspections = gather(space), {}, {}
-    for each in (present := _present(space, materials)):
-        with space.apart(each.project):
-            signals = mine_signals(each.sessions)
-            inspections[each.project.root] = without_resting(space, each.project, inspect(space, each.project, signals))
-            drawn[each.project.root] = Drawn(tuple(reflect(signals)))
-    return settle(space, name, materials, drawn, inspections), present
+    return _by_rules(space, name)
+
+
+def _by_rules(space: Workspace, name: str) -> tuple[Run, list[Material]]:
+    studies = list(filter(None, [studying.unchanged(space)]))
+    for shelf in () if studies else shelves(space):
+        with space.apart(shelf.project):
+            studies.append(studying.study(space, shelf))
+    materials, inspections = [each.material for each in studies], {}
+    present, by_root = _present(space, materials), {each.material.project.root: each for each in studies}
+    for project in (each.project for each in present):
+        with space.apart(project):
+            inspections[project.root] = without_resting(
+                space, project, inspect(space, project, by_root[project.root].signals)
+            )
+    drawn = {root: Drawn(tuple(by_root[root].lessons)) for root in inspections}
+    result = settle(
+        space, name, materials, drawn, inspections, {root: each.sightings for root, each in by_root.items()}
+    )
+    for root in inspections.keys() - {each.project for each in space.failures}:
+        by_root[root].keep([*(each.finding for each in inspections[root].issues), *inspections[root].ignored])
+    return result, present
 
 
 def _ended(space: Workspace, result: Run, present: Sequence[Material], *, wait: bool = False) -> Run:

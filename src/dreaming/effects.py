@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dreaming import measuring
 from dreaming.errors import DreamingError
-from dreaming.intake.gather import Material, gather
+from dreaming.intake.gather import Material, gather, shelves
 from dreaming.records.effects import Backtest, Measurement, Outcome, Verdict
 from dreaming.settings import Options
 from dreaming.workspace import Workspace, open_workspace
@@ -49,8 +49,8 @@ def backtest(options: Options | None = None) -> Backtest:
             )
         parts = [
             (replace(trace, events=tuple(each for each in trace.events if each.at >= space.since)), folders)
-            for material in gather(space)
-            for trace, folders in material.parts
+            for shelf in shelves(space)
+            for trace, folders in shelf.parts()
         ]
         found = replay(space.project.root, parts, space.settings(space.project).max_lessons, space.now)
         return replace(found, warnings=tuple(space.warnings))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dreaming.intake.gather import Material
 from dreaming.ledger import changes, trail
 from dreaming.measure import ladder, recurrence, watches
-from dreaming.measure.scanning import Scan
+from dreaming.measure.sightings import Sightings
 from dreaming.records import places
 from dreaming.records.changes import Proposal
 from dreaming.records.effects import Derived, Outcome, Rule, Rung, Verdict, Watch
@@ -109,9 +109,9 @@ def rules(space: Workspace, project: Project) -> Iterator[Rule]:
         alike.add(mark)
 
 
-def assess(space: Workspace, material: Material) -> Measured:
-    project, scan = material.project, Scan(material.sessions)
-    seen = [recurrence.see(rule, scan) for rule in rules(space, project)]
+def assess(space: Workspace, material: Material, sightings: Sightings | None = None) -> Measured:
+    project, sightings = material.project, sightings or Sightings(lambda: material.sessions)
+    seen = [recurrence.see(rule, sightings) for rule in rules(space, project)]
     faults = (each for each in trail.read(space.db, Anomaly) if each.code == "recurrence_spike")
     last = max((each.at for each in faults if each.project == project.root), default="")
     spike = recurrence.spike(seen, space.now, last)
@@ -123,7 +123,7 @@ def assess(space: Workspace, material: Material) -> Measured:
     active = [each for each in zip(seen, verdicts, strict=True) if not space.is_off(stores[each[1].memory.store])]
     working = (each.memory for each in verdicts if each.verdict == "avoided" and not each.memory.read_only)
     standing = ladder.Standing(
-        scan,
+        sightings,
         changes.proposals(space.db, project),
         (space.data / places.BRIEFINGS).is_dir(),
         frozenset(each for each in working if open_store(each.store).can("verify", each)),

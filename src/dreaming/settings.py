@@ -38,6 +38,7 @@ class Options(Struct, frozen=True, kw_only=True):
     force: bool = False  # Dream on a store that is switched off, too small, or only just dreamed on.
     record: str | Path | None = None  # A folder for the model's answers.
     workers: int = 1  # Processes that read transcripts.
+    executor: str | None = None  # The address of a Dask scheduler, whose workers read them instead.
     environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
     warn: Callable[[str], None] | None = None  # Called at once when an interrupted write has been rolled back.
     notify: Callable[[str], None] | None = (

@@ -9,6 +9,7 @@ from dreaming.intake import handover
 from dreaming.intake.gather import Material
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
+from dreaming.measure.sightings import Sightings
 from dreaming.measuring import Measured, assess, tally
 from dreaming.planning import decay, manifest
 from dreaming.planning.choose import Setting
@@ -84,7 +85,7 @@ def _settle(
             changes.log(
                 space.db,
                 project,
-                changes.Logged(name, "run", space.now, new, (), result.held_back, len(material.sessions)),
+                changes.Logged(name, "run", space.now, new, (), result.held_back, material.size),
             )
             transcripts.mark_dreamed(space.db, material.marks)
     space.warnings.extend(result.warnings)
@@ -100,13 +101,14 @@ def settle(
     materials: Sequence[Material],
     drawn: Mapping[str, Drawn],
     inspections: Mapping[str, Inspection],
+    sightings: Mapping[str, Sightings] | None = None,
 ) -> Run:
-    """`drawn` and `inspections` are by the root of each project."""
+    """The mappings are by the root of each project."""
     roots = {each.project.root: each for each in materials if each.project.root in drawn}
     parts, measured = [], []
     for root, material in roots.items():
         with space.apart(material.project):
-            measured.append(assess(space, material) if root in inspections else Measured())
+            measured.append(assess(space, material, (sightings or {}).get(root)) if root in inspections else Measured())
             parts.append(_settle(space, name, material, drawn[root], inspections.get(root), measured[-1]))
     spikes = tuple(each.spike for each in measured if each.spike)
     space.warnings.extend(
@@ -121,7 +123,7 @@ def settle(
     refusals = (f'Refused "{each.title}": {each.reason}.' for each in asides if each.status == "refused")
     return Run(
         name,
-        sum(len(material.sessions) for material in materials),
+        sum(material.size for material in materials),
         (*space.warnings, *refusals),
         found,
         new=sum(change.run == name for change in found),

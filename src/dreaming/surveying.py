@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import expand
 from dreaming.ledger import audits, changes, transcripts
-from dreaming.ledger.transcripts import Head
 from dreaming.records.events import Project
 from dreaming.records.findings import Finding, Issue, PassReport
 from dreaming.records.memories import Memory
@@ -43,9 +42,9 @@ class Inspection(Struct, frozen=True):
         return [each.finding for each in self.issues if not each.faint]
 
 
-def _neighbours(heads: Iterable[Head], project: Project, context: Context) -> list[str]:
+def _neighbours(known: Iterable[Project], project: Project, context: Context) -> list[str]:
     """Claude Code names a vault after its project's path, with a dash for any sign, or takes one folder for all."""
-    others = {head.project.root for head in heads if head.project.key != project.key}
+    others = {each.root for each in known if each.key != project.key}
     name = folders.folder_name(project.root)
     return sorted(
         root for root in others - {"", project.root} if context.one_vault or folders.folder_name(root) == name
@@ -78,7 +77,6 @@ def _unwritten(space: Workspace, project: Project, context: Context) -> list[Mem
 def survey(space: Workspace, project: Project, signals: Sequence[Signal], *, repo_only: bool = False) -> Survey:
     root, claude = Path(project.root), folders.config_folder(space.home, space.environ)
     context, repository = space.context(project), Repository(root)
-    heads = transcripts.heads(space.db)
     holdings = inventory.holdings(context, root, claude, repository.files)
     return Survey(
         root,
@@ -87,12 +85,12 @@ def survey(space: Workspace, project: Project, signals: Sequence[Signal], *, rep
         [each for each in holdings if not repo_only or Path(each.loaded).is_relative_to(root)],
         list(inventory.skills(list(dict.fromkeys([root / ".claude", *[claude] * (not repo_only)])), space.warnings)),
         signals,
-        _neighbours(heads.values(), project, context),
+        _neighbours(transcripts.projects(space.db), project, context),
         repository,
         _meaning(space),
         space.warnings,
         {},
-        frozenset(Path(path).stem for path in heads),
+        lambda: frozenset(Path(path).stem for path in transcripts.heads(space.db)),
         unwritten=_unwritten(space, project, context),
         dates=context.dates,
     )

@@ -7,12 +7,13 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming import settings
 from dreaming.errors import DreamingError, described
-from dreaming.files import expand
+from dreaming.files import digest, expand
 from dreaming.ledger import database, journal, transcripts
 from dreaming.records.calls import Caps, Failure
 from dreaming.records.contents import Contents
@@ -24,7 +25,7 @@ from dreaming.stores.formats import open_store
 from dreaming.stores.store import Site, Store
 from dreaming.transcripts import etienne, projects
 from dreaming.transcripts.claude_code import folders
-from dreaming.transcripts.discovery import Source, agents_folders
+from dreaming.transcripts.discovery import Found, Source, agents_folders, discover
 
 
 class Workspace(Struct, frozen=True):
@@ -43,9 +44,11 @@ class Workspace(Struct, frozen=True):
     failures: list[Failure] = []  # Of single projects.
     drift: list[str] = []  # Signs that the format of transcripts has changed.
     caps: Caps | None = None  # In the place of the settings' own.
+    listed: dict[Source, list[Found]] = {}
+    read: set[Project | None] = set()  # The projects whose transcripts have all been read just now. None is all.
 
     def afresh(self) -> "Workspace":
-        return replace(self, warnings=[], contexts={}, failures=[], drift=[])
+        return replace(self, warnings=[], contexts={}, failures=[], drift=[], listed={}, read=set())
 
     @contextmanager
     def apart(self, project: Project) -> Iterator[None]:
@@ -75,12 +78,21 @@ class Workspace(Struct, frozen=True):
         chats = (Path(os.path.realpath(root)) / etienne.FOLDER for root in self._roots() if not paths)
         return found + [Source(folder, named=False) for folder in dict.fromkeys(chats) if folder.is_dir()]
 
+    def files(self) -> dict[str, Found]:
+        """Every transcript on disk. It is listed once for a command."""
+        for source in (each for each in self.sources() if each not in self.listed):
+            self.listed[source] = discover(source, self.warnings)
+        return {found.path: found for each in self.listed.values() for found in each}
+
+    def listing(self) -> str:
+        return digest(msgspec.msgpack.encode(list(self.files().values())))
+
     def _roots(self) -> list[str]:
         """Of the projects that may keep chats of their own."""
         if self.project:
             named = (name.removeprefix("skills:") for name in self.options.stores if name.startswith("skills:"))
             return [self.project.root, *named]
-        return sorted({head.project.root for head in transcripts.heads(self.db).values()} - {""})
+        return sorted({each.root for each in transcripts.projects(self.db)} - {""})
 
     def site(self, project: Project) -> Site:
         root, claude = Path(project.root), folders.config_folder(self.home, self.environ)

@@ -38,6 +38,7 @@ _COMMON = (
         help="local (the default), claude-cli, codex-cli, anthropic:NAME, openai:NAME or replay:DIR.",
     ),
     click.option("--mode", metavar="MODE", help="propose (the default), shadow, auto or off."),
+    click.option("--executor", metavar="ADDRESS", help="Read transcripts on the Dask cluster with this scheduler."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
 )
 

@@ -13,7 +13,7 @@ from dreaming import briefing
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.hosts import wiring
-from dreaming.intake.gather import gather
+from dreaming.intake.gather import shelves
 from dreaming.ledger import journal, state
 from dreaming.records import places
 from dreaming.records.changes import Edit
@@ -88,7 +88,7 @@ def catch_up(options: Options) -> None:
         (space.data / places.BRIEFINGS).mkdir(0o700, exist_ok=True)
         try:
             if space.mode(None) != "off":
-                gather(space, needed=False)
+                shelves(space, needed=False)
         except DreamingError as error:
             state.save(space.data / places.FAULT, {"at": space.now, "message": str(error)})
         briefing.refresh(space, filter(None, [space.project]))

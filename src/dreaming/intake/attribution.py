@@ -72,9 +72,10 @@ def attribute(space: Workspace, files: dict[str, Found], stored: dict[str, Head]
     heads = _unhashed(_peeked(space, files, stored), here)
     is_mixed = len({head.origin.digest for head in heads.values()} - {""}) > 1
     for path, head in heads.items():
-        if head.origin.cwd:
-            heads[path] = replace(head, project=owner(head.origin))
-    placed = {os.path.dirname(path): head.project for path, head in heads.items() if head.origin.cwd}
+        if head.origin.cwd and head.project != (project := owner(head.origin)):
+            heads[path] = replace(head, project=project)
+    is_whole = all(head.origin.cwd for head in heads.values())
+    placed = {os.path.dirname(path): head.project for path, head in heads.items() if head.origin.cwd and not is_whole}
     for path, head in heads.items():
         if not head.origin.cwd:
             named = path in files and files[path].named and not (head.origin.digest and is_mixed)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import Head
-from dreaming.records.events import Trace
+from dreaming.records.events import Outline
 from dreaming.transcripts import drift
 from dreaming.workspace import Workspace
 
@@ -16,7 +16,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _unusable(
-    traces: Mapping[str, Trace], heads: Mapping[str, Head], present: Sequence[str], alarms: list[str]
+    traces: Mapping[str, Outline], heads: Mapping[str, Head], present: Sequence[str], alarms: list[str]
 ) -> list[str]:
     faults: dict[str, list[str]] = {}
     for path in present:
@@ -38,10 +38,9 @@ def _unusable(
     return [f"{message} {advice}" for message in messages]
 
 
-def about_reading(
-    traces: Mapping[str, Trace], heads: Mapping[str, Head], present: Sequence[str], alarms: list[str]
-) -> list[str]:
+def about_reading(heads: Mapping[str, Head], present: Sequence[str], alarms: list[str]) -> list[str]:
     """Broken lines are reported until a dream has used their file; drift, for as long as the newest file has it."""
+    traces = {path: head.outline for path, head in heads.items()}
     warnings = _unusable(traces, heads, present, alarms)
     sound = {path: trace for path, trace in traces.items() if trace.counts.get("turns")}
     fresh = [path for path in sound if heads[path].dreamed != heads[path].cursor.digest]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -10,65 +10,112 @@ from msgspec.structs import replace
 
 from dreaming.intake import complaints
 from dreaming.intake.attribution import NOWHERE, attribute, unchanged
-from dreaming.intake.reading import Job, read_all
 from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
 from dreaming.ledger.transcripts import Head
-from dreaming.mining.evidence import look_ahead
-from dreaming.mining.sessions import Part, assemble, is_own_call
+from dreaming.mining.sessions import Part, assemble, outline
 from dreaming.records.events import Project, Session, Trace
 from dreaming.transcripts import agents, projects
 from dreaming.transcripts.claude_code import folders
-from dreaming.transcripts.discovery import Found, discover
+from dreaming.transcripts.discovery import Found
 from dreaming.workspace import Workspace
+
+_BATCH = 200  # Files.
 
 
 class Material(Struct, frozen=True):
     project: Project
     sessions: list[Session]
     marks: list[tuple[str, str]]  # The files that no dream has used yet, with how far they have been read.
-    parts: list[Part] = []  # What the sessions were put together from.
+    earlier: int = 0  # Further sessions, that were not loaded because what they show is on record.
+
+    @property
+    def size(self) -> int:
+        return len(self.sessions) + self.earlier
+
+
+class Shelf(Struct, frozen=True):
+    """One project's files, whose traces stay in the ledger until they are asked for."""
+
+    project: Project
+    heads: dict[str, Head]
+    part: Callable[[str], Part]
+
+    @property
+    def marks(self) -> list[tuple[str, str]]:
+        return [(path, head.cursor.digest) for path, head in self.heads.items() if head.dreamed != head.cursor.digest]
+
+    def parts(self, sessions: Collection[str] | None = None) -> list[Part]:
+        return [
+            self.part(path)
+            for path in sorted(self.heads)
+            if sessions is None or self.heads[path].outline.session in sessions
+        ]
+
+    def whole(self, since: str) -> Material:
+        return Material(self.project, assemble(self.parts(), since), self.marks)
+
+
+def _read(
+    space: Workspace,
+    paths: Sequence[str],
+    files: dict[str, Found],
+    heads: dict[str, Head],
+    meanwhile: Callable[[], object],
+) -> dict[str, Trace]:
+    """Each is saved as it comes, so that an interrupted first read is not lost, and no more is held than its trace."""
+    from dreaming.intake.reading import Job, read_all
+    from dreaming.mining.evidence import look_ahead
+
+    jobs, traces, done = [], {}, []
+    for path in paths:
+        (cursor, packed), file = transcripts.packed(space.db, path), files[path]
+        jobs.append(Job(path, max(0, file.size - cursor.offset), cursor, packed, (file.size, file.modified)))
+    try:
+        for result in read_all(jobs, space.options):
+            if isinstance(result, str):
+                space.warnings.append(result)
+                continue
+            traces[result.path] = trace = transcripts.unpack(result.trace)
+            heads[result.path] = replace(heads[result.path], cursor=result.cursor, outline=outline(trace))
+            done.append((result.path, heads[result.path], result.trace))
+            look_ahead(trace)
+            meanwhile()
+            if len(done) >= _BATCH:
+                transcripts.save(space.db, done)
+                done.clear()
+    finally:
+        transcripts.save(space.db, done)
+    return traces
 
 
 def _catch_up(
-    space: Workspace,
-    files: dict[str, Found],
-    heads: dict[str, Head],
-    stored: dict[str, Head],
-    meanwhile: Callable[[], object],
-) -> dict[str, Trace]:
-    """Read what is new in the files that this command is about, and return all their traces."""
-    wanted = [path for path, head in heads.items() if space.project in (None, head.project)]
-    changed = {path for path, head in heads.items() if head != stored.get(path)}
-    packed, jobs, traces = {}, [], {}
-    for path in changed.union(wanted):
-        cursor, packed[path] = transcripts.packed(space.db, path)
-        heads[path] = replace(heads[path], cursor=cursor)
-    for path in filter(files.__contains__, wanted):
-        cursor = heads[path].cursor
-        if not unchanged(heads[path], files[path]) or cursor.revision != agents.revision(path):
-            listed = files[path].size, files[path].modified
-            jobs.append(Job(path, max(0, files[path].size - cursor.offset), cursor, packed[path], listed))
-    for result in read_all(jobs, space.options.workers, space.options.progress):
-        if isinstance(result, str):
-            space.warnings.append(result)
-            continue
-        heads[result.path], packed[result.path] = replace(heads[result.path], cursor=result.cursor), result.trace
-        traces[result.path] = transcripts.unpack(result.trace)
-        changed.add(result.path)
-        look_ahead(traces[result.path])
-        meanwhile()
-    with transaction(space.db):
-        for path in changed:
-            transcripts.save(space.db, path, heads[path], packed[path])
-    return {path: traces.get(path) or transcripts.unpack(packed[path]) for path in wanted}
+    space: Workspace, files: dict[str, Found], meanwhile: Callable[[], object]
+) -> tuple[dict[str, Head], dict[str, Trace]]:
+    """Read what is new in the files that this command is about. Returns every head, and the traces that were read."""
+    tops = tuple(os.path.join(each.path, "") for each in space.sources())
+    stored = {path: head for path, head in transcripts.heads(space.db).items() if f"{path}{os.sep}".startswith(tops)}
+    heads, revision = attribute(space, files, stored), cache(agents.revision)
+    if moved := [(path, head) for path, head in heads.items() if path in stored and head != stored[path]]:
+        with transaction(space.db):
+            transcripts.place(space.db, moved)
+    due = [
+        path
+        for path, head in heads.items()
+        if path in files and space.project in (None, head.project)
+        if not unchanged(head, files[path]) or head.cursor.revision != revision(head.outline.agent)
+    ]
+    traces = _read(space, due, files, heads, meanwhile) if due else {}
+    transcripts.save(
+        space.db, [(path, heads[path], None) for path in heads.keys() - stored.keys() - traces.keys()], replacing=False
+    )
+    return heads, traces
 
 
-def _memory_only(space: Workspace, materials: list[Material]) -> Iterator[Project]:
+def _memory_only(space: Workspace, found: Sequence[Project]) -> Iterator[Project]:
     """The projects that have a vault and no transcripts left. All that names such a project is the vault's folder."""
     named = space.options.transcripts or space.settings(None).transcripts
-    keys = {each.project.key for each in materials}
-    known = {folders.folder_name(each.project.root) for each in materials}
+    keys, known = {each.key for each in found}, {folders.folder_name(each.root) for each in found}
     for vault in [] if named else sorted(folders.config_folder(space.home, space.environ).glob("projects/*/memory")):
         if vault.parent.name in known or not any(vault.glob("*.md")):
             continue
@@ -79,37 +126,36 @@ def _memory_only(space: Workspace, materials: list[Material]) -> Iterator[Projec
             yield project
 
 
-def gather(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], object] = tuple) -> list[Material]:
+def shelves(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], object] = tuple) -> list[Shelf]:
     """`meanwhile` is called after each file, while other processes are still reading."""
-    sources = space.sources()
-    files = {found.path: found for source in sources for found in discover(source, space.warnings)}
-    everything = transcripts.heads(space.db)
-    stored = {path: head for path, head in everything.items() if any(source.holds(path) for source in sources)}
-    heads = attribute(space, files, stored)
-    traces = _catch_up(space, files, heads, stored, meanwhile)
-    space.warnings.extend(
-        complaints.about_reading(traces, heads, [path for path in traces if path in files], space.drift)
-    )
+    files = space.files()
+    heads, traces = _catch_up(space, files, meanwhile)
+    space.read.add(space.project)
+    own = {path: head for path, head in heads.items() if space.project in (None, head.project)}
+    space.warnings.extend(complaints.about_reading(own, [path for path in own if path in files], space.drift))
+    checkouts = cache(lambda cwd, project: projects.folders(cwd or project.root, project, space.home))
 
-    @cache
-    def checkouts(cwd: str, project: Project) -> tuple[str, ...]:
-        return projects.folders(cwd or project.root, project, space.home)
+    def shelf(found: dict[str, Head]) -> Shelf:
+        def part(path: str) -> Part:
+            trace = traces.get(path) or transcripts.unpack(transcripts.packed(space.db, path)[1])
+            return trace, checkouts(found[path].origin.cwd, project)
 
-    by_key = defaultdict(list)
-    for path in sorted(traces, key=lambda path: heads[path].cursor.modified, reverse=True):
-        if heads[path].project != NOWHERE and not is_own_call(traces[path]):
-            by_key[heads[path].project.key].append(path)
-    materials = []
-    for paths in by_key.values():
         # Of several clones, the one used last that is still there.
-        clones = [heads[path].project for path in paths]
-        project = next((clone for clone in clones if os.path.isdir(clone.root)), clones[0])
-        parts = [(traces[path], checkouts(heads[path].origin.cwd, project)) for path in sorted(paths)]
-        marks = [
-            (path, heads[path].cursor.digest) for path in paths if heads[path].dreamed != heads[path].cursor.digest
-        ]
-        materials.append(Material(project, assemble(parts, space.since), marks, parts))
-    materials += [] if space.project else [Material(each, [], []) for each in _memory_only(space, materials)]
-    if needed and not any(material.sessions for material in materials):
+        clones = dict.fromkeys(each.project for each in sorted(found.values(), key=lambda each: -each.cursor.modified))
+        project = next((clone for clone in clones if os.path.isdir(clone.root)), next(iter(clones)))
+        return Shelf(project, found, part)
+
+    by_key: defaultdict[str, dict[str, Head]] = defaultdict(dict)
+    for path, head in sorted(own.items(), key=lambda item: -item[1].cursor.modified):
+        if head.project != NOWHERE and not head.outline.is_ours:
+            by_key[head.project.key][path] = head
+    found = list(map(shelf, by_key.values()))
+    lasts = (head.outline.last for each in found for head in each.heads.values())
+    if needed and not any(last is not None and last >= space.since for last in lasts):
         space.warnings.append(complaints.nothing_found(space, heads))
-    return materials or ([Material(space.project, [], [])] if space.project else [])
+    bare = [space.project] * (not found) if space.project else _memory_only(space, [each.project for each in found])
+    return [*found, *(Shelf(each, {}, lambda _: (Trace(), ())) for each in bare)]
+
+
+def gather(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], object] = tuple) -> list[Material]:
+    return [each.whole(space.since) for each in shelves(space, needed=needed, meanwhile=meanwhile)]

@@ -2,8 +2,10 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,11 +14,19 @@ from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import pack, unpack
 from dreaming.mining.trace import condense, extend, waiting
 from dreaming.records.events import Cursor
+from dreaming.settings import Options
 from dreaming.transcripts import agents
 from dreaming.transcripts.discovery import unreadable
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from distributed import Client
+
 _WORTH_A_POOL = 24 * 2**20  # Bytes. Below this, starting processes costs more than it saves.
-_BATCHES = 48
+_A_FILE = 30_000  # Opening one costs as much as so many bytes.
+_BATCHES = 96
+_CONNECTING = 5  # Seconds.
 
 
 class Job(Struct, frozen=True):
@@ -52,29 +62,60 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def read_all(jobs: Sequence[Job], workers: int, progress: Callable[[int, int], None] | None) -> Iterator[Job | str]:
-    jobs = sorted(jobs, key=lambda job: -job.size)
-    total = sum(job.size for job in jobs)
-
-    def reporting(results: Iterable[Job | str]) -> Iterator[Job | str]:
-        done = 0
-        for job, result in zip(jobs, results, strict=True):
-            done += job.size
-            if progress:
-                progress(done, total)
-            yield result
-
-    if workers < 2 or len(jobs) < 2 or total < _WORTH_A_POOL:
-        yield from reporting(map(read, jobs))
-        return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), initializer=_start_worker)
+def _cluster(address: str) -> "Client":
     try:
-        yield from reporting(pool.map(read, jobs, chunksize=max(1, len(jobs) // (_BATCHES * workers))))
-    except BrokenExecutor as error:
-        raise DreamingError(
-            "A process that was reading transcripts died, perhaps for lack of memory. Run again."
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+        from distributed import Client
+    except ImportError as error:
+        raise DreamingError('--executor needs an extra. Nothing was read. Install "dreaming[dask]".') from error
+    try:
+        return Client(address, timeout=_CONNECTING, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DreamingError(f"No Dask scheduler answers at {address}. Nothing was read. Check --executor.") from error
+
+
+@contextmanager
+def _executor(jobs: Sequence[Job], options: Options) -> Iterator["Executor | None"]:
+    """None is this process."""
+    if options.executor:
+        with _cluster(options.executor) as client, client.get_executor(pure=False) as remote:
+            yield remote
+    elif options.workers < 2 or len(jobs) < 2 or sum(job.size + _A_FILE for job in jobs) < _WORTH_A_POOL:
+        yield None
+    else:
+        from concurrent.futures import ProcessPoolExecutor
+
+        pool = ProcessPoolExecutor(min(options.workers, len(jobs)), initializer=_start_worker)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _read_some(jobs: Sequence[Job]) -> list[Job | str]:
+    return list(map(read, jobs))
+
+
+def read_all(jobs: Sequence[Job], options: Options) -> Iterator[Job | str]:
+    jobs, done = sorted(jobs, key=lambda job: -job.size), 0
+    total, step = sum(job.size for job in jobs), max(1, len(jobs) // _BATCHES)
+    batches = [jobs[at : at + step] for at in range(0, len(jobs), step)]
+    with _executor(jobs, options) as executor:
+        results = (executor.map if executor else map)(_read_some, batches)
+        for batch in batches:
+            try:
+                found = next(results)
+            except Exception as error:
+                if not executor:
+                    raise
+                advice = (
+                    "Its workers need this version of dreaming."
+                    if options.executor
+                    else "It may have lacked memory. Run again."
+                )
+                raise DreamingError(
+                    f"A process that was reading transcripts failed ({type(error).__name__}). {advice}"
+                ) from error
+            done += sum(job.size for job in batch)
+            if options.progress:
+                options.progress(done, total)
+            yield from found

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ _NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re
 _LONGEST = 240
 
 
-class Clause(Struct, frozen=True):
+class Clause(Struct, frozen=True, dict=True, cache_hash=True):
     text: str  # Verbatim.
     core: str  # Without the politeness around it.
     sentence: str
@@ -30,11 +30,11 @@ class Clause(Struct, frozen=True):
     terms: tuple[str, ...]
     refused: frozenset[str]
 
-    @property
+    @cached_property
     def wanted(self) -> frozenset[str]:
         return frozenset(self.terms) - self.refused
 
-    @property
+    @cached_property
     def stance(self) -> frozenset[str]:
         """Terms with their sign, so that a wish never looks like its opposite."""
         return frozenset(f"!{term}" if term in self.refused else term for term in self.terms)

@@ -1,12 +1,17 @@
 """Whether two wishes can both be followed."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 from dreaming.language.clauses import Clause
 from dreaming.language.practices import singled_out
 from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import vocabulary
+
+T = TypeVar("T")
 
 _SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
 
@@ -66,3 +71,31 @@ def conflict(first: Clause, second: Clause) -> bool:
         or _refuses(second, first)
         or _other_value(first, second)
     )
+
+
+def signs(clause: Clause, *, sought: bool = False) -> set[object]:
+    """For an index. If two clauses conflict, the signs of one meet those that are `sought` for the other."""
+    wanted, refused = ("!", "") if sought else ("", "!")
+    found: set[object] = {wanted + term for term in specific(clause.wanted)} | {
+        refused + term for term in specific(clause.refused)
+    }
+    found |= {(sign, each) for sign, each in ((wanted, clause.wanted), (refused, clause.refused)) if each}
+    found |= {group for group in vocabulary().choices if group & choices(clause)}
+    return found | {clause.stance - {term} for term in clause.stance}
+
+
+class Rivals(Generic[T]):
+    """Things with a clause each, and which of them a clause conflicts with, without trying all."""
+
+    def __init__(self, items: Iterable[tuple[Clause, T]] = ()) -> None:
+        self._items: list[tuple[Clause, T]] = []
+        self._index: defaultdict[object, list[int]] = defaultdict(list)
+        for clause, item in items:
+            for sign in signs(clause):
+                self._index[sign].append(len(self._items))
+            self._items.append((clause, item))
+
+    def last(self, clause: Clause, holds: Callable[[T], bool]) -> T | None:
+        near = sorted({at for sign in signs(clause, sought=True) for at in self._index.get(sign, ())}, reverse=True)
+        found = (self._items[at] for at in near)
+        return next((item for other, item in found if holds(item) and conflict(clause, other)), None)

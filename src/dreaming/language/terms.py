@@ -10,7 +10,8 @@ _SCOPE_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
 
 
 def words(text: str) -> list[str]:
-    return [word.partition("'")[0] for word in _WORD.findall(vocabulary().respell(text.lower()))]
+    found = _WORD.findall(vocabulary().respell(text.lower()))
+    return [word.partition("'")[0] for word in found] if "'" in text else found
 
 
 def terms(text: str) -> tuple[str, ...]:

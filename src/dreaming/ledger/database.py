@@ -69,6 +69,20 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE trail (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, at TEXT NOT NULL, record BLOB NOT NULL)",
         "CREATE INDEX trail_by_kind ON trail (kind, at)",
     ),
+    (
+        """CREATE TABLE notebooks (
+            project TEXT NOT NULL, page TEXT NOT NULL, stamp TEXT NOT NULL, data BLOB NOT NULL,
+            PRIMARY KEY (project, page)
+        )""",
+        # A head now has an outline of its trace.
+        """UPDATE transcripts SET head = CAST(json_set(CAST(head AS TEXT), '$.outline', json_object(
+            'session', json_extract(CAST(trace AS TEXT), '$.session'),
+            'version', json_extract(CAST(trace AS TEXT), '$.version'),
+            'counts', json_extract(CAST(trace AS TEXT), '$.counts'),
+            'last', json_extract(CAST(trace AS TEXT), '$.events[#-1][2]')
+        )) AS BLOB) WHERE trace IS NOT NULL""",
+        "CREATE INDEX transcripts_by_project ON transcripts (json_extract(CAST(head AS TEXT), '$.project'))",
+    ),
 )
 
 

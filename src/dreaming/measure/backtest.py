@@ -10,10 +10,8 @@ from dreaming.language.clauses import parse
 from dreaming.language.stance import conflict
 from dreaming.language.tokens import estimate
 from dreaming.mining.evidence import history
-from dreaming.mining.repeat import repeats
 from dreaming.mining.sessions import Part, assemble
-from dreaming.mining.turns import typed_turns
-from dreaming.mining.wrong_guess import wrong_guesses
+from dreaming.mining.signals import for_rules
 from dreaming.records.effects import Backtest, Foresight, Night
 from dreaming.records.events import Session
 from dreaming.records.lessons import Lesson
@@ -39,8 +37,7 @@ def _until(parts: Sequence[Part], at: str) -> Iterator[Part]:
 
 
 def _dream(sessions: Sequence[Session]) -> list[Lesson]:
-    past = history(sessions)
-    return reflect([*repeats(past), *typed_turns(past), *wrong_guesses(past)])
+    return reflect(for_rules(history(sessions)))
 
 
 def _is_same(first: Lesson, second: Lesson) -> bool:

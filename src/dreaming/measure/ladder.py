@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dreaming.language.display import count
 from dreaming.language.redaction import excerpt
 from dreaming.measure.recurrence import MINIMUM, Seen, sample
-from dreaming.measure.scanning import Scan
+from dreaming.measure.sightings import Sightings
 from dreaming.measure.watches import asks
 from dreaming.records.changes import REFUSED, Proposal
 from dreaming.records.effects import Rule, Rung, Sample, Verdict
@@ -31,7 +31,7 @@ _NEXT = {
 class Standing(Struct, frozen=True):
     """What the ladder is told of a project."""
 
-    scan: Scan
+    sightings: Sightings
     past: Sequence[Proposal]
     hooks: bool  # They are in use. Until then a reminder has not been tried.
     verifiable: frozenset[Memory]
@@ -77,7 +77,7 @@ def _climb(seen: Seen, verdict: Verdict, refused: set[str], standing: Standing) 
     if rung := next((each for each in rungs if each not in refused), None):
         trigger = _trigger(rule, rung)
         failures = [item for each in seen.sightings for item in each.evidence]
-        blocks = standing.scan.blocked_by(trigger, failures) if trigger and rung == "guard" else ()
+        blocks = standing.sightings.blocked_by(trigger, failures) if trigger and rung == "guard" else ()
         ruling = Ruling("escalate", (memory,), text=asks(memory), judged=memory.kind == "rule")
         harmless = sum(each.harmless for each in blocks)
         advice = f" It would have blocked {count(len(blocks), 'past call')}, {harmless} harmless." * (rung == "guard")

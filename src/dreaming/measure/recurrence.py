@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from dreaming.language.display import count
 from dreaming.measure import rates
-from dreaming.measure.scanning import Scan, Sighting
-from dreaming.records.effects import Day, Outcome, Rule, Sample, Verdict
+from dreaming.measure.sightings import Sightings
+from dreaming.records.effects import Day, Outcome, Rule, Sample, Sighting, Verdict
 from dreaming.records.times import later
 
 MINIMUM = 5  # Sessions.
@@ -25,8 +25,9 @@ class Seen(Struct, frozen=True):
 
     def before(self, at: str) -> list[Sighting]:
         """A session that was open at that time is on neither side."""
-        ended = [each for each in self.sightings if all(one[-1].at < at for one in each.session.threads if one)]
-        recent = sum(each.start >= later(at, days=-_BASELINE_DAYS) for each in ended)
+        ended = [each for each in self.sightings if each.end < at]
+        first = later(at, days=-_BASELINE_DAYS)
+        recent = sum(each.start >= first for each in ended)
         return sorted(ended, key=lambda each: each.start)[-max(recent, _BASELINE_SESSIONS) :]
 
     def after(self, at: str) -> list[Sighting]:
@@ -39,16 +40,16 @@ class Spike(Struct, frozen=True):
     detail: str
 
 
-def see(rule: Rule, scan: Scan) -> Seen:
-    found = scan.sightings(rule.watch, guarded=rule.rung == "guard") if rule.watch.is_usable else []
-    return Seen(rule, [each for each in found if not rule.agents or each.session.agent in (*rule.agents, "")])
+def see(rule: Rule, sightings: Sightings) -> Seen:
+    found = sightings.of(rule.watch, guarded=rule.rung == "guard") if rule.watch.is_usable else []
+    return Seen(rule, [each for each in found if not rule.agents or each.agent in (*rule.agents, "")])
 
 
 def sample(sightings: Iterable[Sighting], *, whole: bool = False) -> Sample:
     """A session and its forks are one. With `whole`, they are also one opportunity."""
     families: defaultdict[str, list[Sighting]] = defaultdict(list)
     for each in sightings:
-        families[each.session.fork_of or each.session.id].append(each)
+        families[each.family].append(each)
     totals = [(sum(one.opportunities for one in own), sum(one.failures for one in own)) for own in families.values()]
     return rates.sample([(1, min(1, failed)) for _, failed in totals] if whole else totals)
 

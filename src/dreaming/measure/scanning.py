@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Generic, TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language import practices
@@ -18,7 +17,7 @@ from dreaming.mining import commands
 from dreaming.mining.evidence import calls, quote, relative, said_in
 from dreaming.mining.repeat import step_of
 from dreaming.records import firing
-from dreaming.records.effects import Blocked, Watch, Wish
+from dreaming.records.effects import Blocked, Sighting, Watch, Wish
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
@@ -29,16 +28,6 @@ T = TypeVar("T")
 Place = tuple[int, int]  # A session, and the exchange in it: each typed turn starts one.
 
 _CURT = 3  # Terms.
-
-
-class Sighting(Struct, frozen=True):
-    """What one session shows of one rule."""
-
-    session: Session
-    start: str
-    opportunities: int
-    failures: int
-    evidence: tuple[Evidence, ...]
 
 
 class _Haystack(Generic[T]):
@@ -79,7 +68,16 @@ class Scan:
         self.sessions = [each for each in sessions if any(each.threads)]
         self._said = [list(said_in(each)) for each in self.sessions]
         self._times = [sorted(one.evidence.at for one in each) for each in self._said]
-        self._starts = [min(thread[0].at for thread in each.threads if thread) for each in self.sessions]
+        self._spans = [
+            (
+                each.id,
+                each.fork_of or each.id,
+                each.agent,
+                min(one[0].at for one in each.threads if one),
+                max(one[-1].at for one in each.threads if one),
+            )
+            for each in self.sessions
+        ]
         self._chances: dict[tuple[str, Trigger | None], set[Place]] = {}
 
     def _place(self, session: int, at: str) -> Place:
@@ -182,9 +180,7 @@ class Scan:
                 # A complaint is about the latest opportunity. With none on record, it shows that there was one.
                 exchange = self._place(at, item.at)[1]
                 failed.add(max((each for each in (*chances[at], *failed) if each <= exchange), default=exchange))
-            found.append(
-                Sighting(self.sessions[at], self._starts[at], len(chances[at] | failed), len(failed), evidence)
-            )
+            found.append(Sighting(*self._spans[at], len(chances[at] | failed), len(failed), evidence))
         return found
 
     def blocked_by(self, trigger: Trigger, objections: Sequence[Evidence]) -> tuple[Blocked, ...]:

@@ -14,12 +14,13 @@ def bare(command: str) -> str:
     return _QUOTED.sub("…", command.replace("\\\n", " "))
 
 
+@lru_cache(maxsize=4096)
 def parts(command: str) -> list[list[str]]:
     """The words of each program that a command line runs, less variables and changes of folder."""
     found = []
     for segment in _SEPARATOR.split(bare(command)):
-        words = [word.strip("\"'") for word in segment.split() if not re.match(r"\d?>", word)]
-        while words and (re.match(r"\w+=", words[0]) or words[0] in _WRAPPERS):
+        words = [word.strip("\"'") for word in segment.split() if ">" not in word or not re.match(r"\d?>", word)]
+        while words and (("=" in words[0] and re.match(r"\w+=", words[0])) or words[0] in _WRAPPERS):
             words.pop(0)
         if words and words[0] != "cd":
             found.append(words)
@@ -29,6 +30,8 @@ def parts(command: str) -> list[list[str]]:
 def runs(command: str, start: str) -> bool:
     """Whether a program on the line starts so. Its options may stand further along."""
     wanted = start.split()
+    if not all(word in command for word in wanted):
+        return False
     if wanted[0] in _WRAPPERS:
         return any(each.split()[: len(wanted)] == wanted for each in _SEPARATOR.split(bare(command)))
     head, options = [word for word in wanted if word[0] != "-"], {word for word in wanted if word[0] == "-"}

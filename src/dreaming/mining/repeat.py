@@ -5,14 +5,14 @@ a routine or a topic is for reflection to say.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from dreaming.language import practices
 from dreaming.language.clauses import Clause
 from dreaming.language.stance import choices
-from dreaming.language.terms import overlap, specific
+from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue
 from dreaming.mining.evidence import History, signal
 from dreaming.records.signals import Evidence, Signal, support
@@ -86,6 +86,11 @@ def step_of(clause: Clause) -> str | None:
     return own or (None if cue("task").match(clause.core) else practices.situation_in(clause.sentence))
 
 
+def rarest(stance: frozenset[str], frequency: Callable[[str], int]) -> list[str]:
+    """Two sets that are alike share one of their rarest terms, so only those need an index."""
+    return sorted(stance, key=lambda term: (frequency(term), term))[: int(len(stance) * (1 - ALIKE)) + 1]
+
+
 def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
     wordings = defaultdict(list)
     for evidence, clause in mentions:
@@ -95,9 +100,8 @@ def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
     groups: dict[frozenset[str], list[Mention]] = {}
     leaders: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
     for stance in sorted(wordings, key=lambda each: (-len(wordings[each]), len(each), sorted(each))):
-        # Two sets this alike share one of their rarest terms, so only those need an index.
-        rare = sorted(stance, key=lambda term: (frequency[term], term))[: int(len(stance) * (1 - ALIKE)) + 1]
-        near = (leader for term in rare for leader in leaders[term] if _same_request(stance, leader))
+        rare = rarest(stance, frequency.__getitem__)
+        near = (leader for term in rare for leader in leaders[term] if same_request(stance, leader))
         if (leader := next(near, None)) is None:
             leader = stance
             for term in rare:
@@ -107,9 +111,9 @@ def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
         yield "wording:" + " ".join(sorted(leader)), members
 
 
-def _same_request(first: frozenset[str], second: frozenset[str]) -> bool:
+def same_request(first: frozenset[str], second: frozenset[str]) -> bool:
     """One may say more than the other. If each names something that the other does not, they differ."""
-    if overlap(first, second) < ALIKE:
+    if (shared := len(first & second)) < ALIKE * (len(first) + len(second) - shared):
         return False
     own, other = (specific(term.lstrip("!") for term in part) for part in (first - second, second - first))
     flipped = any(f"!{term}" in first ^ second for term in first ^ second)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dreaming.language.terms import overlap
 from dreaming.records.calls import SIGNATURE
-from dreaming.records.events import Call, Event, Session, Trace, Turn
+from dreaming.records.events import Call, Event, Outline, Session, Trace, Turn
 
 Part = tuple[Trace, tuple[str, ...]]  # A file, and the checkouts that it ran in.
 
@@ -44,9 +44,11 @@ def _is_ours(event: Event) -> bool:
     return isinstance(event, Turn) and SIGNATURE in event.text
 
 
-def is_own_call(trace: Trace) -> bool:
+def outline(trace: Trace) -> Outline:
     """An agent that we asked may have kept a transcript after all, or someone piped a bundle into one."""
-    return any(map(_is_ours, [event for event in trace.events if isinstance(event, Turn)][:1]))
+    first = next((event for event in trace.events if isinstance(event, Turn)), None)
+    last = trace.events[-1].at if trace.events else None
+    return Outline(trace.session, trace.agent, trace.version, trace.counts, last, bool(first and _is_ours(first)))
 
 
 def assemble(traces: Iterable[Part], since: str = "") -> list[Session]:

@@ -10,8 +10,8 @@ from dreaming.mining.friction import friction
 from dreaming.mining.rediscovery import rediscoveries
 from dreaming.mining.repeat import repeats
 from dreaming.mining.struggle import struggles
-from dreaming.mining.turns import typed_turns
-from dreaming.mining.wrong_guess import wrong_guesses
+from dreaming.mining.turns import as_signal, typed_turns
+from dreaming.mining.wrong_guess import Record, record, signals, wrong_guesses
 from dreaming.records.events import Session
 from dreaming.records.signals import Signal
 
@@ -31,3 +31,8 @@ def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[
     """Every signal in one project's sessions. Within a kind, the strongest come first."""
     past = history(sessions)
     return [signal for miner in MINERS for signal in miner(past)] + (episodes(sessions) if windows else [])
+
+
+def for_rules(past: History, guessed: Record | None = None) -> list[Signal]:
+    """Only the kinds that local rules and tidying use, with the turns in the order that they were typed."""
+    return [*repeats(past), *map(as_signal, past.said), *signals(guessed or record(past.sessions)), *friction(past)]

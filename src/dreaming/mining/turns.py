@@ -31,6 +31,10 @@ def _promise(clause: Clause, echoed: bool) -> float:
     return sum(weight for weight, present in signs if present)
 
 
+def as_signal(said: Said) -> Signal:
+    return signal("redirection" if said.evidence.correction else "turn", [said.evidence])
+
+
 def typed_turns(history: History) -> list[Signal]:
     sessions = defaultdict(set)
     for said in history.said:
@@ -42,4 +46,4 @@ def typed_turns(history: History) -> list[Signal]:
         return max(promises, default=0.0) / math.sqrt(max(1, len(said.evidence.quote) / _BRIEF))
 
     ranked = sorted(history.said, key=worth, reverse=True)
-    return [signal("redirection" if said.evidence.correction else "turn", [said.evidence]) for said in ranked]
+    return list(map(as_signal, ranked))

@@ -21,8 +21,13 @@ class _Attempt(Struct, frozen=True):
     next_try: str  # Whatever came next.
 
 
-def _found_at(sessions: Sequence[Session]) -> dict[str, str]:
-    times: dict[str, str] = {}
+class Record(Struct, frozen=True):
+    found_at: dict[str, str] = {}
+    attempts: dict[str, dict[str, _Attempt]] = {}  # By subject, each session's first.
+
+
+def _found_at(sessions: Sequence[Session], earlier: dict[str, str]) -> dict[str, str]:
+    times = dict(earlier)
     for session in sessions:
         # Not searches: one may succeed by finding nothing, in a folder that is not there.
         opened = (call for call in calls(session) if call.outcome == "ok" and call.action in ("read", "edit"))
@@ -53,17 +58,32 @@ def _what_worked(attempts: Sequence[_Attempt]) -> str:
     return max(fixes, key=lambda fix: (fixes[fix], -len(fix))) if fixes else next(iter(agreed), "")
 
 
-def wrong_guesses(history: History) -> list[Signal]:
-    found_at = _found_at(history.sessions)
+def record(sessions: Sequence[Session], earlier: Record | None = None) -> Record:
+    earlier, names = earlier or Record(), {each.id for each in sessions}
+    found_at = _found_at(sessions, earlier.found_at)
     by_subject: defaultdict[str, dict[str, _Attempt]] = defaultdict(dict)
-    for session in history.sessions:
+    for subject, attempts in earlier.attempts.items():
+        since = found_at.get(subject.removeprefix("path:"), "")
+        by_subject[subject] = {
+            name: each for name, each in attempts.items() if name not in names and each.evidence.at >= since
+        }
+    for session in sessions:
         for subject, attempt in _attempts(Scene(session, found_at)):
             by_subject[subject].setdefault(session.id, attempt)
+    return Record(found_at, dict(by_subject))
+
+
+def wrong_guesses(history: History) -> list[Signal]:
+    return signals(record(history.sessions))
+
+
+def signals(guessed: Record) -> list[Signal]:
+    cited: set[str] = set()
     found: list[Signal] = []
     # Where a file and its folder have the same evidence, the file says more.
-    for subject, attempts in sorted(by_subject.items(), key=lambda item: (-len(item[1]), -len(item[0]))):
+    for subject, attempts in sorted(guessed.attempts.items(), key=lambda item: (-len(item[1]), -len(item[0]))):
         evidence = [attempt.evidence for attempt in attempts.values()]
-        cited = {item.mark for other in found for item in other.evidence}
         if support(item for item in evidence if item.mark not in cited) >= 2:
             found.append(signal("wrong-guess", evidence, subject, _what_worked(list(attempts.values()))))
+            cited.update(item.mark for item in evidence)
     return found

@@ -61,6 +61,19 @@ class Rule(Struct, frozen=True):
     trigger: Trigger | None = None  # That hooks use.
 
 
+class Sighting(Struct, frozen=True, array_like=True, gc=False):
+    """What one session shows of one rule."""
+
+    session: str
+    family: str  # It and its forks are one.
+    agent: str
+    start: str
+    end: str
+    opportunities: int
+    failures: int
+    evidence: tuple[Evidence, ...]
+
+
 class Sample(Struct, frozen=True):
     sessions: int = 0  # Independent ones, with an opportunity.
     opportunities: int = 0

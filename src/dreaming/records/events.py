@@ -78,6 +78,17 @@ class Trace(Struct, frozen=True):
     agent: str = ""
 
 
+class Outline(Struct, frozen=True):
+    """What is needed of a trace without loading it."""
+
+    session: str = ""
+    agent: str = ""
+    version: str = ""
+    counts: dict[str, int] = {}
+    last: str | None = None  # The time of its last event, if it has one.
+    is_ours: bool = False  # It is of a call that we made.
+
+
 class Cursor(Struct, frozen=True):
     """How far a file has been read."""
 

@@ -1,12 +1,13 @@
 """Rules that need no repetition: a person says that it is a rule, or takes back an earlier one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses, parse
-from dreaming.language.stance import choices, conflict
+from dreaming.language.stance import Rivals, choices
 from dreaming.language.terms import specific
 from dreaming.language.vocabulary import cue, has
 from dreaming.records.lessons import Lesson
@@ -66,11 +67,13 @@ def firm(found: Sequence[Mention]) -> list[Mention]:
     return [each for each in found if _is_firm(each.clause)]
 
 
+def _is_after(at: str, mention: Mention) -> bool:
+    return mention.evidence.at > at
+
+
 def reversals(lessons: Iterable[Lesson], found: Sequence[Mention]) -> Iterator[Lesson]:
     """For each lesson, the last thing said against it since it was last asked for."""
-    said = firm(found)
+    said = Rivals((each.clause, each) for each in firm(found))
     for lesson in lessons:
-        wish = parse(lesson.do)
-        later = [each for each in said if each.evidence.at > lesson.evidence[-1].at and conflict(wish, each.clause)]
-        if later:
-            yield _lesson(later[-1], 1.2)
+        if later := said.last(parse(lesson.do), partial(_is_after, lesson.evidence[-1].at)):
+            yield _lesson(later, 1.2)

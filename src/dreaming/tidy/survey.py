@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -70,7 +70,7 @@ class Survey(Struct, frozen=True, dict=True):
     meaning: Meaning | None
     warnings: list[str]
     notes: dict[str, str]  # What a pass has to say of how it went, by its name.
-    sessions: frozenset[str]  # Of any project, whose transcripts have been seen.
+    known_sessions: Callable[[], frozenset[str]]  # Of any project, whose transcripts have been seen.
     unwritten: Sequence[Memory] = ()  # Other projects' lessons that had too few sessions there.
     altered: set[Memory] = set()  # By a fix of an earlier pass.
     staying: set[Memory] = set()  # Such a fix relies on them to stay as and where they are.
@@ -81,6 +81,10 @@ class Survey(Struct, frozen=True, dict=True):
     @cached_property
     def memories(self) -> list[Memory]:
         return [memory for holding in self.holdings for memory in holding.contents.memories]
+
+    @cached_property
+    def sessions(self) -> frozenset[str]:
+        return self.known_sessions()
 
     @cached_property
     def holding(self) -> Mapping[str, Holding]:

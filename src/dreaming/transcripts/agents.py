@@ -46,8 +46,10 @@ def _whole(path: str) -> "DocumentReader | None":
     return import_module(f"dreaming.transcripts.{agent}") if (agent := agent_of(path)) else None
 
 
-def revision(path: str) -> int:
-    return (_whole(path) or _appended(path)).REVISION
+def revision(agent: str) -> int:
+    """Of the reader for the agent that a trace names."""
+    whole = import_module(f"dreaming.transcripts.{agent}") if agent and agent != "claude" else claude_code
+    return int(whole.REVISION)
 
 
 def peek(path: str) -> Origin:

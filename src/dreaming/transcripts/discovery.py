@@ -20,11 +20,8 @@ class Source(Struct, frozen=True):
     named: bool  # The user chose it, so it must exist and may have any layout.
     pattern: str = ""  # What an agent other than Claude Code calls its sessions there.
 
-    def holds(self, file: str) -> bool:
-        return file == str(self.path) or file.startswith(os.path.join(self.path, ""))
 
-
-class Found(Struct, frozen=True):
+class Found(Struct, frozen=True, array_like=True, gc=False):
     path: str
     size: int
     modified: int
@@ -111,7 +108,8 @@ def _walk(folder: Path, warnings: list[str]) -> Iterator[str]:
         # A folder with a transcript's name is listed, so that it is reported as unreadable.
         names += [name for name in folders if name.endswith(".jsonl")]
         folders[:] = sorted(name for name in folders if name not in ("memory", "tool-results"))
-        yield from (os.path.join(parent, name) for name in sorted(names))
+        start = os.path.join(parent, "")
+        yield from (start + name for name in sorted(names))
 
 
 def _look_at(file: str, source: Source, warnings: list[str]) -> Found | None:

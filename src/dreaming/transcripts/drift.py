@@ -10,14 +10,14 @@ Each invariant applies only when the counts show that its field should be there,
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from dreaming.records.events import Trace
+from dreaming.records.events import Outline
 
 
 def turn_structure(counts: Mapping[str, int]) -> str | None:
     """Why no turn could be read from a file, or None if it has turns or is only bookkeeping."""
-    seen = Counter(counts)
-    if seen["turns"]:
+    if counts.get("turns"):
         return None
+    seen = Counter(counts)
     if seen["empty"]:
         return "format drift in turn structure: its turns have no `message.content`"
     if seen["messages"]:
@@ -42,11 +42,13 @@ def _token_economics(seen: Counter[str]) -> str | None:
     return None
 
 
-def alarms(traces: Iterable[Trace]) -> list[str]:
+def alarms(traces: Iterable[Outline]) -> list[str]:
     """Each agent version is judged on its own, so that older, sound transcripts cannot hide a change."""
     by_version: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for trace in traces:
-        by_version[trace.version].update(trace.counts)
+        seen = by_version[trace.version]
+        if not (seen["friction"] and seen["usage"]):  # Then neither can be missing any more.
+            seen.update(trace.counts)
     return [
         f"Format drift in transcripts of version {version or 'unknown'}: {fault}. "
         "Upgrade dreaming, or report this with the agent's version."

@@ -32,7 +32,7 @@ def _configuration(space: Workspace) -> str:
 def sandbox(space: Workspace, root: Path, home: Path, store: str, now: str) -> Iterator[tuple[Workspace, Workspace]]:
     """A workspace with a ledger of its own for an invented history, and the one that pays for it."""
     where = {"stores": [store], "transcripts": [home / ".claude/projects"]}
-    options = replace(space.options, **where, workers=1, progress=None, force=True)
+    options = replace(space.options, **where, workers=1, executor=None, progress=None, force=True)
     payer = replace(space.afresh(), options=options, project=projects.identify(str(root), home))
     with database.connect(home / "ledger", durable=False) as db:
         yield replace(payer.afresh(), db=db, data=home / "ledger", home=home, environ={}, now=now, since=""), payer

@@ -30,7 +30,8 @@ _NOTICE = 7  # Days.
 def _expiring(space: Workspace, *, everywhere: bool) -> int:
     """Someone who dreams by hand hears only of the project that they are in."""
     claude = folders.config_folder(space.home, space.environ)
-    if space.options.transcripts or space.settings(None).transcripts:
+    is_read = None in space.read or (space.project in space.read and not everywhere)
+    if is_read or space.options.transcripts or space.settings(None).transcripts:
         return 0
     days, top = folders.days_kept(claude), os.path.realpath(claude / "projects")
     oldest = datetime.fromisoformat(space.now).timestamp() - 86_400 * (days - min(_NOTICE, days / 2))
