@@ -24,6 +24,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/page.py
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
+	$(BIN)/python bench/scale.py
 
 format: $(READY)
 	$(BIN)/ruff format .

@@ -43,22 +43,24 @@ def find_corpus() -> Path | None:
 
 
 class Machine:
-    """The unpacked corpus. Every command starts with an empty ledger and a cleared environment."""
+    """The unpacked corpus. Every command gets a cleared environment and, if it is cold, an empty ledger."""
 
-    def __init__(self, corpus: Path, folder: Path) -> None:
+    def __init__(self, corpus: Path | None, folder: Path) -> None:
         self.corpus, self.folder = corpus, folder
         self.env = environment(folder)
-        subprocess.run([sys.executable, corpus / "unpack.py", folder], check=True, capture_output=True)
+        if corpus:
+            subprocess.run([sys.executable, corpus / "unpack.py", folder], check=True, capture_output=True)
 
-    def start(self, command: list[str]) -> subprocess.Popen[bytes]:
-        shutil.rmtree(self.folder / "ledger", ignore_errors=True)
+    def start(self, command: list[str], cold: bool = True) -> subprocess.Popen[bytes]:
+        if cold:
+            shutil.rmtree(self.folder / "ledger", ignore_errors=True)
         with open(self.folder / "out.json", "wb") as out:
             return subprocess.Popen(
                 command, cwd=self.folder / "repo", env=self.env, stdout=out, stderr=subprocess.DEVNULL
             )
 
-    def seconds(self, command: list[str]) -> float:
-        process, began = self.start(command), time.perf_counter()
+    def seconds(self, command: list[str], cold: bool = True) -> float:
+        process, began = self.start(command, cold), time.perf_counter()
         if process.wait():
             sys.exit(f"{command} failed")
         return time.perf_counter() - began

@@ -3,8 +3,9 @@
 import json
 import random
 import re
-import shutil
 import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -34,21 +35,24 @@ def _template(node: object, key: str = "") -> object:
     return _IDS.sub(_ID, node) if isinstance(node, str) and len(node) < 80 and key != "cwd" else node
 
 
+def copy(file: Path, numbers: Iterable[int]) -> None:
+    """Each copy has its own ids, words and year."""
+    lines = []
+    for line in file.read_bytes().splitlines():
+        with suppress(ValueError):
+            lines.append(json.dumps(_template(json.loads(line)), separators=(",", ":"), ensure_ascii=False))
+    template = "\n".join([*lines, ""]).encode(errors="replace")
+    for number in numbers:
+        data = template.replace(b"\\u0001", b"%02x" % number).replace(b"\\u0002", bytes([97 + number, 111]))
+        year = 2026 - number if number < 10 else 2026
+        file.with_name(f"{number:02x}-{file.name}").write_bytes(
+            data.replace(b'"timestamp":"2026', b'"timestamp":"%d' % year)
+        )
+
+
 def multiply(home: Path, times: int) -> None:
-    """Each copy has its own ids and words, and is a year older than the last."""
     for file in list(home.glob(".claude/projects/*/*.jsonl")):
-        lines = []
-        for line in file.read_bytes().splitlines():
-            try:
-                lines.append(json.dumps(_template(json.loads(line)), separators=(",", ":"), ensure_ascii=False))
-            except ValueError:
-                continue
-        template = "\n".join([*lines, ""]).encode(errors="replace")
-        for copy in range(1, times):
-            data = template.replace(b"\\u0001", b"%02x" % copy).replace(b"\\u0002", bytes([97 + copy, 111]))
-            target = file.with_name(f"{copy:02x}-{file.name}")
-            target.write_bytes(data.replace(b'"timestamp":"2026', b'"timestamp":"%d' % (2026 - copy)))
-            shutil.copystat(file, target)
+        copy(file, range(1, times))
 
 
 def small_session(project: Path, number: int) -> Transcript:

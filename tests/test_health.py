@@ -9,7 +9,7 @@ from doubles import ECHO
 from markdown_it import MarkdownIt
 
 import dreaming
-from dreaming import dream
+from dreaming import studying
 from dreaming.ledger import journal
 
 
@@ -44,7 +44,9 @@ def test_a_crash_is_red_at_once_and_a_good_run_clears_it(machine, monkeypatch):
 
 def test_a_killed_run_is_red_and_one_that_is_still_at_work_is_not(machine):
     machine.hears_rules(1)
-    machine.at(0).process(code="import os, dreaming.dream as d\nd.reflect = lambda _: os._exit(9)\nd.run()")
+    machine.at(0).process(
+        code="import os, dreaming.studying as s\ns.reflect = lambda _: os._exit(9)\nimport dreaming; dreaming.run()"
+    )
     with journal.lock(machine.ledger):
         assert machine.health() == {}
     assert machine.health() == {"run_failed": "red"}

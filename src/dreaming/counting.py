@@ -13,9 +13,9 @@ from dreaming.planning.reversal import befores
 from dreaming.records.changes import Step
 from dreaming.records.contents import Contents
 from dreaming.records.memories import Memory, slug_words
+from dreaming.records.times import days_between
 from dreaming.records.views import Candidate, Difference, Inventory, Part, Place, Rescore, Size, Statistics
 from dreaming.settings import Options
-from dreaming.stores.dates import days_between
 from dreaming.stores.store import Site, Store
 from dreaming.workspace import open_workspace
 

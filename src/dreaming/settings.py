@@ -1,8 +1,6 @@
 """What a command was asked to do: the user's file, then the project's, then the caller's options."""
 
-import difflib
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -70,6 +68,8 @@ class Settings(Struct, frozen=True):
 
 
 def _nearest(word: str, known: Sequence[str]) -> str:
+    import difflib
+
     return difflib.get_close_matches(word.lower(), known, 1, 0)[0]
 
 
@@ -103,11 +103,15 @@ def _check_mode(mode: str, place: object) -> None:
 
 
 def _read(path: Path) -> dict[str, object]:
+    if not (data := read_bytes(path)):
+        return {}
+    import tomllib
+
     try:
-        values = tomllib.loads(decode(read_bytes(path) or b""))
+        values = tomllib.loads(decode(data))
         _check_keys(values, Settings, "", path)
         _check_mode(msgspec.convert(values, Settings).mode, path)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise DreamingError(f"{path}: {str(error).replace('$.', '')}. Nothing was done. Correct the file.") from error
     return values
 

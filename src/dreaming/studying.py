@@ -191,5 +191,4 @@ def unchanged(space: Workspace) -> Study | None:
         return None
     space.warnings.extend(each for each in latest.warnings if each not in space.warnings)
     space.drift.extend(latest.drift)
-    space.read.add(space.project)
     return _as_kept(space.project, latest, [], lambda: assemble(shelves(space.afresh())[0].parts()))

@@ -1,11 +1,14 @@
 """The edge: the clock, the home folder, the project and the ledger, gathered once for a command."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -18,14 +21,15 @@ from dreaming.ledger import database, journal, transcripts
 from dreaming.records.calls import Caps, Failure
 from dreaming.records.contents import Contents
 from dreaming.records.events import Project, stamp
+from dreaming.records.times import days_between
 from dreaming.settings import Options, Settings
-from dreaming.stores.context import Context, survey
-from dreaming.stores.dates import days_between
-from dreaming.stores.formats import open_store
-from dreaming.stores.store import Site, Store
-from dreaming.transcripts import etienne, projects
+from dreaming.transcripts import projects
 from dreaming.transcripts.claude_code import folders
-from dreaming.transcripts.discovery import Found, Source, agents_folders, discover
+
+if TYPE_CHECKING:  # `status` needs none of the stores and readers, and should not wait for them.
+    from dreaming.stores.context import Context
+    from dreaming.stores.store import Site, Store
+    from dreaming.transcripts.discovery import Found, Source
 
 
 class Workspace(Struct, frozen=True):
@@ -45,10 +49,9 @@ class Workspace(Struct, frozen=True):
     drift: list[str] = []  # Signs that the format of transcripts has changed.
     caps: Caps | None = None  # In the place of the settings' own.
     listed: dict[Source, list[Found]] = {}
-    read: set[Project | None] = set()  # The projects whose transcripts have all been read just now. None is all.
 
-    def afresh(self) -> "Workspace":
-        return replace(self, warnings=[], contexts={}, failures=[], drift=[], listed={}, read=set())
+    def afresh(self) -> Workspace:
+        return replace(self, warnings=[], contexts={}, failures=[], drift=[], listed={})
 
     @contextmanager
     def apart(self, project: Project) -> Iterator[None]:
@@ -70,6 +73,9 @@ class Workspace(Struct, frozen=True):
         return settings.load(self.user_file, Path(project.root) if project else None, self.options)
 
     def sources(self) -> list[Source]:
+        from dreaming.transcripts import etienne
+        from dreaming.transcripts.discovery import Source, agents_folders
+
         names = map(str, self.options.transcripts or self.settings(None).transcripts)
         paths = [expand(name, self.home) for name in names]
         own = folders.config_folder(self.home, self.environ) / "projects"
@@ -80,6 +86,8 @@ class Workspace(Struct, frozen=True):
 
     def files(self) -> dict[str, Found]:
         """Every transcript on disk. It is listed once for a command."""
+        from dreaming.transcripts.discovery import discover
+
         for source in (each for each in self.sources() if each not in self.listed):
             self.listed[source] = discover(source, self.warnings)
         return {found.path: found for each in self.listed.values() for found in each}
@@ -95,6 +103,8 @@ class Workspace(Struct, frozen=True):
         return sorted({each.root for each in transcripts.projects(self.db)} - {""})
 
     def site(self, project: Project) -> Site:
+        from dreaming.stores.store import Site
+
         root, claude = Path(project.root), folders.config_folder(self.home, self.environ)
         vault = claude / "projects" / folders.folder_name(project.root) / "memory"
         return Site(root, self.home, claude, vault, projects.origin(root), self.environ, self.now)
@@ -135,6 +145,9 @@ class Workspace(Struct, frozen=True):
         return f"its last dream, on {contents.dreamed[:10]}, was under {customs.rest_days} days ago" * bool(is_recent)
 
     def _survey(self, project: Project) -> Context:
+        from dreaming.stores.context import survey
+        from dreaming.stores.formats import open_store
+
         site = self.site(project)
         base = Path() if self.options.stores and self.project else site.root
         chosen = [open_store(name, base, self.home) for name in self.options.stores or self.settings(project).stores]

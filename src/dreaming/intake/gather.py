@@ -130,7 +130,6 @@ def shelves(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], ob
     """`meanwhile` is called after each file, while other processes are still reading."""
     files = space.files()
     heads, traces = _catch_up(space, files, meanwhile)
-    space.read.add(space.project)
     own = {path: head for path, head in heads.items() if space.project in (None, head.project)}
     space.warnings.extend(complaints.about_reading(own, [path for path in own if path in files], space.drift))
     checkouts = cache(lambda cwd, project: projects.folders(cwd or project.root, project, space.home))

@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from dreaming.language.redaction import redact
-
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _JOINERS = frozenset("\u200c\u200d")  # Persian and emoji need them.
 
@@ -66,6 +64,8 @@ def _marked(match: re.Match[str]) -> str:
 
 def tamed(text: str) -> str:
     """A model's text without secrets or invisible characters, and with whatever poses as a prompt marked."""
+    from dreaming.language.redaction import redact  # It loads RE2, which showing text does not need.
+
     visible = "".join(
         each
         for each in text

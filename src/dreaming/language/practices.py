@@ -102,16 +102,21 @@ def states(name: str, rule: str) -> bool:
 @cache
 def _rules() -> tuple[Sieve, list[str]]:
     known = catalogue().practice
-    return Sieve((f"{each.wish}|{each.rule or each.wish}" for each in known.values()), long=True), list(known)
+    return Sieve(("|".join(filter(None, [each.wish, each.rule])) for each in known.values()), long=True), list(known)
+
+
+def likely_in(text: str) -> set[str]:
+    """The practices that it could state, found in one pass."""
+    sieve, names = _rules()
+    return {names[position] for position in sieve.passing(text)}
 
 
 def stated_in(titled: str, text: str) -> str:
     """The practice that a written rule asks for. Its heading may give the occasion, but is not enough by itself."""
-    sieve, names = _rules()
-    heading = titled.removesuffix(text)
-    likely = (names[position] for position in sieve.passing(titled))
+    heading, likely = titled.removesuffix(text), likely_in(titled)
+    names = (name for name in catalogue().practice if name in likely)
     return next(
-        (name for name in likely if states(name, text) or (states(name, titled) and not states(name, heading))), ""
+        (name for name in names if states(name, text) or (states(name, titled) and not states(name, heading))), ""
     )
 
 

@@ -56,7 +56,13 @@ class _Vocabulary:
     def _spellings(self) -> re.Pattern[str]:
         return re.compile(r"\b(?:" + "|".join(f"({spelling})" for spelling in self._file.spellings.values()) + r")\b")
 
+    @cached_property
+    def _any_spelling(self) -> Sieve:
+        return Sieve(self._file.spellings.values())
+
     def respell(self, lower: str) -> str:
+        if not self._any_spelling.passing(lower):
+            return lower
         terms = list(self._file.spellings)
         return self._spellings.sub(lambda match: terms[(match.lastindex or 1) - 1], lower)
 

@@ -151,6 +151,7 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
             # A power cut may cost the last traces, which can be read again, but never a decision or a pre-image.
             db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            db.execute("PRAGMA wal_autocheckpoint = 50000")  # 200 MB. Closing does it anyway, and once.
             _migrate(db, path)
             yield db
     except (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error) as error:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,23 +24,25 @@ WAIT = 10.0  # Seconds.
 
 
 @contextmanager
-def lock(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(folder / "lock", timeout=WAIT).acquire()
-    except Timeout as error:
-        raise BusyError(
-            "Another dreaming command is writing. Nothing was done. Try again when it has finished."
-        ) from error
-    with held:
+def lock(folder: Path, wait: float | None = None) -> Iterator[None]:
+    """SQLite's lock on an empty database: it works on every system, which frees it when its process dies."""
+    with closing(
+        sqlite3.connect(folder / "lock", timeout=WAIT if wait is None else wait, isolation_level=None)
+    ) as held:
+        try:
+            held.execute("PRAGMA journal_mode = OFF")
+            held.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error):
+                raise
+            raise BusyError(
+                "Another dreaming command is writing. Nothing was done. Try again when it has finished."
+            ) from error
         yield
 
 
 def is_locked(folder: Path) -> bool:
-    from filelock import FileLock, Timeout
-
-    with suppress(Timeout), FileLock(folder / "lock", timeout=0):
+    with suppress(BusyError), lock(folder, 0):
         return False
     return True
 

@@ -1,7 +1,6 @@
 """What an eval's trials mean: each task's bucket, and the gate. The numbers are ccgm's."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from dreaming.language.display import count
 from dreaming.records.evals import Arm, Bucket, EvalGate, EvalSettings, Evaluation, GateCode, Row, Trial
@@ -17,7 +16,7 @@ def means(trials: Sequence[Trial]) -> dict[str, float]:
     for each in trials:
         if each.score is not None:
             scores.setdefault(each.arm, []).append(each.score)
-    return {arm: round(fmean(own), 2) for arm, own in scores.items()}
+    return {arm: round(sum(own) / len(own), 2) for arm, own in scores.items()}
 
 
 def bucket(trials: Sequence[Trial]) -> Bucket:

@@ -2,7 +2,7 @@
 
 from dreaming.records.contents import Decay
 from dreaming.records.memories import Memory
-from dreaming.stores.dates import days_between
+from dreaming.records.times import days_between
 
 _USUAL = 5
 _LONG_AGO = "1970-01-01"

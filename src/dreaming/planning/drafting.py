@@ -4,6 +4,7 @@ import difflib
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -111,6 +112,11 @@ def _around(before: bytes, after: bytes) -> tuple[int, bytes, bytes]:
     return before.count(b"\n", 0, start), before[start : len(before) - tail], after[start : len(after) - tail]
 
 
+@lru_cache(maxsize=8)
+def _lines(data: bytes) -> list[str]:
+    return redact(decode(data)).splitlines()
+
+
 def _shifted(line: str, lines: int) -> str:
     return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + lines), line) if line[:3] == "@@ " else line
 
@@ -120,7 +126,7 @@ def diff(edits: Sequence[Edit]) -> str:
     for edit in edits:
         # Redacted well beyond the change, because a secret can span more lines than the diff shows.
         skipped, *parts = _around(edit.before or b"", edit.after or b"")
-        before, after = (redact(decode(data)).splitlines() for data in parts)
+        before, after = map(_lines, parts)
         names = ("/dev/null" if data is None else edit.path for data in (edit.before, edit.after))
         found = difflib.unified_diff(before, after, next(names), next(names), n=2, lineterm="")
         lines += (_shifted(line, skipped) for line in found)

@@ -74,18 +74,29 @@ class Known:
             for statement in _statements(memory)
         ]
 
+    @cached_property
+    def _practices(self) -> list[set[str]]:
+        """Those that each memory may state."""
+        return [
+            practices.likely_in(" ".join(f"{each.title}: {each.summary} {each.title}: {each.text}".split()))
+            for each in self._memories
+        ]
+
     def stating(self, lesson: Lesson) -> Memory | None:
         if lesson.author or (not lesson.terms and not support(lesson.evidence)):
             return self._restating(lesson)
         sort, _, name = lesson.key.partition(":")
-        if sort == "practice" and (stating := [each for each in self._memories if _states(each, name)]):
+        likely = zip(self._memories, self._practices, strict=True) if sort == "practice" else ()
+        if stating := [each for each, names in likely if name in names and _states(each, name)]:
             return min(stating, key=lambda each: (each.kind == "note", not has("general", each.text)))
+        if not self._memories:
+            return None
         wish = parse(lesson.do)
         candidates = self._mentioning(frozenset(term.lstrip("!") for term in lesson.terms))
         return next((memory for memory, statement in candidates if _covers(memory, statement, lesson, wish)), None)
 
     def contradicting(self, lesson: Lesson) -> Memory | None:
-        if lesson.type == "project":
+        if lesson.type == "project" or not self._memories:
             return None
         wish = parse(lesson.do)
         candidates = self._mentioning(frozenset(wish.terms) | rivals(wish))

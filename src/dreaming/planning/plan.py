@@ -133,12 +133,19 @@ def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) ->
     return [each for each in new if each.change.id in free]
 
 
-def _earlier(lesson: Lesson, past: Sequence[Proposal], keys: Collection[str]) -> list[Proposal]:
+def _earlier(
+    lesson: Lesson, past: Sequence[Proposal], cites: Sequence[set[str]], keys: Collection[str]
+) -> list[Proposal]:
     """A model may draw two lessons from the same words. Neither then takes the other's change."""
     own = [each for each in past if each.key == lesson.key]
     if lesson.finding:
         return own
-    found = [each for each in past if same_lesson(each, lesson)]
+    marks = {item.mark for item in lesson.evidence}
+    found = [
+        each
+        for each, cited in zip(past, cites, strict=True)
+        if each.key == lesson.key or (cited & marks and same_lesson(each, lesson))
+    ]
     if not lesson.author:
         return found
     others = [each for each in found if each.key != lesson.key]
@@ -152,12 +159,12 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
     lessons = [
         each for each in lessons if each.author or each.finding or not any(same_lesson(other, each) for other in worded)
     ]
-    keys = {lesson.key for lesson in lessons}
+    keys, cites = {lesson.key for lesson in lessons}, [{item.mark for item in each.change.evidence} for each in past]
     chosen: list[Proposal] = []
     new: list[Proposal] = []
     unchosen = {}
     for lesson in lessons:
-        earlier = _earlier(lesson, past, keys)
+        earlier = _earlier(lesson, past, cites, keys)
         change = choose(lesson, [each.change for each in earlier], setting)
         if isinstance(change, str):
             unchosen[lesson.key] = Aside(lesson.title, "known", change)

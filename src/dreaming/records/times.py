@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
-from dreaming.records.events import stamp
+from dreaming.records.events import instant, stamp
 
 
 def later(at: str, *, hours: float = 0, days: float = 0) -> str:
@@ -11,6 +11,11 @@ def later(at: str, *, hours: float = 0, days: float = 0) -> str:
 
 def hours_between(earlier: str, now: str) -> float:
     return (datetime.fromisoformat(now) - datetime.fromisoformat(earlier)) / timedelta(hours=1)
+
+
+def days_between(earlier: str, now: str) -> float:
+    """Either may be a date alone."""
+    return hours_between(instant(earlier), instant(now)) / 24
 
 
 def nights_between(earlier: str, now: str) -> int:

@@ -5,7 +5,6 @@ import re
 
 from dreaming.records.events import instant
 from dreaming.records.memories import Memory
-from dreaming.records.times import hours_between
 from dreaming.repository.history import git
 
 _END = "T23:59:59.999Z"
@@ -15,10 +14,6 @@ def day(text: str) -> str:
     """The date that a field starts with, if the year comes first."""
     found = re.match(r"""["']?(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)""", text.strip())
     return instant(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")[:10] if found else ""
-
-
-def days_between(earlier: str, later: str) -> float:
-    return hours_between(instant(earlier), instant(later)) / 24
 
 
 def _blame(path: str) -> dict[int, tuple[str, bool]]:

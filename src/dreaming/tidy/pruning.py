@@ -11,7 +11,7 @@ from dreaming.language.redaction import shorten
 from dreaming.records.findings import Flaw, Issue
 from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory, split_trigger
-from dreaming.stores.dates import days_between
+from dreaming.records.times import days_between
 from dreaming.tidy.pairs import claims
 from dreaming.tidy.survey import NothingToDoError, Survey, cue
 

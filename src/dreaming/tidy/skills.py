@@ -1,6 +1,8 @@
 """`skill-gap`: a routine that people keep typing, and skills that are doubled or retired. Only ever advice."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -22,11 +24,9 @@ _COVERED = 0.6
 
 
 def _is_routine(text: str) -> bool:
-    steps = [
-        words(part)[:3]
-        for part in text.replace(" and ", ",").replace(" then ", ",").replace("\n", ",").replace(". ", ",").split(",")
-    ]
-    return sum(not vocabulary().verbs.isdisjoint(step) for step in steps) >= _STEPS
+    steps = re.split(r" and | then |\n|\. |,", text)
+    starts = (not vocabulary().verbs.isdisjoint(words(" ".join(step.split()[:6]))[:3]) for step in steps)
+    return len(steps) >= _STEPS and len(list(islice(filter(None, starts), _STEPS))) == _STEPS
 
 
 def _routines(survey: Survey) -> Iterator[Issue]:

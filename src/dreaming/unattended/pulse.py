@@ -1,7 +1,7 @@
 """Keeping watch: each run leaves a pulse, however it ends, and health is worked out from those."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError, described
-from dreaming.intake.attribution import unchanged
 from dreaming.ledger import calls, changes, state, trail, transcripts
 from dreaming.measure.health import Facts, assess, broken
 from dreaming.policy import breaker
@@ -20,23 +19,29 @@ from dreaming.records.health import Health
 from dreaming.records.times import later
 from dreaming.records.trail import Alarm, Anomaly, Gate, Pulse, Resumption
 from dreaming.transcripts.claude_code import folders
-from dreaming.transcripts.discovery import Source, discover
 from dreaming.unattended import evaluated
 from dreaming.workspace import Workspace
 
 _NOTICE = 7  # Days.
 
 
-def _expiring(space: Workspace, *, everywhere: bool) -> int:
+def _expiring(space: Workspace, pulses: Sequence[Pulse], *, everywhere: bool) -> int:
     """Someone who dreams by hand hears only of the project that they are in."""
     claude = folders.config_folder(space.home, space.environ)
-    is_read = None in space.read or (space.project in space.read and not everywhere)
-    if is_read or space.options.transcripts or space.settings(None).transcripts:
-        return 0
     days, top = folders.days_kept(claude), os.path.realpath(claude / "projects")
-    oldest = datetime.fromisoformat(space.now).timestamp() - 86_400 * (days - min(_NOTICE, days / 2))
-    own = os.path.join(top, "" if everywhere or not space.project else folders.folder_name(space.project.root), "")
-    old = [each for each in discover(Source(Path(top), named=False), []) if each.modified / 1e9 < oldest]
+    oldest, root = (
+        later(space.now, days=min(_NOTICE, days / 2) - days),
+        "" if everywhere or not space.project else space.project.root,
+    )
+    # A run since then has read whatever is that old.
+    is_read = any(each.at > oldest and each.sessions and each.project in ("", root) for each in pulses)
+    if is_read or space.options.transcripts or space.settings(None).transcripts or not os.path.isdir(top):
+        return 0
+    from dreaming.intake.attribution import unchanged
+    from dreaming.transcripts.discovery import Source, discover
+
+    own, limit = os.path.join(top, root and folders.folder_name(root), ""), datetime.fromisoformat(oldest).timestamp()
+    old = [each for each in discover(Source(Path(top), named=False), []) if each.modified / 1e9 < limit]
     heads = transcripts.heads(space.db) if old else {}
     return sum(each.path.startswith(own) and not unchanged(heads.get(each.path), each) for each in old)
 
@@ -69,7 +74,7 @@ def health(space: Workspace, *, running: bool = False) -> Health:
         open_alarms(space),
         schedule,
         [each for each in needed if not os.path.exists(each)],
-        _expiring(space, everywhere=bool(schedule)),
+        _expiring(space, pulses, everywhere=bool(schedule)),
         state.hook_fault(space.data),
         evaluated.history(space),
     )

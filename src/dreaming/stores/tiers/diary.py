@@ -9,7 +9,8 @@ from dreaming.files import Draft, decode
 from dreaming.language.display import count
 from dreaming.records.changes import Change, Dream
 from dreaming.records.events import instant
-from dreaming.stores import dates, entries, markdown
+from dreaming.records.times import days_between
+from dreaming.stores import entries, markdown
 from dreaming.stores.lines import Lines
 from dreaming.stores.reading import Reading
 from dreaming.stores.tiers import logs
@@ -76,7 +77,7 @@ def _lists(name: str, changes: Sequence[Change]) -> dict[str, list[str]]:
 def record(name: str, store: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
     when, found = datetime.fromisoformat(dream.local), _lists(name, changes)
     (before, was), (after, now) = (_size(each / "memory", draft) for each in (_snapshot(store, dream), store))
-    minutes = max(0, round(dates.days_between(dream.at, changes[-1].decided_at) * 24 * 60))
+    minutes = max(0, round(days_between(dream.at, changes[-1].decided_at) * 24 * 60))
     entry = [f"## {when:%Y-%m-%d-%H%M} — consolidation", "", _OURS, f"- duration: {minutes}m"]
     entry += [f"- before: {was}", f"- after: {now}"]
     headings = ("dropped (-{})", "merged (-{})", "promoted episodic → semantic (+{})", "enhanced / rescored (~{})")
