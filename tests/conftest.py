@@ -11,6 +11,7 @@ from pathlib import Path
 import doubles
 import pytest
 from click.testing import CliRunner
+from formats import FORMATS, NOW, SEEDS
 from hypothesis import settings
 
 import dreaming
@@ -200,6 +201,16 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("DREAMING_NOW", "")  # So that it is put back.
     monkeypatch.chdir(made.project)
     monkeypatch.setattr(program, "SYSTEM_FOLDERS", ())
+    return made
+
+
+@pytest.fixture(params=FORMATS, ids=lambda each: each.__name__.lower())
+def store(machine, request):
+    machine.env["DREAMING_NOW"] = NOW
+    made = request.param(machine)
+    made.ids = [made.put(slug, text) for slug, text in SEEDS.items()]
+    machine.write(made.folder / "stray.bin", b"\xff\x00 not ours")
+    machine.configure(f'stores = ["{made.name}"]')
     return made
 
 

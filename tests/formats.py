@@ -11,6 +11,11 @@ BEGIN = "<!-- BITRANOX-MEMORY-INDEX:BEGIN managed by bitranox self-improve; do n
 END = "<!-- BITRANOX-MEMORY-INDEX:END -->"
 NOW = "2026-04-01T10:00:00Z"
 UNKNOWN = "x_unknown"
+SEEDS = {
+    "staging-host": "Staging is on the blue host.",
+    "report-timing": "Reports are made at midnight.",
+    "invoice-rounding": "Invoices round to the cent.",
+}
 
 
 class Format:

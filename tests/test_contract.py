@@ -7,7 +7,7 @@ from itertools import permutations
 import formats
 import pytest
 from conftest import Machine
-from formats import FORMATS, NOW, UNKNOWN
+from formats import FORMATS, SEEDS, UNKNOWN
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -18,11 +18,6 @@ from dreaming.planning.drafting import enact, named
 from dreaming.records.changes import Change, Step
 from dreaming.stores.formats import open_store
 
-SEEDS = {
-    "staging-host": "Staging is on the blue host.",
-    "report-timing": "Reports are made at midnight.",
-    "invoice-rounding": "Invoices round to the cent.",
-}
 MORE = "Staging is on the blue host. Reports are made at midnight."
 EDITS = {
     "update": ([0], {"text": "Staging is on the blue host, as it was."}),
@@ -34,16 +29,6 @@ EDITS = {
     "summarize": ([0, 1, 2], {"text": "Staging, reports and invoices.", "summary": "Three facts"}),
 }
 CANNOT = {("instructions", "verify"), ("tree", "verify")}
-
-
-@pytest.fixture(params=FORMATS, ids=lambda each: each.__name__.lower())
-def store(machine, request):
-    machine.env["DREAMING_NOW"] = NOW
-    made = request.param(machine)
-    made.ids = [made.put(slug, text) for slug, text in SEEDS.items()]
-    machine.write(made.folder / "stray.bin", b"\xff\x00 not ours")
-    machine.configure(f'stores = ["{made.name}"]')
-    return made
 
 
 def files(store):

@@ -54,6 +54,13 @@ def test_a_killed_run_is_red_and_one_that_is_still_at_work_is_not(machine):
 
 def test_a_damaged_ledger_is_red(machine):
     machine.write(machine.ledger / "ledger.sqlite3", "x" * 200)
+    assert [machine.health()["ledger_set_aside"] for _ in range(2)] == ["red", "red"]
+    machine.cli("status", "--acknowledge")
+    assert "ledger_set_aside" not in machine.health()
+
+
+def test_a_ledger_that_cannot_be_opened_is_red(machine):
+    (machine.ledger / "ledger.sqlite3").mkdir(parents=True)
     assert machine.health() == {"ledger_failed": "red"}
 
 

@@ -1,8 +1,6 @@
 """All of a write or none of it, and undo to the byte."""
 
-import os
-import sqlite3
-from itertools import count, permutations
+from itertools import permutations
 
 import pytest
 
@@ -132,53 +130,6 @@ def test_a_read_only_file_is_respected(machine):
         machine.apply()
 
 
-@pytest.mark.parametrize("call", ["replace", "fsync"])
-def test_a_failure_at_any_write_leaves_everything_as_it_was(machine, planned, monkeypatch, call):
-    real = getattr(os, call)
-    for action in (machine.apply, machine.undo):
-        before = machine.snapshot()
-        for failing in count():
-            calls = count()
-
-            def flaky(*arguments, calls=calls, failing=failing):
-                if next(calls) == failing:
-                    raise OSError(28, "No space left on device")
-                return real(*arguments)
-
-            monkeypatch.setattr(os, call, flaky)
-            try:
-                assert len(action().changes) == 3
-                break
-            except dreaming.DreamingError as error:
-                message = str(error)
-            assert ("No space left" in message, machine.snapshot()) == (True, before)
-        assert failing > 0 or action == machine.undo
-
-
-KILLED = """
-import os, sys
-from dreaming.cli.main import main
-real, left = os.fsync, [int(sys.argv.pop())]
-def fsync(file):
-    left[0] -= 1
-    return real(file) if left[0] else os._exit(9)
-os.fsync = fsync
-main()
-"""
-
-
-@pytest.mark.parametrize("sync", [1, 4, 8])
-def test_the_next_command_rolls_back_a_killed_apply(machine, sync):
-    machine.hears_rules(3)
-    machine.run()
-    before = machine.snapshot()
-    assert machine.process("apply", "--all", str(sync), code=KILLED).returncode == 9
-    assert machine.snapshot() != before
-    assert "interrupted" in machine.cli("log").stderr
-    assert machine.snapshot() == before
-    assert len(machine.apply().changes) == 3
-
-
 def test_a_second_writer_waits_and_then_exits_3_while_readers_go_on(machine, planned, monkeypatch):
     monkeypatch.setattr(journal, "WAIT", 0.1)
     with journal.lock(machine.ledger):
@@ -204,19 +155,6 @@ def test_a_migration_runs_once_keeps_the_data_and_is_all_or_nothing(machine, pla
     assert [len(dreaming.pending(machine.options())) for _ in range(2)] == [3, 3]
     monkeypatch.setattr(database, "MIGRATIONS", released)
     assert "newer dreaming" in machine.cli("log").stderr
-
-
-def test_a_damaged_ledger_gives_a_message_and_is_kept(machine):
-    file = machine.write(machine.ledger / database.FILE, b"not a database" * 100)
-    result = machine.cli("run")
-    assert (result.exit_code, str(file) in result.stderr, file.read_bytes()) == (2, True, b"not a database" * 100)
-
-
-def test_a_damaged_row_gives_a_message(machine, planned):
-    db = sqlite3.connect(machine.ledger / database.FILE, isolation_level=None)
-    db.execute("UPDATE changes SET proposal = x'00'")
-    db.close()
-    assert "If the file is damaged" in machine.cli("log").stderr
 
 
 KILLED_WHILE_READING = """

@@ -102,7 +102,8 @@ CLUSTER = """
 import sys
 from distributed import LocalCluster
 if __name__ == "__main__":
-    with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address=None, scheduler_kwargs={"dashboard": False}) as cluster:
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, **quiet) as cluster:
         print(cluster.scheduler_address, flush=True)
         sys.stdin.read()
         print(sum(len(events) for events in cluster.scheduler.transition_log), flush=True)

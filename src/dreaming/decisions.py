@@ -53,7 +53,13 @@ def undo(target: str | Sequence[str] | None = None, options: Options | None = No
     """Take back the last apply, or what `target` names: a run, an apply, or changes."""
     with open_workspace(options, writing=True) as space:
         chosen = _to_undo(space, target)
-        edits, redone = reverse(changes.steps(space.db), {each.change.id for each in chosen}, Draft())
+        steps, ids = changes.steps(space.db), {each.change.id for each in chosen}
+        if lost := ids - {step.change.id for step in steps}:
+            raise DreamingError(
+                f"The undo of {min(lost)} was lost with a damaged ledger. Nothing was written. "
+                'Edit the file, or use "dreaming forget".'
+            )
+        edits, redone = reverse(steps, ids, Draft())
         return commit(space, "undo", _decided(space, chosen, "undone"), edits, redone)
 
 

@@ -18,6 +18,10 @@ class LedgerError(DreamingError):
     """The ledger cannot be used."""
 
 
+class DamageError(LedgerError):
+    """Something in the ledger could not be read."""
+
+
 def stale(path: str) -> DreamingError:
     return DreamingError(f'{path} changed since this plan was made. Nothing was written. Run "dreaming run" again.')
 

@@ -27,7 +27,7 @@ def _health(space: Workspace) -> Health:
 
 
 def status(options: Options | None = None, *, acknowledge: bool = False) -> Health:
-    """The health of all projects' runs, as of now. `acknowledge` clears the alarms about transcripts."""
+    """The health of all projects' runs, as of now. `acknowledge` clears the alarms."""
     try:
         with open_workspace(options, writing=False) as space:
             for alarm in pulse.open_alarms(space) if acknowledge else ():

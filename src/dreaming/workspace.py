@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from dreaming import settings
 from dreaming.errors import DreamingError, described
 from dreaming.files import digest, expand
-from dreaming.ledger import database, journal, transcripts
+from dreaming.ledger import transcripts
+from dreaming.ledger.opening import open_ledger
 from dreaming.records.calls import Caps, Failure
 from dreaming.records.contents import Contents
 from dreaming.records.events import Project, stamp
@@ -215,12 +216,8 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
     )
     data, config = _own_folders(options, environ, home)
     try:
-        project = _project(options, home)
-        with ExitStack() as stack:
-            db = stack.enter_context(database.connect(data, durable=writing))
-            if writing or journal.is_unfinished(db):
-                stack.enter_context(journal.lock(data))
-            warnings = journal.recover(db) if journal.is_unfinished(db) else []
+        project, warnings = _project(options, home), list[str]()
+        with open_ledger(data, stamp(now), warnings, writing=writing) as db:
             while warnings and options.warn:
                 options.warn(warnings.pop(0))
             space = Workspace(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--short", is_flag=True, help="One word, for a status line: green, yellow or red.")
-@click.option("--acknowledge", is_flag=True, help="Clear the alarms about the format of transcripts.")
+@click.option("--acknowledge", is_flag=True, help="Clear the alarms about transcripts and a damaged ledger.")
 @common
 def status(console: Console, short: bool, acknowledge: bool) -> None:
     """Say whether the runs are healthy, and how to fix what is not."""

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from dreaming.errors import BusyError, LedgerError
+from dreaming.errors import BusyError, DamageError, LedgerError
 
 FILE = "ledger.sqlite3"
+FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error, UnicodeDecodeError)
 
 # The schema version is the number of migrations applied. A released one is never edited: add the next.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -115,12 +116,12 @@ def flushing(db: sqlite3.Connection) -> Iterator[None]:
         thread.join()
 
 
-def _version(db: sqlite3.Connection) -> int:
+def version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    if _version(db) > len(MIGRATIONS):
+    if version(db) > len(MIGRATIONS):
         raise LedgerError(f"{path} was written by a newer dreaming. It was left as it is. Upgrade dreaming.")
     # SQLite does not wait for another process while it changes the journal mode, and that process will have set it.
     for _ in range(50):
@@ -128,12 +129,17 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
             db.execute("PRAGMA journal_mode = WAL")
             break
         time.sleep(0.05)
-    if _version(db) < len(MIGRATIONS):
+    if version(db) < len(MIGRATIONS):
         with transaction(db):
-            for statements in MIGRATIONS[_version(db) :]:
+            for statements in MIGRATIONS[version(db) :]:
                 for statement in statements:
                     db.execute(statement)
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def may_be_damage(error: Exception) -> bool:
+    codes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in codes
 
 
 @contextmanager
@@ -154,10 +160,12 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
             db.execute("PRAGMA wal_autocheckpoint = 50000")  # 200 MB. Closing does it anyway, and once.
             _migrate(db, path)
             yield db
-    except (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error) as error:
+    except FAULTS as error:
         if "locked" in str(error):
             raise BusyError(f"Another dreaming command is using {path}. Try again when it has finished.") from error
+        if may_be_damage(error):
+            raise DamageError(f"The ledger {path} could not be read: {error}.") from error
         raise LedgerError(
-            f"The ledger {path} failed: {error}. Check the disk. If the file is damaged, move it away and run again: "
-            "memory stays as it is, but earlier changes can no longer be undone."
+            f"The ledger {path} failed: {error}. Nothing is lost. Check that the disk has room and that you may write "
+            "to that folder, and run the command again."
         ) from error

@@ -52,7 +52,9 @@ def drop_lock_files(edits: Sequence[Edit]) -> None:
     """Those that a killed process of ours left behind."""
     for lock in _locks(edits):
         with suppress(OSError):
-            if lock.is_file() and lock.read_bytes() == _OURS:
+            if lock.is_file() and not lock.stat().st_size:  # Not yet signed, or another's, who lets go in this time.
+                time.sleep(WAIT)
+            if lock.is_file() and _OURS.startswith(lock.read_bytes()):
                 lock.unlink()
 
 

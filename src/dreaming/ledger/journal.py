@@ -26,6 +26,9 @@ WAIT = 10.0  # Seconds.
 @contextmanager
 def lock(folder: Path, wait: float | None = None) -> Iterator[None]:
     """SQLite's lock on an empty database: it works on every system, which frees it when its process dies."""
+    with suppress(OSError):
+        if (folder / "lock").stat().st_size:  # Whatever was written there, it is no database of ours.
+            os.truncate(folder / "lock", 0)
     with closing(
         sqlite3.connect(folder / "lock", timeout=WAIT if wait is None else wait, isolation_level=None)
     ) as held:

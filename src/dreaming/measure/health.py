@@ -1,4 +1,4 @@
-"""Health, worked out from the ledger and the clock. Only a drift alarm outlasts its cause."""
+"""Health, worked out from the ledger and the clock. Only an alarm outlasts its cause."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -184,7 +184,7 @@ def _spending(facts: Facts) -> Iterator[Reason]:
 
 def _transcripts(facts: Facts) -> Iterator[Reason]:
     for alarm in facts.alarms:
-        yield Reason("transcript_drift", "red", f"{alarm.at[:10]}: {alarm.message}", "dreaming status --acknowledge")
+        yield Reason(alarm.code, "red", f"{alarm.at[:10]}: {alarm.message}", "dreaming status --acknowledge")
     if facts.expiring:
         message = f"Claude Code will soon delete {count(facts.expiring, 'transcript')} that no run has read."
         yield Reason("transcripts_expiring", "yellow", message, facts.rerun())

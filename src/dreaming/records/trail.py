@@ -112,6 +112,7 @@ class Alarm(Struct, frozen=True):
     at: str
     message: str
     acknowledged: bool = False
+    code: str = "transcript_drift"
 
 
 class Recall(Struct, frozen=True):

@@ -26,7 +26,7 @@ class Reader(Protocol):
         """
 
 
-class _Blocks:
+class Blocks:
     """A file from its current position, in blocks that end where a line does."""
 
     def __init__(self, file: BinaryIO, size: int) -> None:
@@ -56,7 +56,7 @@ def _digest(file: BinaryIO, offset: int) -> str:
 
 def peek(reader: Reader, path: Path) -> Origin:
     with path.open("rb") as file:
-        return reader.origin(_Blocks(file, 2048), path)
+        return reader.origin(Blocks(file, 2048), path)
 
 
 def read_from(reader: Reader, path: Path, cursor: Cursor, waiting: Sequence[Call]) -> tuple[Trace, Cursor, bool]:
@@ -69,7 +69,7 @@ def read_from(reader: Reader, path: Path, cursor: Cursor, waiting: Sequence[Call
             and cursor.digest == _digest(file, cursor.offset)
         )
         file.seek(cursor.offset if resumed else 0)
-        blocks = _Blocks(file, _BLOCK)
+        blocks = Blocks(file, _BLOCK)
         trace = reader.parse(blocks, waiting if resumed else (), path)
         offset = file.tell() - (blocks.unended if trace.counts.get("unfinished") else 0)
         end = Cursor(status.st_size, status.st_mtime_ns, offset, _digest(file, offset), reader.REVISION)
