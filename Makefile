@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The semantic extra is kept apart, so that the product can be tested both with and without it.
 SEMANTIC := .venv/semantic
 
-.PHONY: check demo bench format schema
+.PHONY: check demo bench fuzz format schema
 
 check: $(SEMANTIC)/.ready
 	$(BIN)/ruff check .
@@ -25,6 +25,11 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
 	$(BIN)/python bench/scale.py
+
+fuzz: $(READY)
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python tests/fuzzing.py 20
+	$(BIN)/python tests/fuzzing.py --slow
 
 format: $(READY)
 	$(BIN)/ruff format .

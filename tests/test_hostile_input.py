@@ -1,12 +1,18 @@
 """No transcript and no memory file, however odd, ends in a traceback."""
 
+import os
 from contextlib import suppress
 from itertools import count
+from random import Random
 
+import agents
+import fuzzing
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import dreaming
+from dreaming.transcripts import codex, documents
 
 PIECES = (
     'use|never|always|not|pnpm|npm|before you|from now on|,|.|:|?|`|```|"|(|\n|\r|and|test|/|--x|é|😀|\0|@a.md|<!--|-|#'
@@ -47,3 +53,71 @@ def test_any_history_is_dreamed_applied_and_undone(machine, texts, error, fields
     dreaming.why(memory, machine.options())
     machine.undo()
     assert machine.snapshot() == before
+
+
+@pytest.mark.parametrize("group", fuzzing.GROUPS)
+def test_each_parser_takes_its_sample_cut_and_spliced(machine, group):
+    random, found = Random(group), fuzzing.GROUPS[group](machine)
+    for seed, target in found.values():
+        data = seed
+        for turn in range(24):
+            target(data)
+            data = data if turn % 4 else seed
+            at = random.randrange(len(data) + 1)
+            data = data[:at] + random.choice(fuzzing.PIECES).encode() + data[at + random.choice((0, 1, 9)) :]
+    assert found
+
+
+@pytest.mark.parametrize("opened", ["```\n", "<!-- later\n"])
+def test_no_lesson_is_written_where_it_would_not_be_read(machine, opened):
+    machine.write(machine.index, opened)
+    machine.hears_rules(1)
+    machine.run()
+    assert ("not closed" in machine.cli("apply", "--all").stderr, machine.index.read_text()) == (True, opened)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("a." * 9000 + "a = 1", "dots"), ("a = " + "[" * 5000, "nested"), ("\n" * 2**21, "1 MB")],
+    ids=len,
+)
+def test_settings_past_a_limit_are_refused(machine, text, cause):
+    machine.write(".dreaming.toml", text)
+    assert cause in machine.cli("check").stderr
+
+
+@pytest.mark.parametrize("make", [agents.LaterCodex, agents.Gemini])
+def test_a_session_past_the_limit_is_named(machine, monkeypatch, make):
+    (agent := make(machine)).save(("says", "Mine. " * 20_000))
+    machine.hears_rules(1)
+    for module in (codex, documents):
+        monkeypatch.setattr(module, "MAX_SESSION", 100_000)
+    assert any(str(agent.path) in each and "holds over" in each for each in machine.mine().warnings)
+
+
+def test_text_that_would_take_a_careless_parser_hours_is_read(machine):
+    laughs = "a0: &a0 [ha]\n" + "".join(f"a{at + 1}: &a{at + 1} [{f'*a{at}, ' * 9}]\n" for at in range(30))
+    heads = (laughs, f"a: &a {'ha ' * 20_000}\n" + f"b: [{'*a, ' * 50_000}]\n", f"a: {'[' * 3000}\n")
+    for at, head in enumerate(heads):
+        machine.write(machine.vault / f"{at}.md", f"---\nname: n{at}\n{head}---\n\nA note.\n")
+    machine.note("long", "A note.\n\n" + "\n\n".join(each * 10_000 for each in ("[[", "](", "- ", "`", "<<<<<<< \n")))
+    assert len({each.path for each in machine.check()}) >= 3
+
+
+ELSEWHERE = (".claude/settings.json", ".claude/CLAUDE.md", ".claude/rules/a.md", ".claude/projects/a/b.jsonl")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes.")
+@pytest.mark.parametrize("loops", [False, True])
+def test_no_pipe_and_no_loop_of_links_hangs_a_command(machine, store, loops):
+    machine.hears_rules(2)
+    machine.apply(machine.run().changes[0].id)
+    own = [each for each in machine.snapshot() if each.is_file() and "backup" not in str(each)]
+    own += [machine.project / each for each in ("CLAUDE.md", ".git/config", ".claude/settings.json", "package.json")]
+    for path in {*own, *(machine.home / each for each in ELSEWHERE), machine.ledger / "health.json"}:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.symlink_to(path) if loops else os.mkfifo(path)
+    (store.folder / "around").symlink_to(store.folder)
+    results = [machine.cli(*each.split()) for each in ("status", "run", "check", "apply --all", "undo", "measure")]
+    assert (results[2].exit_code != 0, str(store.folder) in results[2].output) == (True, True)

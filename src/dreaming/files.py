@@ -14,6 +14,7 @@ from dreaming.errors import DreamingError
 from dreaming.records.changes import Edit
 
 MAX_BYTES = 16 * 2**20
+MAX_TOML, MAX_DOTS = 2**20, 500
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -51,6 +52,21 @@ def read_input(name: str) -> str:
     if len(data) > MAX_BYTES:
         raise DreamingError(f"{name} is over {MAX_BYTES >> 20} MB. Nothing was done. Check that it is the right file.")
     return decode(data)
+
+
+def parse_toml(data: bytes) -> dict[str, Any]:
+    """Raises ValueError."""
+    import tomllib
+
+    if len(data) > MAX_TOML:
+        raise ValueError(f"it is over {MAX_TOML >> 20} MB")
+    # Each dot in a key is a level, and the parser's time grows with their square.
+    if any(line.count(b".") > MAX_DOTS for line in data.splitlines()):
+        raise ValueError(f"a line has over {MAX_DOTS} dots")
+    try:
+        return tomllib.loads(decode(data))
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
 
 
 def digest(data: bytes | None) -> str:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dreaming.errors import DreamingError
-from dreaming.files import decode, read_bytes, real
+from dreaming.files import parse_toml, read_bytes, real
 from dreaming.records.autonomy import Mode, Rules
 from dreaming.records.calls import Caps, Profile
 from dreaming.records.evals import EvalSettings
@@ -105,13 +105,11 @@ def _check_mode(mode: str, place: object) -> None:
 def _read(path: Path) -> dict[str, object]:
     if not (data := read_bytes(path)):
         return {}
-    import tomllib
-
     try:
-        values = tomllib.loads(decode(data))
+        values = parse_toml(data)
         _check_keys(values, Settings, "", path)
         _check_mode(msgspec.convert(values, Settings).mode, path)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise DreamingError(f"{path}: {str(error).replace('$.', '')}. Nothing was done. Correct the file.") from error
     return values
 

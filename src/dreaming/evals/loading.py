@@ -1,7 +1,6 @@
 """Reading task files."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -9,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft, decode, expand, read_bytes
+from dreaming.files import Draft, expand, parse_toml, read_bytes
 from dreaming.records.evals import EvalSettings, Task
 from dreaming.records.firing import compiled
 
@@ -43,8 +42,8 @@ def _faults(task: Task) -> Iterator[str]:
 
 def _task(path: Path, home: Path) -> Task:
     try:
-        task = msgspec.convert(tomllib.loads(decode(read_bytes(path) or b"")), Task)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        task = msgspec.convert(parse_toml(read_bytes(path) or b""), Task)
+    except (ValueError, msgspec.ValidationError) as error:
         raise DreamingError(f"{path}: {str(error).replace('$.', '')}. Nothing was run. Correct the file.") from error
     task = replace(task, id=task.id or path.stem, project=task.project and str(expand(task.project, home, path.parent)))
     gone = [f"its project, {task.project}, is not a folder"] * bool(task.project and not Path(task.project).is_dir())

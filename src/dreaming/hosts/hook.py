@@ -48,11 +48,10 @@ def _now() -> str:
 
 
 def _read(*parts: str) -> str:
-    try:
-        with open(os.path.join(*parts), encoding="utf-8", errors="replace") as file:
-            return file.read()
-    except FileNotFoundError:
+    if not os.path.isfile(path := os.path.join(*parts)):  # A pipe would never end.
         return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
 
 
 def _put(path: str, record: object, flag: int) -> None:

@@ -26,11 +26,8 @@ def _tokens(text: str) -> list[re.Match[str]]:
 def load(text: str) -> object:
     """Raises ValueError."""
     words = [each[1] for each in _tokens(text)]
-    kept = (
-        word
-        for word, after in zip(words, [*words[1:], ""], strict=False)
-        if (word, after) not in ((",", "}"), (",", "]"))
-    )
+    around = zip(["", *words], words, [*words[1:], ""], strict=False)
+    kept = (word for before, word, after in around if word != "," or after not in ("}", "]") or before in "{[")
     return json.loads(" ".join(kept))
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b\d\.)\s+|\n|\
 _JOINT = re.compile(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
 _OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
 _NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
-_LONGEST = 240
+_LONGEST, _LONGEST_SENTENCE, _MOST_JOINTS = 240, 2000, 40
 
 
 class Clause(Struct, frozen=True, dict=True, cache_hash=True):
@@ -99,7 +100,7 @@ def _parts_ways(left: str, joint: str, right: str) -> bool:
 
 def _split(sentence: str) -> Iterator[str]:
     start = 0
-    for joint in () if foreign(sentence) else _JOINT.finditer(sentence):
+    for joint in () if foreign(sentence) else islice(_JOINT.finditer(sentence), _MOST_JOINTS):
         if _parts_ways(sentence[start : joint.start()], joint[0], sentence[joint.end() :]):
             yield sentence[start : joint.start()]
             start = joint.end()
@@ -144,5 +145,6 @@ def parse(text: str, sentence: str = "") -> Clause:
 def clauses(message: str) -> tuple[Clause, ...]:
     """The clauses that the person wrote themselves."""
     sentences = (part.strip() for part in _SENTENCE_END.split(own_words(message).replace("\u2019", "'")))
-    found = (parse(text.strip(), sentence) for sentence in sentences for text in _split(sentence))
-    return tuple(clause for clause in found if clause.terms and len(clause.text) <= _LONGEST)
+    texts = ((text.strip(), each) for each in sentences if len(each) <= _LONGEST_SENTENCE for text in _split(each))
+    found = (parse(text, sentence) for text, sentence in texts if len(text) <= _LONGEST)
+    return tuple(clause for clause in found if clause.terms)

@@ -16,20 +16,20 @@ UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
 TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
 
 _OURS = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
-_SPAN = re.compile(r"(`+)(.+?)\1", re.DOTALL)
+_SPAN = re.compile(r"(`{1,4})(.+?)\1", re.DOTALL)
 _URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
 _FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 _PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)")
 _NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)")
 _ABBREVIATION = re.compile(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
-_LIST_NUMBER = re.compile(r"(?m)^\s*\d{1,2}[.)] |\(\d\) ")
+_LIST_NUMBER = re.compile(r"(?m)^[ \t]*\d{1,2}[.)] |\(\d\) ")
 _PIECES = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
 _PLACEHOLDER = re.compile(r"\{\w+\}|N|ID|NUMBER|NAME|OWNER|REPO|SHA")
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 # What ccgm's guard counts as a fact, and also code spans and links between notes.
 _FACTS = re.compile(
-    r"""\[\[([^\]\n]+)\]\]|`([^`\n]+)`|"([^"\n]{2,80})"|"""
+    r"""\[\[([^][\n]+)\]\]|`([^`\n]+)`|"([^"\n]{2,80})"|"""
     r"(\b\w+(?:[_./-]\w+)+|\b[A-Z][a-z]+(?: [A-Z][a-z]+)+|\b[A-Z]{2,}\b|\b\d{2,}\b)"
 )
 

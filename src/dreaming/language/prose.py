@@ -4,7 +4,7 @@ import re
 
 from dreaming.language.vocabulary import cue, has
 
-_BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.*?</\2>|\[Pasted text[^\]]*\]', re.DOTALL)
+_BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
 _QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
 _MACHINE_LINE = re.compile(
     r"^\s*[>$|{}\[#@+\u23fa\u23bf\u2502\u276f]"  # Quoted, a prompt, data, a diff, or copied from an agent's screen.

@@ -27,7 +27,7 @@ _NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]+): (?
 _NO_TASK = re.compile(r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)", re.I)
 _NO_ENDPOINT = re.compile(r"(?:HTTP(?:/[\d.]+)?|error|code|status)\W{1,3}40[45]|40[45] (?:Not Found|Method)", re.I)
 _ANY_OF_THESE = Sieve(each.pattern for each in (_NO_PATH, _NO_FILE, _NO_FLAG, _NO_PROGRAM, _NO_TASK, _NO_ENDPOINT))
-_ENDPOINT = re.compile(r"(?:https?://)?[\w{}$.:-]*(?:/[\w{}$.-]+)+")
+_ENDPOINT = re.compile(r"(?:https?://)?[\w{}$.:-]{0,255}+(?:/[\w{}$.-]+)+")
 _ID = re.compile(r"(?<=/)(?:\d+|[0-9a-f-]{7,}|\$\{?\w+\}?)(?=/|$)")
 
 

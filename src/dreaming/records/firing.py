@@ -41,7 +41,7 @@ def fires(kind: str, value: str, text: str) -> bool:
         return " ".join(value.lower().split()) in " ".join(text.lower().split())
     if kind == "command_prefix":
         return bool(re.search(rf"(?<![\w-]){re.escape(' '.join(value.split()))}(?![\w-])", " ".join(text.split())))
-    paths = (word.rstrip(".?!").split("/") for word in re.findall(r"""[^\s"'`(),;:<>=]+""", text))
+    paths = (word.rstrip(".?!").split("/")[-60:] for word in re.findall(r"""[^\s"'`(),;:<>=]+""", text))
     tails = ("/".join(parts[start:]) for parts in paths for start in range(len(parts)))
     glob = value.removeprefix("**/").removeprefix("./").rstrip("/")
     return any(fnmatchcase(tail, glob) or fnmatchcase(tail, f"{glob}/*") for tail in tails)

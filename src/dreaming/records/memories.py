@@ -22,7 +22,7 @@ LABEL = re.compile(rf"(?:{WHY}|{HOW})\s*")
 
 TRIGGER = re.compile(r"(?i)\W*(?:when|whenever|before|after|on|if|while|use when|during|once)\b")
 
-_LINK = re.compile(r"```.*?```|`[^`\n]*`|\[\[(?:[\w-]+:(?=\S))?([^\]|#\n]+)[^\]\n]*\]\]", re.DOTALL)
+_LINK = re.compile(r"```.*?```|`[^`\n]*`|\[\[(?:[\w-]+:(?=\S))?([^][|#\n]++)[^][\n]*\]\]", re.DOTALL)
 _GIST = 300
 _IMPORTANT = 7
 

@@ -2,6 +2,7 @@
 
 import re
 
+MAX_YAML = 16_000  # Characters. Aliases can make a longer block into gigabytes, so that is read line by line.
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _SIMPLE = re.compile(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
 _FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
@@ -30,6 +31,8 @@ def _parsed(source: str) -> list[tuple[str, object]] | None:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
+    if len(source) > MAX_YAML:
+        return None
     try:
         loaded = YAML(typ="base", pure=True).load(source)
     except (YAMLError, RecursionError):

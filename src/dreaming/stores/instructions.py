@@ -87,7 +87,7 @@ class Instructions(Store):
         block = self._own_block(file)
         last = max((index for index in block if file.lines[index].lstrip().startswith(("-", "*"))), default=None)
         after = next((rule.end for rule in markdown.parse(file.text).rules if rule.start == last), block.stop)
-        file.insert(after, f"- {_line(change)}")
+        markdown.insert(file, after, f"- {_line(change)}")
         file.save()
 
     def can(self, op: Op, memory: Memory) -> bool:

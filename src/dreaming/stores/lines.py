@@ -10,7 +10,7 @@ from dreaming.files import Draft
 from dreaming.records.contents import Defect
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_CONFLICT = re.compile(r"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 
 def split(text: str) -> list[str]:
@@ -26,7 +26,7 @@ def fault_in(data: bytes) -> tuple[int, str] | None:
         text = "\0"
     if "\0" in text:
         return 1, "is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8."
-    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)):
+    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)) and text.rfind("\n>>>>>>> ") > conflict.start():
         return text.count("\n", 0, conflict.start()) + 1, "has merge-conflict markers. Resolve the conflict first."
     return None
 
@@ -47,7 +47,7 @@ def _read(data: bytes) -> tuple[tuple[str, ...], str] | str:
 class Lines:
     def __init__(self, path: Path, draft: Draft) -> None:
         data = draft.read(path) or b""
-        self._path, self._draft = path, draft
+        self.path, self._draft = path, draft
         self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         if isinstance(found := _read(data), str):
             raise DreamingError(f"{path} {found}")
@@ -70,4 +70,4 @@ class Lines:
         self.insert(len(self.lines), *[""] * bool(self.lines and self.lines[-1].strip()), *new)
 
     def save(self, *, shared: bool = True, guard: str = "") -> None:
-        self._draft.write(self._path, self._bom + self.text.encode(), shared=shared, guard=guard)
+        self._draft.write(self.path, self._bom + self.text.encode(), shared=shared, guard=guard)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.errors import DreamingError
 from dreaming.language.redaction import redact
 from dreaming.records.memories import Memory
 from dreaming.records.signals import short_id
 from dreaming.stores.frontmatter import split_frontmatter
+from dreaming.stores.lines import Lines
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -109,6 +111,14 @@ def parse(text: str) -> Document:
                 rules.append(Rule(token.content.strip(), heading, start, end, anchors=True))
         previous = token.type
     return Document(tuple(rules), frozenset(code), tuple(name[1:] for name in imports))
+
+
+def insert(file: Lines, at: int, line: str) -> None:
+    """A list item, where it will be read as one."""
+    above = "".join(file.lines[:at])
+    if re.search("```|~~~|<", above) and [each.text for each in parse(f"{above}\n\n- ours").rules[-1:]] != ["ours"]:
+        raise DreamingError(f"{file.path} has a code block or a comment that is not closed by line {at}. Close it.")
+    file.insert(at, line)
 
 
 def inert(text: str) -> str:

@@ -17,7 +17,7 @@ from dreaming.tidy.survey import NothingToDoError, Survey
 _NAMED = 30  # Entries that a message names.
 _TORN = 5
 _ENOUGH = 4  # Terms of a line that has nothing in common with its note.
-_LINK = re.compile(r"`[^`]*`|\[\[([^\]\s|#][^\]|#]*)[^\]]*\]\]|\]\((?:\./)?([\w.-]+\.md)\)")
+_LINK = re.compile(r"`[^`]*`|\[\[([^][\s|#][^][|#]*+)[^][]*\]\]|\]\((?:\./)?([\w.-]+\.md)\)")
 
 
 def _on_line(survey: Survey, kind: Flaw, entry: Listing, message: str, repair: Repair, *, sure: bool = True) -> Issue:

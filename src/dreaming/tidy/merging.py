@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -29,7 +30,7 @@ def _joined(kept: str, other: str) -> str:
         new = _new(body, [each for old in blocks for each in sentences(LABEL.sub("", old))])
         if not new or re.fullmatch(r"#+ .*", block):
             continue
-        text = body if re.search(r"(?m)^\s*(?:[-*+|]|\d+\.|```)", body) else " ".join(new)
+        text = body if re.search(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)", body) else " ".join(new)
         labelled = [at for at, old in enumerate(blocks) if LABEL.match(old)]
         if not label:
             blocks.insert(next(iter(labelled), len(blocks)), text)
@@ -62,7 +63,7 @@ def _is_mergeable(kept: Memory, others: Sequence[Memory]) -> bool:
     return not (
         any(each.resists("merge") or each.anchors or each.read_only for each in others)
         or any(MARK in each.text + each.summary for each in (kept, *others))
-        or any(opposed(one, other) for each in others for one in claims(kept) for other in claims(each))
+        or any(opposed(one, other) for each in others for one, other in product(set(claims(kept)), set(claims(each))))
     )
 
 

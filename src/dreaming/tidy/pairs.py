@@ -21,7 +21,7 @@ _MEANING = 0.05  # Added to a score of meaning, which nominates a little earlier
 _AGREEMENT = 0.15  # Added to the mean of the two: together they say more than either.
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`\[])|\n\s*(?:[-*+] |\d+\. |\n)")
 _ASIDE = re.compile(
-    r"(?s)```.*?(?:```|\Z)|<!--.*?-->|\[\[[^\]\n]*\]\]|(?m:^#+ [^\n]*$)"
+    r"(?s)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|\[\[[^][\n]*\]\]|(?m:^#+ [^\n]*$)"
     rf"|(?:{WHY}|{HOW}|\*\*(?:Why|How to apply|Contested)).*?(?:\n\n|\Z)"
 )
 

@@ -1,6 +1,7 @@
 """Codex's rollouts: one record a line, compressed once they are a week old."""
 
 import io
+import math
 import re
 import shlex
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from dreaming.records.events import Action, Origin, Trace, Usage
-from dreaming.transcripts.documents import Builder, Json, folder, loaded, number, prose, table, text
+from dreaming.transcripts.documents import MAX_SESSION, Builder, Json, folder, lines, loaded, number, prose, table, text
 
 REVISION = 1
 ZSTD = b"\x28\xb5\x2f\xfd"
@@ -25,12 +26,13 @@ _PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
 def _lines(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         if file.peek(4)[:4] != ZSTD:
-            yield from file
+            yield from lines(file, math.inf)
             return
         import zstandard
 
         try:
-            yield from io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
+            unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            yield from lines(io.BufferedReader(unpacked), MAX_SESSION)
         except zstandard.ZstdError as error:
             raise OSError(str(error)) from error
 

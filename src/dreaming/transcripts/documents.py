@@ -1,20 +1,24 @@
 """What the readers of whole sessions share. Their agents rewrite, move or compress a session, so no cursor fits."""
 
 import codecs
+import io
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from dreaming.records.events import Action, Call, Event, Origin, Outcome, Remark, Trace, Turn, Usage, Via, instant
 from dreaming.transcripts.claude_code.speech import typed_text
+from dreaming.transcripts.reader import Blocks
 
 Json = Mapping[str, Any]
 
+MAX_SESSION = 2**30  # Of one that must be unpacked, or held in memory.
+_TOO_LARGE = f"it holds over {MAX_SESSION >> 30} GB"
 _TARGETS = ("command", "cmd", "file_path", "filePath", "absolute_path", "dir_path", "path", "url")
 
 
@@ -25,6 +29,19 @@ class DocumentReader(Protocol):
 
     def trace(self, path: Path) -> Trace:
         """Not yet redacted. Like `origin`, it raises OSError if the session cannot be read."""
+
+
+def lines(file: BinaryIO, most: float) -> Iterator[bytes]:
+    for block in Blocks(file, 2**16):
+        if (most := most - len(block)) < 0:
+            raise OSError(_TOO_LARGE)
+        yield from io.BytesIO(block)
+
+
+def contents(path: Path) -> bytes:
+    if path.stat().st_size > MAX_SESSION:
+        raise OSError(_TOO_LARGE)
+    return path.read_bytes()
 
 
 def table(value: object) -> Json:

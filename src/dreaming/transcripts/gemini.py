@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.records.events import Action, Origin, Trace, Usage
-from dreaming.transcripts.documents import Builder, Json, folder, loaded, number, prose, table, tables, text
+from dreaming.transcripts.documents import Builder, Json, contents, folder, loaded, number, prose, table, tables, text
 
 REVISION = 1
 
@@ -26,7 +26,7 @@ _NOT_TYPED = re.compile(r"\s*(?:/\w|\?|System: |I ran the following shell comman
 
 def _small(path: Path) -> bytes:
     try:
-        return path.read_bytes() if path.is_file() else b""
+        return contents(path) if path.is_file() else b""
     except OSError:
         return b""
 
@@ -80,7 +80,7 @@ def _call(built: Builder, call: Json) -> None:
 
 
 def trace(path: Path) -> Trace:
-    built, data = Builder(_ACTIONS), path.read_bytes()
+    built, data = Builder(_ACTIONS), contents(path)
     whole = loaded(data)
     head, messages = _replayed([whole] if whole else built.records(io.BytesIO(data)))
     built.delegated = head.get("kind") == "subagent"

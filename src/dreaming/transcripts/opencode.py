@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dreaming.records.events import Action, Origin, Trace, Usage
-from dreaming.transcripts.documents import Builder, Json, folder, loaded, number, table, tables, text
+from dreaming.transcripts.documents import Builder, Json, contents, folder, loaded, number, table, tables, text
 
 REVISION = 1
 
@@ -49,7 +49,7 @@ def sessions(path: Path) -> list[tuple[str, int, int]]:
 
 def _session(path: Path) -> Json:
     if not path.parent.is_file():
-        found = table(loaded(path.read_bytes()))
+        found = table(loaded(contents(path)))
         return {**found, "parent_id": found.get("parentID"), "time_created": table(found.get("time")).get("created")}
     with _opened(path.parent) as db:
         found = dict(db.execute("SELECT * FROM session WHERE id = ?", (path.name,)).fetchone() or {})
@@ -69,7 +69,7 @@ def _messages(path: Path, built: Builder) -> list[tuple[Json, list[Json]]]:
 
         def inside(kind: str, name: object) -> list[Json]:
             files = sorted((path.parent.parent.parent / kind / os.path.basename(folder(name))).glob("*.json"))
-            return list(built.records(each.read_bytes() + b"\n" for each in files if each.is_file()))
+            return list(built.records(contents(each) + b"\n" for each in files if each.is_file()))
 
         return [(each, inside("part", each.get("id"))) for each in inside("message", path.stem)]
     parts: dict[str, list[Json]] = defaultdict(list)

@@ -10,14 +10,14 @@ from pathlib import Path
 from dreaming.records.events import Origin, Project
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
-_REMOTE = re.compile(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
-_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+(.+)")
+_REMOTE = re.compile(r'^[ \t]*\[remote "([^"]+)"\][^[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
+_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]{2,}+)(?::\d+(?=/))?[:/]+(.+)")
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "trunk", "develop", "dev"}
 
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text("utf-8", errors="replace").strip() if path.is_file() else ""
+        return path.read_text("utf-8", errors="replace").replace("\0", "").strip() if path.is_file() else ""
     except OSError:
         return ""
 

@@ -21,7 +21,7 @@ _SETTINGS = ".etienne/dreaming.settings.json"
 _FEEDBACK = ".agent/wiki/dreaming-feedback"
 _WORDS: dict[str, Word] = {"good": "good", "bad": "bad", "deepen": "deepen"}
 _STATUSES: dict[str, Word] = {"deprecated": "bad", "investigating": "deepen"}
-_LINE = re.compile(r"(?m)^\s*[-*] \*\*(.+)\*\* \(([^()]*)\) *[—\u2013-]+ *(\w+)")
+_LINE = re.compile(r"(?m)^[ \t]*[-*] \*\*(.+)\*\* \(([^()]*)\) *[—\u2013-]+ *(\w+)")
 
 
 class _Settings(Struct, rename="camel"):

@@ -78,7 +78,7 @@ def _append(index: Lines, line: str, heading: str = "") -> None:
     heads = [at for at, text in enumerate(index.lines) if text.startswith("#")] if heading else []
     own = next((at for at in heads if index.lines[at].strip("# \r\n").lower().removesuffix("s") == heading), None)
     end = next((at for at in heads if heading and own is not None and at > own), len(index.lines))
-    index.insert(next((number for number in range(end, 0, -1) if index.lines[number - 1].strip()), 0), line)
+    markdown.insert(index, next((at for at in range(end, 0, -1) if index.lines[at - 1].strip(" \t\r\n")), 0), line)
     index.save()
 
 

@@ -8,6 +8,9 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
+from dreaming.errors import DreamingError
+from dreaming.files import read_bytes
+
 _LONGEST = 200
 _DAYS_KEPT = 30
 
@@ -19,9 +22,9 @@ def config_folder(home: Path, environ: Mapping[str, str]) -> Path:
 def days_kept(claude: Path) -> float:
     """How long Claude Code leaves a transcript after its last write."""
     try:
-        days = json.loads((claude / "settings.json").read_bytes())["cleanupPeriodDays"]
+        days = json.loads(read_bytes(claude / "settings.json") or b"")["cleanupPeriodDays"]
         return min(max(0, days), 100_000) if type(days) is int else _DAYS_KEPT
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+    except (DreamingError, ValueError, LookupError, TypeError, RecursionError):
         return _DAYS_KEPT
 
 

@@ -22,7 +22,9 @@ _STOPPED = re.compile(
 )
 _REASON = re.compile(r"[Tt]he user said:(.*?)(?:\n\nNote: The user's next message.*)?\Z", re.DOTALL)
 _ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
-_PAIR = re.compile(r'"(.{1,2000}?)"="(.*?)"(?=, "|\. You can now|\.?\s*\Z| user notes| selected preview)', re.DOTALL)
+_PAIR = re.compile(
+    r'"(?>(.{1,2000}?)"=")(.{0,20000}?)"(?=, "|\. You can now|\.?\s*\Z| user notes| selected preview)', re.DOTALL
+)
 
 
 def is_human(origin: Source | str | None) -> bool:
