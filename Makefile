@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The semantic extra is kept apart, so that the product can be tested both with and without it.
 SEMANTIC := .venv/semantic
 
-.PHONY: check demo bench fuzz format schema
+.PHONY: check wheel demo bench fuzz format schema
 
 check: $(SEMANTIC)/.ready
 	$(BIN)/ruff check .
@@ -12,6 +12,9 @@ check: $(SEMANTIC)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+wheel: $(READY)
+	$(BIN)/python tests/installing.py --all
 
 demo: $(READY)
 	$(BIN)/dreaming demo

@@ -1,8 +1,4 @@
-import os
 import re
-import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -160,13 +156,3 @@ def test_the_readme_shows_the_demos_real_output(machine):
     before = machine.snapshot()
     assert shown in machine.cli("demo").stdout
     assert (machine.snapshot(), machine.ledger.exists()) == (before, False)
-
-
-def test_the_demo_runs_from_the_wheel_alone(machine):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", machine.folder]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    zipfile.ZipFile(next(machine.folder.glob("*.whl"))).extractall(machine.folder / "site")
-    machine.env["PYTHONPATH"] = str(machine.folder / "site")
-    result = machine.process("demo", code="import dreaming.cli.main as m; print(m.__file__); m.main()")
-    assert result.stdout.startswith(os.fspath(machine.folder / "site"))
-    assert (result.returncode, "Every byte is as it was before." in result.stdout) == (0, True)

@@ -9,7 +9,7 @@ import pytest
 from doubles import NOTHING, Fails
 
 import dreaming
-from dreaming.ledger import database
+from dreaming.ledger import database, transcripts
 
 SMALL = "[models.anthropic]\ncontext = 4096\n"
 TOPICS = ("invoices", "avatars", "webhooks", "coupons")
@@ -343,6 +343,7 @@ def test_a_ledger_of_the_first_schema_keeps_its_changes_and_their_undo(machine):
     before, changes = machine.snapshot(), machine.run().changes
     machine.apply()
     with closing(sqlite3.connect(machine.ledger / database.FILE)) as db, db:
+        heads = transcripts.heads(db)
         for name, data in db.execute("SELECT id, proposal FROM changes").fetchall():
             old = json.loads(data)
             old["change"] = {
@@ -350,9 +351,10 @@ def test_a_ledger_of_the_first_schema_keeps_its_changes_and_their_undo(machine):
             }
             old["change"]["retires"] = next(iter(old["change"]["retires"]), None)
             db.execute("UPDATE changes SET proposal = ? WHERE id = ?", (json.dumps(old).encode(), name))
-        db.executescript(
-            "".join(f"DROP TABLE {name};" for name in ("calls", "lessons", "reflected", "findings", "vectors", "trail"))
-        )
+        later = ("calls", "lessons", "reflected", "findings", "vectors", "trail", "notebooks")
+        db.executescript("DROP INDEX transcripts_by_project;" + "".join(f"DROP TABLE {name};" for name in later))
+        db.execute("UPDATE transcripts SET head = CAST(json_remove(CAST(head AS TEXT), '$.outline') AS BLOB)")
         db.execute("PRAGMA user_version = 1")
     assert {each.retires for each in machine.undo().changes} == {each.retires for each in changes} != {()}
-    assert machine.snapshot() == before
+    with closing(sqlite3.connect(machine.ledger / database.FILE)) as db:
+        assert (machine.snapshot(), transcripts.heads(db)) == (before, heads)

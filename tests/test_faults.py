@@ -17,7 +17,7 @@ import pytest
 from conftest import RULES
 
 import dreaming
-from dreaming.ledger import database, guards
+from dreaming.ledger import database
 from dreaming.transcripts import reader
 
 resource = pytest.importorskip("resource", reason="These need fork, signals and limits.")
@@ -114,8 +114,7 @@ def by_kill(action, number):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("fails", [by_error, by_ctrl_c, by_kill])
-def test_a_failure_at_every_step_of_an_apply_and_an_undo(machine, planned, monkeypatch, fails):
-    monkeypatch.setattr(guards, "WAIT", 0.05)
+def test_a_failure_at_every_step_of_an_apply_and_an_undo(machine, planned, fails):
     old = machine.snapshot()
     ids = [each.id for each in machine.undo(machine.apply().id).changes]
     machine.apply(*ids)

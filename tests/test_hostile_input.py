@@ -104,6 +104,15 @@ def test_text_that_would_take_a_careless_parser_hours_is_read(machine):
     assert len({each.path for each in machine.check()}) >= 3
 
 
+@pytest.mark.parametrize(
+    "spelled", ["2026-02-01", "2026/2/1 10:00", "'1 Feb 2026'", "February 1st, 2026", "01/02/2026"]
+)
+def test_a_date_is_read_as_people_spell_it_or_else_reported(machine, spelled):
+    machine.write(machine.vault / "a.md", f"---\nname: a\ndescription: A note\nCreated: {spelled}\n---\nA note.\n")
+    found = (machine.mine().memories[0].created, ["date" in each.message for each in machine.check("bad-format")])
+    assert found == (("", [True]) if spelled == "01/02/2026" else ("2026-02-01", []))
+
+
 ELSEWHERE = (".claude/settings.json", ".claude/CLAUDE.md", ".claude/rules/a.md", ".claude/projects/a/b.jsonl")
 
 

@@ -80,7 +80,7 @@ def real(path: Path) -> str:
 
 def expand(name: str, home: Path, base: Path = Path()) -> Path:
     """A path as people write it in settings: from their home folder, or else from `base`."""
-    return home / name[2:] if name.startswith("~/") else base / name
+    return home / name[2:] if name.startswith(("~/", f"~{os.sep}")) else base / name
 
 
 class Draft:

@@ -99,7 +99,8 @@ class _Visit:
         else:
             from subprocess import DEVNULL, Popen
 
-            Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+            apart = 0x208 * (os.name == "nt")  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
+            Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=apart)
 
     def stands(self, item: "Json") -> bool:
         """After an edit by hand, a file is not shown until it is read again. A guard holds while its words do."""

@@ -56,6 +56,10 @@ class Adapter(Struct, frozen=True):
     stop: Callable[[Host, Job], object]
 
 
+def _domain() -> str:
+    return f"gui/{0 if sys.platform == 'win32' else os.getuid()}"
+
+
 def _plist(host: Host, job: Job) -> Path:
     return host.home / "Library/LaunchAgents" / f"{job.name}.plist"
 
@@ -89,8 +93,8 @@ def _set_crontab(host: Host, job: Job, line: str) -> None:
 ADAPTERS: dict[Scheduler, Adapter] = {
     "launchd": Adapter(
         lambda host, job: {_plist(host, job): jobs.launchd(job)},
-        lambda host, job: host.call("launchd", "bootstrap", f"gui/{os.getuid()}", str(_plist(host, job))),
-        lambda host, job: host.call("launchd", "bootout", f"gui/{os.getuid()}/{job.name}", needed=False),
+        lambda host, job: host.call("launchd", "bootstrap", _domain(), str(_plist(host, job))),
+        lambda host, job: host.call("launchd", "bootout", f"{_domain()}/{job.name}", needed=False),
     ),
     "systemd": Adapter(
         _units,

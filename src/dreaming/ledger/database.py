@@ -78,6 +78,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # A head now has an outline of its trace.
         """UPDATE transcripts SET head = CAST(json_set(CAST(head AS TEXT), '$.outline', json_object(
             'session', json_extract(CAST(trace AS TEXT), '$.session'),
+            'agent', json_extract(CAST(trace AS TEXT), '$.agent'),
             'version', json_extract(CAST(trace AS TEXT), '$.version'),
             'counts', json_extract(CAST(trace AS TEXT), '$.counts'),
             'last', json_extract(CAST(trace AS TEXT), '$.events[#-1][2]')
@@ -157,6 +158,7 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
             # A power cut may cost the last traces, which can be read again, but never a decision or a pre-image.
             db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            db.execute(f"PRAGMA fullfsync = {durable:d}")  # Without it, macOS stops at the drive's cache.
             db.execute("PRAGMA wal_autocheckpoint = 50000")  # 200 MB. Closing does it anyway, and once.
             _migrate(db, path)
             yield db

@@ -26,8 +26,13 @@ def _wait_for(path: str, take: Callable[[], bool]) -> None:
 
 
 def _create(lock: Path) -> bool:
-    with suppress(FileExistsError), open(lock, "xb") as file:
-        return bool(file.write(_OURS))
+    with suppress(FileExistsError), open(lock, "xb", buffering=0) as file:
+        try:
+            return bool(file.write(_OURS))
+        except OSError:
+            file.close()
+            lock.unlink()
+            raise
     with suppress(FileNotFoundError):
         if time.time() - lock.stat().st_mtime > _ABANDONED:
             lock.unlink()
@@ -52,9 +57,7 @@ def drop_lock_files(edits: Sequence[Edit]) -> None:
     """Those that a killed process of ours left behind."""
     for lock in _locks(edits):
         with suppress(OSError):
-            if lock.is_file() and not lock.stat().st_size:  # Not yet signed, or another's, who lets go in this time.
-                time.sleep(WAIT)
-            if lock.is_file() and _OURS.startswith(lock.read_bytes()):
+            if lock.is_file() and (signed := lock.read_bytes()) and _OURS.startswith(signed):  # Theirs are empty.
                 lock.unlink()
 
 

@@ -68,9 +68,12 @@ def empty_folder() -> Iterator[Path]:
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """With its children: the program is often a launcher for another."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
+    with suppress(OSError):
+        if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)
+        elif process.poll() is None:
+            taskkill = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
+            subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.kill()
     process.wait()
 

@@ -8,12 +8,21 @@ from dreaming.records.memories import Memory
 from dreaming.repository.history import git
 
 _END = "T23:59:59.999Z"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAMED = re.compile(
+    r"(?:(?P<before>\d\d?)[a-z]{0,2}[ .-]+)?(?P<month>[a-z]{3})[a-z]*[ .,-]+"
+    r"(?:(?P<after>\d\d?)[a-z]{0,2}[ ,]+)?(?P<year>\d{4})"
+)
 
 
 def day(text: str) -> str:
-    """The date that a field starts with, if the year comes first."""
-    found = re.match(r"""["']?(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)""", text.strip())
-    return instant(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")[:10] if found else ""
+    """The date that a field starts with, if the year comes first or the month is named. 01/02 could be either."""
+    text = text.strip().lstrip("\"'").lower()
+    if found := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", text):
+        return instant(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")[:10]
+    if (found := _NAMED.match(text)) and found["month"] in _MONTHS and (number := found["before"] or found["after"]):
+        return instant(f"{found['year']}-{_MONTHS.index(found['month']) + 1:02}-{number:0>2}")[:10]
+    return ""
 
 
 def _blame(path: str) -> dict[int, tuple[str, bool]]:

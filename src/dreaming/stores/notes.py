@@ -19,6 +19,7 @@ from dreaming.stores import dates, frontmatter, markdown
 from dreaming.stores.frontmatter import fields, split_frontmatter
 from dreaming.stores.lines import Lines, split
 
+_DATES = ("updated", "modified", "revised", "created", "captured")
 _WIKILINK = re.compile(r"\[\[(?:[\w-]+:(?=\S))?([^\]|#\n]+)")
 
 
@@ -32,7 +33,7 @@ def described(memory: Memory, meta: Mapping[str, str]) -> Memory:
     successor = meta.get("superseded_by", "").strip("[]\"' ")
     return replace(
         memory,
-        written=_date(meta, "updated", "modified", "revised", "created", "captured"),
+        written=_date(meta, *_DATES),
         created=_date(meta, "created", "captured"),
         pinned=any(meta.get(key, "").lower() in ("true", "yes") for key in ("pinned", "pin")),
         importance=int(importance[0]) if importance else 0,
@@ -65,6 +66,9 @@ def read(store: str, path: Path, text: str, title: str, hook: str) -> tuple[Memo
         and re.match(r"\s*---[ \t]*\n[\w-]+:", text),
         "Its frontmatter is not YAML. A value that has a colon needs quotes.": not is_yaml,
         f"Its type is none of {', '.join(get_args(MemoryType))}.": note.type and note.type not in get_args(MemoryType),
+        "A date in its frontmatter cannot be read, or could be read two ways. Write it as 2026-03-01.": any(
+            re.search(r"\d", meta.get(key, "")) and not dates.day(meta[key]) for key in _DATES
+        ),
         "It has no text.": not note.text,
     }
     return described(note, meta), next((fault for fault, found in faults.items() if found), "")

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dreaming.errors import DreamingError
-from dreaming.files import read_bytes
+from dreaming.files import decode, read_bytes
 
 _LONGEST = 200
 _DAYS_KEPT = 30
@@ -22,9 +22,9 @@ def config_folder(home: Path, environ: Mapping[str, str]) -> Path:
 def days_kept(claude: Path) -> float:
     """How long Claude Code leaves a transcript after its last write."""
     try:
-        days = json.loads(read_bytes(claude / "settings.json") or b"")["cleanupPeriodDays"]
-        return min(max(0, days), 100_000) if type(days) is int else _DAYS_KEPT
-    except (DreamingError, ValueError, LookupError, TypeError, RecursionError):
+        days = json.loads(decode(read_bytes(claude / "settings.json") or b""))["cleanupPeriodDays"]
+        return min(max(0, int(days)), 100_000)
+    except (DreamingError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return _DAYS_KEPT
 
 
