@@ -111,7 +111,7 @@ def test_the_defaults_and_limits_are_the_codes():
 @pytest.mark.parametrize("name", PAGES)
 def test_links_and_named_source_files_lead_somewhere(name):
     for target, anchor in re.findall(
-        r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"(?s)```.*?```", "", PAGES[name])
+        r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"(?ms)```.*?```|^    .*?$", "", PAGES[name])
     ):
         path = (ROOT / name).parent / target if target else ROOT / name
         headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8")) if anchor else ()
