@@ -66,18 +66,17 @@ class Machine:
         return time.perf_counter() - began
 
     def megabytes(self, command: list[str]) -> float:
-        """The sum of each process's own peak, which is at least the peak of their sum."""
-        process, peaks = self.start(command), {}
+        """The most that the processes alive at one time had each ever held, which is at least the peak of their sum."""
+        process, most = self.start(command), 0
         while process.poll() is None:
             try:
                 children = " ".join(path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/children"))
-                for pid in (str(process.pid), *children.split()):
-                    peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
-                    peaks[pid] = peak
+                states = (Path(f"/proc/{pid}/status").read_text() for pid in (process.pid, *children.split()))
+                most = max(most, sum(int(each.split("VmHWM:")[1].split()[0]) for each in states))
             except (OSError, IndexError):
                 pass  # It ended between two reads.
             time.sleep(0.005)
-        return sum(peaks.values()) / 1024 if peaks else float("nan")
+        return most / 1024 or float("nan")
 
     def score(self, command: list[str]) -> dict:
         self.seconds(command)
