@@ -45,7 +45,7 @@ def try_out(requirement, folder):
 def main():
     everything = "--all" in sys.argv
     with tempfile.TemporaryDirectory() as built:
-        for place in (build(Path(built)), *[f"git+{ROOT.as_uri()}"] * everything):
+        for place in (build(Path(built)), *[ROOT.as_uri().replace("file://", "git+file://localhost")] * everything):
             for extras in ("", *[f"[{','.join(EXTRAS)}]"] * everything):
                 with tempfile.TemporaryDirectory() as folder:
                     try_out(f"dreaming{extras} @ {place}", Path(folder).resolve())

@@ -93,14 +93,17 @@ class _Visit:
         if self._started:
             return
         self._started = True
-        if sys.platform == "linux":
+        if sys.platform == "linux":  # Quicker than importing `subprocess`.
             streams = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
-            os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
-        else:
-            from subprocess import DEVNULL, Popen
+            try:
+                os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
+                return
+            except NotImplementedError:  # Conda's Python is built without `setsid`.
+                pass
+        from subprocess import DEVNULL, Popen
 
-            apart = 0x208 * (os.name == "nt")  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
-            Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=apart)
+        apart = 0x208 * (os.name == "nt")  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
+        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=apart)
 
     def stands(self, item: "Json") -> bool:
         """After an edit by hand, a file is not shown until it is read again. A guard holds while its words do."""
