@@ -27,7 +27,7 @@ from dreaming.files import Draft, decode
 from dreaming.hosts import jsonc
 from dreaming.intake import reading
 from dreaming.language import clauses, display, literals, prose, redaction
-from dreaming.mining import commands
+from dreaming.mining import commands, trace
 from dreaming.planning.drafting import named, render
 from dreaming.records.changes import Change
 from dreaming.records.evals import EvalSettings
@@ -106,7 +106,7 @@ def a_message(data):
     text = redaction.redact(decode(data))
     clauses.clauses(prose.own_words(text))
     literals.exact_parts(text)
-    commands.prefix(text)
+    commands.prefix(text[: trace.TARGET])
     assert "\x1b" not in display.safe(display.fenced(display.tamed(display.literal(text))))
 
 

@@ -22,7 +22,9 @@ class Trigger(Struct, frozen=True):
     def fault(self) -> str:
         """Why it cannot be used, or nothing."""
         shortest = 2 if self.kind == "command_prefix" else _SHORTEST
-        if not self.values or not all(shortest <= len(value.strip()) <= _LONGEST for value in self.values):
+        if not self.values or not all(
+            shortest <= len(value.strip()) and len(value) <= _LONGEST for value in self.values
+        ):
             return f"needs values of {shortest} to {_LONGEST} characters"
         if self.kind == "regex" and any(compiled(value) is None for value in self.values):
             return "is not an RE2 pattern"

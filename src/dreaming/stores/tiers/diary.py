@@ -19,7 +19,7 @@ _OURS = "- by: dreaming"
 
 
 def last_dream(store: Path, reading: Reading) -> str:
-    text = re.sub(r"(?s)<!--.*?-->|```.*?```", "", decode(reading.data(store / "memory/DREAMS.md") or b""))
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)|```.*?```", "", decode(reading.data(store / "memory/DREAMS.md") or b""))
     return max(map(instant, re.findall(r"(?m)^## +\[?(\d{4}-\d\d-\d\d)", text)), default="")
 
 
