@@ -43,11 +43,11 @@ schema: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 $(SEMANTIC)/.ready: $(READY)
 	rm -rf $(SEMANTIC)
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["semantic"], sep="\n")' \
-		| $(BIN)/python -m pip install --quiet --target $(SEMANTIC) --requirement /dev/stdin
+		| $(BIN)/python -m pip install --quiet --no-compile --target $(SEMANTIC) --requirement /dev/stdin
 	touch $@

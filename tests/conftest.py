@@ -1,5 +1,6 @@
 """Every test gets a machine of its own: a home, a project and a ledger, and no other environment."""
 
+import gc
 import json
 import os
 import shutil
@@ -22,6 +23,8 @@ from dreaming.transcripts.claude_code.invented import Transcript
 
 # For the semantic extra, which `make` installs beside the environment so that every other test runs without it.
 HUB = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_"))}
+
+gc.set_threshold(200_000)  # As the command does.
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

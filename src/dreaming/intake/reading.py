@@ -119,3 +119,4 @@ def read_all(jobs: Sequence[Job], options: Options) -> Iterator[Job | str]:
             if options.progress:
                 options.progress(done, total)
             yield from found
+        next(results, None)  # Dask complains of one that is left open once its client has closed.
