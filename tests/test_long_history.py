@@ -110,6 +110,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_dask_cluster_gives_the_same_signals_as_one_process(machine):
     machine.hears_rules(4)
     machine.session().runs("make", "boom", failed=True).save(machine.home)
