@@ -1,5 +1,7 @@
 """All of a write or none of it, and undo to the byte."""
 
+import sqlite3
+from contextlib import closing
 from itertools import permutations
 
 import pytest
@@ -155,6 +157,18 @@ def test_a_migration_runs_once_keeps_the_data_and_is_all_or_nothing(machine, pla
     assert [len(dreaming.pending(machine.options())) for _ in range(2)] == [3, 3]
     monkeypatch.setattr(database, "MIGRATIONS", released)
     assert "newer dreaming" in machine.cli("log").stderr
+
+
+def test_traces_from_before_they_named_their_agent_are_migrated(machine):
+    machine.hears_rules(2)
+    lessons = machine.lessons()
+    with closing(sqlite3.connect(machine.ledger / database.FILE)) as db:
+        db.executescript("""
+            DROP TABLE trail; DROP TABLE notebooks; DROP INDEX transcripts_by_project; PRAGMA user_version = 3;
+            UPDATE transcripts SET head = CAST(json_remove(CAST(head AS TEXT), '$.outline') AS BLOB),
+                trace = CAST(json_remove(CAST(trace AS TEXT), '$.agent') AS BLOB);
+        """)
+    assert (machine.lessons(), machine.mine().sessions, list(machine.ledger.glob("damaged-*"))) == (lessons, 4, [])
 
 
 KILLED_WHILE_READING = """

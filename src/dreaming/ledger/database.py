@@ -78,7 +78,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # A head now has an outline of its trace.
         """UPDATE transcripts SET head = CAST(json_set(CAST(head AS TEXT), '$.outline', json_object(
             'session', json_extract(CAST(trace AS TEXT), '$.session'),
-            'agent', json_extract(CAST(trace AS TEXT), '$.agent'),
+            'agent', coalesce(json_extract(CAST(trace AS TEXT), '$.agent'), ''),
             'version', json_extract(CAST(trace AS TEXT), '$.version'),
             'counts', json_extract(CAST(trace AS TEXT), '$.counts'),
             'last', json_extract(CAST(trace AS TEXT), '$.events[#-1][2]')
