@@ -39,14 +39,11 @@ def review(console: Console, save: bool, web: bool, port: int, no_browser: bool)
 @common
 def apply(console: Console, ids: tuple[str, ...], everything: bool, allow_mass_archive: bool) -> None:
     """Write changes to memory, by id or by row number: all of them, or none."""
-    from dreaming.reports import terminal
-
     if bool(ids) == everything:
         raise dreaming.DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
     entry = dreaming.apply(ids or None, console.options, allow_mass_archive=allow_mass_archive)
-    console.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
     nothing = f"Nothing is waiting. {console.command('run')} looks for new lessons."
-    console.close(f"{console.command('undo')} takes this back." if entry.changes else nothing)
+    console.done(entry, f"{console.command('undo')} takes this back." if entry.changes else nothing)
 
 
 @click.command()
@@ -55,11 +52,8 @@ def apply(console: Console, ids: tuple[str, ...], everything: bool, allow_mass_a
 @common
 def reject(console: Console, ids: tuple[str, ...], reason: str) -> None:
     """Turn changes down. They are not proposed again."""
-    from dreaming.reports import terminal
-
     entry = dreaming.reject(ids, console.options, reason=reason)
-    console.show(entry, terminal.outcome(entry), entry.warnings)
-    console.close('If you change your mind, "dreaming apply ID" still writes one.')
+    console.done(entry, 'If you change your mind, "dreaming apply ID" still writes one.')
 
 
 @click.command()
@@ -68,11 +62,8 @@ def reject(console: Console, ids: tuple[str, ...], reason: str) -> None:
 @common
 def deepen(console: Console, ids: tuple[str, ...], note: str) -> None:
     """Have the next run with a model look further into changes."""
-    from dreaming.reports import terminal
-
     entry = dreaming.deepen(ids, console.options, note=note)
-    console.show(entry, terminal.outcome(entry), entry.warnings)
-    console.close(f"They stay open. {console.command('run --model NAME')} looks into them.")
+    console.done(entry, f"They stay open. {console.command('run --model NAME')} looks into them.")
 
 
 @click.command()
@@ -80,11 +71,8 @@ def deepen(console: Console, ids: tuple[str, ...], note: str) -> None:
 @common
 def reopen(console: Console, ids: tuple[str, ...]) -> None:
     """Make changes pending again, after a reject, an undo or a deepen."""
-    from dreaming.reports import terminal
-
     entry = dreaming.reopen(ids, console.options)
-    console.show(entry, terminal.outcome(entry), entry.warnings)
-    console.close(f"{console.command('review')} shows them.")
+    console.done(entry, f"{console.command('review')} shows them.")
 
 
 @click.command()
@@ -92,13 +80,10 @@ def reopen(console: Console, ids: tuple[str, ...]) -> None:
 @common
 def undo(console: Console, target: str | None) -> None:
     """Take back the last apply, or a run, an apply or one change."""
-    from dreaming.reports import terminal
-
     entry = dreaming.undo(target, console.options)
-    console.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
     nothing = f"Nothing is applied, so there is nothing to undo. {console.command('log')} shows the history."
-    console.close(
-        'These will not be proposed again. "dreaming apply ID" brings one back.' if entry.changes else nothing
+    console.done(
+        entry, 'These will not be proposed again. "dreaming apply ID" brings one back.' if entry.changes else nothing
     )
 
 

@@ -12,8 +12,10 @@ import click
 from dreaming.errors import BusyError, DreamingError
 
 if TYPE_CHECKING:
+    from dreaming.records.changes import Entry
     from dreaming.settings import Options
 
+GATE_EXITS = {"open": 0, "closed": 1, "paused": 3}
 _MOST_WORKERS = 4
 
 _COMMON = (
@@ -57,6 +59,12 @@ class Console:
             echo(lines)
         for warning in warnings:
             complain("Warning", warning)
+
+    def done(self, entry: "Entry", advice: str) -> None:
+        from dreaming.reports import terminal
+
+        self.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
+        self.close(advice)
 
     def command(self, words: str) -> str:
         """A command to suggest, aimed at the same project as this one."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 import dreaming
-from dreaming.cli.console import Console, common, complain, echo
+from dreaming.cli.console import GATE_EXITS, Console, common, complain, echo
 
 _BUDGET = click.option("--budget", type=int, metavar="TOKENS", help="The most evidence to give. Default: 57000.")
 _FORCE = click.option("--force", is_flag=True, help="Also a store that is switched off, small, or just dreamed on.")
@@ -36,7 +36,7 @@ def _advise(console: Console, result: "dreaming.Run") -> None:
     if (gate := result.gate) and gate.state != "open":
         cause = "The eval's gate is not open" if gate.is_paid else "The self-check failed"
         complain(gate.state.capitalize(), f'{cause}, so nothing is written. {gate.detail} See "dreaming status".')
-        sys.exit(1 if gate.state == "closed" else 3)
+        sys.exit(GATE_EXITS[gate.state])
     if result.breaker and result.breaker.since:
         complain("Paused", f'The breaker is suspended until {result.breaker.until}. "dreaming auto resume" ends that.')
         sys.exit(3)

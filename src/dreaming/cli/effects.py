@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import dreaming
-from dreaming.cli.console import Console, common, complain
+from dreaming.cli.console import GATE_EXITS, Console, common, complain
 
 
 @click.command()
@@ -55,7 +55,7 @@ def evaluate(console: Console, gate: bool, **given: Any) -> None:
     if gate:
         state = suite.gate(console.options, stand_in=given["stand_in"])
         Console(console.options, as_json=True).show(state, ())
-        sys.exit({"open": 0, "closed": 1, "paused": 3}[state.gate])
+        sys.exit(GATE_EXITS[state.gate])
     found = suite.evaluate(console.options, suite.Order(**given))
     console.show(found, evals.evaluation(found))
     if found.ended in ("harness_broken", "budget_abort"):

@@ -80,7 +80,4 @@ def forget(console: Console, id: str) -> None:
 
 
 def _written(console: Console, entry: "dreaming.Entry") -> None:
-    from dreaming.reports import terminal
-
-    console.show(entry, terminal.outcome(entry), entry.warnings)
-    console.close(f'"dreaming undo {entry.changes[0].id}" takes this back.')
+    console.done(entry, f'"dreaming undo {entry.changes[0].id}" takes this back.')

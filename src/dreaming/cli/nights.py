@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 import dreaming
-from dreaming.cli.console import Console, common
+from dreaming.cli.console import GATE_EXITS, Console, common
 
 if TYPE_CHECKING:
     from dreaming.overseeing import Ruled
@@ -82,7 +82,7 @@ def gate(console: Console, again: bool) -> None:
 
     found = overseeing.check_gate(console.options, again=again)
     console.show(found, [safe(f"The gate is {found.state}. {found.detail}".strip())])
-    sys.exit({"open": 0, "closed": 1, "paused": 3}[found.state])
+    sys.exit(GATE_EXITS[found.state])
 
 
 @auto.command()

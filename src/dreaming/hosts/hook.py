@@ -93,7 +93,7 @@ class _Visit:
         if self._started:
             return
         self._started = True
-        if sys.platform == "linux":  # Quicker than importing `subprocess`.
+        if sys.platform == "linux":
             streams = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
             try:
                 os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)

@@ -70,7 +70,7 @@ def set_up(options: Options, *, hooks: bool | None, write: bool) -> tuple[list[E
             except ValueError as error:
                 raise DreamingError(f"Could not edit {space.user_file}: {error}. Set these by hand.") from error
         record = None if hooks is None else wiring.draft(space, draft, wanted=hooks)
-        edits = [each for each in draft.take_edits() if each.before != each.after]
+        edits = list(draft.take_edits())
         if write:
             with journal.writing(space.db, edits):
                 if record is not None:

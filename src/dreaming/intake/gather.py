@@ -139,8 +139,8 @@ def shelves(space: Workspace, *, needed: bool = True, meanwhile: Callable[[], ob
             trace = traces.get(path) or transcripts.unpack(transcripts.packed(space.db, path)[1])
             return trace, checkouts(found[path].origin.cwd, project)
 
-        # Of several clones, the one used last that is still there.
-        clones = dict.fromkeys(each.project for each in sorted(found.values(), key=lambda each: -each.cursor.modified))
+        # Of several clones, the one used last that is still there. The newest file comes first.
+        clones = dict.fromkeys(each.project for each in found.values())
         project = next((clone for clone in clones if os.path.isdir(clone.root)), next(iter(clones)))
         return Shelf(project, found, part)
 

@@ -44,4 +44,5 @@ def specific(found: Iterable[str]) -> frozenset[str]:
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:
-    return len(first & second) / len(first | second) if first and second else 0.0
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0

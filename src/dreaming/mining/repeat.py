@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dreaming.language import practices
 from dreaming.language.clauses import Clause
 from dreaming.language.stance import choices
-from dreaming.language.terms import specific
+from dreaming.language.terms import overlap, specific
 from dreaming.language.vocabulary import cue
 from dreaming.mining.evidence import History, signal
 from dreaming.records.signals import Evidence, Signal, support
@@ -113,7 +113,7 @@ def _by_wording(mentions: Sequence[Mention]) -> Iterator[Group]:
 
 def same_request(first: frozenset[str], second: frozenset[str]) -> bool:
     """One may say more than the other. If each names something that the other does not, they differ."""
-    if (shared := len(first & second)) < ALIKE * (len(first) + len(second) - shared):
+    if overlap(first, second) < ALIKE:
         return False
     own, other = (specific(term.lstrip("!") for term in part) for part in (first - second, second - first))
     flipped = any(f"!{term}" in first ^ second for term in first ^ second)

@@ -42,25 +42,26 @@ def _appended(path: str) -> reader.Reader:
     return etienne if etienne.is_chat(path) else claude_code
 
 
-def _whole(path: str) -> "DocumentReader | None":
-    return import_module(f"dreaming.transcripts.{agent}") if (agent := agent_of(path)) else None
+def _reader(agent: str) -> "DocumentReader":
+    module: DocumentReader = import_module(f"dreaming.transcripts.{agent}")
+    return module
 
 
 def revision(agent: str) -> int:
     """Of the reader for the agent that a trace names."""
-    whole = import_module(f"dreaming.transcripts.{agent}") if agent and agent != "claude" else claude_code
-    return int(whole.REVISION)
+    return _reader(agent).REVISION if agent and agent != "claude" else claude_code.REVISION
 
 
 def peek(path: str) -> Origin:
-    return whole.origin(Path(path)) if (whole := _whole(path)) else reader.peek(_appended(path), Path(path))
+    return _reader(agent).origin(Path(path)) if (agent := agent_of(path)) else reader.peek(_appended(path), Path(path))
 
 
 def read(path: str, cursor: Cursor, waiting: Sequence[Call], listed: tuple[int, int]) -> tuple[Trace, Cursor, bool]:
     """`listed` is its size and time as they were found. The flag says whether this continues the earlier trace."""
-    if not (whole := _whole(path)):
+    if not (agent := agent_of(path)):
         trace, cursor, resumed = reader.read_from(_appended(path), Path(path), cursor, waiting)
         return replace(trace, agent="etienne" if etienne.is_chat(path) else "claude"), cursor, resumed
-    trace = replace(whole.trace(Path(path)), agent=agent_of(path))
+    whole = _reader(agent)
+    trace = replace(whole.trace(Path(path)), agent=agent)
     digest = hashlib.sha256(repr((trace.events, trace.counts)).encode(errors="replace")).hexdigest()[:32]
     return trace, Cursor(*listed, 0, digest, whole.REVISION), False

@@ -35,8 +35,9 @@ def preview(space: Workspace, project: Project, run: str) -> list[Decision]:
 
 def _take_back(space: Workspace, project: Project, run: str, fault: Anomaly) -> tuple[list[Decision], list[str]]:
     """Only what was written unattended. A person's own choice is theirs to undo."""
-    batches = {each.batch for each in _changes(space, project) if each.id in fault.changes} - {""}
-    batch = [each for each in _changes(space, project) if each.batch in batches and each.status == "applied"]
+    found = _changes(space, project)
+    batches = {each.batch for each in found if each.id in fault.changes} - {""}
+    batch = [each for each in found if each.batch in batches and each.status == "applied"]
     if not batch:
         return [], []
     decisions = list(night.withdraw(batch, fault, scene(space, project, run)))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 import dreaming
 from dreaming import browsing
 from dreaming.ledger.database import FILE
+from dreaming.records import places
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change
 from dreaming.records.effects import Backtest
@@ -63,7 +64,7 @@ class Library:
         return _marks(self._ledger)
 
     def _last_run(self, _: object) -> object:
-        return _marks([os.path.join(os.path.dirname(self._ledger[0]), "health.json")])
+        return _marks([os.path.join(os.path.dirname(self._ledger[0]), places.HEALTH)])
 
     def pending(self) -> tuple[Change, ...]:
         return self._get("pending", "", self._version, lambda: dreaming.pending(self.options))

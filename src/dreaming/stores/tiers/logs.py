@@ -12,9 +12,8 @@ from dreaming.stores.reading import Reading
 NAMES = ("what-works.md", "what-doesnt.md", "decisions.md", "failures.md")
 SHARED = "_shared"
 
-_FENCE = re.compile(
-    r"((?:\\?`){3,}+|~{3,}+)\s*+([^`]*)$"
-)  # The scaffold's samples escape theirs, and agents copy them.
+# The scaffold's samples escape theirs, and agents copy them.
+_FENCE = re.compile(r"((?:\\?`){3,}+|~{3,}+)\s*+([^`]*)$")
 _FIELD = re.compile(r"(\w[\w-]*)\s*:(.*)")
 
 

@@ -77,7 +77,7 @@ def _append(index: Lines, line: str, heading: str = "") -> None:
     """At the end of the section of that name, if there is one."""
     heads = [at for at, text in enumerate(index.lines) if text.startswith("#")] if heading else []
     own = next((at for at in heads if index.lines[at].strip("# \r\n").lower().removesuffix("s") == heading), None)
-    end = next((at for at in heads if heading and own is not None and at > own), len(index.lines))
+    end = next((at for at in heads if own is not None and at > own), len(index.lines))
     markdown.insert(index, next((at for at in range(end, 0, -1) if index.lines[at - 1].strip(" \t\r\n")), 0), line)
     index.save()
 
