@@ -12,6 +12,7 @@ CORPUS = Path(__file__).parents[2] / "shared/corpus"
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason=f"there is no corpus at {CORPUS}")
 def test_the_corpus_is_dreamed_applied_and_undone(machine):
+    machine.home.rmdir()  # The corpus brings its own.
     subprocess.run([sys.executable, CORPUS / "unpack.py", machine.folder], check=True, capture_output=True)
     machine.project = machine.folder / "repo"
     before = machine.snapshot()

@@ -80,7 +80,7 @@ def test_a_deleted_folder_with_a_like_name_is_another_project(machine):
     machine.hears("hello", cwd=machine.folder / "shop-old")
     result = machine.run()
     assert result.sessions == 0
-    assert f"There are sessions of {machine.folder}/shop-old" in result.warnings[0]
+    assert f"There are sessions of {machine.folder}/shop-old" in result.warnings[-1]
 
 
 def test_a_repository_of_dotfiles_does_not_swallow_the_folders_in_it(machine):
@@ -108,3 +108,31 @@ def test_all_projects_gives_each_its_own_lessons_and_store(machine):
     assert "Use pnpm, not npm." in (machine.project / "AGENTS.md").read_text()
     assert "Use npm, not pnpm." in (other / "AGENTS.md").read_text()
     assert machine.cli("run", "--all-projects", "--store", f"vault:{machine.vault}").exit_code == 2
+
+
+def in_a_deleted_folder(machine, folder, files):
+    session = machine.session(cwd=machine.folder / folder)
+    for file in files:
+        session.reads(file)
+    session.save(machine.home)
+
+
+def test_deleted_worktrees_outside_the_repository_are_known_by_their_files(machine):
+    files = [f"billing/part_{number}.py" for number in range(6)]
+    for file in files:
+        machine.write(file, "")
+    in_a_deleted_folder(machine, "tool/worktrees/store/first", files[:3])
+    in_a_deleted_folder(machine, "tool/worktrees/store/second", files[3:])
+    in_a_deleted_folder(machine, "tool/worktrees/blog/first", ["posts/one.md", "posts/two.md"])
+    bundle = machine.mine()
+    assert (bundle.sessions, bundle.warnings) == (2, ())
+    in_a_deleted_folder(machine, "tool/worktrees/store/third", [])
+    assert machine.mine().sessions == 3
+
+
+def test_a_deleted_folder_that_only_has_the_projects_name_is_left_out_with_a_warning(machine):
+    machine.hears("hello")
+    in_a_deleted_folder(machine, "elsewhere/shop", ["cart/one.py", "cart/two.py", "cart/three.py"])
+    bundle = machine.mine()
+    (warning,) = bundle.warnings
+    assert (bundle.sessions, f"Left out 1 transcript from {machine.folder}/elsewhere/shop" in warning) == (1, True)

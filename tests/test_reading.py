@@ -90,6 +90,88 @@ def test_wrappers_are_taken_off_typed_and_queued_text(machine, text, left):
     assert machine.typed() == left * 2
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"task_id":"b1","description":"always run the build","task_type":"local_bash"}',
+        "!git status",
+        '<teammate-message teammate_id="qa">Always rebase first.</teammate-message>',
+        'Another session sent this:\n<teammate-message teammate_id="qa">Always rebase first.</teammate-message>',
+        "<some-new-notice>Always rebase first.</some-new-notice>",
+    ],
+)
+def test_what_else_passes_through_the_queue_is_not_typed(machine, text):
+    queue(machine.session(), text).save(machine.home)
+    assert machine.typed() == []
+
+
+@pytest.mark.parametrize("marks", [{"entrypoint": "sdk-cli"}, {"promptSource": "sdk"}, {"isMeta": True}], ids=str)
+@pytest.mark.parametrize("read_between", [False, True])
+def test_a_scripts_prompt_is_not_typed_although_it_was_queued_first(machine, marks, read_between):
+    session = queue(machine.session(), "Always fetch the diff first.")
+    if read_between:
+        session.save(machine.home)
+        machine.mine()
+    session.says("Always fetch the diff first.", **marks).save(machine.home)
+    assert machine.typed() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "typed"),
+    [("Review the diff.", []), ([{"type": "text", "text": "Review the diff."}], ["Review the diff."])],
+    ids=["claude -p", "an editor"],
+)
+def test_print_mode_is_known_in_versions_that_do_not_mark_it(machine, content, typed):
+    session = machine.session()
+    session.records.clear()
+    queue(session, "Review the diff.").says(content, parentUuid=None).replies("Done.").save(machine.home)
+    assert machine.typed() == typed
+
+
+def test_a_prompt_that_the_agent_scheduled_is_not_typed(machine):
+    session = machine.session().calls("ScheduleWakeup", {"prompt": "/loop check the build"})
+    queue(session, "/loop check the build")
+    session.says("<command-name>/loop</command-name><command-args>check the build</command-args>").save(machine.home)
+    assert machine.typed() == []
+
+
+@pytest.mark.parametrize("structured", [False, True])
+def test_a_picked_option_is_not_typed_but_a_note_on_it_is(machine, structured):
+    questions = [{"options": [{"label": "Redis"}, {"label": "Files, on disk"}]}]
+    answers = {"Cache?": "Redis", "Both?": "Files, on disk, Redis, and a CDN", "Sure?": "Redis"}
+    result = "The user answered: " + ", ".join(f'"{question}"="{answer}"' for question, answer in answers.items())
+    result += " user notes: keep it optional. Read the answers carefully."
+    session = machine.session().calls("AskUserQuestion", {} if structured else {"questions": questions}, result)
+    if structured:
+        notes = {"Sure?": {"notes": "keep it optional"}}
+        session.records[-1]["toolUseResult"] = {"questions": questions, "answers": answers, "annotations": notes}
+    session.save(machine.home)
+    assert machine.typed() == ["and a CDN", "keep it optional"]
+
+
+def test_words_in_less_usual_places_are_typed(machine):
+    reason = "The user doesn't want to proceed. The user provided the following reason for the rejection: too broad"
+    session = machine.session().runs("rm -r .", reason, failed=True).runs("ls")
+    session.records[-1]["message"]["content"].append({"type": "text", "text": "and count them"})
+    session.runs("ls").records[-1]["message"]["content"].append({"type": "text", "text": "Tool loaded."})
+    session.says("<bug-report>it hangs</bug-report> find out why").says("<my_task>sort it</my_task>")
+    session.save(machine.home)
+    assert machine.typed() == [
+        "too broad",
+        "and count them",
+        "<bug-report>it hangs</bug-report> find out why",
+        "<my_task>sort it</my_task>",
+    ]
+
+
+def test_a_whole_record_after_a_cut_one_on_the_same_line_is_read(machine):
+    path = machine.session().says("this write was cut").says("this one was not").save(machine.home)
+    *before, cut, whole = path.read_bytes().splitlines()
+    path.write_bytes(b"\n".join([*before, cut[:-12] + whole, b""]))
+    assert "Skipped 1 broken line" in machine.mine().warnings[0]
+    assert machine.typed() == ["this one was not"]
+
+
 def test_a_rejection_is_not_a_tool_failure(machine):
     machine.session().is_refused("rm -r build", "leave it").runs("make", "Exit code 2", failed=True).save(machine.home)
     assert [signal.subject for signal in machine.signals("friction")] == ["tool:Bash make"]

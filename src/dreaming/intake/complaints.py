@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from dreaming.errors import DreamingError
+from dreaming.language.display import count
 from dreaming.ledger.transcripts import Head
-from dreaming.records.events import Outline
+from dreaming.records.events import Outline, Project
 from dreaming.transcripts import drift
 from dreaming.workspace import Workspace
 
@@ -44,9 +45,9 @@ def about_reading(heads: Mapping[str, Head], present: Sequence[str], alarms: lis
     warnings = _unusable(traces, heads, present, alarms)
     sound = {path: trace for path, trace in traces.items() if trace.counts.get("turns")}
     fresh = [path for path in sound if heads[path].dreamed != heads[path].cursor.digest]
-    for count, adjective in (("broken", "broken"), ("unfinished", "unfinished last")):
-        if paths := [path for path in fresh if sound[path].counts.get(count)]:
-            lines = sum(sound[path].counts[count] for path in paths)
+    for kind, adjective in (("broken", "broken"), ("unfinished", "unfinished last")):
+        if paths := [path for path in fresh if sound[path].counts.get(kind)]:
+            lines = sum(sound[path].counts[kind] for path in paths)
             warnings.append(f"Skipped {lines} {adjective} line{'s' * (lines > 1)} in {_some(paths)}.")
     unplaced = [path for path in fresh if not heads[path].origin.cwd]
     if hashed := [path for path in unplaced if heads[path].origin.digest]:
@@ -58,6 +59,13 @@ def about_reading(heads: Mapping[str, Head], present: Sequence[str], alarms: lis
     drifting = drift.alarms(trace for trace in sound.values() if trace.version in versions)
     alarms += drifting
     return warnings + drifting
+
+
+def strays_left_out(folder: str, transcripts: int, project: Project) -> str:
+    return (
+        f"Left out {count(transcripts, 'transcript')} from {folder}, which is gone. It may have been a worktree of "
+        f"{project.root}, but too few of the files that were opened there are in this project to be sure."
+    )
 
 
 def nothing_found(space: Workspace, heads: Mapping[str, Head]) -> str:

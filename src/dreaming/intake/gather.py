@@ -8,7 +8,7 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.intake import complaints
+from dreaming.intake import complaints, strays
 from dreaming.intake.attribution import NOWHERE, attribute, unchanged
 from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
@@ -77,7 +77,9 @@ def _read(
                 space.warnings.append(result)
                 continue
             traces[result.path] = trace = transcripts.unpack(result.trace)
-            heads[result.path] = replace(heads[result.path], cursor=result.cursor, outline=outline(trace))
+            head = heads[result.path]
+            opened = strays.opened_files(trace, head.origin.cwd) if strays.is_stray(head) else ()
+            heads[result.path] = replace(head, cursor=result.cursor, outline=outline(trace), opened=opened)
             done.append((result.path, heads[result.path], result.trace))
             look_ahead(trace)
             meanwhile()
@@ -102,14 +104,34 @@ def _catch_up(
     due = [
         path
         for path, head in heads.items()
-        if path in files and space.project in (None, head.project)
+        if path in files and (space.project in (None, head.project) or strays.is_stray(head))
         if not unchanged(head, files[path]) or head.cursor.revision != revision(head.outline.agent)
     ]
     traces = _read(space, due, files, heads, meanwhile) if due else {}
     transcripts.save(
         space.db, [(path, heads[path], None) for path in heads.keys() - stored.keys() - traces.keys()], replacing=False
     )
+    if traces:
+        _adopt_strays(space, heads, traces)
     return heads, traces
+
+
+def _adopt_strays(space: Workspace, heads: dict[str, Head], just_read: Collection[str]) -> None:
+    """Give each project the sessions of its deleted worktrees, in `heads` and in the ledger."""
+    if not any(map(strays.is_stray, heads.values())):
+        return
+    known = {space.project} if space.project else {head.project for head in heads.values()}
+    for project in sorted(known, key=lambda project: project.root):
+        if not os.path.isdir(project.root):
+            continue
+        for found in strays.strays_of(project, heads):
+            if found.is_certain:
+                for path in found.paths:
+                    heads[path] = replace(heads[path], project=project)
+                with transaction(space.db):
+                    transcripts.place(space.db, [(path, heads[path]) for path in found.paths])
+            elif any(path in just_read for path in found.paths):
+                space.warnings.append(complaints.strays_left_out(found.folder, len(found.paths), project))
 
 
 def _memory_only(space: Workspace, found: Sequence[Project]) -> Iterator[Project]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import pack, unpack
-from dreaming.mining.trace import condense, extend, waiting
+from dreaming.mining.trace import awaits_delivery, condense, extend, waiting
 from dreaming.records.events import Cursor
 from dreaming.settings import Options
 from dreaming.transcripts import agents
@@ -40,8 +40,9 @@ class Job(Struct, frozen=True):
 def read(job: Job) -> Job | str:
     """The job with its file read to the end, or why it could not be. Safe to run in any process."""
     earlier = unpack(job.trace)
+    start = Cursor() if awaits_delivery(earlier) else job.cursor
     try:
-        raw, cursor, resumed = agents.read(job.path, job.cursor, waiting(earlier), job.listed)
+        raw, cursor, resumed = agents.read(job.path, start, waiting(earlier), job.listed)
     except OSError as error:
         return unreadable(job.path, error)
     trace = extend(earlier, condense(raw)) if resumed else condense(raw)

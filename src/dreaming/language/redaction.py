@@ -14,6 +14,7 @@ from dreaming.language.sieve import Sieve
 MARK = "[redacted"
 _NEAR = 48
 _MARGIN = 1000
+_LONGEST_WHOLE = 200_000  # Characters.
 _NOT_SECRET = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|.*[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-.*")
 _REFERENCE = re.compile(r"\$[({A-Z_]|\$[a-z_]+$|[<{\[]|%[\w(]|\*+$|(?:os|process|env|self|config|settings|secrets)\.")
 _CODE = re.compile(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-z_.]+\(.*")
@@ -109,6 +110,22 @@ def excerpt(text: str, limit: int) -> str:
     while len(clean := redact(text[:window])) < limit + _MARGIN and window < len(text):
         window *= 4
     return shorten(clean, limit)
+
+
+def ending(text: str, limit: int) -> str:
+    """The end of a text, redacted before it is cut. Empty if the text is too long to redact whole."""
+    if len(text) > _LONGEST_WHOLE:
+        return ""
+    return last_words(redact(text), limit)
+
+
+def last_words(text: str, limit: int) -> str:
+    """The end of text that is already redacted, from the start of a word where there is one."""
+    if len(text) <= limit:
+        return text
+    kept = text[-limit:]
+    space = re.search(r"\s+", kept[: limit // 4])
+    return "…" + (kept[space.end() :] if space else kept)
 
 
 def shorten(text: str, limit: int) -> str:

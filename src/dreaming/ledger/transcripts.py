@@ -16,6 +16,7 @@ class Head(Struct, frozen=True):
     cursor: Cursor = Cursor()
     dreamed: str = ""  # The cursor's digest at the last reflection. Mining never moves it.
     outline: Outline = Outline()
+    opened: tuple[str, ...] = ()  # Some files that it opened, kept only if its folder is gone and its project unknown.
 
 
 _head = msgspec.json.Decoder(Head).decode

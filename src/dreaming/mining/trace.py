@@ -5,12 +5,13 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from dreaming.language.redaction import excerpt, redact, shorten
+from dreaming.language.redaction import ending, excerpt, last_words, redact, shorten
 from dreaming.language.vocabulary import has
 from dreaming.records.events import Call, Event, Remark, Trace, Turn
 from dreaming.records.firing import BLOCKED, MARK
 
 TURN = 2000
+TURN_END = 400
 TARGET = 300
 ERROR = 400
 CONTEXT = 200
@@ -34,14 +35,23 @@ def _finding(text: str) -> str:
     return shorten(text[start : text.index(last, start) + len(last)], ERROR)
 
 
-def _ending(text: str) -> str:
-    """The last paragraph, which is what a person answers."""
-    return shorten(redact(text).rstrip().rpartition("\n\n")[2], CONTEXT)
+def _last_paragraphs(text: str) -> str:
+    """The end of a reply, which is what a person answers."""
+    return last_words(redact(text).rstrip(), CONTEXT - 1)
 
 
-def _condensed(event: Event, following: Event | None) -> Event | None:
+def _turn(turn: Turn, previous: Event | None) -> Turn:
+    text = excerpt(turn.text, TURN)
+    end = ending(turn.text, TURN_END) if text.endswith("…") and len(turn.text) > TURN else ""
+    about = excerpt(turn.about, CONTEXT)
+    if not about and isinstance(previous, Remark):
+        about = _last_paragraphs(previous.text)
+    return replace(turn, text=text, about=about, end=end)
+
+
+def _condensed(previous: Event | None, event: Event, following: Event | None) -> Event | None:
     if isinstance(event, Turn):
-        return replace(event, text=excerpt(event.text, TURN), about=excerpt(event.about, CONTEXT))
+        return _turn(event, previous)
     if isinstance(event, Call):
         if f"<{MARK}>" in event.error:  # A guard of ours stopped it, or a reminder was added to its error.
             error = event.error.partition(f"<{MARK}>")[0]
@@ -54,11 +64,13 @@ def _condensed(event: Event, following: Event | None) -> Event | None:
         return replace(event, target=target, query=query, error=excerpt(event.error, ERROR))
     if finding := _finding(event.text):
         return Remark(event.id, event.at, finding, finding=True)
-    return replace(event, text=_ending(event.text)) if following is None or isinstance(following, Turn) else None
+    return (
+        replace(event, text=_last_paragraphs(event.text)) if following is None or isinstance(following, Turn) else None
+    )
 
 
 def condense(raw: Trace) -> Trace:
-    events = map(_condensed, raw.events, (*raw.events[1:], None))
+    events = map(_condensed, (None, *raw.events), raw.events, (*raw.events[1:], None))
     return replace(
         raw,
         events=tuple(filter(None, events)),
@@ -71,6 +83,14 @@ def condense(raw: Trace) -> Trace:
 def waiting(trace: Trace) -> list[Call]:
     """The calls whose result may come in lines not yet read."""
     return [event for event in trace.events if isinstance(event, Call) and event.outcome == "open"]
+
+
+def awaits_delivery(trace: Trace) -> bool:
+    """Whether its last message is a queued one. Only the lines that follow can show that no person typed it."""
+    for event in reversed(trace.events):
+        if isinstance(event, Turn):
+            return event.via == "queue" and event.id is None
+    return False
 
 
 def extend(earlier: Trace, later: Trace) -> Trace:

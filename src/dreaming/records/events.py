@@ -21,7 +21,8 @@ class Turn(Struct, frozen=True, array_like=True, gc=False, tag="turn"):
     at: str
     text: str
     via: Via = "prompt"
-    about: str = ""  # The question answered, or the call rejected.
+    about: str = ""  # The question answered, the call rejected, or the end of what the agent had just said.
+    end: str = ""  # The last words of a message whose `text` was cut short.
 
 
 class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):

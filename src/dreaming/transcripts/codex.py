@@ -11,13 +11,15 @@ from pathlib import Path
 from dreaming.records.events import Action, Origin, Trace, Usage
 from dreaming.transcripts.documents import MAX_SESSION, Builder, Json, folder, lines, loaded, number, prose, table, text
 
-REVISION = 1
+REVISION = 2
 ZSTD = b"\x28\xb5\x2f\xfd"
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 _ACTIONS: dict[str, Action] = {**dict.fromkeys(_SHELLS, "shell"), "apply_patch": "edit"}
 _REQUEST = "## My request for Codex:"  # An editor's context comes before it.
 _INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<[a-z]|Warning: apply_patch)")
+# What Codex sends for `/init`, and when a plan is approved.
+_CANNED = re.compile(r"Generate a file named AGENTS\.md that serves as a contributor guide|Implement the plan\.\Z")
 _EXIT = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d+)$")
 _STOPPED = re.compile(r"(?:Wall time:.*\n)?(?:(?:exec command |patch )?rejected by user|aborted)")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
@@ -85,7 +87,8 @@ class _Rollout(Builder):
     def _prompt(self, words: str) -> None:
         words, self.has_prompts = words.rpartition(_REQUEST)[2], True
         if (self._turn, words) != (self._last_turn, self._last_prompt) or not self._turn:
-            self.says(self._turn if self._turn != self._last_turn else None, "" if self._is_scripted else words)
+            is_typed = not self._is_scripted and not _CANNED.match(words.strip())
+            self.says(self._turn if self._turn != self._last_turn else None, words if is_typed else "")
         self._last_turn, self._last_prompt = self._turn, words
 
     def _event(self, kind: str, payload: Json) -> None:

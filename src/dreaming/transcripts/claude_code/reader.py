@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.records.events import Action, Call, Event, Origin, Remark, Trace, Turn, Usage, Via, instant
-from dreaming.transcripts.claude_code import speech
+from dreaming.transcripts.claude_code import questions, speech
 from dreaming.transcripts.claude_code.wire import Block, Message, Record, ToolInput, decode, text_of
 
-REVISION = 2
+REVISION = 3
 
 _ACTIONS: dict[str, Action] = {
     "Bash": "shell",
@@ -24,7 +24,7 @@ _ACTIONS: dict[str, Action] = {
     "NotebookEdit": "edit",
     "Write": "edit",
 }
-_BOOKKEEPING = {"summary", "file-history-snapshot"}
+_SCHEDULING = ("ScheduleWakeup", "CronCreate")  # Tools by which the agent sends itself a prompt later.
 
 
 def origin(blocks: Iterable[bytes], path: Path) -> Origin:
@@ -42,7 +42,10 @@ def parse(blocks: Iterable[bytes], waiting: Sequence[Call], path: Path) -> Trace
         for record in records:
             if record is None:
                 parser.counts["broken"] += 1
-            elif record.type != "progress":
+                continue
+            if parser.opened_by_queue and bytes(record.parent_uuid) == b"null":
+                parser.has_first_record = True
+            if record.type != "progress":
                 parser.take(record)
             elif isinstance(inner := getattr(record.data, "message", None), Record):
                 parser.take(inner, nested=True)
@@ -50,6 +53,14 @@ def parse(blocks: Iterable[bytes], waiting: Sequence[Call], path: Path) -> Trace
             parser.counts["broken"] -= 1
             parser.counts["unfinished"] = 1
     return parser.trace()
+
+
+def _is_print_mode(record: Record, message: Message) -> bool:
+    """Whether a prompt that opens its file from the queue came by `claude -p`, in a version with no `entrypoint`.
+
+    An editor's extension queues its first prompt too, but as a list of blocks.
+    """
+    return record.entrypoint is None and isinstance(message.content, str)
 
 
 class _Parser:
@@ -60,12 +71,17 @@ class _Parser:
         self.usage: dict[str, Usage] = {}
         self.links: list[str] = []
         self.session = self.version = self.cwd = self.at = self.title = self.branch = ""
+        self.options: set[str] = set()  # That the agent has offered as answers.
+        self.scheduled: set[str] = set()  # Prompts that the agent has set to be sent to itself.
+        self.opened_by_queue = False
+        self.has_first_record = False  # These lines are not the rest of a file that was read before.
 
     def trace(self) -> Trace:
+        events = [event for event in self.events if not isinstance(event, Turn) or event.text]
         return Trace(
             self.session,
             self.version,
-            tuple(self.events),
+            tuple(events),
             self.usage,
             tuple(self.links),
             dict(self.counts),
@@ -93,7 +109,9 @@ class _Parser:
             self.links += [record.pr_url] if record.pr_url else []
         elif kind == "ai-title":
             self.title = record.ai_title or self.title
-        elif kind not in _BOOKKEEPING:
+        elif kind == "file-history-snapshot":
+            self.opened_by_queue = False  # Only a session with a person at it keeps these.
+        elif kind != "summary":
             self.counts["unknown"] += 1
             self.counts["renamed"] += record.message is not None
             self.counts["foreign"] += record.session_id is None
@@ -108,11 +126,30 @@ class _Parser:
         if record.type == "assistant":
             self._reply(record, message, blocks, delegated)
             return
-        results = [block for block in blocks if block.type == "tool_result"]
-        for block in results:
-            self._result(record, block, delegated)
-        if not results and not delegated and speech.is_typed(record):
-            self._say(record, "\n".join(speech.typed_text(block.text or "") for block in blocks), "prompt")
+        for block in blocks:
+            if block.type == "tool_result":
+                self._result(record, block, delegated)
+        if not delegated:
+            self._prompt(record, message, blocks)
+
+    def _prompt(self, record: Record, message: Message, blocks: list[Block]) -> None:
+        """What a person types while a tool runs is put beside its result."""
+        texts = [speech.typed_text(block.text) for block in blocks if block.text]
+        text = "\n".join(texts).strip()
+        is_scripted = self.opened_by_queue and self.has_first_record and _is_print_mode(record, message)
+        self.opened_by_queue = False
+        if speech.is_typed(record) and not is_scripted:
+            self._say(record, text, "prompt")
+        elif text:
+            self._disown(text)
+
+    def _disown(self, text: str) -> None:
+        """Take back the queued copy of a prompt that turns out not to be a person's."""
+        for index in reversed(range(len(self.events))):
+            event = self.events[index]
+            if isinstance(event, Turn) and event.via == "queue" and event.text == text:
+                self.events[index] = replace(event, text="")
+                return
 
     def _reply(self, record: Record, message: Message, blocks: list[Block], delegated: bool) -> None:
         if record.is_api_error_message:
@@ -141,6 +178,10 @@ class _Parser:
             target = os.path.join(self.cwd, target)
         query = given.pattern if isinstance(given.pattern, str) else ""
         call = Call(record.uuid, self.at, block.id, block.name, action, target, query, delegated)
+        if block.name in _SCHEDULING:
+            self.scheduled.add(speech.queued_text(text_of(given.prompt)))
+        elif block.name == "AskUserQuestion":
+            self.options |= questions.offered(given.questions)
         self.open[block.id] = (len(self.events), call)
         self.events.append(call)
 
@@ -155,7 +196,8 @@ class _Parser:
         if not block.is_error:
             self.events[index] = replace(call, id=record.uuid, outcome="ok")
             if call.tool in ("AskUserQuestion", "") and not delegated:
-                for question, answer in speech.answers(text_of(block.content)):
+                result = text_of(block.content)
+                for question, answer in questions.typed_answers(result, record.tool_use_result, self.options):
                     self._say(record, answer, "answer", question)
         elif speech.was_stopped(error := text_of(block.content)):
             self.events[index] = replace(call, id=record.uuid, outcome="stopped")
@@ -168,12 +210,17 @@ class _Parser:
     def _queued(self, record: Record) -> None:
         if record.is_sidechain:
             return
+        item = record.attachment
         if record.operation == "enqueue":
-            self._say(record, text_of(record.content), "queue")
-        elif (item := record.attachment) and item.type == "queued_command":
-            typed = item.command_mode in (None, "prompt") and not item.is_meta and speech.is_human(item.origin)
-            if typed:
-                self._say(record, text_of(item.prompt), "queue")
+            self.opened_by_queue |= self.counts["records"] == 1
+            self._say(record, speech.queued_text(text_of(record.content)), "queue")
+        elif item and item.type == "queued_command":
+            text = speech.queued_text(text_of(item.prompt))
+            is_prompt = item.command_mode in (None, "prompt") and not item.is_meta
+            if is_prompt and speech.is_human(item.origin) and record.entrypoint != "sdk-cli":
+                self._say(record, text, "queue")
+            else:
+                self._disown(text)
 
     def _hooks(self, record: Record) -> None:
         self.counts["friction"] += record.hook_errors is not None or record.prevented_continuation is not None
@@ -186,5 +233,6 @@ class _Parser:
             )
 
     def _say(self, record: Record, text: str, via: Via, about: str = "") -> None:
-        if text := speech.typed_text(text):
+        text = speech.typed_text(text)
+        if text and text not in self.scheduled:
             self.events.append(Turn(record.uuid, self.at, text, via, about))

@@ -1,7 +1,9 @@
 """The fields of a transcript line that we use. The decoder skips all others without building them."""
 
 import json
+import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +19,8 @@ class ToolInput(Struct, gc=False):
     pattern: Any = None
     url: Any = None
     skill: Any = None
+    prompt: Raw = Raw()
+    questions: Raw = Raw()
 
 
 class Block(Struct, gc=False):
@@ -66,6 +70,7 @@ class Progress(Struct, gc=False):
 class Record(Struct, gc=False, rename="camel"):
     type: str = ""
     uuid: str | None = None
+    parent_uuid: Raw = Raw()
     timestamp: str | float | None = None
     session_id: str | None = None
     cwd: str | None = None
@@ -80,6 +85,7 @@ class Record(Struct, gc=False, rename="camel"):
     plan_content: Raw = Raw()
     origin: Source | str | None = None
     prompt_source: str | None = None
+    entrypoint: str | None = None
     tool_use_result: Raw = Raw()
     hook_errors: list[Any] | None = None
     prevented_continuation: bool | None = None
@@ -99,6 +105,8 @@ _record = msgspec.json.Decoder(Record).decode
 _records = msgspec.json.Decoder(Record).decode_lines
 _content = msgspec.json.Decoder(Content).decode
 _FAULTS = (ValueError, msgspec.DecodeError, RecursionError)
+_OBJECT = re.compile(rb'\{"')
+_MOST_OBJECTS = 2000  # That are tried as the start of a record, in one broken line.
 
 
 def decode(block: bytes) -> Sequence[Record | None]:
@@ -106,7 +114,28 @@ def decode(block: bytes) -> Sequence[Record | None]:
     try:
         return _records(block)
     except _FAULTS:
-        return [_one(line) for line in block.split(b"\n") if line.strip()]
+        pass
+    records = []
+    for line in block.split(b"\n"):
+        if not line.strip():
+            continue
+        record = _one(line)
+        records.append(record)
+        if record is None:
+            records.extend(_after_a_cut(line))
+    return records
+
+
+def _after_a_cut(line: bytes) -> list[Record]:
+    """The whole record at the end of a broken line, if there is one: a write was cut short, and the next followed."""
+    for start in islice(_OBJECT.finditer(line, 1), _MOST_OBJECTS):
+        try:
+            record = _record(memoryview(line)[start.start() :])
+        except _FAULTS:
+            continue
+        if record.session_id:  # An object inside a record has none.
+            return [record]
+    return []
 
 
 def _one(line: bytes) -> Record | None:
