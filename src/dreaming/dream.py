@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from dreaming import briefing, studying
 from dreaming.errors import DreamingError, IncompleteError
 from dreaming.intake.gather import Material, gather, shelves
+from dreaming.ledger import journal, lessons
 from dreaming.records.changes import Run
 from dreaming.records.lessons import Drawn
 from dreaming.reflection import answers
@@ -34,7 +36,20 @@ def run(options: Options | None = None, *, dry_run: bool = False) -> Run:
                 return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
             return _ended(space, *_dream(space, space, name))
 
-        return _whole(work() if dry_run else pulse.watched(space, name, work))
+        if dry_run:
+            return _whole(work())
+        with _sole_reader(space) if _uses_a_model(space) else nullcontext():
+            return _whole(pulse.watched(space, name, work))
+
+
+def _uses_a_model(space: Workspace) -> bool:
+    with suppress(DreamingError):  # Bad settings are the run's own failure, which it records.
+        return space.settings(None).model != "local"
+    return False
+
+
+def _sole_reader(space: Workspace) -> AbstractContextManager[None]:
+    return journal.lock(space.data, 0, name=journal.REFLECTING)
 
 
 def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, wait: bool = False) -> Run:
@@ -48,7 +63,7 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
         raise DreamingError(
             f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'
         ) from error
-    with open_workspace(options, writing=True) as space:
+    with open_workspace(options, writing=True) as space, _sole_reader(space):
         name, settings = space.new_id("run"), space.settings(space.project)
         if settings.mode == "off":
             return Run(name, 0, (*space.warnings, _OFF), (), 0, 0)
@@ -58,7 +73,9 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
             return Run(name, 0, tuple(space.warnings), (), 0, 0)
         if not present:
             raise DreamingError("There is no project to propose for. Give the options that made the bundle.")
-        result = settle(space, name, materials, by_agent.take(space, present, checked, judge), {})
+        with space.while_a_model_thinks() if judge else nullcontext():
+            drawn = by_agent.take(space, present, checked, judge)
+        result = replace(settle(space, name, materials, drawn, {}), model=by_agent.AUTHOR)
         result = replace(result, calls=tuple(judge.charges), failures=tuple(judge.failures)) if judge else result
         return _whole(_ended(space, result, present, wait=wait))
 
@@ -92,13 +109,24 @@ def _by_rules(space: Workspace, name: str) -> tuple[Run, list[Material]]:
             inspections[project.root] = without_resting(
                 space, project, inspect(space, project, by_root[project.root].signals)
             )
-    drawn = {root: Drawn(tuple(by_root[root].lessons)) for root in inspections}
+    drawn = {root: _drawn_by_rules(space, by_root[root]) for root in inspections}
     result = settle(
         space, name, materials, drawn, inspections, {root: each.sightings for root, each in by_root.items()}
     )
     for root in inspections.keys() - {each.project for each in space.failures}:
         by_root[root].keep([*(each.finding for each in inspections[root].issues), *inspections[root].ignored])
     return result, present
+
+
+def _drawn_by_rules(space: Workspace, study: studying.Study) -> Drawn:
+    """With what a model or an agent drew earlier, which may have been waiting for room."""
+    project = study.material.project
+    earlier = lessons.shelf(space.db, project)
+    if earlier:
+        from dreaming.consulting.desk import weighed
+
+        earlier = weighed([lesson for lesson in earlier if lesson.ruling], study.signals, project)[0]
+    return Drawn((*earlier, *study.lessons), recurring=tuple(study.recurring), is_whole=not space.since)
 
 
 def _ended(space: Workspace, result: Run, present: Sequence[Material], *, wait: bool = False) -> Run:
@@ -124,13 +152,16 @@ def _by_model(
             settle(space, name, materials, {}, consultation.inspections),
             estimate=consultation.estimate,
             requests=tuple(consultation.requests),
+            model=asker.settings.model,
         )
-    drawn = consultation.carry_out()
-    space.contexts.clear()  # A model may have taken minutes.
+    with space.while_a_model_thinks():
+        drawn = consultation.carry_out()
+    consultation.inspect_again()
     result = settle(space, name, materials, drawn, consultation.inspections)
     return replace(
         result,
         estimate=consultation.estimate,
+        model=asker.settings.model,
         calls=tuple(asker.charges),
         failures=tuple(dict.fromkeys(asker.failures)),
     )

@@ -1,19 +1,36 @@
 """The first half of a dream, for whoever wants to do the reflecting themselves."""
 
+import json
 import os
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.errors import DreamingError
 from dreaming.intake.gather import gather
+from dreaming.language.display import count, literal
+from dreaming.language.tokens import cautious
 from dreaming.ledger import changes
 from dreaming.ledger.database import flushing
 from dreaming.mining.bundle import bundle
+from dreaming.mining.citable import citable
 from dreaming.mining.signals import mine_signals
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Bundle, Signal
-from dreaming.reflection import prompting
+from dreaming.reflection import parts, prompting
 from dreaming.settings import Options
 from dreaming.workspace import open_workspace
+
+_LEAST_ROOM = 1000  # Tokens for evidence, however much of a small budget the instructions take.
+
+
+class Page(Struct, frozen=True):
+    """One part of the history, as an agent is to read it."""
+
+    text: str
+    part: int
+    parts: int
+    warnings: tuple[str, ...]
 
 
 def mine(options: Options | None = None) -> Bundle:
@@ -26,7 +43,7 @@ def mine(options: Options | None = None) -> Bundle:
         with flushing(space.db):
             for material in materials:
                 label = "" if space.project else material.project.root
-                found = mine_signals(material.sessions, windows=settings.episodes)
+                found = citable(mine_signals(material.sessions, windows=settings.episodes)).values()
                 signals += (replace(signal, project=label) for signal in found) if label else found
                 memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
         sessions = [session for material in materials for session in material.sessions]
@@ -36,3 +53,28 @@ def mine(options: Options | None = None) -> Bundle:
         return bundle(
             sessions, signals, list(dict.fromkeys(memories)), feedback, brief, space.warnings, settings.budget
         )
+
+
+def page(options: Options | None = None, part: int = 1) -> Page:
+    """What a model would be sent, with instructions for an agent. A history over the budget has several parts."""
+    from dreaming.consulting import mapping
+    from dreaming.consulting.desk import Desk
+
+    with open_workspace(options, writing=False) as space:
+        schema = json.dumps(prompting.schema("lessons", "edits"))
+        brief = f"{prompting.instructions('agent')}\n\nThe answer's schema:\n\n```json\n{schema}\n```"
+        room = max(_LEAST_ROOM, space.settings(space.project).budget - cautious(brief))
+        texts = []
+        for material in gather(space):
+            if not os.path.isdir(material.project.root):
+                space.warnings.append(f"{material.project.root} is gone, so it was left out.")
+                continue
+            desk = Desk(space, material)
+            history = mapping.history(desk, desk.signals)
+            title = f"# {count(material.size, 'session')} of {literal(material.project.root)}"
+            for found in parts.split(history, room) or [parts.memory_alone(history, room)]:
+                texts.append(f"{brief}\n\n{title}{found.text}")
+        texts = texts or [brief]
+        if not 1 <= part <= len(texts):
+            raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")
+        return Page(texts[part - 1], part, len(texts), tuple(space.warnings))

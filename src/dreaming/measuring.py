@@ -1,6 +1,6 @@
 """Measuring one project: each memory with its date, its rung and its watch, held against the sessions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import get_args
@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.intake.gather import Material
-from dreaming.ledger import changes, trail
+from dreaming.ledger import calls, changes, lessons, trail
 from dreaming.measure import ladder, recurrence, watches
 from dreaming.measure.sightings import Sightings
 from dreaming.records import places
@@ -73,7 +73,14 @@ class Past:
         return found
 
 
-def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derived], dates: Dates, label: str) -> Rule:
+def _rule(
+    memory: Memory,
+    lineage: Sequence[Proposal],
+    derived: dict[str, Derived],
+    citations: "_Citations",
+    dates: Dates,
+    label: str,
+) -> Rule:
     done = [each.change for each in lineage]
     first = next((each for each in lineage if each.change.adds), None)
     hook = next((each for each in reversed(done) if each.trigger), None)
@@ -85,9 +92,12 @@ def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derive
     rung: Rung = "note" if memory.kind == "note" and not memory.hooked else "instruction"
     rung = "guard" if hook and hook.guard else "reminder" if hook and rung != "note" else rung
     rule = Rule(memory, watch, "", True, rung, agents=_agents(memory), trigger=hook.trigger if hook else None)
-    since, dated = (
-        (first.change.decided_at, True) if first else dates.seen_from(memory) if watch.is_usable else ("", False)
-    )
+    rule = citations.added_to(rule, lineage)
+    since, dated = "", False
+    if first:
+        since, dated = first.change.decided_at, True
+    elif rule.watch.is_usable:
+        since, dated = dates.seen_from(memory)
     rule = replace(rule, since=max(since, memory.dwell_until), dated=dated)
     if last := next((each for each in reversed(done) if each.op == "escalate"), first and first.change):
         climbed = last.decided_at if last.decided_at > rule.since else ""
@@ -95,13 +105,45 @@ def _rule(memory: Memory, lineage: Sequence[Proposal], derived: dict[str, Derive
     return rule
 
 
+class _Citations:
+    """The messages in which a model found the person asking for each memory."""
+
+    def __init__(self, space: Workspace, project: Project, proposals: Sequence[Proposal]) -> None:
+        self._by_key: dict[str, set[str]] = {}
+        self._by_memory: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        times = [proposal.change.proposed_at for proposal in proposals if proposal.change.author]
+        for lesson in lessons.shelf(space.db, project):
+            marks = {item.mark for item in lesson.evidence if item.typed}
+            self._by_key[lesson.key] = marks
+            times.append(lesson.evidence[-1].at)
+            if lesson.ruling and lesson.ruling.op == "known":
+                for memory in lesson.ruling.targets:
+                    self._by_memory[memory.store, memory.id] |= marks
+        for call in calls.since(space.db, "") if self._by_key else ():
+            if (call.project, call.step, call.outcome) == (project.root, "map", "ok"):
+                times.append(call.at)
+        self._read_until = max(times, default="")
+
+    def added_to(self, rule: Rule, lineage: Sequence[Proposal]) -> Rule:
+        """A rule whose breach shows in the agent's calls needs none."""
+        marks = set(self._by_memory.get((rule.memory.store, rule.memory.id), ()))
+        for proposal in lineage:
+            marks |= self._by_key.get(proposal.key, set())
+        if not marks or rule.watch.mistake:
+            return rule
+        watch = replace(rule.watch, cited=tuple(sorted(marks)), wishes=(), phrases=None)
+        return replace(rule, watch=watch, read_until=self._read_until)
+
+
 def rules(space: Workspace, project: Project) -> Iterator[Rule]:
-    past = Past(changes.proposals(space.db, project))
+    proposals = changes.proposals(space.db, project)
+    past = Past(proposals)
+    citations = _Citations(space, project, proposals)
     derived, alike = {each.digest: each for each in trail.read(space.db, Derived)}, set()
     context = space.context(project)
     texts = {each.id: each.text for each in context.in_view}
     for memory in context.in_view:
-        rule = _rule(memory, past.lineage(memory), derived, context.dates, texts.get(memory.lead, ""))
+        rule = _rule(memory, past.lineage(memory), derived, citations, context.dates, texts.get(memory.lead, ""))
         # The lines of one section that were written together, and ask the same, are one rule.
         mark = (memory.file, memory.title, rule.since, rule.watch)
         if not (rule.watch.is_usable and memory.kind == "rule" and mark in alike and not rule.change):
@@ -121,6 +163,10 @@ def assess(space: Workspace, material: Material, sightings: Sightings | None = N
             verdicts[at] = replace(verdicts[at], verdict="spike", reason=spike.detail)
     stores = space.context(project).by_name
     active = [each for each in zip(seen, verdicts, strict=True) if not space.is_off(stores[each[1].memory.store])]
+    # That a person keeps asking for a rule of their own is reported once, by the lesson that cites them.
+    active = [
+        (found, verdict) for found, verdict in active if not (verdict.watch.cited and verdict.memory.kind == "rule")
+    ]
     working = (each.memory for each in verdicts if each.verdict == "avoided" and not each.memory.read_only)
     standing = ladder.Standing(
         sightings,

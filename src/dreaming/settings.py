@@ -58,7 +58,7 @@ class Settings(Struct, frozen=True):
     mode: str = ""  # `propose`, unless a store's own setting says otherwise.
     auto: Rules = Rules()
     eval: EvalSettings = EvalSettings()
-    budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens in the evidence bundle.
+    budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens of evidence in one request.
     max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
     ignore: tuple[str, ...] = ()  # Findings, each an id, a kind, or KIND:GLOB.
     semantic: bool | str = True  # Whether to use the extra of that name, or the folder of its model.
@@ -128,6 +128,11 @@ def _read_project(root: Path, user_file: Path) -> dict[str, object]:
                 f'{path} names a store outside the project: "{store}". Remove it, or pass it as --store.'
             )
     return values
+
+
+def is_set(user_file: Path, key: str) -> bool:
+    """Whether the user's own settings give a value, even the default one."""
+    return key in _read(user_file)
 
 
 def load(user_file: Path, root: Path | None, options: Options) -> Settings:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dreaming.intake import handover
 from dreaming.intake.gather import Material
+from dreaming.language.display import count
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
 from dreaming.measure.sightings import Sightings
@@ -14,13 +15,15 @@ from dreaming.measuring import Measured, assess, tally
 from dreaming.planning import decay, manifest
 from dreaming.planning.choose import Setting
 from dreaming.planning.known import Known
-from dreaming.planning.plan import Occasion, plan
+from dreaming.planning.plan import Occasion, plan, takes_room
 from dreaming.records.changes import FORGET, Change, Proposal, Run
 from dreaming.records.contents import Customs
 from dreaming.records.findings import complaints
 from dreaming.records.lessons import Aside, Drawn, Lesson
 from dreaming.records.memories import Memory
-from dreaming.records.signals import mostly_shared
+from dreaming.records.signals import Recurring, mostly_shared
+from dreaming.reflection.recurring import not_yet_lessons
+from dreaming.repository.checkout import Repository
 from dreaming.stores.context import Context
 from dreaming.surveying import Inspection
 from dreaming.workspace import Workspace
@@ -54,10 +57,20 @@ def _setting(context: Context, past: Sequence[Proposal]) -> Setting:
         context.instructions.name,
         context.dates.written_at,
         exists=lambda path: os.path.exists(context.site.root / path),
+        has_command=Repository(context.site.root).has_command,
         scope=context.destination.scope(context.site),
         retired=Known([*forgotten, *context.contents[0].retired, *(replace(each, written="") for each in refused)]),
         unseen=unseen,
     )
+
+
+def _room(space: Workspace, material: Material, past: Sequence[Proposal], unattended: bool) -> int:
+    """How many lessons may be new. Running again is no way around the cap, but deciding on a change frees its place."""
+    cap = space.settings(material.project).max_lessons
+    last = next((entry for entry in changes.entries(space.db, material.project) if entry.act == "run"), None)
+    if not last or not last.held_back or material.marks or (unattended and last.at[:10] < space.now[:10]):
+        return cap
+    return max(0, cap - sum(proposal.change.is_open and takes_room(proposal.change) for proposal in past))
 
 
 def _settle(
@@ -68,13 +81,9 @@ def _settle(
     past = changes.proposals(space.db, project)
     judged = frozenset(memory for each in measured.lessons if each.ruling for memory in each.ruling.targets)
     setting = replace(_setting(context, past), mirrors=space.mirrors(project), judged=judged)
-    # Running again is no way around the limit: what was held back waits for a run that has something new.
-    last = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
-    idle = last and last.held_back and not material.marks and not drawn.touched
     unattended = space.mode(project) == "auto"
-    idle = idle and last and not (unattended and last.at[:10] < space.now[:10])  # There, each night has its caps.
-    room = 0 if idle else space.settings(project).max_lessons
-    occasion = Occasion(project, name, space.now, room, bool(inspection), unattended)
+    room = _room(space, material, past, unattended)
+    occasion = Occasion(project, name, space.now, room, bool(inspection), unattended, whole=drawn.is_whole)
     lessons = [*drawn.lessons, *(handover.lessons(context, space.warnings) if inspection else ())]
     result = plan([*_with_fixes(lessons, inspection), *measured.lessons], past, setting, occasion)
 
@@ -90,9 +99,17 @@ def _settle(
             transcripts.mark_dreamed(space.db, material.marks)
     space.warnings.extend(result.warnings)
     if result.held_back:
-        space.warnings.append(f"{result.held_back} weaker lessons wait for a run that has new sessions.")
+        space.warnings.append(
+            f"No room for {count(result.held_back, 'weaker lesson')}. Decide on the open changes and run again."
+        )
     known = [aside for key, aside in result.unchosen.items() if key in drawn.touched]
     return [each.change for each in result.proposals], [*drawn.asides, *known]
+
+
+def _recurring(space: Workspace, material: Material, drawn: Drawn) -> list[Recurring]:
+    known = [lesson.evidence for lesson in drawn.lessons]
+    known += [proposal.change.evidence for proposal in changes.proposals(space.db, material.project)]
+    return not_yet_lessons(drawn.recurring, known)
 
 
 def settle(
@@ -135,4 +152,5 @@ def settle(
         incomplete=space.unread(),
         verdicts=tally(verdict for each in measured for verdict in each.verdicts),
         spikes=spikes,
+        recurring=tuple(said for root in roots for said in _recurring(space, roots[root], drawn[root])),
     )

@@ -1,8 +1,4 @@
-"""Mining and local reflection for one project, at a cost that follows what is new.
-
-A short history is studied whole each time. For a long one the result is kept, with an index. Until the next whole
-study, only the sessions since then are loaded, with the old messages that they bear on.
-"""
+"""Mining and local reflection for one project. For a long history, the result is kept until anything changes."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -16,43 +12,30 @@ from dreaming.intake.gather import Material, Shelf, shelves
 from dreaming.ledger import notebooks
 from dreaming.ledger.database import transaction
 from dreaming.measure.sightings import Sighted, Sightings
-from dreaming.mining import related, wrong_guess
-from dreaming.mining.evidence import History, history
+from dreaming.mining.evidence import history
+from dreaming.mining.repeat import repeats
 from dreaming.mining.sessions import assemble
 from dreaming.mining.signals import for_rules
-from dreaming.records.events import Project, Session, Turn
+from dreaming.records.events import Project
 from dreaming.records.findings import Finding
 from dreaming.records.lessons import Lesson
-from dreaming.records.signals import Signal, short_id
-from dreaming.records.times import nights_between
+from dreaming.records.signals import Recurring, Signal, short_id
 from dreaming.reflection.local import reflect
+from dreaming.reflection.recurring import recurring_in
 from dreaming.workspace import Workspace
 
 LONG = 200  # Files.
-_MOST_NEW, _MOST_NIGHTS = 60, 7  # Sessions and nights, after which it is studied whole again.
+_PAGE = "latest"
 
 
-class _Result(Struct, frozen=True):
+class _Kept(Struct, frozen=True):
+    """The last study, and what it was made from."""
+
+    inputs: str
     sessions: int
     lessons: list[Lesson]
+    recurring: list[Recurring]
     signals: list[Signal]  # Only those that tidying made something of.
-
-
-class _Base(Struct, frozen=True):
-    """The last whole study."""
-
-    at: str
-    digests: dict[str, str]  # Of each file.
-    result: _Result
-    said: related.Index
-    guessed: wrong_guess.Record
-
-
-class _Latest(Struct, frozen=True):
-    at: str  # Of its base.
-    listing: str  # Of all the transcripts on disk.
-    state: str  # Of the project's own.
-    result: _Result
     sighted: list[Sighted]
     warnings: list[str]
     drift: list[str]
@@ -61,6 +44,7 @@ class _Latest(Struct, frozen=True):
 class Study(Struct, frozen=True):
     material: Material
     lessons: list[Lesson]
+    recurring: list[Recurring]
     signals: list[Signal]
     sightings: Sightings
     keep: Callable[[Iterable[Finding]], None] = lambda _: None  # To be called once the dream has been saved.
@@ -78,117 +62,59 @@ def _code() -> str:
 
 
 def _stamp(space: Workspace, project: Project) -> str:
-    return short_id(_code(), project.root, *(str(each.path) for each in space.sources()))
+    return short_id(_code(), project.root, *(str(source.path) for source in space.sources()))
+
+
+def _inputs(space: Workspace, project: Project) -> str:
+    """Changes with any transcript on disk, and with any memory of the project's."""
+    memories = [f"{memory.store} {memory.id} {memory.text}" for memory in space.context(project).memories]
+    return short_id(space.listing(), *memories)
 
 
 def _cited(signals: Sequence[Signal], findings: Iterable[Finding]) -> list[Signal]:
-    marks = {item.mark for each in findings for item in each.evidence}
-    cut = (
-        replace(each, evidence=tuple(item for item in each.evidence if item.mark in marks))
-        for each in signals
-        if each.kind not in ("repeat", "wrong-guess")
-    )
-    return [*(each for each in cut if each.evidence), *(each for each in signals if each.kind == "wrong-guess")]
-
-
-class _Notebook:
-    def __init__(self, space: Workspace, project: Project) -> None:
-        self._space, self._key, self._stamp = space, project.key, _stamp(space, project)
-        latest = (
-            None
-            if space.since or space.options.force
-            else notebooks.read(space.db, project.key, "latest", self._stamp, _Latest)
-        )
-        self.latest = latest if latest and 0 <= nights_between(latest.at, space.now) < _MOST_NIGHTS else None
-
-    def base(self) -> _Base | None:
-        return notebooks.read(self._space.db, self._key, "base", self._stamp, _Base) if self.latest else None
-
-    def keeping(self, study: Study, state: str, at: str, base: _Base | None = None) -> Study:
-        space, warnings, drift = self._space, list(self._space.warnings), list(self._space.drift)
-
-        def keep(findings: Iterable[Finding]) -> None:
-            result = _Result(study.material.size, study.lessons, _cited(study.signals, findings))
-            # What was said of a new file is not said again, so only a run without any may stand for the next.
-            listing = space.listing() * (not (warnings and study.material.marks))
-            latest = _Latest(at, listing, state, result, study.sightings.record(), warnings, drift)
-            with transaction(space.db):
-                if base:
-                    notebooks.write(space.db, self._key, "base", self._stamp, replace(base, result=result))
-                if latest != self.latest:
-                    notebooks.write(space.db, self._key, "latest", self._stamp, latest)
-
-        return study if space.since or space.dry_run else replace(study, keep=keep)
-
-
-def _whole(space: Workspace, shelf: Shelf) -> tuple[Study, History, wrong_guess.Record]:
-    material = shelf.whole(space.since)
-    past, guessed = history(material.sessions), wrong_guess.record(material.sessions)
-    signals = for_rules(past, guessed)
-    return Study(material, reflect(signals), signals, Sightings(lambda: material.sessions)), past, guessed
-
-
-def _as_kept(
-    project: Project, latest: _Latest, marks: list[tuple[str, str]], load: Callable[[], Sequence[Session]]
-) -> Study:
-    result = latest.result
-    return Study(
-        Material(project, [], marks, result.sessions), result.lessons, result.signals, Sightings(load, latest.sighted)
-    )
-
-
-def _since(shelf: Shelf, base: _Base, names: set[str]) -> list[Session]:
-    """A fork is loaded with the sessions that it copies from, or its copies would count as repeats."""
-    typed = {
-        (event.id or event.at, event.text)
-        for trace, _ in shelf.parts(names)
-        for event in trace.events
-        if isinstance(event, Turn)
-    }
-    shared = [each for each in base.said.messages if (each.message or each.at, each.quote) in typed]
-    return assemble(shelf.parts(names | {name for each in shared for name in (each.session, each.fork_of) if name}))
-
-
-def _added(shelf: Shelf, base: _Base, latest: _Latest, names: set[str]) -> Study:
-    sessions = _since(shelf, base, names)
-    new, loaded = history(sessions), {each.id for each in sessions}
-    said = sorted([*related.related(new.said, base.said, loaded), *new.said], key=lambda each: each.evidence.at)
-    signals = for_rules(History(sessions, said), wrong_guess.record(sessions, base.guessed))
-    lessons = reflect(signals, base.result.lessons, loaded)
-    again = {item.mark for each in signals for item in each.evidence if each.kind != "repeat"}
-    signals += (
-        each
-        for each in base.result.signals
-        if each.kind != "wrong-guess" and (each.kind == "friction" or each.evidence[0].mark not in again)
-    )
-    everyone = {head.outline.session for head in shelf.heads.values() if head.outline.last is not None}
-    sightings = Sightings(lambda: assemble(shelf.parts()), latest.sighted, sessions)
-    return Study(Material(shelf.project, sessions, shelf.marks, len(everyone - loaded)), lessons, signals, sightings)
+    """The wrong guesses, and of the other signals only the quotes that these findings have."""
+    marks = {item.mark for finding in findings for item in finding.evidence}
+    kept = []
+    for signal in signals:
+        quotes = tuple(item for item in signal.evidence if item.mark in marks or signal.kind == "wrong-guess")
+        if quotes:
+            kept.append(replace(signal, evidence=quotes))
+    return kept
 
 
 def study(space: Workspace, shelf: Shelf) -> Study:
-    if len(shelf.heads) < LONG:
-        return _whole(space, shelf)[0]
-    digests = {path: head.cursor.digest for path, head in shelf.heads.items()}
-    notebook, state = _Notebook(space, shelf.project), short_id(*sorted(digests.values()))
-    if (latest := notebook.latest) and latest.state == state:
-        return notebook.keeping(
-            _as_kept(shelf.project, latest, shelf.marks, lambda: assemble(shelf.parts())), state, latest.at
-        )
-    if latest and (base := notebook.base()) and base.digests.keys() <= digests.keys():
-        names = {head.outline.session for path, head in shelf.heads.items() if base.digests.get(path) != digests[path]}
-        if len(names) <= _MOST_NEW:
-            return notebook.keeping(_added(shelf, base, latest, names), state, base.at)
-    found, past, guessed = _whole(space, shelf)
-    return notebook.keeping(
-        found, state, space.now, _Base(space.now, digests, _Result(0, [], []), related.index(past.said), guessed)
+    material = shelf.whole(space.since)
+    past = history(material.sessions)
+    signals = for_rules(past)
+    found = Study(
+        material, reflect(signals), recurring_in(repeats(past)), signals, Sightings(lambda: material.sessions)
     )
+    # What was said of a new file is not said again, so only a run without any may stand for the next.
+    has_news = bool(space.warnings and material.marks)
+    if len(shelf.heads) < LONG or space.since or space.dry_run or has_news or not space.project:
+        return found
+    inputs = _inputs(space, shelf.project)
+    warnings = list(space.warnings)
+
+    def keep(findings: Iterable[Finding]) -> None:
+        cited = _cited(signals, findings)
+        sighted = found.sightings.record()
+        kept = _Kept(inputs, material.size, found.lessons, found.recurring, cited, sighted, warnings, space.drift)
+        with transaction(space.db):
+            notebooks.write(space.db, shelf.project.key, _PAGE, _stamp(space, shelf.project), kept)
+
+    return replace(found, keep=keep)
 
 
 def unchanged(space: Workspace) -> Study | None:
-    """The project's last study, if no transcript on disk has changed since."""
-    if not space.project or not (latest := _Notebook(space, space.project).latest) or latest.listing != space.listing():
+    """The project's last study, if no transcript and no memory has changed since."""
+    project = space.project
+    if not project or space.since or space.options.force:
         return None
-    space.warnings.extend(each for each in latest.warnings if each not in space.warnings)
-    space.drift.extend(latest.drift)
-    return _as_kept(space.project, latest, [], lambda: assemble(shelves(space.afresh())[0].parts()))
+    kept = notebooks.read(space.db, project.key, _PAGE, _stamp(space, project), _Kept)
+    if not kept or kept.inputs != _inputs(space, project):
+        return None
+    space.warnings.extend(warning for warning in kept.warnings if warning not in space.warnings)
+    space.drift.extend(kept.drift)
+    sightings = Sightings(lambda: assemble(shelves(space.afresh())[0].parts()), kept.sighted)
+    return Study(Material(project, [], [], kept.sessions), kept.lessons, kept.recurring, kept.signals, sightings)

@@ -7,7 +7,8 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.language.display import full_stop
 from dreaming.language.likeness import skeleton
-from dreaming.language.redaction import MARK, redact, shorten
+from dreaming.language.redaction import MARK, redact
+from dreaming.language.sentences import title_of
 from dreaming.ledger import changes
 from dreaming.planning.drafting import drafted, mirrored, named
 from dreaming.planning.revisions import revision
@@ -30,7 +31,7 @@ def _project(space: Workspace) -> Project:
 def _told(space: Workspace, store: str, text: str, reason: str) -> Change:
     evidence = (Evidence("", None, space.now, text, "a command of yours"),)
     change = Change(space.new_id("")[1:], "add", "pending", store, (), text, reason, 0, evidence, by_hand=True)
-    return replace(change, project=_project(space).root, proposed_at=space.now, title=shorten(text, 70).rstrip("."))
+    return replace(change, project=_project(space).root, proposed_at=space.now, title=title_of(text))
 
 
 def _write(space: Workspace, change: Change, key: str) -> Entry:

@@ -18,7 +18,7 @@ from dreaming import settings
 from dreaming.errors import DreamingError, described
 from dreaming.files import digest, expand
 from dreaming.ledger import transcripts
-from dreaming.ledger.opening import open_ledger
+from dreaming.ledger.opening import WriteLock, open_ledger
 from dreaming.records.calls import Caps, Failure
 from dreaming.records.contents import Contents
 from dreaming.records.events import Project, stamp
@@ -43,6 +43,7 @@ class Workspace(Struct, frozen=True):
     now: str
     since: str
     db: sqlite3.Connection
+    lock: WriteLock
     warnings: list[str]
     dry_run: bool = False
     contexts: dict[Project, Context] = {}  # Cleared whenever memory may have changed.
@@ -63,6 +64,13 @@ class Workspace(Struct, frozen=True):
             if self.project or isinstance(error, sqlite3.Error):
                 raise
             self.failures.append(Failure("project", f"{project.root} was left out. {described(error)}", project.root))
+
+    @contextmanager
+    def while_a_model_thinks(self) -> Iterator[None]:
+        """Other commands may write during the block, so memory is loaded again after it."""
+        with self.lock.released():
+            yield
+        self.contexts.clear()
 
     def mode(self, project: Project | None) -> str:
         """Unless the user has set one, a store's own setting in their home folder can ask for `auto`."""
@@ -217,11 +225,11 @@ def open_workspace(options: Options | None, *, writing: bool) -> Iterator[Worksp
     data, config = _own_folders(options, environ, home)
     try:
         project, warnings = _project(options, home), list[str]()
-        with open_ledger(data, stamp(now), warnings, writing=writing) as db:
+        with open_ledger(data, stamp(now), warnings, writing=writing) as (db, lock):
             while warnings and options.warn:
                 options.warn(warnings.pop(0))
             space = Workspace(
-                options, environ, home, data, config / "config.toml", project, stamp(now), since, db, warnings
+                options, environ, home, data, config / "config.toml", project, stamp(now), since, db, lock, warnings
             )
             yield _since_last(space) if options.since == "last" else space
     except UnicodeEncodeError as error:

@@ -6,14 +6,15 @@ from collections.abc import Callable
 import click
 
 import dreaming
+from dreaming.cli import first_run
 from dreaming.cli.console import GATE_EXITS, Console, common, complain, echo
 
-_BUDGET = click.option("--budget", type=int, metavar="TOKENS", help="The most evidence to give. Default: 57000.")
+_BUDGET = click.option("--budget", type=int, metavar="TOKENS", help="The most evidence in one request. Default: 57000.")
 _FORCE = click.option("--force", is_flag=True, help="Also a store that is switched off, small, or just dreamed on.")
 _EPISODES = click.option("--episodes/--no-episodes", default=None, help="Add whole stretches of sessions as evidence.")
 
 
-def _dream(console: Console, work: Callable[[], "dreaming.Run | None"]) -> None:
+def _dream(console: Console, work: Callable[[], "dreaming.Run | None"]) -> "dreaming.Run | None":
     from dreaming.reports import runs
 
     try:
@@ -27,9 +28,10 @@ def _dream(console: Console, work: Callable[[], "dreaming.Run | None"]) -> None:
         sys.exit(3 if error.paused else 2)
     if result is None:
         console.show({"due": False}, ())
-        return
+        return None
     console.show(result, runs.run(result), result.warnings)
     _advise(console, result)
+    return result
 
 
 def _advise(console: Console, result: "dreaming.Run") -> None:
@@ -64,7 +66,11 @@ def _advise(console: Console, result: "dreaming.Run") -> None:
 @common
 def run(console: Console, dry_run: bool) -> None:
     """Read the transcripts and propose changes. Only auto mode writes memory."""
-    _dream(console, lambda: dreaming.run(console.options, dry_run=dry_run))
+    if not dry_run:
+        first_run.offer_a_model(console)
+    result = _dream(console, lambda: dreaming.run(console.options, dry_run=dry_run))
+    if result and result.sessions and not result.model:
+        console.close(first_run.what_a_model_adds(console))
 
 
 @click.command()
@@ -94,18 +100,24 @@ def propose(console: Console, file: str) -> None:
 @click.command()
 @_BUDGET
 @_EPISODES
-@click.option("--schema", is_flag=True, help="Print the bundle's JSON Schema instead.")
+@click.option("--part", type=int, default=1, metavar="N", help="Of a history that is over the budget. Default: 1.")
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of the output of --json instead.")
 @common
-def mine(console: Console, schema: bool) -> None:
-    """Print the evidence in the transcripts, with the current memories and how an agent can answer."""
+def mine(console: Console, part: int, schema: bool) -> None:
+    """Print what you typed, with the current memories, for your agent to draw lessons from."""
+    from dreaming import evidence
     from dreaming.reports import bundle
 
     if schema:
         echo([bundle.schema()])
-        return
-    result = dreaming.mine(console.options)
-    console.show(result, bundle.markdown(result), result.warnings)
-    if not console.as_json:
+    elif console.as_json and part != 1:
+        raise dreaming.DreamingError("--json gives one document, with what fits. Leave out --part, and raise --budget.")
+    elif console.as_json:
+        result = dreaming.mine(console.options)
+        console.show(result, (), result.warnings)
+    else:
+        page = evidence.page(console.options, part)
+        console.show(page, [bundle.markdown(page, f"run this command again with --part {part + 1}")], page.warnings)
         click.echo(f"Next: {console.command('propose FILE')} takes an agent's answer to this.", err=True)
 
 

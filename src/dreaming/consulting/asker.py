@@ -1,14 +1,16 @@
 """The one way to a model: within the caps, logged, retried when the answer is invalid, and recorded if asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.language.display import count
 from dreaming.ledger import calls
-from dreaming.models import failures, replay, spending
+from dreaming.models import failures, parallel, replay, spending
 from dreaming.models.catalogue import Offer, open_model
 from dreaming.records.answers import Answer
 from dreaming.records.calls import Charge, Failure, Reply, Request, Stage
@@ -19,6 +21,14 @@ from dreaming.workspace import Workspace
 RETRY_ROOM = 120  # Tokens that naming a fault adds to a request.
 _TRIES = 3
 _IN_A_ROW = 3  # Failed requests, after which the rest would only waste money.
+
+
+class _Call(Struct, frozen=True):
+    """A request that the caps allow. It is in the log already: a process that is killed has spent it all the same."""
+
+    request: Request
+    reserved: Charge
+    position: int
 
 
 class Asker:
@@ -40,67 +50,94 @@ class Asker:
 
     def ask(self, request: Request, project: Project) -> Answer | None:
         """None if it failed, and then `failures` says why."""
-        offer, attempt = self.offers[request.step], request
-        for number in range(1, _TRIES + 1):
-            if offer.name in self._stopped or (reply := self._call(attempt, offer, project)) is None:
-                return None
-            if isinstance(reply, Answer):
-                self._failed = 0
-                return reply
-            if reply.fault != "invalid":
+        return next(self.ask_all([request], project))
+
+    def ask_all(self, requests: Sequence[Request], project: Project) -> Iterator[Answer | None]:
+        """The same for the requests of one step, a few at a time. The answers come in the order of the requests."""
+        waiting = list(requests)
+        while waiting:
+            offer = self.offers[waiting[0].step]
+            wave = self._reserve(waiting[: offer.profile.parallel], offer, project)
+            if not wave:
+                waiting.pop(0)
+                yield None
+                continue
+            del waiting[: len(wave)]
+            replies = parallel.ask_together(offer.model, [call.request for call in wave])
+            results = [self._settle(call, reply, offer) for call, reply in zip(wave, replies, strict=True)]
+            for call, result in zip(wave, results, strict=True):
+                yield self._retried(call.request, result, offer, project)
+
+    def _retried(self, request: Request, result: Answer | Reply, offer: Offer, project: Project) -> Answer | None:
+        for number in range(1, _TRIES):
+            if isinstance(result, Answer) or result.fault != "invalid":
                 break
-            attempt = replace(
-                request, prompt=f"{request.prompt}\n\n{prompting.words('retry', number=number, fault=reply.text)}"
-            )
-        assert isinstance(reply, Reply)
+            fault = prompting.words("retry", number=number, fault=result.text)
+            again = self._reserve([replace(request, prompt=f"{request.prompt}\n\n{fault}")], offer, project)
+            if not again:
+                return None
+            result = self._settle(again[0], offer.model.ask(again[0].request), offer)
+        if isinstance(result, Answer):
+            self._failed = 0
+            return result
         self._failed += 1
-        if reply.fault not in failures.PASSING or self._failed >= _IN_A_ROW:
+        if result.fault not in failures.PASSING or self._failed >= _IN_A_ROW:
             self._stopped.add(offer.name)
         is_own = offer.name not in self._stopped and self._space.project is None
-        failure = failures.failure(reply, offer, self._space.environ)
-        self.failures.append(replace(failure, project=project.root * is_own))
+        failure = failures.failure(result, offer, self._space.environ)
+        self.failures.append(replace(failure, project=project.root if is_own else ""))
         return None
 
-    def _call(self, request: Request, offer: Offer, project: Project) -> Answer | Reply | None:
-        """The answer, a reply with a fault, or None if a cap forbids the call."""
-        space, tokens, most = self._space, offer.tokens(request), offer.profile.max_output
-        wanted = Charge(
-            self._run,
-            project.root,
-            space.now,
-            offer.name,
-            request.step,
-            tokens,
-            most,
-            offer.price(tokens, most),
-            True,
-            "interrupted",
-        )
-        if reached := spending.over_cap(
-            wanted, calls.since(space.db, spending.month_before(space.now)), space.caps or self.settings.caps
-        ):
-            self._stopped.update(each.name for each in self.offers.values())
-            self.failures.append(Failure("cap", f"{reached[1]} in {space.user_file}.", cap=reached[0]))
-            return None
-        if why := self._over_allowance(wanted, project):
-            self.failures.append(Failure("cap", why))
-            return None
-        if not self.charges:
-            rooms: dict[str, int] = {step: each.room for step, each in self.offers.items()}
-            self._record(lambda folder: replay.prepare(folder, rooms))
-        position = calls.add(space.db, wanted)  # Logged first: a process that is killed has spent it all the same.
-        given = offer.model.ask(request)
-        reply = _read(given, request)
-        fault = reply.fault if isinstance(reply, Reply) else None
-        charge = spending.settled(wanted, replace(given, fault=fault), offer)
-        calls.settle(space.db, position, charge)
+    def _reserve(self, requests: Sequence[Request], offer: Offer, project: Project) -> list[_Call]:
+        """As many as the caps allow together, each at the most that it can cost. Only none at all is a failure."""
+        space = self._space
+        wave: list[_Call] = []
+        for request in requests:
+            if offer.name in self._stopped:
+                break
+            tokens = offer.tokens(request)
+            most = offer.profile.max_output
+            price = offer.price(tokens, most)
+            wanted = Charge(
+                self._run, project.root, space.now, offer.name, request.step, tokens, most, price, True, "interrupted"
+            )
+            refusal = self._refusal(wanted, project)
+            if refusal and not wave:
+                self.failures.append(refusal)
+                if refusal.cap:
+                    self._stopped.update(each.name for each in self.offers.values())
+            if refusal:
+                break
+            if not self.charges and not wave:
+                rooms: dict[str, int] = {step: each.room for step, each in self.offers.items()}
+                self._record(partial(replay.prepare, rooms=rooms))
+            wave.append(_Call(request, wanted, calls.add(space.db, wanted)))
+        return wave
+
+    def _refusal(self, wanted: Charge, project: Project) -> Failure | None:
+        space = self._space
+        earlier = calls.since(space.db, spending.month_before(space.now))
+        reached = spending.over_cap(wanted, earlier, space.caps or self.settings.caps)
+        if reached:
+            cap, why = reached
+            return Failure("cap", f"{why} in {space.user_file}.", cap=cap)
+        why = self._over_allowance(wanted, project)
+        return Failure("cap", why) if why else None
+
+    def _settle(self, call: _Call, given: Reply, offer: Offer) -> Answer | Reply:
+        """Logs what the call cost. Returns its answer, or the reply with a fault."""
+        space = self._space
+        result = _read(given, call.request)
+        fault = result.fault if isinstance(result, Reply) else None
+        charge = spending.settled(call.reserved, replace(given, fault=fault), offer)
+        calls.settle(space.db, call.position, charge)
         self.charges.append(charge)
         if given.fault in (None, *failures.PASSING):
-            self._record(lambda folder: replay.record(folder, request, given))
+            self._record(lambda folder: replay.record(folder, call.request, given))
         if space.options.notify:
             used = count(charge.input_tokens + charge.output_tokens, "token")
-            space.options.notify(f"Call {len(self.charges)} ({request.step}): {charge.outcome}, {used}.")
-        return reply
+            space.options.notify(f"Call {len(self.charges)} ({call.request.step}): {charge.outcome}, {used}.")
+        return result
 
     def _over_allowance(self, wanted: Charge, project: Project) -> str:
         """A store's own settings can only lower the caps, and only for its project."""
@@ -124,6 +161,6 @@ def _read(reply: Reply, request: Request) -> Answer | Reply:
     if reply.fault:
         return replace(reply, text="it does not follow the schema") if reply.fault == "invalid" else reply
     try:
-        return answers.read(reply.text, [prompting.KEYS[request.step]])
+        return answers.read(reply.text, prompting.KEYS[request.step][:1])
     except ValueError as error:
         return replace(reply, text=str(error), fault="invalid")

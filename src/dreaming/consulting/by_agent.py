@@ -9,7 +9,7 @@ from dreaming.intake.gather import Material
 from dreaming.ledger.database import transaction
 from dreaming.records.answers import Answer, Revision
 from dreaming.records.lessons import Drawn
-from dreaming.reflection import rulings
+from dreaming.reflection import naming
 from dreaming.workspace import Workspace
 
 AUTHOR = "agent"
@@ -22,7 +22,7 @@ def _citing(desks: Sequence[Desk], ids: Sequence[str]) -> Desk | None:
 
 def _home_of(edit: Revision, desks: Sequence[Desk], homes: dict[int, Desk]) -> Desk:
     own = next((homes[number] for number in edit.lessons if number in homes), None) or _citing(desks, edit.signals)
-    holding = [desk for desk in desks if all(rulings.named(name, desk.memories) for name in edit.targets)]
+    holding = [desk for desk in desks if all(naming.named(name, desk.memories) for name in edit.targets)]
     if not own and len(holding) > 1:  # With every project's memories in view, the name is refused as ambiguous.
         holding[0].memories = tuple(dict.fromkeys(each for desk in holding for each in desk.memories))
     return own or (*holding, *desks)[0]
@@ -38,6 +38,7 @@ def take(space: Workspace, materials: Sequence[Material], answer: Answer, judge:
             {number: answer.lessons[number - 1] for number in homes if homes[number] is desk}, AUTHOR
         )
         desk.take_edits([edit for edit, home in edits if home is desk], keys, AUTHOR)
+        desk.conclude(keys.values())
         with transaction(space.db):
             desk.save()
         if judge:

@@ -42,16 +42,19 @@ class Consultation:
         self.requests: list[Request] = []
         expected: list[tuple[Offer, int]] = []
         for desk, agenda in self._work:
-            self.requests += (request for request, _ in agenda.parts)
-            expected += ((asker.offers["map"], asker.offers["map"].tokens(request)) for request, _ in agenda.parts)
-            expected += self._expect_reduce(desk, len(agenda.parts))
+            self.requests += agenda.requests
+            expected += ((asker.offers["map"], asker.offers["map"].tokens(request)) for request in agenda.requests)
+            expected += self._expect_reduce(desk, agenda)
             for request, _ in self._findings[desk]:
                 self.requests.append(request)
                 expected.append((asker.offers["tidy"], asker.offers["tidy"].tokens(request)))
         self.estimate = spending.estimate(expected)
 
-    def _expect_reduce(self, desk: Desk, parts: int) -> list[tuple[Offer, int]]:
+    def _expect_reduce(self, desk: Desk, agenda: mapping.Agenda) -> list[tuple[Offer, int]]:
         offer, waiting = self._asker.offers.get("reduce"), reducing.unruled(desk)
+        parts = len(agenda.parts)
+        if agenda.is_one_view and not desk.settings.reduce_model:
+            parts = 0
         if not offer or not (parts or waiting):
             return []
         reducer = reducing.Reducer(desk, offer)
@@ -65,6 +68,13 @@ class Consultation:
         self.requests.append(replace(request, note=_NOTE))
         more = _LESSON * (_LESSONS + len(waiting))
         return [(offer, min(offer.room + offer.overhead, offer.tokens(request) + more))] * -(-more // reducer.room)
+
+    def inspect_again(self) -> None:
+        """Where memory has changed while the model was thinking."""
+        for desk, _ in self._work:
+            with self._space.apart(desk.project):
+                if self._space.context(desk.project).memories != desk.memories:
+                    self.inspections[desk.project.root] = desk.inspect()
 
     def announce(self) -> None:
         for name in {

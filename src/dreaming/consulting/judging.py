@@ -13,7 +13,7 @@ from dreaming.models.catalogue import Offer, size
 from dreaming.records.calls import Request
 from dreaming.records.findings import Issue
 from dreaming.records.memories import Memory
-from dreaming.reflection import prompting, rulings
+from dreaming.reflection import prompting
 
 Batch = tuple[Request, list[Issue]]
 
@@ -42,12 +42,11 @@ def agenda(desk: Desk, offer: Offer | None) -> Iterator[Batch]:
     ]
     room = offer.room - RETRY_ROOM - size(_request(["-"], offer))
     limit = min(room, offer.profile.max_output * 3 // 4)  # A rewrite is as long as what it rewrites.
-    name = rulings.naming(desk.memories)
     batch: list[Issue] = []
     entries: list[str] = []
     too_long = 0
     for issue in due:
-        entry = _entry(issue, name)
+        entry = _entry(issue, desk.name_of)
         if cautious(entry) > limit:
             too_long += 1
             continue
@@ -69,7 +68,10 @@ def carry_out(batches: Sequence[Batch], desk: Desk, asker: Asker) -> None:
         if (answer := asker.ask(request, desk.project)) is not None:
             shown = list(dict.fromkeys(memory for each in issues for memory in each.memories))
             desk.take_edits(
-                [edit for edit in answer.edits if edit.op not in ("known", "verify", "add")], {}, request.model, shown
+                [edit for edit in answer.edits if edit.op not in ("known", "verify", "add", "drop")],
+                {},
+                request.model,
+                shown,
             )
             with transaction(desk.space.db):
                 desk.save()

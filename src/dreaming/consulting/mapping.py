@@ -1,6 +1,6 @@
-"""The map step: the evidence that no model has seen, in parts, to lessons."""
+"""The map step: everything that no model has read yet, in parts, to lessons."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,114 +8,124 @@ from msgspec.structs import replace
 from dreaming.consulting.asker import RETRY_ROOM, Asker
 from dreaming.consulting.desk import Desk
 from dreaming.errors import DreamingError
-from dreaming.language.similarity import Index
-from dreaming.language.tokens import cautious, estimate
 from dreaming.ledger import audits, changes, lessons
 from dreaming.ledger.database import transaction
-from dreaming.mining.bundle import select
+from dreaming.mining.citable import messages_to_show
 from dreaming.models.catalogue import Offer, size
+from dreaming.records.answers import Answer
 from dreaming.records.calls import Request
-from dreaming.records.signals import Signal
+from dreaming.records.signals import MESSAGES, Signal
 from dreaming.reflection import parts, prompting
 
-_SAID = ("redirection", "turn")
-_ECHOES = 3  # Older messages that go with each new one.
-_AROUND = 10  # And with a change that is to be looked into.
-_FEEDBACK = 0.15  # Of a request's room, at most.
+_AROUND = 10  # Older messages that go with a change that is to be looked into.
 _LEAST_ROOM = 500
 
 
 class Agenda(Struct, frozen=True):
-    parts: tuple[tuple[Request, tuple[str, ...]], ...] = ()  # Each with the ids of its signals.
-    covered: tuple[str, ...] = ()  # Messages that a repeat quotes.
-    passed_over: tuple[str, ...] = ()  # For want of budget.
+    parts: tuple[parts.Part, ...] = ()
+    requests: tuple[Request, ...] = ()
+    failures: tuple[str, ...] = ()  # The ids of those that were due, whether or not there was room for them.
+
+    @property
+    def is_one_view(self) -> bool:
+        """Whether one request shows all that is new and all of memory, which leaves a second step nothing to add."""
+        return len(self.parts) == 1 and self.parts[0].has_all_memory
 
 
-def _size(signal: Signal) -> int:
-    return estimate(prompting.signal_entry(signal).encode(errors="replace"))
-
-
-def _nearest(said: Sequence[Signal], texts: Sequence[str], most: int) -> list[Signal]:
-    index = Index([parts.wording(signal) for signal in said] if texts else [])
-    positions = (position for text in texts for _, position in index.near(text, parts.RELATED)[:most])
-    return [said[position] for position in dict.fromkeys(positions)]
-
-
-def _to_deepen(desk: Desk) -> list[Signal]:
-    asked = [each.change for each in desk.proposals if each.change.to_deepen]
+def _to_deepen(desk: Desk) -> set[str]:
+    """The ids of the signals behind each change that a person asked about, and of the messages near it."""
+    asked = [proposal.change for proposal in desk.proposals if proposal.change.to_deepen]
+    texts = [f"{change.text} {change.comment}" for change in asked] + [item.text for item in desk.to_deepen]
+    if not texts:
+        return set()
     marks = {item.mark for change in asked for item in change.evidence}
-    own = [each for each in desk.signals.values() if any(item.mark in marks for item in each.evidence)] if marks else []
-    said = [each for each in desk.signals.values() if each.kind in _SAID]
-    texts = [*(f"{change.text} {change.comment}" for change in asked), *(each.text for each in desk.to_deepen)]
-    return own + _nearest(said, texts, _AROUND)
+    own = [signal for signal in desk.mined if any(item.mark in marks for item in signal.evidence)]
+    messages = [signal for signal in desk.mined if signal.kind in MESSAGES]
+    return {signal.id for signal in own + parts.related(messages, texts, _AROUND)}
 
 
-def _chosen(desk: Desk) -> tuple[list[Signal], list[Signal], set[str]]:
-    """What is due, what is sent, and the ids that do not fit. Older words ride along, or a wish that is put
-    differently every night would never be seen twice."""
-    marks, signals = lessons.marks(desk.space.db, desk.project), desk.signals.values()
-    deeper = {each.id for each in _to_deepen(desk)}
-    due = [each for each in signals if each.id in deeper or marks.get(each.id, (0, False))[0] < len(each.evidence)]
-    kept, left = select(due, desk.settings.budget, _size)
-    if not kept:
-        return due, [], left
-    taken = {each.id for each in due}
-    older = [each for each in signals if each.kind in _SAID and each.id not in taken]
-    echoes = _nearest(older, [parts.wording(each) for each in kept if each.kind in _SAID], _ECHOES)
-    unsent = [each for each in older if not marks[each.id][1]]
-    spare = desk.settings.budget - sum(map(_size, kept))
-    return due, kept + select(list({each.id: each for each in echoes + unsent}.values()), spare, _size)[0], left
+def _unread(desk: Desk) -> set[str]:
+    """The ids of the messages that no model has read, and of the other signals that have grown since one did."""
+    marks = lessons.marks(desk.space.db, desk.project)
+    unread = _to_deepen(desk)
+    for signal in desk.signals.values():
+        quotes, was_sent = marks.get(signal.id, (0, False))
+        if not was_sent if signal.kind in MESSAGES else quotes < len(signal.evidence):
+            unread.add(signal.id)
+    return unread
+
+
+def _failures(signals: Sequence[Signal]) -> list[Signal]:
+    """Wrong guesses, then errors that recur, then what the agent struggled with or concluded in one session."""
+    guesses = [signal for signal in signals if signal.kind == "wrong-guess"]
+    guessed = {item.mark for signal in guesses for item in signal.evidence}
+    recurring = [signal for signal in signals if signal.kind == "friction" and signal.sessions > 1]
+    recurring = [signal for signal in recurring if signal.evidence[-1].mark not in guessed]
+    recurring.sort(key=lambda signal: (not signal.worked, -signal.sessions))
+    return guesses + recurring + [signal for signal in signals if signal.kind in ("struggle_arc", "conclusion")]
+
+
+def history(desk: Desk, unread: Collection[str]) -> parts.History:
+    due = [signal for signal in desk.signals.values() if signal.id in unread]
+    messages = messages_to_show(due)
+    shown = {item for message in messages for item in message.evidence}
+    rest = [signal for signal in desk.signals.values() if signal.id not in unread and signal.evidence[0] not in shown]
+    episodes = [signal for signal in due if signal.kind == "episode"]
+    return parts.History(
+        messages, messages_to_show(rest), _failures(due), episodes, desk.loaded, desk.name_of, desk.lessons_so_far()
+    )
 
 
 def agenda(desk: Desk, offer: Offer) -> Agenda:
-    due, sent, left = _chosen(desk)
-    if not sent:
-        return Agenda()
-    lines, allowance = [], _FEEDBACK * offer.room
-    for line in map(prompting.feedback_entry, prompting.feedback(desk.proposals, desk.feedback)):
-        if (allowance := allowance - cautious(line)) > 0:
-            lines.append(line)
-    earlier = prompting.section("Earlier changes", lines)
-    room = (
-        offer.room - RETRY_ROOM - size(prompting.request("map", offer.name, earlier, prompting.section("Signals", "-")))
-    )
+    room = offer.room - RETRY_ROOM - size(prompting.request("map", offer.name))
     if room < _LEAST_ROOM:
         raise DreamingError(f"The context of {offer.name} leaves no room for evidence. Raise it, or lower max_output.")
-    requests = tuple(
-        (
-            prompting.request(
-                "map", offer.name, earlier, prompting.section("Signals", map(prompting.signal_entry, part))
-            ),
-            tuple(each.id for each in part),
-        )
-        for part in parts.split(sent, room)
-    )
-    accounted = left | {each.id for each in sent}
-    return Agenda(requests, tuple(each.id for each in due if each.id not in accounted), tuple(sorted(left)))
+    due = history(desk, _unread(desk))
+    found = parts.split(due, min(room, desk.settings.budget))
+    requests = tuple(prompting.request("map", offer.name, part.text) for part in found)
+    return Agenda(tuple(found), requests, tuple(failure.id for failure in due.failures))
+
+
+def _take(answer: Answer, desk: Desk, author: str, *, is_final: bool) -> None:
+    keys = desk.take_lessons(dict(enumerate(answer.lessons, 1)), author)
+    desk.take_edits(answer.edits, keys, author)
+    if is_final:
+        desk.conclude(keys[number] for number, lesson in enumerate(answer.lessons, 1) if lesson.known is not None)
+
+
+def _mark_read(desk: Desk, ids: Sequence[str]) -> None:
+    """With the copies of each message."""
+    read = [desk.signals[name] for name in ids]
+    copies = {item for signal in read if signal.kind in MESSAGES for item in signal.evidence[1:]}
+    read += [signal for signal in desk.mined if signal.kind in MESSAGES and signal.evidence[0] in copies]
+    lessons.mark(desk.space.db, desk.project, read)
+
+
+def _clear_requests_to_deepen(desk: Desk) -> None:
+    """From the ledger as it is now: a person may have decided on a change while the model was thinking."""
+    db = desk.space.db
+    asked = {proposal.change.id for proposal in desk.proposals if proposal.change.to_deepen}
+    audits.mark(db, desk.project, "judged", (item.id for item in desk.to_deepen))
+    for proposal in changes.proposals(db, desk.project):
+        if proposal.change.id in asked and proposal.change.to_deepen:
+            changes.save(db, [replace(proposal, change=replace(proposal.change, deepen=False, comment=""))])
 
 
 def carry_out(planned: Agenda, desk: Desk, asker: Asker) -> int:
-    """Each part is kept as soon as it is answered. Returns how many were not."""
-    db, unanswered = desk.space.db, 0
-    for request, ids in planned.parts:
-        if (answer := asker.ask(request, desk.project)) is None:
+    """Each part is kept once it is answered. Returns how many were not."""
+    unanswered = 0
+    is_final = planned.is_one_view and not desk.settings.reduce_model
+    answers = asker.ask_all(planned.requests, desk.project)
+    for part, request, answer in zip(planned.parts, planned.requests, answers, strict=True):
+        if answer is None:
             unanswered += 1
             continue
-        desk.take_lessons(dict(enumerate(answer.lessons)), request.model)
-        with transaction(db):
+        _take(answer, desk, request.model, is_final=is_final)
+        with transaction(desk.space.db):
             desk.save()
-            lessons.mark(db, desk.project, (desk.signals[name] for name in (*ids, *planned.covered)), sent=True)
-            lessons.mark(db, desk.project, (desk.signals[name] for name in planned.passed_over), sent=False)
+            _mark_read(desk, part.signals)
     if planned.parts and not unanswered:
-        deepened = (each for each in desk.proposals if each.change.to_deepen)
-        with transaction(db):
-            audits.mark(db, desk.project, "judged", (each.id for each in desk.to_deepen))
-            changes.save(
-                db, (replace(each, change=replace(each.change, deepen=False, comment="")) for each in deepened)
-            )
-    if messages := sum(desk.signals[name].kind in _SAID for name in planned.passed_over):
-        desk.space.warnings.append(
-            f"{messages} typed messages in {desk.project.root} did not fit the budget. They go with later runs that "
-            "have new sessions; a larger --budget takes more at once."
-        )
+        with transaction(desk.space.db):
+            _mark_read(desk, planned.failures)
+            _clear_requests_to_deepen(desk)
     return unanswered

@@ -1,50 +1,55 @@
-"""The reduce step: new lessons, held against the memories and changes that are near them."""
+"""The reduce step: new lessons, held against each other and against the memories and lessons that are near them."""
 
 from collections.abc import Iterator, Sequence
 
 from dreaming.consulting.asker import RETRY_ROOM, Asker
 from dreaming.consulting.desk import Desk
-from dreaming.language.redaction import shorten
 from dreaming.language.similarity import Index
 from dreaming.language.tokens import cautious
 from dreaming.ledger.database import transaction
 from dreaming.models.catalogue import Offer, size
 from dreaming.records.calls import Request
 from dreaming.records.lessons import Lesson
-from dreaming.records.signals import Feedback
-from dreaming.reflection import prompting, rulings
+from dreaming.records.signals import MESSAGES, Evidence
+from dreaming.reflection import citing, parts, prompting
 
 _NEAR, _ALIKE = 0.05, 0.15
 _EACH = 3  # Memories for a lesson, and earlier changes.
 _MORE = 10_000  # Tokens of other memories, where there is room: words miss what is the same in meaning.
+_MORE_EACH = 200  # And for each lesson, so that a few new ones are cheap.
+_LATER = 2  # Messages since a lesson was last asked for that are shown with it.
 _ANSWER = 120  # Tokens that the edit for one lesson may take.
-_TITLES = ("Memories", "Earlier changes", "New lessons")
+_TITLES = ("Memories", "Lessons so far", "New lessons")
 
 
 class Reducer:
     def __init__(self, desk: Desk, offer: Offer) -> None:
         self._offer = offer
+        self._messages = [signal for signal in desk.mined if signal.kind in MESSAGES]
+        self._later: dict[str, list[Evidence]] = {}
         self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
-        memories = sorted(desk.space.context(desk.project).in_view, key=lambda each: each.kind == "rule")
-        self._rules = {position for position, each in enumerate(memories) if each.kind == "rule"}
-        earlier = [lesson for lesson in desk.shelf.everything().values() if lesson.ruling]
-        statuses = {each.change.id: each.change.status for each in desk.proposals}
+        memories = sorted(desk.loaded, key=lambda memory: memory.kind == "rule")
+        self._rules = {position for position, memory in enumerate(memories) if memory.kind == "rule"}
+        earlier = desk.lessons_so_far()
         # Entries are lines of the prompt, each with the number of its section.
-        name_of = rulings.naming(memories)
-        self._entries = [(0, prompting.memory_entry(each, name_of(each))) for each in memories]
-        for lesson in earlier:
-            name = desk.shelf.name(lesson.key)
-            verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")
-            self._entries.append((1, prompting.feedback_entry(Feedback(name, verdict, shorten(lesson.text, 300)))))
-        self._index = Index(
-            [*(f"{each.title} {each.summary} {each.text}" for each in memories), *(each.text for each in earlier)]
-        )
+        self._entries = [(0, prompting.memory_entry(memory, desk.name_of(memory))) for memory in memories]
+        self._entries += [(1, prompting.feedback_entry(item)) for item in earlier]
+        texts = [f"{memory.title} {memory.summary} {memory.text}" for memory in memories]
+        self._index = Index(texts + [item.text for item in earlier])
+
+    def _entry(self, number: int, lesson: Lesson) -> str:
+        """With what was said on its subject afterwards: the model that drew it may not have read that far."""
+        if lesson.key not in self._later:
+            since = [message for message in self._messages if message.evidence[0].at > lesson.evidence[-1].at]
+            near = parts.related(since, [lesson.text], _LATER)
+            self._later[lesson.key] = [citing.narrowed(message.evidence[0], lesson.text) for message in near]
+        return prompting.lesson_entry(number, lesson, self._later[lesson.key])
 
     def _request(self, lessons: Sequence[Lesson], shown: Sequence[int], *, headings: bool = False) -> Request:
         lines: list[list[str]] = [["-"] * headings for _ in _TITLES]
         for section, line in (self._entries[position] for position in sorted(shown)):
             lines[section].append(line)
-        lines[2] += (prompting.lesson_entry(number, lesson) for number, lesson in enumerate(lessons, 1))
+        lines[2] += (self._entry(number, lesson) for number, lesson in enumerate(lessons, 1))
         return prompting.request("reduce", self._offer.name, *map(prompting.section, _TITLES, lines))
 
     def near(self, lesson: Lesson) -> list[int]:
@@ -66,12 +71,13 @@ class Reducer:
         return shown + more
 
     def _used(self, lessons: Sequence[Lesson], shown: Sequence[int]) -> int:
-        lines = [*(prompting.lesson_entry(100, each) for each in lessons), *(self._entries[at][1] for at in shown)]
+        lines = [*(self._entry(100, each) for each in lessons), *(self._entries[at][1] for at in shown)]
         return sum(cautious(line) + 1 for line in lines)
 
     def request(self, lessons: Sequence[Lesson], shown: list[int]) -> Request:
         rest = sorted(range(len(self._entries)), key=lambda position: -self._entries[position][0])
-        return self._request(lessons, self._filled(shown, rest, min(_MORE, self.room - self._used(lessons, shown))))
+        more = min(_MORE, _MORE_EACH * len(lessons), self.room - self._used(lessons, shown))
+        return self._request(lessons, self._filled(shown, rest, more))
 
     def batches(self, lessons: Sequence[Lesson]) -> Iterator[tuple[list[Lesson], Request]]:
         """Like lessons go together, so that the model can call them one."""
@@ -106,13 +112,14 @@ def carry_out(desk: Desk, asker: Asker, *, seen_together: bool) -> frozenset[str
     lessons, offer = unruled(desk), asker.offers.get("reduce")
     reducer = Reducer(desk, offer) if offer and lessons else None
     if not reducer or (reducer.has_nothing and (seen_together or len(lessons) == 1)):
-        desk.take_edits((), dict(enumerate(each.key for each in lessons)), "")
+        desk.conclude(lesson.key for lesson in lessons)
         with transaction(desk.space.db):
             desk.save()
         return frozenset()
     for batch, request in reducer.batches(lessons):
         if (answer := asker.ask(request, desk.project)) is not None:
             desk.take_edits(answer.edits, dict(enumerate((each.key for each in batch), 1)), request.model)
+            desk.conclude(lesson.key for lesson in batch)
             with transaction(desk.space.db):
                 desk.save()
     return frozenset(lesson.key for lesson in unruled(desk) if reducer.may_revise(lesson))

@@ -10,6 +10,7 @@ from mcp.types import ToolAnnotations
 from msgspec.structs import replace
 
 import dreaming
+from dreaming import evidence
 from dreaming.reports import bundle as bundles
 from dreaming.settings import Options
 
@@ -37,9 +38,10 @@ def serve(options: Options) -> None:
         return _answer(lambda: dreaming.recall(query, options, limit=limit))
 
     @reads
-    def bundle(budget: int = 20_000) -> str:
-        """The evidence in this project's past sessions, within `budget` tokens, and how to answer it with `propose`."""
-        return _answer(lambda: "\n".join(bundles.markdown(dreaming.mine(replace(options, budget=budget)))))
+    def bundle(budget: int = 20_000, part: int = 1) -> str:
+        """This project's past sessions, in parts of `budget` tokens, and how to answer each with `propose`."""
+        next_part = f"call this tool with part={part + 1}"
+        return _answer(lambda: bundles.markdown(evidence.page(replace(options, budget=budget), part), next_part))
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
     def propose(lessons: list[dict[str, Any]], edits: list[dict[str, Any]] | None = None) -> str:

@@ -45,12 +45,8 @@ class Shelf(Struct, frozen=True):
     def marks(self) -> list[tuple[str, str]]:
         return [(path, head.cursor.digest) for path, head in self.heads.items() if head.dreamed != head.cursor.digest]
 
-    def parts(self, sessions: Collection[str] | None = None) -> list[Part]:
-        return [
-            self.part(path)
-            for path in sorted(self.heads)
-            if sessions is None or self.heads[path].outline.session in sessions
-        ]
+    def parts(self) -> list[Part]:
+        return [self.part(path) for path in sorted(self.heads)]
 
     def whole(self, since: str) -> Material:
         return Material(self.project, assemble(self.parts(), since), self.marks)

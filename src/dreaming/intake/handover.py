@@ -8,6 +8,7 @@ from dreaming.files import Draft, decode
 from dreaming.language.display import full_stop, tamed
 from dreaming.language.likeness import skeleton
 from dreaming.language.redaction import MARK, shorten
+from dreaming.language.sentences import capitalized, title_of
 from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import split_trigger
 from dreaming.records.signals import Evidence, short_id
@@ -36,10 +37,12 @@ def _noted(folder: Path, since: str, now: str, warnings: list[str]) -> Iterator[
 def _lesson(text: str, at: str, folder: Path) -> Lesson:
     """An agent wrote it, so it is never applied without a person."""
     when, do = split_situation(full_stop(text))
-    title = shorten(split_trigger(text)[1] or text, 80).rstrip(".")
+    title = title_of(split_trigger(text)[1] or text)
     evidence = (Evidence("", None, at, text, f"{folder.name}/{_FILE}"),)
     key, because = f"handover-{short_id(*skeleton(text))}", f"A session left it in {_FILE}."
-    return Lesson(key, title[:1].upper() + title[1:], when, do, because, evidence, _SCORE, "project", scope=str(folder))
+    return Lesson(
+        key, title, when, do if when else capitalized(do), because, evidence, _SCORE, "project", scope=str(folder)
+    )
 
 
 def lessons(context: Context, warnings: list[str]) -> list[Lesson]:

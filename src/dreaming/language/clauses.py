@@ -57,7 +57,7 @@ def _undress(text: str) -> tuple[str, bool]:
         text = text[match.end() :].lstrip()
 
 
-def _starts_with_verb(core: str) -> bool:
+def starts_with_verb(core: str) -> bool:
     lower = core.lower()
     first = lower.partition(" ")[0]
     # Any other word is taken for a verb when an object follows it.
@@ -74,7 +74,7 @@ def _mood(text: str) -> Mood:
         return "order"
     if cue("question").match(core) or text.rstrip().endswith("?"):
         return "question"
-    return "order" if _starts_with_verb(core) or cue("decree").match(core) else "statement"
+    return "order" if starts_with_verb(core) or cue("decree").match(core) else "statement"
 
 
 def _parts_ways(left: str, joint: str, right: str) -> bool:
@@ -95,7 +95,7 @@ def _parts_ways(left: str, joint: str, right: str) -> bool:
     if held_together:
         return False
     starts = cue("decree").match(after) or cue("question").match(after) or (joint == ", " and _NEW_SUBJECT.match(after))
-    return asked or _starts_with_verb(after) or bool(starts)
+    return asked or starts_with_verb(after) or bool(starts)
 
 
 def _split(sentence: str) -> Iterator[str]:
@@ -148,3 +148,13 @@ def clauses(message: str) -> tuple[Clause, ...]:
     texts = ((text.strip(), each) for each in sentences if len(each) <= _LONGEST_SENTENCE for text in _split(each))
     found = (parse(text, sentence) for text, sentence in texts if len(text) <= _LONGEST)
     return tuple(clause for clause in found if clause.terms)
+
+
+def is_passing(clause: Clause) -> bool:
+    """Whether its sentence says that it is only for now."""
+    return has("one_off", clause.sentence)
+
+
+def is_standing(clause: Clause) -> bool:
+    """Whether it says that it is meant to last."""
+    return has("lasting", clause.sentence) or has("general", clause.core)

@@ -128,6 +128,14 @@ def last_words(text: str, limit: int) -> str:
     return "…" + (kept[space.end() :] if space else kept)
 
 
+def both_ends(text: str, limit: int) -> str:
+    """The start and the end of text that is already redacted. People put their own words around what they paste."""
+    if len(text) <= limit:
+        return text
+    end = last_words(text, limit // 3)
+    return f"{shorten(text, limit - len(end) - 1)} {end}"
+
+
 def shorten(text: str, limit: int) -> str:
     """Cut text that is already redacted, never inside a marker."""
     if len(text) <= limit:

@@ -7,13 +7,28 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from dreaming.language.clauses import Clause
-from dreaming.language.practices import singled_out
 from dreaming.language.terms import specific, terms
-from dreaming.language.vocabulary import vocabulary
+from dreaming.language.vocabulary import cue, has, vocabulary
 
 T = TypeVar("T")
 
 _SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
+
+
+@lru_cache(maxsize=65536)
+def singled_out(clause: Clause) -> frozenset[str]:
+    """The terms that the clause says to use and, marked with "!", those that it rules out."""
+    found = set()
+    if has("means", clause.core):
+        for phrase in cue("means").findall(clause.core):
+            named = [term for term in terms(phrase) if term in specific(clause.wanted)]
+            found.update(named[:1])
+    if has("ban", clause.core):
+        for phrase in cue("ban").findall(clause.core):
+            # "Never import X" is about X. "Never amend a commit" is about amending.
+            named = [term for term in terms(phrase) if term in specific(clause.refused)]
+            found.update(f"!{term}" for term in named[:2][-1:])
+    return frozenset(found)
 
 
 @lru_cache(maxsize=65536)

@@ -20,6 +20,7 @@ _PHRASE_END = re.compile(r"[,;:(\uff0c\u3001\uff1b]|\b(?:sino|sondern|mais|mas)\
 
 class Tongue(Struct, frozen=True, dict=True, eq=False):
     # Besides CUES: `opener` and `polite` are taken off the front, and `question` and `order` give the mood.
+    # `from_now_on` and `always` make an order a rule, unless `pointing` ties it to its day.
     cues: dict[str, str]
     stop: str = ""  # Small words, by which a language in Latin letters is also recognised.
     stemmer: str = ""

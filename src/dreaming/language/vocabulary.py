@@ -15,6 +15,7 @@ _stemmer = Stemmer.Stemmer("english")
 
 class _File(Struct):
     stop: str
+    assent: str
     routine: str
     verbs: str
     light: str
@@ -36,6 +37,7 @@ class _Vocabulary:
         self._file = datafiles.load("en.toml", _File)
         self.cues = self._file.cues
         self.stop = frozenset(self._file.stop.split())
+        self.assent = frozenset(self._file.assent.split())
         self.verbs = frozenset(self._file.verbs.split())
         self.common = self.stop | self.verbs | frozenset(self._file.routine.split())
         self.routine = frozenset(map(stem, self._file.routine.split()))

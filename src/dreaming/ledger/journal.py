@@ -21,17 +21,18 @@ from dreaming.ledger.database import transaction
 from dreaming.records.changes import Edit
 
 WAIT = 10.0  # Seconds.
+# The locks. The second is held by whoever adds to a model's lessons, so that no two runs pay for the same reading.
+WRITING, REFLECTING = "lock", "model-lock"
+_BUSY = {WRITING: "is writing", REFLECTING: "is consulting a model"}
 
 
 @contextmanager
-def lock(folder: Path, wait: float | None = None) -> Iterator[None]:
+def lock(folder: Path, wait: float | None = None, *, name: str = WRITING) -> Iterator[None]:
     """SQLite's lock on an empty database: it works on every system, which frees it when its process dies."""
     with suppress(OSError):
-        if (folder / "lock").stat().st_size:  # Whatever was written there, it is no database of ours.
-            os.truncate(folder / "lock", 0)
-    with closing(
-        sqlite3.connect(folder / "lock", timeout=WAIT if wait is None else wait, isolation_level=None)
-    ) as held:
+        if (folder / name).stat().st_size:  # Whatever was written there, it is no database of ours.
+            os.truncate(folder / name, 0)
+    with closing(sqlite3.connect(folder / name, timeout=WAIT if wait is None else wait, isolation_level=None)) as held:
         try:
             held.execute("PRAGMA journal_mode = OFF")
             held.execute("BEGIN EXCLUSIVE")
@@ -39,13 +40,14 @@ def lock(folder: Path, wait: float | None = None) -> Iterator[None]:
             if "locked" not in str(error):
                 raise
             raise BusyError(
-                "Another dreaming command is writing. Nothing was done. Try again when it has finished."
+                f"Another dreaming command {_BUSY[name]}. Nothing was done. Try again when it has finished."
             ) from error
         yield
 
 
 def is_locked(folder: Path) -> bool:
-    with suppress(BusyError), lock(folder, 0):
+    """Whether any command is at work."""
+    with suppress(BusyError), lock(folder, 0), lock(folder, 0, name=REFLECTING):
         return False
     return True
 

@@ -29,6 +29,6 @@ def marks(db: sqlite3.Connection, project: Project) -> dict[str, tuple[int, bool
     return {signal: (quotes, bool(sent)) for signal, quotes, sent in rows}
 
 
-def mark(db: sqlite3.Connection, project: Project, signals: Iterable[Signal], *, sent: bool) -> None:
-    rows = ((*names(project), signal.id, len(signal.evidence), sent) for signal in signals)
+def mark(db: sqlite3.Connection, project: Project, signals: Iterable[Signal]) -> None:
+    rows = ((*names(project), signal.id, len(signal.evidence), True) for signal in signals)
     db.executemany("INSERT OR REPLACE INTO reflected VALUES (?, ?, ?, ?, ?)", rows)

@@ -52,7 +52,7 @@ def _tokens(live: Sequence[_Kept]) -> int:
 
 def _night(at: str, sessions: Sequence[Session], memory: list[_Kept], room: int) -> Night:
     added, retired = list[str](), list[str]()
-    for lesson in (each for each in _dream(sessions) if each.do):
+    for lesson in (each for each in _dream(sessions) if not each.withdrawn):
         live = [each for each in memory if not each.until]
         if known := next((each for each in live if _is_same(each.lesson, lesson)), None):
             known.lesson = lesson
@@ -85,7 +85,7 @@ def _foresight(lesson: Lesson, memory: Sequence[_Kept], starts: dict[str, str]) 
     own = [each for each in memory if _is_same(each.lesson, lesson)]
     waiting = sum(any(one.since <= starts[each.session] < (one.until or "9") for one in own) for each in again)
     return Foresight(
-        lesson.text or f'{lesson.when}: "{first.clause}"',  # People only reported a lapse, which makes no lesson.
+        lesson.text,
         "wrong-guess" if lesson.type == "project" else "correction",
         first.at,
         len(again),

@@ -17,7 +17,7 @@ from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
-from dreaming.reflection.wording import strength
+from dreaming.reflection.support import strength
 
 _RUNGS: tuple[Rung, ...] = get_args(Rung)
 _LINE = 300  # Characters that one line of an instruction file may have.
@@ -87,7 +87,7 @@ def _climb(seen: Seen, verdict: Verdict, refused: set[str], standing: Standing) 
     may_help = (
         verdict.interval and verdict.before.sessions >= MINIMUM and verdict.interval[0] <= -verdict.before.rate / 2
     )
-    if rungs or may_help or "archive" in refused or memory.pinned:
+    if rungs or may_help or "archive" in refused or memory.pinned or rule.watch.cited:
         return None
     return "archive", Ruling("archive", (memory,)), "No rung is left, so it only costs tokens."
 

@@ -42,6 +42,8 @@ class Spike(Struct, frozen=True):
 
 def see(rule: Rule, sightings: Sightings) -> Seen:
     found = sightings.of(rule.watch, guarded=rule.rung == "guard") if rule.watch.is_usable else []
+    if rule.read_until:
+        found = [sighting for sighting in found if sighting.start <= rule.read_until]
     return Seen(rule, [each for each in found if not rule.agents or each.agent in (*rule.agents, "")])
 
 

@@ -10,19 +10,18 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from dreaming.language import practices
-from dreaming.language.clauses import Clause
+from dreaming.language.clauses import is_passing
 from dreaming.language.prose import own_words
+from dreaming.language.stance import singled_out
+from dreaming.measure.steps import step_in
 from dreaming.mining import commands
 from dreaming.mining.evidence import calls, quote, relative, said_in
-from dreaming.mining.repeat import step_of
 from dreaming.records import firing
 from dreaming.records.effects import Blocked, Sighting, Watch, Wish
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
-from dreaming.reflection.preferences import is_the_task
-from dreaming.reflection.wording import Mention, is_passing
+from dreaming.reflection.wishes import Mention
 
 T = TypeVar("T")
 Place = tuple[int, int]  # A session, and the exchange in it: each typed turn starts one.
@@ -107,14 +106,22 @@ class Scan:
         )
 
     @cached_property
+    def _by_mark(self) -> dict[str, list[tuple[int, Evidence]]]:
+        found = defaultdict(list)
+        for position, messages in enumerate(self._said):
+            for message in messages:
+                found[message.evidence.mark].append((position, message.evidence))
+        return found
+
+    @cached_property
     def _mentions(self) -> dict[str, list[tuple[int, Mention]]]:
-        """By each term, practice and step."""
+        """By each term and step."""
         found = defaultdict(list)
         for at, said in ((at, each) for at, own in enumerate(self._said) for each in own):
             for clause in said.clauses:
-                step = step_of(clause) if clause.mood == "order" else None
-                for name in (*clause.stance, f"practice {practices.practice_in(clause)}", f"step {step}"):
-                    found[name].append((at, Mention(said.evidence, clause)))
+                step = step_in(clause.core) if clause.mood == "order" else ""
+                for name in (*clause.stance, f"step {step}"):
+                    found[name].append((at, Mention(clause, said.evidence)))
         return found
 
     def _doing(self, trigger: Trigger) -> Iterator[tuple[int, Call]]:
@@ -124,15 +131,13 @@ class Scan:
     def _opportunities(self, watch: Watch) -> set[Place]:
         if (key := (watch.step, watch.situation)) not in self._chances:
             done = self._doing(watch.situation) if watch.situation else ()
-            asked = self._mentions.get(f"step {watch.step}", ())
+            asked = self._mentions.get(f"step {watch.step}", []) if watch.step else []
             self._chances[key] = {self._place(at, call.at) for at, call in done}
             self._chances[key] |= {self._place(at, each.evidence.at) for at, each in asked}
         return self._chances[key]
 
     def _repeats(self, wish: Wish, mention: Mention, watch: Watch, place: Place) -> bool:
-        clause: Clause = mention.clause
-        if wish.practice:
-            return not (practices.wish_for(wish.practice, clause) and (is_the_task(mention) or is_passing(clause)))
+        clause = mention.clause
         present = clause.stance.intersection(wish.terms)
         if is_passing(clause) or len(present) < math.ceil(2 * len(wish.terms) / 3):
             return False
@@ -142,15 +147,17 @@ class Scan:
         # One word proves little, unless it is singled out, or said of the step or straight after it.
         follows = (place[0], place[1] - 1) in self._opportunities(watch)
         is_curt = len(clause.terms) <= _CURT and (follows or mention.evidence.correction)
-        is_tied = step_of(clause) == watch.step or present <= practices.singled_out(clause).keys()
-        return is_curt or (asks and is_tied)
+        is_tied = (watch.step and step_in(clause.sentence) == watch.step) or present <= singled_out(clause)
+        return is_curt or (asks and bool(is_tied))
 
     def _corrections(self, watch: Watch) -> Iterator[tuple[int, Evidence]]:
         for wish in watch.wishes:
-            for name in wish.terms or [f"practice {wish.practice}"]:
+            for name in wish.terms:
                 for at, mention in self._mentions.get(name, ()):
                     if self._repeats(wish, mention, watch, self._place(at, mention.evidence.at)):
                         yield at, replace(mention.evidence, clause=mention.clause.text)
+        for mark in watch.cited:
+            yield from self._by_mark.get(mark, ())
         for text, items in self._typed.near(watch.phrases) if watch.phrases else ():
             yield from items if watch.phrases and watch.phrases.fires(own_words(text)) else ()
 

@@ -22,11 +22,9 @@ class Sighted(Struct, frozen=True):
 
 
 class Sightings:
-    def __init__(
-        self, load: Callable[[], Sequence[Session]], kept: Sequence[Sighted] = (), new: Sequence[Session] = ()
-    ) -> None:
-        """`load` gives every session. `new` are those that have changed since `kept`."""
-        self._load, self._new = load, new
+    def __init__(self, load: Callable[[], Sequence[Session]], kept: Sequence[Sighted] = ()) -> None:
+        """`load` gives every session. `kept` is what an earlier scan of the same sessions found."""
+        self._load = load
         self._kept = {(each.watch, each.guarded): each.sightings for each in kept}
         self._found: dict[tuple[Watch, bool], list[Sighting]] = {}
 
@@ -36,21 +34,9 @@ class Sightings:
 
         return Scan(self._load())
 
-    @cached_property
-    def _recent(self) -> "Scan":
-        from dreaming.measure.scanning import Scan
-
-        return Scan(self._new)
-
     def _look(self, watch: Watch, guarded: bool) -> list[Sighting]:
-        if (kept := self._kept.get((watch, guarded))) is not None:
-            fresh, names = (
-                self._recent.sightings(watch, guarded=guarded) if self._new else [],
-                {each.id for each in self._new},
-            )
-            if kept or not any(each.failures for each in fresh):
-                return [*(each for each in kept if each.session not in names), *fresh] if kept else []
-        return self._whole.sightings(watch, guarded=guarded)
+        kept = self._kept.get((watch, guarded))
+        return self._whole.sightings(watch, guarded=guarded) if kept is None else kept
 
     def of(self, watch: Watch, *, guarded: bool = False) -> list[Sighting]:
         if (watch, guarded) not in self._found:

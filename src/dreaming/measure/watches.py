@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses, parse
 from dreaming.language.literals import exact_parts
 from dreaming.language.stance import choices, rivals
 from dreaming.language.terms import specific, terms, words
 from dreaming.language.vocabulary import has, stem, vocabulary
+from dreaming.measure.steps import STEPS, step_in, step_opening
 from dreaming.records.effects import Watch, Wish
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Memory
@@ -46,8 +46,8 @@ def _orders(text: str, *, by_hand: bool) -> list[Clause]:
 def _step(when: str, orders: list[Clause]) -> str:
     """From its condition, or else its verb. A step that it only mentions is not its situation."""
     conditions = [when, *(found for each in orders for found in _CONDITION.findall(each.sentence))]
-    step = next(filter(None, map(practices.situation_when, conditions)), None)
-    return step or next(filter(None, (practices.situation_opening(each.core) for each in orders)), "")
+    step = next(filter(None, map(step_in, conditions)), None)
+    return step or next(filter(None, (step_opening(each.core) for each in orders)), "")
 
 
 def _wish(clause: Clause, wanted: frozenset[str]) -> Wish:
@@ -56,11 +56,10 @@ def _wish(clause: Clause, wanted: frozenset[str]) -> Wish:
     return Wish(terms=tuple(sorted(wanted)), words=", ".join(shown))
 
 
-def _wishes(orders: list[Clause], step: str) -> Iterator[Wish]:
+def _wishes(orders: list[Clause]) -> Iterator[Wish]:
     for clause in orders:
         ruled_out = frozenset(f"!{term}" for term in specific(clause.refused))
-        how = practices.qualifiers(clause, step) if step else frozenset()
-        telling = how or specific(clause.wanted) or ruled_out
+        telling = specific(clause.wanted) or ruled_out
         if 0 < len(telling) <= _MOST_TERMS:
             yield _wish(clause, telling)
         elif not telling and len(clause.terms) > 1 and clause.refused:
@@ -97,26 +96,15 @@ def _usable(trigger: Trigger) -> Trigger | None:
     return None if trigger.fault() else trigger
 
 
-def _from_words(memory: Memory, key: str) -> Watch:
-    text = asks(memory)
-    when, do = split_situation(text)
-    sort, _, name = key.partition(":")
-    orders, known = _orders(do, by_hand=memory.kind == "rule"), practices.catalogue().practice
-    practice = name if sort == "practice" and name in known else practices.stated_in(f"{memory.title}: {text}", text)
-    describes = memory.kind == "rule" and not (orders or has("duty", text) or _CONDITION.search(memory.title))
-    wishes: tuple[Wish, ...]
-    if practice and not describes:
-        step, wishes = known[practice].step, (Wish(practice, words=known[practice].gist),)
-    elif sort == "manner":
-        step, _, term = name.partition(":")
-        wishes = (_wish(parse(do), frozenset([term])),)
-    else:
-        step = _step(when, orders)
-        wishes = tuple(dict.fromkeys(_wishes(orders, step)))
+def _from_words(memory: Memory) -> Watch:
+    when, do = split_situation(asks(memory))
+    orders = _orders(do, by_hand=memory.kind == "rule")
+    step = _step(when, orders)
+    wishes = tuple(dict.fromkeys(_wishes(orders)))
     bans = [_banned(each) for each in orders]
     commands, paths = (tuple(dict.fromkeys(value for ban in bans for value in ban[at])) for at in (0, 1))
     mistake = _usable(Trigger("command_prefix", commands)) or _usable(Trigger("path_glob", paths))
-    calls = practices.catalogue().situation[step].calls if step else ()
+    calls = STEPS[step].calls if step else ()
     if mistake and (picked := [name for each in orders for name in _programs(choices(each))]):
         calls = (*picked, *commands)  # Each use of any of them is a choice between them.
     situation = _usable(Trigger("command_prefix", calls))
@@ -149,7 +137,7 @@ def derive(memory: Memory, key: str = "", trigger: Trigger | None = None, *, gua
     """`key` is that of the lesson that it was written for. A person's own trigger says when to show it."""
     if key.startswith(_GUESSES):
         return Watch(mistake=_usable(trigger_of_guess(key)), only="failed")
-    watch = _from_words(memory, key)
+    watch = _from_words(memory)
     if trigger is None or trigger.fault():
         return watch
     if guard:

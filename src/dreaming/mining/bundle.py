@@ -1,26 +1,31 @@
-"""Fitting signals and memories into a token budget."""
+"""The bundle, which is `mine` as JSON: signals and memories, fitted into a token budget."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from dreaming.language.redaction import shorten
+from dreaming.language.clauses import Clause, clauses, is_standing
+from dreaming.language.redaction import both_ends, last_words, shorten
+from dreaming.language.terms import specific
 from dreaming.language.tokens import estimate
+from dreaming.language.vocabulary import has
+from dreaming.mining.citable import QUOTES_OF_A_REPEAT, messages_to_show, spread
 from dreaming.records.events import Session, Usage
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Bundle, Evidence, Feedback, Signal, Totals
+from dreaming.records.signals import MESSAGES, Bundle, Evidence, Feedback, Signal, Totals
 
 # In order of priority: the share of the budget that each kind is sure of, and the quotes kept for one signal.
 # What a kind leaves goes to the others, people's own words first.
 _SHARES = {
     "memory": (0.15, 0),
     "feedback": (0.04, 0),
-    "repeat": (0.22, 4),
-    "redirection": (0.22, 1),
+    "repeat": (0.08, QUOTES_OF_A_REPEAT),
+    "redirection": (0.22, 2),
     "wrong-guess": (0.06, 8),
     "struggle_arc": (0.02, 2),
     "conclusion": (0.02, 1),
@@ -29,43 +34,58 @@ _SHARES = {
     "friction": (0.02, 1),
     "pull_request": (0.01, 0),
     "episode": (0.25, 12),
-    "turn": (0.0, 1),
+    "turn": (0.0, 2),
 }
 _LEFTOVERS = ("wrong-guess", "redirection", "turn", *_SHARES)
 _QUOTE = 400
 _MEMORY = 2000
 _CONTEXT = 100
+_BRIEF = 160  # Characters. A longer message has to promise more to earn its tokens.
+_CURT = 60  # A message this short needs what it answers.
 _COUNTERS = 70  # Tokens kept for the counts, which are known only at the end.
 
 Item = Signal | Memory | Feedback | str
 
 
 def _cut(item: Evidence, kind: str) -> Evidence:
-    """Keep the part of a long message that the signal is about."""
-    start = max(0, item.quote.find(item.clause) + len(item.clause) - _QUOTE + 1) if item.clause else 0
-    text = shorten(item.quote[item.quote.find(item.clause) if start else 0 :], _QUOTE)
-    context = shorten(item.context, _CONTEXT) * (kind not in ("repeat", "turn"))
-    # But for an episode, the kind says who spoke.
-    return replace(
-        item,
-        quote=text,
-        clause="",
-        correction=False,
-        domain="",
-        context=context,
-        typed=item.typed and kind == "episode",
-    )
+    """With the part of a long message that the signal is about, or else its start and end."""
+    text = both_ends(item.quote, _QUOTE)
+    if item.clause not in text:
+        text = shorten(item.quote[max(0, item.quote.find(item.clause)) :], _QUOTE)
+    context = last_words(item.context, _CONTEXT) if kind == "turn" else shorten(item.context, _CONTEXT)
+    if kind == "repeat" or (kind == "turn" and len(text) > _CURT):
+        context = ""
+    typed = item.typed and kind == "episode"  # Elsewhere the kind says who spoke.
+    return replace(item, quote=text, clause="", correction=False, domain="", context=context, typed=typed)
 
 
 def _trim(signal: Signal) -> Signal:
-    """A few quotes, from as many sessions as possible, the shortest first."""
-    seen: Counter[str] = Counter()
-    ranked: list[tuple[int, int, Evidence]] = []
-    for item in sorted(signal.evidence, key=lambda item: (item.message is None, len(item.quote))):
-        ranked.append((seen[item.session], len(ranked), item))
-        seen[item.session] += 1
-    kept = sorted((item for *_, item in sorted(ranked)[: _SHARES[signal.kind][1]]), key=lambda item: item.at)
-    return replace(signal, evidence=tuple(_cut(item, signal.kind) for item in kept))
+    quotes = spread(signal.evidence, _SHARES[signal.kind][1])
+    return replace(signal, evidence=tuple(_cut(item, signal.kind) for item in quotes))
+
+
+def _word_pairs(clause: Clause) -> set[tuple[str, str]]:
+    return {pair for pair in pairwise(clause.terms) if specific(pair)}
+
+
+def _best_first(messages: Sequence[Signal]) -> list[Signal]:
+    """For when not all fit: short messages that read like a rule, or whose words come back in other sessions."""
+    sessions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for message in messages:
+        for clause in clauses(message.evidence[0].quote):
+            for pair in _word_pairs(clause):
+                sessions[pair].update(item.fork_of or item.session for item in message.evidence)
+
+    def promise(clause: Clause) -> float:
+        comes_back = any(len(sessions[pair]) > 1 for pair in _word_pairs(clause))
+        signs = [has("manner", clause.text), clause.mood != "statement", bool(specific(clause.terms)), comes_back]
+        return 3 * is_standing(clause) + sum(signs)
+
+    def worth(message: Signal) -> float:
+        text = message.evidence[0].quote
+        return max(map(promise, clauses(text)), default=0) / math.sqrt(max(1, len(text) / _BRIEF))
+
+    return sorted(messages, key=worth, reverse=True)
 
 
 def _sections(memories: Sequence[Memory]) -> Iterator[Memory]:
@@ -91,55 +111,48 @@ def _size(value: object) -> int:
 
 
 class _Packer:
-    def __init__(self, queues: dict[str, list[Item]], room: int, size: Callable[[Any], int] = _size) -> None:
+    def __init__(self, queues: dict[str, list[Item]], room: int) -> None:
         self.queues = queues
-        self.size = size
         self.room = room
         self.kept: dict[str, list[Item]] = {kind: [] for kind in queues}
-        self.quoted: set[str] = set()
 
     def fill(self, kind: str, allowance: int) -> None:
         left: list[Item] = []
         allowance = min(allowance, self.room)
         for item in self.queues[kind]:
-            marks = (
-                {evidence.mark + evidence.quote for evidence in item.evidence} if isinstance(item, Signal) else set()
-            )
-            if kind == "turn" and marks <= self.quoted:
-                continue
-            if (size := self.size(item)) > allowance:
+            if (size := _size(item)) > allowance:
                 left.append(item)
                 continue
             allowance -= size
             self.room -= size
             self.kept[kind].append(item)
-            self.quoted |= marks
         self.queues[kind] = left
 
-    def pack(self, budget: int, leftovers: Sequence[str]) -> list[Item]:
+    def pack(self, budget: int) -> list[Item]:
         for kind, (share, _) in _SHARES.items():
             if share:
                 self.fill(kind, int(share * budget))
-        for kind in leftovers:
+        for kind in _LEFTOVERS:
             self.fill(kind, budget)
         return [item for items in self.kept.values() for item in items]
 
 
 def _queues(signals: Sequence[Signal]) -> dict[str, list[Item]]:
-    """Clauses that were grouped alike in two ways are shown once."""
-    first: dict[object, Signal] = {}
-    for signal in signals:
-        first.setdefault(frozenset(signal.evidence) if signal.kind == "repeat" else signal.id, signal)
-    return {kind: [_trim(signal) for signal in first.values() if signal.kind == kind] for kind in _SHARES}
+    queues: dict[str, list[Item]] = {kind: [] for kind in _SHARES}
+    others = [signal for signal in signals if signal.kind not in MESSAGES]
+    for signal in [*_best_first(messages_to_show(signals)), *others]:
+        queues[signal.kind].append(_trim(signal))
+    return queues
 
 
-def select(signals: Sequence[Signal], budget: int, size: Callable[[Signal], int]) -> tuple[list[Signal], set[str]]:
-    """For a model: the signals that fit, trimmed, and the ids of those that do not. Tokens cost money there, so
-    tool output keeps to its share."""
-    packer = _Packer(_queues(signals), budget, size)
-    kept = packer.pack(budget, ("wrong-guess", "redirection", "turn", "repeat", "episode"))
-    left = {item.id for items in packer.queues.values() for item in items if isinstance(item, Signal)}
-    return [item for item in kept if isinstance(item, Signal)], left
+def _in_reading_order(signals: Sequence[Signal]) -> tuple[Signal, ...]:
+    """The messages first, by session and by time."""
+    messages = sorted((signal for signal in signals if signal.kind in MESSAGES), key=lambda each: each.evidence[0].at)
+    by_session = defaultdict(list)
+    for message in messages:
+        by_session[message.evidence[0].session].append(message)
+    in_order = [message for session in by_session.values() for message in session]
+    return (*in_order, *(signal for signal in signals if signal.kind not in MESSAGES))
 
 
 def _totals(sessions: Sequence[Session]) -> Totals:
@@ -159,17 +172,17 @@ def bundle(
     warnings: Sequence[str],
     budget: int,
 ) -> Bundle:
-    """`brief` is the instructions for an agent, and the schema of its answer."""
+    """`signals` are the citable ones. `brief` is the instructions for an agent, and the schema of its answer."""
     empty = Bundle(*brief, len(sessions), 0, budget, (), (), (), {}, _totals(sessions), (), tuple(warnings))
     queues = _queues(signals)
     queues["memory"], queues["feedback"] = list(_sections(memories)), list(feedback)
     queues["pull_request"] = list(dict.fromkeys(link for session in sessions for link in session.pull_requests))
     packer = _Packer(queues, budget - _size(empty) - _COUNTERS)
-    kept = packer.pack(budget, _LEFTOVERS)
+    kept = packer.pack(budget)
     full = replace(
         empty,
         tokens=budget,
-        signals=tuple(item for item in kept if isinstance(item, Signal)),
+        signals=_in_reading_order([item for item in kept if isinstance(item, Signal)]),
         memories=tuple(item for item in kept if isinstance(item, Memory)),
         feedback=tuple(item for item in kept if isinstance(item, Feedback)),
         pull_requests=tuple(item for item in kept if isinstance(item, str)),

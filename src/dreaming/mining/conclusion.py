@@ -30,5 +30,5 @@ def _conclusions(session: Session, corrections: set[tuple[str, str]]) -> Iterato
 
 
 def conclusions(history: History) -> list[Signal]:
-    corrections = {(said.evidence.at, said.evidence.quote) for said in history.said if said.evidence.correction}
+    corrections = {(said.evidence.at, said.start) for said in history.said if said.evidence.correction}
     return [found for session in reversed(history.sessions) for found in _conclusions(session, corrections)]

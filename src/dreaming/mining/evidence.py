@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from dreaming.language import practices
 from dreaming.language.clauses import Clause, clauses
 from dreaming.language.redaction import shorten
 from dreaming.language.vocabulary import cue_for, foreign, has
@@ -22,13 +21,14 @@ class Said(Struct, frozen=True):
 
     evidence: Evidence
     clauses: tuple[Clause, ...]
+    start: str  # Its quote, less the end of a long message.
 
 
 class History(Struct, frozen=True):
     """What every miner works from."""
 
     sessions: Sequence[Session]
-    said: Sequence[Said]
+    said: Sequence[Said]  # Oldest first.
 
 
 def relative(text: str, session: Session) -> str:
@@ -86,19 +86,18 @@ def said_in(session: Session) -> Iterator[Said]:
             context = event.about or (
                 previous.describe() if isinstance(previous, Call) else getattr(previous, "text", "")
             )
-            found = clauses(event.text)
-            yield Said(quote(session, event, event.text, context, correction=_corrects(event, found)), found)
+            text = f"{event.text}\n{event.end}".rstrip()
+            found = clauses(text)
+            yield Said(quote(session, event, text, context, correction=_corrects(event, found)), found, event.text)
 
 
 def look_ahead(trace: Trace) -> None:
-    """Fill the caches that mining will use, while other processes are still reading."""
+    """Fill the cache that mining will use, while other processes are still reading."""
     for event in trace.events:
-        for clause in clauses(event.text) if isinstance(event, Turn) else ():
-            practices.practice_in(clause)
-            practices.situation_in(clause.core)
-            practices.singled_out(clause)
-            has("manner", clause.text)
+        if isinstance(event, Turn):
+            clauses(event.text)
 
 
 def history(sessions: Sequence[Session]) -> History:
-    return History(sessions, [said for session in sessions for said in said_in(session)])
+    said = [message for session in sessions for message in said_in(session)]
+    return History(sessions, sorted(said, key=lambda message: message.evidence.at))

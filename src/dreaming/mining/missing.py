@@ -39,7 +39,6 @@ class Scene(Struct, frozen=True):
 class Guess(Struct, frozen=True):
     subject: str
     fix: Callable[[Call], str | None]  # What a later, successful call used in its place, if it is plainly that.
-    used: Callable[[Call], str | None]  # What a later call used, related or not.
 
 
 def _path_of(session: Session, call: Call) -> str | None:
@@ -51,7 +50,8 @@ def _namesake(path: PurePosixPath, session: Session, later: Call) -> str | None:
     if not (name := _path_of(session, later)) or (other := PurePosixPath(name)) == path:
         return None
     stems = (path.stem, other.stem)
-    respelled = stems[0] == stems[1] or (stems[0][:4] == stems[1][:4] and "".join(stems).isalpha())
+    is_extended = stems[1].startswith((f"{stems[0]}-", f"{stems[0]}_"))
+    respelled = stems[0] == stems[1] or is_extended or (stems[0][:4] == stems[1][:4] and "".join(stems).isalpha())
     return name if other.name == path.name or (other.parent == path.parent and respelled) else None
 
 
@@ -72,16 +72,10 @@ def _paths(call: Call, scene: Scene) -> Iterator[Guess]:
     missing = [each for each in (path, *path.parents[:-1]) if scene.found_at.get(str(each), "") <= call.at]
     if path.is_absolute() or ".." in path.parts or not path.name or path not in missing:
         return
-    used = partial(_command if call.action == "shell" else _path_of, scene.session)
-    yield Guess(f"path:{path}", partial(_namesake, path, scene.session), used)
+    yield Guess(f"path:{path}", partial(_namesake, path, scene.session))
     # Different files, guessed under one folder that nothing has been found in since, are one mistake.
     if missing[-1] != path:
-        yield Guess(f"path:{missing[-1]}", partial(_folder_of_namesake, path, scene.session), lambda later: None)
-
-
-def _command(session: Session, call: Call) -> str | None:
-    found = commands.parts(relative(call.target, session)) if call.action == "shell" else []
-    return " ".join(found[0]) if found and found[0][0] not in ("which", "command", "type", "ls", "find") else None
+        yield Guess(f"path:{missing[-1]}", partial(_folder_of_namesake, path, scene.session))
 
 
 def _same_program(name: str, flag: str, later: Call) -> str | None:
@@ -97,7 +91,7 @@ def _flags(call: Call, scene: Scene) -> Iterator[Guess]:
             flags = (word.partition("=")[0] for word in words if word.startswith("-"))
             if flag := next((flag for flag in flags if flag.lstrip("-") == match[1].lstrip("-")), None):
                 name = commands.program(words)
-                yield Guess(f"flag:{name} {flag}", partial(_same_program, name, flag), partial(_command, scene.session))
+                yield Guess(f"flag:{name} {flag}", partial(_same_program, name, flag))
                 return
 
 
@@ -115,7 +109,7 @@ def _commands(call: Call, scene: Scene) -> Iterator[Guess]:
         name = match[match.lastindex or 1]
         if words := next((words for words in commands.parts(call.target) if name in words[:3]), None):
             guessed = words[: words.index(name) + 1]
-            yield Guess(f"command:{' '.join(guessed)}", partial(_respelled, guessed), partial(_command, scene.session))
+            yield Guess(f"command:{' '.join(guessed)}", partial(_respelled, guessed))
 
 
 def _endpoint(call: Call) -> str | None:
@@ -136,12 +130,7 @@ def _relocated(guessed: str, later: Call) -> str | None:
 
 def _endpoints(call: Call, scene: Scene) -> Iterator[Guess]:
     if _NO_ENDPOINT.search(call.error) and (guessed := _endpoint(call)):
-        # Going back to list the collection is looking for the answer, not finding it.
-        def used(later: Call) -> str | None:
-            other = _endpoint(later)
-            return None if other is None or guessed.startswith(other) else other
-
-        yield Guess(f"endpoint:{guessed}", partial(_relocated, guessed), used)
+        yield Guess(f"endpoint:{guessed}", partial(_relocated, guessed))
 
 
 def guesses(call: Call, scene: Scene) -> list[Guess]:

@@ -10,8 +10,8 @@ from dreaming.mining.friction import friction
 from dreaming.mining.rediscovery import rediscoveries
 from dreaming.mining.repeat import repeats
 from dreaming.mining.struggle import struggles
-from dreaming.mining.turns import as_signal, typed_turns
-from dreaming.mining.wrong_guess import Record, record, signals, wrong_guesses
+from dreaming.mining.turns import typed_turns
+from dreaming.mining.wrong_guess import wrong_guesses
 from dreaming.records.events import Session
 from dreaming.records.signals import Signal
 
@@ -28,11 +28,11 @@ MINERS: tuple[Callable[[History], list[Signal]], ...] = (
 
 
 def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[Signal]:
-    """Every signal in one project's sessions. Within a kind, the strongest come first."""
+    """Every signal in one project's sessions. Messages come by time, and other kinds strongest first."""
     past = history(sessions)
     return [signal for miner in MINERS for signal in miner(past)] + (episodes(sessions) if windows else [])
 
 
-def for_rules(past: History, guessed: Record | None = None) -> list[Signal]:
-    """Only the kinds that local rules and tidying use, with the turns in the order that they were typed."""
-    return [*repeats(past), *map(as_signal, past.said), *signals(guessed or record(past.sessions)), *friction(past)]
+def for_rules(past: History) -> list[Signal]:
+    """Only the kinds that local rules and tidying use."""
+    return [*typed_turns(past), *wrong_guesses(past), *friction(past)]

@@ -12,22 +12,16 @@ from dreaming.records.events import Session
 from dreaming.records.signals import Evidence, Signal, support
 
 _AFTERWARDS = 12  # Calls. A success later than this is other work.
-_AT_ONCE = 3
 
 
 class _Attempt(Struct, frozen=True):
     evidence: Evidence
-    fix: str  # Plainly the same thing under its right name.
-    next_try: str  # Whatever came next.
+    fix: str  # Plainly the same thing under its right name. Whatever else came next is no replacement.
 
 
-class Record(Struct, frozen=True):
-    found_at: dict[str, str] = {}
-    attempts: dict[str, dict[str, _Attempt]] = {}  # By subject, each session's first.
-
-
-def _found_at(sessions: Sequence[Session], earlier: dict[str, str]) -> dict[str, str]:
-    times = dict(earlier)
+def _found_at(sessions: Sequence[Session]) -> dict[str, str]:
+    """When something was last opened at each path, or under it."""
+    times: dict[str, str] = {}
     for session in sessions:
         # Not searches: one may succeed by finding nothing, in a folder that is not there.
         opened = (call for call in calls(session) if call.outcome == "ok" and call.action in ("read", "edit"))
@@ -42,48 +36,35 @@ def _found_at(sessions: Sequence[Session], earlier: dict[str, str]) -> dict[str,
 def _attempts(scene: Scene) -> Iterator[tuple[str, _Attempt]]:
     made = sorted(calls(scene.session), key=lambda call: call.delegated)
     for index, call in enumerate(made):
-        for guess in guesses(call, scene) if call.outcome == "failed" else ():
+        if call.outcome != "failed":
+            continue
+        for guess in guesses(call, scene):
             later = [other for other in made[index + 1 : index + 1 + _AFTERWARDS] if other.outcome == "ok"]
             fix = relative(next(filter(None, map(guess.fix, later)), ""), scene.session)
-            next_try = next(filter(None, map(guess.used, later[:_AT_ONCE])), "")
-            context = shorten(relative(call.describe(), scene.session), 110) + f" → {fix}" * bool(fix)
-            yield guess.subject, _Attempt(quote(scene.session, call, call.error, context), fix, next_try)
+            context = shorten(relative(call.describe(), scene.session), 110)
+            if fix:
+                context += f" → {fix}"
+            yield guess.subject, _Attempt(quote(scene.session, call, call.error, context), fix)
 
 
-def _what_worked(attempts: Sequence[_Attempt]) -> str:
-    """Something with a like name, or else whatever most of the sessions turned to next."""
+def _commonest_fix(attempts: Sequence[_Attempt]) -> str:
     fixes = Counter(attempt.fix for attempt in attempts if attempt.fix)
-    tries = Counter(attempt.next_try for attempt in attempts if attempt.next_try)
-    agreed = [name for name, count in tries.items() if count >= 2 and 2 * count > len(attempts)]
-    return max(fixes, key=lambda fix: (fixes[fix], -len(fix))) if fixes else next(iter(agreed), "")
-
-
-def record(sessions: Sequence[Session], earlier: Record | None = None) -> Record:
-    earlier, names = earlier or Record(), {each.id for each in sessions}
-    found_at = _found_at(sessions, earlier.found_at)
-    by_subject: defaultdict[str, dict[str, _Attempt]] = defaultdict(dict)
-    for subject, attempts in earlier.attempts.items():
-        since = found_at.get(subject.removeprefix("path:"), "")
-        by_subject[subject] = {
-            name: each for name, each in attempts.items() if name not in names and each.evidence.at >= since
-        }
-    for session in sessions:
-        for subject, attempt in _attempts(Scene(session, found_at)):
-            by_subject[subject].setdefault(session.id, attempt)
-    return Record(found_at, dict(by_subject))
+    return max(fixes, key=lambda fix: (fixes[fix], -len(fix)), default="")
 
 
 def wrong_guesses(history: History) -> list[Signal]:
-    return signals(record(history.sessions))
-
-
-def signals(guessed: Record) -> list[Signal]:
+    found_at = _found_at(history.sessions)
+    by_subject: defaultdict[str, dict[str, _Attempt]] = defaultdict(dict)  # Each session's first attempt.
+    for session in history.sessions:
+        for subject, attempt in _attempts(Scene(session, found_at)):
+            by_subject[subject].setdefault(session.id, attempt)
     cited: set[str] = set()
-    found: list[Signal] = []
+    found = []
     # Where a file and its folder have the same evidence, the file says more.
-    for subject, attempts in sorted(guessed.attempts.items(), key=lambda item: (-len(item[1]), -len(item[0]))):
-        evidence = [attempt.evidence for attempt in attempts.values()]
+    for subject in sorted(by_subject, key=lambda subject: (-len(by_subject[subject]), -len(subject))):
+        attempts = list(by_subject[subject].values())
+        evidence = [attempt.evidence for attempt in attempts]
         if support(item for item in evidence if item.mark not in cited) >= 2:
-            found.append(signal("wrong-guess", evidence, subject, _what_worked(list(attempts.values()))))
+            found.append(signal("wrong-guess", evidence, subject, _commonest_fix(attempts)))
             cited.update(item.mark for item in evidence)
     return found

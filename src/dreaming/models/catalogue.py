@@ -25,6 +25,7 @@ ASSUMED = (15.0, 75.0)  # For a model with no price: more than any in the list.
 _SMALL, _SMALLEST = 8192, 4096  # Tokens of context.
 _OUTPUT = 16_000
 _TIMEOUT = 600
+_PARALLEL = 3
 
 
 class _Route(Struct, frozen=True):
@@ -98,6 +99,8 @@ def open_model(
     guessed = kind == "openai" and bool(environ.get("OPENAI_BASE_URL")) and listed == Profile() and not own.context
     profile = _over(replace(listed, context=_SMALL if guessed else route.context, timeout=_TIMEOUT), own)
     profile = replace(profile, max_output=profile.max_output or min(_OUTPUT, profile.context // 4))
+    is_own_server = kind == "openai" and bool(environ.get("OPENAI_BASE_URL"))  # It would only queue them.
+    profile = replace(profile, parallel=profile.parallel or (1 if is_own_server else _PARALLEL))
     if profile.context < _SMALLEST or 2 * profile.max_output > profile.context:
         raise DreamingError(
             f"The context of {name} must be {_SMALLEST} tokens or more, and twice its max_output or more. "
@@ -106,5 +109,5 @@ def open_model(
     model = route.open(Setup(rest, profile, environ, home, guessed))
     if isinstance(model, replay.Replay):  # It is free, and the evidence must be split as it was for the recording.
         room = model.room(step) or profile.context - profile.max_output
-        profile = Profile(0, 0, room + profile.max_output, profile.max_output)
+        profile = Profile(0, 0, room + profile.max_output, profile.max_output, parallel=1)
     return Offer(name, model, profile, route.overhead, None not in (own.input_price, own.output_price))

@@ -72,8 +72,9 @@ class ClaudeCli:
         self._isolation: tuple[str, ...] = _SAFE
 
     def ask(self, request: Request) -> Reply:
+        isolation = self._isolation
         words = [
-            *("-p", *self._isolation, "--tools", "", "--system-prompt", request.system),
+            *("-p", *isolation, "--tools", "", "--system-prompt", request.system),
             *("--json-schema", json.dumps(request.schema), "--output-format", "json"),
             *("--no-session-persistence", "--model", self._setup.name),
         ]
@@ -84,7 +85,7 @@ class ClaudeCli:
             return output
         if reply := read(output[0]):
             return reply
-        if self._isolation == _SAFE and "--safe-mode" in output[1]:
+        if isolation == _SAFE and "--safe-mode" in output[1]:
             self._isolation = _SAFE_BEFORE_THAT
             return self.ask(request)
         return Reply(f"{output[1]} {output[0]}", fault=program.fault_in(" ".join(output)))

@@ -38,6 +38,8 @@ _SIGNS: dict[Fault, str] = {
     "refusal": r"usage polic|content_filter|flagged",
 }
 
+_running: set[subprocess.Popen[bytes]] = set()
+
 
 def find(name: str, setup: Setup) -> str | None:
     """An absolute path. A relative folder of PATH could be a clone's own, so it is never searched."""
@@ -78,6 +80,12 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
+def stop_all() -> None:
+    """End the programs that other threads are waiting for."""
+    for process in list(_running):
+        _stop(process)
+
+
 def execute(
     command: Sequence[str], given: str, folder: Path, env: Mapping[str, str], timeout: float
 ) -> tuple[int, str, str] | Reply:
@@ -91,12 +99,14 @@ def execute(
             )
         except OSError as error:
             return Reply(f"{command[0]} could not be started: {error.strerror}. Install it again.", fault="missing")
+        _running.add(process)
         try:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:
             return Reply(fault="timeout")
         finally:
             _stop(process)
+            _running.discard(process)
         for each in (out, err):
             each.seek(0)
         return (

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.language.redaction import shorten
 from dreaming.planning.known import Known
 from dreaming.planning.revisions import revision
 from dreaming.records.changes import REFUSED, Change
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
-from dreaming.records.signals import support
+from dreaming.records.signals import last_said, support
 
 _STILL_REPEATED = 2  # Sessions since a rule was written.
 _WAS_REFUSED = "it was rejected or undone before"
@@ -22,6 +23,7 @@ class Setting(Struct, frozen=True):
     instructions: str
     written_at: Callable[[Memory], str]
     exists: Callable[[str], bool]  # Whether a path is in the project today.
+    has_command: Callable[[str], bool | None]  # Whether it has a task, or None if it cannot tell.
     scope: str  # In the destination.
     retired: Known  # What has been taken out of use.
     unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
@@ -39,7 +41,7 @@ def _addition(lesson: Lesson, setting: Setting) -> Change:
         lesson.text,
         lesson.because,
         support(lesson.evidence),
-        lesson.evidence,
+        lesson.quotes,
     )
     add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
     is_level = lesson.scope and setting.destination.startswith("tree:")
@@ -60,7 +62,11 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
     change = replace(change, by_hand=not since)  # For all that we know, it was written after these were said.
     if memory.kind != "note" or memory.hooked:
         text = memory.summary if memory.hooked else " ".join(memory.text.split())
-        return replace(change, store=memory.store, targets=(memory.id,), text=text, title=memory.title, report=True)
+        title = add.title if add.author else memory.title
+        if add.author:  # A model may have matched it to other words, so both are shown.
+            change = replace(change, reason=f'{reason} It says: "{shorten(text, 300)}"')
+            text = add.text
+        return replace(change, store=memory.store, targets=(memory.id,), text=text, title=title, report=True)
     if memory.gist and not (memory.resists("archive") or memory.read_only):
         return replace(change, store=setting.instructions, text=memory.gist, retires=(memory,))
     # The note says more than this, so it stays where it is.
@@ -149,10 +155,20 @@ def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Set
     )
 
 
+def _has_replacement(lesson: Lesson, setting: Setting) -> bool:
+    if lesson.missing:
+        return setting.exists(lesson.replacement)
+    return setting.has_command(lesson.replacement) is not False
+
+
 def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Change | str:
     """A change with no id or new target yet, or why there is none. `earlier` were proposed for this lesson before."""
     if lesson.missing and setting.exists(lesson.missing):
         return f"{lesson.missing} exists by now"
+    if lesson.replacement and not _has_replacement(lesson, setting):
+        return f"{lesson.replacement} is gone too"
+    if lesson.withdrawn:
+        return lesson.withdrawn
     add = _addition(lesson, setting)
     decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
     # A ruling holds while its targets are as the model saw them.
@@ -167,7 +183,7 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Chang
         memory = setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
     if memory := memory or setting.known.stating(lesson):
         # What was said while it still had to be added does not show that it is ignored.
-        missed = (each.evidence[-1].at for each in earlier if each.op == "add" and each.status != "applied")
+        missed = (last_said(each.evidence) for each in earlier if each.op == "add" and each.status != "applied")
         since = since or max([setting.written_at(memory), *missed])
         return _as_known(add, lesson, memory, since, decided, setting)
     if ruling and ruling.op == "known":

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from dreaming.files import Draft
-from dreaming.language import practices
 from dreaming.language.clauses import Clause, parse
 from dreaming.language.similarity import ALIKE, Index, says
 from dreaming.language.stance import choices, conflict, rivals
 from dreaming.language.terms import specific, terms
 from dreaming.language.vocabulary import foreign, has
-from dreaming.records.changes import Proposal
-from dreaming.records.lessons import Lesson
+from dreaming.records.changes import REFUSED, Proposal
+from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, support
 from dreaming.stores.formats import open_store
@@ -74,21 +73,9 @@ class Known:
             for statement in _statements(memory)
         ]
 
-    @cached_property
-    def _practices(self) -> list[set[str]]:
-        """Those that each memory may state."""
-        return [
-            practices.likely_in(" ".join(f"{each.title}: {each.summary} {each.title}: {each.text}".split()))
-            for each in self._memories
-        ]
-
     def stating(self, lesson: Lesson) -> Memory | None:
         if lesson.author or (not lesson.terms and not support(lesson.evidence)):
             return self._restating(lesson)
-        sort, _, name = lesson.key.partition(":")
-        likely = zip(self._memories, self._practices, strict=True) if sort == "practice" else ()
-        if stating := [each for each, names in likely if name in names and _states(each, name)]:
-            return min(stating, key=lambda each: (each.kind == "note", not has("general", each.text)))
         if not self._memories:
             return None
         wish = parse(lesson.do)
@@ -107,18 +94,11 @@ def _statements(memory: Memory) -> list[str]:
     return [text for part in (memory.summary, *_BREAK.split(memory.text)) if (text := part.strip())]
 
 
-def _states(memory: Memory, practice: str) -> bool:
-    parts = (memory.summary, *memory.text.split("\n\n"))
-    return any(practices.states(practice, f"{memory.title}: {' '.join(part.split())}") for part in parts)
-
-
 def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> bool:
     needed = frozenset(lesson.terms)
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
         return needed <= set(statement.terms) and has("refusal", statement.text)
-    if lesson.key.startswith("practice:"):  # Its other wordings have been looked for already.
-        return wish.stance <= statement.stance and 2 * len(wish.terms) >= len(statement.terms)
     present = needed & statement.stance
     if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
         return False
@@ -127,14 +107,19 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     if choices(wish) or len(specific(present)) > 1:
         return True
     # One telling word in common proves little. It must come with more of the lesson, and with little else.
-    around = {*statement.terms, *terms(memory.title)} & {
-        *wish.terms,
-        *terms(lesson.when if lesson.key.startswith("manner:") else ""),
-    }
-    enough = len(around) > 1 or lesson.key.startswith("means:")
-    return enough and len(around) >= _ABOUT * len(statement.terms)
+    around = {*statement.terms, *terms(memory.title)} & set(wish.terms)
+    return len(around) > 1 and len(around) >= _ABOUT * len(statement.terms)
 
 
 def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:
     """By subject or by evidence, never by wording alone, so that no rewording brings a rejected lesson back."""
     return proposal.key == lesson.key or mostly_shared(proposal.change.evidence, lesson.evidence)
+
+
+def refused_in_these_words(proposal: Proposal, lesson: Lesson) -> bool:
+    """Whether a person turned down the same lesson when it stood on other messages."""
+    change = proposal.change
+    if change.status not in REFUSED or change.op != "add" or not lesson.do:
+        return False
+    when, do = split_situation(change.text)
+    return says(change.text, lesson.when, lesson.do) and says(lesson.text, when, do)

@@ -9,15 +9,18 @@ from msgspec.structs import replace
 
 from dreaming.files import Draft
 from dreaming.language.clauses import parse
+from dreaming.language.sentences import capitalized
 from dreaming.language.stance import conflict
 from dreaming.planning.choose import Setting, choose
 from dreaming.planning.drafting import drafted, mirrored, named
-from dreaming.planning.known import same_lesson
+from dreaming.planning.known import refused_in_these_words, same_lesson
 from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.events import Project
-from dreaming.records.lessons import Aside, Lesson, split_situation
-from dreaming.records.signals import short_id, support
+from dreaming.records.lessons import Aside, Lesson, set_aside, split_situation
+from dreaming.records.signals import last_said, short_id, support
 from dreaming.records.trail import Code, Lasting
+
+NO_ROOM = "it comes once you have decided on the open changes"
 
 _WEIGHTS = {"verify": 0.1, "fix-index": 0.5, "summarize": 0.9}  # These rank below whatever changes a word.
 
@@ -29,6 +32,7 @@ class Occasion(Struct, frozen=True):
     room: int  # How many lessons may be new.
     tidied: bool = False  # The lessons include every fix that memory needs.
     unattended: bool = False
+    whole: bool = False  # The lessons include all that local rules find in the whole history.
 
 
 class Plan(Struct, frozen=True):
@@ -36,6 +40,11 @@ class Plan(Struct, frozen=True):
     held_back: int
     warnings: tuple[str, ...]
     unchosen: dict[str, Aside]  # By key, the lessons that call for no change.
+
+
+def takes_room(change: Change) -> bool:
+    """Whether it counts towards the cap on lessons. A fix does not."""
+    return (change.adds and not change.finding) or change.op == "escalate"
 
 
 def _kind(change: Change) -> tuple[str, bool]:
@@ -101,14 +110,20 @@ def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, 
     """An open change that this run did not choose again. A narrower run is no reason to drop it."""
     change, now = proposal.change, occasion.now
     lessons = [each for each in lessons if not (each.finding and change.author)]
+    for lesson in lessons:
+        if lesson.withdrawn and not change.finding and same_lesson(proposal, lesson):
+            return _discarded(proposal, "reversed", f"{capitalized(lesson.withdrawn)}.", now)
     if occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons):
         return _discarded(proposal, "overtaken", "Memory or the project has changed, and it is no longer needed.", now)
     wish = parse(split_situation(change.text)[1])
     for lesson in lessons if (change.adds and change.sessions) or change.op == "escalate" else ():
-        if lesson.evidence[-1].at > change.evidence[-1].at and conflict(wish, parse(lesson.do)):
+        if lesson.evidence[-1].at > last_said(change.evidence) and conflict(wish, parse(lesson.do)):
             return _discarded(proposal, "reversed", f"A later wish goes against it: {lesson.text}", now)
     if not all(map(setting.known.still_has, change.rests_on)):
         return _discarded(proposal, "target_gone", "The memory that it was about has changed, or is gone.", now)
+    if occasion.whole and change.sessions and change.adds and not (change.author or change.finding or proposal.edited):
+        # Local rules, perhaps an earlier version's, proposed it and no longer would. A person may still want it.
+        return replace(proposal, change=replace(change, status="pending", due_at="", batch="", by_hand=True))
     return proposal
 
 
@@ -144,7 +159,9 @@ def _earlier(
     found = [
         each
         for each, cited in zip(past, cites, strict=True)
-        if each.key == lesson.key or (cited & marks and same_lesson(each, lesson))
+        if each.key == lesson.key
+        or (cited & marks and same_lesson(each, lesson))
+        or refused_in_these_words(each, lesson)
     ]
     if not lesson.author:
         return found
@@ -160,6 +177,7 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
         each for each in lessons if each.author or each.finding or not any(same_lesson(other, each) for other in worded)
     ]
     keys, cites = {lesson.key for lesson in lessons}, [{item.mark for item in each.change.evidence} for each in past]
+    by_key = {lesson.key: lesson for lesson in lessons}
     chosen: list[Proposal] = []
     new: list[Proposal] = []
     unchosen = {}
@@ -167,24 +185,22 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, 
         earlier = _earlier(lesson, past, cites, keys)
         change = choose(lesson, [each.change for each in earlier], setting)
         if isinstance(change, str):
-            unchosen[lesson.key] = Aside(lesson.title, "known", change)
+            unchosen[lesson.key] = set_aside(lesson, "waiting" if lesson.withdrawn else "known", change)
         elif old := next(
             (each for each in earlier if each.change.id in waiting and _kind(each.change) == _kind(change)), None
         ):
             chosen.append(_refreshed(waiting.pop(old.change.id), _fresh(change, lesson, earlier, occasion)))
         elif _was_closed(change, earlier, occasion):
-            unchosen[lesson.key] = Aside(lesson.title, "waiting", "it was discarded, and has no new evidence")
+            unchosen[lesson.key] = set_aside(lesson, "waiting", "it was discarded, and has no new evidence")
         else:
             new.append(_fresh(change, lesson, earlier, occasion))
     chosen += [_left_over(proposal, lessons, setting, occasion) for proposal in waiting.values()]
     free = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
     for each in (each for each in new if each not in free):
-        unchosen[each.key] = Aside(each.change.title, "waiting", "another open change is about the same memory")
-    held_back = [
-        each for each in free if (each.change.adds and not each.change.finding) or each.change.op == "escalate"
-    ][occasion.room :]
+        unchosen[each.key] = set_aside(by_key[each.key], "waiting", "another open change is about the same memory")
+    held_back = [proposal for proposal in free if takes_room(proposal.change)][occasion.room :]
     for each in held_back:
-        unchosen[each.key] = Aside(each.change.title, "waiting", "this run has room for no more")
+        unchosen[each.key] = set_aside(by_key[each.key], "waiting", NO_ROOM)
     chosen += [each for each in free if each not in held_back]
 
     proposals, taken, problems = [], list[str](), {}

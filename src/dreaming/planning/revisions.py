@@ -78,6 +78,8 @@ def _revision(add: Change, ruling: Ruling) -> Change:
     text = ruling.reason if op == "contest" else ruling.text or (ruling.keeps or first).text
     reason = " ".join(filter(None, [add.text if op == "contest" else ruling.reason, add.reason]))
     change = replace(change, store=first.store, text=text, title=first.title, reason=reason or f"A change to {places}.")
+    if obstacle and add.text and add.author and op in ("update", "merge"):
+        return replace(add, reason=f"{add.reason} It belongs in {places}, but {obstacle}.".strip())
     if obstacle:
         reason = f"{reason} It asks to {op} {places}, but {obstacle}, so this is only a report.".strip()
         return replace(change, targets=tuple(each.id for each in ruling.targets), reason=reason, report=True)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from dreaming.records.memories import MemoryType
 from dreaming.records.triggers import Trigger
 
-Choice = Literal["add", "verify", "update", "supersede", "merge", "contest", "archive", "summarize", "known"]
+Choice = Literal["add", "drop", "verify", "update", "supersede", "merge", "contest", "archive", "summarize", "known"]
 Stance = Literal["supports", "contradicts", "neutral"]
 
 
@@ -15,12 +15,13 @@ class Suggestion(Struct, frozen=True):
     title: str
     do: str
     confidence: Annotated[float, Meta(ge=1, le=10)]
-    signals: tuple[str, ...]
+    signals: tuple[str, ...]  # The clearest first.
     when: str = ""
     because: str = ""
     type: MemoryType | None = None
     trigger: Trigger | None = None
     sources: tuple[str, ...] = ()
+    known: str | None = None  # What says it already. Empty if nothing does, and None if the answer did not look.
 
 
 class Revision(Struct, frozen=True):

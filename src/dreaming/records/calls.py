@@ -88,6 +88,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
     context: Annotated[int, Meta(ge=0)] = 0  # Tokens of request and answer together.
     max_output: Annotated[int, Meta(ge=0)] = 0
     timeout: Annotated[float, Meta(ge=0, le=86_400)] = 0  # Seconds.
+    parallel: Annotated[int, Meta(ge=0, le=16)] = 0  # Calls at a time.
     program: str = ""  # The path of an agent's program.
 
 

@@ -9,7 +9,7 @@ from dreaming.records.effects import Blocked, Rung
 from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Aside, Repair, Source
 from dreaming.records.memories import Memory, MemoryType
-from dreaming.records.signals import Evidence, short_id
+from dreaming.records.signals import Evidence, Recurring, short_id
 from dreaming.records.trail import Anomaly, Breaker, Code, Decision, Gate
 from dreaming.records.triggers import Trigger
 
@@ -194,6 +194,8 @@ class Run(Struct, frozen=True):
     decisions: tuple[Decision, ...] = ()
     verdicts: dict[str, int] = {}  # How many memories have each.
     spikes: tuple[Anomaly, ...] = ()
+    recurring: tuple[Recurring, ...] = ()  # Said often, and not yet a lesson.
+    model: str = ""  # That read the history, if one did.
 
 
 class Entry(Struct, frozen=True):

@@ -17,7 +17,7 @@ CAVEAT = "This is an observation, not an experiment: the work, the model or your
 class Wish(Struct, frozen=True, omit_defaults=True):
     """How to tell that a person is asking for a rule again."""
 
-    practice: str = ""
+    practice: str = ""  # No longer set.
     terms: tuple[str, ...] = ()  # Stems. One that is refused starts with "!".
     words: str = ""  # The same, to be read.
 
@@ -32,10 +32,11 @@ class Watch(Struct, frozen=True, omit_defaults=True):
     phrases: Trigger | None = None  # In what a person types, or in an error.
     wishes: tuple[Wish, ...] = ()
     author: str = ""  # The model that chose these, if one did.
+    cited: tuple[str, ...] = ()  # The marks of the messages in which a model found the person asking for it.
 
     @property
     def is_usable(self) -> bool:
-        return bool(self.mistake or self.phrases or self.wishes)
+        return bool(self.mistake or self.phrases or self.wishes or self.cited)
 
 
 class Derived(Struct, frozen=True):
@@ -59,6 +60,7 @@ class Rule(Struct, frozen=True):
     change: str = ""  # That put it on its rung.
     batch: str = ""  # What was written together with that.
     trigger: Trigger | None = None  # That hooks use.
+    read_until: str = ""  # With a watch that has `cited` messages: no model has read a later session.
 
 
 class Sighting(Struct, frozen=True, array_like=True, gc=False):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from dreaming.records.answers import Choice, Stance
 from dreaming.records.effects import Blocked, Rung
 from dreaming.records.memories import Memory, MemoryType
-from dreaming.records.signals import Evidence
+from dreaming.records.signals import Evidence, Recurring, support
 from dreaming.records.triggers import Trigger
 
 
@@ -40,7 +40,7 @@ class Ruling(Struct, frozen=True):
     summary: str = ""
     keeps: Memory | None = None  # Stays as it is, in the place of the targets.
     repair: Repair | None = None
-    report: bool = False  # It names a person's own text too loosely to be carried out.
+    report: bool = False  # Only in older ledgers: it names a person's own text too loosely to be carried out.
     store: str = ""  # Where the targets are to go, if to another store.
     scope: str = ""  # Or to another part of their own.
     judged: bool = False  # Rules made a call that only a person may confirm.
@@ -57,9 +57,9 @@ class Lesson(Struct, frozen=True):
     key: str  # Stays the same while the evidence grows.
     title: str
     when: str  # May be empty, when `do` holds its own condition or has none.
-    do: str  # Empty when people only reported a lapse: that can back a written rule, but never makes one.
+    do: str  # Empty for an edit of memory that stands on no lesson.
     because: str
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[Evidence, ...]  # Oldest first.
     score: float
     type: MemoryType = "feedback"
     terms: tuple[str, ...] = ()  # What any other wording of it must mention.
@@ -72,10 +72,19 @@ class Lesson(Struct, frozen=True):
     ruling: Ruling | None = None  # None until it has been held against memory.
     finding: str = ""  # The kind of finding that it fixes.
     scope: str = ""  # The level that it was noted at, if it comes from a file.
+    clearest: str = ""  # The mark of the quote that shows it best.
+    replacement: str = ""  # The path or command that it says works. It must exist.
+    withdrawn: str = ""  # Why it no longer holds, if the person has taken it back.
+    written_in: Memory | None = None  # The memory in which a model saw it stated already.
 
     @property
     def text(self) -> str:
-        return f"{self.when}: {self.do}" if self.when and self.do else self.do[:1].upper() + self.do[1:]
+        return f"{self.when}: {self.do}" if self.when and self.do else self.do
+
+    @property
+    def quotes(self) -> tuple[Evidence, ...]:
+        """The evidence as it is shown: the clearest first, and the rest by time."""
+        return tuple(sorted(self.evidence, key=lambda item: item.mark != self.clearest))
 
 
 def composite(confidence: float, backing: int, grounding: float, diversity: float) -> float:
@@ -95,6 +104,13 @@ class Aside(Struct, frozen=True):
     title: str
     status: Literal["refused", "reworded", "waiting", "known"]
     reason: str
+    text: str = ""
+    sessions: int = 0
+    evidence: tuple[Evidence, ...] = ()
+
+
+def set_aside(lesson: Lesson, status: Literal["waiting", "known"], reason: str) -> Aside:
+    return Aside(lesson.title, status, reason, lesson.text, support(lesson.evidence), lesson.quotes)
 
 
 class Drawn(Struct, frozen=True):
@@ -103,3 +119,5 @@ class Drawn(Struct, frozen=True):
     lessons: tuple[Lesson, ...]  # Best first.
     asides: tuple[Aside, ...] = ()
     touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
+    recurring: tuple[Recurring, ...] = ()
+    is_whole: bool = False  # It has all that local rules find in the whole history.

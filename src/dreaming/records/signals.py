@@ -1,6 +1,7 @@
 """Evidence, and the bundle that carries it to whoever reflects."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ Kind = Literal[
     "episode",
     "turn",
 ]
+MESSAGES: tuple[Kind, ...] = ("redirection", "turn")  # The kinds that are one typed message each.
 Verdict = Literal["deepen", "rejected", "accepted", "open", "waiting"]
 
 
@@ -53,14 +55,32 @@ def support(evidence: Iterable[Evidence]) -> int:
     return len({item.fork_of or item.session for item in evidence if item.session})
 
 
+def _same_part(first: str, second: str) -> bool:
+    """Whether two clauses of one message overlap. No clause stands for the whole message."""
+    return first in second or second in first
+
+
 def mostly_shared(first: Iterable[Evidence], second: Iterable[Evidence]) -> bool:
-    """Whether half of the smaller body of evidence is in the other, clause for clause. No clause is every clause."""
-    one, other = sorted(
-        ({(item.mark, item.clause) for item in each if item.session} for each in (first, second)), key=len
-    )
-    marks = {mark for mark, _ in other}
-    shared = sum(mark in marks and (not clause or bool({(mark, clause), (mark, "")} & other)) for mark, clause in one)
-    return 2 * shared >= len(one) > 0
+    """Whether half of the smaller body of evidence is in the other, clause for clause."""
+    bodies = [{(item.mark, item.clause) for item in body if item.session} for body in (first, second)]
+    smaller, larger = sorted(bodies, key=len)
+    clauses = defaultdict(list)
+    for mark, clause in larger:
+        clauses[mark].append(clause)
+    shared = 0
+    for mark, clause in smaller:
+        shared += any(_same_part(clause, other) for other in clauses[mark])
+    return 2 * shared >= len(smaller) > 0
+
+
+def first_said(evidence: Iterable[Evidence]) -> str:
+    """The time of the earliest quote."""
+    return min((item.at for item in evidence), default="")
+
+
+def last_said(evidence: Iterable[Evidence]) -> str:
+    """The time of the latest quote."""
+    return max((item.at for item in evidence), default="")
 
 
 def together(*bodies: Iterable[Evidence]) -> tuple[Evidence, ...]:
@@ -76,8 +96,17 @@ class Signal(Struct, frozen=True, omit_defaults=True):
     evidence: tuple[Evidence, ...]
     sessions: int
     subject: str = ""  # What the evidence has in common, as `sort:name`.
-    worked: str = ""  # For a wrong guess, what succeeded in its place.
+    worked: str = ""  # For a failure, what succeeded in its place.
     project: str = ""  # Given when a bundle spans several projects.
+    cause: str = ""  # For a failure, what the agent said of it.
+
+
+class Recurring(Struct, frozen=True):
+    """Something that a person keeps saying. Whether it is a lesson takes a model, or the person, to tell."""
+
+    text: str
+    sessions: int
+    evidence: tuple[Evidence, ...]
 
 
 class Totals(Struct, frozen=True):

@@ -37,8 +37,11 @@ def echoes(sentence: str, allowed: Sequence[str]) -> bool:
     return sentence in allowed or any(restates(sentence, each) for each in (*near, ". ".join(near)))
 
 
-def unbacked(order: str, about: str, signals: Sequence[Signal]) -> str:
-    """Why the signals give no right to this order, if they do not. `about` is all that the lesson says."""
+def unbacked(order: str, about: str, signals: Sequence[Signal], written: Sequence[str] = ()) -> str:
+    """Why the signals give no right to this order, if they do not.
+
+    `about` is all that the lesson says. `written` is what memory says, which may fill in a name that the person meant.
+    """
     evidence = [item for signal in signals for item in signal.evidence]
     typed = [(item, own) for item in evidence if item.typed and (own := own_words(item.quote)).strip()]
     if not typed:
@@ -52,7 +55,7 @@ def unbacked(order: str, about: str, signals: Sequence[Signal]) -> str:
     # What they paste is theirs when they make a rule of it. What the agent ran may fill in a command that they meant.
     sources = [item.quote if _is_rule(own) else own for item, own in typed]
     sources += [item.context for signal in signals if signal.kind != "conclusion" for item in signal.evidence]
-    sources += [signal.worked for signal in signals]
+    sources += [*written, *(signal.worked for signal in signals)]
     sources += [signal.subject for signal in signals if signal.kind == "wrong-guess"]
     foreign = next((part for part in exact_parts(TALLY.sub(" ", order)) if not is_in(part, sources)), None)
     return f'it gives an order with "{foreign.text}", which only tool output or pasted text has' if foreign else ""

@@ -21,29 +21,28 @@ def _shared(text: str, wanted: frozenset[str]) -> int:
     return len(telling(text) & wanted)
 
 
-def _narrowed(item: Evidence, wanted: frozenset[str]) -> Evidence:
-    """One message can hold several lessons, and they are told apart by their clauses."""
+def narrowed(item: Evidence, text: str) -> Evidence:
+    """With the clause that is nearest to a lesson's text. One message can hold several lessons."""
+    wanted = telling(text)
     found = clauses(item.quote) if item.typed and not item.clause else ()
     best = max(found, key=lambda clause: _shared(clause.text, wanted), default=None)
     return replace(item, clause=best.text) if best and _shared(best.text, wanted) else item
 
 
 def _bearing(signal: Signal, wanted: frozenset[str]) -> Sequence[Evidence]:
-    """An episode, or a cluster of failures, holds much that is about something else."""
-    if signal.kind not in ("episode", "friction"):
+    """An episode holds much that is about something else."""
+    if signal.kind != "episode":
         return signal.evidence
     ranked = sorted(signal.evidence, key=lambda item: -_shared(f"{item.quote} {item.context}", wanted))
     best = _shared(f"{ranked[0].quote} {ranked[0].context}", wanted)
     near = [item for item in ranked[1:] if 2 * _shared(f"{item.quote} {item.context}", wanted) >= max(1, best)]
-    if signal.kind == "episode":
-        said = [item for item in ranked if item.typed and _shared(item.quote, wanted)]
-        return [ranked[0], *near][:_OF_AN_EPISODE] + said[:1]
-    return list({item.session: item for item in reversed([ranked[0], *near])}.values())
+    said = [item for item in ranked if item.typed and _shared(item.quote, wanted)]
+    return [ranked[0], *near][:_OF_AN_EPISODE] + said[:1]
 
 
 def evidence_for(text: str, signals: Sequence[Signal]) -> tuple[Evidence, ...]:
     wanted = telling(text)
-    return together(_narrowed(item, wanted) for signal in signals for item in _bearing(signal, wanted))
+    return together(narrowed(item, text) for signal in signals for item in _bearing(signal, wanted))
 
 
 def fires_on(trigger: Trigger, evidence: Sequence[Evidence]) -> int:

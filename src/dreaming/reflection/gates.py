@@ -1,25 +1,32 @@
-"""Etienne's composite score and gates, with the repository in the place of the web."""
+"""Which of a model's lessons are proposed now, in which order, and which wait for more support."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.language.clauses import clauses, parse
+from dreaming.language.clauses import clauses, is_passing, is_standing, parse
 from dreaming.language.display import count, full_stop
 from dreaming.language.literals import Exact, exact_parts
-from dreaming.language.prose import own_words
-from dreaming.language.similarity import telling
-from dreaming.language.terms import words
-from dreaming.language.vocabulary import cue, has, vocabulary
-from dreaming.records.lessons import Aside, Lesson, composite
+from dreaming.language.sentences import capitalized
+from dreaming.language.stance import Rivals
+from dreaming.language.vocabulary import cue
+from dreaming.records.lessons import Aside, Lesson, composite, set_aside
 from dreaming.records.signals import Evidence, Signal, support
-from dreaming.reflection import local, statements, wording
+from dreaming.reflection.local import withdrawal
+from dreaming.reflection.statements import statements_in
+from dreaming.reflection.support import tally
+from dreaming.reflection.wishes import messages_of
 
-PASS = 0.78
-_LEAST_CONFIDENCE, _SAID_TWICE, _ALONE = 6, 7, 8.5
+PASS = 0.78  # The score that a lesson needs when no person's words are behind it.
+_LEAST_CONFIDENCE = 6
+_NEEDED = {1: 8, 2: 7}  # The confidence that a person's wish needs, by the sessions that they said it in.
+_NEEDED_WHEN_OFTEN = 5
 _SCALE = 5  # Onto the range of local scores, since both kinds of change stand in one list.
+_PER_DOUBLING = 0.2  # Of the sessions. The composite score cannot tell three from thirty.
 _EDIT = 0.5  # The score of an edit that stands on no lesson.
 _PHRASE = re.compile(r"[;,:.] |\n| \(| but ")
 
@@ -55,63 +62,74 @@ def _grounding(lesson: Lesson, checkout: Checkout) -> tuple[float, list[str]]:
     return sum(votes.values()) / len(votes), [problem for problem, vote in votes.items() if vote < 0]
 
 
-def _states_a_rule(item: Evidence, lesson: Lesson) -> bool:
-    own, wanted = own_words(item.quote), telling(lesson.text)
-    found = [clause for clause in clauses(item.quote) if clause.mood != "question"]
-    found = [clause for clause in found if telling(clause.text) & wanted] or found
-    if not own.strip() or any(map(wording.is_passing, found)):
-        return False
-    if any(map(wording.is_standing, found)):
-        return True
-    # Our cues are English. In another language there is only the model's word for it.
-    said = words(own)
-    foreign = 5 * len(vocabulary().stop.intersection(said)) < len(said) and (len(said) > 6 or not own.isascii())
-    return lesson.confidence >= _ALONE and (
-        item.correction or foreign or any(has("manner", each.core) for each in found)
-    )
+def _needed_confidence(typed: Sequence[Evidence]) -> float:
+    """The model says whether one statement is clear. Only the person's own "always" or "for now" overrules it."""
+    if support(typed) == 1:
+        cited = [clause for item in typed for clause in clauses(item.quote) if item.clause in ("", clause.text)]
+        if any(map(is_standing, cited)):
+            return _LEAST_CONFIDENCE
+        if cited and all(map(is_passing, cited)):
+            return math.inf
+    return _NEEDED.get(support(typed), _NEEDED_WHEN_OFTEN)
 
 
-def _is_clear(lesson: Lesson) -> bool:
-    """Said plainly enough by a person to need no more support."""
+def _reason_to_wait(lesson: Lesson, score: float, grounding: float, against: Sequence[str]) -> str:
+    sessions = count(support(lesson.evidence), "session")
     typed = [item for item in lesson.evidence if item.typed]
-    twice = support(typed) > 1 and lesson.confidence >= _SAID_TWICE
-    return twice or any(_states_a_rule(item, lesson) for item in typed)
+    if lesson.withdrawn or (lesson.ruling and lesson.ruling.op in ("known", "verify") and lesson.confidence >= 5):
+        return ""  # It adds nothing to memory.
+    if against and grounding <= 0:
+        return "; ".join(against)
+    if typed:
+        is_enough = lesson.confidence >= _needed_confidence(typed)
+        return "" if is_enough else f"it was said in {sessions}, and may not be meant to last"
+    if lesson.confidence < _LEAST_CONFIDENCE:
+        return f"its confidence is {lesson.confidence:g}, and {_LEAST_CONFIDENCE} is the least"
+    return "" if round(score, 6) >= PASS else f"it scores {score:.2f} of {PASS} on {sessions}"
 
 
 def _weighed(lesson: Lesson, checkout: Checkout) -> tuple[Lesson, str]:
     """With its score and its count, and why it has to wait, if it does."""
-    sessions, backing = support(lesson.evidence), len(lesson.evidence) + lesson.confirmed
     if not lesson.do:
         return replace(lesson, score=_SCALE * _EDIT), ""
+    sessions = support(lesson.evidence)
     grounding, against = _grounding(lesson, checkout)
-    score = composite(lesson.confidence / 10, backing, grounding, min(1, sessions / 3))
-    tally = wording.tally("Said" if all(item.typed for item in lesson.evidence) else "Seen", lesson.evidence)
-    because = full_stop(lesson.because)
-    because = " ".join(filter(None, [because[:1].upper() + because[1:], tally, *(f"{each}." for each in against)]))
-    lesson = replace(lesson, because=because, score=round(_SCALE * score + min(sessions, 14) / 1000, 3))
-    if lesson.confidence < _LEAST_CONFIDENCE:
-        return lesson, f"its confidence is {lesson.confidence:g}, and {_LEAST_CONFIDENCE} is the least"
-    adds_nothing = lesson.ruling and lesson.ruling.op in ("known", "verify")
-    # The second gate, grounding or repetition, is implied: with neither, the score is at most 0.42.
-    if round(score, 6) >= PASS or adds_nothing or (_is_clear(lesson) and grounding > 0):
-        return lesson, ""
-    return lesson, "; ".join(against) or f"it scores {score:.2f} of {PASS} on {count(sessions, 'session')}"
+    score = composite(lesson.confidence / 10, len(lesson.evidence) + lesson.confirmed, grounding, min(1, sessions / 3))
+    verb = "Said" if all(item.typed for item in lesson.evidence) else "Seen"
+    reasons = [capitalized(full_stop(lesson.because)), tally(verb, lesson.evidence), *map(full_stop, against)]
+    rank = _SCALE * score + _PER_DOUBLING * math.log2(max(1, sessions))
+    lesson = replace(lesson, because=" ".join(filter(None, reasons)), score=round(rank, 3))
+    return lesson, _reason_to_wait(lesson, score, grounding, against)
+
+
+def _with_withdrawals(lessons: Sequence[Lesson], signals: Sequence[Signal]) -> Iterator[Lesson]:
+    """Marks each wish that a later one plainly goes against: another lesson, or a rule that was stated since."""
+    wishes = [
+        lesson for lesson in lessons if lesson.do and lesson.type in ("feedback", "user") and not lesson.withdrawn
+    ]
+    later = [(parse(lesson.do), lesson.evidence[-1]) for lesson in wishes]
+    for message in messages_of(signals) if wishes else ():
+        later += [(rule.clause, rule.evidence) for rule in statements_in(message) if rule.stands_alone]
+    rivals = Rivals(sorted(later, key=lambda wish: wish[1].at))
+    for lesson in lessons:
+        rival = rivals.last(parse(lesson.do), partial(_is_after, lesson.evidence[-1])) if lesson in wishes else None
+        yield replace(lesson, withdrawn=withdrawal(rival)) if rival else lesson
+
+
+def _is_after(earlier: Evidence, later: Evidence) -> bool:
+    return later.at > earlier.at
 
 
 def weigh(
     lessons: Sequence[Lesson], signals: Sequence[Signal], checkout: Checkout
 ) -> tuple[list[Lesson], dict[str, Aside]]:
-    """Those that pass, best first, and by key why each other one waits."""
-    weighed = [_weighed(lesson, checkout) for lesson in lessons]
-    waiting = {lesson.key: Aside(lesson.title, "waiting", why) for lesson, why in weighed if why}
-    passing = [lesson for lesson, why in weighed if not why]
-    wishes = [lesson for lesson in passing if lesson.do and lesson.type in ("feedback", "user")]
-    current, orders = local.latest(wishes), statements.orders(signals) if wishes else []
-    for lesson in wishes:
-        later = next(statements.reversals([lesson], orders), None)
-        if later or lesson not in current:
-            said = f': "{later.evidence[-1].clause}"' if later else ""
-            waiting[lesson.key] = Aside(lesson.title, "waiting", f"a later wish goes against it{said}")
-    return sorted(
-        (each for each in passing if each.key not in waiting), key=lambda each: (-each.score, each.key)
-    ), waiting
+    """Those that go on to planning, best first, and by key why each other one waits."""
+    passing = []
+    waiting = {}
+    for given in lessons:
+        lesson, why = _weighed(given, checkout)
+        if why:
+            waiting[lesson.key] = set_aside(lesson, "waiting", why)
+        else:
+            passing.append(lesson)
+    return sorted(_with_withdrawals(passing, signals), key=lambda lesson: (-lesson.score, lesson.key)), waiting

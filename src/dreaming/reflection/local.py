@@ -1,91 +1,70 @@
-"""Reflection by rules, with no language model."""
+"""Reflection with no model. It says only what is certain: rules that a person stated as rules, and wrong guesses."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
-from dreaming.language.clauses import parse
-from dreaming.language.stance import Rivals, choices, conflict
+from dreaming.language.sentences import title_of
 from dreaming.language.terms import specific
 from dreaming.records.lessons import Lesson
-from dreaming.records.signals import Signal, mostly_shared, together
-from dreaming.reflection import guesses, preferences, statements, wording
+from dreaming.records.signals import Evidence, Signal, support, together
+from dreaming.reflection import guesses
+from dreaming.reflection.statements import Statement, statements_in
+from dreaming.reflection.support import strength, tally
+from dreaming.reflection.wishes import Wishes, messages_of, sense
 
 
-def _same(first: Lesson, second: Lesson) -> bool:
-    if first.key == second.key:
-        return True
-    one, other = parse(first.do), parse(second.do)
-    if conflict(one, other):
-        return False
-    if choices(one) and choices(one) == choices(other):
-        return True
-    if mostly_shared(first.evidence, second.evidence):
-        return True
-    smaller, larger = sorted((one.stance, other.stance), key=len)
-    return smaller <= larger and bool(specific(term.lstrip("!") for term in smaller))
+def withdrawal(message: Evidence | None) -> str:
+    """Why a lesson no longer holds, if this later message goes against it."""
+    return f'a later wish goes against it: "{message.clause or message.quote}"' if message else ""
 
 
-def _joined(kept: Lesson, other: Lesson) -> Lesson:
-    evidence = together(other.evidence, kept.evidence)
-    score = kept.score / wording.strength(kept.evidence, 1) * wording.strength(evidence, 1)
-    words = kept if kept.do else other
-    # A practice's key is the one under which other wordings of it, in memory too, are recognised.
-    key = other.key if other.key.startswith("practice:") and not kept.key.startswith("practice:") else kept.key
-    return replace(words, key=key, evidence=evidence, because=wording.tally("Said", evidence), score=round(score, 3))
+def lesson_from(statement: Statement, evidence: tuple[Evidence, ...], withdrawn: str = "") -> Lesson:
+    clause = statement.clause
+    return Lesson(
+        key="wording:" + " ".join(sorted(clause.stance)),
+        title=title_of(statement.text),
+        when="",
+        do=statement.text,
+        because=tally("Said", evidence),
+        evidence=evidence,
+        score=strength(evidence, 1),
+        terms=tuple(sorted(specific(clause.wanted) or clause.stance)),
+        clearest=statement.evidence.mark,
+        withdrawn=withdrawn,
+    )
 
 
-def _signs(lesson: Lesson) -> set[object]:
-    """Two lessons that are the same share one of these."""
-    wish = parse(lesson.do)
-    telling = {term for term in wish.stance if specific([term.lstrip("!")])}
-    return {(lesson.key,), *telling, *filter(None, [choices(wish)]), *(item.mark for item in lesson.evidence)}
+def _is_refined(statement: Statement, others: Sequence[Statement]) -> bool:
+    """Whether a later statement says all that this one does, and more: usually an exception."""
+    for other in others:
+        if other.evidence.at > statement.evidence.at and statement.clause.stance < other.clause.stance:
+            return True
+    return False
 
 
-def _one_each(lessons: Sequence[Lesson]) -> list[Lesson]:
-    """One lesson for many wordings."""
-    kept: list[Lesson] = []
-    holders: defaultdict[object, set[int]] = defaultdict(set)
-    for lesson in sorted(lessons, key=lambda each: (-each.score, each.key)):
-        near = sorted({at for sign in _signs(lesson) for at in holders.get(sign, ())})
-        index = next((at for at in near if _same(kept[at], lesson)), len(kept))
-        kept[index : index + 1] = [_joined(kept[index], lesson) if index < len(kept) else lesson]
-        for sign in _signs(kept[index]):
-            holders[sign].add(index)
-    return kept
+def _stated_rules(messages: list[Evidence]) -> Iterator[Lesson]:
+    groups: defaultdict[frozenset[str], list[Statement]] = defaultdict(list)
+    for message in messages:
+        for statement in statements_in(message):
+            groups[sense(statement.clause)].append(statement)
+    wishes = Wishes(messages)
+    latest = [group[-1] for group in groups.values()]
+    for group in groups.values():
+        own = [statement.evidence for statement in group]
+        is_certain = any(statement.stands_alone for statement in group) or support(own) >= 2
+        if not is_certain or _is_refined(group[-1], latest):
+            continue
+        # The one with the most sentences has the exception. Of equals, the latest.
+        fullest = max(reversed(group), key=lambda statement: statement.text.count(". "))
+        evidence = together(wishes.repeating(fullest.clause), own)
+        yield lesson_from(fullest, evidence, withdrawal(wishes.against(fullest.clause, evidence[-1])))
 
 
-def latest(lessons: Sequence[Lesson]) -> list[Lesson]:
-    """Of two wishes that conflict, the one said last."""
-    times = Rivals((parse(each.do), each.evidence[-1].at) for each in lessons)
-    return [each for each in lessons if not times.last(parse(each.do), each.evidence[-1].at.__lt__)]
-
-
-def _with_earlier(
-    wishes: list[Lesson], earlier: Sequence[Lesson], new: Collection[str]
-) -> tuple[list[Lesson], list[Lesson]]:
-    """The wishes that the new sessions have a say in, with the old ones that they may join; and the other old ones."""
-    fresh = [each for each in wishes if any(item.session in new for item in each.evidence)]
-    signs, old = {sign for each in fresh for sign in _signs(each)}, [each for each in earlier if each.type != "project"]
-    near = {id(each) for each in old if signs and not signs.isdisjoint(_signs(each))}
-    return fresh + [each for each in old if id(each) in near], [each for each in old if id(each) not in near]
-
-
-def reflect(
-    signals: Sequence[Signal], earlier: Sequence[Lesson] = (), new: Collection[str] | None = None
-) -> list[Lesson]:
-    """The lessons in one project's signals, best first.
-
-    With `new` sessions, the signals are whole only where those have a say, and the `earlier` lessons give the rest.
-    """
-    orders = statements.orders(signals)
-    wishes = [lesson for signal in signals if signal.kind == "repeat" and (lesson := preferences.preference(signal))]
-    wishes, untouched = [*wishes, *statements.stated(orders)], list[Lesson]()
-    if new is not None:
-        wishes, untouched = _with_earlier(wishes, earlier, new)
-        orders = [each for each in orders if each.evidence.session in new]
-    wishes = _one_each(wishes)
-    wishes = latest([*_one_each([*wishes, *statements.reversals([*wishes, *untouched], orders)]), *untouched])
-    facts = [lesson for signal in signals if signal.kind == "wrong-guess" and (lesson := guesses.fact(signal))]
-    return sorted(wishes + facts, key=lambda lesson: (-lesson.score, lesson.key))
+def reflect(signals: Sequence[Signal]) -> list[Lesson]:
+    """The lessons in one project's signals, best first. One that the person took back is marked `withdrawn`."""
+    lessons = list(_stated_rules(messages_of(signals)))
+    for signal in signals:
+        fact = guesses.fact(signal) if signal.kind == "wrong-guess" else None
+        if fact:
+            lessons.append(fact)
+    return sorted(lessons, key=lambda lesson: (-lesson.score, lesson.key))

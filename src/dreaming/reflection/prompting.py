@@ -15,13 +15,14 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Feedback, Signal, Verdict, support
 
-KEYS: dict[Stage, str] = {
-    "map": "lessons",
-    "reduce": "edits",
-    "judge": "stance",
-    "tidy": "edits",
-    "watch": "watches",
-    "grade": "score",
+# What the answer of each step has. The first is required.
+KEYS: dict[Stage, tuple[str, ...]] = {
+    "map": ("lessons", "edits"),
+    "reduce": ("edits",),
+    "judge": ("stance",),
+    "tidy": ("edits",),
+    "watch": ("watches",),
+    "grade": ("score",),
 }
 
 VERDICTS: dict[str, Verdict] = {
@@ -35,6 +36,8 @@ VERDICTS: dict[str, Verdict] = {
 _FOLDER = Path(__file__).with_name("prompts")
 _EACH_VERDICT = 12
 _MEMORY = 2000  # Characters.
+_ERROR = 240
+_QUOTE = 200
 
 
 @cache
@@ -43,7 +46,8 @@ def _file(name: str) -> str:
 
 
 def words(name: str, **given: object) -> str:
-    parts = {part: _file(f"{part}.md") for part in ("trust", "lessons", "edits")}
+    parts = {part: _file(f"{part}.md") for part in ("trust", "worth", "lessons", "edits")}
+    parts["lessons"] = Template(parts["lessons"]).substitute(parts)
     return Template(_file(f"{name}.md")).substitute(parts, **given)
 
 
@@ -73,7 +77,7 @@ def section(title: str, entries: Iterable[str]) -> str:
 
 def request(step: Stage, model: str, *sections: str) -> Request:
     # The signature comes first, too, because Claude Code takes a prompt that starts with "/" for a command.
-    return Request(step, model, instructions(step), SIGNATURE + "".join(sections), _strict(schema(KEYS[step])))
+    return Request(step, model, instructions(step), SIGNATURE + "".join(sections), _strict(schema(*KEYS[step])))
 
 
 def _quote(item: Evidence, *, speaker: bool = False) -> str:
@@ -92,20 +96,50 @@ def signal_entry(signal: Signal) -> str:
     return f"{head} {quotes[0]}" if len(quotes) == 1 else "\n  - ".join([head, *quotes])
 
 
-def memory_entry(memory: Memory, name: str = "", *, whole: bool = False) -> str:
-    facts = [literal(redact(name or memory.id)), "hand-written" if memory.kind == "rule" else memory.kind]
-    facts += [literal(text) for text in (memory.title, memory.summary * memory.hooked, memory.written) if text]
-    facts += ["pinned"] * memory.pinned + [f"importance {memory.importance}"] * bool(memory.importance)
+def failure_entry(failure: Signal) -> str:
+    """The latest time that it happened, with its cause and with what worked."""
+    last = next(item for item in reversed(failure.evidence) if item.context)
+    when = f"{count(failure.sessions, 'session')}, last on {safe(last.at[:10])}"
+    lines = [f"- {failure.id} {when}: {literal(shorten(last.context, _QUOTE))}"]
+    lines.append(f"  error: {literal(shorten(last.quote, _ERROR))}")
+    if failure.cause:
+        lines.append(f"  the agent said: {literal(shorten(failure.cause, _ERROR))}")
+    lines.append(f"  what worked: {literal(shorten(failure.worked, _QUOTE)) if failure.worked else 'not known'}")
+    return "\n".join(lines)
+
+
+def memory_entry(memory: Memory, name: str, *, whole: bool = False) -> str:
+    """A hand-written rule needs only its name, which gives its file and line."""
+    facts = [literal(redact(name))]
+    if memory.kind != "rule":
+        facts.append(memory.kind)
+        described = [memory.title, memory.summary if memory.hooked else "", memory.written]
+        facts += [literal(text) for text in described if text]
+    if memory.pinned:
+        facts.append("pinned")
+    if memory.importance:
+        facts.append(f"importance {memory.importance}")
     text = memory.text if whole else shorten(memory.text, _MEMORY)
-    return f"- {', '.join(facts)}:" + (
-        f"\n{fenced(text)}" if "\n" in text and memory.kind == "note" else f" {literal(text)}"
-    )
+    if "\n" in text and (memory.kind == "note" or text.startswith("|")):
+        return f"- {', '.join(facts)}:\n{fenced(text)}"
+    return f"- {', '.join(facts)}: {literal(text)}"
 
 
-def lesson_entry(number: int, lesson: Lesson) -> str:
-    last = lesson.evidence[-1]
-    said = f"{count(support(lesson.evidence), 'session')}, the last on {safe(last.at[:10])}"
-    return f"{number}. {literal(lesson.text)} ({said}: {literal(shorten(last.clause or last.quote, 200))})"
+def _said(item: Evidence) -> str:
+    return f"{safe(item.at[:10])} {literal(shorten(item.clause or item.quote, _QUOTE))}"
+
+
+def lesson_entry(number: int, lesson: Lesson, later: Sequence[Evidence] = ()) -> str:
+    """With its clearest quote and its latest. `later` are messages since then that may take it back."""
+    first, last = lesson.evidence[0], lesson.evidence[-1]
+    facts = [f"{count(support(lesson.evidence), 'session')} from {safe(first.at[:10])} to {safe(last.at[:10])}"]
+    facts.append(f"confidence {lesson.confidence:g}")
+    if lesson.written_in:
+        facts.append(f"already in {literal(lesson.written_in.place)}")
+    lines = [f"{number}. {literal(lesson.text)} ({', '.join(facts)})"]
+    lines += [f"   cites: {_said(item)}" for item in dict.fromkeys([lesson.quotes[0], last])]
+    lines += [f"   said later: {_said(item)}" for item in later]
+    return "\n".join(lines)
 
 
 def feedback_entry(item: Feedback) -> str:

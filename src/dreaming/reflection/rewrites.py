@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from dreaming.language.literals import facts, lacks
+from dreaming.language.literals import exact_parts, facts, lacks
 from dreaming.language.redaction import MARK, excerpt
 from dreaming.language.similarity import telling
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import LABEL, Memory
 from dreaming.records.signals import Signal
 from dreaming.reflection import authority
-from dreaming.reflection.vetting import ungrounded
+from dreaming.reflection.grounding import ungrounded
 
 _MAY_LOSE = 0.05  # Of a memory's facts: ccgm's figure.
 _MUST_KEEP = 1 / 3  # Of its other words. A note in plain prose has no such facts.
@@ -39,30 +39,43 @@ def _loss(text: str, memory: Memory, overturned: str) -> str:
     return f"it would lose most of what {memory.place} says" * (len(words & telling(text)) < _MUST_KEEP * len(words))
 
 
-def loses(ruling: Ruling, lesson: Lesson) -> str:
-    if ruling.op == "supersede":  # What the evidence speaks of is what is being replaced.
-        overturned = " ".join(item.quote for item in lesson.evidence if item.session)
-        losses = (
-            _loss(ruling.text or lesson.text, each, overturned)
-            for each in ruling.targets
-            if each.kind != "rule" and not each.gist
-        )
-    else:
-        losses = (_loss(ruling.text, each, "") for each in ruling.targets if ruling.op in ("update", "merge"))
-    return next(filter(None, losses), "")
+def loses(ruling: Ruling, lesson: Lesson, findings: Sequence[str]) -> str:
+    """What a cited quote or a finding about the memory speaks of is what is being corrected, so that may go."""
+    quoted = [f"{item.quote} {item.context}" for item in lesson.evidence if item.session]
+    overturned = " ".join([*quoted, *findings])
+    for memory in ruling.targets:
+        is_replaced_whole = ruling.op == "supersede" and (memory.kind == "rule" or memory.gist)
+        if ruling.op in ("update", "merge", "supersede") and not is_replaced_whole:
+            loss = _loss(ruling.text or lesson.text, memory, overturned)
+            if loss:
+                return loss
+    return ""
 
 
-def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal]) -> str:
+def _only_renames(sentence: str, allowed: Sequence[str]) -> bool:
+    """Whether it is one of the old sentences with another path in it."""
+
+    def without_paths(text: str) -> str:
+        for part in exact_parts(text):
+            text = text.replace(part.text, "") if part.sort == "path" else text
+        return text
+
+    return without_paths(sentence) in map(without_paths, allowed)
+
+
+def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal], findings: Sequence[str]) -> str:
     """The same checks as a lesson's, on whatever is neither in the targets nor in the lesson."""
     written = "\n".join([ruling.text, ruling.summary, ruling.reason * (ruling.op in ("contest", "supersede"))])
     old = [f"{each.id} {each.title}\n{each.summary}\n{each.text}" for each in ruling.targets]
     if len(written) > sum(map(len, old)) + _MORE:
         return f"it adds over {_MORE} characters"
     signals = [*cited, Signal("", "turn", tuple(item for item in lesson.evidence if item.session), 0)]
-    if problem := ungrounded(written, signals, [*old, lesson.text]):
+    if problem := ungrounded(written, signals, [*old, *findings, lesson.text]):
         return problem
     allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
     for sentence in filter(authority.is_order, authority.sentences(written)):
-        if not authority.echoes(sentence, allowed) and (problem := authority.unbacked(sentence, sentence, signals)):
+        if not (authority.echoes(sentence, allowed) or _only_renames(sentence, allowed)) and (
+            problem := authority.unbacked(sentence, sentence, signals)
+        ):
             return f'{problem}: "{excerpt(sentence, 80)}"'
     return ""

@@ -1,23 +1,25 @@
 """The checks on a model's edits, and their effect on its lessons."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.language.display import tamed
+from dreaming.language.display import full_stop, tamed
 from dreaming.language.likeness import opposed
 from dreaming.language.redaction import excerpt
-from dreaming.language.similarity import telling
+from dreaming.language.sentences import capitalized
 from dreaming.records.answers import Revision
-from dreaming.records.lessons import Aside, Lesson, Ruling
+from dreaming.records.lessons import Aside, Lesson, Ruling, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Signal, short_id, together
 from dreaming.reflection import citing, rewrites
+from dreaming.reflection.naming import named, pinpointed, section_of
 from dreaming.reflection.shelf import Shelf
 from dreaming.reflection.vetting import unknown_ids
+
+_LONGEST = 800  # Characters of a lesson, with its situation.
 
 
 class Scene(Struct, frozen=True):
@@ -25,31 +27,19 @@ class Scene(Struct, frozen=True):
     memories: Sequence[Memory]
     author: str
     now: str
-    exact: bool = False  # The model saw each hand-written rule whole and by itself.
+    findings: Mapping[Memory, Sequence[str]]  # What code has found dead in each memory.
+    applied: Mapping[str, Memory]  # What each applied change wrote, by its id.
 
 
 class _RefusedError(Exception):
     pass
 
 
-def naming(memories: Sequence[Memory]) -> Callable[[Memory], str]:
-    """A memory goes by its id, or by its path when two stores have a note of that name."""
-    uses = Counter(each.id for each in memories)
-    return lambda memory: memory.file if memory.kind == "note" and uses[memory.id] > 1 else memory.id
-
-
-def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
-    return [
-        each
-        for each in memories
-        if name == each.id or (each.kind == "note" and name in (each.file, each.id.removesuffix(".md")))
-    ]
-
-
 def _one(name: str, scene: Scene) -> Memory:
-    if not (matches := named(name, scene.memories)):
+    matches = named(name, scene.memories) or [memory for id, memory in scene.applied.items() if id == name]
+    if not matches:
         raise _RefusedError(f'no memory has the id "{excerpt(name, 80)}"')
-    if len(matches) > 1 and (matches[0].kind == "note" or scene.exact):
+    if len({memory.file for memory in matches}) > 1 and (matches[0].kind == "note" or name != matches[0].id):
         raise _RefusedError(f'several memories are called "{name}": give the path of one')
     return matches[0]
 
@@ -73,12 +63,14 @@ def _targets(edit: Revision, scene: Scene) -> tuple[Memory, ...]:
     return targets
 
 
-def _pinpointed(target: Memory, about: str, memories: Sequence[Memory]) -> Memory:
-    """A bundle shows hand-written rules a section at a time, under the id of the first."""
-    section = [each for each in memories if (each.kind, each.file, each.title) == ("rule", target.file, target.title)]
-    if target.kind != "rule" or target != section[0]:
-        return target
-    return max(section, key=lambda each: len(telling(each.text) & telling(about)))
+def _narrowed(
+    edit: Revision, targets: tuple[Memory, ...], about: str, scene: Scene
+) -> tuple[Revision, tuple[Memory, ...]]:
+    """An edit of a whole section becomes an edit of the one rule in it that is meant."""
+    if len(targets) != 1:
+        return edit, targets
+    rule, text = pinpointed(section_of(edit.targets[0], targets[0], scene.memories), about, edit.text)
+    return replace(edit, text=text), (rule,)
 
 
 def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruling:
@@ -125,27 +117,77 @@ def _one_lesson(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf
     return list(dict.fromkeys([*filter(None, earlier[:1]), *keys]))
 
 
-def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scene: Scene) -> None:
-    if problem := unknown_ids(edit.signals, scene.signals):
+def _findings(targets: Sequence[Memory], scene: Scene) -> list[str]:
+    return [message for memory in targets for message in scene.findings.get(memory, ())]
+
+
+def _withdraw(keys: Sequence[str], reason: str, shelf: Shelf) -> None:
+    reason = excerpt(" ".join(tamed(reason[:10_000]).split()), 300).rstrip(".")
+    for key in keys:
+        why = f"the model dropped it: {reason}" if reason else "the model dropped it"
+        shelf.put(replace(shelf.everything()[key], withdrawn=why, ruling=Ruling("add")))
+
+
+def _reworded(lesson: Lesson, text: str, others: Sequence[Lesson]) -> Lesson:
+    """In one wording for several lessons, unless that says something which none of them does."""
+    text = " ".join(tamed(text[:10_000]).split())
+    together_said = replace(lesson, when="", do=" ".join(other.text for other in others))
+    if not text or len(text) > _LONGEST or rewrites.invents(Ruling("add", text=text), together_said, (), ()):
+        return lesson
+    when, do = split_situation(full_stop(capitalized(text)))
+    return replace(lesson, when=when, do=do)
+
+
+def _add(edit: Revision, keys: Sequence[str], shelf: Shelf) -> None:
+    """The lessons stand, as one."""
+    if not keys:
+        raise _RefusedError(f'{edit.op} needs the number of a lesson in "lessons"')
+    separate = [shelf.everything()[key] for key in keys]
+    for key in keys[1:]:
+        shelf.join(keys[0], key)
+    if edit.op == "add":
+        shelf.put(_reworded(shelf.lessons[keys[0]], edit.text, separate))
+
+
+def _revise(edit: Revision, keys: Sequence[str], shelf: Shelf, scene: Scene) -> None:
+    """The edit is about memories."""
+    cited = [scene.signals[name] for name in edit.signals if name in scene.signals]
+    if edit.signals and not cited:
+        raise _RefusedError(unknown_ids(edit.signals, scene.signals))
+    about = shelf.lessons[keys[0]].text if keys else edit.reason
+    edit, targets = _narrowed(edit, _targets(edit, scene), about, scene)
+    lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
+    quotes = [shelf.lessons[key].evidence for key in keys] + [signal.evidence for signal in cited]
+    whole = replace(lesson, evidence=together(lesson.evidence, *quotes))
+    ruling = _ruling(edit, lesson, targets)
+    findings = _findings(targets, scene)
+    problem = rewrites.loses(ruling, whole, findings) or rewrites.invents(ruling, whole, cited, findings)
+    if problem:
         raise _RefusedError(problem)
-    cited, keys = [scene.signals[name] for name in edit.signals], _one_lesson(edit, numbered, shelf)
-    if not (keys and edit.targets and shelf.key(edit.targets[0]) == keys[0]):
-        targets = () if edit.op == "add" else _targets(edit, scene)
-        lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
-        if not scene.exact:
-            targets = tuple(_pinpointed(each, lesson.text or edit.reason, scene.memories) for each in targets)
-        whole = replace(lesson, evidence=together(lesson.evidence, *(shelf.lessons[key].evidence for key in keys)))
-        loose = not scene.exact and edit.op != "summarize" and any(each.kind == "rule" for each in targets)
-        ruling = replace(_ruling(edit, lesson, targets), report=loose)
-        if problem := rewrites.loses(ruling, whole) or rewrites.invents(ruling, whole, cited):
-            raise _RefusedError(problem)
-        shelf.put(replace(lesson, ruling=ruling))
+    shelf.put(replace(lesson, ruling=ruling))
     for key in keys[1:]:
         shelf.join(keys[0], key)
 
 
+def _rule(edit: Revision, numbered: Mapping[int, str | None], shelf: Shelf, scene: Scene) -> None:
+    keys = _one_lesson(edit, numbered, shelf)
+    earlier = [key for name in edit.targets if (key := shelf.key(name))]
+    unwritten = [key for name in edit.targets if name not in scene.applied and (key := shelf.key(name))]
+    if edit.op == "drop":
+        in_memory = tuple(name for name in edit.targets if name in scene.applied)
+        _withdraw(keys or earlier, edit.reason, shelf)
+        if in_memory and not keys:
+            _revise(replace(edit, op="archive", targets=in_memory), keys, shelf, scene)
+    elif edit.op == "add" or (edit.op in ("known", "verify") and earlier) or (edit.op == "merge" and not edit.targets):
+        _add(edit, keys, shelf)
+    elif unwritten and edit.op in ("supersede", "archive"):
+        _withdraw([key for key in unwritten if key not in keys], edit.reason, shelf)
+    else:
+        _revise(edit, keys, shelf, scene)
+
+
 def rule(edits: Sequence[Revision], numbered: Mapping[int, str | None], shelf: Shelf, scene: Scene) -> list[Aside]:
-    """`numbered` has each lesson's key, or None if it was refused. Code decides on a lesson that no edit settles."""
+    """`numbered` has each lesson's key, or None if it was refused. A refused edit leaves its lesson standing."""
     asides = []
     for edit in edits:
         try:
@@ -153,7 +195,17 @@ def rule(edits: Sequence[Revision], numbered: Mapping[int, str | None], shelf: S
         except _RefusedError as error:
             title = excerpt(" ".join(tamed(" ".join([edit.op, *edit.targets])[:1000]).split()), 100)
             asides.append(Aside(title, "refused", str(error)))
-    for key in (shelf.key(key) for key in numbered.values() if key):
-        if key and shelf.lessons[key].ruling is None:
-            shelf.put(replace(shelf.lessons[key], ruling=Ruling("add")))
     return asides
+
+
+def conclude(keys: Iterable[str | None], shelf: Shelf) -> None:
+    """Each of these lessons that no edit has settled is new, or is known where a model saw it written."""
+    for name in keys:
+        key = shelf.key(name or "")
+        lesson = shelf.lessons.get(key or "")
+        if lesson is None:
+            continue
+        if lesson.written_in and lesson.ruling in (None, Ruling("add")):
+            shelf.put(replace(lesson, ruling=Ruling("known", (lesson.written_in,))))
+        elif lesson.ruling is None:
+            shelf.put(replace(lesson, ruling=Ruling("add")))

@@ -7,13 +7,16 @@ from msgspec.structs import replace
 from dreaming.language.similarity import ALIKE, Index, differs, says
 from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson, Ruling, split_situation
+from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, together
 
 
 def _of(proposal: Proposal) -> Lesson:
     change = proposal.change
     when, do = split_situation(change.text)
-    return Lesson(proposal.key, change.title, when, do, "", change.evidence, 0, change.type, ruling=Ruling("add"))
+    return Lesson(
+        proposal.key, change.title, when, do, "", together(change.evidence), 0, change.type, ruling=Ruling("add")
+    )
 
 
 def _duplicates(new: Lesson, old: Lesson, score: float) -> bool:
@@ -61,8 +64,18 @@ class Shelf:
         self.lessons[lesson.key] = lesson
         self.touched.add(lesson.key)
 
-    def add(self, new: Lesson) -> str:
-        """Returns the key of the lesson that it is, or has joined."""
+    def stated_in(self, memory: Memory) -> str | None:
+        """The key of a lesson from an earlier run that this memory was found to state."""
+        for key, lesson in self.lessons.items():
+            if lesson.written_in == memory and key not in self.touched:
+                return key
+        return None
+
+    def add(self, new: Lesson, same_as: str | None = None) -> str:
+        """Returns the key of the lesson that it is, or has joined. `same_as` is the one that a model says it is."""
+        if same_as:
+            self._join(self.everything()[same_as], new, reword=False)
+            return same_as
         known = list(self.everything().values())
         scores = {position: score for score, position in Index([each.text for each in known]).near(new.text, 0)}
         for position in sorted(range(len(known)), key=lambda position: -scores.get(position, 0)):
@@ -79,16 +92,20 @@ class Shelf:
     def join(self, kept: str, other: str) -> None:
         """A model has said that these two are one."""
         if kept != other:
-            self._join(self.everything()[kept], self.lessons.pop(other), reword=False)
+            self._join(self.everything()[kept], self.everything()[other], reword=False)
+            self.lessons.pop(other, None)
             self._local.pop(other, None)
             self.touched.discard(other)
             self._moved[other] = kept
 
     def _join(self, old: Lesson, new: Lesson, *, reword: bool) -> None:
         words = new if reword or not old.author else old
+        is_said_again = new.evidence[-1].at > old.evidence[-1].at
         self.put(
             replace(
                 words,
+                withdrawn="" if is_said_again else old.withdrawn,
+                written_in=new.written_in or old.written_in,
                 key=old.key,
                 evidence=together(new.evidence, old.evidence),
                 confidence=new.confidence

@@ -1,4 +1,7 @@
-"""The checks on every lesson of a model's or an agent's. Each gives a reason to refuse it, or nothing."""
+"""The checks on every lesson of a model's or an agent's.
+
+A fault around the lesson is mended or cut out. The lesson is refused only if what it asks is unsupported or unsafe.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -7,24 +10,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.language.display import full_stop, tamed
-from dreaming.language.literals import TALLY, exact_parts, is_in
 from dreaming.language.redaction import excerpt, redact
+from dreaming.language.sentences import capitalized, sentences, title_of, uncapitalized
 from dreaming.language.similarity import ALIKE, Index
 from dreaming.records.answers import Suggestion
 from dreaming.records.lessons import Aside, Lesson, Source
 from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.records.triggers import Trigger
 from dreaming.reflection import authority, citing, guesses
+from dreaming.reflection.grounding import ungrounded
 
-_LONGEST = {"title": 200, "when": 200, "do": 600, "because": 600}  # Characters.
+_LONGEST = {"title": 100, "when": 200, "do": 600, "because": 600}  # Characters.
 _SOURCES = 8
 
 
 class Case(Struct, frozen=True):
     lesson: Suggestion
-    signals: Sequence[Signal]
+    signals: Sequence[Signal]  # Those that it cites, the clearest first.
     evidence: tuple[Evidence, ...]
-    files: Sequence[str] = ()  # The names of the memory files, which a lesson may say are wrong.
+    written: Sequence[str] = ()  # The names and texts of the memory files, which a lesson may draw on.
 
     @property
     def text(self) -> str:
@@ -36,55 +40,91 @@ def unknown_ids(ids: Sequence[str], signals: Mapping[str, Signal]) -> str:
     return "" if unknown is None else f'it cites the unknown signal "{excerpt(unknown, 40)}"'
 
 
-def ungrounded(text: str, signals: Sequence[Signal], also: Sequence[str] = ()) -> str:
-    quotes = [item for signal in signals for item in signal.evidence]
-    sources = [*also, *(part for signal in signals for part in (signal.subject, signal.worked))]
-    sources += [part for item in quotes for part in (item.quote, item.context)]
-    # How often and when it was said are in the evidence without being in a quote.
-    text = TALLY.sub(lambda match: " " if int(match[1]) <= len(quotes) else match[0], text)
-    for day in {item.at[:10] for item in quotes if item.at}:
-        text = text.replace(day, " ")
-    part = next((part for part in exact_parts(text) if not is_in(part, sources)), None)
-    return f'the {part.sort} "{excerpt(part.text, 120)}" is in none of its evidence' if part else ""
+def _unsupported(text: str, case: Case, *, binds: bool = False) -> str:
+    """Why this part of a lesson cannot stand, if it cannot. With `binds`, it counts as an order in any grammar."""
+    problem = ungrounded(text, case.signals, case.written)
+    orders = [part for part in authority.sentences(text) if authority.is_order(part)]
+    if binds:
+        orders.append(text)
+    for order in orders:
+        problem = problem or authority.unbacked(order, case.text, case.signals, case.written)
+    return problem
 
 
-def _shape(case: Case) -> str:
-    if not case.lesson.do or not case.lesson.title:
-        return 'it needs both a "title" and a "do"'
-    field = next((name for name, most in _LONGEST.items() if len(getattr(case.lesson, name)) > most), None)
-    return f'its "{field}" is over {_LONGEST[field]} characters' if field else ""
-
-
-def _grounded(case: Case) -> str:
-    return ungrounded(case.text, case.signals, case.files)
-
-
-def _more_than_an_error(case: Case) -> str:
-    """ccgm's routing. The agent reads the error whenever it happens, so memory need not hold it."""
+def _only_an_error(case: Case) -> bool:
+    """The agent reads the error whenever it happens, so memory need not hold it."""
     if any(signal.kind != "friction" for signal in case.signals):
-        return ""
-    hooks = all(signal.subject.lower().startswith("tool:hook") for signal in case.signals)
+        return False
+    if all(signal.subject.lower().startswith("tool:hook") for signal in case.signals):
+        return True
     errors = Index([item.quote for item in case.evidence])
-    return "it only restates an error" if hooks or errors.near(case.lesson.do, ALIKE) else ""
+    names_the_cure = any(
+        signal.worked and Index([signal.worked]).near(case.lesson.do, ALIKE) for signal in case.signals
+    )
+    return bool(errors.near(case.lesson.do, ALIKE)) and not names_the_cure
 
 
-def _from_a_person(case: Case) -> str:
+def _refusal(case: Case) -> str:
+    """What the lesson asks is its scope and its first sentence."""
     lesson = case.lesson
-    orders = list(filter(authority.is_order, authority.sentences(f"{lesson.when}\n{lesson.do}\n{lesson.because}")))
-    # A lesson about what the person wants binds the agent in any grammar.
-    orders += [lesson.do] * (bool(orders) or lesson.type in ("feedback", "user"))
-    return next(filter(None, (authority.unbacked(order, case.text, case.signals) for order in orders)), "")
+    if not lesson.do:
+        return 'it needs a "do"'
+    for field in ("when", "do"):
+        if len(getattr(lesson, field)) > _LONGEST[field]:
+            return f'its "{field}" is over {_LONGEST[field]} characters'
+    if _only_an_error(case):
+        return "it only restates an error"
+    is_a_wish = lesson.type in ("feedback", "user")
+    return _unsupported(lesson.when, case) or _unsupported(sentences(lesson.do)[0], case, binds=is_a_wish)
 
 
-def _triggered(case: Case) -> str:
+def _supported_sentences(text: str, case: Case, faults: list[str], *, binds: bool = False) -> str:
+    kept = []
+    for sentence in sentences(text):
+        fault = _unsupported(sentence, case, binds=binds)
+        if fault:
+            faults.append(f"a sentence was left out, because {fault}")
+        else:
+            kept.append(sentence)
+    return text if kept == sentences(text) else " ".join(kept)
+
+
+def _mend_do(case: Case, faults: list[str]) -> Suggestion:
+    is_a_wish = case.lesson.type in ("feedback", "user")
+    return replace(case.lesson, do=_supported_sentences(case.lesson.do, case, faults, binds=is_a_wish))
+
+
+def _mend_because(case: Case, faults: list[str]) -> Suggestion:
+    because = _supported_sentences(case.lesson.because, case, faults)
+    while len(because) > _LONGEST["because"]:
+        because = " ".join(sentences(because)[:-1])
+    return replace(case.lesson, because=because)
+
+
+def _mend_title(case: Case, faults: list[str]) -> Suggestion:
+    """A title stands in the index, so it has to pass the same checks."""
+    title = case.lesson.title
+    fault = _unsupported(title, case)
+    if fault:
+        faults.append(f"its title was replaced, because {fault}")
+    if fault or not 0 < len(title) <= _LONGEST["title"]:
+        title = title_of(case.lesson.do)
+    return replace(case.lesson, title=title)
+
+
+def _mend_trigger(case: Case, faults: list[str]) -> Suggestion:
     trigger = case.lesson.trigger
     if trigger is None:
-        return ""
-    fault = trigger.fault() or ("" if citing.fires_on(trigger, case.evidence) else "fires on none of its evidence")
-    return fault and f"its trigger {fault}"
+        return case.lesson
+    fault = trigger.fault()
+    if not fault and citing.fires_on(trigger, case.evidence):
+        return case.lesson
+    faults.append(f"its trigger was left out, because it {fault or 'fires on none of its evidence'}")
+    return replace(case.lesson, trigger=None)
 
 
-CHECKS: tuple[Callable[[Case], str], ...] = (_shape, _grounded, _more_than_an_error, _from_a_person, _triggered)
+# Each returns the lesson with one field put right, and adds to the list what it had to change.
+REPAIRS: tuple[Callable[[Case, list[str]], Suggestion], ...] = (_mend_do, _mend_because, _mend_title, _mend_trigger)
 
 
 def _tamed(given: Suggestion) -> Suggestion:
@@ -97,72 +137,78 @@ def _tamed(given: Suggestion) -> Suggestion:
 
 def _wording(lesson: Suggestion) -> tuple[str, str]:
     """`when` and `do`, so that they read as one sentence."""
-    when, do = lesson.when.rstrip(" .,:;"), full_stop(lesson.do)
-    if when.lower() in ("always", "any time", "anytime"):
-        when = ""
-    elif re.match(r"(?!During|Anything|Everything)[A-Za-z]+ing\b", when, re.IGNORECASE):
+    when = lesson.when.rstrip(" .,:;\uff0c\uff1a")
+    do = full_stop(lesson.do)
+    if when.lower() in ("", "always", "any time", "anytime"):
+        return "", capitalized(do)
+    if re.match(r"(?!During|Anything|Everything)[A-Za-z]+ing\b", when, re.IGNORECASE):
         when = f"When {when[0].lower()}{when[1:]}"
-    # Only a word that is surely no name may lose its capital.
-    if when and re.match(r"[A-Z][a-z']+\b", do) and authority.is_order(do):
-        do = do[0].lower() + do[1:]
-    return when[:1].upper() + when[1:], do
+    return capitalized(when), uncapitalized(do)
 
 
 def _guessed(case: Case) -> list[Signal]:
     """The cited wrong guesses that the lesson names."""
-    return [
-        signal
-        for signal in case.signals
-        if signal.kind == "wrong-guess"
-        if any(name and name in case.text for name in (re.split(r"[:/ ]", signal.subject)[-1], signal.worked))
-    ]
+    named = []
+    for signal in case.signals:
+        names = (re.split(r"[:/ ]", signal.subject)[-1], signal.worked)
+        if signal.kind == "wrong-guess" and any(name and name in case.text for name in names):
+            named.append(signal)
+    return named
 
 
 def _lesson(case: Case, author: str) -> Lesson:
-    given, first, guessed = case.lesson, case.evidence[0], _guessed(case)
+    given = case.lesson
+    first = case.evidence[0]
+    guessed = _guessed(case)
     when, do = _wording(given)
-    # A title stands in the index, so it may not give the order that the lesson has no right to.
-    bossy = authority.gives_order(given.title) and authority.unbacked(given.title, case.text, case.signals)
     urls = dict.fromkeys(excerpt(tamed(url), 300) for url in given.sources if url.strip())
     return Lesson(
         key=f"lesson-{short_id(first.mark, first.clause, do)[:8]}",
-        title=(do if bossy else given.title).rstrip("."),
+        title=capitalized(given.title.rstrip(".")),
         when=when,
         do=do,
         because=given.because,
         evidence=case.evidence,
         score=0,
         type=given.type or ("feedback" if any(item.typed for item in case.evidence) else "project"),
-        missing=next((each.subject[5:] for each in guessed if each.subject.startswith("path:")), ""),
+        missing=next((signal.subject[5:] for signal in guessed if signal.subject.startswith("path:")), ""),
         author=author,
         confidence=given.confidence,
         trigger=given.trigger or citing.trigger_for(f"{when} {do}", case.evidence, guessed),
         sources=tuple(map(Source, urls))[:_SOURCES],
         confirmed=bool(guessed),
+        clearest=case.signals[0].evidence[0].mark,
     )
 
 
 def _as_a_fact(case: Case) -> Case | None:
     """A wrong guess that was put as an order is still worth having, in our own words."""
     for signal in _guessed(case):
-        if fact := guesses.fact(signal):
+        fact = guesses.fact(signal)
+        if fact:
             given = Suggestion(fact.title, fact.do, case.lesson.confidence, (signal.id,), type="project")
             return Case(given, [signal], signal.evidence)
     return None
 
 
 def vet(
-    given: Suggestion, signals: Mapping[str, Signal], files: Sequence[str], author: str
+    given: Suggestion, signals: Mapping[str, Signal], written: Sequence[str], author: str
 ) -> tuple[Lesson | None, Aside | None]:
+    """The lesson, unless it is refused, and a note of why it was refused or what was changed."""
     lesson = _tamed(given)
     title = excerpt(lesson.title or lesson.do, 100)
-    if problem := unknown_ids(lesson.signals, signals) or ("" if lesson.signals else "it cites no signal"):
+    cited = [signals[name] for name in lesson.signals if name in signals]
+    unknown = unknown_ids(lesson.signals, signals)
+    if not cited:
+        return None, Aside(title, "refused", unknown or "it cites no signal")
+    case = Case(lesson, cited, citing.evidence_for(f"{lesson.title}\n{lesson.do}"[:1000], cited), written)
+    problem = _refusal(case)
+    if problem:
+        fact = _as_a_fact(case)
+        if fact:
+            return _lesson(fact, author), Aside(title, "reworded", f"{problem}, so it is put as a fact")
         return None, Aside(title, "refused", problem)
-    cited = [signals[name] for name in lesson.signals]
-    case = Case(lesson, cited, citing.evidence_for(f"{lesson.title}\n{lesson.do}"[:1000], cited), files)
-    for check in CHECKS:
-        if problem := check(case):
-            if check is _from_a_person and (fact := _as_a_fact(case)):
-                return _lesson(fact, author), Aside(title, "reworded", f"{problem}, so it is put as a fact")
-            return None, Aside(title, "refused", problem)
-    return _lesson(case, author), None
+    faults = [f"{unknown}, which was left out"] if unknown else []
+    for repair in REPAIRS:
+        case = replace(case, lesson=repair(case, faults))
+    return _lesson(case, author), Aside(title, "reworded", "; ".join(faults)) if faults else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.language.display import count, safe
-from dreaming.language.practices import catalogue
+from dreaming.measure.steps import STEPS
 from dreaming.records.effects import Backtest, Foresight, Measurement, Sample, Verdict, Watch
 from dreaming.records.triggers import Trigger
 from dreaming.reports.charts import Chart, chart
@@ -21,12 +21,14 @@ def _values(trigger: Trigger) -> str:
 
 
 def looks_for(watch: Watch) -> str:
-    when = catalogue().situation[watch.step].when.lower() if watch.step in catalogue().situation else "on"
+    when = STEPS[watch.step].when if watch.step in STEPS else "on"
     applies = f"Applies {when}{':' * bool(watch.step)} {_values(watch.situation)}. " if watch.situation else ""
     verb = {"": "uses", "failed": "tries in vain", "edits": "edits"}[watch.only]
     fails = [f"the agent {verb} {_values(watch.mistake)}"] if watch.mistake else []
     fails += [f"you ask again for {' or '.join(f'“{each.words}”' for each in watch.wishes)}"] * bool(watch.wishes)
     fails += [f"you or an error say {_values(watch.phrases)}"] if watch.phrases else []
+    if watch.cited:
+        fails.append("a model finds you asking for it again")
     return f"{applies}Fails when {', or '.join(fails)}." + f" Chosen by {watch.author}." * bool(watch.author)
 
 

@@ -61,7 +61,7 @@ def _change(change: Change, would: Decision | None) -> Iterator[Line]:
     yield Line("item", f"{', '.join(filter(None, facts))}:", gist(change))
     if why := change.comment or (would.detail if would and change.is_open else ""):
         yield Line("detail", "Why:", why)
-    yield from (Line("detail", item.at[:10], item.clause or item.quote) for item in change.evidence[-_QUOTES:])
+    yield from (Line("detail", item.at[:10], item.clause or item.quote) for item in change.evidence[:_QUOTES])
 
 
 def _lines(report: Report) -> Iterator[Line]:

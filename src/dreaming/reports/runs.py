@@ -10,7 +10,10 @@ from dreaming.language.display import count, safe
 from dreaming.records.changes import Run
 from dreaming.reports.terminal import at_home, summary, wrap
 
-_SET_ASIDE = {"reworded": "Reworded", "waiting": "Waiting", "known": "No change for"}  # A refusal is a warning.
+# A refusal is a warning.
+_SET_ASIDE = {"known": "No change needed", "reworded": "Mended", "waiting": "Held back"}
+_MOST_HELD_BACK = 5
+_RECURRING = 5
 
 
 def _requests(result: Run) -> Iterator[str]:
@@ -49,6 +52,27 @@ def _changes(result: Run) -> Iterator[str]:
         yield f"Always-loaded memory would change by {result.net_tokens:+} tokens."
 
 
+def _set_aside(result: Run) -> Iterator[str]:
+    for status, heading in _SET_ASIDE.items():
+        asides = [aside for aside in result.set_aside if aside.status == status]
+        shown = asides[:_MOST_HELD_BACK] if status == "waiting" else asides
+        if asides:
+            yield from ("", f"{heading}:")
+        for aside in shown:
+            yield wrap(f'"{aside.title}": {aside.reason}.')
+        if len(shown) < len(asides):
+            yield f"  and {len(asides) - len(shown)} more, with --json"
+
+
+def _recurring(result: Run) -> Iterator[str]:
+    yield ""
+    yield "Said again and again, and not yet a lesson:"
+    for said in result.recurring[:_RECURRING]:
+        yield wrap(f'{count(said.sessions, "session")}: "{said.text}"', most=2)
+    if len(result.recurring) > _RECURRING:
+        yield f"  and {len(result.recurring) - _RECURRING} more, with --json"
+
+
 def run(result: Run) -> Iterator[str]:
     yield from _requests(result) if result.requests else _changes(result)
     if shadow := Counter(each.code or "integrate" for each in result.decisions if each.shadow):
@@ -56,8 +80,9 @@ def run(result: Run) -> Iterator[str]:
         yield f'In auto: {said}. "dreaming auto explain" gives the reasons.'
     if left := sum(each.outcome == "wait" and not each.shadow for each in result.decisions):
         yield f'Waiting for a person: {count(left, "change")}. "dreaming review" shows them before they expire.'
-    if shown := [each for each in result.set_aside if each.status in _SET_ASIDE]:
-        yield from ("", *(wrap(f'{_SET_ASIDE[each.status]} "{each.title}": {each.reason}.', "") for each in shown))
+    yield from _set_aside(result)
+    if result.recurring and not result.model:
+        yield from _recurring(result)
     if calls := result.calls:
         read, written = sum(each.input_tokens for each in calls), sum(each.output_tokens for each in calls)
         price = f"${sum(each.usd for each in calls):.2f}{' (assumed)' * any(each.assumed for each in calls)}"

@@ -11,7 +11,7 @@ from dreaming.language.display import count, safe
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.memories import LABEL
-from dreaming.records.signals import Evidence
+from dreaming.records.signals import Evidence, first_said
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PAST = {
@@ -55,7 +55,7 @@ def _heading(change: Change) -> str:
     return f"{style(change.id, fg='yellow')}  {' · '.join(facts)}{status}{' · to be deepened' * change.to_deepen}"
 
 
-def _quote(item: Evidence, *, whole: bool) -> str:
+def quote(item: Evidence, *, whole: bool) -> str:
     start = 0 if whole and len(item.quote) < 300 else max(0, item.quote.find(item.clause))
     brief = item.clause or ("" if item.typed else item.context) or item.quote
     text = f'{item.at[:10]}  "{item.quote[start:] if whole else brief}"'
@@ -73,12 +73,12 @@ def gist(change: Change) -> str:
 def record(change: Change) -> str:
     """How long it has been coming up."""
     said = [item for item in change.evidence if item.session]
-    if not (said and said[0].at) or change.op not in ("add", "supersede"):
+    if not first_said(said) or change.op not in ("add", "supersede"):
         return ""
     again = (
         f"repeated in {count(change.sessions - 1, 'session')} since" if change.sessions > 1 else "not repeated since"
     )
-    return f"First {'said' if said[0].typed else 'seen'} {said[0].at[:10]}, and {again}."
+    return f"First {'said' if said[0].typed else 'seen'} {first_said(said)[:10]}, and {again}."
 
 
 def hooked(change: Change) -> str:
@@ -102,7 +102,7 @@ def summary(change: Change) -> Iterator[str]:
         yield wrap(change.comment or change.reason)
     if change.sessions:
         yield from map(wrap, filter(None, [record(change)]))
-        yield _quote(change.evidence[-1], whole=False)
+        yield quote(change.evidence[0], whole=False)
 
 
 def coloured(diff: str) -> Iterator[str]:
@@ -117,9 +117,9 @@ def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
     if said := f"{change.reason * (change.reason != change.text)} {change.comment}".strip():
         yield wrap(said)
     yield from map(wrap, filter(None, [record(change) * ("session" not in change.reason)]))
-    shown = change.evidence[-quotes:] if quotes else change.evidence
+    shown = change.evidence[:quotes] if quotes else change.evidence
     for item in shown:
-        yield _quote(item, whole=True)
+        yield quote(item, whole=True)
         source = f"session {item.session[:8]}" + (f", after {item.context}" if item.context else "")
         source = source if item.session else f"in {item.context}"
         yield style(wrap(source, " " * 16, 1), dim=True)

@@ -44,11 +44,12 @@ def importance(sessions: int) -> int:
 def written(change: Change) -> Memory:
     """With no id or store, and its text safe to put into Markdown."""
     text = markdown.inert(change.text) if "\n" in change.text else markdown.one_line(change.text)
+    by_time = sorted(change.evidence, key=lambda item: item.at)
     memory = change.copies or Memory(
         "",
         "",
         "",
-        sessions=tuple(dict.fromkeys(item.fork_of or item.session for item in change.evidence if item.session)),
+        sessions=tuple(dict.fromkeys(item.fork_of or item.session for item in by_time if item.session)),
     )
     return replace(
         memory,
@@ -60,24 +61,19 @@ def written(change: Change) -> Memory:
     )
 
 
-def _how(change: Change) -> str:
-    if change.type in ("feedback", "user"):
-        return "Follow it without being asked."
-    guessed_wrong = change.sessions and not change.author
-    return "Do not try it again." if guessed_wrong else "Check that it still holds before relying on it."
+def framed(change: Change, applies: str = "") -> str:
+    """The text with its Why, and its How to apply if it names a situation or one is given in `applies`.
 
-
-def framed(change: Change) -> str:
-    """The text with its Why and How to apply. A supersede or a copy may bring its own."""
+    A supersede or a copy may bring its own.
+    """
     text = written(change).text
-    when, _ = split_situation(text)
-    why, how = markdown.one_line(change.reason), f"{when}, {_how(change).lower()}" if when else _how(change)
-    parts = [
-        text,
-        f"**Why:** {why}" * (not re.search(WHY, text)),
-        f"**How to apply:** {how}" * (not re.search(HOW, text)),
-    ]
-    return "\n\n".join(filter(None, parts))
+    situation = split_situation(text)[0] or applies
+    parts = [text]
+    if not re.search(WHY, text):
+        parts.append(f"**Why:** {markdown.one_line(change.reason)}")
+    if situation and not re.search(HOW, text):
+        parts.append(f"**How to apply:** {situation}.")
+    return "\n\n".join(parts)
 
 
 def parts(text: str) -> tuple[str, str, str]:

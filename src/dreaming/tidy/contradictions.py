@@ -14,7 +14,9 @@ from dreaming.records.findings import Issue
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
-from dreaming.reflection import statements
+from dreaming.reflection import local
+from dreaming.reflection.statements import statements_in
+from dreaming.reflection.wishes import Wishes, messages_of
 from dreaming.tidy import pairs
 from dreaming.tidy.survey import NothingToDoError, Survey
 
@@ -71,8 +73,16 @@ def _between(survey: Survey, first: tuple[Memory, str], second: tuple[Memory, st
     return survey.issue("contradiction", [old, new], message, ruling=ruling, judgement=True)
 
 
+def _stated_instead(claim: str, message: Evidence) -> Lesson | None:
+    """The rule that a message states in the place of a memory's, if it states one plainly."""
+    for statement in statements_in(message):
+        if statement.stands_alone and opposed(claim, statement.clause.core):
+            return local.lesson_from(statement, (statement.evidence,))
+    return None
+
+
 def _with_a_person(survey: Survey, claims: list[tuple[Memory, str]]) -> Iterator[Issue]:
-    firm = statements.firm(statements.orders(survey.signals))
+    firm = Wishes(messages_of(survey.signals)).firm
     words = {term for mention in firm for term in {*mention.clause.terms, *rivals(mention.clause)}}
     for memory, claim in claims if firm else ():
         wish = parse(claim)
@@ -81,13 +91,12 @@ def _with_a_person(survey: Survey, claims: list[tuple[Memory, str]]) -> Iterator
         against = [each for each in firm if opposed(claim, each.clause.core)]
         if not against or (since := survey.dates.written_at(memory)) > against[-1].evidence.at:
             continue
-        rule = Lesson("", "", "", claim, "", (Evidence("", None, since, claim),), 0)
         # They may have come back to it since.
         last = against[-1].evidence
         if any(each.evidence.at > last.at and opposed(each.clause.core, against[-1].clause.core) for each in firm):
             continue
         message = f'"{shorten(claim, 120)}" goes against what was said on {last.at[:10]}: "{last.clause}"'
-        lesson = next(statements.reversals([rule], against), None) if since and memory.gist else None
+        lesson = _stated_instead(claim, last) if since and memory.gist else None
         ruling = None if lesson else _contest(memory, f'On {last.at[:10]} the user said "{last.clause}".')
         issue = survey.issue("contradiction", [memory], message, about=claim, ruling=ruling)
         fix = lesson or (issue.fix and replace(issue.fix, evidence=(last,)))

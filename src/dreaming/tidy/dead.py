@@ -13,7 +13,7 @@ from dreaming.records.findings import Issue
 from dreaming.records.lessons import Lesson, Repair, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
-from dreaming.reflection.wording import strength
+from dreaming.reflection.support import strength
 from dreaming.repository.history import Fate
 from dreaming.stores.inventory import CLAUDE
 from dreaming.tidy.references import Reference, references

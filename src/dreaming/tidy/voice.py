@@ -17,7 +17,11 @@ _ANY_LABEL = re.compile(r"(?m)^\*\*[^*\n]+\*\*")
 def _trigger(memory: Memory) -> str:
     if memory.hooked:
         return "its hook does not open with the situation that it is for" * (not TRIGGER.match(memory.summary))
-    vague = memory.type == "feedback" and not re.search(f"How to apply|{HOW}", memory.text) and is_english(memory.text)
+    vague = (
+        memory.type == "feedback"
+        and not re.search(f"How to apply|{HOW}|{WHY}", memory.text)
+        and is_english(memory.text)
+    )
     return "it does not say when it applies" * (
         vague and not cue("situation").search(f"{memory.summary} {memory.text}")
     )
@@ -38,13 +42,15 @@ def _filler(memory: Memory) -> str:
 
 
 def _frame(memory: Memory) -> str:
+    # A note that holds everywhere has nothing to say of how to apply it. A tree's own checker wants the line anyway.
+    labels = {"Why": WHY, "How to apply": HOW} if memory.hooked else {"Why": WHY}
     plain = memory.text.lower().replace("*", "")
     missing = [
         f"**{label}:**"
-        for label, pattern in (("Why", WHY), ("How to apply", HOW))
+        for label, pattern in labels.items()
         if f"{label.lower()}:" not in plain and not re.search(pattern, memory.text)
     ]
-    if missing and not is_english(memory.text) and len(_ANY_LABEL.findall(memory.text)) > 1:
+    if missing and not is_english(memory.text) and len(_ANY_LABEL.findall(memory.text)) >= len(labels):
         return ""  # It has them in a language of its own.
     return f"it has no {' or '.join(missing)} line" if missing and memory.type in ("feedback", "project") else ""
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -70,7 +70,8 @@ def check(space: Workspace, pipeline: Pipeline, *, again: bool = False) -> tuple
     last = next((each for each in reversed(trail.read(space.db, Gate)) if each.configuration == configuration), None)
     if last and not again and not (last.code == "lesson_missed" and nights_between(last.at, space.now)):
         return last, None
-    result, true = _rehearse(space, pipeline)
+    with nullcontext() if space.settings(None).model == "local" else space.while_a_model_thinks():
+        result, true = _rehearse(space, pipeline)
     gate = _verdict(result, true, space.now, configuration)
     if gate.state != "paused":
         trail.add(space.db, gate)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dreaming.language.likeness import skeleton
 from dreaming.language.redaction import redact, shorten
+from dreaming.language.sentences import capitalized
 from dreaming.records.changes import Change
 from dreaming.records.lessons import composite, split_situation
 from dreaming.records.memories import Memory
@@ -94,7 +95,7 @@ def new(name: str, domain: str, change: Change) -> str:
     do, why, how = entries.parts(card.text)
     when, do = split_situation(do)
     hook = card.summary if change.copies and card.hooked else ""
-    when, do = when or how or hook or ANYWHERE, do[:1].upper() + do[1:] if when else do
+    when, do = when or how or hook or ANYWHERE, capitalized(do) if when else do
     facts = {"domain": domain, "type": "heuristic", "status": "active", "confidence": f"{confidence:.2f}"}
     facts |= {"support_count": str(change.sessions), "composite_score": f"{total:.3f}", "last_verified": card.written}
     facts["supportTrajectories"] = markdown.one_line(", ".join(card.sessions)) or "(none)"

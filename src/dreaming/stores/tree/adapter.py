@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, real
-from dreaming.language.redaction import redact, shorten
+from dreaming.language.redaction import redact
+from dreaming.language.sentences import title_of, uncapitalized
 from dreaming.records.changes import Change, Chore, Dream, Edit, Op
 from dreaming.records.contents import Contents
 from dreaming.records.lessons import Repair, split_situation
-from dreaming.records.memories import TRIGGER, Memory
+from dreaming.records.memories import TRIGGER, Memory, split_trigger
 from dreaming.stores import entries, notes, rules
 from dreaming.stores.lines import Lines
 from dreaming.stores.reading import Reading
@@ -34,10 +35,10 @@ def _fitting(hook: str) -> str:
 
 def _new_hook(fact: Memory, level: Path) -> str:
     """It opens with its situation. A text that is too long for a hook stays in the body, behind its title."""
-    when, do = split_situation(fact.summary if len(fact.summary) <= _HOOK - _TITLE else shorten(fact.title, _TITLE))
+    when, do = split_situation(fact.summary if len(fact.summary) <= _HOOK - _TITLE else title_of(fact.title))
     if not when and TRIGGER.match(do):
         return _fitting(do)
-    return _fitting(f"{when or f'When working in {level.name}'}, {do[0].lower() + do[1:] if do[1:2].islower() else do}")
+    return _fitting(f"{when or f'When working in {level.name}'}, {uncapitalized(do)}")
 
 
 class Tree(Store):
@@ -109,8 +110,11 @@ class Tree(Store):
             raise DreamingError(f"{path} has appeared since this plan was made.")
         hook = _fitting(fact.summary) if fact.hooked else _new_hook(fact, level)
         head = f"---\nname: {slug}\ndescription: {pointers.hook(hook)}\nmetadata:\n  type: {change.type}\n---\n"
-        draft.write(path, f"{head}\n{entries.framed(change)}\n".encode())
-        self._point(pointers.line_for(slug, shorten(fact.title, _TITLE), hook, pinned=fact.pinned), level, draft)
+        draft.write(
+            path,
+            f"{head}\n{entries.framed(change, split_trigger(hook)[0] or f'When working in {level.name}')}\n".encode(),
+        )
+        self._point(pointers.line_for(slug, title_of(fact.title), hook, pinned=fact.pinned), level, draft)
 
     def _rehook(self, memory: Memory, hook: str, body: Lines, draft: Draft) -> None:
         file, pointer = self._find(memory.id, memory.scope, draft)

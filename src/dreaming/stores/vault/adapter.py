@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.language.redaction import shorten
+from dreaming.language.sentences import capitalized, title_of, uncapitalized
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Contents, Customs, Defect
 from dreaming.records.lessons import Repair, split_situation
@@ -22,18 +23,17 @@ from dreaming.stores.store import Site, Store
 from dreaming.stores.vault import index, state
 from dreaming.stores.vault.index import INDEX, OVERFLOW
 
-_TITLE = 70
 _HOOK = 150
 
 
 def _title_and_hook(title: str, text: str) -> tuple[str, str]:
     """Only the index is loaded, so its line has to carry the whole lesson, and should not say it twice."""
     when, do = split_situation(text)
-    if len(title) <= _TITLE and do.lower() == f"{title}.".lower():
-        return title, when.lower() or "in all work here"
-    if len(title) <= _TITLE and text.startswith(f"{title}; "):
+    if when and do.lower() == f"{title}.".lower():
+        return title, uncapitalized(when)
+    if text.startswith(f"{title}; "):
         return title, text.removeprefix(f"{title}; ")
-    return title if len(title) <= _TITLE and title.lower() not in text.lower() else " ".join(title.split()[:5]), text
+    return title_of(title), text
 
 
 def _new(file: str, change: Change) -> str:
@@ -141,7 +141,7 @@ class Vault(Store):
             hook = note.summary or shorten(" ".join(note.text.strip("# ").partition("\n\n")[0].split()), _HOOK)
             index.add(
                 self.path,
-                index.line_for(quote(note.id), title[:1].upper() + title[1:], hook),
+                index.line_for(quote(note.id), capitalized(title), hook),
                 draft,
                 note.type,
             )

@@ -36,7 +36,7 @@ class _Form(Struct):
 
 
 def _labels(questions: Iterable[_Question]) -> set[str]:
-    labels = set()
+    labels: set[str] = set()
     for question in questions:
         labels.update(option.label for option in question.options if option.label)
     return labels

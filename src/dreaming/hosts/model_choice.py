@@ -1,0 +1,63 @@
+"""Which installed agent to offer as the model, what a first run with it would cost, and keeping the user's answer."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming import dream, settings
+from dreaming.hosts import setting_up
+from dreaming.intake.gather import shelves
+from dreaming.models import program
+from dreaming.models.model import Setup
+from dreaming.records.calls import Estimate, Profile
+from dreaming.settings import Options
+from dreaming.workspace import Workspace, open_workspace
+
+# By the name of the program: what people call it, and who makes it.
+_AGENTS = {"claude": ("Claude Code", "Anthropic"), "codex": ("Codex", "OpenAI")}
+
+
+class Candidate(Struct, frozen=True):
+    model: str
+    program: str
+    vendor: str
+    sessions: int
+    estimate: Estimate
+    monthly_cap: float
+    settings_file: str
+
+
+def _installed(space: Workspace) -> list[str]:
+    """The agent that wrote most of the history comes first, since its vendor has seen that already."""
+    found = []
+    for name in _AGENTS:
+        profile = space.settings(None).models.get(f"{name}-cli", Profile())
+        if program.find(name, Setup("", profile, space.environ, space.home)):
+            found.append(name)
+    if len(found) < 2:
+        return found
+    sessions = Counter(head.outline.agent for shelf in shelves(space) for head in shelf.heads.values())
+    return sorted(found, key=lambda name: -sessions[name])
+
+
+def candidate(options: Options) -> Candidate | None:
+    """None if a model has been chosen, no agent is installed, or there is nothing to read. Nothing is started."""
+    with open_workspace(options, writing=False) as space:
+        if settings.is_set(space.user_file, "model") or space.settings(None).mode == "off":
+            return None
+        installed = _installed(space)
+        monthly_cap = space.settings(None).caps.month
+        settings_file = str(space.user_file)
+    if not installed:
+        return None
+    model = f"{installed[0]}-cli"
+    planned = dream.run(replace(options, model=model), dry_run=True)
+    if not (planned.sessions and planned.estimate.calls):
+        return None
+    name, vendor = _AGENTS[installed[0]]
+    return Candidate(model, name, vendor, planned.sessions, planned.estimate, monthly_cap, settings_file)
+
+
+def remember(options: Options, model: str) -> None:
+    setting_up.set_up(replace(options, model=model, mode=None), hooks=None, write=True)
