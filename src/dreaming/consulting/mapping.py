@@ -11,18 +11,20 @@ from dreaming.errors import DreamingError
 from dreaming.ledger import audits, changes, lessons
 from dreaming.ledger.database import transaction
 from dreaming.mining.citable import messages_to_show
+from dreaming.mining.friction import SAME_CALL
 from dreaming.models.catalogue import Offer, size
 from dreaming.records.answers import Answer
 from dreaming.records.calls import Request
 from dreaming.records.signals import MESSAGES, Signal
 from dreaming.reflection import parts, prompting
+from dreaming.reflection.parts import Part
 
 _AROUND = 10  # Older messages that go with a change that is to be looked into.
 _LEAST_ROOM = 500
 
 
 class Agenda(Struct, frozen=True):
-    parts: tuple[parts.Part, ...] = ()
+    parts: tuple[Part, ...] = ()
     requests: tuple[Request, ...] = ()
     failures: tuple[str, ...] = ()  # The ids of those that were due, whether or not there was room for them.
 
@@ -56,13 +58,18 @@ def _unread(desk: Desk) -> set[str]:
 
 
 def _failures(signals: Sequence[Signal]) -> list[Signal]:
-    """Wrong guesses, then errors that recur, then what the agent struggled with or concluded in one session."""
+    """Those that may teach something: wrong guesses, then errors with a known cause or another way that worked."""
     guesses = [signal for signal in signals if signal.kind == "wrong-guess"]
     guessed = {item.mark for signal in guesses for item in signal.evidence}
-    recurring = [signal for signal in signals if signal.kind == "friction" and signal.sessions > 1]
-    recurring = [signal for signal in recurring if signal.evidence[-1].mark not in guessed]
-    recurring.sort(key=lambda signal: (not signal.worked, -signal.sessions))
-    return guesses + recurring + [signal for signal in signals if signal.kind in ("struggle_arc", "conclusion")]
+    recurring = []
+    for signal in signals:
+        is_explained = signal.cause or signal.worked not in ("", SAME_CALL)
+        is_new = signal.evidence[-1].mark not in guessed
+        if signal.kind == "friction" and signal.sessions > 1 and is_explained and is_new:
+            recurring.append(signal)
+    recurring.sort(key=lambda signal: -signal.sessions)
+    struggles = [signal for signal in signals if signal.kind == "struggle_arc" and signal.cause]
+    return guesses + recurring + struggles
 
 
 def history(desk: Desk, unread: Collection[str]) -> parts.History:

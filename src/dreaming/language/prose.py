@@ -7,7 +7,8 @@ from dreaming.language.vocabulary import cue, has
 _BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
 _QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
 _MACHINE_LINE = re.compile(
-    r"^\s*[>$|{}\[#@+\u23fa\u23bf\u2502\u276f]"  # Quoted, a prompt, data, a diff, or copied from an agent's screen.
+    r"^\s*[>$|{}\[#+\u23fa\u23bf\u2502\u276f]"  # Quoted, a prompt, data, a diff, or copied from an agent's screen.
+    r"|^\s*@(?:@|[\w.]+(?:\(|$))"  # A hunk or a decorator. A message may well open with the mention of a file.
     r"|^(?:\s{4,}(?![-*]|\d+[.)])|\t|\s*at \S+[(:])|[{;]$"  # Code, or a stack trace.
     r"|^\W*(?:\w*(?:[Ee]rror|[Ww]arning)|fatal|hint):|^\s*(?:npm )?(?:WARN|ERR|INFO|DEBUG|FAIL|TODO|FIXME)"
     r"|\d\d:\d\d:\d\d|\.\w+:\d+|\w=\S+ \w+=\S"  # A log.

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from dreaming.mining import commands
 from dreaming.mining.evidence import History, quote, relative, signal
 from dreaming.records.events import Call, Event, Remark, Session
@@ -40,7 +42,8 @@ def _arcs(session: Session, thread: Sequence[Event]) -> Iterator[Signal]:
             findings = [event for event in window if isinstance(event, Remark) and event.finding]
             evidence = [quote(session, last, last.error, f"{len(streak)} failures: {last.describe()}")]
             evidence += [quote(session, remark, remark.text) for remark in findings[-1:]]
-            yield signal("struggle_arc", evidence, f"struggle:{subject}", relative(call.target, session))
+            arc = signal("struggle_arc", evidence, f"struggle:{subject}", relative(call.target, session))
+            yield replace(arc, cause=findings[-1].text if findings else "")
 
 
 def struggles(history: History) -> list[Signal]:

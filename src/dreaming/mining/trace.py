@@ -70,7 +70,12 @@ def _condensed(previous: Event | None, event: Event, following: Event | None) ->
 
 
 def condense(raw: Trace) -> Trace:
-    events = map(_condensed, (None, *raw.events), raw.events, (*raw.events[1:], None))
+    events = []
+    previous = None
+    for event, following in zip(raw.events, (*raw.events[1:], None), strict=False):
+        events.append(_condensed(previous, event, following))
+        if not (isinstance(event, Call) and event.action == "hook"):  # A person answers the reply before it.
+            previous = event
     return replace(
         raw,
         events=tuple(filter(None, events)),

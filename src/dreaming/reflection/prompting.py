@@ -98,7 +98,7 @@ def signal_entry(signal: Signal) -> str:
 
 def failure_entry(failure: Signal) -> str:
     """The latest time that it happened, with its cause and with what worked."""
-    last = next(item for item in reversed(failure.evidence) if item.context)
+    last = failure.evidence[0] if failure.kind == "struggle_arc" else failure.evidence[-1]
     when = f"{count(failure.sessions, 'session')}, last on {safe(last.at[:10])}"
     lines = [f"- {failure.id} {when}: {literal(shorten(last.context, _QUOTE))}"]
     lines.append(f"  error: {literal(shorten(last.quote, _ERROR))}")

@@ -165,7 +165,7 @@ class _Parser:
         for block in blocks:
             if block.type == "tool_use":
                 self._call(record, block, delegated)
-            elif block.type == "text" and block.text:
+            elif block.type == "text" and block.text and message.model != "<synthetic>":
                 self.events.append(Remark(record.uuid, self.at, block.text))
 
     def _call(self, record: Record, block: Block, delegated: bool) -> None:

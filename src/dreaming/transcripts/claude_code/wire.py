@@ -46,6 +46,7 @@ Content = str | list[Block] | None
 
 class Message(Struct, gc=False):
     id: str | None = None
+    model: str | None = None
     content: Content = None
     usage: Tokens | None = None
 
