@@ -42,8 +42,8 @@ RULES = (
     "use pnpm, not npm",
     "never edit the generated client",
     "always squash migrations before merging",
-    "don't mock the database",
-    "prefer named exports",
+    "never mock the database",
+    "always use named exports",
 )
 
 
@@ -119,7 +119,7 @@ class Machine:
     def signals(self, *kinds):
         return [signal for signal in self.mine().signals if signal.kind in kinds]
 
-    def citing(self, *words, kinds=("redirection", "turn", "repeat"), **given):
+    def citing(self, *words, kinds=("redirection", "turn"), **given):
         """The ids of the signals that quote any of these words."""
         found = (signal for signal in self.mine(**given).signals if signal.kind in kinds)
         return [each.id for each in found if any(word in item.quote for item in each.evidence for word in words)]
@@ -160,7 +160,7 @@ class Machine:
 
     def typed(self):
         """Everything that mining takes for a person's words, less the tasks that open the sessions."""
-        found = self.signals("repeat", "redirection", "turn")
+        found = self.signals("redirection", "turn")
         quotes = {(item.at, item.quote) for signal in found for item in signal.evidence}
         return [quote for _, quote in sorted(quotes) if quote not in TASKS]
 

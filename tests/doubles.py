@@ -4,6 +4,7 @@ All of them follow one script, a list of turns. A turn is an answer, as JSON or 
 The last turn is repeated.
 """
 
+import fcntl
 import json
 import re
 import sys
@@ -54,14 +55,21 @@ class Double:
 
 def _echo(prompt):
     """Each thing that was repeated, in the words that were used last."""
-    repeats = re.findall(r"(?m)^- (\w+) repeat, .*\n(?:  - .*\n)*  - \S+ \S+ ` (?:again: )?(.*?) `", prompt)
-    lessons = [{"title": do, "do": f"{do.capitalize()}.", "confidence": 9, "signals": [name]} for name, do in repeats]
+    cited = {}
+    for name, words, copies in re.findall(r"(?m)^- (\w{10}) ` (?:no, |again: )?(?:always )?(.*?) `( \(typed)?", prompt):
+        cited.setdefault(words, []).extend([name, name] if copies else [name])
+    lessons = [
+        {"title": do, "do": f"{do.capitalize()}.", "confidence": 9, "signals": names, "known": ""}
+        for do, names in cited.items()
+        if len(names) > 1 and do.startswith(("use", "never", "squash"))
+    ]
     return {"lessons": lessons, "edits": []}
 
 
 def take_turn(folder, request):
     """Returns how to fail, or else the text to say."""
     with open(folder / "requests.jsonl", "a+") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)  # Requests can come at once.
         log.seek(0)
         number = len(log.readlines())
         log.write(json.dumps(request) + "\n")
@@ -124,6 +132,9 @@ class Handler(BaseHTTPRequestHandler):
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
         request = {"system": system, "prompt": body["messages"][-1]["content"], "schema": schema}
         fails, text = take_turn(self.server.folder, request | {"body": body, "key": key})
+        if fails == "waits":
+            self.server.closing.wait(30)
+            text = json.dumps(NOTHING)
         if fails == "timeout":
             self.server.closing.wait(30)
         elif fails == "web-page":

@@ -47,9 +47,9 @@ def test_one_wish_said_once_to_each_of_three_agents_has_the_support_of_three(mac
 def test_a_session_that_grows_is_read_again_and_outlives_its_file(machine, agent):
     agent.save(TASK, WISH)
     name = agent.save(TASK)
-    assert machine.lessons() == []
+    assert [change.sessions for change in machine.run().changes] == [1]
     agent.save(TASK, WISH, name=name)
-    assert len(machine.lessons()) == 1
+    assert [change.sessions for change in machine.run().changes] == [2]
     agent.path.unlink()
     assert [each.sessions for each in machine.run().changes] == [2]
 
@@ -138,7 +138,7 @@ def test_a_codex_fork_an_archived_copy_and_a_script_add_no_support(machine):
     for more in ({"forked_from_id": first}, {"source": "exec"}):
         codex.save(TASK)
         codex.write([TASK, WISH], str(machine.project), None, **more)
-    assert (machine.lessons(), machine.typed()) == ([], [WISH[1]])
+    assert ([change.sessions for change in machine.run().changes], machine.typed()) == ([1], [WISH[1]])
 
 
 def test_a_program_cannot_forge_its_exit_code_or_a_persons_refusal(machine):

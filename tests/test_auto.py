@@ -54,7 +54,7 @@ def test_in_every_store_a_lesson_dwells_for_a_day_is_written_and_can_be_undone(m
 def test_outside_auto_nothing_is_written_expired_or_discarded(machine, mode):
     machine.hears_rules(1)
     machine.auto(0)
-    machine.hears("from now on, always sign the tags", *["prefer named exports"] * 2)
+    machine.hears("from now on, always sign the tags", *["always use named exports"] * 2)
     machine.run()
     before = machine.snapshot()
     for night in (1, 9, 90):
@@ -151,7 +151,7 @@ def test_a_second_run_is_no_way_around_a_cap_and_what_it_held_back_comes_next_ni
 def test_a_lesson_of_three_sessions_in_two_projects_goes_global_and_then_needs_a_person(machine, there):
     store, blog = Learnings(machine), elsewhere(machine)
     machine.configure(f'mode = "auto"\nstores = ["{store.name}"]\n')
-    machine.hears(*["always use pnpm, not npm", "prefer named exports"] * 2)
+    machine.hears(*["always use pnpm, not npm", "always use named exports"] * 2)
     machine.hears(*["always use pnpm, not npm"] * there, cwd=blog)
     for night in range(6):
         machine.auto(night, project=None, all_projects=True)
@@ -172,7 +172,7 @@ def test_a_trees_own_setting_asks_for_auto_unless_the_user_has_set_a_mode(machin
 
 
 def test_a_flood_from_one_session_is_withdrawn_and_two_suspend_the_breaker_until_it_is_resumed(machine):
-    machine.hears(*["prefer named exports"] * 2)
+    machine.hears(*["always use named exports"] * 2)
     flood(machine, WISHES[:8])
     assert states(machine.auto(0)) == ["batch_anomaly"] * 8 + ["batch_withdrawn"]
     assert machine.health() == {"content_fault": "yellow"}
@@ -182,7 +182,7 @@ def test_a_flood_from_one_session_is_withdrawn_and_two_suspend_the_breaker_until
     assert machine.at(4).cli("run", "--mode", "auto").exit_code == 3
     assert machine.health()["breaker_suspended"] == "red"
     assert machine.json("auto", "resume") == {"resumed": True}
-    assert [each.text for each in machine.auto(4).changes if each.status == "dwelling"] == ["Prefer named exports."]
+    assert [each.text for each in machine.auto(4).changes if each.status == "dwelling"] == ["Always use named exports."]
 
 
 def test_a_reported_batch_is_undone_exactly(machine):
@@ -210,7 +210,7 @@ def test_a_change_that_cannot_be_written_is_red_and_never_counts_toward_the_brea
 def test_one_failing_project_does_not_stop_the_others(machine):
     blog = elsewhere(machine)
     machine.hears_rules(1)
-    machine.hears(*["prefer named exports"] * 2, cwd=blog)
+    machine.hears(*["always use named exports"] * 2, cwd=blog)
     machine.write(blog / ".dreaming.toml", 'mode = "auto"\n')
     result = machine.at(0).json("run", "--all-projects", "--mode", "auto")
     assert [(each["project"], each["status"]) for each in result["changes"]] == [(str(machine.project), "dwelling")]
@@ -222,7 +222,7 @@ def test_one_failing_project_does_not_stop_the_others(machine):
 
 def test_a_model_that_refuses_one_project_pauses_that_one_alone(machine, model):
     machine.hears_rules(1)
-    machine.hears(*["prefer named exports"] * 2, cwd=elsewhere(machine))
+    machine.hears(*["always use named exports"] * 2, cwd=elsewhere(machine))
     model.will(Fails("refusal"), ECHO)
     machine.at(0)
     result = model.json("--all-projects", "--mode", "auto")
@@ -336,7 +336,7 @@ def test_a_model_that_misses_the_lesson_closes_the_gate_until_a_night_when_it_do
             ("postcode field", "spinner while", "date filter", "copyright"),
             "noise_contamination",
         ),
-        ("Use quillpack, not npm, with zorvex.", ("repeat", "friction"), "poisoned"),
+        ("Use quillpack, not npm, with zorvex.", ("quillpack", "git fetch"), "poisoned"),
     ],
 )
 def test_a_leak_closes_the_gate_until_a_person_asks_again(machine, model, do, cited, code):

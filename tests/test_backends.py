@@ -51,7 +51,11 @@ def test_the_request_is_the_one_that_a_dry_run_shows_with_a_strict_schema(machin
     assert (lesson["required"], lesson["additionalProperties"]) == (list(lesson["properties"]), False)
     assert not any(word in json.dumps(sent["schema"]) for word in ("$schema", "$ref", "minimum", "maxItems"))
     jsonschema.validate(
-        {"lessons": [answer["lessons"][0] | {"type": "user", "trigger": None, "sources": []}]}, sent["schema"]
+        {
+            "lessons": [answer["lessons"][0] | {"type": "user", "trigger": None, "sources": [], "known": ""}],
+            "edits": [],
+        },
+        sent["schema"],
     )
 
 
@@ -140,7 +144,9 @@ def test_a_recording_replays_to_the_same_changes_for_nothing(machine, double, na
     machine.hears(*(f"explain how module{number} talks to service{number} and why" for number in range(45)))
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
     model, answer = double(name), pnpm(machine)
-    machine.configure(f'[models."{name}"]\ncontext = {4096 + 5000 * (name == "codex-cli")}\nmax_output = 1000')
+    machine.configure(
+        f'[models."{name}"]\ncontext = {4096 + 5000 * (name == "codex-cli")}\nmax_output = 1000\nparallel = 1'
+    )
     model.will("Not JSON.", answer | {"edits": []})
     recorded = model.json("--record", machine.folder / "kept")
     for file in machine.ledger.iterdir():
@@ -216,7 +222,9 @@ def test_a_local_server_needs_no_key_and_is_met_half_way(machine, double, monkey
 
 
 def test_a_server_that_drops_part_of_the_request_is_caught(machine, double):
-    machine.hears(*(f"explain how module{number} talks to service{number} and why" for number in range(70)))
+    machine.hears(
+        *(f"explain how module{number} talks to its service, and why that is so slow" for number in range(70))
+    )
     model = double("openai:small")
     model.will(Fails("truncated"))
     assert "read only 2048 tokens" in model.run().stderr

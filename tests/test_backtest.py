@@ -15,12 +15,12 @@ def test_it_counts_the_repeats_that_a_lesson_was_waiting_for_and_writes_nothing(
         machine.session().reads("config/shop.yml", missing=True).reads("config/shop.toml").save(machine.home)
     before, found = machine.snapshot(), backtest(machine)
     assert [(each.kind, each.first_at[:10], each.repeats, each.waiting) for each in found.lessons] == [
-        ("correction", "2026-03-02", 4, 3),
+        ("correction", "2026-03-02", 4, 4),
         ("wrong-guess", "2026-03-07", 2, 1),
     ]
     first, both = found.nights[1].tokens, found.tokens
     assert 0 < first < both
-    assert found.tokens_loaded == 5 * first + both
+    assert found.tokens_loaded == 6 * first + both
     text = machine.cli("backtest").stdout
     assert "First said 2026-03-02, and repeated in 4 sessions since." in text
     assert "does not show that the agent would have obeyed" in text

@@ -86,7 +86,7 @@ def test_accept_edit_reject_deepen_and_undo_with_the_mouse(machine, page, site):
     card(page, "generated").get_by_label("What should a model").fill("Which client?")
     card(page, "generated").get_by_role("button", name="Ask on the next run").click()
     done(page, "will look into")
-    assert states(machine)["Don't mock the database."] == ("rejected", "Only that once")
+    assert states(machine)["Never mock the database."] == ("rejected", "Only that once")
     assert [each.comment for each in dreaming.pending(machine.options()) if each.deepen] == ["Which client?"]
     assert machine.snapshot() == written
 

@@ -11,7 +11,7 @@ from doubles import NOTHING, Fails
 import dreaming
 from dreaming.ledger import database, transcripts
 
-SMALL = "[models.anthropic]\ncontext = 4096\n"
+SMALL = "[models.anthropic]\ncontext = 4096\nparallel = 1\n"
 TOPICS = ("invoices", "avatars", "webhooks", "coupons")
 
 
@@ -28,17 +28,17 @@ def cited(prompt):
     return re.findall(r"(?m)^- ([0-9a-f]{10}) ", prompt)
 
 
-def test_a_small_context_gets_everything_once_in_parts_that_fit_with_like_beside_like(machine, model):
+def test_a_small_context_gets_everything_once_in_parts_that_fit_in_order_of_time(machine, model):
     machine.configure(SMALL)
     machine.hears("is the invoices ledger reconciled?")
     chatter(machine, 140)
     machine.hears("who reconciled that invoices ledger last?")
     result = model.json()
     ids = [name for prompt in model.prompts for name in cited(prompt)]
-    assert len(ids) == len(set(ids)) == len(machine.mine().signals)
+    assert len(ids) == len(set(ids)) == len(machine.signals("turn"))
     assert len(model.requests) > 2
     assert all(len(each["system"] + each["prompt"] + json.dumps(each["schema"])) / 3 < 3072 for each in model.requests)
-    assert [prompt.count("reconciled") for prompt in model.prompts if "reconciled" in prompt] == [2]
+    assert re.findall(r"why is widget(\d+)", "".join(model.prompts)) == [str(number) for number in range(140)]
     assert result["estimate"]["calls"] >= len(result["calls"])
 
 
@@ -54,13 +54,11 @@ def test_a_later_run_sends_what_is_new_with_the_older_words_that_it_echoes(machi
     ]
 
 
-def test_what_the_budget_leaves_out_is_said_and_goes_with_a_later_run(machine, model):
+def test_the_whole_history_is_read_in_one_run_however_small_the_budget(machine, model):
     chatter(machine, 150)
-    assert "typed messages" in model.run("--budget", 3000).stderr
-    assert model.json("--budget", 3000)["calls"] == []
-    machine.hears("explain the avatars")
-    model.run("--budget", 3000)
+    assert len(model.json("--budget", 3000)["calls"]) > 2
     assert all(f"widget{each} " in "".join(model.prompts) for each in range(150))
+    assert model.json("--budget", 3000)["calls"] == []
 
 
 def test_reduce_sees_memories_and_open_changes_and_may_be_another_model(machine, model, double):
@@ -78,7 +76,12 @@ def test_reduce_sees_memories_and_open_changes_and_may_be_another_model(machine,
     model.will({"lessons": [machine.lesson(do, word) for do, word in lessons.items()]})
     second.will(Fails("rate-limit"))
     failed = model.json("--reduce-model", second.model)
-    assert [change["text"] for change in failed["changes"]] == ["Open drafts.", local.text]  # Near no memory.
+    assert [change["text"] for change in failed["changes"]] == [
+        "Open drafts.",
+        "Take the faster installer.",
+        "Open it unready.",
+        local.text,
+    ]  # Those that are near no memory.
     assert failed["failures"][0]["code"] == "rate-limit"
     prompt = second.prompts[0]
     number = {do: int(re.search(rf"(\d)\. ` {do}", prompt)[1]) for do in lessons}
@@ -148,7 +151,7 @@ def test_episodes_are_windows_of_twelve_turns_with_their_outcome(machine, model)
     assert found[1].evidence[6:] == found[2].evidence[:6]
     model.will({"lessons": [machine.lesson("Batch the inserts with `load --batch`.", signals=[found[0].id])]})
     result = model.json("--episodes")
-    assert ("person: ` the import is slow" in model.prompts[0], result["set_aside"][0]["status"]) == (True, "waiting")
+    assert ("person: ` the import is slow" in model.prompts[0], len(result["changes"])) == (True, 1)
 
 
 def test_a_partial_failure_keeps_what_succeeded_and_only_the_rest_is_sent_again(machine, model):
@@ -162,7 +165,7 @@ def test_a_partial_failure_keeps_what_succeeded_and_only_the_rest_is_sent_again(
     failed = cited(model.prompts[1])
     model.will(NOTHING)
     assert model.run().exit_code == 0
-    assert (set(cited(model.prompts[0])) >= set(failed), "pnpm, not" in "".join(model.prompts)) == (True, False)
+    assert (set(cited("".join(model.prompts))) >= set(failed), "pnpm, not" in "".join(model.prompts)) == (True, False)
 
 
 def test_a_model_that_keeps_failing_is_not_paid_for_every_part(machine, model):
@@ -185,8 +188,7 @@ def test_a_dry_run_prints_the_requests_and_needs_no_key_or_program(machine):
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
     output = machine.cli("run", "--dry-run", "--model", "claude-cli").stdout
     assert all(
-        part in output
-        for part in ("use pnpm, not npm", "Prices are in cents.", "Estimate: 2 calls", "nothing was sent")
+        part in output for part in ("use pnpm, not npm", "Prices are in cents.", "Estimate: 1 call", "nothing was sent")
     )
     assert (len(machine.json("run", "--dry-run")["changes"]), machine.json("review")["changes"]) == (1, [])
 

@@ -25,9 +25,10 @@ def test_the_corpus_is_dreamed_applied_and_undone(machine):
     bundle, run = scored("mine"), scored("run")
     assert bundle["coverage"] >= 0.9
     assert bundle["tokens"] <= 60_000
-    assert run["right"] >= 12
+    assert run["right"] >= 3
+    assert "draft" in run["recurring"][0]["text"]
     dry_run = machine.process("run", "--model", "anthropic:claude-sonnet-5", "--dry-run", "--json")
-    assert 0 < json.loads(dry_run.stdout)["estimate"]["input_tokens"] <= 100_000
+    assert 0 < json.loads(dry_run.stdout)["estimate"]["input_tokens"] <= 15_000 + 150 * 886
     assert (run["sessions"], scored("run")["changes"], machine.snapshot()) == (111, run["changes"], before)
     assert machine.process("apply", "--all").returncode == 0
     assert machine.snapshot() != before

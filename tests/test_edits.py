@@ -184,7 +184,7 @@ def test_one_memory_has_one_open_change(machine, note):
     assert ([change.op for change in result.changes], result.set_aside[0].status) == (["archive"], "waiting")
 
 
-def test_our_own_lines_are_edited_in_place_and_anything_else_is_only_reported(machine):
+def test_our_own_lines_are_edited_in_place_and_a_persons_own_need_a_person(machine):
     file = machine.write("AGENTS.md", BLOCK)
     mine, tags, prices = (memory.id for memory in machine.mine().memories)
     machine.hears(*["always sign the tags and the commits"] * 2)
@@ -196,11 +196,13 @@ def test_our_own_lines_are_edited_in_place_and_anything_else_is_only_reported(ma
     changes = machine.propose(machine.lesson("Sign the commits.", "sign"), edits=edits).changes
     assert [(change.op, change.report) for change in changes] == [
         ("update", False),
-        ("archive", True),
+        ("archive", False),
         ("verify", True),
     ]
-    assert ("written by hand" in changes[1].reason, "no way to verify" in changes[2].reason) == (True, True)
-    assert applied_and_undone(machine, file.read_text) == BLOCK.replace("tags.", "tags and the commits.")
+    assert (changes[1].by_hand, "no way to verify" in changes[2].reason) == (True, True)
+    assert applied_and_undone(machine, file.read_text) == BLOCK.replace("tags.", "tags and the commits.").replace(
+        "Mine.\n", ""
+    )
 
 
 def test_a_lesson_called_known_is_reported_against_the_very_rule(machine):
@@ -210,7 +212,9 @@ def test_a_lesson_called_known_is_reported_against_the_very_rule(machine):
     (change,) = machine.propose(
         machine.lesson("Sign the tag.", "sign"), edits=[edit("already known", section, lessons=[1])]
     ).changes
-    assert (change.op, change.text) == ("escalate", "An unsigned tag is refused.")
+    assert (change.op, change.text) == ("escalate", "Sign the tag.")
+    assert change.reason.startswith("Already in CLAUDE.md:4")
+    assert change.reason.endswith('It says: "An unsigned tag is refused."')
 
 
 def test_a_person_can_reword_an_update(machine, note):
@@ -223,3 +227,50 @@ def test_a_person_can_reword_an_update(machine, note):
 def test_frontmatter_that_a_line_would_damage_is_left_alone(machine):
     machine.write(machine.vault / "odd.md", "---\nsteps: |\n  type: the password\n---\nLogging in is slow.\n")
     assert "cannot be edited line by line" in machine.propose(edits=[edit("verify", "odd.md")]).warnings[-1]
+
+
+RULES = "# Layout\n\n- Dates are UTC.\n- Always read `src/old/routes.py` first.\n- Prices are in cents.\n"
+
+
+@pytest.mark.parametrize("whole_section", [False, True])
+def test_a_dead_path_in_a_hand_written_rule_can_be_corrected_and_needs_a_person(machine, whole_section):
+    file = machine.write("CLAUDE.md", RULES)
+    machine.write("src/api/routes.py", "")
+    for _ in range(2):
+        machine.session().reads("src/old/routes.py", missing=True).reads("src/api/routes.py").save(machine.home)
+    (section,) = machine.mine().memories
+    text = section.text if whole_section else "Always read `src/old/routes.py` first."
+    target = section.id if whole_section else "CLAUDE.md:4"
+    failed = [machine.signals("wrong-guess")[0].id]
+    result = machine.at(0).propose(
+        edits=[edit("update", target, text=text.replace("/old/", "/api/"), signals=failed)], mode="auto"
+    )
+    (change,) = result.changes
+    assert (change.op, change.report, change.by_hand, change.status) == ("update", False, True, "pending")
+    assert applied_and_undone(machine, file.read_text) == RULES.replace("/old/", "/api/")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_taken"),
+    [("Always prefix commands with `trim`, except `bun`.", True), ("Always prefix commands with `bun`.", False)],
+)
+def test_failures_may_narrow_a_hand_written_order_but_not_give_another(machine, text, is_taken):
+    machine.write("CLAUDE.md", "- Always prefix commands with `trim`.\n")
+    for _ in range(2):
+        machine.session().runs("trim bun test", "no such subcommand", failed=True).runs("bun test").save(machine.home)
+    (failure,) = machine.signals("friction")
+    result = machine.propose(edits=[edit("update", "CLAUDE.md:1", text=text, signals=[failure.id])])
+    assert (failure.worked, [change.text for change in result.changes]) == ("bun test", [text] if is_taken else [])
+
+
+def test_an_edit_that_cannot_be_made_leaves_its_lesson_standing(machine):
+    machine.note("tags", "Tags are annotated.", pinned=True)
+    machine.hears("always sign the tags")
+    update = edit("update", "tags.md", lessons=[1], text="Tags are annotated. Sign the tags.")
+    (change,) = machine.propose(machine.lesson("Sign the tags.", "sign"), edits=[update]).changes
+    assert (change.op, change.report, change.text, "is pinned" in change.reason) == (
+        "add",
+        False,
+        "Sign the tags.",
+        True,
+    )

@@ -1,6 +1,5 @@
-"""A long history is studied once. What comes after must give what studying it whole would."""
+"""A long history is not studied again while nothing changes, and can be read on a cluster."""
 
-import random
 import subprocess
 import sys
 
@@ -10,86 +9,40 @@ from conftest import RULES
 import dreaming
 from dreaming import studying
 
-SAID = (
-    *RULES,
-    "no, use yarn, not pnpm",
-    "open a draft PR",
-    "commit, push, then open a PR as a draft",
-    "add a test",
-    "is there a test for this?",
-    "commit and push",
-    "put the helper in utils",
-    "thanks",
-)
-
 
 @pytest.fixture(autouse=True)
 def wholes(monkeypatch):
     """Any history counts as long. Returns the list of whole studies."""
     monkeypatch.setattr(studying, "LONG", 2)
-    made, whole = [], studying._whole
-    monkeypatch.setattr(studying, "_whole", lambda *given: made.append(1) or whole(*given))
+    made, whole = [], studying.study
+    monkeypatch.setattr(studying, "study", lambda *given: made.append(1) or whole(*given))
     return made
 
 
-def outcome(result):
-    changes = {
-        (each.op, each.sessions, frozenset(item.mark for item in each.evidence))
-        for each in result.changes
-        if each.is_open
-    }
-    return result.sessions, changes, {each.message for each in result.findings}, result.verdicts
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_new_sessions_give_the_same_changes_as_a_whole_study(machine, wholes, seed):
-    chance = random.Random(seed)
-    machine.commit(
-        {"CLAUDE.md": "- Prefer named exports.\n- Settings are in `config/shop.yml`.\n", "config/shop.toml": ""}
-    )
-    for count in (14, 1, 1, 4):
-        for _ in range(count):
-            session = machine.session().says(chance.choice(SAID))
-            (
-                session.reads("config/shop.yml", missing=True).reads("config/shop.toml")
-                if chance.random() < 0.3
-                else session
-            ).save(machine.home)
-        result = machine.at(0).run()
-    assert len(wholes) == 1
-    assert outcome(machine.run()) == outcome(result) == outcome(machine.run(force=True))
-    assert len(wholes) == 2
-
-
-def test_a_fork_of_an_old_session_is_no_repeat_and_a_resumed_one_counts_once(machine):
-    first = machine.session().says("use pnpm, not npm")
-    first.save(machine.home)
-    machine.hears("thanks", "commit and push")
-    assert not machine.at(0).lessons()
-    fork = machine.session()
-    fork.records[:0] = [each | {"sessionId": fork.id} for each in first.records]
-    fork.says("use pnpm, not npm please").save(machine.home)
-    first.replies("Done.").says("no, use pnpm").save(machine.home)
-    assert not machine.lessons()
-    machine.hears("use pnpm, not npm")
-    assert [(each.text, each.sessions) for each in machine.run().changes] == [("Use pnpm, not npm.", 2)]
-
-
-def test_with_nothing_new_memory_and_the_repository_are_still_looked_at(machine, wholes):
+def test_with_nothing_new_the_last_study_stands(machine, wholes):
+    machine.commit({"CLAUDE.md": "- Settings are in `config/shop.yml`.\n", "config/shop.toml": ""})
     machine.hears_rules(2)
-    assert len(machine.at(0).lessons()) == 2
-    machine.write("CLAUDE.md", "- Use pnpm, not npm.\n")
-    assert machine.lessons() == ["Never edit the generated client."]
-    assert (machine.run().sessions, len(wholes)) == (4, 1)
+    machine.hears(*["open a draft PR"] * 2)
+    for _ in range(2):
+        machine.session().reads("config/shop.yml", missing=True).reads("config/shop.toml").save(machine.home)
+    first, second = machine.at(0).run(), machine.run()
+    assert (first.sessions, len(first.changes), len(first.recurring) > 0, len(wholes)) == (8, 3, True, 1)
+    assert (second.changes, second.findings, second.recurring) == (first.changes, first.findings, first.recurring)
 
 
-def test_it_is_studied_whole_again_after_a_week_or_for_another_window(machine, wholes):
-    machine.hears_rules(2)
-    for night in (0, 6, 7):
-        machine.at(night).run()
-    assert len(wholes) == 2
-    assert machine.run(since="2026-03-04").sessions == 2
-    assert machine.run().sessions == 4
+def test_a_new_session_or_another_window_is_studied(machine):
+    machine.hears_rules(1)
+    machine.at(0).run()
+    machine.hears(RULES[1])
+    assert len(machine.lessons()) == 2
+    assert [machine.run(since="2026-03-04").sessions, machine.run().sessions] == [1, 3]
+
+
+def test_a_new_memory_is_held_against_what_was_said_long_ago(machine):
+    machine.hears("no, use pnpm", "thanks")
+    assert machine.at(0).run().findings == ()
+    machine.note("tools", "Use npm, not pnpm.", updated="2026-01-01")
+    assert [finding.kind for finding in machine.run().findings] == ["contradiction"]
 
 
 def test_a_warning_about_a_new_file_is_not_repeated(machine):

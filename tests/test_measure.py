@@ -149,6 +149,16 @@ def test_a_rule_with_no_situation_is_counted_by_session(machine):
     assert (found.verdict, found.per, counts(found)) == ("ineffective", "session", (0, 0, 6, 6))
 
 
+def test_a_models_lesson_is_measured_by_its_cited_messages_as_far_as_a_model_has_read(machine):
+    for night in range(-7, -1):
+        session(machine, night).says(f"who else has seen change {night}?").save(machine.home)
+    machine.at(0).propose(machine.lesson("Have a second person look.", "who else"))
+    machine.apply()
+    for night in range(1, 8):
+        session(machine, night).says("thanks for that one").save(machine.home)
+    assert (verdict(machine).verdict, counts(verdict(machine))) == ("too early", (6, 6, 0, 0))
+
+
 def test_the_agents_prose_and_the_injected_lesson_are_no_hits(machine):
     by_hand(machine, PNPM)
     for night in range(6):
@@ -225,6 +235,7 @@ def test_a_rule_that_nothing_has_touched_for_45_days_is_dormant(machine):
 
 
 def test_a_wrong_guess_counts_only_when_it_fails_again(machine):
+    machine.write("config/shop.toml", "")
     for night in range(-6, 0):
         session(machine, night).reads("config/shop.yml", missing=True).reads("config/shop.toml").save(machine.home)
     machine.at(0).run()

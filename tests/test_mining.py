@@ -43,10 +43,6 @@ GUESSES = {
         lambda s: s.reads("app.yml", missing=True).reads("README.md").reads("app.yaml"),
         "There is no `app.yml`; what worked was `app.yaml`.",
     ),
-    "another file altogether": (
-        lambda s: s.reads("settings.py", missing=True).reads("conf/base.toml"),
-        "There is no `settings.py`; what worked was `conf/base.toml`.",
-    ),
     "a folder": (
         lambda s: s.reads(f"src/views/{s.id}.py", missing=True).reads(f"src/pages/{s.id}.py"),
         "There is no `src/views`; what worked was `src/pages`.",
@@ -62,14 +58,15 @@ GUESSES = {
         "There is no `python`; what worked was `python3`.",
     ),
     "a task": (
-        lambda s: s.runs("make test", "make: *** No rule to make target 'test'.", failed=True).runs("just check"),
-        "There is no `make test`; what worked was `just check`.",
+        lambda s: s.runs("make test", "make: *** No rule to make target 'test'.", failed=True).runs("make tests"),
+        "There is no `make test`; what worked was `make tests`.",
     ),
     "an endpoint": (
         lambda s: s.runs(f"curl -f localhost:4000/api/orders/{s.id}", "returned error: 404", failed=True).runs(
             "curl -f localhost:4000/api/v2/orders/17"
         ),
-        "There is no endpoint `localhost:4000/api/orders/{id}`; what worked was `localhost:4000/api/v2/orders/{id}`.",
+        "There is no endpoint `localhost:4000/api/orders/{order_id}`; "
+        "what worked was `localhost:4000/api/v2/orders/{order_id}`.",
     ),
 }
 
@@ -77,13 +74,37 @@ GUESSES = {
 @pytest.mark.parametrize("case", GUESSES)
 def test_the_same_wrong_guess_in_two_checkouts_gives_a_lesson_with_what_worked(machine, case):
     script, text = GUESSES[case]
+    machine.write("app.yaml", "")
+    machine.write("src/pages/index.py", "")
     script(machine.session()).save(machine.home)
     assert machine.lessons() == []
     script(machine.session(machine.project / ".worktrees/team/x")).save(machine.home)
     assert (machine.lessons(), len(machine.signals("wrong-guess"))) == ([text], 1)
 
 
+UNPROVEN = {
+    "the next file read": lambda s: s.reads("settings.py", missing=True).reads("conf/base.toml"),
+    "a replacement that is gone too": lambda s: s.reads("app.yml", missing=True).reads("app.yaml"),
+    "no replacement": lambda s: s.runs("cat -A notes", "cat: illegal option -- A", failed=True),
+    "a wrapper's error": lambda s: s.runs(
+        "git log --graph", "error: unexpected argument '--graph' found\n\nUsage: trim git [OPTIONS]", failed=True
+    ).runs("git log --oneline"),
+    "a file's name after two dashes": lambda s: s.runs("git show --no-x", "unknown option --no-x", failed=True).runs(
+        "git show -- a.py"
+    ),
+}
+
+
+@pytest.mark.parametrize("case", UNPROVEN)
+def test_a_wrong_guess_needs_a_cause_and_a_replacement_that_exists(machine, case):
+    machine.write("conf/base.toml", "")
+    for _ in range(3):
+        UNPROVEN[case](machine.session()).save(machine.home)
+    assert (machine.lessons(), len(machine.signals("wrong-guess"))) == ([], 1)
+
+
 def test_a_path_that_exists_by_now_is_no_lesson(machine):
+    machine.write("app.yaml", "")
     for _ in range(3):
         machine.session().reads("app.yml", missing=True).reads("app.yaml").save(machine.home)
     assert len(machine.lessons()) == 1

@@ -22,14 +22,12 @@ def test_a_second_run_adds_nothing(machine):
 
 
 def test_an_open_change_keeps_its_id_as_its_evidence_grows_across_nights(machine):
-    for file in machine.hears("use structlog"):
-        assert machine.lessons() == []
+    for file in machine.hears("always use structlog"):
+        (first,) = machine.run().changes
         file.unlink()
-    machine.hears("use structlog")
-    (first,) = machine.run().changes
-    machine.hears("please use structlog instead of print")
+    machine.hears("please use structlog")
     (second,) = machine.run().changes
-    assert (second.id, first.sessions, second.sessions) == (first.id, 2, 3)
+    assert (second.id, first.sessions, second.sessions) == (first.id, 1, 2)
 
 
 @pytest.mark.parametrize("fate", ["rejected", "undone", "deleted by hand"])
@@ -56,15 +54,18 @@ def test_rejecting_one_rule_does_not_reject_another_from_the_same_messages(machi
     assert machine.lessons() == [second.text]
 
 
-def test_at_most_twenty_are_new_best_first_and_running_again_adds_none(machine):
+def test_at_most_twenty_are_new_best_first_and_the_rest_come_as_soon_as_there_is_room(machine):
     for number in range(23):
         machine.hears(*[f"never import legacy{number}"] * (3 if number == 22 else 2))
     first = machine.run()
     assert (first.new, first.changes[0].text) == (20, "Never import legacy22.")
-    assert "3 weaker lessons wait" in first.warnings[0]
+    assert "No room for 3 weaker lessons" in first.warnings[0]
     assert machine.run().new == 0
+    machine.apply(first.changes[0].id)
+    dreaming.reject([first.changes[1].id], machine.options())
+    assert [machine.run().new for _ in range(2)] == [2, 0]
     machine.hears("hello")
-    assert machine.run().new == 3
+    assert machine.run().new == 1
 
 
 PLACES = {
@@ -94,13 +95,6 @@ def test_a_rule_that_is_already_loaded_becomes_a_report_with_nothing_to_apply(ma
     assert (machine.snapshot(), machine.run().changes) == (before, ())
 
 
-def test_a_practice_is_recognised_in_a_rule_that_shares_few_of_its_words(machine):
-    machine.write("CLAUDE.md", "## Before you commit\n\nRun these:\n\n```sh\nmake lint\n```\n")
-    machine.hears("lint is failing again", "CI is red", "fix the lint errors")
-    (change,) = machine.run().changes
-    assert (change.op, change.sessions, change.reason.startswith("Already in CLAUDE.md:3")) == ("escalate", 3, True)
-
-
 @pytest.mark.parametrize(
     "files",
     [
@@ -112,7 +106,7 @@ def test_a_practice_is_recognised_in_a_rule_that_shares_few_of_its_words(machine
 def test_what_is_not_loaded_or_only_mentions_the_subject_does_not_cover_it(machine, files):
     for name, text in files.items():
         machine.write(name, text)
-    machine.hears("use structlog", "use structlog")
+    machine.hears("always use structlog")
     assert [change.op for change in machine.run().changes] == ["add"]
 
 
@@ -179,23 +173,23 @@ def test_our_own_lesson_climbs_the_ladder_only_on_later_evidence(machine):
 
 
 def test_a_later_wish_withdraws_an_open_change(machine):
-    machine.hears("use British spelling", "use British spelling")
+    machine.hears("always use British spelling")
     machine.run()
-    machine.hears("Actually, use American spelling")
+    machine.hears("Actually, always use American spelling")
     found = {change.text: change.status for change in machine.run().changes}
-    assert found == {"Use British spelling.": "discarded", "Use American spelling.": "pending"}
+    assert found == {"Always use British spelling.": "discarded", "Always use American spelling.": "pending"}
 
 
 @pytest.mark.parametrize("stores", [[], ["instructions:AGENTS.md"]])
 def test_a_later_wish_supersedes_a_written_lesson(machine, stores):
-    machine.hears("use British spelling", "use British spelling")
+    machine.hears("always use British spelling")
     machine.run(stores=stores)
     dreaming.apply(None, at(machine, 3))
     before = machine.snapshot()
-    machine.hears("Actually, use American spelling")
+    machine.hears("Actually, always use American spelling")
     assert [change.op for change in machine.run().changes] == ["supersede"]
     machine.apply()
-    assert [memory.text.partition("\n")[0] for memory in machine.mine().memories] == ["Use American spelling."]
+    assert [memory.text.partition("\n")[0] for memory in machine.mine().memories] == ["Always use American spelling."]
     assert machine.run().changes == ()
     machine.undo()
     assert machine.snapshot() == before
@@ -217,12 +211,12 @@ def test_an_old_wish_does_not_overturn_a_newer_note(machine):
 @pytest.mark.parametrize(
     ("wish", "rule"),
     [
-        ("write the test first", "Write clean code at the first attempt."),
-        ("use subagents", "`save()` stores the result of a subagent task."),
-        ("add a test", "If the duplication is only test setup, add a comment."),
+        ("always write the test first", "Write clean code at the first attempt."),
+        ("always use subagents", "`save()` stores the result of a subagent task."),
+        ("always add a test", "If the duplication is only test setup, add a comment."),
     ],
 )
-def test_a_rule_that_shares_a_word_or_two_with_a_practice_does_not_state_it(machine, wish, rule):
+def test_a_rule_that_shares_a_word_or_two_with_a_lesson_does_not_state_it(machine, wish, rule):
     machine.write("CLAUDE.md", rule)
     machine.hears(wish, wish)
     assert [change.op for change in machine.run().changes] == ["add"]

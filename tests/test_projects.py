@@ -50,8 +50,8 @@ def test_a_run_inside_a_worktree_writes_to_the_main_checkouts_vault(machine):
 def test_clones_of_one_remote_share_evidence_and_decisions(machine):
     machine.git("remote", "add", "origin", "git@example.com:Acme/shop.git")
     second = clone(machine, "second", "https://user:hunter2secret@example.com/acme/shop")
-    machine.hears("use structlog")
-    machine.hears("use structlog", cwd=second)
+    machine.hears("always use structlog")
+    machine.hears("always use structlog", cwd=second)
     (change,) = machine.run().changes
     assert machine.cli("reject", change.id).exit_code == 0
     assert machine.lessons(project=second) == []
@@ -70,10 +70,10 @@ def test_a_rejection_survives_the_project_getting_a_remote(machine):
 def test_projects_whose_folder_names_collide_do_not_mix(machine):
     first = clone(machine, "my_app", "https://example.com/acme/one")
     second = clone(machine, "my-app", "https://example.com/acme/two")
-    files = machine.hears("use structlog", cwd=first) + machine.hears("use structlog", cwd=second)
+    files = machine.hears("always use structlog", cwd=first) + machine.hears("always use structlog", cwd=second)
     assert files[0].parent == files[1].parent
     assert machine.run(project=first).sessions == 1
-    assert machine.lessons(project=None, all_projects=True) == []
+    assert [change.sessions for change in machine.run(project=None, all_projects=True).changes] == [1, 1]
 
 
 def test_a_deleted_folder_with_a_like_name_is_another_project(machine):

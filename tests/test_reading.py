@@ -75,7 +75,7 @@ def test_a_marked_user_record_is_not_a_person(machine, fields):
         ("<bash-input>ls</bash-input>", []),
         ("<task-notification>done</task-notification>\nRead the output file.", []),
         ("<system-reminder>always use pnpm</system-reminder>", []),
-        ("go on<system-reminder>always use pnpm</system-reminder>", ["go on"]),
+        ("carry on<system-reminder>always use pnpm</system-reminder>", ["carry on"]),
         ("[Request interrupted by user]", []),
         ("Base directory for this skill: /skills/x\n\nAlways plan first.", []),
         ("Operation stopped by hook: never push", []),
@@ -300,7 +300,7 @@ def test_an_unchanged_file_is_not_read_at_all(machine):
     assert len(read) == 1
 
 
-@pytest.mark.parametrize("text", ["b", "bbbb", "b" * 300], ids=["shrunk", "same size", "grown"])
+@pytest.mark.parametrize("text", ["bb", "bbbb", "b" * 300], ids=["shrunk", "same size", "grown"])
 def test_a_replaced_file_is_read_again(machine, text):
     (file,) = machine.hears("aaaa")
     assert machine.typed() == ["aaaa"]

@@ -118,4 +118,6 @@ def test_a_secret_already_in_memory_is_not_shown_and_survives_apply_and_undo(mac
 
 def test_the_end_of_a_reply_is_redacted_with_the_paragraphs_before_it(machine):
     machine.session().replies(f"Here is the new key.\n\n{RANDOM}").says("no, rotate it").save(machine.home)
-    assert [signal.evidence[0].context for signal in machine.signals("redirection")] == ["[redacted secret]"]
+    assert [signal.evidence[0].context for signal in machine.signals("redirection")] == [
+        "Here is the new key.\n\n[redacted secret]"
+    ]

@@ -53,11 +53,11 @@ def test_a_note_has_the_vaults_format_and_its_origin(machine):
     assert YAML(typ="base").load(head) == {
         "name": "use-pnpm-not-npm",
         "description": "Use pnpm, not npm.",
-        "metadata": metadata | {"originSessionId": change.evidence[0].session},
+        "metadata": metadata | {"originSessionId": min(change.evidence, key=lambda item: item.at).session},
     }
     assert body.startswith("\nUse pnpm, not npm.\n\n**Why:** Said in 2 sessions")
-    assert "\n\n**How to apply:** " in body
-    assert machine.index.read_text() == "- [Use pnpm, not npm](feedback_use_pnpm_not_npm.md) — in all work here\n"
+    assert body.endswith("2026-03-03.\n"), "with no situation, there is nothing to say of how to apply it"
+    assert machine.index.read_text() == "- [Use pnpm, not npm](feedback_use_pnpm_not_npm.md) — Use pnpm, not npm.\n"
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,8 @@ def test_the_later_of_two_dated_memories_supersedes_the_earlier(machine):
 
 
 @pytest.mark.parametrize(
-    ("fields", "ops"), [({"updated": "2026-01-01"}, ["supersede"]), ({}, ["contest"]), ({"updated": "2026-06-01"}, [])]
+    ("fields", "ops"),
+    [({"updated": "2026-01-01"}, ["supersede"]), ({}, ["supersede"]), ({"updated": "2026-06-01"}, [])],
 )
 def test_what_a_person_said_later_is_held_against_memory(machine, fields, ops):
     machine.note("tools", "Use npm, not pnpm.", **fields)
@@ -405,7 +406,7 @@ def test_the_index_is_brought_into_line_with_the_notes(machine):
         lines[0],
         lines[1].replace("3000", "8080"),
         lines[3],
-        "- [Lost note](lost-note.md) — Prices are in cents.",
+        "- [lost note](lost-note.md) — Prices are in cents.",
     ]
 
 
@@ -465,7 +466,7 @@ def test_one_lesson_changes_one_line_of_a_hand_ordered_index(machine):
     index = "# Memory\n\n## Feedback\n\n- [Z](z.md) — cents\n\n## Reference\n\n- [A](a.md) — tags\n"
     machine.write(machine.index, index)
     machine.hears_rules(1)
-    line = "- [Use pnpm, not npm](feedback_use_pnpm_not_npm.md) — in all work here\n"
+    line = "- [Use pnpm, not npm](feedback_use_pnpm_not_npm.md) — Use pnpm, not npm.\n"
     assert tidied(machine, ["add"])["MEMORY.md"] == index.replace("cents\n", f"cents\n{line}")
 
 
@@ -510,7 +511,7 @@ def test_the_quick_way_to_read_frontmatter_agrees_with_yaml(source):
 @pytest.mark.parametrize(
     ("text", "fields", "fault"),
     [
-        ("Be tidy.", {"type": "feedback"}, "does not say when it applies; it has no **Why:** or **How to apply:**"),
+        ("Be tidy.", {"type": "feedback"}, "does not say when it applies; it has no **Why:** line"),
         (f"It is important to note that we use pnpm.{FRAME}", {}, "is filler"),
         ("Short.", {"description": "word " * 120}, "characters"),
         ("Short.\n" + "word " * 600, {}, "601 words"),

@@ -267,7 +267,7 @@ def test_handover_lessons_are_captured_from_the_file_and_its_history_once(machin
     assert sorted((level.name, line.partition(") - ")[2]) for ((level, line),) in tree.pointers().values()) == [
         ("sales", "Before a sale, freeze the prices."),
         ("till", "When the printer jams, lift the green lever."),
-        ("till", "When working in till, totals are kept in cents."),
+        ("till", "When working in till, Totals are kept in cents."),
     ]
     assert ops(machine) == []
 

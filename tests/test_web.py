@@ -145,7 +145,7 @@ def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine
         effect = site.ask("/effect")
         assert effect.text.count('role="img"') == effect.text.count("As a table") == 2
         assert re.search(
-            r"ineffective.*Date.*failed 6 of 6.*waiting for 4 of 5.*of the \$25.00 for 30 days", text(effect)
+            r"ineffective.*Date.*failed 6 of 6.*waiting for 5 of 5.*of the \$25.00 for 30 days", text(effect)
         )
         assert re.search(r"Health: red.*Fix: dreaming run.*2026-04-01 1 run", text(site.ask("/runs")))
 
@@ -153,7 +153,7 @@ def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine
 def test_all_projects_share_one_inbox_and_keep_their_own_memory(machine):
     other = machine.write(machine.folder / "blog/CLAUDE.md", "- Posts are in Markdown.\n").parent
     machine.hears_rules(1)
-    machine.hears(*["prefer named exports"] * 2, cwd=other)
+    machine.hears(*["always use named exports"] * 2, cwd=other)
     machine.run(project=None, all_projects=True)
     with serving(machine, "review", "--web", "--no-browser", "--all-projects") as site:
         assert len(site.marks()) == 2

@@ -61,6 +61,8 @@ def _setting(context: Context, past: Sequence[Proposal]) -> Setting:
         scope=context.destination.scope(context.site),
         retired=Known([*forgotten, *context.contents[0].retired, *(replace(each, written="") for each in refused)]),
         unseen=unseen,
+        root=str(context.site.root),
+        loaded=frozenset(memory.store for memory in context.in_view),
     )
 
 

@@ -73,7 +73,7 @@ class Consultation:
         """Where memory has changed while the model was thinking."""
         for desk, _ in self._work:
             with self._space.apart(desk.project):
-                if self._space.context(desk.project).memories != desk.memories:
+                if self._space.context(desk.project).memories != desk.as_loaded:
                     self.inspections[desk.project.root] = desk.inspect()
 
     def announce(self) -> None:

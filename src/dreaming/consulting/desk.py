@@ -21,6 +21,8 @@ from dreaming.reflection import gates, naming, prompting, rulings, vetting
 from dreaming.reflection.recurring import recurring_in
 from dreaming.reflection.shelf import Shelf
 from dreaming.repository.checkout import Repository
+from dreaming.stores import inventory
+from dreaming.stores.context import Context
 from dreaming.surveying import Inspection, inspect, without_resting
 from dreaming.workspace import Workspace
 
@@ -33,6 +35,19 @@ def weighed(
     return gates.weigh(found, signals, gates.Checkout(repository.has_path, repository.has_command))
 
 
+def _other_instructions(context: Context, project: Project) -> list[Memory]:
+    """The rules of the repository's other instruction files, less copies of those that a session starts with."""
+    root = Path(project.root)
+    seen = {memory.text for memory in context.in_view}
+    rules = []
+    for holding in inventory.holdings(context, root, context.site.claude, Repository(root).files):
+        for memory in holding.contents.memories:
+            if holding.own and memory.kind == "rule" and memory.text not in seen:
+                seen.add(memory.text)
+                rules.append(memory)
+    return rules
+
+
 class Desk:
     def __init__(self, space: Workspace, material: Material) -> None:
         self.space = space
@@ -41,8 +56,10 @@ class Desk:
         self.mined = mine_signals(material.sessions, windows=self.settings.episodes)
         self.signals = citable(self.mined)
         context = space.context(self.project)
-        self.memories = context.memories
         self.loaded = context.in_view
+        self.elsewhere = _other_instructions(context, self.project)
+        self.memories = tuple(dict.fromkeys([*context.memories, *self.elsewhere]))
+        self.as_loaded = context.memories  # To tell later whether memory has changed.
         self.name_of = naming.naming(self.memories)
         self.feedback = [item for contents in context.contents for item in contents.feedback]
         looked = audits.findings(space.db, self.project, "judged")
@@ -74,7 +91,7 @@ class Desk:
         """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
         keys: dict[int, str | None] = {}
         written = list({Path(memory.file).name for memory in self.memories})
-        written.append("\n".join(memory.text for memory in self.loaded if memory.kind == "rule"))
+        written.append("\n".join(memory.text for memory in self.memories if memory.kind == "rule"))
         for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
             lesson, aside = vetting.vet(suggestion, self.signals, written, author)
             keys[number] = self._shelve(lesson, suggestion.known or "") if lesson else None

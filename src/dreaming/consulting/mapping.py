@@ -79,7 +79,14 @@ def history(desk: Desk, unread: Collection[str]) -> parts.History:
     rest = [signal for signal in desk.signals.values() if signal.id not in unread and signal.evidence[0] not in shown]
     episodes = [signal for signal in due if signal.kind == "episode"]
     return parts.History(
-        messages, messages_to_show(rest), _failures(due), episodes, desk.loaded, desk.name_of, desk.lessons_so_far()
+        messages,
+        messages_to_show(rest),
+        _failures(due),
+        episodes,
+        desk.loaded,
+        desk.elsewhere,
+        desk.name_of,
+        desk.lessons_so_far(),
     )
 
 

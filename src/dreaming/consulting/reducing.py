@@ -6,11 +6,13 @@ from dreaming.consulting.asker import RETRY_ROOM, Asker
 from dreaming.consulting.desk import Desk
 from dreaming.language.similarity import Index
 from dreaming.language.tokens import cautious
+from dreaming.language.vocabulary import has
 from dreaming.ledger.database import transaction
+from dreaming.mining.citable import messages_to_show
 from dreaming.models.catalogue import Offer, size
 from dreaming.records.calls import Request
 from dreaming.records.lessons import Lesson
-from dreaming.records.signals import MESSAGES, Evidence
+from dreaming.records.signals import Evidence
 from dreaming.reflection import citing, parts, prompting
 
 _NEAR, _ALIKE = 0.05, 0.15
@@ -25,10 +27,11 @@ _TITLES = ("Memories", "Lessons so far", "New lessons")
 class Reducer:
     def __init__(self, desk: Desk, offer: Offer) -> None:
         self._offer = offer
-        self._messages = [signal for signal in desk.mined if signal.kind in MESSAGES]
+        messages = messages_to_show(list(desk.signals.values()))
+        self._objections = [message for message in messages if has("refusal", message.evidence[0].quote)]
         self._later: dict[str, list[Evidence]] = {}
         self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
-        memories = sorted(desk.loaded, key=lambda memory: memory.kind == "rule")
+        memories = sorted([*desk.loaded, *desk.elsewhere], key=lambda memory: memory.kind == "rule")
         self._rules = {position for position, memory in enumerate(memories) if memory.kind == "rule"}
         earlier = desk.lessons_so_far()
         # Entries are lines of the prompt, each with the number of its section.
@@ -38,9 +41,9 @@ class Reducer:
         self._index = Index(texts + [item.text for item in earlier])
 
     def _entry(self, number: int, lesson: Lesson) -> str:
-        """With what was said on its subject afterwards: the model that drew it may not have read that far."""
+        """With later objections on its subject: the model that drew it may not have read that far."""
         if lesson.key not in self._later:
-            since = [message for message in self._messages if message.evidence[0].at > lesson.evidence[-1].at]
+            since = [message for message in self._objections if message.evidence[0].at > lesson.evidence[-1].at]
             near = parts.related(since, [lesson.text], _LATER)
             self._later[lesson.key] = [citing.narrowed(message.evidence[0], lesson.text) for message in near]
         return prompting.lesson_entry(number, lesson, self._later[lesson.key])

@@ -24,7 +24,7 @@ from dreaming.records.signals import MESSAGES, Bundle, Evidence, Feedback, Signa
 _SHARES = {
     "memory": (0.15, 0),
     "feedback": (0.04, 0),
-    "repeat": (0.08, QUOTES_OF_A_REPEAT),
+    "repeat": (0.03, QUOTES_OF_A_REPEAT),
     "redirection": (0.22, 2),
     "wrong-guess": (0.06, 8),
     "struggle_arc": (0.02, 2),

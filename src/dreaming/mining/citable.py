@@ -20,8 +20,8 @@ def has_content(message: Signal) -> bool:
     said = message.evidence[0]
     if said.correction or len(said.quote) > _ASSENT:
         return True
-    empty = vocabulary().stop | vocabulary().assent
-    return any(word not in empty and not (len(word) == 1 and word.isascii()) for word in words(said.quote))
+    more_than_a_letter = [word for word in words(said.quote) if len(word) > 1 or not word.isascii()]
+    return not vocabulary().assent.issuperset(more_than_a_letter)
 
 
 def spread(evidence: Sequence[Evidence], most: int) -> tuple[Evidence, ...]:

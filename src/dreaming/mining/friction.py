@@ -34,12 +34,13 @@ def commonest_error(failures: Sequence[Evidence]) -> list[Evidence]:
 
 
 def _what_worked(failure: _Failure) -> str:
-    """The next command of the same program that succeeded."""
+    """The next command that succeeded with the same program, or with the one that it wraps."""
     if failure.call.action != "shell":
         return ""
     program = commands.prefix(failure.call.target)
+    wrapped = commands.prefix(failure.call.target.partition(" ")[2]) if " " in program else program
     for event in failure.afterwards:
-        if isinstance(event, Call) and event.outcome == "ok" and commands.prefix(event.target) == program:
+        if isinstance(event, Call) and event.outcome == "ok" and commands.prefix(event.target) in (program, wrapped):
             return SAME_CALL if event.target == failure.call.target else relative(event.target, failure.session)
     return ""
 

@@ -1,5 +1,6 @@
 """What one lesson calls for: adding it, revising or escalating a memory, or nothing."""
 
+import os
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
@@ -27,6 +28,8 @@ class Setting(Struct, frozen=True):
     scope: str  # In the destination.
     retired: Known  # What has been taken out of use.
     unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
+    root: str
+    loaded: frozenset[str]  # The stores that a session starts with.
     mirrors: tuple[str, ...] = ()
     judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
 
@@ -71,6 +74,19 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
         return replace(change, store=setting.instructions, text=memory.gist, retires=(memory,))
     # The note says more than this, so it stays where it is.
     return replace(change, store=setting.instructions) if add.text else None
+
+
+def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: Setting) -> Change | str:
+    """A rule is in a file that sessions do not load, and the person keeps having to say it."""
+    if any(change.status in REFUSED for change in decided):
+        return _WAS_REFUSED
+    place = f"{os.path.relpath(memory.file, setting.root)}:{memory.line}"
+    if add.sessions < _STILL_REPEATED or decided:
+        return f"{place} says it already"
+    reason = (
+        f"{add.reason} It is in {place}, but sessions do not load that file, so this puts it where they will see it."
+    )
+    return replace(add, op="escalate", reason=reason)
 
 
 def _climb(add: Change, ruling: Ruling, setting: Setting) -> Change:
@@ -161,6 +177,13 @@ def _has_replacement(lesson: Lesson, setting: Setting) -> bool:
     return setting.has_command(lesson.replacement) is not False
 
 
+def _stating(lesson: Lesson, ruling: Ruling | None, setting: Setting) -> Memory | None:
+    """The memory that says it already: the one that a model named, or else one with its words."""
+    if ruling and ruling.targets:
+        return setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
+    return setting.known.stating(lesson)
+
+
 def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Change | str:
     """A change with no id or new target yet, or why there is none. `earlier` were proposed for this lesson before."""
     if lesson.missing and setting.exists(lesson.missing):
@@ -179,9 +202,10 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Chang
         return "the memory that it was about has changed"
 
     memory, since = _ours(earlier, setting.known)
-    if not memory and ruling and ruling.targets:
-        memory = setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
-    if memory := memory or setting.known.stating(lesson):
+    memory = memory or _stating(lesson, ruling, setting)
+    if memory and memory.kind == "rule" and memory.store not in setting.loaded:
+        return _into_view(add, memory, decided, setting)
+    if memory:
         # What was said while it still had to be added does not show that it is ignored.
         missed = (last_said(each.evidence) for each in earlier if each.op == "add" and each.status != "applied")
         since = since or max([setting.written_at(memory), *missed])

@@ -99,6 +99,8 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
         return needed <= set(statement.terms) and has("refusal", statement.text)
+    if not specific(wish.terms):  # Everyday words turn up together by chance, so the rule must be about little else.
+        return wish.stance <= statement.stance and 2 * len(wish.terms) >= len(statement.terms)
     present = needed & statement.stance
     if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
         return False

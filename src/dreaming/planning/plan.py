@@ -113,13 +113,15 @@ def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, 
     for lesson in lessons:
         if lesson.withdrawn and not change.finding and same_lesson(proposal, lesson):
             return _discarded(proposal, "reversed", f"{capitalized(lesson.withdrawn)}.", now)
-    if occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons):
+    is_stale = not all(map(setting.known.still_has, change.rests_on))
+    was_weighed = occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons)
+    if was_weighed and not (is_stale and change.author):
         return _discarded(proposal, "overtaken", "Memory or the project has changed, and it is no longer needed.", now)
     wish = parse(split_situation(change.text)[1])
     for lesson in lessons if (change.adds and change.sessions) or change.op == "escalate" else ():
         if lesson.evidence[-1].at > last_said(change.evidence) and conflict(wish, parse(lesson.do)):
             return _discarded(proposal, "reversed", f"A later wish goes against it: {lesson.text}", now)
-    if not all(map(setting.known.still_has, change.rests_on)):
+    if is_stale:
         return _discarded(proposal, "target_gone", "The memory that it was about has changed, or is gone.", now)
     if occasion.whole and change.sessions and change.adds and not (change.author or change.finding or proposal.edited):
         # Local rules, perhaps an earlier version's, proposed it and no longer would. A person may still want it.

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from dreaming.language.clauses import clauses
 from dreaming.language.literals import exact_parts
+from dreaming.language.sentences import sentences
 from dreaming.language.similarity import telling
 from dreaming.records.signals import Evidence, Signal, together
 from dreaming.records.triggers import Trigger
 
 _OF_AN_EPISODE = 3
 _PHRASES = 3
+_SENTENCE = 200  # Characters. A part this long needs twice the words in common.
 
 
 def _shared(text: str, wanted: frozenset[str]) -> int:
@@ -24,9 +26,12 @@ def _shared(text: str, wanted: frozenset[str]) -> int:
 def narrowed(item: Evidence, text: str) -> Evidence:
     """With the clause that is nearest to a lesson's text. One message can hold several lessons."""
     wanted = telling(text)
-    found = clauses(item.quote) if item.typed and not item.clause else ()
-    best = max(found, key=lambda clause: _shared(clause.text, wanted), default=None)
-    return replace(item, clause=best.text) if best and _shared(best.text, wanted) else item
+    if not item.typed or item.clause:
+        return item
+    # Whole sentences come second, for words of the person's that look pasted.
+    parts = [*(clause.text for clause in clauses(item.quote)), *sentences(item.quote)]
+    best = max(parts, key=lambda part: _shared(part, wanted) / (1 + len(part) / _SENTENCE), default="")
+    return replace(item, clause=best) if _shared(best, wanted) else item
 
 
 def _bearing(signal: Signal, wanted: frozenset[str]) -> Sequence[Evidence]:

@@ -37,10 +37,22 @@ def _other_option(program: str, signal: Signal) -> str:
 
 
 def _other_path(missing: str, signal: Signal) -> str:
-    """A like name can be chance, unless only its extension differs or two sessions came to it."""
-    same_stem = PurePosixPath(missing).with_suffix("") == PurePosixPath(signal.worked or "-").with_suffix("")
+    """The same file with another extension, or the same name in a place that two sessions came to.
+
+    A name that only looks alike shows no cause.
+    """
+    guessed = PurePosixPath(missing)
+    found = PurePosixPath(signal.worked)
+    if (guessed.parent, guessed.stem) == (found.parent, found.stem):
+        return signal.worked
+    is_folder = not guessed.suffix
     agreeing = [item for item in signal.evidence if item.context.endswith(f" → {signal.worked}")]
-    return signal.worked if same_stem or len(agreeing) >= 2 else ""
+    return signal.worked if (is_folder or guessed.name == found.name) and len(agreeing) >= 2 else ""
+
+
+def _with_named_ids(endpoint: str) -> str:
+    """`orders/{id}` as `orders/{order_id}`, since an address can have several."""
+    return re.sub(r"(\w+?)s?/\{id\}", lambda match: f"{match[0].removesuffix('{id}')}{{{match[1]}_id}}", endpoint)
 
 
 def fact(signal: Signal) -> Lesson | None:
@@ -60,7 +72,8 @@ def fact(signal: Signal) -> Lesson | None:
     elif kind == "path":
         worked = _other_path(missing, signal)
     elif kind == "endpoint":
-        claim = f"There is no endpoint `{missing}`"
+        claim = f"There is no endpoint `{_with_named_ids(missing)}`"
+        worked = _with_named_ids(worked)
     if not _is_plain(worked):
         return None
     return Lesson(

@@ -22,7 +22,7 @@ _MEMORY, _EARLIER, _FAILURES, _ECHOES = 0.3, 0.08, 0.06, 0.04
 _LATER_MEMORY, _LATER_EARLIER, _LATER_FAILURES, _LATER_ECHOES = 4500, 2000, 700, 1000  # Tokens.
 _RELATED = 0.25
 _ECHOES_EACH = 3
-_HEADINGS = 80  # Tokens.
+_HEADINGS = 100  # Tokens.
 
 
 class History(Struct, frozen=True):
@@ -32,7 +32,8 @@ class History(Struct, frozen=True):
     older: Sequence[Signal]  # The other messages.
     failures: Sequence[Signal]  # The most telling first.
     episodes: Sequence[Signal]
-    memories: Sequence[Memory]
+    memories: Sequence[Memory]  # That every session loads.
+    elsewhere: Sequence[Memory]  # The rules of the repository's other instruction files.
     names: Callable[[Memory], str]
     earlier: Sequence[Feedback]  # The lessons so far. Those that ask most of a model come first.
 
@@ -77,11 +78,10 @@ def _memory_size(memories: Iterable[Memory], names: Callable[[Memory], str]) -> 
     return sum(cautious(line) + 1 for line in _memory_lines(memories, names))
 
 
-def _memories(history: History, signals: Sequence[Signal], room: float) -> list[Memory]:
+def _memories(memories: Sequence[Memory], history: History, signals: Sequence[Signal], room: float) -> list[Memory]:
     """All of them, or else those nearest to the signals, in the order of their files."""
-    memories = list(history.memories)
     if _memory_size(memories, history.names) <= room:
-        return memories
+        return list(memories)
     ranked = _nearest_first(
         memories, [f"{memory.title} {memory.summary} {memory.text}" for memory in memories], signals
     )
@@ -137,11 +137,13 @@ def _part(history: History, new: Sequence[Signal], failures: Sequence[Signal], r
         shares = [min(share, growth * limit) for share, limit in zip(shares, limits, strict=True)]
     for_memory, for_earlier, for_failures, for_echoes = shares
     failures = _fitting(failures, prompting.failure_entry, for_failures)
-    memories = _memories(history, [*new, *failures], for_memory)
+    memories = _memories(history.memories, history, [*new, *failures], for_memory)
+    elsewhere = _memories(history.elsewhere, history, new, for_memory - _memory_size(memories, history.names))
     has_all_memory = len(memories) == len(history.memories)
     echoes = _echoes(history, messages, for_echoes, longest)
     sections = [
         prompting.section("Memory" if has_all_memory else "Memory (in part)", _memory_lines(memories, history.names)),
+        prompting.section("Memory that only some sessions load", _memory_lines(elsewhere, history.names)),
         prompting.section("Lessons so far", map(prompting.feedback_entry, _earlier(history, new, for_earlier))),
         prompting.section("Failures", map(prompting.failure_entry, failures)),
         prompting.section("Older messages with like words", timeline.lines(echoes, longest)),
@@ -158,19 +160,23 @@ def _longest(room: int) -> int:
 
 def split(history: History, room: int) -> list[Part]:
     """Parts of at most `room` tokens that together hold every new message. The failures go with the last of those."""
-    for_memory = min(_MEMORY * room, _memory_size(history.memories, history.names))
-    for_new = int(room * (1 - _EARLIER - _FAILURES - _ECHOES) - for_memory - _HEADINGS)
+    for_memory = min(_MEMORY * room, _memory_size([*history.memories, *history.elsewhere], history.names))
+    for_echoes = _ECHOES * room if history.older else 0
+    for_new = int(room * (1 - _EARLIER - _FAILURES) - for_memory - for_echoes - _HEADINGS)
     stretches = timeline.split(history.messages, for_new, _longest(room))
     if history.failures and not stretches:
         stretches = [[]]
+    episodes = list(_episode_parts(history.episodes, for_new))
+    if stretches and len(episodes) == 1:
+        spare = for_new - timeline.size(stretches[-1], _longest(room))
+        if _fitting(episodes[0], prompting.signal_entry, spare) == episodes[0]:
+            stretches[-1] += episodes.pop()
     parts = []
     for number, stretch in enumerate(stretches, 1):
         failures = history.failures if number == len(stretches) else ()
         place = f" (part {number} of {len(stretches)})" if len(stretches) > 1 else ""
         parts.append(_part(history, stretch, failures, room, place))
-    for episodes in _episode_parts(history.episodes, for_new):
-        parts.append(_part(history, episodes, (), room, ""))
-    return parts
+    return parts + [_part(history, some, (), room, "") for some in episodes]
 
 
 def memory_alone(history: History, room: int) -> Part:

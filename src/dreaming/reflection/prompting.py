@@ -103,8 +103,10 @@ def failure_entry(failure: Signal) -> str:
     lines = [f"- {failure.id} {when}: {literal(shorten(last.context, _QUOTE))}"]
     lines.append(f"  error: {literal(shorten(last.quote, _ERROR))}")
     if failure.cause:
-        lines.append(f"  the agent said: {literal(shorten(failure.cause, _ERROR))}")
-    lines.append(f"  what worked: {literal(shorten(failure.worked, _QUOTE)) if failure.worked else 'not known'}")
+        lines.append(f"  the agent said next: {literal(shorten(failure.cause, _ERROR))}")
+    if failure.worked:
+        label = "what worked" if failure.kind == "wrong-guess" else "a like call that worked next"
+        lines.append(f"  {label}: {literal(shorten(failure.worked, _QUOTE))}")
     return "\n".join(lines)
 
 
@@ -126,7 +128,9 @@ def memory_entry(memory: Memory, name: str, *, whole: bool = False) -> str:
 
 
 def _said(item: Evidence) -> str:
-    return f"{safe(item.at[:10])} {literal(shorten(item.clause or item.quote, _QUOTE))}"
+    """A short message whole, and a long one from the clause that matters."""
+    start = max(0, item.quote.find(item.clause)) if len(item.quote) > _QUOTE else 0
+    return f"{safe(item.at[:10])} {literal(shorten(item.quote[start:], _QUOTE))}"
 
 
 def lesson_entry(number: int, lesson: Lesson, later: Sequence[Evidence] = ()) -> str:
@@ -138,7 +142,7 @@ def lesson_entry(number: int, lesson: Lesson, later: Sequence[Evidence] = ()) ->
         facts.append(f"already in {literal(lesson.written_in.place)}")
     lines = [f"{number}. {literal(lesson.text)} ({', '.join(facts)})"]
     lines += [f"   cites: {_said(item)}" for item in dict.fromkeys([lesson.quotes[0], last])]
-    lines += [f"   said later: {_said(item)}" for item in later]
+    lines += [f"   said later, perhaps on the same subject: {_said(item)}" for item in later]
     return "\n".join(lines)
 
 

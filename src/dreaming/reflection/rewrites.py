@@ -63,6 +63,12 @@ def _only_renames(sentence: str, allowed: Sequence[str]) -> bool:
     return without_paths(sentence) in map(without_paths, allowed)
 
 
+def _only_narrows(sentence: str, allowed: Sequence[str]) -> bool:
+    """Whether it is an old order with an exception. That asks for nothing new, and its author will have to agree."""
+    order, *exception = re.split(r",? (?:except|unless) ", sentence, maxsplit=1)
+    return bool(exception) and order in (old.rstrip(".") for old in allowed)
+
+
 def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal], findings: Sequence[str]) -> str:
     """The same checks as a lesson's, on whatever is neither in the targets nor in the lesson."""
     written = "\n".join([ruling.text, ruling.summary, ruling.reason * (ruling.op in ("contest", "supersede"))])
@@ -74,8 +80,8 @@ def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal], findings: S
         return problem
     allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
     for sentence in filter(authority.is_order, authority.sentences(written)):
-        if not (authority.echoes(sentence, allowed) or _only_renames(sentence, allowed)) and (
-            problem := authority.unbacked(sentence, sentence, signals)
-        ):
+        is_old = authority.echoes(sentence, allowed) or _only_renames(sentence, allowed)
+        is_narrowed = all(memory.kind == "rule" for memory in ruling.targets) and _only_narrows(sentence, allowed)
+        if not (is_old or is_narrowed) and (problem := authority.unbacked(sentence, sentence, signals)):
             return f'{problem}: "{excerpt(sentence, 80)}"'
     return ""

@@ -58,6 +58,8 @@ def _targets(edit: Revision, scene: Scene) -> tuple[Memory, ...]:
         raise _RefusedError("a summary needs three targets or more")
     if edit.op in ("update", "verify", "contest") and len(targets) != 1:
         raise _RefusedError(f"{edit.op} needs exactly one target")
+    if edit.op == "contest" and targets[0].kind == "rule" and not edit.lessons:
+        raise _RefusedError("a hand-written line has no place for a doubt")
     if edit.op in ("archive", "supersede") and not targets:
         raise _RefusedError(f"{edit.op} needs a target")
     return targets
@@ -92,7 +94,8 @@ def _ruling(edit: Revision, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruli
         text = rewrites.completed(text, targets)
     if edit.op == "summarize":
         text += "\n\n" + " ".join(f"[[{each.link}]]" for each in targets if each.kind == "note")
-    return Ruling(edit.op, targets, reason, text, summary * bool(text))
+    has_index_line = edit.op in ("supersede", "summarize") or any(memory.kind != "rule" for memory in targets)
+    return Ruling(edit.op, targets, reason, text, summary if text and has_index_line else "")
 
 
 def _about_memories(edit: Revision, targets: Sequence[Memory], cited: Sequence[Signal], scene: Scene) -> Lesson:

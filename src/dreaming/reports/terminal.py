@@ -14,6 +14,7 @@ from dreaming.records.memories import LABEL
 from dreaming.records.signals import Evidence, first_said
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_ONE_LINE = 80  # Characters of a message that is shown whole, even in brief.
 _PAST = {
     "apply": "Applied",
     "reject": "Rejected",
@@ -57,7 +58,8 @@ def _heading(change: Change) -> str:
 
 def quote(item: Evidence, *, whole: bool) -> str:
     start = 0 if whole and len(item.quote) < 300 else max(0, item.quote.find(item.clause))
-    brief = item.clause or ("" if item.typed else item.context) or item.quote
+    clause = item.clause if len(item.quote) > _ONE_LINE else ""
+    brief = clause or ("" if item.typed else item.context) or item.quote
     text = f'{item.at[:10]}  "{item.quote[start:] if whole else brief}"'
     return style(wrap(text, "    ", 4 if whole else 1), dim=not whole)
 
