@@ -23,7 +23,7 @@ bench: $(SEMANTIC)/.ready
 	PYTHONPATH=$(SEMANTIC) $(BIN)/python bench/pairs.py
 	$(BIN)/python bench/check.py
 	$(BIN)/python bench/hooks.py
-	$(BIN)/python bench/nights.py
+	$(BIN)/python bench/teams.py
 	$(BIN)/python bench/page.py
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py

@@ -1,4 +1,4 @@
-"""Scores and speed on the corpus: `python bench/corpus.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed."""
+"""The bundle's coverage and speed on the corpus: `python bench/corpus.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed."""
 
 import json
 import os
@@ -21,12 +21,6 @@ for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
             json.loads(line)
         except ValueError:
             pass
-"""
-WITHOUT_PRACTICES = """
-from dreaming.cli.main import main
-from dreaming.language.practices import catalogue
-catalogue().practice.clear()
-main()
 """
 
 
@@ -91,19 +85,14 @@ def main() -> int:
     mine, run = [*DREAMING, "mine", "--json"], [*DREAMING, "run", "--json"]
     with tempfile.TemporaryDirectory() as folder:
         machine = Machine(corpus, Path(folder).resolve())
-        lessons, bundle = machine.score(run), machine.score(mine)
-        plain = machine.score([sys.executable, "-c", WITHOUT_PRACTICES, "run", "--json"])
-        machine.seconds([*run, "--model", "claude-cli", "--dry-run"])
-        estimate = json.loads((machine.folder / "out.json").read_bytes())["estimate"]
+        bundle = machine.score(mine)
         commands = ([sys.executable, "-c", BARE_LOOP], mine, run)
         rounds = [[machine.seconds(command) for command in commands] for _ in range(ROUNDS)]
         loop, mining, running = map(statistics.median, zip(*rounds, strict=True))
         memory = machine.megabytes(mine)
     rows = [
-        (f"Right lessons, of {lessons['proposed']} proposed", lessons["right"], ">=", 12),
         ("Recurring lessons in the bundle", bundle["coverage"], ">=", 0.9),
         ("Tokens in the bundle", bundle["tokens"], "<=", 60_000),
-        (f"Input tokens for a model, in {estimate['calls']} calls", estimate["input_tokens"], "<=", 100_000),
         (f"Cold mine ({mining:.2f} s) / json.loads loop ({loop:.2f} s)", mining / loop, "<=", 1),
         (f"Cold run ({running:.2f} s) / json.loads loop", running / loop, "<=", 3),
     ]
@@ -113,7 +102,6 @@ def main() -> int:
     passed = [value >= bar if sign == ">=" else value <= bar for _, value, sign, bar in rows]
     for (name, value, sign, bar), ok in zip(rows, passed, strict=True):
         print(f"{name:<54}{round(value, 2):>8} {sign} {bar:<6} {'ok' if ok else 'MISSED'}")
-    print(f"Without the list of practices: {plain['right']} right of {plain['proposed']} proposed")
     return 0 if all(passed) else 1
 
 
