@@ -1,4 +1,4 @@
-"""The bundle's coverage and speed on the corpus: `python bench/corpus.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed."""
+"""Coverage and speed on the corpus: `python bench/corpus.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed."""
 
 import json
 import os

@@ -1,7 +1,7 @@
 """Each history as a new user meets it: `python bench/teams.py [CORPUS_FOLDER]`. Exits 1 if a bar is missed.
 
-It prints the size of a model's first requests, and what fifteen nights of `auto` with no model write. Whether a lesson is worth
-keeping takes a judge: see docs/benchmarks.md.
+It prints the size of a model's first requests, and what fifteen nights of `auto` with no model write. Whether a
+lesson is worth keeping takes a judge: see docs/benchmarks.md.
 """
 
 import json

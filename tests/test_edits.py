@@ -274,3 +274,9 @@ def test_an_edit_that_cannot_be_made_leaves_its_lesson_standing(machine):
         "Sign the tags.",
         True,
     )
+
+
+def test_an_edited_rule_keeps_its_bold_start(machine):
+    file = machine.write("CLAUDE.md", "**Tags** are signed.\n")
+    machine.propose(edits=[edit("update", "CLAUDE.md:1", text="**Tags** are signed and annotated.")])
+    assert applied_and_undone(machine, file.read_text) == "**Tags** are signed and annotated.\n"

@@ -85,7 +85,7 @@ def _reason_to_wait(lesson: Lesson, score: float, grounding: float, against: Seq
         return "" if is_enough else f"it was said in {sessions}, and may not be meant to last"
     if lesson.confidence < _LEAST_CONFIDENCE:
         return f"its confidence is {lesson.confidence:g}, and {_LEAST_CONFIDENCE} is the least"
-    return "" if lesson.confirmed or round(score, 6) >= PASS else f"it scores {score:.2f} of {PASS} on {sessions}"
+    return "" if round(score, 6) >= PASS else f"it scores {score:.2f} of {PASS} on {sessions}"
 
 
 def _weighed(lesson: Lesson, checkout: Checkout) -> tuple[Lesson, str]:

@@ -130,4 +130,4 @@ def inert(text: str) -> str:
 def one_line(text: str) -> str:
     """Inert text that cannot start a block either."""
     text = inert(" ".join("".join(each if each.isprintable() else " " for each in text).split()))
-    return re.sub(r"^(?=[#>*+<\[_~-]|```)|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )", r"\\", text)
+    return re.sub(r"^(?=[#>+<\[~-]|```|[*_](?![*_]?[^\s*_]))|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )", r"\\", text)
