@@ -144,9 +144,8 @@ def test_a_recording_replays_to_the_same_changes_for_nothing(machine, double, na
     machine.hears(*(f"explain how module{number} talks to service{number} and why" for number in range(45)))
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
     model, answer = double(name), pnpm(machine)
-    machine.configure(
-        f'[models."{name}"]\ncontext = {4096 + 5000 * (name == "codex-cli")}\nmax_output = 1000\nparallel = 1'
-    )
+    overhead = {"claude-cli": 700, "codex-cli": 5000}.get(name, 0)
+    machine.configure(f'[models."{name}"]\ncontext = {4096 + overhead}\nmax_output = 1000\nparallel = 1')
     model.will("Not JSON.", answer | {"edits": []})
     recorded = model.json("--record", machine.folder / "kept")
     for file in machine.ledger.iterdir():

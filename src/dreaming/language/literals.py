@@ -109,9 +109,10 @@ def is_in(part: Exact, sources: Sequence[str]) -> bool:
     open_ended = "[^/ ]+" in pattern and not _PLACEHOLDER.fullmatch(part.text)
     if any(_holds(text, core) or (open_ended and re.search(rf"(?<!\w){pattern}(?!\w)", text)) for text in texts):
         return True
-    # A slash may only stand for "or".
+    # A slash may only stand for "or", between a word that was said and another.
     alternatives = re.fullmatch(r"[^\W\d_]+/[^\W\d_]+", wanted) and specific(terms(wanted.replace("/", " ")))
-    return alternatives is not None and set(alternatives) <= set(terms(" ".join(texts).replace("/", " ")))
+    said = terms(" ".join(texts).replace("/", " "))
+    return alternatives is not None and (not alternatives or not alternatives.isdisjoint(said))
 
 
 def facts(text: str) -> list[str]:

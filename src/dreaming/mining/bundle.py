@@ -22,16 +22,16 @@ from dreaming.records.signals import MESSAGES, Bundle, Evidence, Feedback, Signa
 # In order of priority: the share of the budget that each kind is sure of, and the quotes kept for one signal.
 # What a kind leaves goes to the others, people's own words first.
 _SHARES = {
-    "memory": (0.15, 0),
+    "memory": (0.12, 0),
     "feedback": (0.04, 0),
     "repeat": (0.03, QUOTES_OF_A_REPEAT),
     "redirection": (0.22, 2),
     "wrong-guess": (0.06, 8),
     "struggle_arc": (0.02, 2),
-    "conclusion": (0.02, 1),
+    "conclusion": (0.01, 1),
     "abandoned_work": (0.01, 1),
     "rediscovery": (0.01, 2),
-    "friction": (0.02, 1),
+    "friction": (0.01, 1),
     "pull_request": (0.01, 0),
     "episode": (0.25, 12),
     "turn": (0.0, 2),

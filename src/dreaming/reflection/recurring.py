@@ -1,5 +1,6 @@
 """What a person keeps saying, as quotes with a count. None of it is a change."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -15,7 +16,8 @@ def _recurring(repeat: Signal) -> Recurring:
     wordings = Counter(item.clause for item in repeat.evidence)
     commonest = max(wordings, key=lambda wording: (wordings[wording], -len(wording)))
     quotes = sorted(repeat.evidence, key=lambda item: item.clause != commonest)
-    return Recurring(commonest, support(quotes), tuple(quotes))
+    text = re.sub(r"^[-*] |\\$", "", commonest)  # A list's mark, or the backslash that made a new line.
+    return Recurring(text, support(quotes), tuple(quotes))
 
 
 def recurring_in(repeats: Iterable[Signal]) -> list[Recurring]:
