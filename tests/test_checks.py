@@ -98,7 +98,7 @@ def test_a_bad_answer_names_its_fault_and_changes_nothing(machine, text, cause):
         ("Before a release, run make smoke and wait 30 minutes, e.g. for CI and/or docs.", ""),
         ("Read `release.md` and https://wiki.example.org/ship before a release.", ""),
         ("Run `make smoke <flags>` before a release, as was said in 2 sessions.", ""),
-        ("Read the wiki/handbook before a release.", ""),
+        ("Read the release/launch notes before a release.", ""),
         ("Vor dem Release kommt die Qualität-Prüfung.", ""),
         ("在release之前阅读docs/release.md文件。", ""),
         ("在release之前阅读docs/deploy.md文件。", 'path "docs/deploy.md"'),

@@ -280,3 +280,26 @@ def test_an_edited_rule_keeps_its_bold_start(machine):
     file = machine.write("CLAUDE.md", "**Tags** are signed.\n")
     machine.propose(edits=[edit("update", "CLAUDE.md:1", text="**Tags** are signed and annotated.")])
     assert applied_and_undone(machine, file.read_text) == "**Tags** are signed and annotated.\n"
+
+
+BLOCKS = {
+    "a code block": (
+        "Check with:\n\n```sh\nmake lint   # Quick\nmake audit  # Thorough\n```\n\nDates are UTC.\n",
+        "Check with:\n`make lint # Quick`",
+        "Check with:\n\n```sh\nmake lint   # Quick\n```\n\nDates are UTC.\n",
+    ),
+    "a table": (
+        "| Step  | Command      |\n|---|---|\n| Quick | `make lint`  |\n| Deep  | `make audit` |\n",
+        "| Step | Command |\n|---|---|\n| Quick | `make lint` |",
+        "| Step  | Command      |\n|---|---|\n| Quick | `make lint`  |\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BLOCKS)
+def test_a_dead_command_can_be_taken_out_of_a_block_whose_other_lines_stay(machine, case):
+    before, text, after = BLOCKS[case]
+    machine.commit({"CLAUDE.md": before, "Makefile": "lint:\n\techo\n"})
+    (change,) = machine.propose(edits=[edit("update", "CLAUDE.md:1", text=text)]).changes
+    assert (change.report, change.by_hand) == (False, True)
+    assert applied_and_undone(machine, (machine.project / "CLAUDE.md").read_text) == after

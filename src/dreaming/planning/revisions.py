@@ -11,7 +11,7 @@ from dreaming.stores.formats import open_store
 from dreaming.stores.rules import swapped
 
 
-def _obstacle(op: Op, ruling: Ruling) -> str:
+def _obstacle(op: Op, ruling: Ruling, *, by_a_model: bool) -> str:
     for position, memory in enumerate(ruling.targets):
         # The first of a merge is only added to.
         if memory.resists("update" if op == "merge" and position == 0 and not ruling.keeps else op):
@@ -22,6 +22,8 @@ def _obstacle(op: Op, ruling: Ruling) -> str:
             return f"its store does not allow us to change {memory.place}"
         if memory.hooked and memory.cited and (op in ("archive", "supersede") or ruling.keeps):
             return f"other facts cite {memory.place}"
+        if by_a_model and op == "update" and memory.kind == "rule":
+            continue  # It has read the whole of it, so it may also reword a table or a code block.
         if not open_store(memory.store).can("archive" if ruling.keeps or ruling.store else op, memory):
             return f"its store has no way to {op} {memory.place}"
     return ""
@@ -71,7 +73,7 @@ def _revision(add: Change, ruling: Ruling) -> Change:
             scope=home_of(ruling.targets),
             sums=ruling.targets,
         )
-    obstacle = _obstacle(op, ruling)
+    obstacle = _obstacle(op, ruling, by_a_model=bool(add.author))
     if op == "supersede" and not ruling.keeps:
         return _replacement(add, change, ruling, obstacle)
 

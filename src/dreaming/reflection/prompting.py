@@ -122,7 +122,7 @@ def memory_entry(memory: Memory, name: str, *, whole: bool = False) -> str:
     if memory.importance:
         facts.append(f"importance {memory.importance}")
     text = memory.text if whole else shorten(memory.text, _MEMORY)
-    if "\n" in text and (memory.kind == "note" or text.startswith("|")):
+    if "\n" in text and (memory.kind == "note" or memory.anchors or "\n`" in text):
         return f"- {', '.join(facts)}:\n{fenced(text)}"
     return f"- {', '.join(facts)}: {literal(text)}"
 

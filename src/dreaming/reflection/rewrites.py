@@ -28,11 +28,12 @@ def completed(text: str, targets: Sequence[Memory]) -> str:
     return f"{text}\n\n{missing}" if missing else text
 
 
-def _loss(text: str, memory: Memory, overturned: str) -> str:
+def _loss(text: str, memory: Memory, overturned: str, dead: str) -> str:
     if MARK in memory.text:
         return f"{memory.place} holds something redacted, which a rewrite would lose"
     had = facts(memory.text)
-    lost = lacks(overturned, lacks(text, had))
+    gone = [part.text for part in exact_parts(dead) if part.sort in ("path", "command")]
+    lost = [fact for fact in lacks(f"{overturned} {dead}", lacks(text, had)) if not any(name in fact for name in gone)]
     if len(lost) > _MAY_LOSE * len(had):
         return f"it would lose facts of {memory.place}: {excerpt(', '.join(lost), 200)}"
     words = telling(memory.text)
@@ -41,12 +42,11 @@ def _loss(text: str, memory: Memory, overturned: str) -> str:
 
 def loses(ruling: Ruling, lesson: Lesson, findings: Sequence[str]) -> str:
     """What a cited quote or a finding about the memory speaks of is what is being corrected, so that may go."""
-    quoted = [f"{item.quote} {item.context}" for item in lesson.evidence if item.session]
-    overturned = " ".join([*quoted, *findings])
+    overturned = " ".join(f"{item.quote} {item.context}" for item in lesson.evidence if item.session)
     for memory in ruling.targets:
         is_replaced_whole = ruling.op == "supersede" and (memory.kind == "rule" or memory.gist)
         if ruling.op in ("update", "merge", "supersede") and not is_replaced_whole:
-            loss = _loss(ruling.text or lesson.text, memory, overturned)
+            loss = _loss(ruling.text or lesson.text, memory, overturned, " ".join(findings))
             if loss:
                 return loss
     return ""
