@@ -26,7 +26,9 @@ def size(folder: Path) -> int:
     return sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
 
 
-def warm(machine: Machine, name: str, add: Callable[[int], object]) -> list[Row]:
+def warm(machine: Machine, name: str, add: Callable[[int], object], cold: float = 0) -> list[Row]:
+    """With the seconds of a `cold` run, the run after one new session is held against that."""
+
     def timed(*command: str) -> Callable[[], float]:
         return lambda: machine.seconds(list(command), cold=False)
 
@@ -38,12 +40,16 @@ def warm(machine: Machine, name: str, add: Callable[[int], object]) -> list[Row]
 
     share = 100 * size(machine.folder / "ledger") / size(machine.folder / "home")
     work = [timed(*BARE), timed(*DREAMING, "--help"), timed(*DREAMING, "status"), timed(*RUN), after_one]
-    bare, *times = medians(work, QUICK_ROUNDS)
-    bars = (("--help", 8), ("status", 8), ("run, nothing new", 20), ("run, one new session", 60))
+    bare, *times, one_new = medians(work, QUICK_ROUNDS)
+    bars = (("--help", 8), ("status", 8), ("run, nothing new", 20))
     rows = [
         (f"{name}: {label} ({took:.2f} s) / bare ({bare * 1000:.0f} ms)", took / bare, bar)
         for (label, bar), took in zip(bars, times, strict=True)
     ]
+    if cold:
+        rows.append((f"{name}: run, one new session ({one_new:.1f} s) / cold run", one_new / cold, 0.5))
+    else:
+        print(f"{name}: a run after one new session takes {one_new:.1f} s")
     return [*rows, (f"{name}: the ledger, in % of the transcripts", share, 5)]
 
 
@@ -61,7 +67,7 @@ def tenfold(corpus: Path, folder: Path) -> list[Row]:
     rows += [(f"Cold run ({run:.1f} s) / the same on the corpus ({small:.1f} s)", run / small, 12)]
     rows += [
         each
-        for each in warm(machine, "1.7 GB", lambda at: histories.copy(typical[at], [10 + at]))
+        for each in warm(machine, "1.7 GB", lambda at: histories.copy(typical[at], [10 + at]), run)
         if "nothing" not in each[0]
     ]
     line = {"type": "user", "message": {"content": [{"type": "tool_result", "content": "data " * 10_000_000}]}}

@@ -152,7 +152,7 @@ def test_every_public_name_exists():
 
 
 def test_the_readme_shows_the_demos_real_output(machine):
-    shown = (ROOT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    shown = (ROOT / "README.md").read_text().split("```text\n")[-1].split("```")[0]
     before = machine.snapshot()
     assert shown in machine.cli("demo").stdout
     assert (machine.snapshot(), machine.ledger.exists()) == (before, False)

@@ -11,6 +11,7 @@ from dreaming.language.clauses import clauses
 from dreaming.language.literals import exact_parts
 from dreaming.language.sentences import sentences
 from dreaming.language.similarity import telling
+from dreaming.language.terms import specific
 from dreaming.records.signals import Evidence, Signal, together
 from dreaming.records.triggers import Trigger
 
@@ -30,7 +31,12 @@ def narrowed(item: Evidence, text: str) -> Evidence:
         return item
     # Whole sentences come second, for words of the person's that look pasted.
     parts = [*(clause.text for clause in clauses(item.quote)), *sentences(item.quote)]
-    best = max(parts, key=lambda part: _shared(part, wanted) / (1 + len(part) / _SENTENCE), default="")
+    rare = specific(wanted)
+
+    def nearness(part: str) -> float:
+        return (_shared(part, wanted) + 2 * _shared(part, rare)) / (1 + len(part) / _SENTENCE)
+
+    best = max(parts, key=nearness, default="")
     return replace(item, clause=best) if _shared(best, wanted) else item
 
 

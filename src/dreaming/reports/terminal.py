@@ -58,8 +58,8 @@ def _heading(change: Change) -> str:
 
 def quote(item: Evidence, *, whole: bool) -> str:
     start = 0 if whole and len(item.quote) < 300 else max(0, item.quote.find(item.clause))
-    clause = item.clause if len(item.quote) > _ONE_LINE else ""
-    brief = clause or ("" if item.typed else item.context) or item.quote
+    from_the_clause = item.quote[start:] if len(item.quote) > _ONE_LINE else item.quote
+    brief = from_the_clause if item.typed or item.clause else item.context or item.quote
     text = f'{item.at[:10]}  "{item.quote[start:] if whole else brief}"'
     return style(wrap(text, "    ", 4 if whole else 1), dim=not whole)
 
