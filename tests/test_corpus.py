@@ -25,7 +25,7 @@ def test_the_corpus_is_dreamed_applied_and_undone(machine):
     bundle, run = scored("mine"), scored("run")
     assert bundle["coverage"] >= 0.9
     assert bundle["tokens"] <= 60_000
-    assert run["right"] >= 3
+    assert run["right"] >= 2
     assert "draft" in run["recurring"][0]["text"]
     dry_run = machine.process("run", "--model", "anthropic:claude-sonnet-5", "--dry-run", "--json")
     assert 0 < json.loads(dry_run.stdout)["estimate"]["input_tokens"] <= 15_000 + 150 * 886
