@@ -3,14 +3,13 @@
 import inspect
 import json
 import os
+import shlex
 import shutil
 import typing
-import zipfile
 from pathlib import Path
 
 import click
-import doubles
-import formats
+import freezing
 import msgspec
 from conftest import Machine
 
@@ -22,122 +21,144 @@ from dreaming.web.app import PATHS
 
 FOLDER = Path(__file__).with_name("released")
 SURFACE = FOLDER / "surface.txt"
-MADE_AT = "/tmp/released"  # A ledger holds absolute paths, which the test moves.
 READING = ("mine", "check", "review", "recall pnpm", "stats", "status", "report", "measure", "backtest", "log")
 
+# For each frozen machine: the start of its zip's name, its folder under MADE_AT, and what makes it.
+FROZEN = (
+    ("schema", "stored", freezing.with_every_store),
+    ("installed", "installed", freezing.with_everything_installed),
+)
 
-def commands(group=cli, path="dreaming"):
+
+def commands(group=cli, path="dreaming", *, hidden=False):
     for name, command in group.commands.items():
-        if not command.hidden:
+        if hidden or not command.hidden:
             yield f"{path} {name}", command
-            yield from commands(command, f"{path} {name}") if isinstance(command, click.Group) else ()
+            if isinstance(command, click.Group):
+                yield from commands(command, f"{path} {name}", hidden=hidden)
 
 
 def flags(command):
-    return [each for option in command.params for each in (*option.opts, *option.secondary_opts) if each[0] == "-"]
+    found = []
+    for option in command.params:
+        found += [name for name in (*option.opts, *option.secondary_opts) if name.startswith("-")]
+    return found
 
 
-def _fields(kind, seen):
+def _fields(kind, place, around=()):
+    """A class that is not public may be renamed, so its fields are recorded by the way that leads to them."""
     for inner in typing.get_args(kind):
-        yield from _fields(inner, seen)
-    if inspect.isclass(kind) and issubclass(kind, msgspec.Struct) and kind not in seen:
-        seen.add(kind)
-        for field in msgspec.structs.fields(kind):
-            yield f"record {kind.__name__}: {field.name}"
-            yield from _fields(field.type, seen)
+        yield from _fields(inner, place, around)
+    if not inspect.isclass(kind) or not issubclass(kind, msgspec.Struct) or kind in around:
+        return
+    if kind.__name__ in dreaming.__all__ and place != kind.__name__:
+        return
+    for field in msgspec.structs.fields(kind):
+        yield f"record {place}: {field.name}"
+        yield from _fields(field.type, f"{place}.{field.name}", (*around, kind))
 
 
 def _api():
-    seen = set()
     for name in dreaming.__all__:
         yield f"python {name}:"
-        if inspect.isfunction(found := getattr(dreaming, name)):
-            for at, each in enumerate(inspect.signature(found).parameters.values()):
-                place = "*" if each.kind is each.KEYWORD_ONLY else at
-                yield f"python {name}: {place}.{each.name}{'' if each.default is each.empty else f'={each.default!r}'}"
-            found = typing.get_type_hints(found)["return"]
-        yield from _fields(found, seen)
+        found = getattr(dreaming, name)
+        if not inspect.isfunction(found):
+            yield from _fields(found, name)
+            continue
+        for position, parameter in enumerate(inspect.signature(found).parameters.values()):
+            place = "*" if parameter.kind is parameter.KEYWORD_ONLY else position
+            default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+            yield f"python {name}: {place}.{parameter.name}{default}"
+        yield from _fields(typing.get_type_hints(found)["return"], f"{name}()")
 
 
 def _documents(machine):
-    """The keys at the top. What is under them are the records."""
+    """The keys at the top of each command's JSON. What is under them are the records."""
     machine.hears_rules(2)
-    first, second = (each.id for each in machine.run().changes)
+    first, second = [change.id for change in machine.run().changes]
     deciding = (f"deepen {first}", f"reject {first}", f"reopen {first}", f"apply {second}", f"why {second}")
-    for words in ("run", *deciding, *READING, "undo", "remember Prices", "undo nothing"):
-        yield from (f"json {words.split()[0]}: {key}" for key in machine.json(*words.split()))
+    for line in ("run", *deciding, *READING, "undo", "remember Prices", "undo nothing"):
+        words = line.split()
+        for key in machine.json(*words):
+            yield f"json {words[0]}: {key}"
+
+
+def installed_hooks(machine):
+    """The command line of each hook in the agents' settings."""
+    found = []
+    for name in (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"):
+        for line in (machine.home / name).read_text().splitlines():
+            if '"command":' in line:
+                found.append(shlex.split(json.JSONDecoder().raw_decode(line.partition('"command": ')[2])[0]))
+    return found
+
+
+def installed_job(machine):
+    """The command line of our job in the crontab."""
+    line = (machine.home / "crontab").read_text().splitlines()[-1]
+    return shlex.split(line.partition(" >")[0])[5:]
+
+
+def _installed_command_lines(machine):
+    """What agents and schedulers go on starting, whatever release is there by then."""
+    for folder in (".codex", ".gemini"):
+        (machine.home / folder).mkdir()
+    machine.write(machine.home / "crontab", "")
+    freezing.install_crontab(machine)
+    machine.json("init", "--hooks", "--schedule", "--scheduler", "cron")
+    for words in (*installed_hooks(machine), installed_job(machine)):
+        line = " ".join(words[1:]).replace(str(machine.ledger), "LEDGER")
+        yield f"installed {line}:"
 
 
 def surface(machine):
-    found = {f"{name}: {flag}" for name, command in commands() for flag in ("", *flags(command))}
-    found |= {f"setting: {key}" for key in _keys(Settings)} | {f"route: {path}" for path in PATHS.values()}
-    return {each.strip() for each in (*found, *_api(), *_documents(machine))}
+    found = set()
+    for name, command in commands(hidden=True):
+        found.add(f"{name}:")
+        found.update(f"{name}: {flag}" for flag in flags(command))
+    found.update(f"setting: {key}" for key in _keys(Settings))
+    found.update(f"route: {path}" for path in PATHS.values())
+    found.update(_api(), _documents(machine), _installed_command_lines(machine))
+    return found
 
 
 def recorded():
-    lines = (line.partition(":") for line in SURFACE.read_text().splitlines())
-    return {f"{name}: {item}".strip() for name, _, items in lines for item in items.split()} | {
-        f"{line.partition(':')[0]}:"
-        for line in SURFACE.read_text().splitlines()
-        if line.startswith(("dreaming", "python"))
-    }
+    found = set()
+    for line in SURFACE.read_text().splitlines():
+        name, _, items = line.partition(":")
+        found.update(f"{name}: {item}" for item in items.split())
+        if name.startswith(("dreaming", "python", "installed")):
+            found.add(f"{name}:")
+    return found
 
 
-def memories(machine, store):
-    return sorted(each.text for each in machine.mine(stores=[store]).memories)
+def _machine(name):
+    folder = Path(freezing.MADE_AT, name)
+    folder.mkdir()
+    return Machine(folder)
 
 
-def _stored(machine):
-    """A project for each format, with changes applied, rejected and open, and its transcripts deleted."""
-    expected, model = {}, doubles.Double(machine, "claude-cli")
-    doubles.install(model, "claude", machine.bin)
-    model.will(doubles.ECHO)
-    machine.configure("max_lessons = 10\n")
-    for make in formats.FORMATS:
-        machine.project = machine.folder / make.__name__.lower() / "shop"
-        machine.vault, machine.index = machine.project / "memory", machine.project / "memory/MEMORY.md"
-        (machine.project / ".git").mkdir(parents=True)
-        machine.days, made = 0, make(machine.at(0))
-        if make is formats.Learnings:  # In its usual place, the other projects would find it too.
-            formats.Format.__init__(made, machine, machine.folder / "rows")
-        ids = [made.put(slug, text) for slug, text in formats.SEEDS.items()]
-        before, how = memories(machine, made.name), {"stores": [made.name]}
-        machine.hears_rules(3)
-        asked = {"model": model.model} if make is formats.Vault else {}
-        first, second, third = [each.id for each in machine.run(**how, **asked).changes if each.op == "add"]
-        edit = {"op": "archive", "targets": ids[:1], "reason": "It has changed."}
-        (archive,) = (each.id for each in machine.propose(edits=[edit], **how).changes if each.op == "archive")
-        machine.apply(first, archive)
-        dreaming.reject([second], machine.options(), reason="Not here.")
-        statuses = {first: "applied", archive: "applied", second: "rejected", third: "pending"}
-        expected[str(machine.project)] = [made.name, before, memories(machine, made.name), statuses]
-    shutil.rmtree(machine.home / ".claude/projects")
-    shutil.rmtree(model.folder)
-    shutil.rmtree(machine.bin)
-    machine.write(machine.folder / "expected.json", json.dumps(expected))
+def _record_surface(machine):
+    os.environ.clear()
+    os.environ.update(machine.env)
+    os.chdir(machine.project)
+    lines = {}
+    for name, _, item in sorted(entry.partition(":") for entry in surface(machine) | recorded()):
+        lines[name] = lines.get(name, f"{name}:") + item
+    SURFACE.write_text("".join(f"{line}\n" for line in lines.values()))
 
 
 def main():
-    Path(MADE_AT).mkdir()
+    Path(freezing.MADE_AT).mkdir()
     try:
-        for name in ("surface", "stored"):
-            Path(MADE_AT, name).mkdir()
-        machine = Machine(Path(MADE_AT, "surface"))
-        stored = Machine(Path(MADE_AT, "stored"))
-        os.environ.clear()
-        os.environ.update(machine.env)
-        os.chdir(machine.project)
-        lines = {}
-        for name, _, item in sorted(each.partition(":") for each in surface(machine) | recorded()):
-            lines[name] = lines.get(name, f"{name}:") + item
-        SURFACE.write_text("".join(f"{line}\n" for line in lines.values()))
-        if not (path := FOLDER / f"schema-{len(database.MIGRATIONS)}.zip").exists():
-            _stored(stored)
-            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-                for each in sorted(stored.folder.rglob("*")):
-                    archive.write(each, each.relative_to(stored.folder))
+        machines = {folder: _machine(folder) for _, folder, _ in FROZEN}
+        _record_surface(_machine("surface"))
+        for start, folder, make in FROZEN:
+            path = FOLDER / f"{start}-{len(database.MIGRATIONS)}.zip"
+            if not path.exists():
+                freezing.pack(machines[folder], make, path)
     finally:
-        shutil.rmtree(MADE_AT)
+        shutil.rmtree(freezing.MADE_AT)
 
 
 if __name__ == "__main__":

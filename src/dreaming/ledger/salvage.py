@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
@@ -16,11 +16,11 @@ from dreaming.ledger import changes, database, journal, trail, transcripts
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson
-from dreaming.records.trail import Alarm, Record
+from dreaming.records.trail import Alarm
 
 Row = tuple[Any, ...]
 
-_RECORDS = {each.__name__: each for each in get_args(Record)}
+_RECORDS = {name: kind for kind, name in trail.STORED_NAMES.items()}
 _decode = msgspec.json.decode
 
 # What raises on a bad row. The tables that are not here are caches.

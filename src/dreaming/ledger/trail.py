@@ -1,4 +1,4 @@
-"""The audit trail's table."""
+"""The audit trail's table: one row for each thing that a run decided or noticed by itself."""
 
 import sqlite3
 from collections.abc import Collection
@@ -6,30 +6,51 @@ from typing import TypeVar
 
 import msgspec
 
-from dreaming.records.trail import Decision, Pulse, Recall, Record
+from dreaming.records.effects import Derived
+from dreaming.records.evals import Evaluation
+from dreaming.records.trail import Alarm, Anomaly, Decision, Gate, Pulse, Recall, Record, Resumption
 
 R = TypeVar("R", bound=Record)
 
+# These names are in users' ledgers. A class may be renamed, but its name here must stay.
+STORED_NAMES: dict[type[Record], str] = {
+    Alarm: "Alarm",
+    Anomaly: "Anomaly",
+    Decision: "Decision",
+    Derived: "Derived",
+    Evaluation: "Evaluation",
+    Gate: "Gate",
+    Pulse: "Pulse",
+    Recall: "Recall",
+    Resumption: "Resumption",
+}
+
 
 def add(db: sqlite3.Connection, record: Record) -> int:
-    row = (type(record).__name__, record.at, msgspec.json.encode(record))
-    return db.execute("INSERT INTO trail (kind, at, record) VALUES (?, ?, ?)", row).lastrowid or 0
+    """Append a record, and return its position in the trail."""
+    row = (STORED_NAMES[type(record)], record.at, msgspec.json.encode(record))
+    cursor = db.execute("INSERT INTO trail (kind, at, record) VALUES (?, ?, ?)", row)
+    return cursor.lastrowid or 0
 
 
 def amend(db: sqlite3.Connection, position: int, record: Record) -> None:
+    """Replace the record at a position that `add` returned."""
     db.execute("UPDATE trail SET record = ? WHERE position = ?", (msgspec.json.encode(record), position))
 
 
 def read(db: sqlite3.Connection, kind: type[R], since: str = "") -> list[R]:
-    """In the order of writing."""
-    rows = db.execute("SELECT record FROM trail WHERE kind = ? AND at >= ? ORDER BY position", (kind.__name__, since))
+    """Return the records of one kind, in the order in which they were written."""
+    query = "SELECT record FROM trail WHERE kind = ? AND at >= ? ORDER BY position"
+    rows = db.execute(query, (STORED_NAMES[kind], since))
     return [msgspec.json.decode(row[0], type=kind) for row in rows]
 
 
 def forget(db: sqlite3.Connection, before: str, changes: Collection[str]) -> None:
-    """Old runs and searches, and the decisions on these changes. The gate's results, faults and alarms stay."""
-    db.execute("DELETE FROM trail WHERE kind IN (?, ?) AND at < ?", (Pulse.__name__, Recall.__name__, before))
-    db.executemany(
-        "DELETE FROM trail WHERE kind = ? AND json_extract(CAST(record AS TEXT), '$.change') = ?",
-        ((Decision.__name__, name) for name in changes),
-    )
+    """Delete old runs and searches, and the decisions on these changes. Gate results, faults and alarms stay."""
+    for kind in (Pulse, Recall):
+        db.execute("DELETE FROM trail WHERE kind = ? AND at < ?", (STORED_NAMES[kind], before))
+    for change_id in changes:
+        db.execute(
+            "DELETE FROM trail WHERE kind = ? AND json_extract(CAST(record AS TEXT), '$.change') = ?",
+            (STORED_NAMES[Decision], change_id),
+        )
