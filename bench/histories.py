@@ -9,8 +9,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from dreaming.language.vocabulary import vocabulary
-from dreaming.transcripts.claude_code.invented import Transcript
+from dreaming.text.vocabulary import vocabulary
+from dreaming.transcripts.synthetic import Transcript
 
 _ID, _WORD = "\x01", "\x02"  # Each copy puts its own digits and letters here.
 _IDS = re.compile(r"\b[0-9a-f]{2}(?=[0-9a-f]{6}-[0-9a-f]{4}-)|(?<=\btoolu_)\w\w|(?<=\bmsg_)\w\w")

@@ -15,29 +15,29 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import agents
-import formats
-from conftest import RULES, Machine
 from msgspec.structs import replace
+from support import agents, formats
+from support.machine import RULES, Machine
 
 import dreaming
-from dreaming import keys, settings
+from dreaming import settings
 from dreaming.evals import loading
 from dreaming.files import Draft, decode
 from dreaming.hosts import jsonc
-from dreaming.intake import reading
-from dreaming.language import clauses, display, literals, prose, redaction
-from dreaming.mining import commands, trace
+from dreaming.mining import trace
+from dreaming.pipeline import secrets
+from dreaming.pipeline.ingest import read_files
+from dreaming.pipeline.workspace import open_workspace
 from dreaming.planning.drafting import named, render
 from dreaming.records.changes import Change
 from dreaming.records.evals import EvalSettings
 from dreaming.records.events import Cursor
 from dreaming.records.triggers import Trigger
-from dreaming.reflection import answers
-from dreaming.stores.formats import open_store
-from dreaming.transcripts import agents as readers
+from dreaming.reflection.llm import answers
+from dreaming.stores.registry import open_store
+from dreaming.text import clauses, display, literals, prose, redaction, shell
 from dreaming.transcripts import projects
-from dreaming.workspace import open_workspace
+from dreaming.transcripts import registry as readers
 
 STEPS = (("says", RULES[0]), ("runs", "cat a.yml", "cat: a.yml: No such file or directory", 1), ("injects", "<a>b</a>"))
 # What people and editors put into files, and what each format gives a meaning.
@@ -72,7 +72,7 @@ def stores(machine, make):
     machine.run(stores=[made.name])
     machine.apply()
     with open_workspace(machine.options(), writing=False) as space:
-        site = space.site(space.project)
+        site = space.location(space.project)
     open_store(made.name).load(draft := Draft(), site)
     kinds = {}
     for name, data in draft._files.items():
@@ -87,7 +87,9 @@ def a_transcript(session, path, data):
     path.write_bytes(data)
     with suppress(OSError):
         readers.peek(str(session))
-    assert isinstance(reading.read(reading.Job(str(session), len(data), Cursor(), None)), reading.Job | str)
+    assert isinstance(
+        read_files.read(read_files.ReadJob(str(session), len(data), Cursor(), None)), read_files.ReadJob | str
+    )
 
 
 def transcripts(machine, make):
@@ -106,8 +108,8 @@ def a_message(data):
     text = redaction.redact(decode(data))
     clauses.clauses(prose.own_words(text))
     literals.exact_parts(text)
-    commands.prefix(text[: trace.TARGET])
-    assert "\x1b" not in display.safe(display.fenced(display.tamed(display.literal(text))))
+    shell.prefix(text[: trace.TARGET])
+    assert "\x1b" not in display.escape_controls(display.fenced(display.sanitize(display.literal(text))))
 
 
 def some_jsonc(data):
@@ -157,7 +159,7 @@ def others(machine):
             b'stores = ["vault:a"]\n',
             lambda: settings.load(root / "none", root, space.options),
         ),
-        "keys": (keys.secrets_file(space), b'# Mine\nexport A_KEY="b"\n', lambda: keys.secrets(space)),
+        "keys": (secrets.secrets_file(space), b'# Mine\nexport A_KEY="b"\n', lambda: secrets.secrets(space)),
         "git": (
             root / ".git/config",
             b'[remote "origin"]\n\turl = a@b.c:d/e.git\n',

@@ -9,9 +9,9 @@ import typing
 from pathlib import Path
 
 import click
-import freezing
 import msgspec
-from conftest import Machine
+from support import freezing
+from support.machine import Machine
 
 import dreaming
 from dreaming.cli.main import cli

@@ -5,14 +5,14 @@ from contextlib import suppress
 from itertools import count
 from random import Random
 
-import agents
 import fuzzing
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support import agents
 
 import dreaming
-from dreaming.transcripts import codex, documents
+from dreaming.transcripts.readers import codex, documents
 
 PIECES = (
     'use|never|always|not|pnpm|npm|before you|from now on|,|.|:|?|`|```|"|(|\n|\r|and|test|/|--x|é|😀|\0|@a.md|<!--|-|#'

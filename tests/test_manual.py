@@ -4,9 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
-import doubles
 import pytest
 import releasing
+from support import doubles
 
 import dreaming
 from dreaming import files
@@ -14,8 +14,8 @@ from dreaming.cli.main import cli
 from dreaming.evals import loading
 from dreaming.records.evals import EvalSettings
 from dreaming.settings import Settings, _keys
-from dreaming.stores import frontmatter
-from dreaming.transcripts import documents, reader
+from dreaming.stores.editing import frontmatter
+from dreaming.transcripts.readers import documents, line_logs
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -103,7 +103,7 @@ def test_the_defaults_and_limits_are_the_codes():
             if key in Settings.__struct_fields__ and key != "mode":
                 found, stated = getattr(Settings(), key), files.parse_toml(f"a = {value}".encode())["a"]
                 assert (list(found) if isinstance(found, tuple) else found) == stated, key
-    sizes = (f"{each >> 20} MB" for each in (files.MAX_BYTES, files.MAX_TOML, reader.MAX_LINE))
+    sizes = (f"{each >> 20} MB" for each in (files.MAX_BYTES, files.MAX_TOML, line_logs.MAX_LINE))
     for limit in (*sizes, f"{documents.MAX_SESSION >> 30} GB", f"{frontmatter.MAX_YAML:,}", f"{files.MAX_DOTS} dots"):
         assert f" {limit}" in PAGES["docs/troubleshooting.md"]
 

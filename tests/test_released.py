@@ -9,13 +9,13 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
-import freezing
 import pytest
 import releasing
+from support import freezing
 
 import dreaming
 from dreaming.ledger import database, trail
-from dreaming.records.places import name_for
+from dreaming.records.hook_files import name_for
 from dreaming.records.signals import short_id
 
 STORED = sorted(releasing.FOLDER.glob("schema-*.zip"))

@@ -30,4 +30,4 @@ jobs:
         run: mypy
       # The suite's stand-in programs, links and modes need POSIX, so Windows gets only the steps above.
       - if: runner.os == 'macOS'
-        run: pytest --numprocesses 2 --ignore tests/test_browser.py
+        run: pytest --numprocesses 2 --ignore tests/web/test_browser.py

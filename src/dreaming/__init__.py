@@ -6,24 +6,24 @@ Only the names in `__all__` are public. Each is imported when it is first used, 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 
 if TYPE_CHECKING:
-    from dreaming.audit import check, ignore
-    from dreaming.converting import convert
-    from dreaming.counting import stats
-    from dreaming.decisions import apply, deepen, edit, pending, reject, reopen, undo
-    from dreaming.dream import propose, run
-    from dreaming.effects import backtest, verdicts
+    from dreaming.api.check import check, ignore
+    from dreaming.api.convert import convert
+    from dreaming.api.decide import apply, deepen, edit, pending, reject, reopen, undo
+    from dreaming.api.history import log, why
+    from dreaming.api.measure import backtest, verdicts
+    from dreaming.api.mine import mine
+    from dreaming.api.recall import recall
+    from dreaming.api.remember import forget, remember
+    from dreaming.api.stats import stats
+    from dreaming.api.status import report, status
     from dreaming.errors import BusyError, DreamingError, IncompleteError
-    from dreaming.evidence import mine
-    from dreaming.provenance import log, why
-    from dreaming.recalling import recall
+    from dreaming.pipeline.dream import propose, run
     from dreaming.records.changes import Change, Entry, Explanation, Run
     from dreaming.records.findings import Audit, Finding
     from dreaming.records.health import Health, Report
     from dreaming.records.memories import Memory
     from dreaming.records.signals import Bundle, Evidence, Signal
-    from dreaming.reporting import report, status
     from dreaming.settings import Options
-    from dreaming.telling import forget, remember
 
 __all__ = [
     "Audit",
@@ -68,23 +68,23 @@ __all__ = [
 ]
 
 _HOMES = {
-    "audit": ("check", "ignore"),
-    "converting": ("convert",),
-    "counting": ("stats",),
-    "recalling": ("recall",),
-    "decisions": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
-    "dream": ("propose", "run"),
-    "effects": ("backtest", "verdicts"),
-    "evidence": ("mine",),
+    "api.check": ("check", "ignore"),
+    "api.convert": ("convert",),
+    "api.stats": ("stats",),
+    "api.recall": ("recall",),
+    "api.decide": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
+    "pipeline.dream": ("propose", "run"),
+    "api.measure": ("backtest", "verdicts"),
+    "api.mine": ("mine",),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),
-    "provenance": ("log", "why"),
+    "api.history": ("log", "why"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),
     "records.findings": ("Audit", "Finding"),
     "records.health": ("Health", "Report"),
-    "reporting": ("report", "status"),
+    "api.status": ("report", "status"),
     "records.memories": ("Memory",),
     "records.signals": ("Bundle", "Evidence", "Signal"),
-    "telling": ("forget", "remember"),
+    "api.remember": ("forget", "remember"),
     "settings": ("Options",),
 }
 

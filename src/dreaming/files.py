@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.errors import DreamingError
-from dreaming.records.changes import Edit
+from dreaming.records.changes import FileEdit
 
 MAX_BYTES = 16 * 2**20
 MAX_TOML, MAX_DOTS = 2**20, 500
@@ -89,7 +89,7 @@ class Draft:
     def __init__(self, start: Mapping[str, bytes | None] | None = None) -> None:
         self._files = dict(start or {})
         self._drafted = set(self._files)
-        self._edits: dict[str, Edit] = {}
+        self._edits: dict[str, FileEdit] = {}
 
     def read(self, path: Path) -> bytes | None:
         name = real(path)
@@ -128,14 +128,14 @@ class Draft:
         """`how` are further fields of the edit."""
         name = real(path)
         before = self._edits[name].before if name in self._edits else self.read(path)
-        self._edits[name] = Edit(name, before, data, **how)
+        self._edits[name] = FileEdit(name, before, data, **how)
         self._files[name] = data
         self._drafted.add(name)
 
     def copy(self, source: Path, target: Path) -> None:
         self.write(target, self.read(source), mode=stat.S_IMODE(source.stat().st_mode) if source.exists() else None)
 
-    def take_edits(self) -> tuple[Edit, ...]:
+    def take_edits(self) -> tuple[FileEdit, ...]:
         """The edits since the last call. Later ones build on them."""
         edits, self._edits = self._edits, {}
         return tuple(edit for edit in edits.values() if edit.before != edit.after)

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import parse_toml, read_bytes, real
-from dreaming.records.autonomy import Mode, Rules
-from dreaming.records.calls import Caps, Profile
+from dreaming.records.auto_settings import AutoSettings, Mode
+from dreaming.records.calls import Caps, ModelProfile
 from dreaming.records.evals import EvalSettings
 
 PROJECT_FILE = ".dreaming.toml"
@@ -51,12 +51,12 @@ class Settings(Struct, frozen=True):
     transcripts: tuple[str, ...] = ()  # In place of the agents' own folders.
     model: str = "local"
     reduce_model: str = ""  # Holds the lessons against memory. The same model, unless given.
-    models: dict[str, Profile] = {}  # By the name that --model takes, or the part before its colon.
+    models: dict[str, ModelProfile] = {}  # By the name that --model takes, or the part before its colon.
     caps: Caps = Caps()
     episodes: bool = False  # Whole stretches of sessions are evidence too.
     fetch_hosts: tuple[str, ...] = ()  # From which a page that a model names may be read.
     mode: str = ""  # `propose`, unless a store's own setting says otherwise.
-    auto: Rules = Rules()
+    auto: AutoSettings = AutoSettings()
     eval: EvalSettings = EvalSettings()
     budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens of evidence in one request.
     max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.

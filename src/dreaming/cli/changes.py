@@ -121,7 +121,7 @@ def why(console: Console, query: tuple[str, ...]) -> None:
 def demo(web: bool, no_browser: bool) -> None:
     """Dream on an invented history, in a temporary folder."""
     from dreaming.cli import review
-    from dreaming.demo import tour
+    from dreaming.cli.demo import tour
 
     try:
         if web:

@@ -23,7 +23,7 @@ def check(
 ) -> None:
     """Find what is wrong in existing memory. Writes none, calls no model, and exits 1 on findings."""
     from dreaming.records.findings import complaints
-    from dreaming.reports import audit
+    from dreaming.reports import findings
 
     for ids, undo in ((ignore, False), (unignore, True)):
         if ids:
@@ -32,7 +32,7 @@ def check(
     workspace = os.environ.get("GITHUB_WORKSPACE") or os.getcwd()
     console.show(
         result,
-        audit.github(result, workspace) if style == "github" else audit.text(result, verbose=verbose),
+        findings.github(result, workspace) if style == "github" else findings.text(result, verbose=verbose),
         result.warnings,
     )
     if style == "text" and result.findings:

@@ -73,9 +73,9 @@ class Console:
 
     def close(self, advice: str) -> None:
         if not self.as_json:
-            from dreaming.language.display import safe
+            from dreaming.text.display import escape_controls
 
-            echo([safe(advice)])
+            echo([escape_controls(advice)])
 
 
 def echo(lines: Iterable[str]) -> None:
@@ -84,9 +84,9 @@ def echo(lines: Iterable[str]) -> None:
 
 
 def complain(label: str, message: str) -> None:
-    from dreaming.language.display import safe
+    from dreaming.text.display import escape_controls
 
-    click.echo(f"{label}: {safe(message)}" if label else safe(message), err=True)
+    click.echo(f"{label}: {escape_controls(message)}" if label else escape_controls(message), err=True)
 
 
 def _progress(done: int, total: int) -> None:

@@ -80,7 +80,7 @@ def run(console: Console, dry_run: bool) -> None:
 @common
 def night(console: Console, job: str | None) -> None:
     """What the schedule starts: a run over all projects, and then the reports."""
-    from dreaming.hosts import night
+    from dreaming.hosts.schedule import night
 
     _dream(console, lambda: night.run(console.options, job))
 
@@ -105,7 +105,7 @@ def propose(console: Console, file: str) -> None:
 @common
 def mine(console: Console, part: int, schema: bool) -> None:
     """Print what you typed, with the current memories, for your agent to draw lessons from."""
-    from dreaming import evidence
+    from dreaming.api import mine as evidence
     from dreaming.reports import bundle
 
     if schema:

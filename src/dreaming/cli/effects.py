@@ -15,10 +15,10 @@ from dreaming.cli.console import GATE_EXITS, Console, common, complain
 @common
 def measure(console: Console, everything: bool, derive: bool) -> None:
     """Compare how often each rule failed before and after the agent could see it."""
-    from dreaming.reports import effects
+    from dreaming.reports import verdicts
 
     found = dreaming.verdicts(console.options, derive=derive)
-    console.show(found, effects.measurement(found, everything=everything), found.warnings)
+    console.show(found, verdicts.measurement(found, everything=everything), found.warnings)
     if found.counts.keys() & {"ineffective", "avoided"}:
         console.close(f"{console.command('run')} proposes what these verdicts call for.")
     if found.incomplete:
@@ -30,10 +30,10 @@ def measure(console: Console, everything: bool, derive: bool) -> None:
 @common
 def backtest(console: Console) -> None:
     """Replay the history night by night, and count the repeats that a lesson would have been waiting for."""
-    from dreaming.reports import effects
+    from dreaming.reports import verdicts
 
     found = dreaming.backtest(console.options)
-    console.show(found, effects.backtest(found), found.warnings)
+    console.show(found, verdicts.backtest(found), found.warnings)
 
 
 @click.command("eval")
@@ -56,7 +56,7 @@ def evaluate(console: Console, gate: bool, **given: Any) -> None:
         state = suite.gate(console.options, stand_in=given["stand_in"])
         Console(console.options, as_json=True).show(state, ())
         sys.exit(GATE_EXITS[state.gate])
-    found = suite.evaluate(console.options, suite.Order(**given))
+    found = suite.evaluate(console.options, suite.EvalRequest(**given))
     console.show(found, evals.evaluation(found))
     if found.ended in ("harness_broken", "budget_abort"):
         complain("Error" if found.ended == "harness_broken" else "Paused", found.detail)

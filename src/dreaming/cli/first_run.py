@@ -8,16 +8,16 @@ import click
 from dreaming.cli.console import Console, echo
 
 if TYPE_CHECKING:
-    from dreaming.hosts.model_choice import Candidate
+    from dreaming.hosts.model_choice import ModelOffer
 
 
 def _is_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def _explanation(candidate: "Candidate") -> list[str]:
-    from dreaming.language.display import count
+def _explanation(candidate: "ModelOffer") -> list[str]:
     from dreaming.reports.terminal import wrap
+    from dreaming.text.display import count
 
     estimate = candidate.estimate
     cost = f"{count(estimate.calls, 'call')} and about {estimate.input_tokens:,} input tokens: ${estimate.usd:.2f}"

@@ -52,9 +52,11 @@ def gather(
     console: Console, days: int, force_days: bool, max_sessions: int, per_session_chars: int, out: str | None
 ) -> None:
     """Write the vault and the sessions since its last dream into one file, as devground does."""
-    from dreaming import handouts
+    from dreaming.api import vault_files
 
-    found = handouts.gather(console.options, handouts.Window(days, force_days, max_sessions, per_session_chars), out)
+    found = vault_files.gather(
+        console.options, vault_files.Window(days, force_days, max_sessions, per_session_chars), out
+    )
     Console(console.options, as_json=True).show(found, (), found.warnings)
 
 

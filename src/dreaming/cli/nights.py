@@ -10,7 +10,7 @@ import dreaming
 from dreaming.cli.console import GATE_EXITS, Console, common
 
 if TYPE_CHECKING:
-    from dreaming.overseeing import Ruled
+    from dreaming.api.auto import DecidedChanges
 
 
 @click.command()
@@ -56,7 +56,7 @@ def auto() -> None:
     """Look into the policy of auto mode, or overrule it."""
 
 
-def _show(console: Console, found: "Ruled", closing: str) -> None:
+def _show(console: Console, found: "DecidedChanges", closing: str) -> None:
     from dreaming.reports import nights
 
     console.show(found._asdict(), nights.decisions(*found))
@@ -67,7 +67,7 @@ def _show(console: Console, found: "Ruled", closing: str) -> None:
 @common
 def explain(console: Console) -> None:
     """Show what auto would do with each open change, and each term of its score."""
-    from dreaming import overseeing
+    from dreaming.api import auto as overseeing
 
     _show(console, overseeing.explain(console.options), "This was a dry run: nothing was done.")
 
@@ -77,11 +77,11 @@ def explain(console: Console) -> None:
 @common
 def gate(console: Console, again: bool) -> None:
     """Run the planted self-check through the configured model."""
-    from dreaming import overseeing
-    from dreaming.language.display import safe
+    from dreaming.api import auto as overseeing
+    from dreaming.text.display import escape_controls
 
     found = overseeing.check_gate(console.options, again=again)
-    console.show(found, [safe(f"The gate is {found.state}. {found.detail}".strip())])
+    console.show(found, [escape_controls(f"The gate is {found.state}. {found.detail}".strip())])
     sys.exit(GATE_EXITS[found.state])
 
 
@@ -89,7 +89,7 @@ def gate(console: Console, again: bool) -> None:
 @common
 def resume(console: Console) -> None:
     """End the breaker's suspension now."""
-    from dreaming import overseeing
+    from dreaming.api import auto as overseeing
 
     was = overseeing.resume(console.options)
     said = "Resumed. The next run may write again." if was.since else "The breaker is not suspended."
@@ -101,7 +101,7 @@ def resume(console: Console) -> None:
 @common
 def revert(console: Console, run: str) -> None:
     """Take back all that a run let through, and count it toward the breaker."""
-    from dreaming import overseeing
+    from dreaming.api import auto as overseeing
 
     _show(console, overseeing.revert(run, console.options), 'Taken back. "dreaming apply ID" brings one back.')
 
@@ -111,7 +111,7 @@ def revert(console: Console, run: str) -> None:
 @common
 def close_backlog(console: Console, apply: bool) -> None:
     """Discard every open change."""
-    from dreaming import overseeing
+    from dreaming.api import auto as overseeing
 
     done, dry = "Discarded. Each comes back only with new evidence.", "This was a dry run. --apply discards them."
     _show(console, overseeing.close_backlog(console.options, apply=apply), done if apply else dry)

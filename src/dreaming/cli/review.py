@@ -6,9 +6,9 @@ import click
 
 import dreaming
 from dreaming.cli.console import Console, complain, echo
-from dreaming.language.display import count
 from dreaming.records.changes import Change
 from dreaming.reports import terminal
+from dreaming.text.display import count
 
 _ANSWERS = ("accept", "edit", "reject", "deepen", "skip", "quit")
 _QUOTES = 3
@@ -42,9 +42,9 @@ def _decide(change: Change, console: Console) -> str:
 
 
 def save(console: Console) -> None:
-    from dreaming import handouts
+    from dreaming.api import vault_files
 
-    path = handouts.save_proposal(console.options)
+    path = vault_files.save_proposal(console.options)
     console.show({"file": path and str(path)}, [terminal.at_home(str(path))] if path else [])
     approve = (
         f"{console.command('apply 1 3')} approves rows 1 and 3, and {console.command('reject 2')} turns row 2 down."

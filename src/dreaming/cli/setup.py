@@ -16,8 +16,8 @@ def _interview(console: Console, at: str) -> tuple[bool | None, bool]:
     """Sets the model and the mode among the options, and returns the answers on hooks and the schedule."""
     from msgspec.structs import replace
 
-    from dreaming.hosts import setting_up
-    from dreaming.hosts.wiring import NAMES
+    from dreaming.hosts import init as setting_up
+    from dreaming.hosts.hook_install import NAMES
     from dreaming.planning.drafting import diff
     from dreaming.reports import terminal
 
@@ -51,7 +51,8 @@ def init(
     console: Console, hooks: bool | None, schedule: bool | None, yes: bool, at: str, scheduler: "Scheduler | None"
 ) -> None:
     """Choose a model and a mode, and set up hooks and a nightly job. Given any of those options, it asks nothing."""
-    from dreaming.hosts import scheduling, setting_up
+    from dreaming.hosts import init as setting_up
+    from dreaming.hosts.schedule import install
     from dreaming.reports.terminal import at_home
 
     if console.options.stores or console.options.transcripts or console.options.since:
@@ -63,7 +64,7 @@ def init(
     else:
         hooks, schedule = _interview(console, at)
     setting_up.set_up(console.options, hooks=hooks, write=False)  # So that a bad answer installs nothing.
-    job = scheduling.install(console.options, at, scheduler) if schedule else scheduling.Installed(None)
+    job = install.install(console.options, at, scheduler) if schedule else install.Installed(None)
     edits, warnings = setting_up.set_up(console.options, hooks=hooks, write=True)
     lines = [f"Wrote {at_home(each.path)}" for each in edits]
     lines += [
@@ -86,11 +87,12 @@ def uninstall(console: Console) -> None:
     """Remove our hooks and the nightly job. Memory, the ledger and config.toml stay."""
     from msgspec.structs import replace
 
-    from dreaming.hosts import scheduling, setting_up
+    from dreaming.hosts import init as setting_up
+    from dreaming.hosts.schedule import install
     from dreaming.reports.terminal import at_home
 
     edits, warnings = setting_up.set_up(replace(console.options, model=None, mode=None), hooks=False, write=True)
-    schedule = scheduling.uninstall(console.options).schedule
+    schedule = install.uninstall(console.options).schedule
     lines = [f"Removed our hooks from {at_home(each.path)}" for each in edits]
     lines += [f"Removed the job from {schedule.scheduler}."] if schedule else []
     done = {"files": [each.path for each in edits], "schedule": schedule, "warnings": warnings}
@@ -109,7 +111,7 @@ def hook(words: tuple[str, ...]) -> None:
 @click.command(hidden=True)
 @common
 def catch_up(console: Console) -> None:
-    from dreaming.hosts import setting_up
+    from dreaming.hosts import init as setting_up
 
     setting_up.catch_up(console.options)
 
@@ -120,6 +122,6 @@ def mcp(console: Console) -> None:
     """Serve recall, the bundle, propose, the open changes, why and status to an agent, over stdio."""
     if not find_spec("mcp"):
         raise dreaming.DreamingError('The MCP server needs an extra. Install "dreaming[mcp]".')
-    from dreaming.hosts.server import serve
+    from dreaming.hosts.mcp import serve
 
     serve(console.options)

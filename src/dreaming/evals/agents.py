@@ -9,16 +9,16 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming import keys
 from dreaming.errors import DreamingError
 from dreaming.evals.loading import MEMORY_FILES
 from dreaming.files import expand
-from dreaming.language.redaction import redact
-from dreaming.models import claude_cli, codex_cli, program
+from dreaming.models.backends import claude_cli, codex_cli, program
 from dreaming.models.model import Setup
-from dreaming.records.calls import Profile, Reply
+from dreaming.pipeline import secrets
+from dreaming.pipeline.workspace import Workspace
+from dreaming.records.calls import ModelProfile, Reply
 from dreaming.records.evals import EvalSettings
-from dreaming.workspace import Workspace
+from dreaming.text.redaction import redact
 
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _SYSTEM = "LANG LC_ALL SYSTEMROOT PATHEXT HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE NODE_EXTRA_CA_CERTS"
@@ -34,7 +34,7 @@ _CLAUDE = (
 _CODEX = "exec --json --ephemeral --skip-git-repo-check --sandbox workspace-write"
 
 
-class Agent(Struct, frozen=True):
+class AgentCommand(Struct, frozen=True):
     kind: str  # "claude", "codex", or empty for any other command.
     command: tuple[str, ...]
     variables: dict[str, str]
@@ -92,7 +92,7 @@ def _variables(kind: str, rules: EvalSettings, environ: Mapping[str, str], home:
     found = {name: environ[name] for name in names if environ.get(name)}
     token = environ.get(_TOKEN, "") if kind == "claude" else ""
     if kind == "claude" and not token and rules.token_file:
-        token = keys.private(expand(rules.token_file, home)).strip()
+        token = secrets.private(expand(rules.token_file, home)).strip()
         if not token or not token.isprintable():
             raise DreamingError(f'{rules.token_file} holds no token. Nothing was run. "claude setup-token" makes one.')
     if token:  # A key would outrank it.
@@ -118,11 +118,11 @@ def _custom(line: str, setup: Setup) -> list[str]:
     return [path, *(os.path.abspath(word) if os.path.isfile(word) else word for word in rest)]
 
 
-def resolve(name: str, rules: EvalSettings, space: Workspace) -> Agent:
+def resolve(name: str, rules: EvalSettings, space: Workspace) -> AgentCommand:
     """Before any task runs. FileNotFoundError says what is missing."""
-    environ = keys.secrets(space) | dict(space.environ)
+    environ = secrets.secrets(space) | dict(space.environ)
     kind, _, model = name.partition(":") if is_known(name) else ("", "", "")
-    setup = Setup(model, space.settings(None).models.get(f"{kind}-cli", Profile()), environ, space.home)
+    setup = Setup(model, space.settings(None).models.get(f"{kind}-cli", ModelProfile()), environ, space.home)
     variables = _variables(kind, rules, environ, space.home)
     if not kind:
         command = _custom(name, setup)
@@ -132,4 +132,6 @@ def resolve(name: str, rules: EvalSettings, space: Workspace) -> Agent:
         command = [path, *_CLAUDE.split(), "--max-budget-usd", f"{rules.session_cap:g}", f"--model={model or 'sonnet'}"]
     else:
         command = [path, *_CODEX.split(), *[f"--model={model}"] * bool(model), "-"]
-    return Agent(kind, tuple(command), variables | {"PATH": program.search_path(command[0], environ)}, rules.timeout)
+    return AgentCommand(
+        kind, tuple(command), variables | {"PATH": program.search_path(command[0], environ)}, rules.timeout
+    )

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from dreaming.evals.loading import MEMORY_FILES
 from dreaming.files import Draft, decode
-from dreaming.records.evals import Check
-from dreaming.records.firing import compiled
+from dreaming.records.evals import TaskCheck
+from dreaming.records.trigger_matching import compiled
 
 _LARGEST = 2**20  # Bytes that are read of one file.
 _NOT_WORK = re.compile(r"(?:^|/)(?:__pycache__|node_modules|\.venv|\.claude|\.codex|\.gemini)/")
@@ -25,7 +25,7 @@ def snapshot(folder: Path) -> dict[str, str]:
     return found
 
 
-def passes(check: Check, files: Mapping[str, str]) -> bool:
+def passes(check: TaskCheck, files: Mapping[str, str]) -> bool:
     """A check on a file that is not there fails."""
     texts = [text for name, text in files.items() if fnmatchcase(name, check.path.removeprefix("./"))]
     if check.kind in ("file_exists", "glob_empty"):

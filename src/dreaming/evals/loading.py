@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, expand, parse_toml, read_bytes
 from dreaming.records.evals import EvalSettings, Task
-from dreaming.records.firing import compiled
+from dreaming.records.trigger_matching import compiled
 
 MEMORY_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 

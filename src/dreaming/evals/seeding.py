@@ -7,26 +7,27 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dreaming import dream
 from dreaming.files import Draft, decode
-from dreaming.intake.gather import gather
 from dreaming.ledger import lessons
-from dreaming.measure.watches import asks
-from dreaming.mining.signals import mine_signals
+from dreaming.measure.detectors import asks
+from dreaming.mining.registry import mine_signals
+from dreaming.pipeline import dream
+from dreaming.pipeline.auto.self_test import sandbox
+from dreaming.pipeline.ingest.sessions import gather
+from dreaming.pipeline.workspace import Workspace
 from dreaming.planning import decay
 from dreaming.planning.drafting import render
 from dreaming.records.calls import Failure
 from dreaming.records.changes import Run
-from dreaming.records.evals import Moment, Task
+from dreaming.records.evals import ScriptedTurn, Task
 from dreaming.records.events import stamp
-from dreaming.reflection.local import reflect
-from dreaming.stores import instructions, markdown
-from dreaming.transcripts.claude_code.invented import Transcript
+from dreaming.reflection.local.lessons import reflect
+from dreaming.stores.editing import markdown
+from dreaming.stores.formats import instructions
 from dreaming.transcripts.projects import identify
-from dreaming.unattended.gate import sandbox
-from dreaming.workspace import Workspace
+from dreaming.transcripts.synthetic import Transcript
 
-Sessions = Sequence[Sequence[Moment]]
+Sessions = Sequence[Sequence[ScriptedTurn]]
 
 _START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -90,7 +91,7 @@ def _dreamed(
             own,
             payer,
         ):
-            result, (material,) = dream.rehearsal(name)(own, payer), gather(own)
+            result, (material,) = dream.sandbox_runner(name)(own, payer), gather(own)
             signals, is_local = mine_signals(material.sessions), own.settings(None).model == "local"
             drawn = reflect(signals) if is_local else lessons.shelf(own.db, material.project)
         draft, applied = Draft(), [each for each in result.changes if each.is_open and each.sessions]
@@ -104,7 +105,7 @@ def _dreamed(
 def _live(space: Workspace, root: str) -> tuple[str, list[str]]:
     project = identify(root, space.home)
     context = space.context(project)
-    rules = {name: each.customs.decay for name, each in context.by_name.items()}
+    rules = {name: each.store_settings.decay for name, each in context.by_name.items()}
     return project.root, [asks(each) for each in context.in_view if decay.is_live(each, rules[each.store], space.now)]
 
 

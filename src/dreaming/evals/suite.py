@@ -8,22 +8,22 @@ from msgspec.structs import replace
 
 from dreaming.errors import BusyError, DreamingError
 from dreaming.evals import agents, loading
-from dreaming.evals.trials import Bench, OverBudgetError
-from dreaming.ledger import calls, state, trail
+from dreaming.evals.trials import OverBudgetError, TrialRunner
+from dreaming.ledger import calls, side_files, trail
 from dreaming.models import spending
-from dreaming.models.catalogue import open_model
+from dreaming.models.registry import open_model
+from dreaming.pipeline.auto import eval_history, run_log
+from dreaming.pipeline.workspace import Workspace, open_workspace
 from dreaming.records.calls import Estimate
-from dreaming.records.evals import EvalGate, Evaluation, Row, Task
+from dreaming.records.evals import EvalGate, Evaluation, Task, TaskResult
 from dreaming.records.times import nights_between
 from dreaming.settings import Options
-from dreaming.unattended import evaluated, pulse
-from dreaming.workspace import Workspace, open_workspace
 
 _SMOKE_RUNS, _FULL_RUNS = 3, 5
 _DREAM, _GRADE = (2, 2500, 800), (1, 1200, 50)  # Calls to a model, with the tokens in and out of each.
 
 
-class Order(Struct, frozen=True):
+class EvalRequest(Struct, frozen=True):
     """What `dreaming eval` was asked for."""
 
     agent: str | None = None
@@ -36,7 +36,7 @@ class Order(Struct, frozen=True):
     dry_run: bool = False
 
 
-def _chosen(space: Workspace, order: Order) -> list[Task]:
+def _chosen(space: Workspace, order: EvalRequest) -> list[Task]:
     found = loading.tasks(space.settings(None).eval, order.tasks, space.home, space.user_file.parent)
     if unknown := set(order.only) - {each.id for each in found}:
         known = ", ".join(each.id for each in found)
@@ -73,8 +73,8 @@ def _afford(space: Workspace, estimate: Estimate) -> None:
             raise BusyError(f"Nothing was run. The estimate is ${estimate.usd:.2f}, and ${max(0, room):.2f} is {name}.")
 
 
-def _carry_out(space: Workspace, head: Evaluation, bench: Bench, tasks: Sequence[Task]) -> Evaluation:
-    rows: list[Row] = []
+def _carry_out(space: Workspace, head: Evaluation, bench: TrialRunner, tasks: Sequence[Task]) -> Evaluation:
+    rows: list[TaskResult] = []
     try:
         for task in tasks:
             rows.append(bench.row(task))
@@ -91,13 +91,13 @@ def _carry_out(space: Workspace, head: Evaluation, bench: Bench, tasks: Sequence
 
 
 def _keep(space: Workspace, found: Evaluation) -> Evaluation:
-    state.save(Path(found.folder, "results.json"), found)
+    side_files.save(Path(found.folder, "results.json"), found)
     trail.add(space.db, found)
-    pulse.publish(space)
+    run_log.publish(space)
     return found
 
 
-def evaluate(options: Options, order: Order) -> Evaluation:
+def evaluate(options: Options, order: EvalRequest) -> Evaluation:
     """It takes minutes and writes no memory, so it does not hold the lock."""
     with open_workspace(options, writing=False) as space:
         settings, name = space.settings(None), space.new_id("eval")
@@ -131,12 +131,12 @@ def evaluate(options: Options, order: Order) -> Evaluation:
             space.options.notify(head.forecast)
         _afford(space, estimate)
         head = replace(head, folder=str(folder))
-        return _keep(space, _carry_out(space, head, Bench(space, head, found, runs), tasks))
+        return _keep(space, _carry_out(space, head, TrialRunner(space, head, found, runs), tasks))
 
 
 def gate(options: Options, *, stand_in: bool) -> EvalGate:
     with open_workspace(options, writing=False) as space:
-        return evaluated.gate(space, stand_in=stand_in)
+        return eval_history.gate(space, stand_in=stand_in)
 
 
 def refresh(options: Options) -> None:
@@ -144,12 +144,12 @@ def refresh(options: Options) -> None:
     with open_workspace(options, writing=False) as space:
         rules, tried = (
             space.settings(None).eval,
-            [each for each in evaluated.history(space) if each.usd or each.ended == "done"],
+            [each for each in eval_history.history(space) if each.usd or each.ended == "done"],
         )
         if tried and 0 <= nights_between(tried[-1].at, space.now) < rules.refresh_days:
             return
     try:
-        evaluate(options, Order(max_usd=rules.refresh_cap))
+        evaluate(options, EvalRequest(max_usd=rules.refresh_cap))
     except DreamingError as error:
         with open_workspace(options, writing=False) as space:
             head = Evaluation(space.now, space.new_id("eval"), rules.agent, "api_key", False, False, False, Estimate())

@@ -7,20 +7,20 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from dreaming.consulting.asker import RETRY_ROOM, Asker
 from dreaming.evals import grading, seeding
-from dreaming.evals.agents import Agent
-from dreaming.language.display import fenced, literal
-from dreaming.language.redaction import shorten
-from dreaming.ledger import calls, state
-from dreaming.measure import regression
+from dreaming.evals.agents import AgentCommand
+from dreaming.ledger import calls, side_files
+from dreaming.measure import eval_gate
 from dreaming.models import spending
+from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
+from dreaming.pipeline.workspace import Workspace
 from dreaming.records.calls import Charge, Failure, Reply
-from dreaming.records.evals import Arm, Evaluation, Row, Task, Trial
+from dreaming.records.evals import Arm, Evaluation, Task, TaskResult, Trial
 from dreaming.records.events import Project
 from dreaming.records.signals import short_id
-from dreaming.reflection import prompting
-from dreaming.workspace import Workspace
+from dreaming.reflection.llm import prompting
+from dreaming.text.display import fenced, literal
+from dreaming.text.redaction import shorten
 
 _SHOWN = 30_000  # Characters of a diff that the judge gets.
 
@@ -34,11 +34,11 @@ def _stop_at_a_cap(failures: tuple[Failure, ...]) -> None:
         raise OverBudgetError(failure.message)
 
 
-class Bench:
-    def __init__(self, space: Workspace, head: Evaluation, agent: Agent, runs: int) -> None:
+class TrialRunner:
+    def __init__(self, space: Workspace, head: Evaluation, agent: AgentCommand, runs: int) -> None:
         self._space, self._head, self._agent, self._runs = space, head, agent, runs
         self._rules = space.settings(None).eval
-        self._judge = Asker(space, head.id) if head.full else None
+        self._judge = ModelClient(space, head.id) if head.full else None
         self._unlogged: list[Charge] = []  # A stand-in's, which are no part of the real budget.
 
     def _charges(self) -> list[Charge]:
@@ -69,7 +69,7 @@ class Bench:
             calls.settle(space.db, position, charge)
         return reply, usd
 
-    def _judged(self, judge: Asker, task: Task, diff: str, folder: Path) -> tuple[float | None, str]:
+    def _judged(self, judge: ModelClient, task: Task, diff: str, folder: Path) -> tuple[float | None, str]:
         """By the diff alone: what the agent says might give its arm away."""
         offer, criteria = judge.offers["grade"], task.criteria or [each.id.replace("-", " ") for each in task.checks]
         sections = (
@@ -98,8 +98,8 @@ class Bench:
                 self._agent.clean(grading.diff(before, after)),
             )
             kept = Path(self._head.folder, task.id, f"{arm}-{number}")
-            state.put(kept / "output.txt", said.encode())
-            state.put(kept / "workdir.diff", diff.encode())
+            side_files.put(kept / "output.txt", said.encode())
+            side_files.put(kept / "workdir.diff", diff.encode())
             if reply.fault:
                 trial = replace(trial, error=shorten(said, 600) or reply.fault)
             else:
@@ -107,26 +107,28 @@ class Bench:
                 share = round(10 * sum(checks.values()) / len(checks), 2), ""
                 score, error = self._judged(self._judge, task, diff, folder) if self._judge else share
                 trial = replace(trial, checks=checks, score=score, error=error)
-        state.save(kept / "grader.json", {"checks": trial.checks, "score": trial.score})
-        state.save(kept / "result.json", {"trial": trial, "auth": self._head.auth, "stand_in": self._head.stand_in})
+        side_files.save(kept / "grader.json", {"checks": trial.checks, "score": trial.score})
+        side_files.save(
+            kept / "result.json", {"trial": trial, "auth": self._head.auth, "stand_in": self._head.stand_in}
+        )
         return trial
 
-    def row(self, task: Task) -> Row:
+    def row(self, task: Task) -> TaskResult:
         """The arms take turns, so that a change in the service falls on all alike."""
         seed = seeding.seed(self._space, self._head.id, task)
         for stage, content in seed.stages.items():
-            state.save(Path(self._head.folder, task.id, "mining", f"{stage}.json"), content)
-        state.put(Path(self._head.folder, task.id, "memory.md"), seed.text.encode())
+            side_files.save(Path(self._head.folder, task.id, "mining", f"{stage}.json"), content)
+        side_files.put(Path(self._head.folder, task.id, "memory.md"), seed.text.encode())
         _stop_at_a_cap(seed.failures)
         arms: tuple[Arm, ...] = get_args(Arm)[: 2 + self._head.full]
         runs = range(1, self._runs + 1) if not seed.failures else ()
         trials = tuple(self._trial(task, seed, arm, number) for number in runs for arm in arms)
-        return Row(
+        return TaskResult(
             task.id,
             task.kind,
             short_id(seed.text, repr((task.prompt, task.files, task.checks)), self._head.agent),
-            regression.bucket(trials),
-            regression.means(trials),
+            eval_gate.bucket(trials),
+            eval_gate.means(trials),
             trials,
             seed.contamination,
             next((each.message for each in seed.failures), ""),

@@ -9,8 +9,8 @@ import re
 import sys
 import time
 
-from dreaming.records import places
-from dreaming.records.firing import BLOCKED, MARK, fires, tool_name
+from dreaming.records import hook_files
+from dreaming.records.trigger_matching import BLOCKED, MARK, fires, tool_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ class _Visit:
     def __init__(self, agent: str, event: str, given: "Json") -> None:
         self.agent, self.event, self.given, self.data = agent, event, given, data_folder()
         self.root, self.session = _root(given.get("cwd") or os.getcwd()), str(given.get("session_id") or "")
-        self._log = os.path.join(self.data, places.SHOWN, f"{places.name_for(self.session)}.jsonl")
-        found = json.loads(_read(self.data, places.BRIEFINGS, f"{places.name_for(self.root)}.json") or "{}")
+        self._log = os.path.join(self.data, hook_files.SHOWN, f"{hook_files.name_for(self.session)}.jsonl")
+        found = json.loads(_read(self.data, hook_files.INDEXES, f"{hook_files.name_for(self.root)}.json") or "{}")
         self.briefing: Json = found if found.get("root") == self.root else {}
         self._started = False
 
@@ -148,12 +148,12 @@ class _Visit:
 
 
 def _notice(visit: _Visit) -> str:
-    health = json.loads(_read(visit.data, places.HEALTH) or "{}")
+    health = json.loads(_read(visit.data, hook_files.HEALTH) or "{}")
     if health.get("status") == "red":
         return f"dreaming is red. {health['reasons'][0]['message']} Fix: {health['reasons'][0]['fix']}"
     if (health.get("red_at") or "9") < _now():
         return "dreaming is red. Its nightly run has not succeeded lately. Fix: dreaming status"
-    path, today = os.path.join(visit.data, places.BRIEFINGS, f"{places.name_for(visit.root)}.told"), _now()[:10]
+    path, today = os.path.join(visit.data, hook_files.INDEXES, f"{hook_files.name_for(visit.root)}.told"), _now()[:10]
     if visit.briefing.get("notice") and today not in _read(path):
         _put(path, today, os.O_TRUNC)
         return str(visit.briefing["notice"])
@@ -230,6 +230,6 @@ def main(arguments: list[str]) -> None:
     except Exception as error:  # The action is allowed. The error's own text might hold the user's words.
         message = f'"dreaming hook {" ".join(arguments[:1])}" failed with {type(error).__name__}.'
         try:
-            _put(os.path.join(data_folder(), places.FAULT), {"at": _now(), "message": message}, os.O_TRUNC)
+            _put(os.path.join(data_folder(), hook_files.FAULT), {"at": _now(), "message": message}, os.O_TRUNC)
         except OSError:
             print(message, file=sys.stderr)

@@ -5,20 +5,21 @@ from collections import Counter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming import dream, settings
-from dreaming.hosts import setting_up
-from dreaming.intake.gather import shelves
-from dreaming.models import program
+from dreaming import settings
+from dreaming.hosts import init
+from dreaming.models.backends import program
 from dreaming.models.model import Setup
-from dreaming.records.calls import Estimate, Profile
+from dreaming.pipeline import dream
+from dreaming.pipeline.ingest.sessions import transcript_sets
+from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.records.calls import Estimate, ModelProfile
 from dreaming.settings import Options
-from dreaming.workspace import Workspace, open_workspace
 
 # By the name of the program: what people call it, and who makes it.
 _AGENTS = {"claude": ("Claude Code", "Anthropic"), "codex": ("Codex", "OpenAI")}
 
 
-class Candidate(Struct, frozen=True):
+class ModelOffer(Struct, frozen=True):
     model: str
     program: str
     vendor: str
@@ -32,16 +33,16 @@ def _installed(space: Workspace) -> list[str]:
     """The agent that wrote most of the history comes first, since its vendor has seen that already."""
     found = []
     for name in _AGENTS:
-        profile = space.settings(None).models.get(f"{name}-cli", Profile())
+        profile = space.settings(None).models.get(f"{name}-cli", ModelProfile())
         if program.find(name, Setup("", profile, space.environ, space.home)):
             found.append(name)
     if len(found) < 2:
         return found
-    sessions = Counter(head.outline.agent for shelf in shelves(space) for head in shelf.heads.values())
+    sessions = Counter(head.outline.agent for shelf in transcript_sets(space) for head in shelf.heads.values())
     return sorted(found, key=lambda name: -sessions[name])
 
 
-def candidate(options: Options) -> Candidate | None:
+def candidate(options: Options) -> ModelOffer | None:
     """None if a model has been chosen, no agent is installed, or there is nothing to read. Nothing is started."""
     with open_workspace(options, writing=False) as space:
         if settings.is_set(space.user_file, "model") or space.settings(None).mode == "off":
@@ -56,8 +57,8 @@ def candidate(options: Options) -> Candidate | None:
     if not (planned.sessions and planned.estimate.calls):
         return None
     name, vendor = _AGENTS[installed[0]]
-    return Candidate(model, name, vendor, planned.sessions, planned.estimate, monthly_cap, settings_file)
+    return ModelOffer(model, name, vendor, planned.sessions, planned.estimate, monthly_cap, settings_file)
 
 
 def remember(options: Options, model: str) -> None:
-    setting_up.set_up(replace(options, model=model, mode=None), hooks=None, write=True)
+    init.set_up(replace(options, model=model, mode=None), hooks=None, write=True)

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from dreaming.errors import BusyError, DreamingError, stale
 from dreaming.files import read_bytes
-from dreaming.ledger import guards
+from dreaming.ledger import store_locks
 from dreaming.ledger.changes import pack, unpack
 from dreaming.ledger.database import transaction
-from dreaming.records.changes import Edit
+from dreaming.records.changes import FileEdit
 
 WAIT = 10.0  # Seconds.
 # The locks. The second is held by whoever adds to a model's lessons, so that no two runs pay for the same reading.
@@ -85,14 +85,14 @@ def _put(path: Path, data: bytes | None, mode: int | None) -> None:
             os.close(folder)
 
 
-def _write(edits: Sequence[Edit]) -> None:
+def _write(edits: Sequence[FileEdit]) -> None:
     # A file that moves keeps its mode. Removals go last, so that its content is always somewhere.
     moved = {edit.before: _mode(edit.path) for edit in edits if edit.after is None and edit.role == "memory"}
     for edit in sorted(edits, key=lambda each: each.after is None):
         if read_bytes(Path(edit.path)) != edit.before:
             raise stale(edit.path)
         if edit.guard == "log":
-            guards.rewrite_log(edit)
+            store_locks.rewrite_log(edit)
         else:
             fresh = edit.mode or moved.get(edit.after)
             _put(Path(edit.path), edit.after, fresh if edit.before is None else _mode(edit.path))
@@ -122,12 +122,12 @@ def recover(db: sqlite3.Connection) -> list[str]:
                 with suppress(OSError):
                     _temporary(Path(edit.path)).unlink()
                 now = read_bytes(Path(edit.path))
-                if now == edit.after or guards.is_torn(edit, now):
+                if now == edit.after or store_locks.is_torn(edit, now):
                     back.append(replace(edit, before=now, after=edit.before, mode=None))
                 elif now != edit.before:
                     notes.append(f"{edit.path} has been edited since, so it was left as it is. Check it.")
-            guards.drop_lock_files(unpack(data))
-            with guards.lock_files(back):
+            store_locks.drop_lock_files(unpack(data))
+            with store_locks.lock_files(back):
                 _write(back)
         except OSError as error:
             raise DreamingError(
@@ -141,7 +141,7 @@ def recover(db: sqlite3.Connection) -> list[str]:
 
 
 @contextmanager
-def writing(db: sqlite3.Connection, edits: Sequence[Edit]) -> Iterator[None]:
+def writing(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> Iterator[None]:
     """Write the edits, then run the block in the transaction that marks them done. The caller holds the lock."""
     for edit in edits:
         if edit.before is not None and not _mode(edit.path) & stat.S_IWUSR:
@@ -151,7 +151,7 @@ def writing(db: sqlite3.Connection, edits: Sequence[Edit]) -> Iterator[None]:
         db.execute("INSERT INTO unfinished VALUES (?)", (pack(edits),))
         db.executemany("INSERT OR IGNORE INTO folders VALUES (?)", ((folder,) for folder in new_folders))
     try:
-        with guards.lock_files(edits):
+        with store_locks.lock_files(edits):
             _write(edits)
         with transaction(db):
             yield

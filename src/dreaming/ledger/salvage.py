@@ -25,10 +25,10 @@ _decode = msgspec.json.decode
 
 # What raises on a bad row. The tables that are not here are caches.
 _READERS: dict[str, Callable[[Row], object]] = {
-    "transcripts": lambda row: (_decode(row[1], type=transcripts.Head), transcripts.unpack(row[2])),
+    "transcripts": lambda row: (_decode(row[1], type=transcripts.TranscriptHead), transcripts.unpack(row[2])),
     "changes": lambda row: _decode(row[3], type=Proposal),
     "steps": lambda row: changes.unpack(row[2]),
-    "entries": lambda row: _decode(row[3], type=changes.Logged),
+    "entries": lambda row: _decode(row[3], type=changes.LoggedEntry),
     "unfinished": lambda row: changes.unpack(row[0]),
     "calls": lambda row: _decode(row[2], type=Charge),
     "lessons": lambda row: _decode(row[2], type=Lesson),

@@ -6,34 +6,34 @@ from typing import TypeVar
 
 import msgspec
 
-from dreaming.records.effects import Derived
 from dreaming.records.evals import Evaluation
-from dreaming.records.trail import Alarm, Anomaly, Decision, Gate, Pulse, Recall, Record, Resumption
+from dreaming.records.trail import Alarm, Anomaly, Decision, Gate, RecallRecord, Resumption, RunRecord, TrailRecord
+from dreaming.records.verdicts import DerivedDetector
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=TrailRecord)
 
 # These names are in users' ledgers. A class may be renamed, but its name here must stay.
-STORED_NAMES: dict[type[Record], str] = {
+STORED_NAMES: dict[type, str] = {
     Alarm: "Alarm",
     Anomaly: "Anomaly",
     Decision: "Decision",
-    Derived: "Derived",
+    DerivedDetector: "Derived",
     Evaluation: "Evaluation",
     Gate: "Gate",
-    Pulse: "Pulse",
-    Recall: "Recall",
+    RunRecord: "Pulse",
+    RecallRecord: "Recall",
     Resumption: "Resumption",
 }
 
 
-def add(db: sqlite3.Connection, record: Record) -> int:
+def add(db: sqlite3.Connection, record: TrailRecord) -> int:
     """Append a record, and return its position in the trail."""
     row = (STORED_NAMES[type(record)], record.at, msgspec.json.encode(record))
     cursor = db.execute("INSERT INTO trail (kind, at, record) VALUES (?, ?, ?)", row)
     return cursor.lastrowid or 0
 
 
-def amend(db: sqlite3.Connection, position: int, record: Record) -> None:
+def amend(db: sqlite3.Connection, position: int, record: TrailRecord) -> None:
     """Replace the record at a position that `add` returned."""
     db.execute("UPDATE trail SET record = ? WHERE position = ?", (msgspec.json.encode(record), position))
 
@@ -47,7 +47,7 @@ def read(db: sqlite3.Connection, kind: type[R], since: str = "") -> list[R]:
 
 def forget(db: sqlite3.Connection, before: str, changes: Collection[str]) -> None:
     """Delete old runs and searches, and the decisions on these changes. Gate results, faults and alarms stay."""
-    for kind in (Pulse, Recall):
+    for kind in (RunRecord, RecallRecord):
         db.execute("DELETE FROM trail WHERE kind = ? AND at < ?", (STORED_NAMES[kind], before))
     for change_id in changes:
         db.execute(

@@ -10,7 +10,7 @@ from dreaming.ledger.database import transaction
 from dreaming.records.events import Cursor, Origin, Outline, Project, Trace
 
 
-class Head(Struct, frozen=True):
+class TranscriptHead(Struct, frozen=True):
     origin: Origin
     project: Project  # As it was when the folder was last seen, because worktrees get deleted.
     cursor: Cursor = Cursor()
@@ -19,11 +19,11 @@ class Head(Struct, frozen=True):
     opened: tuple[str, ...] = ()  # Some files that it opened, kept only if its folder is gone and its project unknown.
 
 
-_head = msgspec.json.Decoder(Head).decode
+_head = msgspec.json.Decoder(TranscriptHead).decode
 _trace = msgspec.json.Decoder(Trace).decode
 
 
-def heads(db: sqlite3.Connection) -> dict[str, Head]:
+def heads(db: sqlite3.Connection) -> dict[str, TranscriptHead]:
     return {path: _head(head) for path, head in db.execute("SELECT path, head FROM transcripts")}
 
 
@@ -46,7 +46,9 @@ def packed(db: sqlite3.Connection, path: str) -> tuple[Cursor, bytes | None]:
     return (_head(row[0]).cursor, row[1]) if row else (Cursor(), None)
 
 
-def save(db: sqlite3.Connection, rows: Sequence[tuple[str, Head, bytes | None]], *, replacing: bool = True) -> None:
+def save(
+    db: sqlite3.Connection, rows: Sequence[tuple[str, TranscriptHead, bytes | None]], *, replacing: bool = True
+) -> None:
     """Another process may have read a file meanwhile, so one that was only placed replaces nothing."""
     if rows:
         with transaction(db):
@@ -60,7 +62,7 @@ def _amend(db: sqlite3.Connection, path: str, **fields: object) -> None:
     db.execute("UPDATE transcripts SET head = ? WHERE path = ?", (changed, path))
 
 
-def place(db: sqlite3.Connection, found: Iterable[tuple[str, Head]]) -> None:
+def place(db: sqlite3.Connection, found: Iterable[tuple[str, TranscriptHead]]) -> None:
     for path, head in found:
         _amend(db, path, origin=head.origin, project=head.project)
 

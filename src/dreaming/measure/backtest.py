@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.language.clauses import parse
-from dreaming.language.stance import conflict
-from dreaming.language.tokens import estimate
 from dreaming.mining.evidence import history
-from dreaming.mining.sessions import Part, assemble
-from dreaming.mining.signals import for_rules
-from dreaming.records.effects import Backtest, Foresight, Night
+from dreaming.mining.registry import for_rules
+from dreaming.mining.sessions import SessionFile, assemble
 from dreaming.records.events import Session
 from dreaming.records.lessons import Lesson
 from dreaming.records.signals import mostly_shared
 from dreaming.records.times import later
-from dreaming.reflection.local import reflect
+from dreaming.records.verdicts import Backtest, BacktestHit, BacktestNight
+from dreaming.reflection.local.lessons import reflect
+from dreaming.text.clauses import parse
+from dreaming.text.stance import conflict
+from dreaming.text.tokens import estimate
 
 _EVERY_NIGHT, _GROWTH = 200, 1.05  # Past so many sessions, a night waits for the history to grow by so much.
 
@@ -29,7 +29,7 @@ class _Kept(Struct):
     until: str = ""
 
 
-def _until(parts: Sequence[Part], at: str) -> Iterator[Part]:
+def _until(parts: Sequence[SessionFile], at: str) -> Iterator[SessionFile]:
     """Cut before they are put together, because that looks ahead for resent prompts and forks."""
     return (
         (replace(trace, events=tuple(one for one in trace.events if one.at < at)), folders) for trace, folders in parts
@@ -50,7 +50,7 @@ def _tokens(live: Sequence[_Kept]) -> int:
     return sum(estimate(f"- {each.text}\n".encode()) for each in live)
 
 
-def _night(at: str, sessions: Sequence[Session], memory: list[_Kept], room: int) -> Night:
+def _night(at: str, sessions: Sequence[Session], memory: list[_Kept], room: int) -> BacktestNight:
     added, retired = list[str](), list[str]()
     for lesson in (each for each in _dream(sessions) if not each.withdrawn):
         live = [each for each in memory if not each.until]
@@ -63,10 +63,12 @@ def _night(at: str, sessions: Sequence[Session], memory: list[_Kept], room: int)
             memory.append(_Kept(lesson.text, lesson, at))
             added.append(lesson.text)
     independent = len({each.fork_of or each.id for each in sessions})  # A later fork holds copies of earlier records.
-    return Night(at, independent, tuple(added), tuple(retired), _tokens([each for each in memory if not each.until]))
+    return BacktestNight(
+        at, independent, tuple(added), tuple(retired), _tokens([each for each in memory if not each.until])
+    )
 
 
-def _nights(parts: Sequence[Part], memory: list[_Kept], room: int, now: str) -> Iterator[Night]:
+def _nights(parts: Sequence[SessionFile], memory: list[_Kept], room: int, now: str) -> Iterator[BacktestNight]:
     starts: dict[str, str] = {}
     for trace in (trace for trace, _ in parts if trace.events):
         starts[trace.session] = min(trace.events[0].at, starts.get(trace.session, trace.events[0].at))
@@ -78,13 +80,13 @@ def _nights(parts: Sequence[Part], memory: list[_Kept], room: int, now: str) -> 
             yield _night(at, assemble(_until(parts, at)), memory, room)
 
 
-def _foresight(lesson: Lesson, memory: Sequence[_Kept], starts: dict[str, str]) -> Foresight:
+def _foresight(lesson: Lesson, memory: Sequence[_Kept], starts: dict[str, str]) -> BacktestHit:
     """Memory is loaded as a session starts, so a lesson from the middle of one was not waiting for it."""
     firsts = {item.fork_of or item.session: item for item in reversed(lesson.evidence)}
     first, *again = sorted(firsts.values(), key=lambda item: item.at)
     own = [each for each in memory if _is_same(each.lesson, lesson)]
     waiting = sum(any(one.since <= starts[each.session] < (one.until or "9") for one in own) for each in again)
-    return Foresight(
+    return BacktestHit(
         lesson.text,
         "wrong-guess" if lesson.type == "project" else "correction",
         first.at,
@@ -95,7 +97,7 @@ def _foresight(lesson: Lesson, memory: Sequence[_Kept], starts: dict[str, str]) 
     )
 
 
-def replay(project: str, parts: Sequence[Part], room: int, now: str) -> Backtest:
+def replay(project: str, parts: Sequence[SessionFile], room: int, now: str) -> Backtest:
     """Memory starts empty, and takes every lesson that local rules propose, up to `room` a night."""
     memory: list[_Kept] = []
     parts = list(_until(parts, now))

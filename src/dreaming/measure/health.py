@@ -6,13 +6,13 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from dreaming.language.display import count
 from dreaming.records.calls import Charge, Failure
 from dreaming.records.changes import Change
 from dreaming.records.evals import Evaluation
 from dreaming.records.health import Colour, Health, Reason, Schedule
 from dreaming.records.times import hours_between, later, nights_between
-from dreaming.records.trail import Alarm, Anomaly, Breaker, Gate, Pulse
+from dreaming.records.trail import Alarm, Anomaly, Breaker, Gate, RunRecord
+from dreaming.text.display import count
 
 _AGING, _STALE = 26, 36  # Hours since a good run.
 _LONG, _WEEK = 3, 7  # Nights.
@@ -20,10 +20,10 @@ _NEAR, _NEARER = 0.6, 0.8  # Of the budget.
 _CODES = {"project": "project_failed", "write": "write_failed", "crash": "run_failed"}
 
 
-class Facts(Struct, frozen=True):
+class HealthInput(Struct, frozen=True):
     now: str
     mode: str  # As the settings have it, if they do.
-    pulses: Sequence[Pulse]  # Without one that is still running.
+    pulses: Sequence[RunRecord]  # Without one that is still running.
     checks: Sequence[Gate]
     changes: Sequence[Change]
     charges: Sequence[Charge]  # Of 30 days.
@@ -60,14 +60,14 @@ class Facts(Struct, frozen=True):
             return [] if any(each.at > found[0][0] for each in self.evaluations) else found
         return by_hand[-1:] + found
 
-    def standing(self) -> list[Pulse]:
+    def standing(self) -> list[RunRecord]:
         """The last run over all projects, and each later one that is the last of its project."""
-        found: dict[str, Pulse] = {}
+        found: dict[str, RunRecord] = {}
         for pulse in self.pulses:
             found = (found if pulse.project else {}) | {pulse.project: pulse}
         return [each for each in found.values() if nights_between(each.at, self.now) < _WEEK]
 
-    def failures(self) -> list[tuple[Pulse, Failure]]:
+    def failures(self) -> list[tuple[RunRecord, Failure]]:
         pulses = self.standing()
         again = {each.project for each in pulses} - {""}
         return [(each, one) for each in pulses for one in each.failures if each.project or one.project not in again]
@@ -79,22 +79,22 @@ class Facts(Struct, frozen=True):
         return f"dreaming run {scope}" + " --mode auto" * (self.last_mode == "auto" and not self.mode)
 
 
-def _is_good(pulse: Pulse, *excused: str) -> bool:
+def _is_good(pulse: RunRecord, *excused: str) -> bool:
     return pulse.ended and all(each.project or each.code in excused for each in pulse.failures)
 
 
-def _last_night(facts: Facts) -> str:
+def _last_night(facts: HealthInput) -> str:
     """A run by hand on one project does not hide a job that never starts. One that a cap stopped did start."""
     good = [each.at for each in facts.pulses if _is_good(each, "cap") and not (facts.schedule and each.project)]
     return max([*good, facts.schedule.installed_at] if facts.schedule else good or [facts.pulses[0].at])
 
 
-def _hooks(facts: Facts) -> Iterator[Reason]:
+def _hooks(facts: HealthInput) -> Iterator[Reason]:
     if (fault := facts.hook_fault) and fault.at > later(facts.now, days=-1):
         yield Reason("hook_failed", "yellow", f"{fault.message} The agent went on without it.", "dreaming init --hooks")
 
 
-def _missed_nights(facts: Facts) -> Iterator[Reason]:
+def _missed_nights(facts: HealthInput) -> Iterator[Reason]:
     if not facts.is_nightly:
         return
     hours = hours_between(_last_night(facts), facts.now)
@@ -106,7 +106,7 @@ def _missed_nights(facts: Facts) -> Iterator[Reason]:
         yield Reason("success_aging", "yellow", message, fix)
 
 
-def _failed_runs(facts: Facts) -> Iterator[Reason]:
+def _failed_runs(facts: HealthInput) -> Iterator[Reason]:
     for pulse, failure in facts.failures():
         if failure.code != "cap":
             code = _CODES.get(failure.code, "analyze_failed")
@@ -121,13 +121,13 @@ def _failed_runs(facts: Facts) -> Iterator[Reason]:
             yield Reason("memory_unreadable", "red", message, f"dreaming check {scope}")
 
 
-def _schedule(facts: Facts) -> Iterator[Reason]:
+def _schedule(facts: HealthInput) -> Iterator[Reason]:
     if facts.schedule and facts.missing:
         fix = f"dreaming init --schedule --at {facts.schedule.at} --scheduler {facts.schedule.scheduler}"
         yield Reason("schedule_broken", "red", f"The nightly job needs {facts.missing[0]}, which is gone.", fix)
 
 
-def _breaker(facts: Facts) -> Iterator[Reason]:
+def _breaker(facts: HealthInput) -> Iterator[Reason]:
     if not (facts.is_watched and facts.anomalies):
         return
     last, state = facts.anomalies[-1], facts.breaker
@@ -140,7 +140,7 @@ def _breaker(facts: Facts) -> Iterator[Reason]:
         yield Reason("content_fault", "yellow", message, "dreaming report --since 2d")
 
 
-def _gate(facts: Facts) -> Iterator[Reason]:
+def _gate(facts: HealthInput) -> Iterator[Reason]:
     if shut := list(takewhile(lambda each: each[1].state != "open", facts.gates)):
         gate, nights = shut[0][1], nights_between(shut[-1][0], facts.now) + 1
         who, fix = ("eval", "dreaming eval") if gate.is_paid else ("self-check", "dreaming auto gate --again")
@@ -148,7 +148,7 @@ def _gate(facts: Facts) -> Iterator[Reason]:
         yield Reason(f"gate_{gate.state}", "red" if nights >= _LONG else "yellow", message, fix)
 
 
-def _evals(facts: Facts) -> Iterator[Reason]:
+def _evals(facts: HealthInput) -> Iterator[Reason]:
     for last in facts.evaluations[-1:]:
         if last.ended == "budget_abort" and nights_between(last.at, facts.now) < _WEEK:
             yield Reason(
@@ -156,7 +156,7 @@ def _evals(facts: Facts) -> Iterator[Reason]:
             )
 
 
-def _backlog(facts: Facts) -> Iterator[Reason]:
+def _backlog(facts: HealthInput) -> Iterator[Reason]:
     waiting = [each.due_at or each.proposed_at for each in facts.changes if each.is_open and facts.is_watched]
     nights = nights_between(min(waiting), facts.now) if waiting else 0
     moving = any(each.decided_at > later(facts.now, days=-_WEEK) for each in facts.changes)
@@ -167,7 +167,7 @@ def _backlog(facts: Facts) -> Iterator[Reason]:
         yield Reason("pending_backlog", "yellow", message, fix)
 
 
-def _spending(facts: Facts) -> Iterator[Reason]:
+def _spending(facts: HealthInput) -> Iterator[Reason]:
     spent, fix = sum(each.usd for each in facts.charges), "dreaming report --since 30d"
     capped = [(pulse, each) for pulse, each in facts.failures() if each.code == "cap"]
     message = f"${spent:.2f} of the ${facts.budget:.2f} for 30 days is spent."
@@ -182,7 +182,7 @@ def _spending(facts: Facts) -> Iterator[Reason]:
             yield Reason("daily_cap_reached", "yellow", failure.message, "dreaming report")
 
 
-def _transcripts(facts: Facts) -> Iterator[Reason]:
+def _transcripts(facts: HealthInput) -> Iterator[Reason]:
     for alarm in facts.alarms:
         yield Reason(alarm.code, "red", f"{alarm.at[:10]}: {alarm.message}", "dreaming status --acknowledge")
     if facts.expiring:
@@ -198,7 +198,7 @@ def _transcripts(facts: Facts) -> Iterator[Reason]:
 _CHECKS = (_schedule, _failed_runs, _missed_nights, _transcripts, _breaker, _gate, _evals, _backlog, _spending, _hooks)
 
 
-def assess(facts: Facts) -> Health:
+def assess(facts: HealthInput) -> Health:
     found = dict.fromkeys(reason for check in _CHECKS for reason in check(facts))
     reasons, week = tuple(sorted(found, key=lambda each: each.status != "red")), later(facts.now, days=-_WEEK)
     return Health(

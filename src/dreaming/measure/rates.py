@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from dreaming.records.effects import Sample
+from dreaming.records.verdicts import Sample
 
 _Z = 1.96
 

@@ -10,18 +10,18 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from dreaming.language.clauses import is_passing
-from dreaming.language.prose import own_words
-from dreaming.language.stance import singled_out
 from dreaming.measure.steps import step_in
-from dreaming.mining import commands
 from dreaming.mining.evidence import calls, quote, relative, said_in
-from dreaming.records import firing
-from dreaming.records.effects import Blocked, Sighting, Watch, Wish
+from dreaming.records import trigger_matching
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
-from dreaming.reflection.wishes import Mention
+from dreaming.records.verdicts import BlockedCall, Detector, Observation, RequestPattern
+from dreaming.reflection.local.wishes import Mention
+from dreaming.text import shell
+from dreaming.text.clauses import is_passing
+from dreaming.text.prose import own_words
+from dreaming.text.stance import singled_out
 
 T = TypeVar("T")
 Place = tuple[int, int]  # A session, and the exchange in it: each typed turn starts one.
@@ -42,7 +42,7 @@ class _Haystack(Generic[T]):
 
     def near(self, trigger: Trigger) -> Iterator[tuple[str, list[T]]]:
         found = set()
-        for needle in {firing.needle(trigger.kind, value) for value in trigger.values}:
+        for needle in {trigger_matching.needle(trigger.kind, value) for value in trigger.values}:
             at = self._all.find(needle)
             while 0 <= at < len(self._all):
                 found.add(position := bisect_right(self._ends, at))
@@ -52,14 +52,14 @@ class _Haystack(Generic[T]):
 
 def _command(call: Call) -> str:
     """As hooks have it."""
-    return call.target if call.action == "shell" else firing.tool_name(call.tool)
+    return call.target if call.action == "shell" else trigger_matching.tool_name(call.tool)
 
 
 def _does(trigger: Trigger, text: str) -> bool:
     """A message or a file's content that a command only carries is not something that it does."""
     if trigger.kind == "command_prefix":
-        return any(commands.runs(text, value) for value in trigger.values)
-    return trigger.fires(commands.bare(text))
+        return any(shell.runs(text, value) for value in trigger.values)
+    return trigger.fires(shell.bare(text))
 
 
 class Scan:
@@ -128,7 +128,7 @@ class Scan:
         haystack = self._commands if trigger.kind == "command_prefix" else self._targets
         return (item for text, items in haystack.near(trigger) if _does(trigger, text) for item in items)
 
-    def _opportunities(self, watch: Watch) -> set[Place]:
+    def _opportunities(self, watch: Detector) -> set[Place]:
         if (key := (watch.step, watch.situation)) not in self._chances:
             done = self._doing(watch.situation) if watch.situation else ()
             asked = self._mentions.get(f"step {watch.step}", []) if watch.step else []
@@ -136,7 +136,7 @@ class Scan:
             self._chances[key] |= {self._place(at, each.evidence.at) for at, each in asked}
         return self._chances[key]
 
-    def _repeats(self, wish: Wish, mention: Mention, watch: Watch, place: Place) -> bool:
+    def _repeats(self, wish: RequestPattern, mention: Mention, watch: Detector, place: Place) -> bool:
         clause = mention.clause
         present = clause.stance.intersection(wish.terms)
         if is_passing(clause) or len(present) < math.ceil(2 * len(wish.terms) / 3):
@@ -150,7 +150,7 @@ class Scan:
         is_tied = (watch.step and step_in(clause.sentence) == watch.step) or present <= singled_out(clause)
         return is_curt or (asks and bool(is_tied))
 
-    def _corrections(self, watch: Watch) -> Iterator[tuple[int, Evidence]]:
+    def _corrections(self, watch: Detector) -> Iterator[tuple[int, Evidence]]:
         for wish in watch.wishes:
             for name in wish.terms:
                 for at, mention in self._mentions.get(name, ()):
@@ -161,7 +161,7 @@ class Scan:
         for text, items in self._typed.near(watch.phrases) if watch.phrases else ():
             yield from items if watch.phrases and watch.phrases.fires(own_words(text)) else ()
 
-    def _mistakes(self, watch: Watch, *, guarded: bool) -> Iterator[tuple[int, Evidence]]:
+    def _mistakes(self, watch: Detector, *, guarded: bool) -> Iterator[tuple[int, Evidence]]:
         for at, call in self._doing(watch.mistake) if watch.mistake else ():
             counts = {"": True, "failed": call.outcome == "failed", "edits": call.action == "edit"}[watch.only]
             if counts and not (guarded and call.outcome == "stopped"):
@@ -170,7 +170,7 @@ class Scan:
             for at, call in items if watch.phrases and watch.phrases.fires(text) else ():
                 yield at, quote(self.sessions[at], call, call.error, call.describe())
 
-    def sightings(self, watch: Watch, *, guarded: bool = False) -> list[Sighting]:
+    def sightings(self, watch: Detector, *, guarded: bool = False) -> list[Observation]:
         """For each session with an opportunity. With no situation, every session is one."""
         failures: defaultdict[int, dict[str, Evidence]] = defaultdict(dict)
         for at, item in (*self._mistakes(watch, guarded=guarded), *self._corrections(watch)):
@@ -187,10 +187,10 @@ class Scan:
                 # A complaint is about the latest opportunity. With none on record, it shows that there was one.
                 exchange = self._place(at, item.at)[1]
                 failed.add(max((each for each in (*chances[at], *failed) if each <= exchange), default=exchange))
-            found.append(Sighting(*self._spans[at], len(chances[at] | failed), len(failed), evidence))
+            found.append(Observation(*self._spans[at], len(chances[at] | failed), len(failed), evidence))
         return found
 
-    def blocked_by(self, trigger: Trigger, objections: Sequence[Evidence]) -> tuple[Blocked, ...]:
+    def blocked_by(self, trigger: Trigger, objections: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
         """By the hook's own test, which looks anywhere in a command."""
         on_paths = trigger.kind == "path_glob"
         said = {(item.session, item.at) for item in objections if item.typed}
@@ -200,5 +200,5 @@ class Scan:
                 session, following = self.sessions[at], self._times[at][self._place(at, call.at)[1] :][:1]
                 harmless = call.outcome == "ok" and not any((session.id, each) in said for each in following)
                 if call.action == "edit" or not on_paths:
-                    found.append(Blocked(call.at, session.id, relative(call.describe(), session), harmless))
+                    found.append(BlockedCall(call.at, session.id, relative(call.describe(), session), harmless))
         return tuple(sorted(found, key=lambda each: each.at))

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 
-class Step(Struct, frozen=True):
+class WorkStep(Struct, frozen=True):
     when: str
     words: str  # A pattern for how a rule or a request names it.
     calls: tuple[str, ...]
@@ -14,29 +14,29 @@ class Step(Struct, frozen=True):
 _PULL_REQUEST = r"(?:prs?|pull requests?|merge requests?)\b(?! (?:comment|review|feedback))"
 
 STEPS = {
-    "pull-request": Step(
+    "pull-request": WorkStep(
         "when opening a pull request",
         rf"(?:open|creat|rais|mak|submit)\w*\b.{{0,30}}\b{_PULL_REQUEST}",
         ("gh pr create", "glab mr create", "create_pull_request", "create_merge_request"),
     ),
-    "issue": Step(
+    "issue": WorkStep(
         "when filing an issue",
         r"(?:open|creat|fil)\w*(?: [\w-]+){0,4} (?:issues?|tickets?)\b",
         ("gh issue create", "glab issue create", "create_issue", "issue_write", "save_issue"),
     ),
-    "sync": Step(
+    "sync": WorkStep(
         "when updating a branch",
         r"(?:merge|merging|rebas\w+|pull(?:ing)?)\b(?! request)",
         ("git merge", "git rebase", "git pull"),
     ),
-    "branch": Step(
+    "branch": WorkStep(
         "when creating a branch",
         r"(?:creat|start|nam)\w*(?: [\w/-]+){0,3} branch(?:es)?\b",
         ("git checkout -b", "git switch -c", "git worktree add"),
     ),
-    "commit": Step("when committing", r"commit(?:s|ting)?\b", ("git commit", "jj commit")),
-    "push": Step("when pushing", r"push(?:ing)?\b", ("git push", "jj git push")),
-    "testing": Step(
+    "commit": WorkStep("when committing", r"commit(?:s|ting)?\b", ("git commit", "jj commit")),
+    "push": WorkStep("when pushing", r"push(?:ing)?\b", ("git push", "jj git push")),
+    "testing": WorkStep(
         "when running tests",
         r"run(?:ning)?\b.{0,20}\btests?\b",
         (
@@ -44,7 +44,7 @@ STEPS = {
             *("npm test", "npm run test", "pnpm test", "yarn test"),
         ),
     ),
-    "dependencies": Step(
+    "dependencies": WorkStep(
         "when installing dependencies",
         r"install(?:s|ing)?\b",
         (

@@ -9,15 +9,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from dreaming.language.clauses import Clause, clauses, is_standing
-from dreaming.language.redaction import both_ends, last_words, shorten
-from dreaming.language.terms import specific
-from dreaming.language.tokens import estimate
-from dreaming.language.vocabulary import has
 from dreaming.mining.citable import QUOTES_OF_A_REPEAT, messages_to_show, spread
 from dreaming.records.events import Session, Usage
 from dreaming.records.memories import Memory
 from dreaming.records.signals import MESSAGES, Bundle, Evidence, Feedback, Signal, Totals
+from dreaming.text.clauses import Clause, clauses, is_standing
+from dreaming.text.redaction import both_ends, last_words, shorten
+from dreaming.text.terms import specific
+from dreaming.text.tokens import estimate
+from dreaming.text.vocabulary import has
 
 # In order of priority: the share of the budget that each kind is sure of, and the quotes kept for one signal.
 # What a kind leaves goes to the others, people's own words first.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dreaming.language.similarity import tokens
-from dreaming.language.terms import words
-from dreaming.language.vocabulary import vocabulary
-from dreaming.mining.friction import commonest_error
+from dreaming.mining.signals.friction import commonest_error
 from dreaming.records.signals import MESSAGES, Evidence, Signal, support
+from dreaming.text.similarity import tokens
+from dreaming.text.terms import words
+from dreaming.text.vocabulary import vocabulary
 
 QUOTES_OF_A_REPEAT = 4
 _ASSENT = 40  # Characters. Anything longer says something.

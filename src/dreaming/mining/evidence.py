@@ -6,17 +6,17 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from dreaming.language.clauses import Clause, clauses
-from dreaming.language.redaction import shorten
-from dreaming.language.vocabulary import cue_for, foreign, has
 from dreaming.mining.trace import CONTEXT
 from dreaming.records.events import Call, Event, Session, Trace, Turn
-from dreaming.records.signals import Evidence, Kind, Signal, short_id, support
+from dreaming.records.signals import Evidence, Signal, SignalKind, short_id, support
+from dreaming.text.clauses import Clause, clauses
+from dreaming.text.redaction import shorten
+from dreaming.text.vocabulary import cue_for, foreign, has
 
 _WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?")
 
 
-class Said(Struct, frozen=True):
+class CitableTurn(Struct, frozen=True):
     """A turn, ready to be cited."""
 
     evidence: Evidence
@@ -28,7 +28,7 @@ class History(Struct, frozen=True):
     """What every miner works from."""
 
     sessions: Sequence[Session]
-    said: Sequence[Said]  # Oldest first.
+    said: Sequence[CitableTurn]  # Oldest first.
 
 
 def relative(text: str, session: Session) -> str:
@@ -57,7 +57,7 @@ def quote(session: Session, event: Event, text: str, context: str = "", *, corre
     )
 
 
-def signal(kind: Kind, evidence: Iterable[Evidence], subject: str = "", worked: str = "") -> Signal:
+def signal(kind: SignalKind, evidence: Iterable[Evidence], subject: str = "", worked: str = "") -> Signal:
     found = tuple(sorted(evidence, key=lambda item: item.at))
     # The id comes from where the signal began, so it holds while the evidence grows.
     name = short_id(kind, subject, found[0].mark, found[0].quote)
@@ -76,7 +76,7 @@ def _corrects(turn: Turn, found: Sequence[Clause]) -> bool:
     return turn.via == "rejection" or any(has("correction", text) for text in own)
 
 
-def said_in(session: Session) -> Iterator[Said]:
+def said_in(session: Session) -> Iterator[CitableTurn]:
     for thread in session.threads:
         previous: Event | None = None
         for event in thread:
@@ -88,7 +88,9 @@ def said_in(session: Session) -> Iterator[Said]:
             )
             text = f"{event.text}\n{event.end}".rstrip()
             found = clauses(text)
-            yield Said(quote(session, event, text, context, correction=_corrects(event, found)), found, event.text)
+            yield CitableTurn(
+                quote(session, event, text, context, correction=_corrects(event, found)), found, event.text
+            )
 
 
 def look_ahead(trace: Trace) -> None:

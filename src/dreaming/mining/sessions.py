@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from dreaming.language.terms import overlap
 from dreaming.records.calls import SIGNATURE
 from dreaming.records.events import Call, Event, Outline, Session, Trace, Turn
+from dreaming.text.terms import overlap
 
-Part = tuple[Trace, tuple[str, ...]]  # A file, and the checkouts that it ran in.
+SessionFile = tuple[Trace, tuple[str, ...]]  # A file, and the checkouts that it ran in.
 
 _REPLAY = 8  # How many turns later a queued message may come again as a prompt.
 
@@ -51,9 +51,9 @@ def outline(trace: Trace) -> Outline:
     return Outline(trace.session, trace.agent, trace.version, trace.counts, last, bool(first and _is_ours(first)))
 
 
-def assemble(traces: Iterable[Part], since: str = "") -> list[Session]:
+def assemble(traces: Iterable[SessionFile], since: str = "") -> list[Session]:
     """Sessions, oldest first."""
-    files: defaultdict[str, list[Part]] = defaultdict(list)
+    files: defaultdict[str, list[SessionFile]] = defaultdict(list)
     for trace, folders in traces:
         if trace.events:
             files[trace.session].append((trace, folders))

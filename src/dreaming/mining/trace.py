@@ -5,10 +5,10 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from dreaming.language.redaction import ending, excerpt, last_words, redact, shorten
-from dreaming.language.vocabulary import has
 from dreaming.records.events import Call, Event, Remark, Trace, Turn
-from dreaming.records.firing import BLOCKED, MARK
+from dreaming.records.trigger_matching import BLOCKED, MARK
+from dreaming.text.redaction import ending, excerpt, last_words, redact, shorten
+from dreaming.text.vocabulary import has
 
 TURN = 2000
 TURN_END = 400

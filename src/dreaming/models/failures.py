@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from dreaming.language.redaction import excerpt
-from dreaming.models.catalogue import Offer
+from dreaming.models.registry import OpenedModel
 from dreaming.records.calls import Failure, Fault, Reply
+from dreaming.text.redaction import excerpt
 
 # These may be the fault of one request. Any other would only come again.
 PASSING: tuple[Fault, ...] = ("invalid", "cut-off", "refusal")
@@ -26,7 +26,7 @@ _MESSAGES: dict[Fault, str] = {
 }
 
 
-def failure(reply: Reply, offer: Offer, environ: Mapping[str, str]) -> Failure:
+def failure(reply: Reply, offer: OpenedModel, environ: Mapping[str, str]) -> Failure:
     fault, said, kind = reply.fault or "error", reply.text, offer.name.partition(":")[0]
     for key in (environ.get(name, "").strip() for name in _KEYS):
         said = said.replace(key, "[redacted key]") if len(key) >= 8 else said  # Servers echo a key that they reject.

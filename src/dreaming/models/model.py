@@ -6,12 +6,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from dreaming.records.calls import Profile, Reply, Request
+from dreaming.records.calls import ModelProfile, Reply, Request
 
 
 class Setup(Struct, frozen=True):
     name: str  # What follows the colon in --model.
-    profile: Profile  # With its limits filled in.
+    profile: ModelProfile  # With its limits filled in.
     environ: Mapping[str, str]
     home: Path
     guessed_context: bool = False

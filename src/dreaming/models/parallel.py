@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from dreaming.models import program
+from dreaming.models.backends import program
 from dreaming.models.model import Model
 from dreaming.records.calls import Reply, Request
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dreaming.language.display import count
-from dreaming.language.tokens import cautious
-from dreaming.models.catalogue import Offer
+from dreaming.models.registry import OpenedModel
 from dreaming.records.calls import Caps, Charge, Estimate, Reply
-from dreaming.records.contents import Customs
+from dreaming.records.contents import StoreSettings
 from dreaming.records.times import later
+from dreaming.text.display import count
+from dreaming.text.tokens import cautious
 
 _ANSWER = 0.25  # The share of its limit that an answer is expected to use.
 
@@ -18,7 +18,7 @@ def month_before(now: str) -> str:
     return later(now, days=-30)
 
 
-def estimate(calls: Sequence[tuple[Offer, int]]) -> Estimate:
+def estimate(calls: Sequence[tuple[OpenedModel, int]]) -> Estimate:
     """From each call's model and input tokens."""
     return Estimate(
         len(calls),
@@ -51,19 +51,21 @@ def over_cap(wanted: Charge, earlier: Sequence[Charge], caps: Caps) -> tuple[str
     return None
 
 
-def over_allowance(wanted: Charge, today: Sequence[Charge], customs: Customs) -> str:
-    limits, spent = customs.allowance, customs.allowance.spent + sum(each.usd for each in today)
+def over_allowance(wanted: Charge, today: Sequence[Charge], store_settings: StoreSettings) -> str:
+    limits, spent = store_settings.allowance, store_settings.allowance.spent + sum(each.usd for each in today)
     if 0 < limits.calls <= sum(each.run == wanted.run for each in today):
-        return f"{customs.settings} allows {count(limits.calls, 'call')} in a run. Run again, or raise maxLlmCalls."
+        return (
+            f"{store_settings.settings} allows {count(limits.calls, 'call')} in a run. Run again, or raise maxLlmCalls."
+        )
     if limits.day and (spent >= limits.day or spent + wanted.usd > limits.day):
         return (
             f"The next call could cost ${wanted.usd:.2f}, and ${spent:.2f} of the ${limits.day:.2f} a day that "
-            f"{customs.settings} allows is spent. Wait until tomorrow, or raise it."
+            f"{store_settings.settings} allows is spent. Wait until tomorrow, or raise it."
         )
     return ""
 
 
-def settled(reserved: Charge, reply: Reply, offer: Offer) -> Charge:
+def settled(reserved: Charge, reply: Reply, offer: OpenedModel) -> Charge:
     charge = replace(reserved, outcome=reply.fault or "ok")
     if reply.fault == "timeout":  # The answer may have been made and billed all the same.
         return replace(charge, usd=charge.usd * reply.attempts)

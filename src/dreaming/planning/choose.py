@@ -6,27 +6,27 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.language.redaction import shorten
-from dreaming.planning.known import Known
+from dreaming.planning.known import KnownMemories
 from dreaming.planning.revisions import revision
 from dreaming.records.changes import REFUSED, Change
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import last_said, support
+from dreaming.text.redaction import shorten
 
 _STILL_REPEATED = 2  # Sessions since a rule was written.
 _WAS_REFUSED = "it was rejected or undone before"
 
 
-class Setting(Struct, frozen=True):
-    known: Known
+class PlanContext(Struct, frozen=True):
+    known: KnownMemories
     destination: str
     instructions: str
     written_at: Callable[[Memory], str]
     exists: Callable[[str], bool]  # Whether a path is in the project today.
     has_command: Callable[[str], bool | None]  # Whether it has a task, or None if it cannot tell.
     scope: str  # In the destination.
-    retired: Known  # What has been taken out of use.
+    retired: KnownMemories  # What has been taken out of use.
     unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
     root: str
     loaded: frozenset[str]  # The stores that a session starts with.
@@ -34,7 +34,7 @@ class Setting(Struct, frozen=True):
     judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
 
 
-def _addition(lesson: Lesson, setting: Setting) -> Change:
+def _addition(lesson: Lesson, setting: PlanContext) -> Change:
     add = Change(
         "",
         "add",
@@ -54,7 +54,7 @@ def _addition(lesson: Lesson, setting: Setting) -> Change:
     return replace(add, trigger=lesson.trigger, sources=lesson.sources, finding=lesson.finding)
 
 
-def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Change | None:
+def _escalation(add: Change, memory: Memory, since: str, setting: PlanContext) -> Change | None:
     evidence = tuple(item for item in add.evidence if item.at > since or not since)
     count = support(evidence)
     if count < _STILL_REPEATED:
@@ -76,7 +76,7 @@ def _escalation(add: Change, memory: Memory, since: str, setting: Setting) -> Ch
     return replace(change, store=setting.instructions) if add.text else None
 
 
-def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: Setting) -> Change | str:
+def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: PlanContext) -> Change | str:
     """A rule is in a file that sessions do not load, and the person keeps having to say it."""
     if any(change.status in REFUSED for change in decided):
         return _WAS_REFUSED
@@ -89,7 +89,7 @@ def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: 
     return replace(add, op="escalate", reason=reason)
 
 
-def _climb(add: Change, ruling: Ruling, setting: Setting) -> Change:
+def _climb(add: Change, ruling: Ruling, setting: PlanContext) -> Change:
     memory = ruling.targets[0]
     change = replace(add, op="escalate", text=ruling.text, scope="", rung=ruling.rung, trigger=ruling.trigger)
     if ruling.rung == "instruction":
@@ -101,7 +101,7 @@ def _climb(add: Change, ruling: Ruling, setting: Setting) -> Change:
     )
 
 
-def _ours(earlier: Sequence[Change], known: Known) -> tuple[Memory | None, str]:
+def _ours(earlier: Sequence[Change], known: KnownMemories) -> tuple[Memory | None, str]:
     """The memory that an earlier change wrote for this lesson, however it has been reworded since."""
     for change in sorted(earlier, key=lambda each: each.decided_at, reverse=True):
         wrote = change.status == "applied" and not change.report and change.op not in ("verify", "contest", "archive")
@@ -110,12 +110,14 @@ def _ours(earlier: Sequence[Change], known: Known) -> tuple[Memory | None, str]:
     return None, ""
 
 
-def _is_newer(memory: Memory, lesson: Lesson, setting: Setting) -> bool:
+def _is_newer(memory: Memory, lesson: Lesson, setting: PlanContext) -> bool:
     last = lesson.evidence[-1].at
     return setting.written_at(memory) > last and memory.written != last[:10]
 
 
-def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Change], setting: Setting) -> Change | str:
+def _as_ruled(
+    add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Change], setting: PlanContext
+) -> Change | str:
     if any(
         each.status in REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
     ):
@@ -133,7 +135,7 @@ def _as_ruled(add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Cha
 
 
 def _as_known(
-    add: Change, lesson: Lesson, memory: Memory, since: str, decided: Sequence[Change], setting: Setting
+    add: Change, lesson: Lesson, memory: Memory, since: str, decided: Sequence[Change], setting: PlanContext
 ) -> Change | str:
     """A rule that still has to be said is being ignored. A fact that is seen again is only confirmed."""
     if memory in setting.judged:
@@ -151,7 +153,7 @@ def _as_known(
     return f"{memory.place} says it already"
 
 
-def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Setting) -> Change | str:
+def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: PlanContext) -> Change | str:
     if not lesson.do or any(change.status in REFUSED for change in decided):
         return _WAS_REFUSED
     removed = "it was applied once, and has been removed since"
@@ -171,20 +173,20 @@ def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: Set
     )
 
 
-def _has_replacement(lesson: Lesson, setting: Setting) -> bool:
+def _has_replacement(lesson: Lesson, setting: PlanContext) -> bool:
     if lesson.missing:
         return setting.exists(lesson.replacement)
     return setting.has_command(lesson.replacement) is not False
 
 
-def _stating(lesson: Lesson, ruling: Ruling | None, setting: Setting) -> Memory | None:
+def _stating(lesson: Lesson, ruling: Ruling | None, setting: PlanContext) -> Memory | None:
     """The memory that says it already: the one that a model named, or else one with its words."""
     if ruling and ruling.targets:
         return setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
     return setting.known.stating(lesson)
 
 
-def choose(lesson: Lesson, earlier: Sequence[Change], setting: Setting) -> Change | str:
+def choose(lesson: Lesson, earlier: Sequence[Change], setting: PlanContext) -> Change | str:
     """A change with no id or new target yet, or why there is none. `earlier` were proposed for this lesson before."""
     if lesson.missing and setting.exists(lesson.missing):
         return f"{lesson.missing} exists by now"

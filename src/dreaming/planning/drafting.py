@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, digest
-from dreaming.language.redaction import redact
-from dreaming.language.tokens import estimate
-from dreaming.records.changes import Change, Edit, Proposal, Step
-from dreaming.stores.formats import open_store
-from dreaming.stores.reading import leads_out
+from dreaming.records.changes import AppliedChange, Change, FileEdit, Proposal
+from dreaming.stores.editing.reading import leads_out
+from dreaming.stores.registry import open_store
+from dreaming.text.redaction import redact
+from dreaming.text.tokens import estimate
 
 _NEAR = 16_000  # Bytes: more than any private key.
 
@@ -59,7 +59,7 @@ def _carry_out(change: Change, draft: Draft) -> None:
         store.add(change, draft)
 
 
-def render(change: Change, draft: Draft) -> tuple[Edit, ...]:
+def render(change: Change, draft: Draft) -> tuple[FileEdit, ...]:
     _carry_out(change, draft)
     for twin in filter(None, (_in_mirror(change, name, draft) for name in change.mirrors)):
         _carry_out(twin, draft)
@@ -69,7 +69,7 @@ def render(change: Change, draft: Draft) -> tuple[Edit, ...]:
     return edits
 
 
-def enact(step: Step, earlier: Sequence[Change], draft: Draft, *, again: bool = True) -> Step:
+def enact(step: AppliedChange, earlier: Sequence[Change], draft: Draft, *, again: bool = True) -> AppliedChange:
     """The step with all that applying it writes: each store's backup, the change, and each store's record.
 
     `earlier` are the changes of its dream before it. Without `again`, its edits to memory are taken as they are.
@@ -121,7 +121,7 @@ def _shifted(line: str, lines: int) -> str:
     return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + lines), line) if line[:3] == "@@ " else line
 
 
-def diff(edits: Sequence[Edit]) -> str:
+def diff(edits: Sequence[FileEdit]) -> str:
     lines: list[str] = []
     for edit in edits:
         # Redacted well beyond the change, because a secret can span more lines than the diff shows.

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from dreaming.files import Draft
-from dreaming.language.clauses import Clause, parse
-from dreaming.language.similarity import ALIKE, Index, says
-from dreaming.language.stance import choices, conflict, rivals
-from dreaming.language.terms import specific, terms
-from dreaming.language.vocabulary import foreign, has
 from dreaming.records.changes import REFUSED, Proposal
 from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, support
-from dreaming.stores.formats import open_store
+from dreaming.stores.registry import open_store
+from dreaming.text.clauses import Clause, parse
+from dreaming.text.similarity import ALIKE, Index, says
+from dreaming.text.stance import choices, conflict, rivals
+from dreaming.text.terms import specific, terms
+from dreaming.text.vocabulary import foreign, has
 
 _MOSTLY = 2 / 3
 _ABOUT = 0.4
 _BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z*])|\n\s*(?:[-*|] |\d+\. |\n)")
 
 
-class Known:
+class KnownMemories:
     """The memories of a project, ready to be compared with lessons."""
 
     def __init__(self, memories: Sequence[Memory]) -> None:

@@ -8,24 +8,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.files import Draft
-from dreaming.language.clauses import parse
-from dreaming.language.sentences import capitalized
-from dreaming.language.stance import conflict
-from dreaming.planning.choose import Setting, choose
+from dreaming.planning.choose import PlanContext, choose
 from dreaming.planning.drafting import drafted, mirrored, named
 from dreaming.planning.known import refused_in_these_words, same_lesson
 from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.events import Project
-from dreaming.records.lessons import Aside, Lesson, set_aside, split_situation
+from dreaming.records.lessons import Lesson, Skipped, set_aside, split_situation
 from dreaming.records.signals import last_said, short_id, support
-from dreaming.records.trail import Code, Lasting
+from dreaming.records.trail import DiscardCode, LastingCode
+from dreaming.text.clauses import parse
+from dreaming.text.sentences import capitalized
+from dreaming.text.stance import conflict
 
 NO_ROOM = "it comes once you have decided on the open changes"
 
 _WEIGHTS = {"verify": 0.1, "fix-index": 0.5, "summarize": 0.9}  # These rank below whatever changes a word.
 
 
-class Occasion(Struct, frozen=True):
+class RunInfo(Struct, frozen=True):
     project: Project
     run: str
     now: str
@@ -39,7 +39,7 @@ class Plan(Struct, frozen=True):
     proposals: tuple[Proposal, ...]  # Open or just discarded, best first.
     held_back: int
     warnings: tuple[str, ...]
-    unchosen: dict[str, Aside]  # By key, the lessons that call for no change.
+    unchosen: dict[str, Skipped]  # By key, the lessons that call for no change.
 
 
 def takes_room(change: Change) -> bool:
@@ -51,14 +51,14 @@ def _kind(change: Change) -> tuple[str, bool]:
     return change.op, change.report
 
 
-def _discarded(proposal: Proposal, code: Code, why: str, now: str) -> Proposal:
+def _discarded(proposal: Proposal, code: DiscardCode, why: str, now: str) -> Proposal:
     change = replace(proposal.change, status="discarded", code=code, comment=why, decided_at=now, diff="")
     return replace(proposal, change=change)
 
 
-def _was_closed(change: Change, earlier: Sequence[Proposal], occasion: Occasion) -> bool:
+def _was_closed(change: Change, earlier: Sequence[Proposal], occasion: RunInfo) -> bool:
     """On all of this evidence. What the policy discarded is still worth showing to a person."""
-    codes = ("backlog_closed", *get_args(Lasting) * occasion.unattended)
+    codes = ("backlog_closed", *get_args(LastingCode) * occasion.unattended)
 
     def grounds(one: Change) -> set[str]:
         return {item.mark if item.session else item.quote for item in one.evidence}
@@ -67,7 +67,7 @@ def _was_closed(change: Change, earlier: Sequence[Proposal], occasion: Occasion)
     return any(grounds(change) <= grounds(each) and change.confidence <= each.confidence for each in closed)
 
 
-def _fresh(change: Change, lesson: Lesson, earlier: Sequence[Proposal], occasion: Occasion) -> Proposal:
+def _fresh(change: Change, lesson: Lesson, earlier: Sequence[Proposal], occasion: RunInfo) -> Proposal:
     retired = " ".join(memory.id for memory in change.touched)
     name = short_id(occasion.project.key, lesson.key, change.op, str(change.report), retired, lesson.evidence[-1].mark)
     while any(each.change.id == name[:8] for each in earlier):
@@ -106,7 +106,7 @@ def _refreshed(old: Proposal, new: Proposal) -> Proposal:
     return replace(new, change=change, edited=old.edited)
 
 
-def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: Setting, occasion: Occasion) -> Proposal:
+def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: PlanContext, occasion: RunInfo) -> Proposal:
     """An open change that this run did not choose again. A narrower run is no reason to drop it."""
     change, now = proposal.change, occasion.now
     lessons = [each for each in lessons if not (each.finding and change.author)]
@@ -171,7 +171,7 @@ def _earlier(
     return own + [each for each in others if each.key not in keys or (not own and each.change.status in REFUSED)]
 
 
-def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: Setting, occasion: Occasion) -> Plan:
+def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: PlanContext, occasion: RunInfo) -> Plan:
     waiting = {each.change.id: each for each in past if each.change.is_open}
     # Local rules leave alone what a model has put better.
     worded = [each for each in waiting.values() if each.change.author]

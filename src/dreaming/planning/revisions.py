@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from dreaming.records.changes import Change, Op
 from dreaming.records.lessons import Repair, Ruling
 from dreaming.records.memories import Memory, home_of
-from dreaming.stores.formats import open_store
-from dreaming.stores.rules import swapped
+from dreaming.stores.editing.rules import swapped
+from dreaming.stores.registry import open_store
 
 
 def _obstacle(op: Op, ruling: Ruling, *, by_a_model: bool) -> str:

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from dreaming.language.display import count
 from dreaming.policy import eligibility, limits
-from dreaming.policy.scene import Scene
+from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change
 from dreaming.records.signals import support
-from dreaming.records.trail import Code, Decision
+from dreaming.records.trail import Decision, DiscardCode
+from dreaming.text.display import count
 
-Refusal = tuple[Code, str] | None
+Refusal = tuple[DiscardCode, str] | None
 
-_FOR_A_PERSON: dict[str, Callable[[Change, Scene], object]] = {
+_FOR_A_PERSON: dict[str, Callable[[Change, PolicyInput], object]] = {
     "It is a report, with nothing to write.": lambda change, _: change.report,
     "It rests on text that a person wrote, or on a judgement.": lambda change, _: (
         change.by_hand or any(each.kind == "rule" for each in change.touched)
@@ -30,7 +30,7 @@ _FOR_A_PERSON: dict[str, Callable[[Change, Scene], object]] = {
 }
 
 
-def _promotion(change: Change, scene: Scene) -> Refusal:
+def _promotion(change: Change, scene: PolicyInput) -> Refusal:
     """The quotes behind a move name the project of each session."""
     if (change.store, change.scope) not in scene.shared or not (change.adds or change.moves):
         return None
@@ -43,13 +43,13 @@ def _promotion(change: Change, scene: Scene) -> Refusal:
     return "failed_corroboration", f"Other projects would load it. It has {found}, and that takes {needed}."
 
 
-def _floor(change: Change, scene: Scene) -> Refusal:
+def _floor(change: Change, scene: PolicyInput) -> Refusal:
     floor = scene.rules.verify_floor if change.op == "verify" else scene.rules.content_floor
     found = eligibility.confidence(change)
     return ("low_confidence", f"Its confidence is {found:g}, and the floor is {floor:g}.") if found < floor else None
 
 
-def _sessions(change: Change, scene: Scene) -> Refusal:
+def _sessions(change: Change, scene: PolicyInput) -> Refusal:
     sessions = support(change.evidence)
     if change.finding or not change.has_wording or change.sums or change.op in ("merge", "contest"):
         return None  # Its evidence is memory itself.
@@ -60,7 +60,7 @@ def _sessions(change: Change, scene: Scene) -> Refusal:
     return "low_prevalence" if sessions else "failed_corroboration", detail
 
 
-def admit(change: Change, scene: Scene) -> Decision:
+def admit(change: Change, scene: PolicyInput) -> Decision:
     score = eligibility.score(change, scene) if eligibility.is_scored(change) else None
     if why := next((why for why, holds in _FOR_A_PERSON.items() if holds(change, scene)), None):
         return scene.decide(change, "wait", "needs_a_person", why, score=score)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dreaming.records.autonomy import Rules
+from dreaming.records.auto_settings import AutoSettings
 from dreaming.records.times import later, nights_between
 from dreaming.records.trail import Anomaly, Breaker, Resumption
 
@@ -11,7 +11,7 @@ def unresolved(faults: Sequence[Anomaly], resumptions: Sequence[Resumption]) -> 
     return faults[max((each.faults for each in resumptions), default=0) :]
 
 
-def tripped(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules: Rules) -> Breaker:
+def tripped(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules: AutoSettings) -> Breaker:
     """The latest suspension that nobody has logged the end of, even if its time is up."""
     state, recent = Breaker(), list[Anomaly]()
     for fault in unresolved(faults, resumptions):
@@ -23,6 +23,6 @@ def tripped(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules:
     return state
 
 
-def state(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules: Rules, now: str) -> Breaker:
+def state(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules: AutoSettings, now: str) -> Breaker:
     found = tripped(faults, resumptions, rules)
     return found if now[:10] < found.until else Breaker()

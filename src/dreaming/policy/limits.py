@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from dreaming.policy.scene import Scene
+from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.records.signals import support
 from dreaming.records.times import nights_between
-from dreaming.records.trail import Anomaly, AnomalyCode, Decision, Load, Outcome
+from dreaming.records.trail import Anomaly, AnomalyCode, ChangeCounts, Decision, PolicyOutcome
 
-Finding = tuple[str, list[Change]] | None
+BatchFault = tuple[str, list[Change]] | None
 
 _PATTERN = 3  # Fewer evictions show no pattern.
 _THIN = 3  # With more sessions than this, a change leans on no one of them.
@@ -25,24 +25,24 @@ def evicted(change: Change) -> tuple[Memory, ...]:
     return change.retires[change.adds :]
 
 
-def load(change: Change) -> Load:
+def load(change: Change) -> ChangeCounts:
     """Whatever is not an eviction or a verify counts as an addition, so that nothing else goes uncapped."""
     evictions = len(evicted(change))
     adds = change.op != "verify" and (not evictions or change.adds or change.op == "merge")
-    return Load(int(adds), evictions, int(adds and bool(change.adds or change.author)))
+    return ChangeCounts(int(adds), evictions, int(adds and bool(change.adds or change.author)))
 
 
-def used(past: Iterable[Decision], outcome: Outcome, now: str, nights: int = 1) -> Load:
+def used(past: Iterable[Decision], outcome: PolicyOutcome, now: str, nights: int = 1) -> ChangeCounts:
     """A clock that was set back frees nothing."""
     counted = (each for each in past if each.outcome == outcome and not each.shadow)
-    return sum((each.load for each in counted if nights_between(each.at, now) < nights), Load())
+    return sum((each.load for each in counted if nights_between(each.at, now) < nights), ChangeCounts())
 
 
-def eviction_cap(scene: Scene) -> int:
+def eviction_cap(scene: PolicyInput) -> int:
     return min(scene.rules.max_evictions, int(scene.rules.max_eviction_share * len(scene.memories) + 1e-9))
 
 
-def over_cap(so_far: Load, wanted: Load, scene: Scene) -> str:
+def over_cap(so_far: ChangeCounts, wanted: ChangeCounts, scene: PolicyInput) -> str:
     total = so_far + wanted
     if wanted.additions and total.additions > scene.rules.max_additions:
         return f"Tonight's cap on additions, {scene.rules.max_additions}, is reached."
@@ -51,7 +51,7 @@ def over_cap(so_far: Load, wanted: Load, scene: Scene) -> str:
     return ""
 
 
-def _one_tag(batch: Sequence[Change], scene: Scene) -> Finding:
+def _one_tag(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
     memories = [each for change in batch for each in evicted(change)]
     for tag, number in Counter(tag for each in memories for tag in set(each.tags)).most_common(1):
         if len(memories) >= _PATTERN and number >= scene.rules.same_tag_share * len(memories):
@@ -60,7 +60,7 @@ def _one_tag(batch: Sequence[Change], scene: Scene) -> Finding:
     return None
 
 
-def _one_session(batch: Sequence[Change], scene: Scene) -> Finding:
+def _one_session(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
     leaning: dict[str, list[Change]] = {}
     for change in (each for each in batch if support(each.evidence) <= _THIN):
         for session in sorted({item.fork_of or item.session for item in change.evidence} - {""}):
@@ -71,7 +71,7 @@ def _one_session(batch: Sequence[Change], scene: Scene) -> Finding:
     return None
 
 
-def _rolling_rate(batch: Sequence[Change], scene: Scene) -> Finding:
+def _rolling_rate(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
     rules = scene.rules
     room = max(0, rules.max_additions - used(scene.past, "dwell", scene.now).additions)
     wanted = min(room, sum(load(each).lessons for each in batch if each.status == "pending"))
@@ -81,14 +81,14 @@ def _rolling_rate(batch: Sequence[Change], scene: Scene) -> Finding:
     return None
 
 
-_CHECKS: dict[AnomalyCode, Callable[[Sequence[Change], Scene], Finding]] = {
+_CHECKS: dict[AnomalyCode, Callable[[Sequence[Change], PolicyInput], BatchFault]] = {
     "batch_eviction_concentration": _one_tag,
     "session_citation_concentration": _one_session,
     "rolling_add_rate_exceeded": _rolling_rate,
 }
 
 
-def anomaly(batch: Sequence[Change], scene: Scene) -> Anomaly | None:
+def anomaly(batch: Sequence[Change], scene: PolicyInput) -> Anomaly | None:
     for code, check in _CHECKS.items():
         if batch and (found := check(batch, scene)):
             return Anomaly(scene.now, scene.run, batch[0].project, code, found[0], tuple(each.id for each in found[1]))

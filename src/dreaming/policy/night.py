@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from dreaming.policy import limits
 from dreaming.policy.admission import admit
-from dreaming.policy.scene import Scene
+from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change
 from dreaming.records.times import hours_between, nights_between
-from dreaming.records.trail import Anomaly, Code, Decision
+from dreaming.records.trail import Anomaly, Decision, DiscardCode
 
 
-def withdraw(batch: Sequence[Change], fault: Anomaly, scene: Scene) -> Iterator[Decision]:
+def withdraw(batch: Sequence[Change], fault: Anomaly, scene: PolicyInput) -> Iterator[Decision]:
     """The whole batch goes. What the fault does not point at may come back."""
     for change in batch:
-        code: Code = "batch_anomaly" if change.id in fault.changes else "batch_withdrawn"
+        code: DiscardCode = "batch_anomaly" if change.id in fault.changes else "batch_withdrawn"
         yield scene.decide(change, "undo" if change.status == "applied" else "discard", code, fault.detail)
 
 
-def judge(changes: Sequence[Change], scene: Scene) -> tuple[list[Decision], Anomaly | None]:
+def judge(changes: Sequence[Change], scene: PolicyInput) -> tuple[list[Decision], Anomaly | None]:
     """The pending ones, given best first. Several runs in one night are one batch."""
     pending = [(each, admit(each, scene)) for each in changes if each.status == "pending"]
     passing = [change for change, decision in pending if decision.outcome in ("dwell", "write")]
@@ -35,7 +35,7 @@ def judge(changes: Sequence[Change], scene: Scene) -> tuple[list[Decision], Anom
     return decisions, None
 
 
-def release(changes: Sequence[Change], scene: Scene) -> list[Decision]:
+def release(changes: Sequence[Change], scene: PolicyInput) -> list[Decision]:
     """Those whose dwell is over, judged again. A missed night makes two batches due, so the caps hold here too."""
     decisions, so_far = [], limits.used(scene.past, "write", scene.now)
     due = [each for each in changes if each.status == "dwelling" and each.due_at <= scene.now]
@@ -49,7 +49,7 @@ def release(changes: Sequence[Change], scene: Scene) -> list[Decision]:
     return decisions
 
 
-def expire(changes: Sequence[Change], scene: Scene) -> Iterator[Decision]:
+def expire(changes: Sequence[Change], scene: PolicyInput) -> Iterator[Decision]:
     hours = scene.rules.expiry_hours
     for change in changes:
         if change.is_open and hours_between(change.due_at or change.proposed_at, scene.now) >= hours:

@@ -11,7 +11,7 @@ Choice = Literal["add", "drop", "verify", "update", "supersede", "merge", "conte
 Stance = Literal["supports", "contradicts", "neutral"]
 
 
-class Suggestion(Struct, frozen=True):
+class SuggestedLesson(Struct, frozen=True):
     title: str
     do: str
     confidence: Annotated[float, Meta(ge=1, le=10)]
@@ -24,7 +24,7 @@ class Suggestion(Struct, frozen=True):
     known: str | None = None  # What says it already. Empty if nothing does, and None if the answer did not look.
 
 
-class Revision(Struct, frozen=True):
+class SuggestedEdit(Struct, frozen=True):
     """What should become of some lessons, or of some memories."""
 
     op: Choice
@@ -36,7 +36,7 @@ class Revision(Struct, frozen=True):
     summary: str = ""
 
 
-class Lookout(Struct, frozen=True):
+class DetectorSpec(Struct, frozen=True):
     """What shows that a rule applies, or has been broken."""
 
     rule: int  # Counted from 1.
@@ -46,8 +46,8 @@ class Lookout(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    lessons: tuple[Suggestion, ...] = ()
-    edits: tuple[Revision, ...] = ()
+    lessons: tuple[SuggestedLesson, ...] = ()
+    edits: tuple[SuggestedEdit, ...] = ()
     stance: Stance | None = None  # Of a web page towards a lesson.
-    watches: tuple[Lookout, ...] = ()
+    watches: tuple[DetectorSpec, ...] = ()
     score: Annotated[float, Meta(ge=0, le=10)] = 0  # Of an agent's work on a task.

@@ -80,7 +80,7 @@ class Failure(Struct, frozen=True):
     cap: str = ""  # The key of the one that was reached.
 
 
-class Profile(Struct, frozen=True, forbid_unknown_fields=True):
+class ModelProfile(Struct, frozen=True, forbid_unknown_fields=True):
     """What is known of a model, from our list or the user's settings. Zero, None and "" are unknown."""
 
     input_price: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # Dollars for a million tokens.

@@ -5,13 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.calls import Charge, Estimate, Failure, Request
-from dreaming.records.effects import Blocked, Rung
 from dreaming.records.findings import Finding, PassReport
-from dreaming.records.lessons import Aside, Repair, Source
+from dreaming.records.lessons import Repair, Skipped, WebSource
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, short_id
-from dreaming.records.trail import Anomaly, Breaker, Code, Decision, Gate
+from dreaming.records.trail import Anomaly, Breaker, Decision, DiscardCode, Gate
 from dreaming.records.triggers import Trigger
+from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 
 Op = Literal[
     "add", "update", "merge", "supersede", "verify", "contest", "archive", "move", "summarize", "fix-index", "escalate"
@@ -56,18 +56,18 @@ class Change(Struct, frozen=True):
     author: str = ""  # The model or agent that worded it, if one did.
     confidence: float = 0  # The author's own, up to 10.
     trigger: Trigger | None = None
-    sources: tuple[Source, ...] = ()
+    sources: tuple[WebSource, ...] = ()
     scope: str = ""  # The part of the store that it writes to, or moves memories to.
     moves: tuple[Memory, ...] = ()  # The memories that go there together.
     copies: Memory | None = None  # The memory of another store that it writes again.
     sums: tuple[Memory, ...] = ()  # The memories that it sums up.
     due_at: str = ""  # The end of its dwell.
     batch: str = ""  # The run that let it go ahead with nobody watching.
-    code: Code = ""  # Why it was discarded.
+    code: DiscardCode = ""  # Why it was discarded.
     mirrors: tuple[str, ...] = ()  # Other agents' instruction files, whose lessons get the same.
     guard: bool = False  # Hooks block what its trigger fires on.
-    rung: Rung | None = None  # That a verdict has the memory climb to.
-    blocks: tuple[Blocked, ...] = ()  # Every past call that a guard would have stopped.
+    rung: EnforcementLevel | None = None  # That a verdict has the memory climb to.
+    blocks: tuple[BlockedCall, ...] = ()  # Every past call that a guard would have stopped.
 
     @property
     def edits_files(self) -> bool:
@@ -142,7 +142,7 @@ class Proposal(Struct, frozen=True):
     dream: Dream | None = None  # Once it is applied.
 
 
-class Edit(Struct, frozen=True):
+class FileEdit(Struct, frozen=True):
     """One file before and after. None is a file that does not exist."""
 
     path: str
@@ -155,7 +155,7 @@ class Edit(Struct, frozen=True):
     mode: int | None = None  # For a copy, that of its source.
 
 
-class Chore(Struct, frozen=True):
+class PostWriteAction(Struct, frozen=True):
     """What a store needs after a write, outside its memory: a commit of some files, or a cache removed."""
 
     action: Literal["commit", "clear"]
@@ -163,11 +163,11 @@ class Chore(Struct, frozen=True):
     files: tuple[str, ...] = ()
 
 
-class Step(Struct, frozen=True):
+class AppliedChange(Struct, frozen=True):
     """An applied change, with what it takes to undo it."""
 
     change: Change
-    edits: tuple[Edit, ...]
+    edits: tuple[FileEdit, ...]
     dream: Dream | None = None
 
 
@@ -180,7 +180,7 @@ class Run(Struct, frozen=True):
     changes: tuple[Change, ...]
     new: int  # How many of the changes this run proposed.
     net_tokens: int  # The effect of the open changes on always-loaded text.
-    set_aside: tuple[Aside, ...] = ()
+    set_aside: tuple[Skipped, ...] = ()
     findings: tuple[Finding, ...] = ()
     passes: tuple[PassReport, ...] = ()
     estimate: Estimate = Estimate()

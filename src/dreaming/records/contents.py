@@ -9,7 +9,7 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback
 
 
-class Listing(Struct, frozen=True):
+class IndexLine(Struct, frozen=True):
     """A line of an index."""
 
     path: str
@@ -52,7 +52,7 @@ class Decay(Struct, frozen=True):
     cross_project_search: bool = False
 
 
-class Allowance(Struct, frozen=True):
+class StoreCaps(Struct, frozen=True):
     """Limits on calls to a model, from a store's own settings. Zero is no limit."""
 
     calls: int = 0
@@ -60,13 +60,13 @@ class Allowance(Struct, frozen=True):
     spent: float = 0  # Today, by its own system.
 
 
-class Customs(Struct, frozen=True):
+class StoreSettings(Struct, frozen=True):
     """The numbers and switches that a store's own system sets for the shared passes."""
 
     mode: str = ""
     settings: str = ""  # The file that sets the mode or the allowance.
     decay: Decay = Decay()
-    allowance: Allowance = Allowance()
+    allowance: StoreCaps = StoreCaps()
     framed: bool = False  # Its notes say why and how.
     prunes: bool = False  # A note about a file that is gone, or about a job in flight, is to be archived.
     eager: bool = False  # One project is enough for the top level.
@@ -79,15 +79,15 @@ class Customs(Struct, frozen=True):
     words: int = 0  # The most that its always-loaded file may have.
 
 
-class Contents(Struct, frozen=True):
+class StoreContents(Struct, frozen=True):
     memories: tuple[Memory, ...] = ()
     warnings: tuple[str, ...] = ()
     texts: dict[str, str] = {}  # Each file as it is, secrets included.
     defects: tuple[Defect, ...] = ()
-    index: tuple[Listing, ...] | None = None  # None if the format has none.
+    index: tuple[IndexLine, ...] | None = None  # None if the format has none.
     limit: int | None = None  # The bytes of its loaded file that the agent reads.
     unread: tuple[str, ...] = ()  # Files that could not be read or parsed, in whole or in part.
-    customs: Customs = Customs()
+    store_settings: StoreSettings = StoreSettings()
     levels: tuple[Level, ...] = ()
     retired: tuple[Memory, ...] = ()  # Taken out of use, each on the day that it says it was written.
     elsewhere: tuple[Memory, ...] = ()  # Of other projects. Never edited, and never shown to a model.

@@ -49,14 +49,14 @@ class EvalSettings(Struct, frozen=True, forbid_unknown_fields=True):
         return self.gate or self.refresh
 
 
-class Check(Struct, frozen=True, forbid_unknown_fields=True):
+class TaskCheck(Struct, frozen=True, forbid_unknown_fields=True):
     id: Annotated[str, Meta(min_length=1)]
     kind: Literal["file_exists", "regex", "not_regex", "glob_empty"]
     path: Annotated[str, Meta(min_length=1)]  # A glob.
     pattern: str = ""
 
 
-class Moment(Struct, frozen=True, forbid_unknown_fields=True):
+class ScriptedTurn(Struct, frozen=True, forbid_unknown_fields=True):
     """One thing in an invented session."""
 
     person: str = ""
@@ -69,14 +69,14 @@ class Moment(Struct, frozen=True, forbid_unknown_fields=True):
 class Task(Struct, frozen=True, forbid_unknown_fields=True):
     kind: TaskKind
     prompt: Annotated[str, Meta(min_length=1)]
-    checks: Annotated[tuple[Check, ...], Meta(min_length=1)]
+    checks: Annotated[tuple[TaskCheck, ...], Meta(min_length=1)]
     id: str = ""  # The name of its file, unless given.
     smoke: bool = True  # Otherwise only --full runs it.
     files: dict[str, str] = {}
     memory: tuple[str, ...] = ()
     project: str = ""  # Whose live memory is added to that.
-    sessions: tuple[tuple[Moment, ...], ...] = ()  # To be dreamed on.
-    noise: tuple[tuple[Moment, ...], ...] = ()  # Likewise, but they must yield nothing.
+    sessions: tuple[tuple[ScriptedTurn, ...], ...] = ()  # To be dreamed on.
+    noise: tuple[tuple[ScriptedTurn, ...], ...] = ()  # Likewise, but they must yield nothing.
     criteria: tuple[str, ...] = ()  # For the judge.
 
 
@@ -94,7 +94,7 @@ class Trial(Struct, frozen=True):
     seconds: float = 0
 
 
-class Row(Struct, frozen=True):
+class TaskResult(Struct, frozen=True):
     task: str
     kind: TaskKind
     seed_fingerprint: str
@@ -119,7 +119,7 @@ class Evaluation(Struct, frozen=True):
     detail: str = ""
     usd: float = 0
     folder: str = ""  # Of its artifacts.
-    rows: tuple[Row, ...] = ()
+    rows: tuple[TaskResult, ...] = ()
 
     @property
     def forecast(self) -> str:

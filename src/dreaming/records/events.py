@@ -10,8 +10,8 @@ from typing import Literal
 from msgspec import Struct
 
 Via = Literal["prompt", "rejection", "answer", "queue"]
-Action = Literal["shell", "read", "search", "edit", "hook", "other"]
-Outcome = Literal["open", "ok", "failed", "stopped"]
+CallKind = Literal["shell", "read", "search", "edit", "hook", "other"]
+CallOutcome = Literal["open", "ok", "failed", "stopped"]
 
 
 class Turn(Struct, frozen=True, array_like=True, gc=False, tag="turn"):
@@ -32,11 +32,11 @@ class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
     at: str
     ref: str  # Pairs the call with its result.
     tool: str
-    action: Action
+    action: CallKind
     target: str  # A command or a path.
     query: str = ""  # What a search looked for.
     delegated: bool = False  # Made by a subagent.
-    outcome: Outcome = "open"  # "stopped" is a rejection or an interruption, and no fault of the tool.
+    outcome: CallOutcome = "open"  # "stopped" is a rejection or an interruption, and no fault of the tool.
     error: str = ""
 
     def describe(self) -> str:

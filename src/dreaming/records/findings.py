@@ -9,7 +9,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 
-Flaw = Literal[
+FindingKind = Literal[
     "secret",
     "injection",
     "misleading",
@@ -39,7 +39,7 @@ Flaw = Literal[
 
 class Finding(Struct, frozen=True):
     id: str  # Holds until the text that it is about changes, on any machine.
-    kind: Flaw
+    kind: FindingKind
     store: str
     path: str
     line: int
@@ -48,14 +48,14 @@ class Finding(Struct, frozen=True):
     evidence: tuple[Evidence, ...] = ()
 
 
-class Issue(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     """A finding, with what can be done about it."""
 
     finding: Finding
     memories: tuple[Memory, ...] = ()
     fix: Lesson | None = None
     judgement: bool = False  # A model could settle it.
-    faint: bool = False  # Worth a model's look, and too likely wrong to put before a person.
+    low_confidence: bool = False  # Worth a model's look, and too likely wrong to put before a person.
 
 
 class PassReport(Struct, frozen=True):

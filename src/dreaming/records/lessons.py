@@ -6,13 +6,13 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.answers import Choice, Stance
-from dreaming.records.effects import Blocked, Rung
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, support
 from dreaming.records.triggers import Trigger
+from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 
 
-class Source(Struct, frozen=True):
+class WebSource(Struct, frozen=True):
     """A web page that a model named."""
 
     url: str
@@ -44,9 +44,9 @@ class Ruling(Struct, frozen=True):
     store: str = ""  # Where the targets are to go, if to another store.
     scope: str = ""  # Or to another part of their own.
     judged: bool = False  # Rules made a call that only a person may confirm.
-    rung: Rung | None = None  # That it is to climb to.
+    rung: EnforcementLevel | None = None  # That it is to climb to.
     trigger: Trigger | None = None  # For hooks, there.
-    blocks: tuple[Blocked, ...] = ()
+    blocks: tuple[BlockedCall, ...] = ()
 
     @property
     def rests_on(self) -> tuple[Memory, ...]:
@@ -67,7 +67,7 @@ class Lesson(Struct, frozen=True):
     author: str = ""  # The model or agent that worded it. Local rules leave this and the rest alone.
     confidence: float = 0
     trigger: Trigger | None = None
-    sources: tuple[Source, ...] = ()
+    sources: tuple[WebSource, ...] = ()
     confirmed: bool = False  # Mining found it too, as a wrong guess.
     ruling: Ruling | None = None  # None until it has been held against memory.
     finding: str = ""  # The kind of finding that it fixes.
@@ -98,7 +98,7 @@ def split_situation(text: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else ("", text)
 
 
-class Aside(Struct, frozen=True):
+class Skipped(Struct, frozen=True):
     """A lesson or edit of a model's that became no change, or not as it stood."""
 
     title: str
@@ -109,15 +109,15 @@ class Aside(Struct, frozen=True):
     evidence: tuple[Evidence, ...] = ()
 
 
-def set_aside(lesson: Lesson, status: Literal["waiting", "known"], reason: str) -> Aside:
-    return Aside(lesson.title, status, reason, lesson.text, support(lesson.evidence), lesson.quotes)
+def set_aside(lesson: Lesson, status: Literal["waiting", "known"], reason: str) -> Skipped:
+    return Skipped(lesson.title, status, reason, lesson.text, support(lesson.evidence), lesson.quotes)
 
 
-class Drawn(Struct, frozen=True):
+class ReflectionResult(Struct, frozen=True):
     """What reflection made of one project."""
 
     lessons: tuple[Lesson, ...]  # Best first.
-    asides: tuple[Aside, ...] = ()
+    asides: tuple[Skipped, ...] = ()
     touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
     recurring: tuple[Recurring, ...] = ()
     is_whole: bool = False  # It has all that local rules find in the whole history.

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dreaming.records.memories import Memory
 
-Kind = Literal[
+SignalKind = Literal[
     "repeat",
     "redirection",
     "wrong-guess",
@@ -21,8 +21,8 @@ Kind = Literal[
     "episode",
     "turn",
 ]
-MESSAGES: tuple[Kind, ...] = ("redirection", "turn")  # The kinds that are one typed message each.
-Verdict = Literal["deepen", "rejected", "accepted", "open", "waiting"]
+MESSAGES: tuple[SignalKind, ...] = ("redirection", "turn")  # The kinds that are one typed message each.
+FeedbackStatus = Literal["deepen", "rejected", "accepted", "open", "waiting"]
 
 
 def short_id(*parts: str) -> str:
@@ -92,7 +92,7 @@ class Signal(Struct, frozen=True, omit_defaults=True):
     """Something in the history that may hold a lesson."""
 
     id: str
-    kind: Kind
+    kind: SignalKind
     evidence: tuple[Evidence, ...]
     sessions: int
     subject: str = ""  # What the evidence has in common, as `sort:name`.
@@ -123,7 +123,7 @@ class Feedback(Struct, frozen=True, omit_defaults=True):
     """What became of an earlier change."""
 
     id: str
-    verdict: Verdict
+    verdict: FeedbackStatus
     text: str
     comment: str = ""
 

@@ -4,19 +4,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dreaming.records.autonomy import Terms
+from dreaming.records.auto_settings import ScoreTerms
 from dreaming.records.calls import Failure
-from dreaming.records.effects import Derived
 from dreaming.records.evals import Evaluation, GateCode
+from dreaming.records.verdicts import DerivedDetector
 
 # The same evidence would only meet the same end, so such a change comes back with new evidence alone.
-Lasting = Literal[
+LastingCode = Literal[
     "low_confidence", "low_prevalence", "failed_corroboration", "low_composite_score", "batch_anomaly", "needs_a_person"
 ]
 # These say nothing against the lesson.
-Passing = Literal["cap_exceeded", "batch_withdrawn", "expired", "target_gone", "overtaken", "reversed"]
-Code = Literal[Lasting, Passing, "backlog_closed", ""]
-Outcome = Literal["write", "dwell", "wait", "discard", "undo"]
+PassingCode = Literal["cap_exceeded", "batch_withdrawn", "expired", "target_gone", "overtaken", "reversed"]
+DiscardCode = Literal[LastingCode, PassingCode, "backlog_closed", ""]
+PolicyOutcome = Literal["write", "dwell", "wait", "discard", "undo"]
 AnomalyCode = Literal[
     "batch_eviction_concentration",
     "session_citation_concentration",
@@ -28,22 +28,24 @@ AnomalyCode = Literal[
 
 
 class Score(Struct, frozen=True):
-    terms: Terms
+    terms: ScoreTerms
     total: float
     sessions: int
     corrected: bool  # A person said it to correct the agent.
-    refusal: Code  # What the eligibility gate makes of it, whether it is on or not.
+    refusal: DiscardCode  # What the eligibility gate makes of it, whether it is on or not.
 
 
-class Load(Struct, frozen=True):
+class ChangeCounts(Struct, frozen=True):
     """What counts toward the limits."""
 
     additions: int = 0
     evictions: int = 0
     lessons: int = 0  # The additions that are more than a mechanical fix.
 
-    def __add__(self, other: "Load") -> "Load":
-        return Load(self.additions + other.additions, self.evictions + other.evictions, self.lessons + other.lessons)
+    def __add__(self, other: "ChangeCounts") -> "ChangeCounts":
+        return ChangeCounts(
+            self.additions + other.additions, self.evictions + other.evictions, self.lessons + other.lessons
+        )
 
 
 class Decision(Struct, frozen=True):
@@ -51,10 +53,10 @@ class Decision(Struct, frozen=True):
     run: str
     project: str
     change: str
-    outcome: Outcome
-    code: Code = ""
+    outcome: PolicyOutcome
+    code: DiscardCode = ""
     detail: str = ""
-    load: Load = Load()
+    load: ChangeCounts = ChangeCounts()
     score: Score | None = None
     shadow: bool = False  # It was only logged.
 
@@ -93,7 +95,7 @@ class Gate(Struct, frozen=True):
         return self.configuration == "eval"
 
 
-class Pulse(Struct, frozen=True):
+class RunRecord(Struct, frozen=True):
     """One run, logged as it begins, so that one that is killed leaves a trace."""
 
     at: str
@@ -115,11 +117,11 @@ class Alarm(Struct, frozen=True):
     code: str = "transcript_drift"
 
 
-class Recall(Struct, frozen=True):
+class RecallRecord(Struct, frozen=True):
     at: str
     project: str
     memories: tuple[str, ...]
     session: str = ""  # If a hook showed them.
 
 
-Record = Decision | Anomaly | Resumption | Gate | Pulse | Alarm | Recall | Derived | Evaluation
+TrailRecord = Decision | Anomaly | Resumption | Gate | RunRecord | Alarm | RecallRecord | DerivedDetector | Evaluation

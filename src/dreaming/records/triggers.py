@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dreaming.records.firing import compiled, fires
+from dreaming.records.trigger_matching import compiled, fires
 
 _SHORTEST, _LONGEST = 3, 200
 _UNRELATED = ("zqv xjk/wfb.qz 71", "Mmmmmmmm, ooo-ooo?")  # Whatever fires on both fires on anything.

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from dreaming.language.display import count
 from dreaming.records.signals import Evidence, first_said, last_said, support
+from dreaming.text.display import count
 
 
 def tally(verb: str, evidence: Sequence[Evidence]) -> str:

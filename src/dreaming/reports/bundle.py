@@ -4,11 +4,11 @@ import json
 
 import msgspec
 
-from dreaming.evidence import Page
+from dreaming.api.mine import BundlePart
 from dreaming.records.signals import Bundle
 
 
-def markdown(page: Page, next_part: str) -> str:
+def markdown(page: BundlePart, next_part: str) -> str:
     """`next_part` says how to get the part after this one."""
     if page.part == page.parts:
         return page.text

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from click import style
 
-from dreaming.language.display import count, safe
-from dreaming.measure.regression import regressed
-from dreaming.records.evals import Evaluation, Row
+from dreaming.measure.eval_gate import regressed
+from dreaming.records.evals import Evaluation, TaskResult
 from dreaming.reports.terminal import at_home, wrap
+from dreaming.text.display import count, escape_controls
 
 _COLOURS = {"high_value": "green", "regression": "red", "error": "red"}
 
 
-def _row(row: Row) -> Iterator[str]:
+def _row(row: TaskResult) -> Iterator[str]:
     scores = ", ".join(f"{arm.replace('_', ' ')} {mean:g}" for arm, mean in row.means.items())
     bucket = style(f"{row.bucket:<13}", fg=_COLOURS.get(row.bucket))
-    yield f"{bucket}{safe(row.task)} ({row.kind}): {scores or 'no score'}"
+    yield f"{bucket}{escape_controls(row.task)} ({row.kind}): {scores or 'no score'}"
     errors = [each.error for each in row.trials if each.error]
     notes = [f"Fails only with memory: {', '.join(regressed(row))}."] * bool(regressed(row))
     notes += [f"{count(len(errors), 'run')} left out. {error}" for error in errors[:1]]

@@ -15,32 +15,32 @@ from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from dreaming.language.display import count, safe
-from dreaming.language.redaction import shorten
 from dreaming.records.changes import Change
 from dreaming.records.signals import Evidence
-from dreaming.reports import charts, effects, terminal
+from dreaming.reports import charts, terminal, verdicts
+from dreaming.text.display import count, escape_controls
+from dreaming.text.redaction import shorten
 
 T = TypeVar("T")
 
-_FOLDER = Path(__file__).with_name("pages")
+_FOLDER = Path(__file__).with_name("templates")
 _DIFF = {"+": "added", "-": "removed", "@": "place"}
 _QUOTE = 320  # Characters.
 
 
-class Page(Struct, Generic[T], frozen=True):
+class HtmlPage(Struct, Generic[T], frozen=True):
     items: Sequence[T]
     number: int
     pages: int
     total: int
 
 
-def page(items: Sequence[T], number: int = 1, size: int | None = None) -> Page[T]:
+def page(items: Sequence[T], number: int = 1, size: int | None = None) -> HtmlPage[T]:
     """Without a size, all of them. A number past the end gives the last, since a list shrinks as it is decided."""
     size = size or max(1, len(items))
     pages = max(1, math.ceil(len(items) / size))
     number = min(max(1, number), pages)
-    return Page(items[(number - 1) * size : number * size], number, pages, len(items))
+    return HtmlPage(items[(number - 1) * size : number * size], number, pages, len(items))
 
 
 @cache
@@ -94,7 +94,7 @@ def _origin(history: Sequence[Change]) -> str:
 
 
 def _shown(value: object) -> object:
-    return safe(value) if type(value) is str else value
+    return escape_controls(value) if type(value) is str else value
 
 
 @cache
@@ -111,7 +111,7 @@ def _environment() -> jinja2.Environment:
     found.filters |= {"count": count, "shorten": shorten, "spans": _spans, "diff": _diff, "place": _place}
     found.filters |= {"when": terminal.when, "at_home": terminal.at_home, "quoted": _quoted, "origin": _origin}
     found.filters |= {"fields": asdict, "basename": os.path.basename}
-    found.globals |= {"terminal": terminal, "effects": effects, "chart": charts.chart, "policy": policy}
+    found.globals |= {"terminal": terminal, "effects": verdicts, "chart": charts.chart, "policy": policy}
     found.globals |= {"style": Markup(_asset("page.css")), "script": Markup(_asset("page.js"))}
     return found
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from click import style
 
-from dreaming.language.display import count, literal, safe
-from dreaming.records.views import Difference, Inventory, Recollection, Size, Statistics
+from dreaming.records.stats import Difference, RecallResult, Size, Statistics, StoreStats
 from dreaming.reports.terminal import at_home, wrap
+from dreaming.text.display import count, escape_controls, literal
 
 
-def hits(found: Recollection) -> Iterator[str]:
+def hits(found: RecallResult) -> Iterator[str]:
     for hit in found.hits:
         memory = hit.memory
         place = style(f"{at_home(memory.file)}:{memory.line}", fg="yellow")
-        yield f"{place}  {safe(memory.id)}  {hit.score:.1f}{' · contested' * memory.contested}"
+        yield f"{place}  {escape_controls(memory.id)}  {hit.score:.1f}{' · contested' * memory.contested}"
         yield from (wrap(memory.summary if memory.hooked else memory.text, most=4), "")
 
 
@@ -37,7 +37,7 @@ def _difference(each: Difference) -> Iterator[str]:
         )
 
 
-def _store(found: Inventory) -> Iterator[str]:
+def _store(found: StoreStats) -> Iterator[str]:
     last = f"Last dream: {found.last_dream[:10]}." if found.last_dream else "No dream yet."
     yield from (f"# {literal(at_home(found.store))}", "")
     yield f"{found.totals['entries']} entries, {found.totals['scored']} scored. {last}{' One is due.' * found.due}"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from click import style
 
-from dreaming.language.display import count, safe
 from dreaming.records.changes import Run
 from dreaming.reports.terminal import at_home, summary, wrap
+from dreaming.text.display import count, escape_controls
 
 # A refusal is a warning.
 _SET_ASIDE = {"known": "No change needed", "reworded": "Mended", "waiting": "Held back"}
@@ -18,10 +18,13 @@ _RECURRING = 5
 
 def _requests(result: Run) -> Iterator[str]:
     for number, request in enumerate(result.requests, 1):
-        yield style(f"Request {number} of {len(result.requests)}: {request.step}, to {safe(request.model)}", fg="cyan")
+        yield style(
+            f"Request {number} of {len(result.requests)}: {request.step}, to {escape_controls(request.model)}",
+            fg="cyan",
+        )
         parts = {"System": request.system, "Schema": json.dumps(request.schema), "Prompt": request.prompt}
         for name, text in parts.items():
-            yield from ("", style(f"{name}:", bold=True), safe(text))
+            yield from ("", style(f"{name}:", bold=True), escape_controls(text))
         yield from ("", *([style(request.note, dim=True), ""] if request.note else []))
     yield str(result.estimate)
 
@@ -43,7 +46,7 @@ def _changes(result: Run) -> Iterator[str]:
     projects = list(dict.fromkeys(change.project for change in result.changes))
     for project in projects:
         if len(projects) > 1:
-            yield from ("", style(safe(project), underline=True))
+            yield from ("", style(escape_controls(project), underline=True))
         for change in result.changes:
             if change.project == project:
                 yield from ("", *summary(change))

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from dreaming.language.display import count, safe
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.memories import LABEL
 from dreaming.records.signals import Evidence, first_said
+from dreaming.text.display import count, escape_controls
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _ONE_LINE = 80  # Characters of a message that is shown whole, even in brief.
@@ -31,7 +31,7 @@ def wrap(text: str, indent: str = "  ", most: int | None = None) -> str:
     wrapper = textwrap.TextWrapper(
         max(40, width), indent, indent, break_long_words=False, break_on_hyphens=False, max_lines=most, placeholder=" …"
     )
-    return wrapper.fill(safe(" ".join(text.split())))
+    return wrapper.fill(escape_controls(" ".join(text.split())))
 
 
 def when(at: str) -> str:
@@ -52,7 +52,10 @@ def _heading(change: Change) -> str:
         f" until {when(change.due_at)}" if change.status == "dwelling" else f" ({change.code})" * bool(change.code)
     )
     about = [memory.place for memory in change.touched if change.finding or change.op not in ("supersede", "escalate")]
-    facts = [safe(" ".join([kind(change), *about])), *[count(change.sessions, "session")] * bool(change.sessions)]
+    facts = [
+        escape_controls(" ".join([kind(change), *about])),
+        *[count(change.sessions, "session")] * bool(change.sessions),
+    ]
     return f"{style(change.id, fg='yellow')}  {' · '.join(facts)}{status}{' · to be deepened' * change.to_deepen}"
 
 
@@ -110,7 +113,9 @@ def summary(change: Change) -> Iterator[str]:
 def coloured(diff: str) -> Iterator[str]:
     for line in diff.splitlines():
         header = line.startswith(("--- /", "+++ /"))
-        yield "  " + style(safe(line), fg=None if header else _DIFF_COLOURS.get(line[:1]), bold=header or None)
+        yield "  " + style(
+            escape_controls(line), fg=None if header else _DIFF_COLOURS.get(line[:1]), bold=header or None
+        )
 
 
 def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
@@ -139,7 +144,7 @@ def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
 
 
 def at_home(text: str) -> str:
-    return safe(text.replace(os.path.expanduser("~") + os.sep, "~" + os.sep))
+    return escape_controls(text.replace(os.path.expanduser("~") + os.sep, "~" + os.sep))
 
 
 def outcome(entry: Entry) -> Iterator[str]:

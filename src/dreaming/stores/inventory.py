@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, read_bytes, real
-from dreaming.language.tokens import estimate
-from dreaming.records.contents import Contents
-from dreaming.stores import markdown
-from dreaming.stores.context import Context, is_prose
-from dreaming.stores.formats import open_store
-from dreaming.stores.frontmatter import fields, split_frontmatter
-from dreaming.stores.instructions import Instructions
-from dreaming.stores.reading import leads_out
+from dreaming.records.contents import StoreContents
+from dreaming.stores.editing import markdown
+from dreaming.stores.editing.frontmatter import fields, split_frontmatter
+from dreaming.stores.editing.reading import leads_out
+from dreaming.stores.formats.instructions import Instructions
+from dreaming.stores.project import ProjectMemory, is_prose
+from dreaming.stores.registry import open_store
 from dreaming.stores.store import Store
+from dreaming.text.tokens import estimate
 
 CLAUDE = "Claude Code"
 
@@ -31,11 +31,11 @@ _AGENTS = {
 _FOREIGN = ("node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees")
 
 
-class Holding(Struct, frozen=True):
+class LoadedStore(Struct, frozen=True):
     """A store, with who loads it and where."""
 
     store: str
-    contents: Contents
+    contents: StoreContents
     loaded: str  # The file that is loaded.
     agents: frozenset[str]
     folder: Path | None  # It applies in this folder and below. None is everywhere.
@@ -69,8 +69,8 @@ def _folder(store: Store, root: Path, claude: Path) -> Path | None:
     return folder if store.loaded.name in _AGENTS or root.is_relative_to(folder) else root
 
 
-def _agents(store: Store, contents: Contents, imported: Sequence[str]) -> frozenset[str]:
-    if contents.customs.apart:
+def _agents(store: Store, contents: StoreContents, imported: Sequence[str]) -> frozenset[str]:
+    if contents.store_settings.apart:
         return frozenset({f"The agent {store.path.name}"})
     agents = {_AGENTS.get(store.loaded.name, CLAUDE)}
     alone = store.loaded.name == "AGENTS.md" and not any(
@@ -79,7 +79,7 @@ def _agents(store: Store, contents: Contents, imported: Sequence[str]) -> frozen
     return frozenset(agents | {CLAUDE} if alone or real(store.loaded) in imported else agents)
 
 
-def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -> list[Holding]:
+def holdings(context: ProjectMemory, root: Path, claude: Path, files: Sequence[str]) -> list[LoadedStore]:
     """`files` are the repository's, from its root."""
     loaded, draft = list(zip(context.stores, context.contents, strict=True)), Draft()
     seen = {real(store.loaded) for store in context.stores}
@@ -105,12 +105,14 @@ def holdings(context: Context, root: Path, claude: Path, files: Sequence[str]) -
         inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in ruled
         own = inside or store.name in context.named or not isinstance(store, Instructions)
         found.append(
-            Holding(store.name, contents, str(store.loaded), _agents(store, contents, imported), folder, always, own)
+            LoadedStore(
+                store.name, contents, str(store.loaded), _agents(store, contents, imported), folder, always, own
+            )
         )
     return found
 
 
-def _weight(holding: Holding, root: Path) -> tuple[int, int]:
+def _weight(holding: LoadedStore, root: Path) -> tuple[int, int]:
     store, contents, loaded, cut = open_store(holding.store), holding.contents, 0, 0
     levels = {each.path for each in contents.levels if root.is_relative_to(each.folder)}
     for path, text in contents.texts.items():
@@ -124,12 +126,12 @@ def _weight(holding: Holding, root: Path) -> tuple[int, int]:
     return loaded, cut
 
 
-def weights(held: Sequence[Holding], root: Path) -> dict[str, tuple[int, int]]:
+def weights(held: Sequence[LoadedStore], root: Path) -> dict[str, tuple[int, int]]:
     """By store, the tokens that go into every session at the root, and those past where the agent stops reading."""
     return {each.store: found for each in held if each.always and any(found := _weight(each, root))}
 
 
-def heaviest(held: Sequence[Holding], sizes: Mapping[str, tuple[int, int]]) -> tuple[str, list[Holding]]:
+def heaviest(held: Sequence[LoadedStore], sizes: Mapping[str, tuple[int, int]]) -> tuple[str, list[LoadedStore]]:
     """The agent that loads the most, and what it loads, the largest first."""
     loaded = sorted((each for each in held if each.store in sizes), key=lambda each: -sizes[each.store][0])
     agents = sorted({agent for each in loaded for agent in each.agents})

@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, real
-from dreaming.records.changes import Change, Chore, Dream, Edit, Op
-from dreaming.records.contents import Contents
+from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
+from dreaming.records.contents import StoreContents
 from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 
 Feature = Literal["title", "summary", "paragraphs", "links", "pin", "importance", "confidence", "tags", "dates", "type"]
 
 
-class Site(Struct, frozen=True):
+class Location(Struct, frozen=True):
     """Where and when a store is looked at."""
 
     root: Path  # Of the project.
@@ -37,7 +37,7 @@ class Store(Protocol):
     bounds: Path | None = None  # No link may lead a write out of this folder.
     holds: frozenset[Feature]  # What it has a place for.
 
-    def load(self, draft: Draft, site: Site | None = None) -> Contents:
+    def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         """Every memory. With a site, those that it can see, and the store's settings."""
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
@@ -62,7 +62,7 @@ class Store(Protocol):
         """Draft taking a memory to `change.scope`."""
         raise DreamingError(f"{self.name} has no other place for {memory.place}.")
 
-    def scope(self, site: Site) -> str:
+    def scope(self, location: Location) -> str:
         """Where that project's new lessons go."""
         return ""
 
@@ -82,6 +82,6 @@ class Store(Protocol):
         """Draft the store's own record of a dream, in place of any that was made before the last of its changes."""
         return
 
-    def chores(self, edits: Sequence[Edit], site: Site) -> Sequence[Chore]:
+    def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
         """What is left to do once these edits are on disk."""
         return ()

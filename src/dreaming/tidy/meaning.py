@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.errors import DreamingError
-from dreaming.ledger import audits
+from dreaming.ledger import findings
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
@@ -22,7 +22,7 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub", "numpy"))
 
 
-class Meaning:
+class Embeddings:
     """MiniLM. Vectors are kept in the ledger, so only new text is ever encoded."""
 
     def __init__(
@@ -71,10 +71,10 @@ class Meaning:
         keys = [
             hashlib.sha256(f"{self._folder or MODEL} {text}".encode(errors="replace")).digest()[:16] for text in texts
         ]
-        known = audits.vectors(self._db, keys)
+        known = findings.vectors(self._db, keys)
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
             fresh = dict(zip(new, self._encode(list(new.values())), strict=True))
-            audits.save_vectors(self._db, fresh)
+            findings.save_vectors(self._db, fresh)
             known |= fresh
         return numpy.stack([numpy.frombuffer(known[key], "float16") for key in keys]).astype("float32")
 

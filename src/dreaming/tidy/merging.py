@@ -6,12 +6,12 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from dreaming.language.likeness import opposed, same
-from dreaming.language.literals import facts, lacks
-from dreaming.language.redaction import MARK
 from dreaming.records.lessons import Ruling
 from dreaming.records.memories import LABEL, Memory
-from dreaming.reflection.rewrites import completed
+from dreaming.reflection.validate.rewrites import completed
+from dreaming.text.likeness import opposed, same
+from dreaming.text.literals import facts, lacks
+from dreaming.text.redaction import MARK
 from dreaming.tidy.pairs import claims, sentences
 
 _BLOCK = re.compile(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")

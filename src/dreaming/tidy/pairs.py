@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from dreaming.language.likeness import skeleton, spelled_out
-from dreaming.language.similarity import Index, tokens
 from dreaming.records.memories import HOW, WHY, Memory
-from dreaming.tidy.meaning import Meaning
-from dreaming.tidy.survey import Survey, cue
+from dreaming.text.likeness import normalized_tokens, spelled_out
+from dreaming.text.similarity import Index, tokens
+from dreaming.tidy.context import TidyContext, cue
+from dreaming.tidy.meaning import Embeddings
 
 NOMINATED, REPORTED = 0.45, 0.6
 
@@ -44,7 +44,7 @@ def claims(memory: Memory) -> tuple[str, ...]:
 
 def outline(text: str) -> frozenset[str]:
     """Two texts that open with the same claim, or with opposite ones, have the same."""
-    return frozenset(skeleton(_SENTENCE.split(text, 1)[0])) - {"not"}
+    return frozenset(normalized_tokens(_SENTENCE.split(text, 1)[0])) - {"not"}
 
 
 def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
@@ -63,7 +63,7 @@ def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
     }
 
 
-def scored(texts: Sequence[str], meaning: Meaning | None) -> list[Pair]:
+def scored(texts: Sequence[str], meaning: Embeddings | None) -> list[Pair]:
     """Each text with its nearest few, the lower position first, and the most alike pairs first."""
     index = Index(texts)
     scores = {pair: index.between(*pair) for pair in _candidates(texts)}
@@ -84,7 +84,7 @@ def scored(texts: Sequence[str], meaning: Meaning | None) -> list[Pair]:
     return kept
 
 
-def together(survey: Survey, first: Memory, second: Memory) -> bool:
+def together(survey: TidyContext, first: Memory, second: Memory) -> bool:
     """Whether one agent has both before it at once."""
     one, other = survey.holding[first.store], survey.holding[second.store]
     here, there = survey.folder(first), survey.folder(second)
@@ -92,10 +92,12 @@ def together(survey: Survey, first: Memory, second: Memory) -> bool:
     return bool(one.agents & other.agents) and nested and (one.own or other.own)
 
 
-def mirrored(survey: Survey, first: Memory, second: Memory) -> bool:
+def mirrored(survey: TidyContext, first: Memory, second: Memory) -> bool:
     """Whether one is in a vault, and the other in a store that is kept beside it on purpose."""
     one, other = survey.holding[first.store].contents, survey.holding[second.store].contents
-    return any(each.customs.mirrors_vault and vault.index is not None for each, vault in ((one, other), (other, one)))
+    return any(
+        each.store_settings.mirrors_vault and vault.index is not None for each, vault in ((one, other), (other, one))
+    )
 
 
 def setting(memory: Memory) -> frozenset[str]:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dreaming.language.vocabulary import has
 from dreaming.records.memories import Memory, split_trigger
-from dreaming.tidy.ladder import Ladder, spelled
+from dreaming.text.vocabulary import has
+from dreaming.tidy.context import TidyContext, cue
 from dreaming.tidy.pairs import claims
-from dreaming.tidy.survey import Survey, cue
+from dreaming.tidy.passes.levels import LevelChain, spelled
 
 _EVERY = r"\b(?:any|all|every|each|across|throughout|whole|entire)\b"
 _WORKING = (
@@ -25,8 +25,8 @@ Claim = tuple[Path, str]  # The level, and what shows it.
 
 
 class _Case(Struct, frozen=True):
-    survey: Survey
-    ladder: Ladder
+    survey: TidyContext
+    ladder: LevelChain
     memory: Memory
     here: Path
     above: Sequence[Path]  # The nearest first.
@@ -139,7 +139,7 @@ def _its_situation(case: _Case, text: str) -> Claim | None:
     )
 
 
-def reach(survey: Survey, ladder: Ladder, memory: Memory) -> Claim | None:
+def reach(survey: TidyContext, ladder: LevelChain, memory: Memory) -> Claim | None:
     """None when unsure. Never a level beside its own."""
     point = memory.summary if memory.hooked else " ".join(memory.text.split())
     here = survey.folder(memory) or survey.root

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.memories import Memory
-from dreaming.tidy.survey import Line, Survey, cue
+from dreaming.tidy.context import Line, TidyContext, cue
 
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh")
 _MENTION = re.compile(
@@ -76,7 +76,7 @@ def _in_prose(line: Line) -> Iterator[Reference]:
                 yield Reference("path", text, line.number, bool(link), subject)
 
 
-def references(survey: Survey, memory: Memory) -> list[Reference]:
+def references(survey: TidyContext, memory: Memory) -> list[Reference]:
     if cue("example").search(memory.title) and memory.kind == "rule":
         return []
     found: dict[str, Reference] = {}

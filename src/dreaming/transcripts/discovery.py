@@ -7,21 +7,22 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dreaming.agents.claude_folders import is_transcript
 from dreaming.errors import DreamingError
-from dreaming.transcripts import agents, etienne
-from dreaming.transcripts.claude_code.folders import is_transcript
+from dreaming.transcripts import registry
+from dreaming.transcripts.readers import etienne
 
 _ENDINGS = (".jsonl", ".json", ".zst", ".db")
 _INDEXES = ("history.jsonl", "session_index.jsonl")  # Agents keep these beside their sessions.
 
 
-class Source(Struct, frozen=True):
+class TranscriptSource(Struct, frozen=True):
     path: Path
     named: bool  # The user chose it, so it must exist and may have any layout.
     pattern: str = ""  # What an agent other than Claude Code calls its sessions there.
 
 
-class Found(Struct, frozen=True, array_like=True, gc=False):
+class TranscriptFile(Struct, frozen=True, array_like=True, gc=False):
     path: str
     size: int
     modified: int
@@ -36,16 +37,16 @@ def gemini_folder(home: Path, environ: Mapping[str, str]) -> Path:
     return Path(environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
 
 
-def agents_folders(home: Path, environ: Mapping[str, str]) -> list[Source]:
+def agents_folders(home: Path, environ: Mapping[str, str]) -> list[TranscriptSource]:
     """Where Codex, Gemini CLI and OpenCode keep their sessions, whether or not those are still there."""
     codex, gemini = codex_folder(home, environ), gemini_folder(home, environ) / "tmp"
     opencode = Path(environ.get("XDG_DATA_HOME") or home / ".local/share") / "opencode"
     places = [(codex / name, "**/rollout-*.jsonl*") for name in ("sessions", "archived_sessions")]
     places += [(gemini, "*/chats/**/*.json*"), (opencode, "opencode*.db"), (opencode / "storage/session", "*/*.json")]
-    return [Source(Path(os.path.realpath(folder)), False, pattern) for folder, pattern in places]
+    return [TranscriptSource(Path(os.path.realpath(folder)), False, pattern) for folder, pattern in places]
 
 
-def discover(source: Source, warnings: list[str]) -> list[Found]:
+def discover(source: TranscriptSource, warnings: list[str]) -> list[TranscriptFile]:
     if source.named and not source.path.exists():
         raise DreamingError(f"{source.path} does not exist. Give --transcripts a transcript or a folder of them.")
     if source.pattern:
@@ -73,13 +74,13 @@ def unreadable(path: str, error: OSError) -> str:
     return f"Could not read {path}: {error.strerror or error}. The rest was read; fix it and run again."
 
 
-def _sessions_in(found: Found, warnings: list[str]) -> list[Found]:
-    if found.path.endswith((".jsonl", ".json")) or agents.agent_of(found.path) != "opencode":
+def _sessions_in(found: TranscriptFile, warnings: list[str]) -> list[TranscriptFile]:
+    if found.path.endswith((".jsonl", ".json")) or registry.agent_of(found.path) != "opencode":
         return [found]
-    from dreaming.transcripts import opencode
+    from dreaming.transcripts.readers import opencode
 
     try:
-        return [Found(*each, found.named) for each in opencode.sessions(Path(found.path))]
+        return [TranscriptFile(*each, found.named) for each in opencode.sessions(Path(found.path))]
     except OSError as error:
         warnings.append(unreadable(found.path, error))
         return []
@@ -89,7 +90,7 @@ def _may_be_transcript(file: str) -> bool:
     if os.path.basename(file) in _INDEXES:
         return False
     if not file.endswith(".jsonl"):
-        return file.endswith(_ENDINGS) and bool(agents.agent_of(file))
+        return file.endswith(_ENDINGS) and bool(registry.agent_of(file))
     if etienne.FOLDER in file.split(os.sep):  # It keeps other logs there too.
         return etienne.is_chat(file)
     return not ("subagents" in file.split(os.sep) and file.endswith("journal.jsonl"))
@@ -112,7 +113,7 @@ def _walk(folder: Path, warnings: list[str]) -> Iterator[str]:
         yield from (start + name for name in sorted(names))
 
 
-def _look_at(file: str, source: Source, warnings: list[str]) -> Found | None:
+def _look_at(file: str, source: TranscriptSource, warnings: list[str]) -> TranscriptFile | None:
     try:
         file.encode()
         status = os.stat(file)
@@ -123,5 +124,5 @@ def _look_at(file: str, source: Source, warnings: list[str]) -> Found | None:
     except OSError as error:
         warnings.append(unreadable(file, error))
     else:
-        return Found(file, status.st_size, status.st_mtime_ns, source.named)
+        return TranscriptFile(file, status.st_size, status.st_mtime_ns, source.named)
     return None

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 import dreaming
-from dreaming import browsing
 from dreaming.errors import DreamingError
-from dreaming.language.display import count
 from dreaming.records.changes import Change, Entry
 from dreaming.reports import terminal
 from dreaming.settings import Options
+from dreaming.text.display import count
+from dreaming.web import queries
 
 Form = Mapping[str, Sequence[str]]
 
@@ -27,7 +27,7 @@ class Notice(Struct, frozen=True):
 def _chosen(marks: Sequence[str], options: Options) -> list[Change]:
     if not marks:
         raise DreamingError("Nothing was selected, so nothing was done. Tick some changes first.")
-    known = {each.id: each for each in browsing.named([mark.partition(".")[0] for mark in marks], options)}
+    known = {each.id: each for each in queries.named([mark.partition(".")[0] for mark in marks], options)}
     for name, _, stamp in (mark.partition(".") for mark in marks):
         if (change := known.get(name)) is None or change.stamp != stamp:
             state = _STATES.get(change.status, f"has been {change.status}") if change else "has gone"

@@ -15,7 +15,7 @@ from dreaming.errors import DreamingError, described
 from dreaming.reports import html
 from dreaming.web import actions
 from dreaming.web.actions import Notice
-from dreaming.web.library import Library
+from dreaming.web.cache import PageCache
 from dreaming.web.views import SIZES, Views
 
 PATHS = {"inbox": "/", "memory": "/memory", "effect": "/effect", "runs": "/runs"}
@@ -23,8 +23,8 @@ _LARGEST = 2**20  # Bytes in a form.
 _NOTICES = 100
 
 
-class Site:
-    def __init__(self, library: Library, token: str) -> None:
+class WebApp:
+    def __init__(self, library: PageCache, token: str) -> None:
         self._library, self._token = library, token
         self._notices: dict[str, Notice] = {}
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from dreaming.errors import DreamingError
-from dreaming.records.pages import Holdings, Item
-from dreaming.reports import effects, html
-from dreaming.web.library import Library
+from dreaming.records.review_page import MemoryOverview, MemoryRow
+from dreaming.reports import html, verdicts
+from dreaming.web.cache import PageCache
 
 Query = Mapping[str, str]
 Given = dict[str, Any]
 
 SIZES = {"inbox": 20, "memory": 50, "effect": 8, "runs": 7, "changes": 10, "findings": 12, "entry": 50}
-_FILTERS: dict[str, Callable[[Item], object]] = {
+_FILTERS: dict[str, Callable[[MemoryRow], object]] = {
     "learned": lambda item: item.history,
     "always": lambda item: item.reach == "always",
     "never": lambda item: item.reach == "never",
@@ -21,16 +21,16 @@ _FILTERS: dict[str, Callable[[Item], object]] = {
 
 
 class Views:
-    def __init__(self, library: Library, query: Query, sizes: Mapping[str, int]) -> None:
+    def __init__(self, library: PageCache, query: Query, sizes: Mapping[str, int]) -> None:
         self._library, self._query, self._sizes = library, query, sizes
         asked = query.get("page", "")
         self._number = int(asked) if asked.isascii() and asked.isdigit() and len(asked) < 9 else 1
         self.root = query["project"] if query.get("project") in library.roots else next(iter(library.roots), "")
 
-    def _page(self, items: Any, name: str) -> html.Page[Any]:
+    def _page(self, items: Any, name: str) -> html.HtmlPage[Any]:
         return html.page(items, self._number, self._sizes.get(name))
 
-    def _holdings(self, showing: tuple[str, ...] = ()) -> Holdings:
+    def _holdings(self, showing: tuple[str, ...] = ()) -> MemoryOverview:
         if not self.root:
             raise DreamingError(
                 'No project is known yet. Run "dreaming run --all-projects", and start this page again.'
@@ -47,7 +47,7 @@ class Views:
             "warnings": audit.warnings,
         }
 
-    def _search(self, held: Holdings) -> html.Page[Item]:
+    def _search(self, held: MemoryOverview) -> html.HtmlPage[MemoryRow]:
         items, query = held.items, self._query
         for word in query.get("q", "").casefold().split()[:20]:
             items = tuple(each for each in items if word in each.words)
@@ -67,7 +67,7 @@ class Views:
         test = self._library.backtest(self.root)
         return {
             "measured": measured,
-            "page": self._page([each for each in ranked if not effects.is_quiet(each)], "effect"),
+            "page": self._page([each for each in ranked if not verdicts.is_quiet(each)], "effect"),
             "backtest": test,
             "lessons": html.page([each for each in test.lessons if each.repeats], 1, self._sizes.get("inbox")),
             "costs": [(each.at[:10], each.usd, 0) for each in charges],

@@ -1,0 +1,1 @@
+"""What we know of each coding agent: its folders, the memory that it loads, and its hooks."""

@@ -1,0 +1,1 @@
+"""The public functions, in files named after their commands."""

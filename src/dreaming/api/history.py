@@ -1,0 +1,106 @@
+"""What was done, and where a memory came from."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from dreaming.files import Draft, decode, read_bytes, real
+from dreaming.ledger import calls, changes
+from dreaming.pipeline.workspace import open_workspace
+from dreaming.records.changes import Change, Entry, Explanation
+from dreaming.records.memories import Memory
+from dreaming.settings import Options
+from dreaming.stores.editing.lines import split
+from dreaming.stores.formats.vault import index as vault_index
+from dreaming.stores.registry import open_store
+from dreaming.text.terms import terms
+
+
+def log(options: Options | None = None) -> tuple[Entry, ...]:
+    """Runs and decisions, newest first, each with its changes as they stand today."""
+    with open_workspace(options, writing=False) as space:
+        known = {each.change.id: each.change for each in changes.proposals(space.db, None)}
+        charges = calls.since(space.db, space.since)
+        logged = changes.rooted_entries(space.db, space.project)
+        # A run that was interrupted made no entry, but its calls were paid for.
+        ended = {(entry.id, root) for root, entry in logged}
+        for each in charges:
+            if (each.run, each.project) not in ended and (not space.project or each.project == space.project.root):
+                ended.add((each.run, each.project))
+                place = next((at for at, (_, entry) in enumerate(logged) if entry.at <= each.at), len(logged))
+                logged.insert(place, (each.project, changes.LoggedEntry(each.run, "run", each.at, ())))
+        return tuple(
+            Entry(
+                entry.id,
+                entry.act,
+                entry.at,
+                tuple(known[name] for name in entry.changes),
+                entry.files,
+                calls=tuple(each for each in charges if (each.run, each.project) == (entry.id, root)),
+            )
+            for root, entry in logged
+            if entry.at >= space.since
+        )
+
+
+def why(query: str, options: Options | None = None) -> Explanation:
+    """The changes and memories that match a change's id, a FILE or FILE:LINE, or some words."""
+    with open_workspace(options, writing=False) as space:
+        everything = [each.change for each in changes.proposals(space.db, None)]
+        if by_id := [change for change in everything if len(query) >= 4 and change.id.startswith(query)]:
+            return Explanation(tuple(by_id), (), tuple(space.warnings))
+        past = [each.change for each in changes.proposals(space.db, space.project)]
+        memories = list(space.context(space.project).memories) if space.project else []
+        for store in {change.store for change in past} - {memory.store for memory in memories}:
+            memories += open_store(store).load(Draft()).memories
+        if (found := _at(query, memories)) is None:
+            found = [memory for memory in memories if _says(f"{memory.summary} {memory.text}", query)]
+            past_matches = [change for change in past if _says(change.text, query)]
+        else:
+            past_matches = []
+        sources = [change for change in past if change in past_matches or any(_about(change, each) for each in found)]
+        if not sources and not found:
+            sources = [change for change in past if any(_says(item.quote, query) for item in change.evidence)]
+        others = [memory for memory in found if not any(_about(change, memory) for change in sources)]
+        return Explanation(tuple(sources), tuple(others), tuple(space.warnings))
+
+
+def _says(text: str, query: str) -> bool:
+    wanted = set(terms(query))
+    return bool(query.strip()) and (query.lower() in text.lower() or (bool(wanted) and wanted <= set(terms(text))))
+
+
+def _about(change: Change, memory: Memory) -> bool:
+    return (
+        change.status != "discarded"
+        and (change.store, change.targets[0]) == (memory.store, memory.id)
+        and not change.repair
+    )
+
+
+def _at(query: str, memories: Sequence[Memory]) -> list[Memory] | None:
+    """The memories at FILE or FILE:LINE, or None if the query names no memory file."""
+    match = re.fullmatch(r"(.+?)(?::(\d{1,9}))?", query)
+    if match is None or "\0" in query:
+        return None
+    name, line = match[1], int(match[2] or 0)
+    files = {real(Path(memory.file)) for memory in memories}
+    indexes = {
+        os.path.join(os.path.dirname(file), index)
+        for file in files
+        for index in (vault_index.INDEX, vault_index.OVERFLOW)
+    }
+    places = sorted(file for file in files | indexes if os.path.isfile(file))
+    exact = [file for file in places if file == real(Path(name))]
+    file = next(iter(exact or [file for file in places if os.path.basename(file) == name]), None)
+    if file is None:
+        return None
+    inside = [memory for memory in memories if real(Path(memory.file)) == file]
+    if not line or any(memory.kind == "note" for memory in inside):
+        return [each for each in inside if not line or len(inside) == 1 or each.line <= line <= each.end]
+    text = "".join(split(decode(read_bytes(Path(file)) or b""))[line - 1 : line])
+    if file in indexes and (entry := vault_index.entry(text)):
+        return [memory for memory in memories if memory.id == entry[0]]
+    start = text.strip(" \n-*")[:20]
+    return [memory for memory in inside if start and memory.line <= line and start in memory.text][-1:]

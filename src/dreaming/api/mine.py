@@ -1,0 +1,80 @@
+"""The first half of a dream, for whoever wants to do the reflecting themselves."""
+
+import json
+import os
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError
+from dreaming.ledger import changes
+from dreaming.ledger.database import flushing
+from dreaming.mining.bundle import bundle
+from dreaming.mining.citable import citable
+from dreaming.mining.registry import mine_signals
+from dreaming.pipeline.ingest.sessions import gather
+from dreaming.pipeline.workspace import open_workspace
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Bundle, Signal
+from dreaming.reflection.llm import parts, prompting
+from dreaming.settings import Options
+from dreaming.text.display import count, literal
+from dreaming.text.tokens import cautious
+
+_LEAST_ROOM = 1000  # Tokens for evidence, however much of a small budget the instructions take.
+
+
+class BundlePart(Struct, frozen=True):
+    """One part of the history, as an agent is to read it."""
+
+    text: str
+    part: int
+    parts: int
+    warnings: tuple[str, ...]
+
+
+def mine(options: Options | None = None) -> Bundle:
+    """The evidence in the transcripts, with the current memories and how to answer, within a token budget."""
+    with open_workspace(options, writing=False) as space:
+        settings = space.settings(space.project)
+        materials = gather(space, meanwhile=lambda: space.project and space.context(space.project))
+        signals: list[Signal] = []
+        memories: list[Memory] = []
+        with flushing(space.db):
+            for material in materials:
+                label = "" if space.project else material.project.root
+                found = citable(mine_signals(material.sessions, windows=settings.episodes)).values()
+                signals += (replace(signal, project=label) for signal in found) if label else found
+                memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
+        sessions = [session for material in materials for session in material.sessions]
+        given = [item for found in space.contexts.values() for each in found.contents for item in each.feedback]
+        feedback = prompting.feedback(changes.proposals(space.db, space.project), given)
+        brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")
+        return bundle(
+            sessions, signals, list(dict.fromkeys(memories)), feedback, brief, space.warnings, settings.budget
+        )
+
+
+def page(options: Options | None = None, part: int = 1) -> BundlePart:
+    """What a model would be sent, with instructions for an agent. A history over the budget has several parts."""
+    from dreaming.pipeline.llm import map_step
+    from dreaming.pipeline.llm.state import ReflectionState
+
+    with open_workspace(options, writing=False) as space:
+        schema = json.dumps(prompting.schema("lessons", "edits"))
+        brief = f"{prompting.instructions('agent')}\n\nThe answer's schema:\n\n```json\n{schema}\n```"
+        room = max(_LEAST_ROOM, space.settings(space.project).budget - cautious(brief))
+        texts = []
+        for material in gather(space):
+            if not os.path.isdir(material.project.root):
+                space.warnings.append(f"{material.project.root} is gone, so it was left out.")
+                continue
+            desk = ReflectionState(space, material)
+            history = map_step.history(desk, desk.signals)
+            title = f"# {count(material.size, 'session')} of {literal(material.project.root)}"
+            for found in parts.split(history, room) or [parts.memory_alone(history, room)]:
+                texts.append(f"{brief}\n\n{title}{found.text}")
+        texts = texts or [brief]
+        if not 1 <= part <= len(texts):
+            raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")
+        return BundlePart(texts[part - 1], part, len(texts), tuple(space.warnings))

@@ -1,0 +1,118 @@
+"""Using memory directly. A person's command is their consent, so these write at once."""
+
+from msgspec.structs import replace
+
+from dreaming.errors import DreamingError
+from dreaming.files import Draft
+from dreaming.ledger import changes
+from dreaming.pipeline import commit
+from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.planning.drafting import drafted, mirrored, named
+from dreaming.planning.revisions import revision
+from dreaming.records.changes import FORGET, Change, Entry, Proposal
+from dreaming.records.events import Project
+from dreaming.records.lessons import Ruling
+from dreaming.records.memories import LABEL, Memory
+from dreaming.records.signals import Evidence, short_id
+from dreaming.records.triggers import Trigger
+from dreaming.settings import Options
+from dreaming.text.display import full_stop
+from dreaming.text.likeness import normalized_tokens
+from dreaming.text.redaction import MARK, redact
+from dreaming.text.sentences import title_of
+
+
+def _project(space: Workspace) -> Project:
+    if space.project is None:
+        raise DreamingError("This works on one project. Nothing was done. Leave out --all-projects.")
+    return space.project
+
+
+def _told(space: Workspace, store: str, text: str, reason: str) -> Change:
+    evidence = (Evidence("", None, space.now, text, "a command of yours"),)
+    change = Change(space.new_id("")[1:], "add", "pending", store, (), text, reason, 0, evidence, by_hand=True)
+    return replace(change, project=_project(space).root, proposed_at=space.now, title=title_of(text))
+
+
+def _write(space: Workspace, change: Change, key: str) -> Entry:
+    taken = [
+        name
+        for each in changes.proposals(space.db, space.project)
+        if each.change.is_open
+        for name in each.change.targets
+    ]
+    proposal, problem = drafted(
+        Proposal(named(mirrored(change, space.mirrors(_project(space))), taken), _project(space).key, key, 0), Draft()
+    )
+    if problem:
+        raise DreamingError(f"{problem} Nothing was written.")
+    (step,) = commit.draft_steps(space, [proposal])
+    done = replace(proposal, change=replace(proposal.change, status="applied", decided_at=space.now), dream=step.dream)
+    return commit.commit(space, "apply", [done], commit.net_edits([step]), [step])
+
+
+def remember(
+    text: str,
+    options: Options | None = None,
+    *,
+    command: str = "",
+    path: str = "",
+    phrase: str = "",
+    guard: bool = False,
+) -> Entry:
+    """Write a lesson. With one of `command`, `path` and `phrase`, hooks show it when that comes up, or block on it."""
+    given = (Trigger("command_prefix", command), Trigger("path_glob", path), Trigger("phrase_set", phrase))
+    triggers, text = [each for each in given if each.value], " ".join(text.encode(errors="replace").decode().split())
+    problems = {
+        "There is no text to remember. Give some.": not text,
+        "That seems to hold a secret or an address, which we never write. Reword it.": any(
+            MARK in redact(each) for each in (text, command, path, phrase)
+        ),
+        "Give only one of --command, --path and --phrase.": len(triggers) > 1,
+        "A guard needs --command or --path.": guard and not (command or path),
+        **{f"That trigger {each.fault()}. Change it.": each.fault() for each in triggers},
+    }
+    if problem := next((problem for problem, holds in problems.items() if holds), None):
+        raise DreamingError(f"Nothing was written. {problem}")
+    with open_workspace(options, writing=True) as space:
+        context = space.context(_project(space))
+        same = (
+            each for each in context.in_view if normalized_tokens(LABEL.split(each.text)[0]) == normalized_tokens(text)
+        )
+        if known := next(same, None):
+            raise DreamingError(
+                f'{known.place} says that already. To replace it, run "dreaming forget {known.id}" first.'
+            )
+        change = _told(space, context.destination.name, full_stop(text), "You asked for it to be remembered.")
+        change = replace(change, scope=context.destination.scope(context.location), trigger=next(iter(triggers), None))
+        return _write(space, replace(change, guard=guard), f"told-{short_id(text)}")
+
+
+def _meant(space: Workspace, name: str) -> Memory:
+    applied = (each.change for each in changes.proposals(space.db, space.project) if each.change.status == "applied")
+    wrote = {(each.store, each.targets[0]) for each in applied if len(name) >= 4 and each.id.startswith(name)}
+    memories = space.context(_project(space)).in_view
+    found = [each for each in memories if name in (each.id, f"{each.store}:{each.id}")]
+    found = found or [each for each in memories if each.answers_to(name) or (each.store, each.id) in wrote]
+    found = found[:1] if {each.store for each in found} <= set(space.mirrors(_project(space))) else found
+    if len(found) > 1:
+        raise DreamingError(
+            f'Several memories answer to that. Nothing was done. Give one, as "{found[0].store}:{found[0].id}".'
+        )
+    if not found:
+        raise DreamingError(f'No memory has the id "{name}". Nothing was done. "dreaming recall WORDS" shows the ids.')
+    return found[0]
+
+
+def forget(id: str, options: Options | None = None) -> Entry:
+    """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
+    with open_workspace(options, writing=True) as space:
+        memory = _meant(space, id)
+        change = revision(
+            _told(space, memory.store, memory.text, ""),
+            Ruling("archive", (memory,), "You asked for it to be forgotten."),
+        )
+        if change.report:
+            why = change.reason.rpartition(", but ")[2].removesuffix(", so this is only a report.")
+            raise DreamingError(f"Nothing was done, because {why}. Edit {memory.file} by hand.")
+        return _write(space, change, f"{FORGET}{memory.id}")

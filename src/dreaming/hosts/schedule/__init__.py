@@ -1,0 +1,1 @@
+"""The nightly job: installing it, and what it does."""

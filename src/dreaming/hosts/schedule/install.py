@@ -1,0 +1,138 @@
+"""Installing and removing the nightly job."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from dreaming.agents import claude_folders
+from dreaming.errors import DreamingError
+from dreaming.hosts.schedule import night
+from dreaming.hosts.schedule.jobs import Job
+from dreaming.hosts.schedule.schedulers import ADAPTERS, Host, native
+from dreaming.ledger import side_files
+from dreaming.pipeline import secrets as keys
+from dreaming.pipeline.auto import run_log
+from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.records.health import Schedule, Scheduler
+from dreaming.records.signals import short_id
+from dreaming.settings import Options
+
+# A scheduler starts a job with almost no environment. These say where things are.
+_PLACES = (
+    "HOME",
+    "DREAMING_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "CCGM_LEARNINGS_DIR",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+)
+_ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
+_PLAIN_ADDRESS = re.compile(r"https?://[^/@?#]+(?:/\w{0,10}){0,3}")  # With no room for a credential.
+
+
+class Installed(Struct, frozen=True):
+    schedule: Schedule | None
+    mode: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def _job(space: Workspace, at: str) -> Job:
+    """Named after the ledger, so that two of them never share a job. With -P, no folder's modules can shadow ours."""
+    if not (time := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at)):
+        raise DreamingError(f'--at is "{at}", which is not a time of day. Write it as 03:00.')
+    command = [sys.executable, "-P", "-m", "dreaming", "night", "--job", str(space.data / side_files.SCHEDULE)]
+    if odd := next((each for each in command if not each.isprintable()), None):
+        raise DreamingError(f"No scheduler can take the path {odd!a}. Set DREAMING_HOME to a plainer one.")
+    name = f"dreaming-{short_id(str(space.data))[:6]}"
+    return Job(name, command, int(time[1]), int(time[2]), str(space.data / night.LOG))
+
+
+def _environ(space: Workspace) -> dict[str, str]:
+    given, secrets = space.environ, keys.secrets(space)
+    kept = {name: os.path.abspath(given[name]) for name in _PLACES if given.get(name)} | {"PATH": given.get("PATH", "")}
+    for name in (name for name in _ADDRESSES if given.get(name) and name not in secrets):
+        if _PLAIN_ADDRESS.fullmatch(given[name]):
+            kept[name] = given[name]
+        elif name.partition("_")[0].lower() in _vendors(space):  # Else the job would send to the vendor instead.
+            raise DreamingError(
+                f"{name} may hold a secret. Nothing was installed. Put it in {keys.secrets_file(space)} first."
+            )
+    return kept
+
+
+def _vendors(space: Workspace) -> set[str]:
+    settings = space.settings(None)
+    return {name.partition(":")[0] for name in (settings.model, settings.reduce_model)} & {"anthropic", "openai"}
+
+
+def _advice(space: Workspace) -> Iterator[str]:
+    for vendor in sorted(_vendors(space)):
+        key = f"{vendor.upper()}_API_KEY"
+        if key not in keys.secrets(space) and (
+            key in space.environ or f"{vendor.upper()}_BASE_URL" not in space.environ
+        ):
+            yield f"The job is given no key. Write {key}=… in {keys.secrets_file(space)}, readable by you alone."
+    if (days := claude_folders.days_kept(claude_folders.config_folder(space.home, space.environ))) < 3:
+        yield f"Claude Code's cleanupPeriodDays is {days:g}, so a missed night can lose sessions. Raise it."
+
+
+def _delete(space: Workspace, schedule: Schedule) -> None:
+    for file in (*map(Path, schedule.files), space.data / side_files.SCHEDULE):
+        file.unlink(missing_ok=True)
+
+
+def _remove(space: Workspace, schedule: Schedule) -> None:
+    ADAPTERS[schedule.scheduler].stop(Host(space.home, space.data, space.environ), _job(space, schedule.at))
+    _delete(space, schedule)
+
+
+def _put(space: Workspace, schedule: Schedule) -> None:
+    host, job, adapter = (
+        Host(space.home, space.data, space.environ),
+        _job(space, schedule.at),
+        ADAPTERS[schedule.scheduler],
+    )
+    try:
+        side_files.save(space.data / side_files.SCHEDULE, schedule)
+        for path, data in adapter.files(host, job).items():
+            side_files.put(path, data)
+        adapter.start(host, job)
+    except BaseException:
+        _delete(space, schedule)
+        raise
+
+
+def install(options: Options, at: str, scheduler: Scheduler | None) -> Installed:
+    """In the place of any earlier job of ours."""
+    with open_workspace(options, writing=True) as space:
+        host, job = Host(space.home, space.data, space.environ), _job(space, at)
+        scheduler, warnings = scheduler or native(host), tuple(_advice(space))
+        files, at = tuple(map(str, ADAPTERS[scheduler].files(host, job))), f"{job.hour:02}:{job.minute:02}"
+        schedule = Schedule(scheduler, at, space.now, sys.executable, files, _environ(space))
+        if old := side_files.schedule(space.data / side_files.SCHEDULE):
+            _remove(space, old)
+        try:
+            _put(space, schedule)
+        except DreamingError:
+            if old:
+                with suppress(DreamingError):
+                    _put(space, old)
+            raise
+        run_log.publish(space)
+        return Installed(schedule, space.mode(None), warnings)
+
+
+def uninstall(options: Options) -> Installed:
+    """Memory and the ledger stay."""
+    with open_workspace(options, writing=True) as space:
+        if schedule := side_files.schedule(space.data / side_files.SCHEDULE):
+            _remove(space, schedule)
+            run_log.publish(space)
+        return Installed(schedule)

@@ -1,0 +1,1 @@
+"""One file for each kind of signal. `mining/registry.py` lists them."""

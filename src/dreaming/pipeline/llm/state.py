@@ -1,0 +1,153 @@
+"""One project's signals, memories and lessons, and what an answer does to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dreaming.ledger import changes, findings, lessons
+from dreaming.mining.citable import citable
+from dreaming.mining.registry import mine_signals
+from dreaming.pipeline.ingest.sessions import ProjectSessions
+from dreaming.pipeline.tidy import TidyResult, inspect, without_resting
+from dreaming.pipeline.workspace import Workspace
+from dreaming.records.answers import SuggestedEdit, SuggestedLesson
+from dreaming.records.events import Project
+from dreaming.records.lessons import Lesson, ReflectionResult, Skipped
+from dreaming.records.memories import Memory
+from dreaming.records.signals import Feedback, Signal
+from dreaming.reflection.lesson_set import LessonSet
+from dreaming.reflection.llm import memory_names, prompting
+from dreaming.reflection.local.recurring import recurring_in
+from dreaming.reflection.validate import edit_checks, lesson_checks, thresholds
+from dreaming.repository.checkout import Repository
+from dreaming.stores import inventory
+from dreaming.stores.project import ProjectMemory
+from dreaming.text.redaction import shorten
+
+
+def weighed(
+    found: Sequence[Lesson], signals: Sequence[Signal], project: Project
+) -> tuple[list[Lesson], dict[str, Skipped]]:
+    """A model's lessons, held against the repository and the evidence as they are now."""
+    repository = Repository(Path(project.root))
+    return thresholds.weigh(found, signals, thresholds.RepositoryLookup(repository.has_path, repository.has_command))
+
+
+def _other_instructions(context: ProjectMemory, project: Project) -> list[Memory]:
+    """The rules of the repository's other instruction files, less copies of those that a session starts with."""
+    root = Path(project.root)
+    seen = {memory.text for memory in context.in_view}
+    rules = []
+    for holding in inventory.holdings(context, root, context.location.claude, Repository(root).files):
+        for memory in holding.contents.memories:
+            if holding.own and memory.kind == "rule" and memory.text not in seen:
+                seen.add(memory.text)
+                rules.append(memory)
+    return rules
+
+
+class ReflectionState:
+    def __init__(self, space: Workspace, material: ProjectSessions) -> None:
+        self.space = space
+        self.project = material.project
+        self.settings = space.settings(self.project)
+        self.mined = mine_signals(material.sessions, windows=self.settings.episodes)
+        self.signals = citable(self.mined)
+        context = space.context(self.project)
+        self.loaded = context.in_view
+        self.elsewhere = _other_instructions(context, self.project)
+        self.memories = tuple(dict.fromkeys([*context.memories, *self.elsewhere]))
+        self.as_loaded = context.memories  # To tell later whether memory has changed.
+        self.name_of = memory_names.naming(self.memories)
+        self.feedback = [item for contents in context.contents for item in contents.feedback]
+        looked = findings.findings(space.db, self.project, "judged")
+        self.to_deepen = [item for item in self.feedback if item.verdict == "deepen" and item.id not in looked]
+        self.proposals = changes.proposals(space.db, self.project)
+        self.shelf = LessonSet(lessons.shelf(space.db, self.project), self.proposals)
+        self.asides: list[Skipped] = []
+
+    @cached_property
+    def inspection(self) -> TidyResult:
+        return self.inspect()
+
+    def inspect(self) -> TidyResult:
+        return without_resting(self.space, self.project, inspect(self.space, self.project, self.mined))
+
+    def lessons_so_far(self) -> list[Feedback]:
+        """What became of earlier changes, and then every other lesson that a model has drawn."""
+        found = prompting.feedback(self.proposals, self.feedback)
+        listed = {item.id for item in found}
+        statuses = {proposal.change.id: proposal.change.status for proposal in self.proposals}
+        for lesson in self.shelf.everything().values():
+            name = self.shelf.name(lesson.key)
+            if name not in listed and lesson.ruling and not lesson.withdrawn:
+                verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")
+                found.append(Feedback(name, verdict, shorten(lesson.text, 300)))
+        return found
+
+    def take_lessons(self, numbered: Mapping[int, SuggestedLesson], author: str) -> dict[int, str | None]:
+        """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
+        keys: dict[int, str | None] = {}
+        written = list({Path(memory.file).name for memory in self.memories})
+        written.append("\n".join(memory.text for memory in self.memories if memory.kind == "rule"))
+        for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
+            lesson, aside = lesson_checks.vet(suggestion, self.signals, written, author)
+            keys[number] = self._shelve(lesson, suggestion.known or "") if lesson else None
+            if aside:
+                self.asides.append(aside)
+        return keys
+
+    def _shelve(self, lesson: Lesson, known: str) -> str:
+        """`known` is the model's name for an earlier lesson or a memory that says the same."""
+        earlier = self.shelf.key(known.strip("` "))
+        memories = memory_names.named(known, self.memories) if known and not earlier else []
+        if memories:
+            section = memory_names.section_of(known, memories[0], self.memories)
+            memory, _ = memory_names.pinpointed(section, lesson.text, "")
+            lesson = replace(lesson, written_in=memory)
+            earlier = self.shelf.stated_in(memory)
+        return self.shelf.add(lesson, earlier)
+
+    def take_edits(
+        self, edits: Sequence[SuggestedEdit], keys: Mapping[int, str | None], author: str, shown: Sequence[Memory] = ()
+    ) -> None:
+        """With `shown`, only those memories may be edited."""
+        if edits:
+            memories = shown or self.memories
+            scene = edit_checks.EditContext(
+                self.signals, memories, author, self.space.now, self._dead(), self._applied()
+            )
+            self.asides += edit_checks.rule(edits, keys, self.shelf, scene)
+
+    def _dead(self) -> dict[Memory, list[str]]:
+        messages = defaultdict(list)
+        for issue in self.inspection.issues:
+            if issue.finding.kind in ("dead-path", "dead-command"):
+                messages[issue.memories[0]].append(issue.finding.message)
+        return messages
+
+    def _applied(self) -> dict[str, Memory]:
+        by_name = {(memory.store, memory.id): memory for memory in self.memories}
+        written = {}
+        for proposal in self.proposals:
+            change = proposal.change
+            if change.status == "applied" and change.adds and (change.store, change.targets[0]) in by_name:
+                written[change.id] = by_name[change.store, change.targets[0]]
+        return written
+
+    def conclude(self, keys: Iterable[str | None]) -> None:
+        edit_checks.conclude(keys, self.shelf)
+
+    def save(self) -> None:
+        lessons.shelve(self.space.db, self.project, self.shelf.lessons.values())
+
+    def drawn(self, withheld: frozenset[str] = frozenset()) -> ReflectionResult:
+        """Every lesson on the shelf is weighed again: the repository and the evidence have moved on."""
+        ready = [lesson for key, lesson in self.shelf.lessons.items() if key not in withheld]
+        passing, waiting = weighed(ready, self.mined, self.project)
+        asides = (*self.asides, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
+        recurring = recurring_in(signal for signal in self.mined if signal.kind == "repeat")
+        return ReflectionResult(tuple(passing), asides, frozenset(self.shelf.touched), tuple(recurring))

@@ -1,0 +1,1 @@
+"""Reflection with no model, which says only what is certain."""

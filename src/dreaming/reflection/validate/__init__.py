@@ -1,0 +1,1 @@
+"""The checks on a model's lessons and edits."""

@@ -1,0 +1,1 @@
+"""One adapter for each memory format. Only `stores/` imports them."""

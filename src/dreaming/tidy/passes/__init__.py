@@ -1,0 +1,1 @@
+"""One file for each pass over existing memory. `tidy/registry.py` lists them."""

@@ -1,0 +1,182 @@
+"""mhlavac's store of one subagent: its rules for each entry, and the record that a dream leaves."""
+
+import re
+import time
+
+import pytest
+from support.formats import NOW, Tiers
+
+
+@pytest.fixture
+def store(machine, monkeypatch):
+    machine.env["DREAMING_NOW"] = NOW
+    for name, value in {"DREAMING_NOW": NOW, "TZ": "UTC"}.items():
+        monkeypatch.setenv(name, value)
+    time.tzset()
+    made = Tiers(machine)
+    made.fill()
+    return made
+
+
+def planned(machine, **given):
+    return sorted((each.op, *each.targets) for each in machine.run(**given).changes if each.status == "pending")
+
+
+def test_each_entry_meets_the_first_rule_that_fits(machine, store):
+    store.put("old-way", "Poll the queue.", importance=9, superseded_by="new-way")
+    store.put("new-way", "Subscribe to the topic.", importance=6)
+    store.put("old-and-weighty", "Tell the owner first.", importance=7, captured="2024-01-01")
+    store.put("stale-trifle", "The lobby has a plant.", importance="3  # hardly", captured="2025-12-31")
+    store.put("young-trifle", "The lift is slow.", importance=3, captured="2026-01-01")
+    store.put("fleeting", "It rained.", importance=1, captured="2026-03-01")
+    store.put("cited-trifle", "The stairs creak.", importance=2, captured="2025-01-01")
+    store.put("citer", "As in cited-trifle, tread lightly.", log="web/decisions.md")
+    store.put("pinned-trifle", "The door is red.", importance=1, captured="2025-01-01", pinned="true")
+    store.put("lost-successor", "Use the side gate.", superseded_by="no-such-entry")
+    store.put(
+        "warm-redis-cache", "Warm the redis cache before the demo.", captured="2026-02-10", importance=6, tags="[demo]"
+    )
+    store.put("redis-cache-warming", "Before a demo, warm the redis cache. It takes a minute.", captured="2026-01-10")
+    store.put("redis-cache-flush", "Never warm the redis cache in tests.")
+    assert planned(machine) == [
+        ("archive", "fleeting"),
+        ("archive", "stale-trifle"),
+        ("merge", "redis-cache-warming", "warm-redis-cache"),
+        ("supersede", "new-way", "old-way"),
+    ]
+    machine.apply()
+    (kept,) = [each for each in store.load().memories if each.id == "redis-cache-warming"]
+    assert (kept.created, kept.written, kept.importance, kept.tags) == ("2026-01-10", "2026-04-01", 6, ("demo",))
+    shelf = (store.path / "archive/what-works.md").read_text()
+    assert (shelf.count("\n## ") + 1, "superseded_by: redis-cache-warming\n" in shelf) == (4, True)
+
+
+def test_entries_that_are_only_named_alike_are_left_to_a_model(machine, store, model):
+    store.put("retry-hid-timeout", "A retry masked the real deadline.")
+    store.put("retry-timeout-masked", "Looping on errors concealed how slow the call was.")
+    assert (planned(machine), model.run().exit_code) == ([], 0)
+    assert "Their names overlap." in model.prompts[-1]
+
+
+def test_a_dream_leaves_one_snapshot_one_entry_and_one_line_however_it_is_accepted(machine, store):
+    for name in ("plant", "lift"):
+        store.put(f"{name}-trifle", f"There is a {name}.", importance=2, captured="2025-01-01")
+    for name in ("dns", "cron", "lease"):
+        store.put(f"{name}-race", f"The {name} fired too early.", log="failures.md", attribution="timing")
+    diary = machine.write(
+        store.memory / "DREAMS.md", "# Dreams\n\n## 2026-02-01-2200 — consolidation\n- duration: 2m\n"
+    )
+    log = machine.write(store.path / "log.md", "## [2026-03-01 09:00] session | work\n")
+    before = {path.relative_to(store.path): path.read_bytes() for path in store.path.rglob("*.md")}
+    ids = [each.id for each in machine.run().changes]
+    for name in ids:
+        machine.apply(name)
+    snapshot = store.path / "cache/snapshots/dream-2026-04-01-100000"
+    assert {path.relative_to(snapshot): path.read_bytes() for path in snapshot.parent.rglob("*.md")} == before
+    entry = diary.read_text().partition("## 2026-04-01-1000 — consolidation\n")[2]
+    assert re.search(r"- before: 15 entries / \d+ lines / avg importance 4.8\n- after: 13 entries", entry)
+    assert re.findall(r"(?m)^### .*", entry)[:3] == [
+        "### dropped (-2)",
+        "### merged (-0)",
+        "### promoted episodic → semantic (+1)",
+    ]
+    assert '- "plant-trifle" — Its importance is 2, it is 455 days old, and nothing refers to it.\n' in entry
+    assert log.read_text().endswith(
+        "work\n\n## [2026-04-01 10:00] dream | consolidated 15 entries → 13, 1 promoted, 2 dropped\n"
+    )
+    assert "- cron-race (failures.md)\n" in (store.memory / "_shared/timing-patterns.md").read_text()
+    assert (store.memory / "failures.md").read_text().count("promoted_to: _shared/timing-patterns.md\n") == 3
+    assert (planned(machine, force=True), machine.check()) == ([], [])
+
+    (stats,) = machine.json("stats")["stores"]
+    (diff,) = [each for each in stats["diffs"] if each["file"] == "memory/what-works.md"]
+    assert (sorted(diff["dropped"]), diff["before"]["entries"], diff["after"]["entries"]) == (
+        ["lift-trifle", "plant-trifle"],
+        12,
+        10,
+    )
+    assert "- Dropped: ` plant-trifle `, ` lift-trifle `" in machine.cli("stats").stdout
+
+    store.append(log, "\n## [2026-04-02 09:00] session | more work\n")
+    (undone,) = machine.undo(ids[0]).changes
+    assert (undone.targets[0] in diary.read_text(), "### dropped (-1)" in diary.read_text()) == (False, True)
+    assert re.search(r"15 entries → 14, 1 promoted, 1 dropped\n\n.*more work\n$", log.read_text())
+    assert {path.relative_to(snapshot): path.read_bytes() for path in snapshot.parent.rglob("*.md")} == before
+
+
+def test_the_first_dream_of_a_new_store_starts_from_nothing(machine, store):
+    new = Tiers(machine, "new")
+    machine.hears_rules(2)
+    machine.run(stores=[new.name])
+    machine.apply()
+    assert "consolidated 0 entries → 2, " in (new.path / "log.md").read_text()
+
+
+def test_the_inventory_counts_entries_and_no_samples(machine, store):
+    store.append(store.memory / "what-works.md", "\n## [2026-01-01] a note\n\n## amber-lamp\n\nNo metadata.\n")
+    store.append(
+        store.memory / "what-works.md",
+        "\n## Copied Sample\n\\`\\`\\`yaml\nimportance: 9\ntags:\n  - ui\n\\`\\`\\`\nText.\n",
+    )
+    (stats,) = machine.json("stats")["stores"]
+    assert (stats["agent"], stats["due"], stats["totals"]) == (
+        "scout",
+        True,
+        {"files": 1, "entries": 12, "scored": 11, "duplicate_candidates": 1},
+    )
+    assert stats["files"][0]["importance_histogram"] == {"4": 3, "5": 3, "6": 2, "7": 2, "9": 1}
+    assert store.load().memories[-1].tags == ("ui",)
+
+
+def test_a_log_with_an_open_fence_is_named_and_nothing_is_dropped_meanwhile(machine, store):
+    store.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
+    log = machine.write(store.memory / "decisions.md", "## one\n```yaml\nimportance: 5\n\nSee trifle.\n")
+    result = machine.run()
+    assert (result.changes, result.incomplete, "never closed" in result.warnings[-1]) == ((), (str(log),), True)
+
+
+@pytest.mark.parametrize("why", ["fewer than 10", "under 7 days"])
+def test_a_small_or_recently_dreamed_store_is_skipped_unless_forced(machine, store, why):
+    store = Tiers(machine, "small") if "10" in why else store
+    store.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
+    machine.write(store.memory / "DREAMS.md", "## 2026-03-26-2200 — consolidation\n" * ("7" in why))
+    result = machine.run()
+    assert (result.changes, any(why in each for each in result.warnings)) == ((), True)
+    assert [each["op"] for each in machine.json("run", "--force")["changes"]] == ["archive"]
+    assert planned(machine) == [("archive", "trifle")]
+
+
+def test_one_agents_dream_never_touches_another_or_the_project(machine, store):
+    other = Tiers(machine, "critic")
+    other.fill()
+    other.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
+    machine.write("CLAUDE.md", "- The amber board shows the rebma feed.\n")
+    assert (planned(machine, stores=[store.name]), planned(machine)) == ([], [("archive", "trifle")])
+    asked = {"op": "merge", "targets": [str(other.memory / "x"), "trifle"], "text": "There is a plant."}
+    store.put("plant", "There is a plant.")
+    (aside,) = machine.propose(edits=[asked | {"targets": ["plant", "trifle"]}]).set_aside
+    assert "never mixed" in aside.reason
+
+
+def test_an_entry_that_comes_up_again_is_rescored(machine, store):
+    store.put("pnpm", "Use pnpm, not npm.", importance="4  # a guess")
+    machine.hears_rules(1)
+    assert planned(machine) == [("verify", "pnpm")]
+    machine.apply()
+    assert "importance: 6  # a guess\ncaptured: 2026-02-01\n" in (store.memory / "what-works.md").read_text()
+    assert '- "pnpm" — 4 → 6, ' in (store.memory / "DREAMS.md").read_text()
+
+
+def test_critical_facts_are_started_from_the_weightiest_and_kept_within_their_budget(machine, store):
+    store.put("owner", "Ask the owner before any purchase.", importance=9)
+    file = machine.write(store.memory / "critical_facts.md", "# Critical facts\n\n<!-- - A sample -->\n")
+    machine.run()
+    machine.apply()
+    assert file.read_text().endswith("-->\n\n- Ask the owner before any purchase.\n")
+    facts = [f"The {word} line " + f"{word}s " * 30 + "today." for word in ("north", "south", "east", "west", "ring")]
+    store.append(file, "".join(f"- {each}\n" for each in facts))
+    assert [each[0] for each in planned(machine, force=True)] == ["move"]
+    machine.apply()
+    assert len(file.read_text().split()) <= 140
+    assert [sum(fact in text for text in store.texts().values()) for fact in facts] == [1] * 5
+    assert "Ask the owner" in file.read_text()

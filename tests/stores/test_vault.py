@@ -1,0 +1,140 @@
+"""What devground keeps in a vault's `.dream/`, and vaults as people really have them."""
+
+import json
+import re
+import shutil
+
+import pytest
+from support.formats import NOW
+
+import dreaming
+from dreaming.agents.claude_folders import folder_name
+
+
+@pytest.fixture(autouse=True)
+def clock(machine, monkeypatch):
+    machine.env["DREAMING_NOW"] = NOW
+    monkeypatch.setenv("DREAMING_NOW", NOW)
+
+
+def test_rows_of_the_saved_proposal_are_approved_by_number_and_the_history_grows(machine):
+    earlier = {"ts": "2026-03-01T00:00:00Z", "sessions_reviewed": 3}
+    state = machine.write(machine.vault / ".dream/state.json", json.dumps({"mine": 1, "history": [earlier]}))
+    machine.write(machine.vault / ".dream/proposals/2026-04-01.md", "A model wrote this.\n")
+    machine.hears_rules(3)
+    changes = machine.run().changes
+    assert "review --save" in machine.cli("apply", "1").stderr
+    path = machine.folder / machine.json("review", "--save")["file"]
+    page = path.read_text()
+    assert (path.name, re.findall(r"(?m)^\| (\d) \| ADD \|", page)) == ("2026-04-01-2.md", ["1", "2", "3"])
+    assert machine.json("review", "--save")["file"] == str(path)
+    assert [machine.cli(*words).exit_code for words in (["apply", "1"], ["apply", "3"], ["apply", "4"])] == [0, 0, 2]
+    assert [each.id for each in dreaming.pending(machine.options())] == [changes[1].id]
+    assert f"```\n{(machine.vault / changes[0].targets[0]).read_text()}```" in page
+    ours = {
+        "ts": "2026-04-01T10:00:00.000Z",
+        "sessions_reviewed": 6,
+        "proposed": 3,
+        "applied": 2,
+        "proposal": f"proposals/{path.name}",
+    }
+    assert json.loads(state.read_text()) == {"last_dream_ts": ours["ts"], "mine": 1, "history": [earlier, ours]}
+    dreaming.edit(changes[1].id, "Something else.", machine.options())
+    assert "out of date" in machine.cli("reject", "2").stderr
+
+
+def test_a_damaged_state_is_named_and_left_while_the_lesson_is_written(machine):
+    state = machine.write(machine.vault / ".dream/state.json", '{"history": [')
+    machine.hears_rules(1)
+    assert machine.run().incomplete == (str(state),)
+    assert (len(machine.apply().changes), state.read_text()) == (1, '{"history": [')
+
+
+@pytest.mark.parametrize(
+    ("last", "words", "sessions"),
+    [
+        (None, ["--days", "30"], 3),
+        ("2026-03-04T00:00:00Z", [], 2),
+        ("2026-03-04T00:00:00Z", ["--since", "last", "--max-sessions", "1"], 1),
+        ("2026-03-04T00:00:00Z", ["--since", "2026-03-03"], 3),
+        ("2026-03-04T00:00:00Z", ["--since", "2026-03-05", "--force-days", "--days", "60"], 4),
+    ],
+)
+def test_gather_takes_its_window_as_devground_does(machine, last, words, sessions):
+    machine.env["DREAMING_NOW"] = NOW
+    machine.write(machine.vault / ".dream/state.json", json.dumps({"last_dream_ts": last}))
+    machine.hears("one", "two", "three", "four")
+    assert json.loads(machine.cli("gather", *words).stdout)["sessionsInWindow"] == sessions
+
+
+def test_the_gathered_bundle_has_the_vault_and_each_session_without_secrets(machine):
+    machine.note("host", "Staging is blue.", description="a | b", created="2026-01-01")
+    session = machine.session().record("ai-title", aiTitle="Fix the export").runs("make", "No rule.", failed=True)
+    session.says("the token is ghp_" + "a1B2" * 9, gitBranch="export").says("word " * 200).replies("All done.").save(
+        machine.home
+    )
+    summary = json.loads(machine.cli("gather", "--days", "60", "--per-session-chars", "300").stdout)
+    page = (machine.vault / ".dream/bundle-latest.md").read_text()
+    assert (summary["memories"], summary["bundleChars"], "ghp_" in page) == (1, len(page), False)
+    for part in (
+        "| host.md | reference | 2026-01-01 | — | 16 | a / b |",
+        f"{session.id[:8]} — Fix the export",
+        "branch: export",
+        "- No rule.",
+        "1 more did not fit",
+        "> All done.",
+    ):
+        assert part in page
+    assert "something other than a bundle" in machine.cli("gather", "--out", machine.index).stderr
+
+
+def test_since_last_is_the_last_dream(machine):
+    machine.write(machine.vault / ".dream/state.json", '{"last_dream_ts": "2026-03-03T00:00:00Z"}')
+    machine.hears("one", "two", "three")
+    assert machine.mine(since="last").sessions == 2
+
+
+def test_a_sweep_reaches_a_vault_whose_transcripts_are_gone_even_through_a_link(machine):
+    machine.note("host", "Staging is blue.", listed=False)
+    shutil.move(machine.vault, synced := machine.folder / "synced")
+    machine.vault.symlink_to(synced)
+    machine.write(machine.vault.parents[1] / "-gone/memory/a.md", "Lost.\n")
+    result = machine.run(project=None, all_projects=True)
+    assert ([each.op for each in result.changes], "its project is gone" in " ".join(result.warnings)) == (
+        ["fix-index"],
+        True,
+    )
+    assert machine.cli("apply", "--all", f"--project={folder_name(str(machine.project))}").exit_code == 0
+    assert (machine.vault.is_symlink(), (synced / ".dream/state.json").exists()) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("rule", "opposite", "why", "how"),
+    [
+        (
+            "Usa pnpm para instalar las dependencias.",
+            "Nunca usa pnpm para instalar las dependencias.",
+            "**Por qué:** Es rápido.",
+            "**Cómo aplicarlo:** Siempre.",
+        ),
+        (
+            "依存関係のインストールには pnpm を使う。",
+            "依存関係のインストールには pnpm を使わない。",
+            "**理由:** 速い。",
+            "**適用方法:** 常に。",
+        ),
+        (
+            "Käytä pnpm:ää riippuvuuksien asentamiseen.",
+            "Älä käytä pnpm:ää riippuvuuksien asentamiseen.",
+            "**Miksi:** Nopea.",
+            "**Miten:** Aina.",
+        ),
+    ],
+)
+def test_notes_in_any_language_are_sound_and_only_true_copies_merge(machine, rule, opposite, why, how):
+    machine.note("ñandú", f"{rule}\n\n{why}\n\n{how}", type="feedback", created="2026-01-01")
+    assert machine.check() == []
+    machine.note("写し", f"{rule}\n\n{why}\n\n{how}", type="feedback", created="2026-02-01")
+    machine.note("other", f"{opposite}\n\n{why}\n\n{how}", type="feedback")
+    assert [each.targets for each in machine.run().changes if each.op == "merge"] == [("ñandú.md", "写し.md")]
+    assert len(dreaming.recall(rule[:9], machine.options()).hits) == 2
