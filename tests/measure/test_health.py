@@ -44,9 +44,8 @@ def test_a_crash_is_red_at_once_and_a_good_run_clears_it(machine, monkeypatch):
 
 def test_a_killed_run_is_red_and_one_that_is_still_at_work_is_not(machine):
     machine.hears_rules(1)
-    machine.at(0).process(
-        code="import os, dreaming.pipeline.reflect as s\ns.reflect = lambda _: os._exit(9)\nimport dreaming; dreaming.run()"
-    )
+    killing = "import os, dreaming.ledger.changes as table\ntable.save = lambda *_: os._exit(9)"
+    assert machine.at(0).process(code=f"{killing}\nimport dreaming\ndreaming.run()").returncode == 9
     with journal.lock(machine.ledger):
         assert machine.health() == {}
     assert machine.health() == {"run_failed": "red"}
