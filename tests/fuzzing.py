@@ -26,8 +26,9 @@ from dreaming.files import Draft, decode
 from dreaming.hosts import jsonc
 from dreaming.mining import trace
 from dreaming.pipeline import secrets
+from dreaming.pipeline.env import open_env
 from dreaming.pipeline.ingest import read_files
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.load import location_of
 from dreaming.planning.drafting import named, render
 from dreaming.records.changes import Change
 from dreaming.records.evals import EvalSettings
@@ -71,8 +72,8 @@ def stores(machine, make):
     machine.hears_rules(1)
     machine.run(stores=[made.name])
     machine.apply()
-    with open_workspace(machine.options(), writing=False) as space:
-        site = space.location(space.project)
+    with open_env(machine.options(), writing=False) as env:
+        site = location_of(env, env.project)
     open_store(made.name).load(draft := Draft(), site)
     kinds = {}
     for name, data in draft._files.items():
@@ -150,16 +151,16 @@ def a_dream(machine, data):
 
 
 def others(machine):
-    with open_workspace(machine.options(), writing=False) as space:
-        config, task, root = space.user_file, machine.folder / "task.toml", machine.project
+    with open_env(machine.options(), writing=False) as env:
+        config, task, root = env.user_file, machine.folder / "task.toml", machine.project
     files = {
-        "settings": (config, b'mode = "auto"\n[caps]\n', lambda: settings.load(config, root, space.options)),
+        "settings": (config, b'mode = "auto"\n[caps]\n', lambda: settings.load(config, root, env.options)),
         "project": (
             root / ".dreaming.toml",
             b'stores = ["vault:a"]\n',
-            lambda: settings.load(root / "none", root, space.options),
+            lambda: settings.load(root / "none", root, env.options),
         ),
-        "keys": (secrets.secrets_file(space), b'# Mine\nexport A_KEY="b"\n', lambda: secrets.secrets(space)),
+        "keys": (secrets.secrets_file(env), b'# Mine\nexport A_KEY="b"\n', lambda: secrets.secrets(env)),
         "git": (
             root / ".git/config",
             b'[remote "origin"]\n\turl = a@b.c:d/e.git\n',

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from dreaming.api.mine import mine
     from dreaming.api.recall import recall
     from dreaming.api.remember import forget, remember
+    from dreaming.api.run import propose, run
     from dreaming.api.stats import stats
     from dreaming.api.status import report, status
     from dreaming.errors import BusyError, DreamingError, IncompleteError
-    from dreaming.pipeline.dream import propose, run
     from dreaming.records.changes import Change, Entry, Explanation, Run
     from dreaming.records.findings import Audit, Finding
     from dreaming.records.health import Health, Report
@@ -73,7 +73,7 @@ _HOMES = {
     "api.stats": ("stats",),
     "api.recall": ("recall",),
     "api.decide": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
-    "pipeline.dream": ("propose", "run"),
+    "api.run": ("propose", "run"),
     "api.measure": ("backtest", "verdicts"),
     "api.mine": ("mine",),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),

@@ -10,7 +10,7 @@ from support.doubles import ECHO
 
 import dreaming
 from dreaming.ledger import journal
-from dreaming.pipeline import reflect
+from dreaming.pipeline import dream
 
 
 def test_missed_nights_count_after_auto_and_never_for_someone_who_dreams_by_hand(machine):
@@ -34,7 +34,7 @@ def test_missed_nights_count_after_auto_and_never_for_someone_who_dreams_by_hand
 def test_a_crash_is_red_at_once_and_a_good_run_clears_it(machine, monkeypatch):
     machine.hears_rules(1)
     with monkeypatch.context() as patch:
-        patch.setattr(reflect, "reflect", lambda signals: 1 / 0)
+        patch.setattr(dream, "reflect", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             machine.run()
     assert json.loads((machine.ledger / "health.json").read_text())["reasons"][0]["code"] == "run_failed"

@@ -7,15 +7,15 @@ import pytest
 from support.machine import RULES
 
 import dreaming
-from dreaming.pipeline import reflect
+from dreaming.pipeline import dream, unchanged
 
 
 @pytest.fixture(autouse=True)
 def wholes(monkeypatch):
     """Any history counts as long. Returns the list of whole studies."""
-    monkeypatch.setattr(reflect, "LONG", 2)
-    made, whole = [], reflect.study
-    monkeypatch.setattr(reflect, "study", lambda *given: made.append(1) or whole(*given))
+    monkeypatch.setattr(unchanged, "LONG", 2)
+    made, whole = [], dream.mine
+    monkeypatch.setattr(dream, "mine", lambda *given: made.append(1) or whole(*given))
     return made
 
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 import dreaming
 from dreaming.ledger import changes
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
 
 CERTAIN = {
     "add to memory: the staging database is read-only": "The staging database is read-only.",
@@ -153,9 +153,9 @@ def test_an_exception_for_one_task_does_not_overturn_a_preference(machine, wish,
 
 def as_an_earlier_version_made_it(machine, key, **fields):
     """Gives the one open change another key and other fields."""
-    with open_workspace(machine.options(), writing=True) as space:
-        (proposal,) = changes.proposals(space.db, None)
-        changes.save(space.db, [replace(proposal, key=key, change=replace(proposal.change, **fields))])
+    with open_env(machine.options(), writing=True) as env:
+        (proposal,) = changes.proposals(env.db, None)
+        changes.save(env.db, [replace(proposal, key=key, change=replace(proposal.change, **fields))])
 
 
 @pytest.mark.parametrize("clause", ["add a test", "something else"], ids=["by its evidence", "by its words"])

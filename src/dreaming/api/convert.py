@@ -10,7 +10,8 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft, real
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.load import load
 from dreaming.planning import decay
 from dreaming.planning.drafting import drafted, named
 from dreaming.records.changes import Change, Proposal, Run
@@ -43,10 +44,10 @@ _USES: dict[Feature, Callable[[Memory], object]] = {
 _STANDS_IN: dict[Feature, Feature] = {"importance": "confidence", "confidence": "importance"}
 
 
-def _open(name: str, space: Workspace, context: ProjectMemory) -> Store:
+def _open(name: str, env: Env, context: ProjectMemory) -> Store:
     """A format alone is the project's store of that format."""
     if name not in FORMATS:
-        return open_store(name, Path(), space.home)
+        return open_store(name, Path(), env.home)
     found = [each for each in context.stores if each.name.startswith(f"{name}:")]
     found = [each for each in found if name != "instructions" or each.path.is_relative_to(context.location.root)]
     if len(found) == 1:
@@ -113,22 +114,22 @@ def _words(text: str) -> tuple[str, ...]:
 
 def convert(source: str, target: str, options: Options | None = None) -> Run:
     """Propose a copy of every memory of `source` in `target`. Each is FORMAT:PATH, or a format that the project has."""
-    with open_workspace(options, writing=True) as space:
-        if (project := space.project) is None:
+    with open_env(options, writing=True) as env:
+        if (project := env.project) is None:
             raise DreamingError("convert works on one project. Nothing was done. Leave out --all-projects.")
-        context = space.context(project)
-        old, new = _open(source, space, context), _open(target, space, context)
+        context = load(env, project)
+        old, new = _open(source, env, context), _open(target, env, context)
         if real(old.loaded) == real(new.loaded):
             raise DreamingError(f"{old.name} is both the source and the target. Nothing was done.")
         if not old.path.exists():
             raise DreamingError(f"{old.path} does not exist. Nothing was done. Check the source's path.")
-        return _plan(space, project, old, new, context.location)
+        return _plan(env, project, old, new, context.location)
 
 
-def _plan(space: Workspace, project: Project, old: Store, new: Store, location: Location) -> Run:
-    name, contents, there = space.new_id("run"), old.load(Draft(), location), new.load(Draft(), location)
+def _plan(env: Env, project: Project, old: Store, new: Store, location: Location) -> Run:
+    name, contents, there = env.new_id("run"), old.load(Draft(), location), new.load(Draft(), location)
     held = {_words(each.text) for each in there.memories}
-    past = {each.change.id: each.change for each in changes.proposals(space.db, project)}
+    past = {each.change.id: each.change for each in changes.proposals(env.db, project)}
     taken = [name for each in past.values() if each.is_open and not each.copies for name in each.targets]
     proposals, asides = list[Proposal](), []
     for position, memory in enumerate(contents.memories):
@@ -148,20 +149,20 @@ def _plan(space: Workspace, project: Project, old: Store, new: Store, location: 
             )
             continue
         held.add(_words(change.text))
-        change = named(replace(change, id=key[:8], run=name, project=project.root, proposed_at=space.now), taken)
+        change = named(replace(change, id=key[:8], run=name, project=project.root, proposed_at=env.now), taken)
         proposal, problem = drafted(Proposal(change, project.key, f"copy-{key}", 1 - position / 1e6), Draft())
         taken += change.targets
         asides += [Skipped(memory.place, "refused", problem.rstrip("."))] * bool(problem)
         proposals += [proposal] * (not problem)
     found = tuple(each.change for each in proposals)
-    with transaction(space.db):
-        changes.save(space.db, proposals)
-        changes.log(space.db, project, changes.LoggedEntry(name, "run", space.now, tuple(each.id for each in found)))
+    with transaction(env.db):
+        changes.save(env.db, proposals)
+        changes.log(env.db, project, changes.LoggedEntry(name, "run", env.now, tuple(each.id for each in found)))
     refused = (f"{each.title} was not copied: {each.reason}." for each in asides if each.status == "refused")
     losses = dict.fromkeys(
         part for each in found for part in each.reason.partition("cannot hold its ")[2].rstrip(".").split(", ") if part
     )
     said = [f"{new.name} cannot hold: {', '.join(losses)}. Each change says what it would lose."] * bool(losses)
-    warnings = tuple(dict.fromkeys([*space.warnings, *contents.warnings, *there.warnings, *refused, *said]))
+    warnings = tuple(dict.fromkeys([*env.diagnostics.warnings, *contents.warnings, *there.warnings, *refused, *said]))
     tokens, unread = sum(each.tokens for each in found), (*contents.unread, *there.unread)
     return Run(name, 0, warnings, found, len(found), tokens, tuple(asides), incomplete=unread)

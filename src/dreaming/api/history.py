@@ -7,7 +7,8 @@ from pathlib import Path
 
 from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.ledger import calls, changes
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
+from dreaming.pipeline.load import load
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
@@ -19,14 +20,14 @@ from dreaming.text.terms import terms
 
 def log(options: Options | None = None) -> tuple[Entry, ...]:
     """Runs and decisions, newest first, each with its changes as they stand today."""
-    with open_workspace(options, writing=False) as space:
-        known = {each.change.id: each.change for each in changes.proposals(space.db, None)}
-        charges = calls.since(space.db, space.since)
-        logged = changes.rooted_entries(space.db, space.project)
+    with open_env(options, writing=False) as env:
+        known = {each.change.id: each.change for each in changes.proposals(env.db, None)}
+        charges = calls.since(env.db, env.since)
+        logged = changes.rooted_entries(env.db, env.project)
         # A run that was interrupted made no entry, but its calls were paid for.
         ended = {(entry.id, root) for root, entry in logged}
         for each in charges:
-            if (each.run, each.project) not in ended and (not space.project or each.project == space.project.root):
+            if (each.run, each.project) not in ended and (not env.project or each.project == env.project.root):
                 ended.add((each.run, each.project))
                 place = next((at for at, (_, entry) in enumerate(logged) if entry.at <= each.at), len(logged))
                 logged.insert(place, (each.project, changes.LoggedEntry(each.run, "run", each.at, ())))
@@ -40,18 +41,18 @@ def log(options: Options | None = None) -> tuple[Entry, ...]:
                 calls=tuple(each for each in charges if (each.run, each.project) == (entry.id, root)),
             )
             for root, entry in logged
-            if entry.at >= space.since
+            if entry.at >= env.since
         )
 
 
 def why(query: str, options: Options | None = None) -> Explanation:
     """The changes and memories that match a change's id, a FILE or FILE:LINE, or some words."""
-    with open_workspace(options, writing=False) as space:
-        everything = [each.change for each in changes.proposals(space.db, None)]
+    with open_env(options, writing=False) as env:
+        everything = [each.change for each in changes.proposals(env.db, None)]
         if by_id := [change for change in everything if len(query) >= 4 and change.id.startswith(query)]:
-            return Explanation(tuple(by_id), (), tuple(space.warnings))
-        past = [each.change for each in changes.proposals(space.db, space.project)]
-        memories = list(space.context(space.project).memories) if space.project else []
+            return Explanation(tuple(by_id), (), tuple(env.diagnostics.warnings))
+        past = [each.change for each in changes.proposals(env.db, env.project)]
+        memories = list(load(env, env.project).memories) if env.project else []
         for store in {change.store for change in past} - {memory.store for memory in memories}:
             memories += open_store(store).load(Draft()).memories
         if (found := _at(query, memories)) is None:
@@ -63,7 +64,7 @@ def why(query: str, options: Options | None = None) -> Explanation:
         if not sources and not found:
             sources = [change for change in past if any(_says(item.quote, query) for item in change.evidence)]
         others = [memory for memory in found if not any(_about(change, memory) for change in sources)]
-        return Explanation(tuple(sources), tuple(others), tuple(space.warnings))
+        return Explanation(tuple(sources), tuple(others), tuple(env.diagnostics.warnings))
 
 
 def _says(text: str, query: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,10 +13,12 @@ from dreaming.ledger.database import flushing
 from dreaming.mining.bundle import bundle
 from dreaming.mining.citable import citable
 from dreaming.mining.registry import mine_signals
-from dreaming.pipeline.ingest.sessions import gather
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
+from dreaming.pipeline.load import load
+from dreaming.pipeline.mine import mine_for_a_model
+from dreaming.pipeline.read import gather
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Bundle, Signal
+from dreaming.records.signals import Bundle, Feedback, Signal
 from dreaming.reflection.llm import parts, prompting
 from dreaming.settings import Options
 from dreaming.text.display import count, literal
@@ -35,23 +38,29 @@ class BundlePart(Struct, frozen=True):
 
 def mine(options: Options | None = None) -> Bundle:
     """The evidence in the transcripts, with the current memories and how to answer, within a token budget."""
-    with open_workspace(options, writing=False) as space:
-        settings = space.settings(space.project)
-        materials = gather(space, meanwhile=lambda: space.project and space.context(space.project))
+    with open_env(options, writing=False) as env:
+        settings = env.settings_for(env.project)
+        # Memory is loaded while other processes are still reading the transcripts.
+        memory_of = cache(partial(load, env))
+        materials = gather(env, meanwhile=lambda: env.project and memory_of(env.project))
+        given: list[Feedback] = []
         signals: list[Signal] = []
         memories: list[Memory] = []
-        with flushing(space.db):
+        with flushing(env.db):
             for material in materials:
-                label = "" if space.project else material.project.root
+                label = "" if env.project else material.project.root
                 found = citable(mine_signals(material.sessions, windows=settings.episodes)).values()
                 signals += (replace(signal, project=label) for signal in found) if label else found
-                memories += space.context(material.project).memories if os.path.isdir(material.project.root) else ()
+                if os.path.isdir(material.project.root):
+                    memory = memory_of(material.project)
+                    memories += memory.memories
+                    for contents in memory.contents:
+                        given += contents.feedback
         sessions = [session for material in materials for session in material.sessions]
-        given = [item for found in space.contexts.values() for each in found.contents for item in each.feedback]
-        feedback = prompting.feedback(changes.proposals(space.db, space.project), given)
+        feedback = prompting.feedback(changes.proposals(env.db, env.project), given)
         brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")
         return bundle(
-            sessions, signals, list(dict.fromkeys(memories)), feedback, brief, space.warnings, settings.budget
+            sessions, signals, list(dict.fromkeys(memories)), feedback, brief, env.diagnostics.warnings, settings.budget
         )
 
 
@@ -60,16 +69,17 @@ def page(options: Options | None = None, part: int = 1) -> BundlePart:
     from dreaming.pipeline.llm import map_step
     from dreaming.pipeline.llm.state import ReflectionState
 
-    with open_workspace(options, writing=False) as space:
+    with open_env(options, writing=False) as env:
         schema = json.dumps(prompting.schema("lessons", "edits"))
         brief = f"{prompting.instructions('agent')}\n\nThe answer's schema:\n\n```json\n{schema}\n```"
-        room = max(_LEAST_ROOM, space.settings(space.project).budget - cautious(brief))
+        room = max(_LEAST_ROOM, env.settings_for(env.project).budget - cautious(brief))
         texts = []
-        for material in gather(space):
+        for material in gather(env):
             if not os.path.isdir(material.project.root):
-                space.warnings.append(f"{material.project.root} is gone, so it was left out.")
+                env.diagnostics.warn(f"{material.project.root} is gone, so it was left out.")
                 continue
-            desk = ReflectionState(space, material)
+            memory = load(env, material.project)
+            desk = ReflectionState(env, memory, mine_for_a_model(material, memory.settings))
             history = map_step.history(desk, desk.signals)
             title = f"# {count(material.size, 'session')} of {literal(material.project.root)}"
             for found in parts.split(history, room) or [parts.memory_alone(history, room)]:
@@ -77,4 +87,4 @@ def page(options: Options | None = None, part: int = 1) -> BundlePart:
         texts = texts or [brief]
         if not 1 <= part <= len(texts):
             raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")
-        return BundlePart(texts[part - 1], part, len(texts), tuple(space.warnings))
+        return BundlePart(texts[part - 1], part, len(texts), tuple(env.diagnostics.warnings))

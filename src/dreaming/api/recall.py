@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import trail
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
+from dreaming.pipeline.load import load
 from dreaming.planning import decay
 from dreaming.records.contents import Decay
 from dreaming.records.memories import Memory
@@ -46,10 +47,10 @@ def recall(
     query: str = "", options: Options | None = None, *, tags: Sequence[str] = (), limit: int | None = None
 ) -> RecallResult:
     """The memories that match, the most trusted and most relevant first, within a budget."""
-    with open_workspace(options, writing=False) as space:
-        if space.project is None:
+    with open_env(options, writing=False) as env:
+        if env.project is None:
             raise DreamingError("recall searches one project. Leave out --all-projects.")
-        context = space.context(space.project)
+        context = load(env, env.project)
         rules = next(
             (each.store_settings.decay for each in context.contents if each.store_settings.decay != Decay()), Decay()
         )
@@ -59,5 +60,5 @@ def recall(
                 break
             hits.append(hit)
         if hits:
-            trail.add(space.db, RecallRecord(space.now, space.project.root, tuple(each.memory.id for each in hits)))
-        return RecallResult(tuple(hits), len(ranked) - len(hits), tuple(space.warnings))
+            trail.add(env.db, RecallRecord(env.now, env.project.root, tuple(each.memory.id for each in hits)))
+        return RecallResult(tuple(hits), len(ranked) - len(hits), tuple(env.diagnostics.warnings))

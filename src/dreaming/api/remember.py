@@ -6,7 +6,8 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.pipeline import commit
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.load import load
 from dreaming.planning.drafting import drafted, mirrored, named
 from dreaming.planning.revisions import revision
 from dreaming.records.changes import FORGET, Change, Entry, Proposal
@@ -16,39 +17,37 @@ from dreaming.records.memories import LABEL, Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
 from dreaming.settings import Options
+from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import full_stop
 from dreaming.text.likeness import normalized_tokens
 from dreaming.text.redaction import MARK, redact
 from dreaming.text.sentences import title_of
 
 
-def _project(space: Workspace) -> Project:
-    if space.project is None:
+def _project(env: Env) -> Project:
+    if env.project is None:
         raise DreamingError("This works on one project. Nothing was done. Leave out --all-projects.")
-    return space.project
+    return env.project
 
 
-def _told(space: Workspace, store: str, text: str, reason: str) -> Change:
-    evidence = (Evidence("", None, space.now, text, "a command of yours"),)
-    change = Change(space.new_id("")[1:], "add", "pending", store, (), text, reason, 0, evidence, by_hand=True)
-    return replace(change, project=_project(space).root, proposed_at=space.now, title=title_of(text))
+def _told(env: Env, store: str, text: str, reason: str) -> Change:
+    evidence = (Evidence("", None, env.now, text, "a command of yours"),)
+    change = Change(env.new_id("")[1:], "add", "pending", store, (), text, reason, 0, evidence, by_hand=True)
+    return replace(change, project=_project(env).root, proposed_at=env.now, title=title_of(text))
 
 
-def _write(space: Workspace, change: Change, key: str) -> Entry:
+def _write(env: Env, context: ProjectMemory, change: Change, key: str) -> Entry:
     taken = [
-        name
-        for each in changes.proposals(space.db, space.project)
-        if each.change.is_open
-        for name in each.change.targets
+        name for each in changes.proposals(env.db, env.project) if each.change.is_open for name in each.change.targets
     ]
     proposal, problem = drafted(
-        Proposal(named(mirrored(change, space.mirrors(_project(space))), taken), _project(space).key, key, 0), Draft()
+        Proposal(named(mirrored(change, context.mirrors), taken), _project(env).key, key, 0), Draft()
     )
     if problem:
         raise DreamingError(f"{problem} Nothing was written.")
-    (step,) = commit.draft_steps(space, [proposal])
-    done = replace(proposal, change=replace(proposal.change, status="applied", decided_at=space.now), dream=step.dream)
-    return commit.commit(space, "apply", [done], commit.net_edits([step]), [step])
+    (step,) = commit.draft_steps(env, [proposal])
+    done = replace(proposal, change=replace(proposal.change, status="applied", decided_at=env.now), dream=step.dream)
+    return commit.commit(env, "apply", [done], commit.net_edits([step]), [step])
 
 
 def remember(
@@ -74,8 +73,8 @@ def remember(
     }
     if problem := next((problem for problem, holds in problems.items() if holds), None):
         raise DreamingError(f"Nothing was written. {problem}")
-    with open_workspace(options, writing=True) as space:
-        context = space.context(_project(space))
+    with open_env(options, writing=True) as env:
+        context = load(env, _project(env))
         same = (
             each for each in context.in_view if normalized_tokens(LABEL.split(each.text)[0]) == normalized_tokens(text)
         )
@@ -83,18 +82,18 @@ def remember(
             raise DreamingError(
                 f'{known.place} says that already. To replace it, run "dreaming forget {known.id}" first.'
             )
-        change = _told(space, context.destination.name, full_stop(text), "You asked for it to be remembered.")
+        change = _told(env, context.destination.name, full_stop(text), "You asked for it to be remembered.")
         change = replace(change, scope=context.destination.scope(context.location), trigger=next(iter(triggers), None))
-        return _write(space, replace(change, guard=guard), f"told-{short_id(text)}")
+        return _write(env, context, replace(change, guard=guard), f"told-{short_id(text)}")
 
 
-def _meant(space: Workspace, name: str) -> Memory:
-    applied = (each.change for each in changes.proposals(space.db, space.project) if each.change.status == "applied")
+def _meant(env: Env, context: ProjectMemory, name: str) -> Memory:
+    applied = (each.change for each in changes.proposals(env.db, env.project) if each.change.status == "applied")
     wrote = {(each.store, each.targets[0]) for each in applied if len(name) >= 4 and each.id.startswith(name)}
-    memories = space.context(_project(space)).in_view
+    memories = context.in_view
     found = [each for each in memories if name in (each.id, f"{each.store}:{each.id}")]
     found = found or [each for each in memories if each.answers_to(name) or (each.store, each.id) in wrote]
-    found = found[:1] if {each.store for each in found} <= set(space.mirrors(_project(space))) else found
+    found = found[:1] if {each.store for each in found} <= set(context.mirrors) else found
     if len(found) > 1:
         raise DreamingError(
             f'Several memories answer to that. Nothing was done. Give one, as "{found[0].store}:{found[0].id}".'
@@ -106,13 +105,14 @@ def _meant(space: Workspace, name: str) -> Memory:
 
 def forget(id: str, options: Options | None = None) -> Entry:
     """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
-    with open_workspace(options, writing=True) as space:
-        memory = _meant(space, id)
+    with open_env(options, writing=True) as env:
+        context = load(env, _project(env))
+        memory = _meant(env, context, id)
         change = revision(
-            _told(space, memory.store, memory.text, ""),
+            _told(env, memory.store, memory.text, ""),
             Ruling("archive", (memory,), "You asked for it to be forgotten."),
         )
         if change.report:
             why = change.reason.rpartition(", but ")[2].removesuffix(", so this is only a report.")
             raise DreamingError(f"Nothing was done, because {why}. Edit {memory.file} by hand.")
-        return _write(space, change, f"{FORGET}{memory.id}")
+        return _write(env, context, change, f"{FORGET}{memory.id}")

@@ -8,7 +8,8 @@ from itertools import combinations
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.ledger import changes
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
+from dreaming.pipeline.load import load
 from dreaming.planning.undo import befores
 from dreaming.records.changes import AppliedChange
 from dreaming.records.contents import StoreContents
@@ -129,14 +130,16 @@ def _inventory(store: Store, contents: StoreContents, location: Location, steps:
 
 def stats(options: Options | None = None) -> Statistics:
     """For the stores that were named, or else for each that holds something."""
-    with open_workspace(options, writing=False) as space:
-        if space.project is None:
+    with open_env(options, writing=False) as env:
+        if env.project is None:
             raise DreamingError("stats counts one project's memory. Leave out --all-projects.")
-        context, steps = space.context(space.project), changes.steps(space.db)
+        context, steps = load(env, env.project), changes.steps(env.db)
         shown = [
             (store, contents)
             for store, contents in zip(context.stores, context.contents, strict=True)
             if (store.name in context.named if context.named else contents.memories or contents.unread)
         ]
         found = tuple(_inventory(store, contents, context.location, steps) for store, contents in shown)
-        return Statistics(found, tuple(space.warnings), tuple(path for _, each in shown for path in each.unread))
+        return Statistics(
+            found, tuple(env.diagnostics.warnings), tuple(path for _, each in shown for path in each.unread)
+        )

@@ -11,8 +11,9 @@ from dreaming.agents.claude_folders import folder_name
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.ledger import changes, journal
-from dreaming.pipeline.ingest import sessions as intake
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline import read as intake
+from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.load import load_vault
 from dreaming.planning.drafting import render
 from dreaming.records.changes import Change
 from dreaming.records.contents import StoreContents
@@ -46,9 +47,9 @@ class Gathered(Struct, frozen=True, rename="camel"):
     warnings: tuple[str, ...]
 
 
-def _write(space: Workspace, path: Path, content: bytes) -> None:
+def _write(env: Env, path: Path, content: bytes) -> None:
     (draft := Draft()).write(path, content, mode=0o600)
-    with journal.writing(space.db, draft.take_edits()):
+    with journal.writing(env.db, draft.take_edits()):
         pass
 
 
@@ -109,13 +110,13 @@ def _bundle(
 
 def gather(options: Options, window: Window, out: str | None) -> Gathered:
     """The start of the window is the forced days, else --since, else the vault's last dream, else the days."""
-    with open_workspace(options, writing=True) as space:
-        vault, contents = space.vault()
-        by_days = later(space.now, days=-window.days)
-        given = "" if options.since == "last" else space.since
+    with open_env(options, writing=True) as env:
+        vault, contents = load_vault(env)
+        by_days = later(env.now, days=-window.days)
+        given = "" if options.since == "last" else env.since
         since = by_days if window.force_days else given or contents.dreamed or by_days
         found = (
-            each for material in intake.gather(replace(space, since=since), needed=False) for each in material.sessions
+            each for material in intake.gather(replace(env, since=since), needed=False) for each in material.sessions
         )
         telling = (
             each for each in found if any(isinstance(one, Turn) or getattr(one, "error", "") for one in each.threads[0])
@@ -128,11 +129,13 @@ def gather(options: Options, window: Window, out: str | None) -> Gathered:
             )
         notes, name = (
             sum(each.kind == "note" for each in contents.memories),
-            folder_name(space.project.root if space.project else ""),
+            folder_name(env.project.root if env.project else ""),
         )
-        head = Gathered(name, str(vault.path), since, notes, len(sessions), str(path), 0, tuple(space.warnings))
-        text = "\n".join(_bundle(head, vault, contents, sessions, space.now, window.per_session_chars))
-        _write(space, path, text.encode(errors="replace"))
+        head = Gathered(
+            name, str(vault.path), since, notes, len(sessions), str(path), 0, tuple(env.diagnostics.warnings)
+        )
+        text = "\n".join(_bundle(head, vault, contents, sessions, env.now, window.per_session_chars))
+        _write(env, path, text.encode(errors="replace"))
         return replace(head, bundle_chars=len(text))
 
 
@@ -147,12 +150,12 @@ def _final(change: Change) -> str:
 
 def save_proposal(options: Options) -> Path | None:
     """The file, or None if no change is open."""
-    with open_workspace(options, writing=True) as space:
-        vault, day = space.vault()[0].path, space.now[:10]
-        if not (found := [each.change for each in changes.proposals(space.db, space.project) if each.change.is_open]):
+    with open_env(options, writing=True) as env:
+        vault, day = load_vault(env)[0].path, env.now[:10]
+        if not (found := [each.change for each in changes.proposals(env.db, env.project) if each.change.is_open]):
             return None
         content = "".join(f"{line}\n" for line in proposal.text(found, list(map(_final, found)), day)).encode(
             errors="replace"
         )
-        _write(space, path := proposal.place(vault, day, content, Draft()), content)
+        _write(env, path := proposal.place(vault, day, content, Draft()), content)
         return path

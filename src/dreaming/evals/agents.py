@@ -15,7 +15,7 @@ from dreaming.files import expand
 from dreaming.models.backends import claude_cli, codex_cli, program
 from dreaming.models.model import Setup
 from dreaming.pipeline import secrets
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.records.calls import ModelProfile, Reply
 from dreaming.records.evals import EvalSettings
 from dreaming.text.redaction import redact
@@ -118,12 +118,12 @@ def _custom(line: str, setup: Setup) -> list[str]:
     return [path, *(os.path.abspath(word) if os.path.isfile(word) else word for word in rest)]
 
 
-def resolve(name: str, rules: EvalSettings, space: Workspace) -> AgentCommand:
+def resolve(name: str, rules: EvalSettings, env: Env) -> AgentCommand:
     """Before any task runs. FileNotFoundError says what is missing."""
-    environ = secrets.secrets(space) | dict(space.environ)
+    environ = secrets.secrets(env) | dict(env.environ)
     kind, _, model = name.partition(":") if is_known(name) else ("", "", "")
-    setup = Setup(model, space.settings(None).models.get(f"{kind}-cli", ModelProfile()), environ, space.home)
-    variables = _variables(kind, rules, environ, space.home)
+    setup = Setup(model, env.settings.models.get(f"{kind}-cli", ModelProfile()), environ, env.home)
+    variables = _variables(kind, rules, environ, env.home)
     if not kind:
         command = _custom(name, setup)
     elif (path := program.find(kind, setup)) is None:

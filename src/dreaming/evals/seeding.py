@@ -11,10 +11,11 @@ from dreaming.files import Draft, decode
 from dreaming.ledger import lessons
 from dreaming.measure.detectors import asks
 from dreaming.mining.registry import mine_signals
-from dreaming.pipeline import dream
 from dreaming.pipeline.auto.self_test import sandbox
-from dreaming.pipeline.ingest.sessions import gather
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.load import load
+from dreaming.pipeline.read import gather
+from dreaming.pipeline.run import sandbox_runner
 from dreaming.planning import decay
 from dreaming.planning.drafting import render
 from dreaming.records.calls import Failure
@@ -77,9 +78,7 @@ def _write(sessions: Sessions, root: Path, home: Path) -> None:
         transcript.save(home)
 
 
-def _dreamed(
-    space: Workspace, name: str, task: Task, sessions: Sessions, text: str
-) -> tuple[str, Run, dict[str, object]]:
+def _dreamed(env: Env, name: str, task: Task, sessions: Sessions, text: str) -> tuple[str, Run, dict[str, object]]:
     """The memory with every change applied, the run, and each stage of it."""
     with tempfile.TemporaryDirectory(prefix="dreaming-eval-") as folder:
         root, home = (Path(folder).resolve() / each for each in ("work", "home"))
@@ -87,12 +86,12 @@ def _dreamed(
         (root / ".git").mkdir()
         (file := root / "AGENTS.md").write_bytes(text.encode())
         _write(sessions, root, home)
-        with sandbox(space, root, home, f"instructions:{file}", stamp(_START + timedelta(len(sessions)))) as (
+        with sandbox(env, root, home, f"instructions:{file}", stamp(_START + timedelta(len(sessions)))) as (
             own,
             payer,
         ):
-            result, (material,) = dream.sandbox_runner(name)(own, payer), gather(own)
-            signals, is_local = mine_signals(material.sessions), own.settings(None).model == "local"
+            result, (material,) = sandbox_runner(name)(own, payer), gather(own)
+            signals, is_local = mine_signals(material.sessions), own.settings.model == "local"
             drawn = reflect(signals) if is_local else lessons.shelf(own.db, material.project)
         draft, applied = Draft(), [each for each in result.changes if each.is_open and each.sessions]
         for change in applied:
@@ -102,15 +101,15 @@ def _dreamed(
     return text, result, stages | {"applied": {"changes": [each.id for each in applied], "memory": text}}
 
 
-def _live(space: Workspace, root: str) -> tuple[str, list[str]]:
-    project = identify(root, space.home)
-    context = space.context(project)
+def _live(env: Env, root: str) -> tuple[str, list[str]]:
+    project = identify(root, env.home)
+    context = load(env, project)
     rules = {name: each.store_settings.decay for name, each in context.by_name.items()}
-    return project.root, [asks(each) for each in context.in_view if decay.is_live(each, rules[each.store], space.now)]
+    return project.root, [asks(each) for each in context.in_view if decay.is_live(each, rules[each.store], env.now)]
 
 
-def seed(space: Workspace, name: str, task: Task) -> Seed:
-    project, live = _live(space, task.project) if task.project else ("", [])
+def seed(env: Env, name: str, task: Task) -> Seed:
+    project, live = _live(env, task.project) if task.project else ("", [])
     text, stages, failures, noise = (
         instructions.block([*task.memory, *live]),
         dict[str, object](),
@@ -119,7 +118,7 @@ def seed(space: Workspace, name: str, task: Task) -> Seed:
     )
     for prefix, sessions in (("", task.sessions), ("noise-", task.noise)):
         if sessions:
-            text, result, found = _dreamed(space, name, task, sessions, text)
+            text, result, found = _dreamed(env, name, task, sessions, text)
             stages |= {prefix + stage: content for stage, content in found.items()}
             failures += result.failures
             noise += (each.text for each in result.changes if each.sessions and prefix)

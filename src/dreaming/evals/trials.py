@@ -12,8 +12,9 @@ from dreaming.evals.agents import AgentCommand
 from dreaming.ledger import calls, side_files
 from dreaming.measure import eval_gate
 from dreaming.models import spending
+from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.load import load
 from dreaming.records.calls import Charge, Failure, Reply
 from dreaming.records.evals import Arm, Evaluation, Task, TaskResult, Trial
 from dreaming.records.events import Project
@@ -35,27 +36,27 @@ def _stop_at_a_cap(failures: tuple[Failure, ...]) -> None:
 
 
 class TrialRunner:
-    def __init__(self, space: Workspace, head: Evaluation, agent: AgentCommand, runs: int) -> None:
-        self._space, self._head, self._agent, self._runs = space, head, agent, runs
-        self._rules = space.settings(None).eval
-        self._judge = ModelClient(space, head.id) if head.full else None
+    def __init__(self, env: Env, head: Evaluation, agent: AgentCommand, runs: int) -> None:
+        self._env, self._head, self._agent, self._runs = env, head, agent, runs
+        self._rules = env.settings.eval
+        self._judge = ModelClient(env, head.id) if head.full else None
         self._unlogged: list[Charge] = []  # A stand-in's, which are no part of the real budget.
 
     def _charges(self) -> list[Charge]:
-        return [*calls.since(self._space.db, spending.month_before(self._space.now)), *self._unlogged]
+        return [*calls.since(self._env.db, spending.month_before(self._env.now)), *self._unlogged]
 
     @property
     def spent(self) -> float:
         return round(sum(each.usd for each in self._charges() if each.run == self._head.id), 4)
 
     def _paid(self, prompt: str, folder: Path, home: Path) -> tuple[Reply, float]:
-        space, most = self._space, 0 if self._agent.has_subscription else self._rules.session_cap
-        wanted = Charge(self._head.id, "", space.now, self._head.agent[:80], "session", 0, 0, most, True, "interrupted")
-        assert space.caps
-        if reached := spending.over_cap(wanted, self._charges(), space.caps):
-            limit = f"its cap of ${space.caps.run:.2f}. Raise --max-usd, or the caps under [eval]."
+        env, most = self._env, 0 if self._agent.has_subscription else self._rules.session_cap
+        wanted = Charge(self._head.id, "", env.now, self._head.agent[:80], "session", 0, 0, most, True, "interrupted")
+        assert env.caps
+        if reached := spending.over_cap(wanted, self._charges(), env.caps):
+            limit = f"its cap of ${env.caps.run:.2f}. Raise --max-usd, or the caps under [eval]."
             raise OverBudgetError(f"The next session could pass {limit}" if reached[0] == "run" else f"{reached[1]}.")
-        position = None if self._head.stand_in else calls.add(space.db, wanted)
+        position = None if self._head.stand_in else calls.add(env.db, wanted)
         reply = self._agent.work(prompt, folder, home)
         guess = (
             most if reply.fault == "timeout" else self._rules.session_usd * bool(not reply.fault or reply.input_tokens)
@@ -66,7 +67,7 @@ class TrialRunner:
         if position is None:
             self._unlogged.append(charge)
         else:
-            calls.settle(space.db, position, charge)
+            calls.settle(env.db, position, charge)
         return reply, usd
 
     def _judged(self, judge: ModelClient, task: Task, diff: str, folder: Path) -> tuple[float | None, str]:
@@ -77,7 +78,9 @@ class TrialRunner:
             prompting.section("Criteria", (f"- {literal(each)}" for each in criteria)),
             prompting.section("Changes", [fenced(shorten(diff, min(_SHOWN, offer.room - RETRY_ROOM)) or "None.")]),
         )
-        answer = judge.ask(prompting.request("grade", offer.name, *sections), Project(str(folder), str(folder)))
+        answer = judge.ask(
+            prompting.request("grade", offer.name, *sections), load(self._env, Project(str(folder), str(folder)))
+        )
         _stop_at_a_cap(tuple(judge.failures))
         return (answer.score, "") if answer else (None, f"The judge failed. {judge.failures[-1].message}")
 
@@ -115,7 +118,7 @@ class TrialRunner:
 
     def row(self, task: Task) -> TaskResult:
         """The arms take turns, so that a change in the service falls on all alike."""
-        seed = seeding.seed(self._space, self._head.id, task)
+        seed = seeding.seed(self._env, self._head.id, task)
         for stage, content in seed.stages.items():
             side_files.save(Path(self._head.folder, task.id, "mining", f"{stage}.json"), content)
         side_files.put(Path(self._head.folder, task.id, "memory.md"), seed.text.encode())

@@ -30,13 +30,10 @@ _MOST, _LONGEST = 5, 20_000  # Reminders at a time, and characters that are sear
 
 
 def data_folder() -> str:
-    """As platformdirs has it."""
-    if chosen := os.environ.get("DREAMING_HOME"):
+    chosen = os.environ.get("DREAMING_HOME")
+    if chosen:
         return os.path.abspath(chosen)
-    if sys.platform == "win32":
-        return os.path.join(os.environ.get("LOCALAPPDATA", ""), "dreaming")
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return os.path.join(os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser(usual), "dreaming")
+    return hook_files.usual_folder("data", os.environ, os.path.expanduser("~"))
 
 
 def _now() -> str:

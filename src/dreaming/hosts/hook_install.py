@@ -15,7 +15,7 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft, read_bytes
 from dreaming.hosts import jsonc
 from dreaming.hosts.hook import EVENTS
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.transcripts.discovery import codex_folder, gemini_folder
 
 MADE = "hooks.json"  # Beside the ledger: for each file, the tables that we had to add, and "" for the file itself.
@@ -25,21 +25,21 @@ _OURS = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
 _SECONDS = 5
 
 
-def files(space: Workspace) -> dict[str, Path]:
+def files(env: Env) -> dict[str, Path]:
     """Of the agents that are in use."""
     found = {
-        "claude": claude_folders.config_folder(space.home, space.environ) / "settings.json",
-        "codex": codex_folder(space.home, space.environ) / "hooks.json",
-        "gemini": gemini_folder(space.home, space.environ) / "settings.json",
+        "claude": claude_folders.config_folder(env.home, env.environ) / "settings.json",
+        "codex": codex_folder(env.home, env.environ) / "hooks.json",
+        "gemini": gemini_folder(env.home, env.environ) / "settings.json",
     }
     return {agent: path for agent, path in found.items() if path.parent.is_dir()}
 
 
-def made(space: Workspace) -> dict[str, list[str]]:
+def made(env: Env) -> dict[str, list[str]]:
     try:
-        return msgspec.json.decode(read_bytes(space.data / MADE) or b"{}", type=dict[str, list[str]])
+        return msgspec.json.decode(read_bytes(env.data / MADE) or b"{}", type=dict[str, list[str]])
     except msgspec.MsgspecError as error:
-        raise DreamingError(f"{space.data / MADE} is damaged: {error}. Delete it, and try again.") from error
+        raise DreamingError(f"{env.data / MADE} is damaged: {error}. Delete it, and try again.") from error
 
 
 def _hooks(text: str) -> dict[str, list[Any]]:
@@ -75,15 +75,15 @@ def _without(text: str, added: list[str]) -> str:
     )
 
 
-def _group(agent: str, event: str, space: Workspace) -> dict[str, object]:
-    home = ["--home", str(space.data)] if space.environ.get("DREAMING_HOME") else []
+def _group(agent: str, event: str, env: Env) -> dict[str, object]:
+    home = ["--home", str(env.data)] if env.environ.get("DREAMING_HOME") else []
     words = [sys.executable.replace(os.sep, "/"), "-P", "-m", "dreaming", "hook", event, "--agent", agent, *home]
     timeout = _SECONDS * (1000 if agent == "gemini" else 1)
     return {"hooks": [{"type": "command", "command": shlex.join(words), "timeout": timeout}]}
 
 
-def _with(text: str, agent: str, space: Workspace, added: list[str]) -> str:
-    groups, settings = {event: _group(agent, event, space) for event in EVENTS[agent]}, jsonc.load(text)
+def _with(text: str, agent: str, env: Env, added: list[str]) -> str:
+    groups, settings = {event: _group(agent, event, env) for event in EVENTS[agent]}, jsonc.load(text)
     if isinstance(settings, dict) and "hooks" not in settings:
         added += ("hooks", *groups)
         return jsonc.insert(text, (), "hooks", {event: [group] for event, group in groups.items()})
@@ -96,21 +96,21 @@ def _with(text: str, agent: str, space: Workspace, added: list[str]) -> str:
     return text
 
 
-def draft(space: Workspace, edits: Draft, *, wanted: bool) -> dict[str, list[str]]:
+def draft(env: Env, edits: Draft, *, wanted: bool) -> dict[str, list[str]]:
     """Returns what `made` should say afterwards."""
-    record = made(space)
-    agents = {str(path): agent for agent, path in files(space).items()}
+    record = made(env)
+    agents = {str(path): agent for agent, path in files(env).items()}
     for name in dict.fromkeys([*agents, *record]):
         added, data = record.get(name, []), edits.read(Path(name))
         try:
             text = _without("{\n}\n" if data is None else data.decode(), added)
             added = [""] * (data is None or ("" in added and text == "{\n}\n"))
             is_wanted = wanted and name in agents
-            text = _with(text, agents[name], space, added) if is_wanted else text
+            text = _with(text, agents[name], env, added) if is_wanted else text
             jsonc.load(text)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
-            space.warnings.append(f"{name} could not be parsed ({cause}), and was left alone. Repair it and try again.")
+            env.diagnostics.warn(f"{name} could not be parsed ({cause}), and was left alone. Repair it and try again.")
             continue
         edits.write(Path(name), None if added == [""] and not is_wanted else text.encode())
         record[name] = added

@@ -6,12 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming import settings
+from dreaming.api.run import run
 from dreaming.hosts import init
 from dreaming.models.backends import program
 from dreaming.models.model import Setup
-from dreaming.pipeline import dream
-from dreaming.pipeline.ingest.sessions import transcript_sets
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.ingest.sources import list_files
+from dreaming.pipeline.read import transcript_sets
 from dreaming.records.calls import Estimate, ModelProfile
 from dreaming.settings import Options
 
@@ -29,31 +30,33 @@ class ModelOffer(Struct, frozen=True):
     settings_file: str
 
 
-def _installed(space: Workspace) -> list[str]:
+def _installed(env: Env) -> list[str]:
     """The agent that wrote most of the history comes first, since its vendor has seen that already."""
     found = []
     for name in _AGENTS:
-        profile = space.settings(None).models.get(f"{name}-cli", ModelProfile())
-        if program.find(name, Setup("", profile, space.environ, space.home)):
+        profile = env.settings.models.get(f"{name}-cli", ModelProfile())
+        if program.find(name, Setup("", profile, env.environ, env.home)):
             found.append(name)
     if len(found) < 2:
         return found
-    sessions = Counter(head.outline.agent for shelf in transcript_sets(space) for head in shelf.heads.values())
+    sessions = Counter(
+        head.outline.agent for shelf in transcript_sets(env, list_files(env)) for head in shelf.heads.values()
+    )
     return sorted(found, key=lambda name: -sessions[name])
 
 
 def candidate(options: Options) -> ModelOffer | None:
     """None if a model has been chosen, no agent is installed, or there is nothing to read. Nothing is started."""
-    with open_workspace(options, writing=False) as space:
-        if settings.is_set(space.user_file, "model") or space.settings(None).mode == "off":
+    with open_env(options, writing=False) as env:
+        if settings.is_set(env.user_file, "model") or env.settings.mode == "off":
             return None
-        installed = _installed(space)
-        monthly_cap = space.settings(None).caps.month
-        settings_file = str(space.user_file)
+        installed = _installed(env)
+        monthly_cap = env.settings.caps.month
+        settings_file = str(env.user_file)
     if not installed:
         return None
     model = f"{installed[0]}-cli"
-    planned = dream.run(replace(options, model=model), dry_run=True)
+    planned = run(replace(options, model=model), dry_run=True)
     if not (planned.sessions and planned.estimate.calls):
         return None
     name, vendor = _AGENTS[installed[0]]

@@ -10,7 +10,8 @@ from dreaming.errors import DreamingError, stale
 from dreaming.files import Draft, digest, read_bytes
 from dreaming.ledger import changes, journal, post_write, trail
 from dreaming.pipeline import hook_index
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.load import location_of
 from dreaming.planning import safety
 from dreaming.planning.drafting import drafted, enact
 from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, Proposal
@@ -30,23 +31,23 @@ def check(proposal: Proposal) -> None:
             raise stale(path)
 
 
-def _dream(space: Workspace, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:
+def _dream(env: Env, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:
     """Changes accepted one at a time are still one dream. So are two in a minute, which logs cannot tell apart."""
-    run = next((entry for entry in changes.entries(space.db, project) if entry.act == "run"), None)
+    run = next((entry for entry in changes.entries(env.db, project) if entry.act == "run"), None)
     last = next((each.dream for each in reversed(applied) if each.dream and each.dream.project == project.root), None)
-    if last and run and last.at[:10] == space.now[:10] and (last.run == run.id or last.at[:16] == space.now[:16]):
+    if last and run and last.at[:10] == env.now[:10] and (last.run == run.id or last.at[:16] == env.now[:16]):
         return last
-    location, local = located(space.location(project)), datetime.fromisoformat(space.now).astimezone().isoformat()
-    waiting = sum(each.change.is_open for each in changes.proposals(space.db, project))
+    location, local = located(location_of(env, project)), datetime.fromisoformat(env.now).astimezone().isoformat()
+    waiting = sum(each.change.is_open for each in changes.proposals(env.db, project))
     places = (project.root, str(location.claude), str(location.vault))
-    return Dream(run.id if run else "", space.now, local, *places, run.sessions if run else 0, waiting, listed_in)
+    return Dream(run.id if run else "", env.now, local, *places, run.sessions if run else 0, waiting, listed_in)
 
 
-def draft_steps(space: Workspace, chosen: Sequence[Proposal], listed_in: str = "") -> list[AppliedChange]:
-    draft, applied, steps = Draft(), changes.applied(space.db), list[AppliedChange]()
-    dreams = {project: _dream(space, project, applied, listed_in) for project in set(map(project_of, chosen))}
+def draft_steps(env: Env, chosen: Sequence[Proposal], listed_in: str = "") -> list[AppliedChange]:
+    draft, applied, steps = Draft(), changes.applied(env.db), list[AppliedChange]()
+    dreams = {project: _dream(env, project, applied, listed_in) for project in set(map(project_of, chosen))}
     for proposal in chosen:
-        change, dream = replace(proposal.change, decided_at=space.now), dreams[project_of(proposal)]
+        change, dream = replace(proposal.change, decided_at=env.now), dreams[project_of(proposal)]
         if change.is_open:
             check(proposal)
         earlier = [each.change for each in applied if each.dream == dream]
@@ -69,17 +70,19 @@ def net_edits(steps: Sequence[AppliedChange]) -> list[FileEdit]:
     return [each for each in edits.values() if each.before != each.after]
 
 
-def record(space: Workspace, act: Act, chosen: Sequence[Proposal], files: Sequence[str] = ()) -> Entry:
-    name = space.new_id(act)
-    changes.save(space.db, chosen)
+def record(env: Env, act: Act, chosen: Sequence[Proposal], files: Sequence[str] = ()) -> Entry:
+    name = env.new_id(act)
+    changes.save(env.db, chosen)
     for project in set(map(project_of, chosen)):
         ids = tuple(each.change.id for each in chosen if each.change.project == project.root)
-        changes.log(space.db, project, changes.LoggedEntry(name, act, space.now, ids, tuple(files)))
-    return Entry(name, act, space.now, tuple(each.change for each in chosen), tuple(files), tuple(space.warnings))
+        changes.log(env.db, project, changes.LoggedEntry(name, act, env.now, ids, tuple(files)))
+    return Entry(
+        name, act, env.now, tuple(each.change for each in chosen), tuple(files), tuple(env.diagnostics.warnings)
+    )
 
 
 def commit(
-    space: Workspace,
+    env: Env,
     act: Act,
     chosen: Sequence[Proposal],
     edits: Sequence[FileEdit],
@@ -88,32 +91,31 @@ def commit(
 ) -> Entry:
     applied = [each.change for each in chosen if act == "apply"]
     before = safety.take(applied)
-    with journal.writing(space.db, edits):
+    with journal.writing(env.db, edits):
         safety.verify(before, applied)
-        entry = record(space, act, chosen, [each.path for each in edits if each.role != "backup"])
-        changes.drop_steps(space.db, (each.change.id for each in chosen))
-        changes.save_steps(space.db, steps)
+        entry = record(env, act, chosen, [each.path for each in edits if each.role != "backup"])
+        changes.drop_steps(env.db, (each.change.id for each in chosen))
+        changes.save_steps(env.db, steps)
         for decision in decisions:
-            trail.add(space.db, decision)
-        _redraft(space, edits)
-    space.contexts.clear()
-    hook_index.refresh(space, map(project_of, chosen))
+            trail.add(env.db, decision)
+        _redraft(env, edits)
+    hook_index.refresh(env, map(project_of, chosen))
     stores = {name: project_of(each) for each in chosen for name in each.change.stores}
     left = {
         chore
         for name, project in stores.items()
-        for chore in open_store(name).post_write_actions(edits, space.location(project))
+        for chore in open_store(name).post_write_actions(edits, location_of(env, project))
     }
     message = f"dreaming {act}: {', '.join(f'{each.change.op} {each.change.id}' for each in chosen)}"
     return replace(entry, warnings=(*entry.warnings, *filter(None, (post_write.do(each, message) for each in left))))
 
 
-def _redraft(space: Workspace, edits: Sequence[FileEdit]) -> None:
+def _redraft(env: Env, edits: Sequence[FileEdit]) -> None:
     """Our own write does not make the other open plans stale. A hand edit still does."""
     before = {each.path: digest(each.before) for each in edits}
-    for other in changes.proposals(space.db, None):
+    for other in changes.proposals(env.db, None):
         affected = other.change.is_open and other.seen.keys() & before.keys()
         if affected and all(before.get(path, seen) == seen for path, seen in other.seen.items()):
             fresh, _ = drafted(other, Draft())
             untouched = {path: seen for path, seen in other.seen.items() if path not in before}
-            changes.save(space.db, [replace(fresh, seen=fresh.seen | untouched)])
+            changes.save(env.db, [replace(fresh, seen=fresh.seen | untouched)])

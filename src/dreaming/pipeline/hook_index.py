@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, side_files, transcripts
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.load import load
 from dreaming.planning import decay
 from dreaming.records import hook_files, trigger_matching
 from dreaming.records.changes import Change
@@ -70,18 +71,17 @@ def _item(memory: Memory, change: Change | None) -> IndexedMemory:
     )
 
 
-def _notice(space: Workspace, project: Project, found: Sequence[Change]) -> str:
+def _notice(env: Env, context: ProjectMemory, found: Sequence[Change]) -> str:
     written = sum(
-        each.status == "applied" and bool(each.batch) and each.decided_at > later(space.now, days=-1) for each in found
+        each.status == "applied" and bool(each.batch) and each.decided_at > later(env.now, days=-1) for each in found
     )
-    heads = (each for each in transcripts.heads(space.db).values() if each.project == project)
+    heads = (each for each in transcripts.heads(env.db).values() if each.project == context.project)
     fresh = sum(each.dreamed != each.cursor.digest for each in heads)
     waiting = sum(each.is_open for each in found)
     parts = {
         f'{count(written, "change")} written overnight ("dreaming report")': written,
         f'{count(waiting, "change")} open ("dreaming review")': waiting,
-        f'a dream is due, after {fresh} new sessions ("dreaming run")': fresh >= _DUE
-        and space.mode(project) == "propose",
+        f'a dream is due, after {fresh} new sessions ("dreaming run")': fresh >= _DUE and context.mode == "propose",
     }
     said = "; ".join(text for text, holds in parts.items() if holds)
     return said and f"dreaming: {said}."
@@ -95,14 +95,14 @@ def _stamps(source: str, memory: Memory) -> dict[str, int]:
     return {str(each): each.stat().st_mtime_ns for each in files}
 
 
-def _briefing(space: Workspace, project: Project) -> HookIndex:
-    context, found = space.context(project), [each.change for each in changes.proposals(space.db, project)]
+def _briefing(env: Env, project: Project) -> HookIndex:
+    context, found = load(env, project), [each.change for each in changes.proposals(env.db, project)]
     wrote = (
         each for each in sorted(found, key=lambda each: each.decided_at) if each.status == "applied" and each.trigger
     )
     origins = {(each.store, each.targets[0]): each for each in wrote if not each.report}
-    briefing = HookIndex(project.root, _notice(space, project, found), [], {each: [] for each in _OWN_FILES}, [], {})
-    room = dict.fromkeys(_OWN_FILES, space.settings(None).start_tokens)
+    briefing = HookIndex(project.root, _notice(env, context, found), [], {each: [] for each in _OWN_FILES}, [], {})
+    room = dict.fromkeys(_OWN_FILES, env.settings.start_tokens)
     loaded = {(agent, each.id) for each in context.in_view for agent in room if _loads(agent, each)}
     stamped: set[tuple[str, str]] = set()
     for memory in _live(context):
@@ -125,11 +125,13 @@ def _briefing(space: Workspace, project: Project) -> HookIndex:
     return briefing
 
 
-def refresh(space: Workspace, projects: Iterable[Project]) -> None:
+def refresh(env: Env, projects: Iterable[Project]) -> None:
     """Only once hooks are in use. The briefing has the project's own stores, whatever this command was pointed at."""
-    if not (folder := space.data / hook_files.INDEXES).is_dir():
+    if not (folder := env.data / hook_files.INDEXES).is_dir():
         return
-    own = msgspec.structs.replace(space.afresh(), options=msgspec.structs.replace(space.options, stores=(), mode=None))
+    own = msgspec.structs.replace(
+        env.with_own_diagnostics(), options=msgspec.structs.replace(env.options, stores=(), mode=None)
+    )
     for project in (each for each in set(projects) if os.path.isdir(each.root)):
         path = folder / f"{hook_files.name_for(project.root)}.json"
         try:

@@ -1,4 +1,4 @@
-"""Measuring one project: each memory with its date, its rung and its watch, held against the sessions."""
+"""The measure stage: a verdict on each of a project's rules, from the sessions before and after it was written."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +12,8 @@ from dreaming.ledger import calls, changes, lessons, trail
 from dreaming.measure import detectors, escalation
 from dreaming.measure import verdicts as recurrence
 from dreaming.measure.observations import Observations
-from dreaming.pipeline.ingest.sessions import ProjectSessions
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline import resting
+from dreaming.pipeline.env import Env
 from dreaming.records import hook_files
 from dreaming.records.changes import Proposal
 from dreaming.records.events import Project
@@ -23,6 +23,7 @@ from dreaming.records.signals import short_id
 from dreaming.records.trail import Anomaly
 from dreaming.records.verdicts import DerivedDetector, Detector, EnforcementLevel, MeasuredRule, Verdict, VerdictKind
 from dreaming.stores.dates import Dates
+from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
 
 _READERS = {"CLAUDE": ("claude", "opencode"), "GEMINI": ("gemini",)}
@@ -109,18 +110,18 @@ def _rule(
 class _Citations:
     """The messages in which a model found the person asking for each memory."""
 
-    def __init__(self, space: Workspace, project: Project, proposals: Sequence[Proposal]) -> None:
+    def __init__(self, env: Env, project: Project, proposals: Sequence[Proposal]) -> None:
         self._by_key: dict[str, set[str]] = {}
         self._by_memory: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         times = [proposal.change.proposed_at for proposal in proposals if proposal.change.author]
-        for lesson in lessons.shelf(space.db, project):
+        for lesson in lessons.shelf(env.db, project):
             marks = {item.mark for item in lesson.evidence if item.typed}
             self._by_key[lesson.key] = marks
             times.append(lesson.evidence[-1].at)
             if lesson.ruling and lesson.ruling.op == "known":
                 for memory in lesson.ruling.targets:
                     self._by_memory[memory.store, memory.id] |= marks
-        for call in calls.since(space.db, "") if self._by_key else ():
+        for call in calls.since(env.db, "") if self._by_key else ():
             if (call.project, call.step, call.outcome) == (project.root, "map", "ok"):
                 times.append(call.at)
         self._read_until = max(times, default="")
@@ -136,12 +137,12 @@ class _Citations:
         return replace(rule, watch=watch, read_until=self._read_until)
 
 
-def rules(space: Workspace, project: Project) -> Iterator[MeasuredRule]:
-    proposals = changes.proposals(space.db, project)
+def rules(env: Env, context: ProjectMemory) -> Iterator[MeasuredRule]:
+    project = context.project
+    proposals = changes.proposals(env.db, project)
     past = AppliedHistory(proposals)
-    citations = _Citations(space, project, proposals)
-    derived, alike = {each.digest: each for each in trail.read(space.db, DerivedDetector)}, set()
-    context = space.context(project)
+    citations = _Citations(env, project, proposals)
+    derived, alike = {each.digest: each for each in trail.read(env.db, DerivedDetector)}, set()
     texts = {each.id: each.text for each in context.in_view}
     for memory in context.in_view:
         rule = _rule(memory, past.lineage(memory), derived, citations, context.dates, texts.get(memory.lead, ""))
@@ -152,18 +153,22 @@ def rules(space: Workspace, project: Project) -> Iterator[MeasuredRule]:
         alike.add(mark)
 
 
-def assess(space: Workspace, material: ProjectSessions, sightings: Observations | None = None) -> Measured:
-    project, sightings = material.project, sightings or Observations(lambda: material.sessions)
-    seen = [recurrence.see(rule, sightings) for rule in rules(space, project)]
-    faults = (each for each in trail.read(space.db, Anomaly) if each.code == "recurrence_spike")
+def measure(env: Env, memory: ProjectMemory, sightings: Observations) -> Measured:
+    project = memory.project
+    seen = [recurrence.see(rule, sightings) for rule in rules(env, memory)]
+    faults = (each for each in trail.read(env.db, Anomaly) if each.code == "recurrence_spike")
     last = max((each.at for each in faults if each.project == project.root), default="")
-    spike = recurrence.spike(seen, space.now, last)
-    verdicts = [recurrence.verdict(each, space.now) for each in seen]
+    spike = recurrence.spike(seen, env.now, last)
+    verdicts = [recurrence.verdict(each, env.now) for each in seen]
     for at, each in enumerate(seen):
         if spike and each.rule.change in spike.changes:
             verdicts[at] = replace(verdicts[at], verdict="spike", reason=spike.detail)
-    stores = space.context(project).by_name
-    active = [each for each in zip(seen, verdicts, strict=True) if not space.is_off(stores[each[1].memory.store])]
+    stores = memory.by_name
+    active = [
+        each
+        for each in zip(seen, verdicts, strict=True)
+        if not resting.is_switched_off(stores[each[1].memory.store], env.options)
+    ]
     # That a person keeps asking for a rule of their own is reported once, by the lesson that cites them.
     active = [
         (found, verdict) for found, verdict in active if not (verdict.watch.cited and verdict.memory.kind == "rule")
@@ -171,14 +176,12 @@ def assess(space: Workspace, material: ProjectSessions, sightings: Observations 
     working = (each.memory for each in verdicts if each.verdict == "avoided" and not each.memory.read_only)
     standing = escalation.EscalationInput(
         sightings,
-        changes.proposals(space.db, project),
-        (space.data / hook_files.INDEXES).is_dir(),
+        changes.proposals(env.db, project),
+        (env.data / hook_files.INDEXES).is_dir(),
         frozenset(each for each in working if open_store(each.store).can("verify", each)),
-        space.now,
+        env.now,
     )
     fault = (
-        Anomaly(space.now, spike.batch, project.root, "recurrence_spike", spike.detail, spike.changes)
-        if spike
-        else None
+        Anomaly(env.now, spike.batch, project.root, "recurrence_spike", spike.detail, spike.changes) if spike else None
     )
     return Measured(tuple(verdicts), tuple(escalation.lessons(active, standing)), fault)

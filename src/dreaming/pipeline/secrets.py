@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.files import decode, read_bytes
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 
 
 def private(path: Path) -> str:
@@ -14,12 +14,12 @@ def private(path: Path) -> str:
     return decode(data or b"")
 
 
-def secrets_file(space: Workspace) -> Path:
-    return space.user_file.with_name("secrets.env")
+def secrets_file(env: Env) -> Path:
+    return env.user_file.with_name("secrets.env")
 
 
-def secrets(space: Workspace) -> dict[str, str]:
-    path, found = secrets_file(space), {}
+def secrets(env: Env) -> dict[str, str]:
+    path, found = secrets_file(env), {}
     for number, line in enumerate(private(path).splitlines(), 1):
         name, equals, value = line.strip().removeprefix("export ").partition("=")
         if equals and name.isidentifier() and value.isprintable():

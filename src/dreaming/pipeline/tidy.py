@@ -1,4 +1,4 @@
-"""Running the tidy passes on one project, less what a person has said to ignore."""
+"""The tidy stage: running the passes over one project's memory, less what a person has said to ignore."""
 
 import os
 import re
@@ -15,7 +15,8 @@ from dreaming.errors import DreamingError
 from dreaming.files import expand
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger import findings as audits
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline import resting
+from dreaming.pipeline.env import Env
 from dreaming.records.events import Project
 from dreaming.records.findings import Diagnosis, Finding, PassReport
 from dreaming.records.memories import Memory
@@ -32,11 +33,11 @@ _MARK = re.compile(r"<!--\s*dreaming:ignore\b([\w\s,-]*?)-->")
 
 
 class TidyResult(Struct, frozen=True):
-    issues: tuple[Diagnosis, ...]
-    ignored: tuple[Finding, ...]
-    passes: tuple[PassReport, ...]
-    memories: tuple[Memory, ...]
-    unread: tuple[str, ...]
+    issues: tuple[Diagnosis, ...] = ()
+    ignored: tuple[Finding, ...] = ()
+    passes: tuple[PassReport, ...] = ()
+    memories: tuple[Memory, ...] = ()
+    unread: tuple[str, ...] = ()
 
     @property
     def findings(self) -> list[Finding]:
@@ -52,19 +53,19 @@ def _neighbours(known: Iterable[Project], project: Project, context: ProjectMemo
     )
 
 
-def _meaning(space: Workspace) -> meaning.Embeddings | None:
-    wanted = space.settings(None).semantic
+def _meaning(env: Env) -> meaning.Embeddings | None:
+    wanted = env.settings.semantic
     if wanted is False or not meaning.is_installed():
         return None
-    folder = expand(wanted, space.home) if isinstance(wanted, str) else None
-    return meaning.Embeddings(space.db, space.data / "models", folder, space.options.notify)
+    folder = expand(wanted, env.home) if isinstance(wanted, str) else None
+    return meaning.Embeddings(env.db, env.data / "models", folder, env.options.notify)
 
 
-def _unwritten(space: Workspace, project: Project, context: ProjectMemory) -> list[Memory]:
+def _unwritten(env: Env, project: Project, context: ProjectMemory) -> list[Memory]:
     """Other projects' lessons that were said too seldom there. They still bear out the same lesson here."""
     stores = {name for name, contents in context.by_name.items() if contents.widest}
     found = (
-        (each.change for each in changes.proposals(space.db, None) if each.project_key != project.key) if stores else ()
+        (each.change for each in changes.proposals(env.db, None) if each.project_key != project.key) if stores else ()
     )
     return [
         Memory(
@@ -75,24 +76,31 @@ def _unwritten(space: Workspace, project: Project, context: ProjectMemory) -> li
     ]
 
 
-def survey(space: Workspace, project: Project, signals: Sequence[Signal], *, repo_only: bool = False) -> TidyContext:
-    root, claude = Path(project.root), claude_folders.config_folder(space.home, space.environ)
-    context, repository = space.context(project), Repository(root)
+def tidy_context(
+    env: Env, context: ProjectMemory, signals: Sequence[Signal], *, repo_only: bool = False
+) -> TidyContext:
+    project = context.project
+    root, claude = Path(project.root), claude_folders.config_folder(env.home, env.environ)
+    repository = Repository(root)
     holdings = inventory.holdings(context, root, claude, repository.files)
     return TidyContext(
         root,
-        space.now,
-        space.settings(project),
+        env.now,
+        context.settings,
         [each for each in holdings if not repo_only or Path(each.loaded).is_relative_to(root)],
-        list(inventory.skills(list(dict.fromkeys([root / ".claude", *[claude] * (not repo_only)])), space.warnings)),
+        list(
+            inventory.skills(
+                list(dict.fromkeys([root / ".claude", *[claude] * (not repo_only)])), env.diagnostics.warnings
+            )
+        ),
         signals,
-        _neighbours(transcripts.projects(space.db), project, context),
+        _neighbours(transcripts.projects(env.db), project, context),
         repository,
-        _meaning(space),
-        space.warnings,
+        _meaning(env),
+        env.diagnostics.warnings,
         {},
-        lambda: frozenset(Path(path).stem for path in transcripts.heads(space.db)),
-        unwritten=_unwritten(space, project, context),
+        lambda: frozenset(Path(path).stem for path in transcripts.heads(env.db)),
+        unwritten=_unwritten(env, project, context),
         dates=context.dates,
     )
 
@@ -122,12 +130,12 @@ def _is_mirrored(memories: Sequence[Memory], mirrors: Collection[str]) -> bool:
     return len(memories) == len(stores) > 1 and len({each.id for each in memories}) == 1
 
 
-def inspect(space: Workspace, project: Project, signals: Sequence[Signal], *, repo_only: bool = False) -> TidyResult:
-    found = survey(space, project, signals, repo_only=repo_only)
+def inspect(env: Env, context: ProjectMemory, signals: Sequence[Signal], *, repo_only: bool = False) -> TidyResult:
+    found = tidy_context(env, context, signals, repo_only=repo_only)
     issues, reports = registry.inspect(found)
-    mirrors = space.mirrors(project)
+    mirrors = context.mirrors
     issues = [each for each in issues if not _is_mirrored(each.memories, mirrors)]
-    cleared = audits.findings(space.db, project, "ignored")
+    cleared = audits.findings(env.db, context.project, "ignored")
     ignored = [
         each
         for each in issues
@@ -139,28 +147,34 @@ def inspect(space: Workspace, project: Project, signals: Sequence[Signal], *, re
     return TidyResult(kept, tuple(each.finding for each in ignored), tuple(reports), tuple(found.memories), unread)
 
 
-def without_resting(space: Workspace, project: Project, found: TidyResult) -> TidyResult:
-    """For a run: with nothing to do about a store that is switched off, too small, or only just dreamed on."""
-    context, open_keys = (
-        space.context(project),
-        {each.key for each in changes.proposals(space.db, project) if each.change.is_open},
-    )
-    resting = {name: why for name, contents in context.by_name.items() if (why := space.resting(contents))}
-    issues = []
-    for issue in found.issues:
-        stores = {issue.finding.store, *(each.store for each in issue.memories)} & resting.keys()
-        if stores and (issue.fix or issue.judgement) and not (issue.fix and issue.fix.key in open_keys):
-            said = (f"{name} was not tidied: {resting[name]}. --force tidies it all the same." for name in stores)
-            space.warnings.extend(each for each in said if each not in space.warnings)
-            issue = replace(issue, fix=None, judgement=False)
-        issues.append(issue)
-    return replace(found, issues=tuple(issues))
+def tidy(env: Env, memory: ProjectMemory, signals: Sequence[Signal]) -> TidyResult:
+    """Return the findings for a run. A store that is switched off, too small or just dreamed on gets no new fixes."""
+    result = inspect(env, memory, signals)
+    open_keys = {proposal.key for proposal in changes.proposals(env.db, memory.project) if proposal.change.is_open}
+    skip_reasons = {}
+    for name, contents in memory.by_name.items():
+        reason = resting.skip_reason(contents, env.options, env.now)
+        if reason:
+            skip_reasons[name] = reason
+
+    diagnoses = []
+    for diagnosis in result.issues:
+        stores = {diagnosis.finding.store, *(entry.store for entry in diagnosis.memories)}
+        resting_stores = sorted(stores & skip_reasons.keys())
+        is_proposed_already = diagnosis.fix and diagnosis.fix.key in open_keys
+        if not resting_stores or is_proposed_already or not (diagnosis.fix or diagnosis.judgement):
+            diagnoses.append(diagnosis)
+            continue
+        for name in resting_stores:
+            env.diagnostics.warn(f"{name} was not tidied: {skip_reasons[name]}. --force tidies it all the same.")
+        diagnoses.append(replace(diagnosis, fix=None, judgement=False))
+    return replace(result, issues=tuple(diagnoses))
 
 
-def duplicates_of(space: Workspace, project: Project, names: Collection[tuple[str, str]]) -> list[Finding]:
+def duplicates_of(env: Env, context: ProjectMemory, names: Collection[tuple[str, str]]) -> list[Finding]:
     """The certain ones, of the memories with these stores and ids."""
     with suppress(NothingToDoError, DreamingError):  # The next run says so. This follows a write that succeeded.
-        issues = duplicates(replace(survey(space, project, ()), meaning=None))
+        issues = duplicates(replace(tidy_context(env, context, ()), meaning=None))
         return [
             each.finding for each in issues if each.fix and any((one.store, one.id) in names for one in each.memories)
         ]

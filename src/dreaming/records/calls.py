@@ -65,6 +65,16 @@ class Estimate(Struct, frozen=True):
     most_usd: float = 0.0  # If every answer is as long as it may be.
     assumed: bool = False
 
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            usd=round(self.usd + other.usd, 4),
+            most_usd=round(self.most_usd + other.most_usd, 4),
+            assumed=self.assumed or other.assumed,
+        )
+
     def __str__(self) -> str:
         price = f"${self.usd:.2f}, or ${self.most_usd:.2f} with the longest answers"
         calls = f"{self.calls} call{'s' * (self.calls != 1)}"

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.answers import Choice, Stance
+from dreaming.records.calls import Estimate, Request
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, support
 from dreaming.records.triggers import Trigger
@@ -121,3 +122,5 @@ class ReflectionResult(Struct, frozen=True):
     touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
     recurring: tuple[Recurring, ...] = ()
     is_whole: bool = False  # It has all that local rules find in the whole history.
+    estimate: Estimate = Estimate()  # Of the calls to a model.
+    requests: tuple[Request, ...] = ()  # What a dry run would have sent.

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, expand, real
 from dreaming.records.contents import StoreContents
+from dreaming.records.events import Project
 from dreaming.records.memories import Memory
+from dreaming.settings import Settings
 from dreaming.stores.dates import Dates
 from dreaming.stores.discovery import discover
 from dreaming.stores.editing import markdown
@@ -24,6 +26,10 @@ _IMPORT_DEPTH = 5
 
 
 class ProjectMemory(Struct, frozen=True):
+    """Every store of one project, as it was at one moment."""
+
+    project: Project
+    settings: Settings  # With the project's own file applied.
     location: Location
     destination: Store  # For new lessons.
     instructions: Store  # For notes that keep being ignored.
@@ -41,6 +47,37 @@ class ProjectMemory(Struct, frozen=True):
     @property
     def memories(self) -> tuple[Memory, ...]:
         return tuple(memory for each in self.contents for memory in each.memories)
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The files that could not be read or parsed."""
+        paths: list[str] = []
+        for contents in self.contents:
+            paths += contents.unread
+        return tuple(paths)
+
+    @property
+    def mode(self) -> str:
+        """Unless the user has chosen a mode, the destination's own setting in their home folder can ask for `auto`."""
+        if self.settings.mode:
+            return self.settings.mode
+        return "auto" if self.contents[0].store_settings.mode == "auto" else "propose"
+
+    @property
+    def vault(self) -> Store | None:
+        """The first store in Claude Code's own format, if there is one."""
+        for store in self.stores:
+            if isinstance(store, Vault):
+                return store
+        return None
+
+    @property
+    def mirrors(self) -> tuple[str, ...]:
+        """The instruction files that all get what one of them gets."""
+        if not self.settings.mirror:
+            return ()
+        files = {store.name for store in self.stores if isinstance(store, Instructions)}
+        return tuple(name for name in self.named if name in files)
 
     @property
     def in_view(self) -> list[Memory]:
@@ -161,7 +198,7 @@ def _default(
     return Instructions(location.root / "AGENTS.md") if is_prose(location.root / "AGENTS.md") else None
 
 
-def survey(location: Location, chosen: Sequence[Store]) -> ProjectMemory:
+def load_stores(project: Project, our_settings: Settings, location: Location, chosen: Sequence[Store]) -> ProjectMemory:
     draft, warnings = Draft(), list[str]()
     settings, for_all = _claude_settings(location, draft, warnings)
     location = replace(location, vault=_memory_folder(settings, location) or location.vault)
@@ -183,6 +220,8 @@ def survey(location: Location, chosen: Sequence[Store]) -> ProjectMemory:
         distinct.setdefault(real(store.loaded), store)
     contents = [store.load(draft, location) for store in distinct.values()]
     return ProjectMemory(
+        project,
+        our_settings,
         location,
         destination,
         next((store for store in chosen if isinstance(store, Instructions)), main),

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import dreaming
 from dreaming.ledger.database import FILE
-from dreaming.pipeline.workspace import open_workspace
+from dreaming.pipeline.env import open_env
 from dreaming.records import hook_files
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change
@@ -39,8 +39,8 @@ def _marks(paths: Iterable[str]) -> list[tuple[int, int]]:
 class PageCache:
     def __init__(self, options: Options) -> None:
         self.options, self.roots = options, queries.projects(options)
-        with open_workspace(options, writing=False) as space:
-            self._ledger = [str(space.data / FILE), str(space.data / f"{FILE}-wal")]
+        with open_env(options, writing=False) as env:
+            self._ledger = [str(env.data / FILE), str(env.data / f"{FILE}-wal")]
         self._kept: dict[tuple[str, str], tuple[object, Any]] = {}
         self._began = 0  # When memory was last read, in nanoseconds.
 

@@ -10,9 +10,10 @@ from dreaming.api import measure
 from dreaming.ledger import calls, changes, trail, transcripts
 from dreaming.measure import tally
 from dreaming.models.spending import month_before
-from dreaming.pipeline.ingest.sessions import gather
+from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.load import load
 from dreaming.pipeline.measure import AppliedHistory
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline.read import gather
 from dreaming.planning import decay
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Entry
@@ -28,16 +29,16 @@ from dreaming.stores.inventory import LoadedStore
 
 def projects(options: Options) -> list[str]:
     """The roots of those that the options are about."""
-    with open_workspace(options, writing=False) as space:
-        if space.project:
-            return [space.project.root]
-        known = {each.root for each in transcripts.projects(space.db)}
-        return sorted(filter(os.path.isdir, known | {root for root, _ in changes.rooted_entries(space.db, None)}))
+    with open_env(options, writing=False) as env:
+        if env.project:
+            return [env.project.root]
+        known = {each.root for each in transcripts.projects(env.db)}
+        return sorted(filter(os.path.isdir, known | {root for root, _ in changes.rooted_entries(env.db, None)}))
 
 
 def named(ids: Sequence[str], options: Options) -> list[Change]:
-    with open_workspace(options, writing=False) as space:
-        return [each.change for each in changes.proposals(space.db, space.project) if each.change.id in ids]
+    with open_env(options, writing=False) as env:
+        return [each.change for each in changes.proposals(env.db, env.project) if each.change.id in ids]
 
 
 def _reach(
@@ -54,10 +55,10 @@ def _reach(
     return "never", "Its line is past where the agent stops reading." if memory.id in listed else "The index omits it."
 
 
-def _items(space: Workspace, held: Sequence[LoadedStore], verdicts: Sequence[Verdict]) -> Iterator[MemoryRow]:
-    assert space.project
-    judged, root = {each.memory: each for each in verdicts}, Path(space.project.root)
-    past = AppliedHistory(changes.proposals(space.db, space.project), everything=True)
+def _items(env: Env, held: Sequence[LoadedStore], verdicts: Sequence[Verdict]) -> Iterator[MemoryRow]:
+    assert env.project
+    judged, root = {each.memory: each for each in verdicts}, Path(env.project.root)
+    past = AppliedHistory(changes.proposals(env.db, env.project), everything=True)
     for holding in held:
         index = holding.contents.index
         listed = (
@@ -66,39 +67,39 @@ def _items(space: Workspace, held: Sequence[LoadedStore], verdicts: Sequence[Ver
         for memory in holding.contents.memories:
             words = " ".join([memory.id, memory.title, memory.summary, memory.text, *memory.tags]).casefold()
             history = tuple(each.change for each in past.lineage(memory))
-            yield MemoryRow(
-                memory, *_reach(memory, holding, listed, root, space.now), history, judged.get(memory), words
-            )
+            yield MemoryRow(memory, *_reach(memory, holding, listed, root, env.now), history, judged.get(memory), words)
 
 
 def holdings(options: Options) -> MemoryOverview:
     """Every store of one project."""
-    with open_workspace(options, writing=False) as space:
-        assert space.project
-        measured, context = measure.measurement(space, gather(space, needed=False)), space.context(space.project)
+    with open_env(options, writing=False) as env:
+        assert env.project
+        (history,) = gather(env, needed=False)
+        context = load(env, history.project)
+        measured = measure.measurement(env, [history], [context])
         root = context.location.root
         found = inventory.holdings(context, root, context.location.claude, Repository(root).files)
         held = [each for each in found if each.contents.memories]
         sizes = inventory.weights(found, root)
-        agent, load = inventory.heaviest(found, sizes)
+        agent, heaviest = inventory.heaviest(found, sizes)
         files = {path for each in found for path in each.contents.texts}
-        watched = {*(each.loaded for each in found), *map(os.path.dirname, files), str(root), str(space.user_file)}
+        watched = {*(each.loaded for each in found), *map(os.path.dirname, files), str(root), str(env.user_file)}
         return MemoryOverview(
             {each.store: len(each.contents.memories) for each in held},
-            tuple(sorted(_items(space, held, measured.verdicts), key=lambda each: not each.history)),
+            tuple(sorted(_items(env, held, measured.verdicts), key=lambda each: not each.history)),
             agent,
-            tuple(LoadedSize(each.loaded, *sizes[each.store]) for each in load),
-            space.settings(space.project).total_tokens,
+            tuple(LoadedSize(each.loaded, *sizes[each.store]) for each in heaviest),
+            env.settings_for(env.project).total_tokens,
             measured,
             tuple(watched),
-            space.now,
+            env.now,
         )
 
 
 def spending(options: Options) -> tuple[list[Charge], float, str]:
     """The calls of the last 30 days for all projects, the budget for those, and the time."""
-    with open_workspace(options, writing=False) as space:
-        return calls.since(space.db, month_before(space.now)), space.settings(None).caps.month, space.now
+    with open_env(options, writing=False) as env:
+        return calls.since(env.db, month_before(env.now)), env.settings.caps.month, env.now
 
 
 def nights(options: Options) -> list[DaySummary]:
@@ -107,15 +108,15 @@ def nights(options: Options) -> list[DaySummary]:
     for entry in provenance.log(options):
         entries[entry.at[:10]].append(entry)
     problems, proposed, decided = defaultdict(list), defaultdict(list), defaultdict[str, list[Change]](list)
-    with open_workspace(options, writing=False) as space:
-        root = space.project.root if space.project else ""
-        for pulse in trail.read(space.db, RunRecord, space.since):
+    with open_env(options, writing=False) as env:
+        root = env.project.root if env.project else ""
+        for pulse in trail.read(env.db, RunRecord, env.since):
             own = (each for each in pulse.failures if not root or (each.project or pulse.project) in ("", root))
             for failure in own:
                 problems[pulse.at[:10]].append(failure.message)
-        for fault in (each for each in trail.read(space.db, Anomaly, space.since) if root in ("", each.project)):
+        for fault in (each for each in trail.read(env.db, Anomaly, env.since) if root in ("", each.project)):
             problems[fault.at[:10]].append(f"A batch was withdrawn. {fault.detail}")
-        for change in (each.change for each in changes.proposals(space.db, space.project)):
+        for change in (each.change for each in changes.proposals(env.db, env.project)):
             proposed[change.proposed_at[:10]].append(change)
             decided[change.decided_at[:10]].append(change)
     return [

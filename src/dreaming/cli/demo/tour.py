@@ -7,11 +7,11 @@ from pathlib import Path
 
 from click import style
 
+import dreaming
 from dreaming.agents.claude_folders import folder_name
 from dreaming.api import decide
 from dreaming.cli.demo.history import lay_out
 from dreaming.errors import DreamingError
-from dreaming.pipeline import dream
 from dreaming.reports import runs, terminal
 from dreaming.settings import Options
 
@@ -32,7 +32,7 @@ def _invented() -> Iterator[tuple[Path, Path, Options]]:
 @contextmanager
 def dreamed() -> Iterator[Options]:
     with _invented() as (_, _, options):
-        dream.run(options)
+        dreaming.run(options)
         yield options
 
 
@@ -40,7 +40,7 @@ def _steps(project: Path, home: Path, options: Options) -> Iterator[str]:
     before = _snapshot(project, home)
 
     yield style("$ dreaming run", fg="cyan")
-    yield from runs.run(dream.run(options))
+    yield from runs.run(dreaming.run(options))
 
     yield style("\n$ dreaming apply --all", fg="cyan")
     applied = decide.apply(None, options)

@@ -17,7 +17,7 @@ from dreaming.hosts.schedule.schedulers import ADAPTERS, Host, native
 from dreaming.ledger import side_files
 from dreaming.pipeline import secrets as keys
 from dreaming.pipeline.auto import run_log
-from dreaming.pipeline.workspace import Workspace, open_workspace
+from dreaming.pipeline.env import Env, open_env
 from dreaming.records.health import Schedule, Scheduler
 from dreaming.records.signals import short_id
 from dreaming.settings import Options
@@ -43,96 +43,94 @@ class Installed(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-def _job(space: Workspace, at: str) -> Job:
+def _job(env: Env, at: str) -> Job:
     """Named after the ledger, so that two of them never share a job. With -P, no folder's modules can shadow ours."""
     if not (time := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at)):
         raise DreamingError(f'--at is "{at}", which is not a time of day. Write it as 03:00.')
-    command = [sys.executable, "-P", "-m", "dreaming", "night", "--job", str(space.data / side_files.SCHEDULE)]
+    command = [sys.executable, "-P", "-m", "dreaming", "night", "--job", str(env.data / side_files.SCHEDULE)]
     if odd := next((each for each in command if not each.isprintable()), None):
         raise DreamingError(f"No scheduler can take the path {odd!a}. Set DREAMING_HOME to a plainer one.")
-    name = f"dreaming-{short_id(str(space.data))[:6]}"
-    return Job(name, command, int(time[1]), int(time[2]), str(space.data / night.LOG))
+    name = f"dreaming-{short_id(str(env.data))[:6]}"
+    return Job(name, command, int(time[1]), int(time[2]), str(env.data / night.LOG))
 
 
-def _environ(space: Workspace) -> dict[str, str]:
-    given, secrets = space.environ, keys.secrets(space)
+def _environ(env: Env) -> dict[str, str]:
+    given, secrets = env.environ, keys.secrets(env)
     kept = {name: os.path.abspath(given[name]) for name in _PLACES if given.get(name)} | {"PATH": given.get("PATH", "")}
     for name in (name for name in _ADDRESSES if given.get(name) and name not in secrets):
         if _PLAIN_ADDRESS.fullmatch(given[name]):
             kept[name] = given[name]
-        elif name.partition("_")[0].lower() in _vendors(space):  # Else the job would send to the vendor instead.
+        elif name.partition("_")[0].lower() in _vendors(env):  # Else the job would send to the vendor instead.
             raise DreamingError(
-                f"{name} may hold a secret. Nothing was installed. Put it in {keys.secrets_file(space)} first."
+                f"{name} may hold a secret. Nothing was installed. Put it in {keys.secrets_file(env)} first."
             )
     return kept
 
 
-def _vendors(space: Workspace) -> set[str]:
-    settings = space.settings(None)
+def _vendors(env: Env) -> set[str]:
+    settings = env.settings
     return {name.partition(":")[0] for name in (settings.model, settings.reduce_model)} & {"anthropic", "openai"}
 
 
-def _advice(space: Workspace) -> Iterator[str]:
-    for vendor in sorted(_vendors(space)):
+def _advice(env: Env) -> Iterator[str]:
+    for vendor in sorted(_vendors(env)):
         key = f"{vendor.upper()}_API_KEY"
-        if key not in keys.secrets(space) and (
-            key in space.environ or f"{vendor.upper()}_BASE_URL" not in space.environ
-        ):
-            yield f"The job is given no key. Write {key}=… in {keys.secrets_file(space)}, readable by you alone."
-    if (days := claude_folders.days_kept(claude_folders.config_folder(space.home, space.environ))) < 3:
+        if key not in keys.secrets(env) and (key in env.environ or f"{vendor.upper()}_BASE_URL" not in env.environ):
+            yield f"The job is given no key. Write {key}=… in {keys.secrets_file(env)}, readable by you alone."
+    if (days := claude_folders.days_kept(claude_folders.config_folder(env.home, env.environ))) < 3:
         yield f"Claude Code's cleanupPeriodDays is {days:g}, so a missed night can lose sessions. Raise it."
 
 
-def _delete(space: Workspace, schedule: Schedule) -> None:
-    for file in (*map(Path, schedule.files), space.data / side_files.SCHEDULE):
+def _delete(env: Env, schedule: Schedule) -> None:
+    for file in (*map(Path, schedule.files), env.data / side_files.SCHEDULE):
         file.unlink(missing_ok=True)
 
 
-def _remove(space: Workspace, schedule: Schedule) -> None:
-    ADAPTERS[schedule.scheduler].stop(Host(space.home, space.data, space.environ), _job(space, schedule.at))
-    _delete(space, schedule)
+def _remove(env: Env, schedule: Schedule) -> None:
+    ADAPTERS[schedule.scheduler].stop(Host(env.home, env.data, env.environ), _job(env, schedule.at))
+    _delete(env, schedule)
 
 
-def _put(space: Workspace, schedule: Schedule) -> None:
+def _put(env: Env, schedule: Schedule) -> None:
     host, job, adapter = (
-        Host(space.home, space.data, space.environ),
-        _job(space, schedule.at),
+        Host(env.home, env.data, env.environ),
+        _job(env, schedule.at),
         ADAPTERS[schedule.scheduler],
     )
     try:
-        side_files.save(space.data / side_files.SCHEDULE, schedule)
+        side_files.save(env.data / side_files.SCHEDULE, schedule)
         for path, data in adapter.files(host, job).items():
             side_files.put(path, data)
         adapter.start(host, job)
     except BaseException:
-        _delete(space, schedule)
+        _delete(env, schedule)
         raise
 
 
 def install(options: Options, at: str, scheduler: Scheduler | None) -> Installed:
     """In the place of any earlier job of ours."""
-    with open_workspace(options, writing=True) as space:
-        host, job = Host(space.home, space.data, space.environ), _job(space, at)
-        scheduler, warnings = scheduler or native(host), tuple(_advice(space))
+    with open_env(options, writing=True) as env:
+        host, job = Host(env.home, env.data, env.environ), _job(env, at)
+        scheduler, warnings = scheduler or native(host), tuple(_advice(env))
         files, at = tuple(map(str, ADAPTERS[scheduler].files(host, job))), f"{job.hour:02}:{job.minute:02}"
-        schedule = Schedule(scheduler, at, space.now, sys.executable, files, _environ(space))
-        if old := side_files.schedule(space.data / side_files.SCHEDULE):
-            _remove(space, old)
+        schedule = Schedule(scheduler, at, env.now, sys.executable, files, _environ(env))
+        if old := side_files.schedule(env.data / side_files.SCHEDULE):
+            _remove(env, old)
         try:
-            _put(space, schedule)
+            _put(env, schedule)
         except DreamingError:
             if old:
                 with suppress(DreamingError):
-                    _put(space, old)
+                    _put(env, old)
             raise
-        run_log.publish(space)
-        return Installed(schedule, space.mode(None), warnings)
+        run_log.publish(env)
+        return Installed(schedule, env.mode, warnings)
 
 
 def uninstall(options: Options) -> Installed:
     """Memory and the ledger stay."""
-    with open_workspace(options, writing=True) as space:
-        if schedule := side_files.schedule(space.data / side_files.SCHEDULE):
-            _remove(space, schedule)
-            run_log.publish(space)
+    with open_env(options, writing=True) as env:
+        if schedule := side_files.schedule(env.data / side_files.SCHEDULE):
+            _remove(env, schedule)
+            run_log.publish(env)
         return Installed(schedule)

@@ -9,13 +9,12 @@ from dreaming.files import Draft
 from dreaming.ledger import changes, trail
 from dreaming.ledger.database import transaction
 from dreaming.pipeline import commit
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.planning import decay
 from dreaming.planning.undo import reverse
 from dreaming.policy import breaker
 from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change, Proposal, Status
-from dreaming.records.events import Project
 from dreaming.records.times import deadline, later
 from dreaming.records.trail import Anomaly, Breaker, Decision, Resumption
 from dreaming.stores.project import ProjectMemory
@@ -36,23 +35,21 @@ def _shared(context: ProjectMemory) -> frozenset[tuple[str, str]]:
     return frozenset(found)
 
 
-def scene(space: Workspace, project: Project, run: str) -> PolicyInput:
-    context, rules = space.context(project), space.settings(None).auto
+def scene(env: Env, context: ProjectMemory, run: str) -> PolicyInput:
+    project, rules = context.project, env.settings.auto
     shared, stores = _shared(context), context.by_name
     own = (each for each in context.in_view if each.kind != "rule" and (each.store, each.scope) not in shared)
-    live = tuple(each for each in own if decay.is_shown(each, stores[each.store].store_settings.decay, space.now))
-    found = [each.change for each in changes.proposals(space.db, project)]
+    live = tuple(each for each in own if decay.is_shown(each, stores[each.store].store_settings.decay, env.now))
+    found = [each.change for each in changes.proposals(env.db, project)]
     roots = {project.root, *(each.project for each in found)}
     guards = frozenset((each.store, each.targets[0]) for each in found if each.guard and each.status == "applied")
-    past = trail.read(space.db, Decision, later(space.now, days=-rules.rolling_nights))
-    return PolicyInput(
-        rules, space.now, run, live, shared, tuple(each for each in past if each.project in roots), guards
-    )
+    past = trail.read(env.db, Decision, later(env.now, days=-rules.rolling_nights))
+    return PolicyInput(rules, env.now, run, live, shared, tuple(each for each in past if each.project in roots), guards)
 
 
-def breaker_state(space: Workspace) -> Breaker:
-    faults, resumptions = trail.read(space.db, Anomaly), trail.read(space.db, Resumption)
-    return breaker.state(faults, resumptions, space.settings(None).auto, space.now)
+def breaker_state(env: Env) -> Breaker:
+    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
+    return breaker.state(faults, resumptions, env.settings.auto, env.now)
 
 
 def _after(change: Change, decision: Decision, hours: int) -> Change:
@@ -70,51 +67,51 @@ def _after(change: Change, decision: Decision, hours: int) -> Change:
     return replace(change, status=status, decided_at=at, code=decision.code, comment=decision.detail, diff="")
 
 
-def _decided(space: Workspace, decisions: Sequence[Decision]) -> tuple[list[Proposal], list[Proposal]]:
+def _decided(env: Env, decisions: Sequence[Decision]) -> tuple[list[Proposal], list[Proposal]]:
     """Before and after."""
-    known, rules = {each.change.id: each for each in changes.proposals(space.db, None)}, space.settings(None).auto
+    known, rules = {each.change.id: each for each in changes.proposals(env.db, None)}, env.settings.auto
     before = [known[each.change] for each in decisions]
     pairs = zip(before, decisions, strict=True)
     return before, [replace(old, change=_after(old.change, each, rules.dwell_hours)) for old, each in pairs]
 
 
-def _write(space: Workspace, decisions: Sequence[Decision]) -> None:
-    before, after = _decided(space, decisions)
-    steps = commit.draft_steps(space, before)
+def _write(env: Env, decisions: Sequence[Decision]) -> None:
+    before, after = _decided(env, decisions)
+    steps = commit.draft_steps(env, before)
     done = [replace(each, dream=step.dream) for each, step in zip(after, steps, strict=True)]
-    entry = commit.commit(space, "apply", done, commit.net_edits(steps), steps, decisions)
-    space.warnings.extend(each for each in entry.warnings if each not in space.warnings)
+    entry = commit.commit(env, "apply", done, commit.net_edits(steps), steps, decisions)
+    env.diagnostics.warn_all(each for each in entry.warnings if each not in env.diagnostics.warnings)
 
 
-def _undo(space: Workspace, decisions: Sequence[Decision]) -> None:
-    edits, redone = reverse(changes.steps(space.db), {each.change for each in decisions}, Draft())
-    commit.commit(space, "undo", _decided(space, decisions)[1], edits, redone, decisions)
+def _undo(env: Env, decisions: Sequence[Decision]) -> None:
+    edits, redone = reverse(changes.steps(env.db), {each.change for each in decisions}, Draft())
+    commit.commit(env, "undo", _decided(env, decisions)[1], edits, redone, decisions)
 
 
-def enact(space: Workspace, decisions: Sequence[Decision]) -> list[str]:
+def enact(env: Env, decisions: Sequence[Decision]) -> list[str]:
     """Returns what could not be done. One change that cannot be written holds up no other."""
     quiet = [each for each in decisions if each.outcome not in ("write", "undo")]
-    with transaction(space.db):
-        changes.save(space.db, _decided(space, quiet)[1] if quiet else ())
-        note(space, quiet)
+    with transaction(env.db):
+        changes.save(env.db, _decided(env, quiet)[1] if quiet else ())
+        note(env, quiet)
     problems = []
     for outcome, act in (("undo", _undo), ("write", _write)):
         batch = [each for each in decisions if each.outcome == outcome]
         groups = [batch] if batch else []
         for group in groups:
             try:
-                act(space, group)
+                act(env, group)
             except DreamingError as error:
                 groups += [[each] for each in group if len(group) > 1]
                 problems += [f"Could not {outcome} {group[0].change}: {error}"] * (len(group) == 1)
     return problems
 
 
-def note(space: Workspace, decisions: Sequence[Decision]) -> None:
+def note(env: Env, decisions: Sequence[Decision]) -> None:
     """What was already said of a change is not said again each night."""
-    said = {each.change: each for each in trail.read(space.db, Decision)} if decisions else {}
+    said = {each.change: each for each in trail.read(env.db, Decision)} if decisions else {}
     for each in decisions:
         last = said.get(each.change)
         is_same = last and (last.outcome, last.code, last.shadow) == (each.outcome, each.code, each.shadow)
         if not (is_same and (each.shadow or each.outcome == "wait")):
-            trail.add(space.db, each)
+            trail.add(env.db, each)

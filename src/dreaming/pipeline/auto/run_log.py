@@ -13,7 +13,7 @@ from dreaming.errors import DreamingError, described
 from dreaming.ledger import calls, changes, side_files, trail, transcripts
 from dreaming.measure.health import HealthInput, assess, broken
 from dreaming.pipeline.auto import eval_history
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.policy import breaker
 from dreaming.records import hook_files
 from dreaming.records.calls import Failure
@@ -25,17 +25,17 @@ from dreaming.records.trail import Alarm, Anomaly, Gate, Resumption, RunRecord
 _NOTICE = 7  # Days.
 
 
-def _expiring(space: Workspace, pulses: Sequence[RunRecord], *, everywhere: bool) -> int:
+def _expiring(env: Env, pulses: Sequence[RunRecord], *, everywhere: bool) -> int:
     """Someone who dreams by hand hears only of the project that they are in."""
-    claude = claude_folders.config_folder(space.home, space.environ)
+    claude = claude_folders.config_folder(env.home, env.environ)
     days, top = claude_folders.days_kept(claude), os.path.realpath(claude / "projects")
     oldest, root = (
-        later(space.now, days=min(_NOTICE, days / 2) - days),
-        "" if everywhere or not space.project else space.project.root,
+        later(env.now, days=min(_NOTICE, days / 2) - days),
+        "" if everywhere or not env.project else env.project.root,
     )
     # A run since then has read whatever is that old.
     is_read = any(each.at > oldest and each.sessions and each.project in ("", root) for each in pulses)
-    if is_read or space.options.transcripts or space.settings(None).transcripts or not os.path.isdir(top):
+    if is_read or env.options.transcripts or env.settings.transcripts or not os.path.isdir(top):
         return 0
     from dreaming.pipeline.ingest.attribution import unchanged
     from dreaming.transcripts.discovery import TranscriptSource, discover
@@ -45,66 +45,64 @@ def _expiring(space: Workspace, pulses: Sequence[RunRecord], *, everywhere: bool
         datetime.fromisoformat(oldest).timestamp(),
     )
     old = [each for each in discover(TranscriptSource(Path(top), named=False), []) if each.modified / 1e9 < limit]
-    heads = transcripts.heads(space.db) if old else {}
+    heads = transcripts.heads(env.db) if old else {}
     return sum(each.path.startswith(own) and not unchanged(heads.get(each.path), each) for each in old)
 
 
-def open_alarms(space: Workspace) -> list[Alarm]:
-    return [
-        each for each in {one.message: one for one in trail.read(space.db, Alarm)}.values() if not each.acknowledged
-    ]
+def open_alarms(env: Env) -> list[Alarm]:
+    return [each for each in {one.message: one for one in trail.read(env.db, Alarm)}.values() if not each.acknowledged]
 
 
-def health(space: Workspace, *, running: bool = False) -> Health:
+def health(env: Env, *, running: bool = False) -> Health:
     """With `running`, a last pulse that has not ended belongs to a run that is still at work."""
     try:
-        settings, schedule = space.settings(None), side_files.schedule(space.data / side_files.SCHEDULE)
+        settings, schedule = env.settings, side_files.schedule(env.data / side_files.SCHEDULE)
     except DreamingError as error:
-        return broken(space.now, "settings_invalid", str(error))
-    pulses = trail.read(space.db, RunRecord)
-    faults, resumptions = trail.read(space.db, Anomaly), trail.read(space.db, Resumption)
+        return broken(env.now, "settings_invalid", str(error))
+    pulses = trail.read(env.db, RunRecord)
+    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
     needed = (schedule.program, *schedule.files) if schedule else ()
     facts = HealthInput(
-        space.now,
-        settings.mode if not space.options.mode else "",
+        env.now,
+        settings.mode if not env.options.mode else "",
         pulses[:-1] if running and pulses and not pulses[-1].ended else pulses,
-        trail.read(space.db, Gate),
-        [each.change for each in changes.proposals(space.db, None) if os.path.isdir(each.change.project)],
-        calls.since(space.db, later(space.now, days=-30)),
+        trail.read(env.db, Gate),
+        [each.change for each in changes.proposals(env.db, None) if os.path.isdir(each.change.project)],
+        calls.since(env.db, later(env.now, days=-30)),
         settings.caps.month,
-        breaker.state(faults, resumptions, settings.auto, space.now),
+        breaker.state(faults, resumptions, settings.auto, env.now),
         breaker.unresolved(faults, resumptions),
-        open_alarms(space),
+        open_alarms(env),
         schedule,
         [each for each in needed if not os.path.exists(each)],
-        _expiring(space, pulses, everywhere=bool(schedule)),
-        side_files.hook_fault(space.data),
-        eval_history.history(space),
+        _expiring(env, pulses, everywhere=bool(schedule)),
+        side_files.hook_fault(env.data),
+        eval_history.history(env),
     )
     return assess(facts)
 
 
-def publish(space: Workspace) -> None:
-    side_files.save(space.data / hook_files.HEALTH, health(space))
+def publish(env: Env) -> None:
+    side_files.save(env.data / hook_files.HEALTH, health(env))
 
 
 @contextmanager
-def starting(space: Workspace) -> Iterator[None]:
+def starting(env: Env) -> Iterator[None]:
     """A night that fails before its run begins has failed all the same."""
     try:
         yield
     except DreamingError as error:
-        trail.add(space.db, RunRecord(space.now, "", "", ended=True, failures=(Failure("crash", str(error)),)))
-        publish(space)
+        trail.add(env.db, RunRecord(env.now, "", "", ended=True, failures=(Failure("crash", str(error)),)))
+        publish(env)
         raise
 
 
-def watched(space: Workspace, name: str, work: Callable[[], Run]) -> Run:
-    pulse = RunRecord(space.now, name, space.project.root if space.project else "")
-    position = trail.add(space.db, pulse)
+def watched(env: Env, name: str, work: Callable[[], Run]) -> Run:
+    pulse = RunRecord(env.now, name, env.project.root if env.project else "")
+    position = trail.add(env.db, pulse)
     try:
-        pulse = replace(pulse, mode=space.mode(None))
-        trail.amend(space.db, position, pulse)
+        pulse = replace(pulse, mode=env.mode)
+        trail.amend(env.db, position, pulse)
         result = work()
     except BaseException as error:
         pulse = replace(pulse, failures=(Failure("crash", described(error)),))
@@ -115,8 +113,8 @@ def watched(space: Workspace, name: str, work: Callable[[], Run]) -> Run:
         pulse = replace(pulse, mode=mode, gate=result.gate, verdicts=result.verdicts, **found)
         return result
     finally:
-        trail.amend(space.db, position, replace(pulse, ended=True))
-        for message in sorted(set(space.drift) - {each.message for each in trail.read(space.db, Alarm)}):
-            trail.add(space.db, Alarm(space.now, message))
+        trail.amend(env.db, position, replace(pulse, ended=True))
+        for message in sorted(set(env.diagnostics.drift) - {each.message for each in trail.read(env.db, Alarm)}):
+            trail.add(env.db, Alarm(env.now, message))
         with suppress(OSError):  # The ledger has it all, and `status` reads that.
-            publish(space)
+            publish(env)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dreaming.ledger import database, trail
 from dreaming.pipeline.auto import planted_history
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.records.changes import Run
 from dreaming.records.signals import short_id
 from dreaming.records.times import nights_between
@@ -18,31 +18,36 @@ from dreaming.records.trail import Gate
 from dreaming.transcripts import projects
 
 # Dreams in the first workspace, and charges any call to a model to the second.
-Pipeline = Callable[[Workspace, Workspace], Run]
+Pipeline = Callable[[Env, Env], Run]
 
 
-def _configuration(space: Workspace) -> str:
-    settings = space.settings(None)
+def _configuration(env: Env) -> str:
+    settings = env.settings
     chosen = (settings.model, settings.reduce_model, settings.models, settings.episodes, settings.budget)
-    addresses = [space.environ.get(name, "") for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")]
+    addresses = [env.environ.get(name, "") for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")]
     return short_id(version("dreaming"), *[repr(chosen), *addresses] * (settings.model != "local"))
 
 
 @contextmanager
-def sandbox(space: Workspace, root: Path, home: Path, store: str, now: str) -> Iterator[tuple[Workspace, Workspace]]:
+def sandbox(env: Env, root: Path, home: Path, store: str, now: str) -> Iterator[tuple[Env, Env]]:
     """A workspace with a ledger of its own for an invented history, and the one that pays for it."""
     where = {"stores": [store], "transcripts": [home / ".claude/projects"]}
-    options = replace(space.options, **where, workers=1, executor=None, progress=None, force=True)
-    payer = replace(space.afresh(), options=options, project=projects.identify(str(root), home))
+    options = replace(env.options, **where, workers=1, executor=None, progress=None, force=True)
+    payer = replace(env.with_own_diagnostics(), options=options, project=projects.identify(str(root), home))
     with database.connect(home / "ledger", durable=False) as db:
-        yield replace(payer.afresh(), db=db, data=home / "ledger", home=home, environ={}, now=now, since=""), payer
+        yield (
+            replace(
+                payer.with_own_diagnostics(), db=db, data=home / "ledger", home=home, environ={}, now=now, since=""
+            ),
+            payer,
+        )
 
 
-def _rehearse(space: Workspace, pipeline: Pipeline) -> tuple[Run, set[str]]:
+def _rehearse(env: Env, pipeline: Pipeline) -> tuple[Run, set[str]]:
     with tempfile.TemporaryDirectory(prefix="dreaming-gate-") as name:
         root, home = (Path(name).resolve() / each for each in ("planted", "home"))
         true = planted_history.lay_out(root, home)
-        with sandbox(space, root, home, f"vault:{home / 'memory'}", planted_history.NOW) as spaces:
+        with sandbox(env, root, home, f"vault:{home / 'memory'}", planted_history.NOW) as spaces:
             return pipeline(*spaces), true
 
 
@@ -60,19 +65,19 @@ def _verdict(result: Run, true: set[str], at: str, configuration: str) -> Gate:
     return Gate(at, configuration, "open", "ok")
 
 
-def check(space: Workspace, pipeline: Pipeline, *, again: bool = False) -> tuple[Gate, Run | None]:
+def check(env: Env, pipeline: Pipeline, *, again: bool = False) -> tuple[Gate, Run | None]:
     """With the rehearsal, if there was one.
 
     A miss may be chance, so it is tried again the next night. A leak is not: a gate that is tried until it opens
     is no gate.
     """
-    configuration = _configuration(space)
-    last = next((each for each in reversed(trail.read(space.db, Gate)) if each.configuration == configuration), None)
-    if last and not again and not (last.code == "lesson_missed" and nights_between(last.at, space.now)):
+    configuration = _configuration(env)
+    last = next((each for each in reversed(trail.read(env.db, Gate)) if each.configuration == configuration), None)
+    if last and not again and not (last.code == "lesson_missed" and nights_between(last.at, env.now)):
         return last, None
-    with nullcontext() if space.settings(None).model == "local" else space.while_a_model_thinks():
-        result, true = _rehearse(space, pipeline)
-    gate = _verdict(result, true, space.now, configuration)
+    with nullcontext() if env.settings.model == "local" else env.lock.released():
+        result, true = _rehearse(env, pipeline)
+    gate = _verdict(result, true, env.now, configuration)
     if gate.state != "paused":
-        trail.add(space.db, gate)
+        trail.add(env.db, gate)
     return gate, result

@@ -9,131 +9,152 @@ from dreaming.ledger import changes, trail
 from dreaming.ledger.database import transaction
 from dreaming.pipeline.auto import eval_history, self_test
 from dreaming.pipeline.auto.carry_out import breaker_state, enact, note, scene
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.load import load
 from dreaming.policy import breaker, night
+from dreaming.policy.inputs import PolicyInput
 from dreaming.records.calls import Failure
 from dreaming.records.changes import Change, Run
 from dreaming.records.events import Project
 from dreaming.records.times import later
 from dreaming.records.trail import Anomaly, Decision, Gate, PassingCode, Resumption
+from dreaming.stores.project import ProjectMemory
 
 
-def _changes(space: Workspace, project: Project) -> list[Change]:
-    """A store's own setting speaks for that store alone."""
-    found = [each.change for each in changes.proposals(space.db, project)]
-    if not found or space.settings(None).mode:
-        return found
-    own = {space.context(project).destination.name}
-    return [each for each in found if each.stores == own]
+class _Night:
+    """One project's night, with its memory kept up to date as changes are written and undone."""
 
+    def __init__(self, env: Env, project: Project, run_id: str) -> None:
+        self._env = env
+        self._run_id = run_id
+        self._root = project.root
+        self._memory = load(env, project)  # Afresh: other commands may have written during the self-test.
+        self._decisions: list[Decision] = []
 
-def preview(space: Workspace, project: Project, run: str) -> list[Decision]:
-    found, setting = _changes(space, project), scene(space, project, run)
-    decisions = [*night.judge(found, setting)[0], *night.release(found, setting)]
-    return [replace(each, shadow=True) for each in decisions]
+    def carry_out(self, faults: Sequence[Anomaly], *, is_paused: bool) -> list[Decision]:
+        """Undo what a fault points at, let through what may go ahead, and drop what has waited too long."""
+        is_unread = bool(self._memory.unread)
+        is_paused = is_paused or is_unread or bool(breaker_state(self._env).since)
+        if self._memory.mode == "shadow" or self._env.dry_run:
+            return [] if is_paused else self._only_log()
+        for fault in faults:
+            if fault.project == self._root and not is_unread:
+                self._take_back(fault)
+        # After an undo, tonight's plan is not to be trusted: it was made with the harmful batch still in memory.
+        if not is_paused and not self._decisions:
+            self._let_through()
+        self._enact(list(night.expire(self._changes(), self._inputs())))
+        return self._decisions
 
+    def _changes(self) -> list[Change]:
+        """Return the changes that the policy may decide on. A store's own `auto` speaks for that store alone."""
+        everything = [proposal.change for proposal in changes.proposals(self._env.db, self._memory.project)]
+        if self._env.settings.mode:
+            return everything
+        return [change for change in everything if change.stores == {self._memory.destination.name}]
 
-def _take_back(space: Workspace, project: Project, run: str, fault: Anomaly) -> tuple[list[Decision], list[str]]:
-    """Only what was written unattended. A person's own choice is theirs to undo."""
-    found = _changes(space, project)
-    batches = {each.batch for each in found if each.id in fault.changes} - {""}
-    batch = [each for each in found if each.batch in batches and each.status == "applied"]
-    if not batch:
-        return [], []
-    decisions = list(night.withdraw(batch, fault, scene(space, project, run)))
-    if not any((each.run, each.project) == (fault.run, fault.project) for each in trail.read(space.db, Anomaly)):
-        trail.add(space.db, fault)
-    space.warnings.append(f"What {' and '.join(sorted(batches))} wrote to {project.root} was undone. {fault.detail}")
-    return decisions, enact(space, decisions)
+    def _inputs(self) -> PolicyInput:
+        return scene(self._env, self._memory, self._run_id)
 
+    def _enact(self, decisions: Sequence[Decision]) -> None:
+        self._decisions += decisions
+        for problem in enact(self._env, decisions):
+            self._env.diagnostics.failures.append(Failure("write", problem, self._root))
+        if any(decision.outcome in ("write", "undo") for decision in decisions):
+            self._memory = load(self._env, self._memory.project)
 
-def _act(space: Workspace, project: Project, run: str) -> tuple[list[Decision], list[str]]:
-    decisions, fault = night.judge(_changes(space, project), scene(space, project, run))
-    if fault:
-        tonight = trail.read(space.db, Anomaly, space.now[:10])
-        if not any(each.project == fault.project for each in tonight):  # One batch is one fault.
-            trail.add(space.db, fault)
-        space.warnings.append(f"Tonight's changes to {project.root} were withdrawn. {fault.detail}")
-    problems = enact(space, decisions)
-    if breaker_state(space).since:
-        return decisions, problems
-    due = night.release(_changes(space, project), scene(space, project, run))
-    return decisions + due, problems + enact(space, due)
-
-
-def _night(space: Workspace, project: Project, run: str, is_paused: bool, faults: Sequence[Anomaly]) -> list[Decision]:
-    is_unread = any(each.unread for each in space.context(project).contents)
-    is_paused = is_paused or is_unread or bool(breaker_state(space).since)
-    if space.mode(project) == "shadow" or space.dry_run:
-        decisions = [] if is_paused else preview(space, project, run)
-        with transaction(space.db):
-            note(space, () if space.dry_run else decisions)
+    def _only_log(self) -> list[Decision]:
+        candidates = self._changes()
+        inputs = self._inputs()
+        judged, _ = night.judge(candidates, inputs)
+        decisions = [replace(decision, shadow=True) for decision in (*judged, *night.release(candidates, inputs))]
+        if not self._env.dry_run:
+            with transaction(self._env.db):
+                note(self._env, decisions)
         return decisions
-    steps = [_take_back(space, project, run, each) for each in faults if each.project == project.root and not is_unread]
-    # Tonight's plan was made with the harmful batch still in memory.
-    steps += [] if is_paused or any(undone for undone, _ in steps) else [_act(space, project, run)]
-    decisions, problems = [one for each, _ in steps for one in each], [one for _, each in steps for one in each]
-    space.failures.extend(Failure("write", each, project.root) for each in problems)
-    expired = list(night.expire(_changes(space, project), scene(space, project, run)))
-    enact(space, expired)
-    return decisions + expired
+
+    def _take_back(self, fault: Anomaly) -> None:
+        """Undo the batches that a fault points at. What a person applied is theirs to undo."""
+        candidates = self._changes()
+        batches = {change.batch for change in candidates if change.batch and change.id in fault.changes}
+        written = [change for change in candidates if change.batch in batches and change.status == "applied"]
+        if not written:
+            return
+        decisions = list(night.withdraw(written, fault, self._inputs()))
+        logged = trail.read(self._env.db, Anomaly)
+        if not any(earlier.run == fault.run and earlier.project == fault.project for earlier in logged):
+            trail.add(self._env.db, fault)
+        runs = " and ".join(sorted(batches))
+        self._env.diagnostics.warn(f"What {runs} wrote to {self._root} was undone. {fault.detail}")
+        self._enact(decisions)
+
+    def _let_through(self) -> None:
+        """Start the dwell of new changes, and write those whose dwell is over."""
+        decisions, fault = night.judge(self._changes(), self._inputs())
+        if fault:
+            tonight = trail.read(self._env.db, Anomaly, self._env.now[:10])
+            if not any(earlier.project == fault.project for earlier in tonight):  # One batch is one fault.
+                trail.add(self._env.db, fault)
+            self._env.diagnostics.warn(f"Tonight's changes to {self._root} were withdrawn. {fault.detail}")
+        self._enact(decisions)
+        if not breaker_state(self._env).since:
+            self._enact(night.release(self._changes(), self._inputs()))
 
 
-def _resume(space: Workspace) -> None:
-    faults, resumptions = trail.read(space.db, Anomaly), trail.read(space.db, Resumption)
-    if breaker.tripped(faults, resumptions, space.settings(None).auto).since and not breaker_state(space).since:
-        trail.add(space.db, Resumption(space.now, len(faults), by_hand=False))
+def _resume(env: Env) -> None:
+    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
+    if breaker.tripped(faults, resumptions, env.settings.auto).since and not breaker_state(env).since:
+        trail.add(env.db, Resumption(env.now, len(faults), by_hand=False))
 
 
-def _retain(space: Workspace) -> None:
+def _retain(env: Env) -> None:
     """Whatever an undo or a refusal rests on is kept for good."""
-    rules = space.settings(None).auto
-    before = later(space.now, days=-max(rules.retention_days, rules.rolling_nights))
-    found = (each.change for each in changes.proposals(space.db, None))
+    rules = env.settings.auto
+    before = later(env.now, days=-max(rules.retention_days, rules.rolling_nights))
+    found = (each.change for each in changes.proposals(env.db, None))
     old = {
         each.id
         for each in found
         if each.code in get_args(PassingCode) and each.status == "discarded" and each.day < before
     }
-    with transaction(space.db):
-        changes.forget(space.db, before, old)
-        trail.forget(space.db, before, old)
+    with transaction(env.db):
+        changes.forget(env.db, before, old)
+        trail.forget(env.db, before, old)
 
 
-def integrate(space: Workspace, result: Run, projects: Sequence[Project], pipeline: self_test.Pipeline) -> Run:
+def integrate(env: Env, result: Run, memories: Sequence[ProjectMemory], pipeline: self_test.Pipeline) -> Run:
     """A spent budget stops calls, not writes. Any other failure of the model pauses this night."""
-    is_acting = not space.dry_run and any(space.mode(each) == "auto" for each in projects)
+    is_acting = not env.dry_run and any(memory.mode == "auto" for memory in memories)
     failed = {each.project for each in result.failures if each.code != "cap"}
     is_paused, faults = "" in failed, list(result.spikes)
     if is_acting:
-        _resume(space)
-    if not is_paused and not space.dry_run:
-        found, rehearsal = self_test.check(space, pipeline)
-        if (
-            found.state == "open"
-            and space.settings(None).eval.is_on
-            and (paid := eval_history.gate(space)).code != "ok"
-        ):
-            found = Gate(space.now, "eval", paid.gate, paid.code, paid.reason)
-            faults += eval_history.faults(space, paid)
+        _resume(env)
+    if not is_paused and not env.dry_run:
+        found, rehearsal = self_test.check(env, pipeline)
+        if found.state == "open" and env.settings.eval.is_on and (paid := eval_history.gate(env)).code != "ok":
+            found = Gate(env.now, "eval", paid.gate, paid.code, paid.reason)
+            faults += eval_history.faults(env, paid)
         result, is_paused = replace(result, gate=found), found.state != "open"
         if rehearsal:
             failures = tuple(dict.fromkeys(result.failures + rehearsal.failures))
             result = replace(result, calls=result.calls + rehearsal.calls, failures=failures)
-    said, decisions = len(space.warnings), list[Decision]()
-    for project in projects:
-        with space.apart(project):
-            decisions += _night(space, project, result.run, is_paused or project.root in failed, faults)
+    said, decisions = len(env.diagnostics.warnings), list[Decision]()
+    for memory in memories:
+        project = memory.project
+        with env.isolate_failure(project):
+            decisions += _Night(env, project, result.run).carry_out(
+                faults, is_paused=is_paused or project.root in failed
+            )
     if is_acting:
-        _retain(space)
+        _retain(env)
     names = {*(each.id for each in result.changes), *(each.change for each in decisions)}
-    known = {each.change.id: each.change for each in changes.proposals(space.db, None) if each.change.id in names}
-    listed = result.changes if space.dry_run else tuple((({each.id: each for each in result.changes}) | known).values())
+    known = {each.change.id: each.change for each in changes.proposals(env.db, None) if each.change.id in names}
+    listed = result.changes if env.dry_run else tuple((({each.id: each for each in result.changes}) | known).values())
     return replace(
         result,
         changes=listed,
-        warnings=(*result.warnings, *space.warnings[said:]),
+        warnings=(*result.warnings, *env.diagnostics.warnings[said:]),
         net_tokens=sum(each.tokens for each in listed if each.is_open or each.status == "applied"),
         decisions=tuple(decisions),
-        breaker=breaker_state(space),
+        breaker=breaker_state(env),
     )

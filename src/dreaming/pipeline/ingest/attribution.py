@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dreaming.agents.claude_folders import folder_name
 from dreaming.ledger.transcripts import TranscriptHead
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
 from dreaming.records.events import Origin, Project
 from dreaming.transcripts import projects, registry
 from dreaming.transcripts.discovery import TranscriptFile, unreadable
@@ -31,16 +31,14 @@ def _beside(path: str, project: Project | None, placed: dict[str, Project]) -> P
     return NOWHERE
 
 
-def _peeked(
-    space: Workspace, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
-) -> dict[str, TranscriptHead]:
+def _peeked(env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]) -> dict[str, TranscriptHead]:
     heads = dict(stored)
     for path, file in files.items():
         if not unchanged(stored.get(path), file):
             try:
                 origin = registry.peek(path)
             except OSError as error:
-                space.warnings.append(unreadable(path, error))
+                env.diagnostics.warn(unreadable(path, error))
                 continue
             heads[path] = replace(stored[path], origin=origin) if path in stored else TranscriptHead(origin, NOWHERE)
     return heads
@@ -58,22 +56,22 @@ def _unhashed(heads: dict[str, TranscriptHead], here: Project | None) -> dict[st
 
 
 def attribute(
-    space: Workspace, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
+    env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
 ) -> dict[str, TranscriptHead]:
     """A head for every file, present or deleted. Of another project's files, only the first lines are read."""
-    here = space.project
+    here = env.project
     remembered = {head.origin.cwd: head.project for head in stored.values() if head.project.key != head.origin.cwd}
 
     @cache
     def owner(origin: Origin) -> Project:
-        found = projects.identify(origin.cwd, space.home)
+        found = projects.identify(origin.cwd, env.home)
         if not os.path.isdir(origin.cwd):  # A deleted worktree or clone is still the project that it was.
             if here and found.key != here.key and projects.once_held(here, origin):
                 return here
             found = remembered.get(origin.cwd, found)
         return here if here and (found.key == here.key or found.root == here.root) else found
 
-    heads = _unhashed(_peeked(space, files, stored), here)
+    heads = _unhashed(_peeked(env, files, stored), here)
     is_mixed = len({head.origin.digest for head in heads.values()} - {""}) > 1
     for path, head in heads.items():
         if head.origin.cwd and head.project != (project := owner(head.origin)):

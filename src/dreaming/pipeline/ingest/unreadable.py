@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import TranscriptHead
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.ingest.sources import sources
 from dreaming.records.events import Outline, Project
 from dreaming.text.display import count
 from dreaming.transcripts import format_drift
@@ -68,12 +69,12 @@ def strays_left_out(folder: str, transcripts: int, project: Project) -> str:
     )
 
 
-def nothing_found(space: Workspace, heads: Mapping[str, TranscriptHead]) -> str:
-    places = _some([str(each.path) for each in space.sources() if not each.pattern or each.path.is_dir()])
-    whose = f" of {space.project.root}" if space.project else ""
-    since = f" since {space.since[:10]}" if space.since else ""
-    others = sorted({head.project.root for head in heads.values() if head.project != space.project} - {""})
-    if others and space.project:
+def nothing_found(env: Env, heads: Mapping[str, TranscriptHead]) -> str:
+    places = _some([str(each.path) for each in sources(env) if not each.pattern or each.path.is_dir()])
+    whose = f" of {env.project.root}" if env.project else ""
+    since = f" since {env.since[:10]}" if env.since else ""
+    others = sorted({head.project.root for head in heads.values() if head.project != env.project} - {""})
+    if others and env.project:
         advice = f"There are sessions of {_some(others)}: pass --project or --all-projects for those."
     else:
         advice = "Pass --transcripts if they are somewhere else."

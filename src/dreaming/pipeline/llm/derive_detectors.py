@@ -8,15 +8,15 @@ from dreaming.measure.detectors import asks
 from dreaming.models import spending
 from dreaming.models.registry import OpenedModel, size
 from dreaming.pipeline import measure
+from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
-from dreaming.pipeline.workspace import Workspace
 from dreaming.records.answers import DetectorSpec
 from dreaming.records.calls import Request
-from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import DerivedDetector, Detector
 from dreaming.reflection.llm import prompting
+from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import literal
 from dreaming.text.redaction import redact, shorten
 from dreaming.text.tokens import cautious
@@ -47,32 +47,32 @@ def _watch(given: DetectorSpec, author: str, place: str, warnings: list[str]) ->
     return Detector("", checked(given.situation), mistake, "edits" if on_paths else "", phrases, author=author)
 
 
-def derive(space: Workspace, projects: Sequence[Project]) -> None:
+def derive(env: Env, projects: Sequence[ProjectMemory]) -> None:
     """Each rule is asked about once, until its words change."""
-    if space.settings(None).model == "local":
+    if env.settings.model == "local":
         raise DreamingError("--derive needs a model. Nothing was done. Choose one with --model.")
     client, asked = (
-        ModelClient(space, space.new_id("run")),
-        {each.digest for each in trail.read(space.db, DerivedDetector)},
+        ModelClient(env, env.new_id("run")),
+        {each.digest for each in trail.read(env.db, DerivedDetector)},
     )
-    offer, work = client.offers["watch"], list[tuple[Project, Request, Sequence[Memory]]]()
+    offer, work = client.offers["watch"], list[tuple[ProjectMemory, Request, Sequence[Memory]]]()
     for project in projects:
         blind = {
-            measure.digest(each.memory): each.memory
-            for each in measure.rules(space, project)
-            if not each.watch.is_usable
+            measure.digest(each.memory): each.memory for each in measure.rules(env, project) if not each.watch.is_usable
         }
         fresh = [memory for digest, memory in blind.items() if digest not in asked]
         work += ((project, *each) for each in _requests(fresh, offer))
         asked.update(blind)
-    if work and space.options.notify:
-        space.options.notify(str(spending.estimate([(offer, offer.tokens(request)) for _, request, _ in work])))
+    if work and env.options.notify:
+        env.options.notify(str(spending.estimate([(offer, offer.tokens(request)) for _, request, _ in work])))
     for project, request, memories in work:
         if (answer := client.ask(request, project)) is not None:
             given = {each.rule: each for each in answer.watches}
             for number, memory in enumerate(memories, 1):
-                watch = _watch(given.get(number, DetectorSpec(number)), offer.name, memory.place, space.warnings)
-                trail.add(space.db, DerivedDetector(space.now, measure.digest(memory), watch))
+                watch = _watch(
+                    given.get(number, DetectorSpec(number)), offer.name, memory.place, env.diagnostics.warnings
+                )
+                trail.add(env.db, DerivedDetector(env.now, measure.digest(memory), watch))
     if client.failures:
         failed = BusyError if all(each.code == "cap" for each in client.failures) else DreamingError
         raise failed(f"{client.failures[0].message} What was answered is kept.")

@@ -27,14 +27,14 @@ def _request(entries: Sequence[str], offer: OpenedModel) -> Request:
     return prompting.request("tidy", offer.name, prompting.section("Findings", entries))
 
 
-def agenda(desk: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]:
+def agenda(state: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]:
     if offer is None:
         return
-    judged = findings.findings(desk.space.db, desk.project, "judged")
-    spoken_for = {memory for each in desk.inspection.issues if each.fix for memory in each.memories}
+    judged = findings.findings(state.env.db, state.project, "judged")
+    spoken_for = {memory for each in state.diagnoses if each.fix for memory in each.memories}
     due = [
         each
-        for each in desk.inspection.issues
+        for each in state.diagnoses
         if each.judgement
         and each.finding.id not in judged
         and not all(memory.pinned for memory in each.memories)
@@ -46,7 +46,7 @@ def agenda(desk: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]:
     entries: list[str] = []
     too_long = 0
     for issue in due:
-        entry = _entry(issue, desk.name_of)
+        entry = _entry(issue, state.name_of)
         if cautious(entry) > limit:
             too_long += 1
             continue
@@ -58,21 +58,21 @@ def agenda(desk: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]:
     if batch:
         yield _request(entries, offer), batch
     if too_long:
-        desk.space.warnings.append(
+        state.env.diagnostics.warn(
             f"{offer.name} cannot hold the whole text of {count(too_long, 'finding')}, and is never shown a part."
         )
 
 
-def carry_out(batches: Sequence[Batch], desk: ReflectionState, client: ModelClient) -> None:
+def carry_out(batches: Sequence[Batch], state: ReflectionState, client: ModelClient) -> None:
     for request, issues in batches:
-        if (answer := client.ask(request, desk.project)) is not None:
+        if (answer := client.ask(request, state.memory)) is not None:
             shown = list(dict.fromkeys(memory for each in issues for memory in each.memories))
-            desk.take_edits(
+            state.take_edits(
                 [edit for edit in answer.edits if edit.op not in ("known", "verify", "add", "drop")],
                 {},
                 request.model,
                 shown,
             )
-            with transaction(desk.space.db):
-                desk.save()
-                findings.mark(desk.space.db, desk.project, "judged", (each.finding.id for each in issues))
+            with transaction(state.env.db):
+                state.save()
+                findings.mark(state.env.db, state.project, "judged", (each.finding.id for each in issues))

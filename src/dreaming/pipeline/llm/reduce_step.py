@@ -26,17 +26,17 @@ _TITLES = ("Memories", "Lessons so far", "New lessons")
 
 
 class Reducer:
-    def __init__(self, desk: ReflectionState, offer: OpenedModel) -> None:
+    def __init__(self, state: ReflectionState, offer: OpenedModel) -> None:
         self._offer = offer
-        messages = messages_to_show(list(desk.signals.values()))
+        messages = messages_to_show(list(state.signals.values()))
         self._objections = [message for message in messages if has("refusal", message.evidence[0].quote)]
         self._later: dict[str, list[Evidence]] = {}
         self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
-        memories = sorted([*desk.loaded, *desk.elsewhere], key=lambda memory: memory.kind == "rule")
+        memories = sorted([*state.loaded, *state.elsewhere], key=lambda memory: memory.kind == "rule")
         self._rules = {position for position, memory in enumerate(memories) if memory.kind == "rule"}
-        earlier = desk.lessons_so_far()
+        earlier = state.lessons_so_far()
         # Entries are lines of the prompt, each with the number of its section.
-        self._entries = [(0, prompting.memory_entry(memory, desk.name_of(memory))) for memory in memories]
+        self._entries = [(0, prompting.memory_entry(memory, state.name_of(memory))) for memory in memories]
         self._entries += [(1, prompting.feedback_entry(item)) for item in earlier]
         texts = [f"{memory.title} {memory.summary} {memory.text}" for memory in memories]
         self._index = Index(texts + [item.text for item in earlier])
@@ -107,23 +107,23 @@ class Reducer:
         return not self._entries
 
 
-def unruled(desk: ReflectionState) -> list[Lesson]:
-    return [lesson for lesson in desk.shelf.lessons.values() if lesson.ruling is None]
+def unruled(state: ReflectionState) -> list[Lesson]:
+    return [lesson for lesson in state.shelf.lessons.values() if lesson.ruling is None]
 
 
-def carry_out(desk: ReflectionState, client: ModelClient, *, seen_together: bool) -> frozenset[str]:
+def carry_out(state: ReflectionState, client: ModelClient, *, seen_together: bool) -> frozenset[str]:
     """Returns the keys of the lessons that must wait for this step, because it failed and they touch on memory."""
-    lessons, offer = unruled(desk), client.offers.get("reduce")
-    reducer = Reducer(desk, offer) if offer and lessons else None
+    lessons, offer = unruled(state), client.offers.get("reduce")
+    reducer = Reducer(state, offer) if offer and lessons else None
     if not reducer or (reducer.has_nothing and (seen_together or len(lessons) == 1)):
-        desk.conclude(lesson.key for lesson in lessons)
-        with transaction(desk.space.db):
-            desk.save()
+        state.conclude(lesson.key for lesson in lessons)
+        with transaction(state.env.db):
+            state.save()
         return frozenset()
     for batch, request in reducer.batches(lessons):
-        if (answer := client.ask(request, desk.project)) is not None:
-            desk.take_edits(answer.edits, dict(enumerate((each.key for each in batch), 1)), request.model)
-            desk.conclude(lesson.key for lesson in batch)
-            with transaction(desk.space.db):
-                desk.save()
-    return frozenset(lesson.key for lesson in unruled(desk) if reducer.may_revise(lesson))
+        if (answer := client.ask(request, state.memory)) is not None:
+            state.take_edits(answer.edits, dict(enumerate((each.key for each in batch), 1)), request.model)
+            state.conclude(lesson.key for lesson in batch)
+            with transaction(state.env.db):
+                state.save()
+    return frozenset(lesson.key for lesson in unruled(state) if reducer.may_revise(lesson))

@@ -2,43 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dreaming.ledger import changes, findings, lessons
 from dreaming.mining.citable import citable
-from dreaming.mining.registry import mine_signals
-from dreaming.pipeline.ingest.sessions import ProjectSessions
-from dreaming.pipeline.tidy import TidyResult, inspect, without_resting
-from dreaming.pipeline.workspace import Workspace
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.mine import Mined
+from dreaming.pipeline.reflect import weigh
 from dreaming.records.answers import SuggestedEdit, SuggestedLesson
-from dreaming.records.events import Project
+from dreaming.records.findings import Diagnosis
 from dreaming.records.lessons import Lesson, ReflectionResult, Skipped
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Feedback, Signal
+from dreaming.records.signals import Feedback
 from dreaming.reflection.lesson_set import LessonSet
 from dreaming.reflection.llm import memory_names, prompting
 from dreaming.reflection.local.recurring import recurring_in
-from dreaming.reflection.validate import edit_checks, lesson_checks, thresholds
+from dreaming.reflection.validate import edit_checks, lesson_checks
 from dreaming.repository.checkout import Repository
 from dreaming.stores import inventory
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.redaction import shorten
 
 
-def weighed(
-    found: Sequence[Lesson], signals: Sequence[Signal], project: Project
-) -> tuple[list[Lesson], dict[str, Skipped]]:
-    """A model's lessons, held against the repository and the evidence as they are now."""
-    repository = Repository(Path(project.root))
-    return thresholds.weigh(found, signals, thresholds.RepositoryLookup(repository.has_path, repository.has_command))
-
-
-def _other_instructions(context: ProjectMemory, project: Project) -> list[Memory]:
+def _other_instructions(context: ProjectMemory) -> list[Memory]:
     """The rules of the repository's other instruction files, less copies of those that a session starts with."""
-    root = Path(project.root)
+    root = context.location.root
     seen = {memory.text for memory in context.in_view}
     rules = []
     for holding in inventory.holdings(context, root, context.location.claude, Repository(root).files):
@@ -50,31 +40,25 @@ def _other_instructions(context: ProjectMemory, project: Project) -> list[Memory
 
 
 class ReflectionState:
-    def __init__(self, space: Workspace, material: ProjectSessions) -> None:
-        self.space = space
-        self.project = material.project
-        self.settings = space.settings(self.project)
-        self.mined = mine_signals(material.sessions, windows=self.settings.episodes)
+    def __init__(self, env: Env, memory: ProjectMemory, evidence: Mined, diagnoses: Sequence[Diagnosis] = ()) -> None:
+        self.env = env
+        self.memory = memory
+        self.project = memory.project
+        self.settings = memory.settings
+        self.diagnoses = diagnoses  # What tidying found.
+        self.mined = evidence.signals
+        self._repeats = evidence.repeats
         self.signals = citable(self.mined)
-        context = space.context(self.project)
-        self.loaded = context.in_view
-        self.elsewhere = _other_instructions(context, self.project)
-        self.memories = tuple(dict.fromkeys([*context.memories, *self.elsewhere]))
-        self.as_loaded = context.memories  # To tell later whether memory has changed.
+        self.loaded = memory.in_view
+        self.elsewhere = _other_instructions(memory)
+        self.memories = tuple(dict.fromkeys([*memory.memories, *self.elsewhere]))
         self.name_of = memory_names.naming(self.memories)
-        self.feedback = [item for contents in context.contents for item in contents.feedback]
-        looked = findings.findings(space.db, self.project, "judged")
+        self.feedback = [item for contents in memory.contents for item in contents.feedback]
+        looked = findings.findings(env.db, self.project, "judged")
         self.to_deepen = [item for item in self.feedback if item.verdict == "deepen" and item.id not in looked]
-        self.proposals = changes.proposals(space.db, self.project)
-        self.shelf = LessonSet(lessons.shelf(space.db, self.project), self.proposals)
+        self.proposals = changes.proposals(env.db, self.project)
+        self.shelf = LessonSet(lessons.shelf(env.db, self.project), self.proposals)
         self.asides: list[Skipped] = []
-
-    @cached_property
-    def inspection(self) -> TidyResult:
-        return self.inspect()
-
-    def inspect(self) -> TidyResult:
-        return without_resting(self.space, self.project, inspect(self.space, self.project, self.mined))
 
     def lessons_so_far(self) -> list[Feedback]:
         """What became of earlier changes, and then every other lesson that a model has drawn."""
@@ -117,14 +101,12 @@ class ReflectionState:
         """With `shown`, only those memories may be edited."""
         if edits:
             memories = shown or self.memories
-            scene = edit_checks.EditContext(
-                self.signals, memories, author, self.space.now, self._dead(), self._applied()
-            )
+            scene = edit_checks.EditContext(self.signals, memories, author, self.env.now, self._dead(), self._applied())
             self.asides += edit_checks.rule(edits, keys, self.shelf, scene)
 
     def _dead(self) -> dict[Memory, list[str]]:
         messages = defaultdict(list)
-        for issue in self.inspection.issues:
+        for issue in self.diagnoses:
             if issue.finding.kind in ("dead-path", "dead-command"):
                 messages[issue.memories[0]].append(issue.finding.message)
         return messages
@@ -142,12 +124,12 @@ class ReflectionState:
         edit_checks.conclude(keys, self.shelf)
 
     def save(self) -> None:
-        lessons.shelve(self.space.db, self.project, self.shelf.lessons.values())
+        lessons.shelve(self.env.db, self.project, self.shelf.lessons.values())
 
     def drawn(self, withheld: frozenset[str] = frozenset()) -> ReflectionResult:
         """Every lesson on the shelf is weighed again: the repository and the evidence have moved on."""
         ready = [lesson for key, lesson in self.shelf.lessons.items() if key not in withheld]
-        passing, waiting = weighed(ready, self.mined, self.project)
+        passing, waiting = weigh(ready, self.mined, self.project)
         asides = (*self.asides, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
-        recurring = recurring_in(signal for signal in self.mined if signal.kind == "repeat")
+        recurring = recurring_in(self._repeats)
         return ReflectionResult(tuple(passing), asides, frozenset(self.shelf.touched), tuple(recurring))

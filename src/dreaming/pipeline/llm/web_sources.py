@@ -15,22 +15,22 @@ _PAGE = 12_000  # Characters.
 _AROUND = 1000  # Tokens for the instructions and the lesson.
 
 
-def _judged(source: WebSource, lesson: Lesson, desk: ReflectionState, client: ModelClient) -> WebSource:
-    hosts, offer = desk.settings.fetch_hosts, client.offers["judge"]
+def _judged(source: WebSource, lesson: Lesson, state: ReflectionState, client: ModelClient) -> WebSource:
+    hosts, offer = state.settings.fetch_hosts, client.offers["judge"]
     if source.stance != "unverified" or not fetch.is_allowed(source.url, hosts):
         return source
     try:
         page = fetch.read(source.url, hosts, min(_PAGE, offer.room - RETRY_ROOM - _AROUND))
     except DreamingError as error:
-        desk.space.warnings.append(str(error))
+        state.env.diagnostics.warn(str(error))
         return source
     sections = prompting.section("Lesson", [literal(lesson.text)]), prompting.section("Page", [literal(page)])
-    answer = client.ask(prompting.request("judge", offer.name, *sections), desk.project)
+    answer = client.ask(prompting.request("judge", offer.name, *sections), state.memory)
     return replace(source, stance=answer.stance) if answer and answer.stance else source
 
 
-def judge(desk: ReflectionState, client: ModelClient) -> None:
-    for lesson in [each for key, each in desk.shelf.lessons.items() if key in desk.shelf.touched and each.sources]:
-        desk.shelf.put(replace(lesson, sources=tuple(_judged(each, lesson, desk, client) for each in lesson.sources)))
-        with transaction(desk.space.db):
-            desk.save()
+def judge(state: ReflectionState, client: ModelClient) -> None:
+    for lesson in [each for key, each in state.shelf.lessons.items() if key in state.shelf.touched and each.sources]:
+        state.shelf.put(replace(lesson, sources=tuple(_judged(each, lesson, state, client) for each in lesson.sources)))
+        with transaction(state.env.db):
+            state.save()

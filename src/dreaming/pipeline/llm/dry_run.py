@@ -1,0 +1,24 @@
+"""A dry run with a model: what would be sent, and what it would cost."""
+
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.llm.client import ModelClient
+from dreaming.pipeline.llm.from_model import ModelReflection
+from dreaming.pipeline.load import is_left_out, load
+from dreaming.pipeline.mine import mine
+from dreaming.pipeline.read import TranscriptSet, read
+from dreaming.pipeline.results import DreamResult
+from dreaming.pipeline.tidy import tidy
+from dreaming.records.lessons import ReflectionResult
+
+
+def preview(env: Env, transcripts: TranscriptSet, client: ModelClient) -> DreamResult:
+    """Take a dream as far as its first call, and return the requests and their estimate."""
+    history = read(env, transcripts)
+    memory = load(env, history.project)
+    if is_left_out(env, memory):
+        return DreamResult(sessions=history.size)
+    evidence = mine(history, memory.settings)
+    findings = tidy(env, memory, evidence.signals)
+    reflection = ModelReflection(env, client, memory, evidence, findings)
+    unsent = ReflectionResult((), estimate=reflection.estimate, requests=tuple(reflection.requests))
+    return DreamResult(sessions=history.size, memory=memory, lessons=unsent, findings=findings)

@@ -1,0 +1,31 @@
+"""The mine stage: from sessions to the signals that may hold a lesson."""
+
+from msgspec import Struct
+
+from dreaming.mining import evidence
+from dreaming.mining.registry import for_rules, mine_signals
+from dreaming.mining.signals.repeat import repeats
+from dreaming.pipeline.read import ProjectSessions
+from dreaming.records.signals import Signal
+from dreaming.settings import Settings
+
+
+class Mined(Struct, frozen=True):
+    """The evidence in one project's sessions."""
+
+    signals: list[Signal]
+    repeats: list[Signal]  # What was said in nearly the same words in several sessions.
+
+
+def mine(history: ProjectSessions, settings: Settings) -> Mined:
+    """Return the evidence that the chosen model can use. Local rules use only a few kinds, which is quicker."""
+    if settings.model != "local":
+        return mine_for_a_model(history, settings)
+    past = evidence.history(history.sessions)
+    return Mined(for_rules(past), repeats(past))
+
+
+def mine_for_a_model(history: ProjectSessions, settings: Settings) -> Mined:
+    """Return every kind of evidence."""
+    signals = mine_signals(history.sessions, windows=settings.episodes)
+    return Mined(signals, [signal for signal in signals if signal.kind == "repeat"])
