@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from dreaming.hosts.hook import EVENTS
+from dreaming.agents.registry import HOOKS
 from dreaming.ledger import changes, database
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.triggers import Trigger
@@ -53,13 +53,13 @@ def main() -> int:
 
         timed([*DREAMING, "init", "--hooks"])
         ratios = {}
-        for event in EVENTS["claude"]:
-            ends, pairs = event in EVENTS["claude"][4:], []
+        for event in list(HOOKS["claude"].events):
+            ends, pairs = event in list(HOOKS["claude"].events)[4:], []
             for number in range(5 if ends else ROUNDS):
                 bare = timed([sys.executable, "-c", "pass"])[0]
                 took, said = timed([*DREAMING, "hook", event], f"{event}{number}")
                 pairs.append((bare, took))
-                if bool(said) != (event in EVENTS["claude"][1:4]):
+                if bool(said) != (event in list(HOOKS["claude"].events)[1:4]):
                     sys.exit(f"{event} gave {said!r}")
                 time.sleep(3 * ends)  # For what it started in the background.
             bare, took = map(statistics.median, zip(*pairs, strict=True))

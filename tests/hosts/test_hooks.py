@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support.formats import FORMATS, Learnings
 
 import dreaming
+from dreaming.agents.registry import HOOKS
 from dreaming.hosts import hook
 from dreaming.records import trigger_matching
 
@@ -45,10 +46,10 @@ def soon(condition):
     return condition()
 
 
-@pytest.mark.parametrize("agent", hook.EVENTS)
+@pytest.mark.parametrize("agent", HOOKS)
 def test_with_nothing_to_say_each_hook_is_silent(machine, ask, agent):
     machine.cli("remember", "Squash first.", "--command", "git merge")
-    assert [ask(event, agent, prompt="hello", **PUSH) for event in hook.EVENTS[agent][:4]] == [None] * 4
+    assert [ask(event, agent, prompt="hello", **PUSH) for event in list(HOOKS[agent].events)[:4]] == [None] * 4
     assert machine.health() == {}
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from dreaming.agents.registry import HOOKS
 from dreaming.cli.main import cli
-from dreaming.hosts import hook, jsonc
+from dreaming.hosts import jsonc
 
 ROOT = Path(__file__).parents[2]
 THEIRS = {"type": "command", "command": "lint"}
@@ -149,7 +150,7 @@ def test_the_plugin_names_only_what_exists():
         entry["name"],
         tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"],
     )
-    assert commands(plugin / "hooks/hooks.json") == [f"dreaming hook {each}" for each in hook.EVENTS["claude"]]
+    assert commands(plugin / "hooks/hooks.json") == [f"dreaming hook {each}" for each in list(HOOKS["claude"].events)]
     assert json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["dreaming"] == {
         "command": "dreaming",
         "args": ["mcp"],

@@ -5,7 +5,6 @@ import os
 import re
 import struct
 import unicodedata
-from collections.abc import Mapping
 from pathlib import Path
 
 from dreaming.errors import DreamingError
@@ -13,10 +12,6 @@ from dreaming.files import decode, read_bytes
 
 _LONGEST = 200
 _DAYS_KEPT = 30
-
-
-def config_folder(home: Path, environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
 
 
 def days_kept(claude: Path) -> float:
@@ -57,9 +52,3 @@ def locate(name: str, start: Path | None = None) -> str:
         str(each) if folder_name(str(each)) == name else locate(name, each) for each in children if os.path.isdir(each)
     )
     return next(filter(None, found), "")
-
-
-def is_transcript(parts: tuple[str, ...]) -> bool:
-    """Whether a file at this place under `projects/` is a session's or a subagent's transcript."""
-    name = parts[-1]
-    return name.endswith(".jsonl") and (len(parts) == 2 or ("subagents" in parts and name.startswith("agent-")))

@@ -21,7 +21,6 @@ from dreaming.records.lessons import Skipped
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.records.signals import Evidence, short_id
 from dreaming.settings import Options
-from dreaming.stores.discovery import usual_place
 from dreaming.stores.editing import entries
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import FORMATS, open_store
@@ -48,11 +47,13 @@ def _open(name: str, env: Env, context: ProjectMemory) -> Store:
     """A format alone is the project's store of that format."""
     if name not in FORMATS:
         return open_store(name, Path(), env.home)
-    found = [each for each in context.stores if each.name.startswith(f"{name}:")]
-    found = [each for each in found if name != "instructions" or each.path.is_relative_to(context.location.root)]
+    found = [each for each in context.stores if each.format.name == name]
+    found = [
+        each for each in found if not each.format.is_instruction_file or each.path.is_relative_to(context.location.root)
+    ]
     if len(found) == 1:
         return found[0]
-    if found or (place := usual_place(name, context.location)) is None:
+    if found or (place := FORMATS[name].usual_place(context.location)) is None:
         raise DreamingError(f'"{name}" does not say which store. Nothing was done. Write {name}:PATH.')
     return open_store(f"{name}:{place}")
 

@@ -9,7 +9,7 @@ from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
 from dreaming.pipeline import commit as committing
-from dreaming.pipeline import hook_index
+from dreaming.pipeline import hook_index, proposal_file
 from dreaming.pipeline.commit import commit, record
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load, load_vault
@@ -18,7 +18,6 @@ from dreaming.planning.drafting import drafted, named
 from dreaming.planning.undo import reverse
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
 from dreaming.settings import Options
-from dreaming.stores.formats.vault import proposal as proposal_file
 from dreaming.text.redaction import redact
 
 _SHORTEST_ID = 4

@@ -10,10 +10,10 @@ from dreaming.ledger import calls, changes
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import load
 from dreaming.records.changes import Change, Entry, Explanation
+from dreaming.records.contents import IndexLine, StoreContents
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
 from dreaming.stores.editing.lines import split
-from dreaming.stores.formats.vault import index as vault_index
 from dreaming.stores.registry import open_store
 from dreaming.text.terms import terms
 
@@ -52,10 +52,15 @@ def why(query: str, options: Options | None = None) -> Explanation:
         if by_id := [change for change in everything if len(query) >= 4 and change.id.startswith(query)]:
             return Explanation(tuple(by_id), (), tuple(env.diagnostics.warnings))
         past = [each.change for each in changes.proposals(env.db, env.project)]
-        memories = list(load(env, env.project).memories) if env.project else []
-        for store in {change.store for change in past} - {memory.store for memory in memories}:
-            memories += open_store(store).load(Draft()).memories
-        if (found := _at(query, memories)) is None:
+        stores: dict[str, StoreContents] = dict(load(env, env.project).by_name) if env.project else {}
+        for store in {change.store for change in past} - stores.keys():
+            stores[store] = open_store(store).load(Draft())
+        memories: list[Memory] = []
+        index: list[IndexLine] = []
+        for contents in stores.values():
+            memories += contents.memories
+            index += contents.index or ()
+        if (found := _at(query, memories, index)) is None:
             found = [memory for memory in memories if _says(f"{memory.summary} {memory.text}", query)]
             past_matches = [change for change in past if _says(change.text, query)]
         else:
@@ -80,18 +85,14 @@ def _about(change: Change, memory: Memory) -> bool:
     )
 
 
-def _at(query: str, memories: Sequence[Memory]) -> list[Memory] | None:
+def _at(query: str, memories: Sequence[Memory], index: Sequence[IndexLine]) -> list[Memory] | None:
     """The memories at FILE or FILE:LINE, or None if the query names no memory file."""
     match = re.fullmatch(r"(.+?)(?::(\d{1,9}))?", query)
     if match is None or "\0" in query:
         return None
     name, line = match[1], int(match[2] or 0)
     files = {real(Path(memory.file)) for memory in memories}
-    indexes = {
-        os.path.join(os.path.dirname(file), index)
-        for file in files
-        for index in (vault_index.INDEX, vault_index.OVERFLOW)
-    }
+    indexes = {real(Path(path)) for path in {entry.path for entry in index}}
     places = sorted(file for file in files | indexes if os.path.isfile(file))
     exact = [file for file in places if file == real(Path(name))]
     file = next(iter(exact or [file for file in places if os.path.basename(file) == name]), None)
@@ -101,7 +102,8 @@ def _at(query: str, memories: Sequence[Memory]) -> list[Memory] | None:
     if not line or any(memory.kind == "note" for memory in inside):
         return [each for each in inside if not line or len(inside) == 1 or each.line <= line <= each.end]
     text = "".join(split(decode(read_bytes(Path(file)) or b""))[line - 1 : line])
-    if file in indexes and (entry := vault_index.entry(text)):
-        return [memory for memory in memories if memory.id == entry[0]]
+    for entry in index:
+        if entry.line == line and real(Path(entry.path)) == file:
+            return [memory for memory in memories if memory.id == entry.target]
     start = text.strip(" \n-*")[:20]
     return [memory for memory in inside if start and memory.line <= line and start in memory.text][-1:]

@@ -11,6 +11,7 @@ from dreaming.agents.claude_folders import folder_name
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.ledger import changes, journal
+from dreaming.pipeline import proposal_file
 from dreaming.pipeline import read as intake
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load_vault
@@ -21,7 +22,6 @@ from dreaming.records.events import Call, Remark, Session, Turn
 from dreaming.records.memories import Memory
 from dreaming.records.times import later
 from dreaming.settings import Options
-from dreaming.stores.formats.vault import proposal
 from dreaming.stores.store import Store
 from dreaming.text.display import escape_controls, fenced
 from dreaming.text.redaction import redact, shorten
@@ -154,8 +154,8 @@ def save_proposal(options: Options) -> Path | None:
         vault, day = load_vault(env)[0].path, env.now[:10]
         if not (found := [each.change for each in changes.proposals(env.db, env.project) if each.change.is_open]):
             return None
-        content = "".join(f"{line}\n" for line in proposal.text(found, list(map(_final, found)), day)).encode(
+        content = "".join(f"{line}\n" for line in proposal_file.text(found, list(map(_final, found)), day)).encode(
             errors="replace"
         )
-        _write(env, path := proposal.place(vault, day, content, Draft()), content)
+        _write(env, path := proposal_file.place(vault, day, content, Draft()), content)
         return path

@@ -23,8 +23,7 @@ from dreaming.records.changes import Run
 from dreaming.records.evals import ScriptedTurn, Task
 from dreaming.records.events import stamp
 from dreaming.reflection.local.lessons import reflect
-from dreaming.stores.editing import markdown
-from dreaming.stores.formats import instructions
+from dreaming.stores.editing import lesson_block, markdown
 from dreaming.transcripts.projects import identify
 from dreaming.transcripts.synthetic import Transcript
 
@@ -111,7 +110,7 @@ def _live(env: Env, root: str) -> tuple[str, list[str]]:
 def seed(env: Env, name: str, task: Task) -> Seed:
     project, live = _live(env, task.project) if task.project else ("", [])
     text, stages, failures, noise = (
-        instructions.block([*task.memory, *live]),
+        lesson_block.whole_file([*task.memory, *live]),
         dict[str, object](),
         list[Failure](),
         list[str](),

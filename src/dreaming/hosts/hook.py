@@ -9,6 +9,7 @@ import re
 import sys
 import time
 
+from dreaming.agents.registry import HOOKS
 from dreaming.records import hook_files
 from dreaming.records.trigger_matching import BLOCKED, MARK, fires, tool_name
 
@@ -18,13 +19,6 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-# Each agent's name for each moment.
-EVENTS = {
-    "claude": ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUseFailure", "PreCompact", "SessionEnd"),
-    "codex": ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "SessionEnd"),
-    "gemini": ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress", "SessionEnd"),
-}
-_MOMENTS = ("start", "prompt", "before", "after", "end", "end")
 _EDITS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch")
 _MOST, _LONGEST = 5, 20_000  # Reminders at a time, and characters that are searched.
 
@@ -183,11 +177,11 @@ def _before(visit: _Visit) -> "Json":
     fired = visit.firing({"command_prefix": command, "path_glob": paths * writes, "regex": command})
     if guards := [each for each in fired if each.get("guard") and visit.stands(each)]:
         reason = visit.show(guards, BLOCKED)
-        if visit.agent == "gemini":
+        if HOOKS[visit.agent].denies_at_top_level:
             return {"decision": "deny", "reason": reason}
         denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": visit.event, **denial}}
-    if visit.agent == "gemini":  # It takes no context at this moment, so the reminder comes after the call.
+    if not HOOKS[visit.agent].takes_context_before_a_call:
         return {}
     return visit.remind(visit.firing({"command_prefix": command, "path_glob": paths, "regex": f"{command} {paths}"}))
 
@@ -208,7 +202,7 @@ def _answer(arguments: list[str]) -> "Json":
     options = dict(zip(arguments[1::2], arguments[2::2], strict=True))
     os.environ.update({"DREAMING_HOME": options["--home"]} if "--home" in options else {})
     agent, asked = options.get("--agent", "claude"), "".join(arguments[:1]).replace("-", "").lower()
-    known = {event.lower(): (event, moment) for event, moment in zip(EVENTS[agent], _MOMENTS, strict=True)}
+    known = {event.lower(): (event, moment) for event, moment in HOOKS[agent].events.items()}
     event, moment = known[asked]
     visit = _Visit(agent, event, json.loads(sys.stdin.buffer.read().strip() or "{}"))
     if moment == "end":

@@ -10,29 +10,27 @@ from typing import Any
 
 import msgspec
 
-from dreaming.agents import claude_folders
+from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, read_bytes
 from dreaming.hosts import jsonc
-from dreaming.hosts.hook import EVENTS
 from dreaming.pipeline.env import Env
-from dreaming.transcripts.discovery import codex_folder, gemini_folder
 
 MADE = "hooks.json"  # Beside the ledger: for each file, the tables that we had to add, and "" for the file itself.
-NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
+NAMES = {name: agent.title for name, agent in AGENTS.items()}
 
 _OURS = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
 _SECONDS = 5
 
 
 def files(env: Env) -> dict[str, Path]:
-    """Of the agents that are in use."""
-    found = {
-        "claude": claude_folders.config_folder(env.home, env.environ) / "settings.json",
-        "codex": codex_folder(env.home, env.environ) / "hooks.json",
-        "gemini": gemini_folder(env.home, env.environ) / "settings.json",
-    }
-    return {agent: path for agent, path in found.items() if path.parent.is_dir()}
+    """Return the file for our hooks, for each agent that takes hooks and has a folder on this machine."""
+    paths = {}
+    for name, hooks in HOOKS.items():
+        folder = AGENTS[name].folder(env.home, env.environ)
+        if folder and folder.is_dir():
+            paths[name] = folder / hooks.settings_file
+    return paths
 
 
 def made(env: Env) -> dict[str, list[str]]:
@@ -46,7 +44,7 @@ def _hooks(text: str) -> dict[str, list[Any]]:
     found = jsonc.load(text)
     hooks = found.get("hooks", {}) if isinstance(found, dict) else None
     if not isinstance(hooks, dict) or not all(
-        isinstance(hooks.get(each, []), list) for each in sum(EVENTS.values(), ())
+        isinstance(hooks.get(each, []), list) for known in HOOKS.values() for each in known.events
     ):
         raise ValueError("`hooks` is not a table of lists")
     return {event: groups for event, groups in hooks.items() if isinstance(groups, list)}
@@ -78,12 +76,12 @@ def _without(text: str, added: list[str]) -> str:
 def _group(agent: str, event: str, env: Env) -> dict[str, object]:
     home = ["--home", str(env.data)] if env.environ.get("DREAMING_HOME") else []
     words = [sys.executable.replace(os.sep, "/"), "-P", "-m", "dreaming", "hook", event, "--agent", agent, *home]
-    timeout = _SECONDS * (1000 if agent == "gemini" else 1)
+    timeout = _SECONDS * HOOKS[agent].timeout_units_per_second
     return {"hooks": [{"type": "command", "command": shlex.join(words), "timeout": timeout}]}
 
 
 def _with(text: str, agent: str, env: Env, added: list[str]) -> str:
-    groups, settings = {event: _group(agent, event, env) for event in EVENTS[agent]}, jsonc.load(text)
+    groups, settings = {event: _group(agent, event, env) for event in HOOKS[agent].events}, jsonc.load(text)
     if isinstance(settings, dict) and "hooks" not in settings:
         added += ("hooks", *groups)
         return jsonc.insert(text, (), "hooks", {event: [group] for event, group in groups.items()})

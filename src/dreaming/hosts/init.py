@@ -35,9 +35,7 @@ class FoundSetup(Struct, frozen=True):
 
 def look(options: Options) -> FoundSetup:
     with open_env(options, writing=False) as env:
-        found = Counter(
-            registry.agent_of(each.path) or "claude" for source in sources(env) for each in discover(source, [])
-        )
+        found = Counter(registry.agent_of(each.path).name for source in sources(env) for each in discover(source, []))
         stores = load(env, env.project).by_name if env.project else {}
         counts = {name: len(each.memories) for at, (name, each) in enumerate(stores.items()) if each.memories or not at}
         return FoundSetup(list(hook_install.files(env)), dict(found), counts, env.settings.model, env.mode)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.claude import CLAUDE
 from dreaming.measure import rates
 from dreaming.measure.observations import Observations
 from dreaming.records.times import later
@@ -22,6 +23,7 @@ _SPIKE_DAYS, _SPIKE_LEAST, _SPIKE_CHANCE = 7, 3, 0.05
 class RuleHistory(Struct, frozen=True):
     rule: MeasuredRule
     sightings: Sequence[Observation]
+    is_unseen: bool = False  # It applied in some sessions, but only with agents that do not load it.
 
     def before(self, at: str) -> list[Observation]:
         """A session that was open at that time is on neither side."""
@@ -44,7 +46,10 @@ def see(rule: MeasuredRule, sightings: Observations) -> RuleHistory:
     found = sightings.of(rule.watch, guarded=rule.rung == "guard") if rule.watch.is_usable else []
     if rule.read_until:
         found = [sighting for sighting in found if sighting.start <= rule.read_until]
-    return RuleHistory(rule, [each for each in found if not rule.agents or each.agent in (*rule.agents, "")])
+    if rule.agents is None:
+        return RuleHistory(rule, found)
+    exposed = [sighting for sighting in found if (sighting.agent or CLAUDE.name) in rule.agents]
+    return RuleHistory(rule, exposed, is_unseen=bool(found) and not exposed)
 
 
 def sample(sightings: Iterable[Observation], *, whole: bool = False) -> Sample:
@@ -96,6 +101,8 @@ def verdict(seen: RuleHistory, now: str) -> Verdict:
     base = Verdict(rule.memory, "unmeasured", "Nothing in it can be looked for in a session.", rule.rung, rule.watch)
     if not rule.watch.is_usable:
         return base
+    if seen.is_unseen:
+        return replace(base, reason="The agents in these sessions do not load it.")
     whole, exposed = not rule.watch.situation, seen.after(rule.rung_since or rule.since)
     before, after = sample(seen.before(rule.since) if rule.dated else (), whole=whole), sample(exposed, whole=whole)
     evidence = tuple(sorted((item for each in exposed for item in each.evidence), key=lambda item: item.at))

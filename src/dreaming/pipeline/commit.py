@@ -17,7 +17,7 @@ from dreaming.planning.drafting import drafted, enact
 from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, Proposal
 from dreaming.records.events import Project
 from dreaming.records.trail import Decision
-from dreaming.stores.project import located
+from dreaming.stores import vault_settings
 from dreaming.stores.registry import open_store
 
 
@@ -37,9 +37,9 @@ def _dream(env: Env, project: Project, applied: Sequence[Proposal], listed_in: s
     last = next((each.dream for each in reversed(applied) if each.dream and each.dream.project == project.root), None)
     if last and run and last.at[:10] == env.now[:10] and (last.run == run.id or last.at[:16] == env.now[:16]):
         return last
-    location, local = located(location_of(env, project)), datetime.fromisoformat(env.now).astimezone().isoformat()
+    location, local = location_of(env, project), datetime.fromisoformat(env.now).astimezone().isoformat()
     waiting = sum(each.change.is_open for each in changes.proposals(env.db, project))
-    places = (project.root, str(location.claude), str(location.vault))
+    places = (project.root, str(location.claude), str(vault_settings.read(location, Draft()).folder))
     return Dream(run.id if run else "", env.now, local, *places, run.sessions if run else 0, waiting, listed_in)
 
 

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from dreaming.agents.registry import HOOKS
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, side_files, transcripts
 from dreaming.pipeline.env import Env
@@ -23,15 +23,13 @@ from dreaming.text.display import count, escape_controls, sanitize
 from dreaming.text.redaction import shorten
 from dreaming.text.tokens import estimate
 
-_OWN_FILES = {"claude": "CLAUDE", "codex": "AGENTS", "gemini": "GEMINI"}
-_CLAUDE_LOADS = ("vault", "tree", "skills", "instructions")
 _DUE = 5  # Sessions that no dream has used.
 _LONGEST = 500
 
 
 class IndexedMemory(Struct, frozen=True, omit_defaults=True):
     id: str
-    source: str  # Its file, or its store if any file there can retire it.
+    source: str  # Its file.
     text: str
     guard: tuple[str, str] | None = None  # Its file, and words that the file must still hold.
 
@@ -43,14 +41,6 @@ class HookIndex(Struct, frozen=True):
     top: dict[str, list[int]]  # By agent, the items for the start of a session.
     triggers: list[tuple[str, str, str, int]]  # Each with its needle first and its item last.
     stamps: dict[str, dict[str, int]]  # By source, when each file and folder last changed.
-
-
-def _loads(agent: str, memory: Memory) -> bool:
-    """Whether the agent has it anyway. What a person wrote for one agent is not passed to another."""
-    kind = memory.store.partition(":")[0]
-    if kind == "instructions" and (stem := Path(memory.file).name.partition(".")[0]) in _OWN_FILES.values():
-        return memory.kind == "rule" or stem == _OWN_FILES[agent]
-    return memory.kind == "rule" or (agent == "claude" and kind in _CLAUDE_LOADS)
 
 
 def _live(context: ProjectMemory) -> list[Memory]:
@@ -65,7 +55,7 @@ def _item(memory: Memory, change: Change | None) -> IndexedMemory:
     guard = (memory.file, max(words.split(), key=len, default="")) if change and change.guard else None
     return IndexedMemory(
         memory.id,
-        memory.store if memory.store.startswith("learnings:") else memory.file,
+        memory.file,
         escape_controls(sanitize(shorten(words, _LONGEST))),
         guard,
     )
@@ -87,24 +77,21 @@ def _notice(env: Env, context: ProjectMemory, found: Sequence[Change]) -> str:
     return said and f"dreaming: {said}."
 
 
-def _stamps(source: str, memory: Memory) -> dict[str, int]:
-    files = {Path(memory.file)}
-    if source == memory.store:
-        files = set(Path(source.partition(":")[2], memory.scope).rglob("*.jsonl"))
-        files |= {each.parent for each in files}
-    return {str(each): each.stat().st_mtime_ns for each in files}
-
-
 def _briefing(env: Env, project: Project) -> HookIndex:
     context, found = load(env, project), [each.change for each in changes.proposals(env.db, project)]
     wrote = (
         each for each in sorted(found, key=lambda each: each.decided_at) if each.status == "applied" and each.trigger
     )
     origins = {(each.store, each.targets[0]): each for each in wrote if not each.report}
-    briefing = HookIndex(project.root, _notice(env, context, found), [], {each: [] for each in _OWN_FILES}, [], {})
-    room = dict.fromkeys(_OWN_FILES, env.settings.start_tokens)
-    loaded = {(agent, each.id) for each in context.in_view for agent in room if _loads(agent, each)}
-    stamped: set[tuple[str, str]] = set()
+    briefing = HookIndex(project.root, _notice(env, context, found), [], {each: [] for each in HOOKS}, [], {})
+    room = dict.fromkeys(HOOKS, env.settings.start_tokens)
+    # What a person wrote for one agent is not passed to another.
+    loaded = {
+        (agent, each.id)
+        for each in context.in_view
+        for agent in room
+        if each.kind == "rule" or context.loads(agent, each)
+    }
     for memory in _live(context):
         change, at = origins.get((memory.store, memory.id)), len(briefing.items)
         trigger, item = change and change.trigger, _item(memory, change)
@@ -119,9 +106,9 @@ def _briefing(env: Env, project: Project) -> HookIndex:
             )
         if agents or trigger:
             briefing.items.append(item)
-            if (item.source, memory.scope) not in stamped:
-                stamped.add((item.source, memory.scope))
-                briefing.stamps.setdefault(item.source, {}).update(_stamps(item.source, memory))
+            if item.source not in briefing.stamps:
+                watched = context.store_by_name[memory.store].watched_files(memory)
+                briefing.stamps[item.source] = {str(path): path.stat().st_mtime_ns for path in watched}
     return briefing
 
 

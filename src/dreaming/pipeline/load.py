@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from dreaming.agents import claude_folders
+from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
 from dreaming.records.contents import StoreContents
 from dreaming.records.events import Project
-from dreaming.stores.project import ProjectMemory, load_stores
+from dreaming.stores.discovery import load_stores
+from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
 from dreaming.stores.store import Location, Store
 from dreaming.transcripts import projects
@@ -42,7 +44,7 @@ def load_vault(env: Env) -> tuple[Store, StoreContents]:
 def location_of(env: Env, project: Project) -> Location:
     """Return what a store needs to know of the machine and the project."""
     root = Path(project.root)
-    claude = claude_folders.config_folder(env.home, env.environ)
+    claude = CLAUDE.folder(env.home, env.environ)
     return Location(
         root=root,
         home=env.home,

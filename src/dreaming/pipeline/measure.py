@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.ledger import calls, changes, lessons, trail
 from dreaming.measure import detectors, escalation
 from dreaming.measure import verdicts as recurrence
@@ -26,8 +26,6 @@ from dreaming.stores.dates import Dates
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
 
-_READERS = {"CLAUDE": ("claude", "opencode"), "GEMINI": ("gemini",)}
-
 
 class Measured(Struct, frozen=True):
     verdicts: tuple[Verdict, ...] = ()
@@ -44,11 +42,14 @@ def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
     return {name: found[name] for name in get_args(VerdictKind) if found[name]}
 
 
-def _agents(memory: Memory) -> tuple[str, ...]:
-    """Another agent's sessions say nothing of a file that it never loads."""
-    kind = memory.store.partition(":")[0]
-    own = _READERS.get(Path(memory.file).name.partition(".")[0], ()) if kind == "instructions" else ()
-    return ("claude",) if kind == "vault" else own
+def _agents(memory: Memory, context: ProjectMemory, *, has_hooks: bool) -> tuple[str, ...] | None:
+    """Return the agents whose sessions can say something of a memory: those that get to see it."""
+    if not context.store_by_name[memory.store].format.is_preloaded:
+        return None  # Any of them may look it up.
+    agents = [name for name in AGENTS if context.loads(name, memory)]
+    if not agents and has_hooks and memory.kind != "rule":
+        return tuple(HOOKS)
+    return tuple(agents)
 
 
 class AppliedHistory:
@@ -93,7 +94,7 @@ def _rule(
         watch = derived[digest(memory)].watch
     rung: EnforcementLevel = "note" if memory.kind == "note" and not memory.hooked else "instruction"
     rung = "guard" if hook and hook.guard else "reminder" if hook and rung != "note" else rung
-    rule = MeasuredRule(memory, watch, "", True, rung, agents=_agents(memory), trigger=hook.trigger if hook else None)
+    rule = MeasuredRule(memory, watch, "", True, rung, trigger=hook.trigger if hook else None)
     rule = citations.added_to(rule, lineage)
     since, dated = "", False
     if first:
@@ -140,12 +141,14 @@ class _Citations:
 def rules(env: Env, context: ProjectMemory) -> Iterator[MeasuredRule]:
     project = context.project
     proposals = changes.proposals(env.db, project)
+    has_hooks = (env.data / hook_files.INDEXES).is_dir()
     past = AppliedHistory(proposals)
     citations = _Citations(env, project, proposals)
     derived, alike = {each.digest: each for each in trail.read(env.db, DerivedDetector)}, set()
     texts = {each.id: each.text for each in context.in_view}
     for memory in context.in_view:
         rule = _rule(memory, past.lineage(memory), derived, citations, context.dates, texts.get(memory.lead, ""))
+        rule = replace(rule, agents=_agents(memory, context, has_hooks=has_hooks))
         # The lines of one section that were written together, and ask the same, are one rule.
         mark = (memory.file, memory.title, rule.since, rule.watch)
         if not (rule.watch.is_usable and memory.kind == "rule" and mark in alike and not rule.change):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from dreaming.agents.claude import CLAUDE
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
 from dreaming.pipeline import handover
@@ -26,6 +27,7 @@ from dreaming.records.signals import Recurring, mostly_shared
 from dreaming.reflection.local.recurring import not_yet_lessons
 from dreaming.repository.checkout import Repository
 from dreaming.stores.project import ProjectMemory
+from dreaming.stores.registry import format_of
 from dreaming.text.display import count
 
 
@@ -43,12 +45,17 @@ def _with_fixes(lessons: Sequence[Lesson], inspection: TidyResult | None) -> lis
     ]
 
 
-def _setting(context: ProjectMemory, past: Sequence[Proposal]) -> PlanContext:
+def _setting(context: ProjectMemory, history: ProjectSessions, past: Sequence[Proposal]) -> PlanContext:
     def unseen(memory: Memory) -> bool:
         store_settings = (
             context.by_name[memory.store].store_settings if memory.store in context.by_name else StoreSettings()
         )
-        return store_settings.apart or not decay.is_shown(memory, store_settings.decay, context.location.now)
+        is_apart = format_of(memory.store).is_for_one_subagent
+        return is_apart or not decay.is_shown(memory, store_settings.decay, context.location.now)
+
+    def was_loaded(memory: Memory, lesson: Lesson) -> bool:
+        agents = {history.agents.get(item.session) or CLAUDE.name for item in lesson.evidence}
+        return any(context.loads(agent, memory) for agent in agents)
 
     refused = {each for each in context.in_view if each.verdict == "bad"}
     told = (each.change for each in past if each.key.startswith(FORGET) and each.change.status == "applied")
@@ -66,7 +73,7 @@ def _setting(context: ProjectMemory, past: Sequence[Proposal]) -> PlanContext:
         ),
         unseen=unseen,
         root=str(context.location.root),
-        loaded=frozenset(memory.store for memory in context.in_view),
+        was_loaded=was_loaded,
     )
 
 
@@ -99,7 +106,7 @@ def plan(
     for lesson in verdicts.lessons:
         if lesson.ruling:
             judged.update(lesson.ruling.targets)
-    context = replace(_setting(memory, past), mirrors=memory.mirrors, judged=frozenset(judged))
+    context = replace(_setting(memory, history, past), mirrors=memory.mirrors, judged=frozenset(judged))
     unattended = memory.mode == "auto"
     run = RunInfo(
         project=history.project,

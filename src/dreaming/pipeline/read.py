@@ -8,6 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from dreaming.agents import claude_folders
+from dreaming.agents.claude import CLAUDE
 from dreaming.ledger import transcripts
 from dreaming.ledger.transcripts import TranscriptHead
 from dreaming.measure.observations import Observations
@@ -29,6 +30,7 @@ class ProjectSessions(Struct, frozen=True):
     sessions: list[Session]
     marks: list[tuple[str, str]]  # The files that no dream has used yet, with how far they have been read.
     observations: Observations  # What the sessions show of each rule. It is worked out when asked for.
+    agents: Mapping[str, str]  # By the id of each session, the agent that it was with.
     unloaded: int = 0  # Further sessions, that were not loaded because what they show is on record.
 
     @property
@@ -56,14 +58,20 @@ class TranscriptSet(Struct, frozen=True):
 def read(env: Env, transcripts: TranscriptSet) -> ProjectSessions:
     """Return one project's sessions, from the traces in the ledger."""
     sessions = assemble(transcripts.parts(), env.since)
-    return ProjectSessions(transcripts.project, sessions, transcripts.marks, Observations(lambda: sessions))
+    return ProjectSessions(
+        project=transcripts.project,
+        sessions=sessions,
+        marks=transcripts.marks,
+        observations=Observations(lambda: sessions),
+        agents={session.id: session.agent for session in sessions},
+    )
 
 
 def _memory_only(env: Env, found: Sequence[Project]) -> Iterator[Project]:
     """The projects that have a vault and no transcripts left. All that names such a project is the vault's folder."""
     named = env.options.transcripts or env.settings.transcripts
     keys, known = {each.key for each in found}, {claude_folders.folder_name(each.root) for each in found}
-    for vault in [] if named else sorted(claude_folders.config_folder(env.home, env.environ).glob("projects/*/memory")):
+    for vault in [] if named else sorted(CLAUDE.folder(env.home, env.environ).glob("projects/*/memory")):
         if vault.parent.name in known or not any(vault.glob("*.md")):
             continue
         if not (root := claude_folders.locate(vault.parent.name)):

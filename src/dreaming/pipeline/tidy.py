@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.agents import claude_folders
+from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError
 from dreaming.files import expand
 from dreaming.ledger import changes, transcripts
@@ -80,9 +81,9 @@ def tidy_context(
     env: Env, context: ProjectMemory, signals: Sequence[Signal], *, repo_only: bool = False
 ) -> TidyContext:
     project = context.project
-    root, claude = Path(project.root), claude_folders.config_folder(env.home, env.environ)
+    root, claude = Path(project.root), CLAUDE.folder(env.home, env.environ)
     repository = Repository(root)
-    holdings = inventory.holdings(context, root, claude, repository.files)
+    holdings = inventory.all_stores(context, repository.files)
     return TidyContext(
         root,
         env.now,

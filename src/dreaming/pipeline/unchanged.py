@@ -41,6 +41,7 @@ class _Saved(Struct, frozen=True, kw_only=True):
     files_digest: str
     memory_digest: str
     sessions: int
+    agents: Mapping[str, str]
     lessons: list[Lesson]
     recurring: tuple[Recurring, ...]
     signals: list[Signal]  # Only those that tidying made something of.
@@ -64,7 +65,9 @@ def dream_again(env: Env, run_id: str, files: Mapping[str, TranscriptFile]) -> D
     env.diagnostics.drift.extend(saved.drift)
 
     observations = Observations(lambda: gather(env.with_own_diagnostics())[0].sessions, saved.observations)
-    history = ProjectSessions(project, sessions=[], marks=[], observations=observations, unloaded=saved.sessions)
+    history = ProjectSessions(
+        project, sessions=[], marks=[], observations=observations, agents=saved.agents, unloaded=saved.sessions
+    )
     findings = tidy(env, memory, saved.signals)
     lessons = ReflectionResult(
         lessons=(*earlier_lessons(env, project, saved.signals), *saved.lessons),
@@ -88,6 +91,7 @@ def save(
         files_digest=_files_digest(transcripts.on_disk),
         memory_digest=_memory_digest(result.memory),
         sessions=history.size,
+        agents=history.agents,
         lessons=[lesson for lesson in result.lessons.lessons if not lesson.author],
         recurring=result.lessons.recurring,
         signals=_cited(evidence.signals, result.findings),

@@ -12,6 +12,7 @@ from dreaming.records.changes import REFUSED, Change
 from dreaming.records.lessons import Lesson, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import last_said, support
+from dreaming.stores.registry import format_of
 from dreaming.text.redaction import shorten
 
 _STILL_REPEATED = 2  # Sessions since a rule was written.
@@ -29,7 +30,7 @@ class PlanContext(Struct, frozen=True):
     retired: KnownMemories  # What has been taken out of use.
     unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
     root: str
-    loaded: frozenset[str]  # The stores that a session starts with.
+    was_loaded: Callable[[Memory, Lesson], bool]  # Whether it was loaded in any session that the lesson quotes.
     mirrors: tuple[str, ...] = ()
     judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
 
@@ -47,7 +48,7 @@ def _addition(lesson: Lesson, setting: PlanContext) -> Change:
         lesson.quotes,
     )
     add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
-    is_level = lesson.scope and setting.destination.startswith("tree:")
+    is_level = lesson.scope and format_of(setting.destination).has_levels
     add = replace(
         add, scope=lesson.scope if is_level else setting.scope, by_hand=not add.sessions and not lesson.ruling
     )
@@ -205,7 +206,7 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: PlanContext) -> C
 
     memory, since = _ours(earlier, setting.known)
     memory = memory or _stating(lesson, ruling, setting)
-    if memory and memory.kind == "rule" and memory.store not in setting.loaded:
+    if memory and memory.kind == "rule" and not setting.was_loaded(memory, lesson):
         return _into_view(add, memory, decided, setting)
     if memory:
         # What was said while it still had to be added does not show that it is ignored.

@@ -72,7 +72,6 @@ class StoreSettings(Struct, frozen=True):
     eager: bool = False  # One project is enough for the top level.
     sums_up: bool = False  # Entries with one tag get a summary, even without a model.
     mirrors_vault: bool = False  # It is compared with the vault, and neither takes the other's place.
-    apart: bool = False  # It is one subagent's alone.
     fewest: int = 0  # With fewer memories, it is not worth tidying.
     rest_days: int = 0  # Nor so soon after a dream.
     due_days: int = 1  # Until the next dream is due.

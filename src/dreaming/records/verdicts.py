@@ -56,7 +56,7 @@ class MeasuredRule(Struct, frozen=True):
     dated: bool  # It was new then. Otherwise it may be older, and nothing counts as before it.
     rung: EnforcementLevel = "note"
     rung_since: str = ""  # Given once it has climbed.
-    agents: tuple[str, ...] = ()  # The only ones that load it.
+    agents: tuple[str, ...] | None = None  # That get to see it. None is every agent.
     change: str = ""  # That put it on its rung.
     batch: str = ""  # What was written together with that.
     trigger: Trigger | None = None  # That hooks use.

@@ -1,33 +1,23 @@
 """Everything in a project that tidying looks at: what this agent loads, and what others do, or only further down."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from dreaming.agents.registry import AGENTS, title_of
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.records.contents import StoreContents
-from dreaming.stores.editing import markdown
+from dreaming.stores.audience import Audience, is_prose
 from dreaming.stores.editing.frontmatter import fields, split_frontmatter
 from dreaming.stores.editing.reading import leads_out
-from dreaming.stores.formats.instructions import Instructions
-from dreaming.stores.project import ProjectMemory, is_prose
-from dreaming.stores.registry import open_store
-from dreaming.stores.store import Store
+from dreaming.stores.project import ProjectMemory
+from dreaming.stores.registry import INSTRUCTIONS, open_store
+from dreaming.stores.store import Format, Location, Store
 from dreaming.text.tokens import estimate
 
-CLAUDE = "Claude Code"
-
-_AGENTS = {
-    "CLAUDE.md": CLAUDE,
-    "CLAUDE.local.md": CLAUDE,
-    "AGENTS.md": "Codex",
-    "GEMINI.md": "Gemini CLI",
-    "copilot-instructions.md": "Copilot",
-    ".cursorrules": "Cursor",
-}
+_HIDDEN = (".claude", ".github")  # A file in one of these speaks for the folder above.
 _FOREIGN = ("node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees")
 
 
@@ -35,6 +25,7 @@ class LoadedStore(Struct, frozen=True):
     """A store, with who loads it and where."""
 
     store: str
+    format: Format
     contents: StoreContents
     loaded: str  # The file that is loaded.
     agents: frozenset[str]
@@ -50,66 +41,89 @@ class Skill(Struct, frozen=True):
     text: str
 
 
-def _folder(store: Store, root: Path, claude: Path) -> Path | None:
-    if not isinstance(store, Instructions):
+def _folder_of(file: Path) -> Path | None:
+    """Return the folder that an instruction file speaks for, or None if no agent looks for a file in that place."""
+    for agent in AGENTS.values():
+        # The longest first: `.claude/CLAUDE.md` speaks for the folder that holds `.claude`.
+        for pattern in sorted(agent.instruction_files, key=len, reverse=True):
+            if "*" not in pattern and file.match(pattern):
+                return file.parents[pattern.count("/")]
+    return None
+
+
+def _applies_in(store: Store, location: Location) -> Path | None:
+    """Return the folder in and below which a store applies, or None for everywhere."""
+    root = location.root
+    if not store.format.is_instruction_file:
         return root
-    if store.loaded.is_relative_to(claude):
+    if store.loaded.is_relative_to(location.claude):
         return None
     folder = store.loaded.parent
-    hidden = next(
-        (
-            each
-            for each in (folder, *folder.parents)
-            if each.name in (".claude", ".github") and not root.is_relative_to(each)
-        ),
-        None,
-    )
-    folder = hidden.parent if hidden else folder
-    # A file that is imported or named applies wherever the project does.
-    return folder if store.loaded.name in _AGENTS or root.is_relative_to(folder) else root
+    for parent in (folder, *folder.parents):
+        if parent.name in _HIDDEN and not root.is_relative_to(parent):
+            folder = parent.parent
+            break
+    if _folder_of(store.loaded) or root.is_relative_to(folder):
+        return folder
+    return root  # A file that is imported or named applies wherever the project does.
 
 
-def _agents(store: Store, contents: StoreContents, imported: Sequence[str]) -> frozenset[str]:
-    if contents.store_settings.apart:
-        return frozenset({f"The agent {store.path.name}"})
-    agents = {_AGENTS.get(store.loaded.name, CLAUDE)}
-    alone = store.loaded.name == "AGENTS.md" and not any(
-        os.path.exists(store.loaded.parent / each) for each in ("CLAUDE.md", ".claude/CLAUDE.md")
-    )
-    return frozenset(agents | {CLAUDE} if alone or real(store.loaded) in imported else agents)
+def _level_files(memory: ProjectMemory) -> list[Path]:
+    """Return the CLAUDE.md of each level of a tree."""
+    files = []
+    for contents in memory.contents:
+        for level in contents.levels:
+            file = Path(level.folder, "CLAUDE.md")
+            if not leads_out(file, Path(level.folder)):
+                files.append(file)
+    return files
 
 
-def holdings(context: ProjectMemory, root: Path, claude: Path, files: Sequence[str]) -> list[LoadedStore]:
-    """`files` are the repository's, from its root."""
-    loaded, draft = list(zip(context.stores, context.contents, strict=True)), Draft()
-    seen = {real(store.loaded) for store in context.stores}
-    levels = [Path(level.folder) for each in context.contents for level in each.levels]
-    names = (name for name in files if name.rpartition("/")[2] in _AGENTS and set(_FOREIGN).isdisjoint(name.split("/")))
-    ruled = [path for folder in levels if not leads_out(path := folder / "CLAUDE.md", folder)]
-    for path in (*(root / name for name in names), *ruled):
-        if real(path) not in seen and is_prose(path):
-            seen.add(real(path))
-            other = Instructions(path)
-            loaded.append((other, other.load(draft)))
-    imported = [
-        real(Path(path).parent / name)
-        for store, contents in loaded
-        for path, text in contents.texts.items()
-        if isinstance(store, Instructions) and "@" in text
-        for name in markdown.parse(text).imports
-    ]
-    found = []
+def _in_repository(root: Path, repository_files: Sequence[str]) -> list[Path]:
+    """Return the instruction files of any agent, at any depth, outside other people's code."""
+    names: set[str] = set()
+    for agent in AGENTS.values():
+        names.update(pattern.rpartition("/")[2] for pattern in agent.instruction_files if "*" not in pattern)
+    files = []
+    for path in repository_files:
+        if path.rpartition("/")[2] in names and set(_FOREIGN).isdisjoint(path.split("/")):
+            files.append(root / path)
+    return files
+
+
+def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[LoadedStore]:
+    """Return the project's stores, and the instruction files that only other agents load, or only further down."""
+    root = memory.location.root
+    draft = Draft()
+    level_files = _level_files(memory)
+    loaded = list(zip(memory.stores, memory.contents, strict=True))
+    seen = {real(store.loaded) for store in memory.stores}
+    subfolders = []
+    for file in (*_in_repository(root, repository_files), *level_files):
+        subfolders.append(_folder_of(file) or file.parent)
+        if real(file) not in seen and is_prose(file):
+            seen.add(real(file))
+            store = INSTRUCTIONS.open(file)
+            loaded.append((store, store.load(draft)))
+
+    audience = Audience(memory.location, draft, list(dict.fromkeys(subfolders)))
+    stores = []
     for store, contents in loaded:
-        folder = _folder(store, root, claude)
-        always = folder is None or root.is_relative_to(folder)
-        inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in ruled
-        own = inside or store.name in context.named or not isinstance(store, Instructions)
-        found.append(
+        folder = _applies_in(store, memory.location)
+        is_inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in level_files
+        stores.append(
             LoadedStore(
-                store.name, contents, str(store.loaded), _agents(store, contents, imported), folder, always, own
+                store=store.name,
+                format=store.format,
+                contents=contents,
+                loaded=str(store.loaded),
+                agents=audience.of(store),
+                folder=folder,
+                always=folder is None or root.is_relative_to(folder),
+                own=is_inside or store.name in memory.named or not store.format.is_instruction_file,
             )
         )
-    return found
+    return stores
 
 
 def _weight(holding: LoadedStore, root: Path) -> tuple[int, int]:
@@ -135,7 +149,7 @@ def heaviest(held: Sequence[LoadedStore], sizes: Mapping[str, tuple[int, int]]) 
     """The agent that loads the most, and what it loads, the largest first."""
     loaded = sorted((each for each in held if each.store in sizes), key=lambda each: -sizes[each.store][0])
     agents = sorted({agent for each in loaded for agent in each.agents})
-    loads = ((agent, [each for each in loaded if agent in each.agents]) for agent in agents)
+    loads = ((title_of(agent), [each for each in loaded if agent in each.agents]) for agent in agents)
     return max(loads, key=lambda load: sum(sizes[each.store][0] for each in load[1]), default=("", []))
 
 

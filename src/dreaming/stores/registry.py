@@ -1,32 +1,36 @@
-"""Opening a store by name."""
+"""All the memory formats. A new one is a folder in `formats/`, and a line here."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.files import expand
-from dreaming.stores.store import Store
+from dreaming.stores.formats import instructions, learnings, skills, tiers, tree, vault
+from dreaming.stores.store import Format, Store
 
-# The module of each, which is imported when a project has such a store. Its class is named after the format.
-FORMATS = {
-    "vault": "vault.adapter",
-    "instructions": "instructions",
-    "learnings": "learnings.adapter",
-    "skills": "skills.adapter",
-    "tree": "tree.adapter",
-    "tiers": "tiers.adapter",
-}
+# A project that uses no memory system has these two.
+VAULT = vault.FORMAT
+INSTRUCTIONS = instructions.FORMAT
+
+# Of the stores that are found in a project, the first in this order takes new lessons.
+_ALL = (VAULT, INSTRUCTIONS, tree.FORMAT, skills.FORMAT, learnings.FORMAT, tiers.FORMAT)
+FORMATS = {store_format.name: store_format for store_format in _ALL}
 
 
-def open_store(name: str, base: Path = Path(), home: Path | None = None) -> Store:
-    """`name` is FORMAT:PATH. A relative path starts at `base`."""
-    kind, _, path = name.partition(":")
-    if kind not in FORMATS or not path or "\0" in path:
+def format_of(store_name: str) -> Format:
+    """Return the format of a store that is given as FORMAT:PATH."""
+    name, _, path = store_name.partition(":")
+    if name not in FORMATS or not path or "\0" in path:
         raise DreamingError(
-            f'"{name}" is not a store. Write FORMAT:PATH, where FORMAT is one of {", ".join(FORMATS)}: '
+            f'"{store_name}" is not a store. Write FORMAT:PATH, where FORMAT is one of {", ".join(FORMATS)}: '
             'for example "instructions:AGENTS.md".'
         )
-    adapter = getattr(import_module(f"dreaming.stores.formats.{FORMATS[kind]}"), kind.capitalize())
-    store: Store = adapter(Path(os.path.abspath(expand(path, home, base) if home else base / path)))
-    return store
+    return FORMATS[name]
+
+
+def open_store(store_name: str, base: Path = Path(), home: Path | None = None) -> Store:
+    """Return the store that is given as FORMAT:PATH. A relative path starts at `base`, and "~" is `home`."""
+    store_format = format_of(store_name)
+    written = store_name.removeprefix(f"{store_format.name}:")
+    path = expand(written, home, base) if home else base / written
+    return store_format.open(Path(os.path.abspath(path)))

@@ -1,11 +1,12 @@
 """What every memory format provides."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from dreaming.agents.agent import Agent
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, real
 from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
@@ -28,9 +29,36 @@ class Location(Struct, frozen=True):
     now: str
 
 
+def _nowhere(location: Location) -> None:
+    return None
+
+
+def _none_found(location: Location) -> list[Path]:
+    return []
+
+
+class Format(Struct, frozen=True, kw_only=True):
+    """What shared code may know of a memory format without opening a store. It never goes by a format's name."""
+
+    name: str  # The FORMAT of FORMAT:PATH.
+    open: Callable[[Path], "Store"]
+    find: Callable[[Location], list[Path]] = _none_found  # The stores that a project has, where its system has them.
+    usual_place: Callable[[Location], Path | None] = _nowhere  # Where its own system would start one.
+    variables: tuple[str, ...] = ()  # The environment variables that move that place.
+    label: str = ""  # What the page calls a store of this format, if not "the NAME store".
+    agents: tuple[Agent, ...] = ()  # That its own system gives it to.
+    is_preloaded: bool = True  # They have it from the start of a session, and do not have to search it.
+    is_instruction_file: bool = False  # A store is one file, and its name and place decide who loads it.
+    is_for_one_subagent: bool = False
+    is_a_project: bool = False  # A store's path is a project's folder, which may hold transcripts too.
+    has_levels: bool = False  # A memory's scope is a folder.
+    derives_summaries: bool = False  # It makes each summary from the text, so a summary never says more.
+
+
 class Store(Protocol):
     """Whatever drafts raises DreamingError if it cannot. What has a body here, a format may leave alone."""
 
+    format: Format
     name: str  # As FORMAT:PATH.
     path: Path
     loaded: Path  # The file that the agent loads into every session, or else the folder of the memories.
@@ -65,6 +93,14 @@ class Store(Protocol):
     def scope(self, location: Location) -> str:
         """Where that project's new lessons go."""
         return ""
+
+    def is_in_use(self, location: Location) -> bool:
+        """Return whether this project has begun to keep memories here."""
+        return True
+
+    def watched_files(self, memory: Memory) -> list[Path]:
+        """Return the files and folders in which a change may change or retire this memory."""
+        return [Path(memory.file)]
 
     def renames(self, change: Change) -> bool:
         """Whether the memory that the change revises or moves gets a new id."""

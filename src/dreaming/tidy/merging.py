@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dreaming.records.lessons import Ruling
 from dreaming.records.memories import LABEL, Memory
 from dreaming.reflection.validate.rewrites import completed
+from dreaming.stores.registry import format_of
 from dreaming.text.likeness import opposed, same
 from dreaming.text.literals import facts, lacks
 from dreaming.text.redaction import MARK
@@ -79,7 +80,7 @@ def joined(kept: Memory, others: Sequence[Memory]) -> Ruling | None:
             if each.hooked
             else lacks(f"{kept.summary} {text}", facts(each.summary))
         )
-        text = _joined(text, each.summary) if is_new and not each.store.startswith("skills:") else text
+        text = _joined(text, each.summary) if is_new and not format_of(each.store).derives_summaries else text
     return Ruling("merge", (kept, *others), text=completed(text, [kept, *others]))
 
 

@@ -89,7 +89,8 @@ def together(survey: TidyContext, first: Memory, second: Memory) -> bool:
     one, other = survey.holding[first.store], survey.holding[second.store]
     here, there = survey.folder(first), survey.folder(second)
     nested = not here or not there or here.is_relative_to(there) or there.is_relative_to(here)
-    return bool(one.agents & other.agents) and nested and (one.own or other.own)
+    have_one_reader = one is other or bool(one.agents & other.agents)
+    return have_one_reader and nested and (one.own or other.own)
 
 
 def mirrored(survey: TidyContext, first: Memory, second: Memory) -> bool:

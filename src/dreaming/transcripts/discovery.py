@@ -2,127 +2,144 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from dreaming.agents.claude_folders import is_transcript
+from dreaming.agents.agent import Agent
+from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.transcripts import registry
-from dreaming.transcripts.readers import etienne
 
 _ENDINGS = (".jsonl", ".json", ".zst", ".db")
-_INDEXES = ("history.jsonl", "session_index.jsonl")  # Agents keep these beside their sessions.
+_MISTAKABLE_ENDINGS = (".json", ".db", ".txt", ".log")  # Of files that a user may take for transcripts.
+_NEVER_WALKED = ("memory", "tool-results")
 
 
 class TranscriptSource(Struct, frozen=True):
+    """A place to look for transcripts."""
+
     path: Path
-    named: bool  # The user chose it, so it must exist and may have any layout.
-    pattern: str = ""  # What an agent other than Claude Code calls its sessions there.
+    agent: Agent | None = None  # None if the user named it. Then it must exist, and may have any layout.
+    pattern: str = ""  # A glob for the agent's transcripts, if it has one.
 
 
 class TranscriptFile(Struct, frozen=True, array_like=True, gc=False):
+    """A transcript, as it was when it was listed."""
+
     path: str
     size: int
     modified: int
-    named: bool
+    named: bool  # The user named it, or its folder.
 
 
-def codex_folder(home: Path, environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("CODEX_HOME") or home / ".codex")
-
-
-def gemini_folder(home: Path, environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
-
-
-def agents_folders(home: Path, environ: Mapping[str, str]) -> list[TranscriptSource]:
-    """Where Codex, Gemini CLI and OpenCode keep their sessions, whether or not those are still there."""
-    codex, gemini = codex_folder(home, environ), gemini_folder(home, environ) / "tmp"
-    opencode = Path(environ.get("XDG_DATA_HOME") or home / ".local/share") / "opencode"
-    places = [(codex / name, "**/rollout-*.jsonl*") for name in ("sessions", "archived_sessions")]
-    places += [(gemini, "*/chats/**/*.json*"), (opencode, "opencode*.db"), (opencode / "storage/session", "*/*.json")]
-    return [TranscriptSource(Path(os.path.realpath(folder)), False, pattern) for folder, pattern in places]
+def usual_sources(home: Path, environ: Mapping[str, str], projects: Sequence[Path]) -> list[TranscriptSource]:
+    """Return every place where an agent keeps transcripts, whether or not any are still there."""
+    sources = []
+    for agent in AGENTS.values():
+        for folder, pattern in agent.transcript_folders(home, environ, projects):
+            sources.append(TranscriptSource(Path(os.path.realpath(folder)), agent, pattern))
+    return list(dict.fromkeys(sources))
 
 
 def discover(source: TranscriptSource, warnings: list[str]) -> list[TranscriptFile]:
-    if source.named and not source.path.exists():
-        raise DreamingError(f"{source.path} does not exist. Give --transcripts a transcript or a folder of them.")
-    if source.pattern:
-        chosen = sorted(str(each) for each in source.path.glob(source.pattern) if each.name.endswith(_ENDINGS))
-    elif source.path.is_dir():
-        files = list(_walk(source.path, warnings))
-        if source.named:
-            chosen = [file for file in files if _may_be_transcript(file)]
-            if not chosen and (others := [file for file in files if file.endswith((".json", ".db", ".txt", ".log"))]):
-                raise DreamingError(
-                    f"{source.path} holds no .jsonl transcript, and files such as {others[0]} are in an unknown "
-                    "format. Nothing was read. Give --transcripts a folder of an agent's transcripts."
-                )
-        else:
-            start = len(str(source.path)) + 1
-            chosen = [file for file in files if is_transcript(tuple(file[start:].split(os.sep)))]
-            chosen = [file for file in files if etienne.is_chat(file)] if source.path.name == etienne.FOLDER else chosen
+    """Return the transcripts in one place, and warn of each file or folder there that cannot be read."""
+    if source.agent is None:
+        paths = _in_named_place(source.path, warnings)
+    elif source.pattern:
+        paths = sorted(str(path) for path in source.path.glob(source.pattern) if path.name.endswith(_ENDINGS))
     else:
-        chosen = [str(source.path)] if source.named else []
-    present = (found for file in chosen if (found := _look_at(file, source, warnings)))
-    return [each for found in present for each in _sessions_in(found, warnings)]
+        paths = _in_own_folder(source.agent, source.path, warnings)
+    transcripts = []
+    for path in paths:
+        file = _look_at(path, warnings, named=source.agent is None)
+        if file:
+            transcripts += _sessions_in(file, warnings)
+    return transcripts
 
 
 def unreadable(path: str, error: OSError) -> str:
+    """Return the warning about a transcript that could not be read."""
     return f"Could not read {path}: {error.strerror or error}. The rest was read; fix it and run again."
 
 
-def _sessions_in(found: TranscriptFile, warnings: list[str]) -> list[TranscriptFile]:
-    if found.path.endswith((".jsonl", ".json")) or registry.agent_of(found.path) != "opencode":
-        return [found]
-    from dreaming.transcripts.readers import opencode
+def _in_own_folder(agent: Agent, folder: Path, warnings: list[str]) -> list[str]:
+    if not folder.is_dir():
+        return []
+    start = len(str(folder)) + 1
+    return [path for path in _walk(folder, warnings) if agent.is_transcript(path[start:].split(os.sep))]
 
+
+def _in_named_place(place: Path, warnings: list[str]) -> list[str]:
+    if not place.exists():
+        raise DreamingError(f"{place} does not exist. Give --transcripts a transcript or a folder of them.")
+    if not place.is_dir():
+        return [str(place)]
+    paths = list(_walk(place, warnings))
+    transcripts = [path for path in paths if _may_be_transcript(path)]
+    mistakable = [path for path in paths if path.endswith(_MISTAKABLE_ENDINGS)]
+    if mistakable and not transcripts:
+        raise DreamingError(
+            f"{place} holds no .jsonl transcript, and files such as {mistakable[0]} are in an unknown "
+            "format. Nothing was read. Give --transcripts a folder of an agent's transcripts."
+        )
+    return transcripts
+
+
+def _may_be_transcript(path: str) -> bool:
+    if not path.endswith(".jsonl"):
+        return path.endswith(_ENDINGS) and registry.claimant(path) is not None
+    parts = path.split(os.sep)
+    return not any(agent.is_other_log(parts) for agent in AGENTS.values())
+
+
+def _sessions_in(file: TranscriptFile, warnings: list[str]) -> list[TranscriptFile]:
+    """Return each session of a database, or else the file itself."""
+    if file.path.endswith((".jsonl", ".json")):
+        return [file]
+    agent = registry.agent_of(file.path)
+    if not agent.has_database:
+        return [file]
     try:
-        return [TranscriptFile(*each, found.named) for each in opencode.sessions(Path(found.path))]
+        sessions = registry.reader_of(agent).sessions(Path(file.path))
+        return [TranscriptFile(path, size, modified, file.named) for path, size, modified in sessions]
     except OSError as error:
-        warnings.append(unreadable(found.path, error))
+        warnings.append(unreadable(file.path, error))
         return []
 
 
-def _may_be_transcript(file: str) -> bool:
-    if os.path.basename(file) in _INDEXES:
-        return False
-    if not file.endswith(".jsonl"):
-        return file.endswith(_ENDINGS) and bool(registry.agent_of(file))
-    if etienne.FOLDER in file.split(os.sep):  # It keeps other logs there too.
-        return etienne.is_chat(file)
-    return not ("subagents" in file.split(os.sep) and file.endswith("journal.jsonl"))
+def _walk(top: Path, warnings: list[str]) -> Iterator[str]:
+    """Yield the path of every file under a folder, in order. Links are followed, but never in a circle."""
 
-
-def _walk(folder: Path, warnings: list[str]) -> Iterator[str]:
     def complain(error: OSError) -> None:
         warnings.append(unreadable(error.filename, error))
 
     visited = set()
-    for parent, folders, names in os.walk(folder, onerror=complain, followlinks=True):
-        if (place := os.path.realpath(parent)) in visited:
+    for parent, folders, names in os.walk(top, onerror=complain, followlinks=True):
+        real_parent = os.path.realpath(parent)
+        if real_parent in visited:
             folders.clear()
             continue
-        visited.add(place)
+        visited.add(real_parent)
         # A folder with a transcript's name is listed, so that it is reported as unreadable.
-        names += [name for name in folders if name.endswith(".jsonl")]
-        folders[:] = sorted(name for name in folders if name not in ("memory", "tool-results"))
-        start = os.path.join(parent, "")
-        yield from (start + name for name in sorted(names))
+        misnamed = [name for name in folders if name.endswith(".jsonl")]
+        folders[:] = sorted(name for name in folders if name not in _NEVER_WALKED)
+        prefix = os.path.join(parent, "")
+        for name in sorted(names + misnamed):
+            yield prefix + name
 
 
-def _look_at(file: str, source: TranscriptSource, warnings: list[str]) -> TranscriptFile | None:
+def _look_at(path: str, warnings: list[str], *, named: bool) -> TranscriptFile | None:
     try:
-        file.encode()
-        status = os.stat(file)
+        path.encode()
+        status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):  # Opening a named pipe would wait for ever.
             raise OSError("not a regular file")
     except UnicodeEncodeError:
-        warnings.append(unreadable(ascii(file), OSError("its name is not UTF-8")))
+        warnings.append(unreadable(ascii(path), OSError("its name is not UTF-8")))
+        return None
     except OSError as error:
-        warnings.append(unreadable(file, error))
-    else:
-        return TranscriptFile(file, status.st_size, status.st_mtime_ns, source.named)
-    return None
+        warnings.append(unreadable(path, error))
+        return None
+    return TranscriptFile(path, status.st_size, status.st_mtime_ns, named)

@@ -1,4 +1,4 @@
-"""Which agent wrote a transcript, by its content, and the one way in to each reader."""
+"""Which agent wrote a transcript, and the one way in to each agent's reader."""
 
 import hashlib
 import os
@@ -6,64 +6,76 @@ import re
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from dreaming.agents.agent import Agent
+from dreaming.agents.claude import CLAUDE
+from dreaming.agents.registry import AGENTS
 from dreaming.records.events import Call, Cursor, Origin, Trace
-from dreaming.transcripts.readers import etienne, line_logs
-from dreaming.transcripts.readers.claude_code import reader as claude_code
+from dreaming.transcripts.readers import line_logs
 
 if TYPE_CHECKING:
     from dreaming.transcripts.readers.documents import DocumentReader
 
-# Matched against the start of a file. A quote inside a JSON string has a backslash, so no message can pass for these.
-_SIGNS = {
-    "opencode": rb'\ASQLite format 3\0|\A[^{]{0,9}\{\s*"id"\s*:\s*"ses_',
-    "codex": rb'\A\x28\xb5\x2f\xfd|\A[^\n]*?(?<!\\)"type"\s*:\s*"(?:session_meta|response_item|event_msg)"',
-    "gemini": rb'\A[^{]{0,9}\{[^{]*?(?<!\\)"projectHash"\s*:',
-}
+_START_BYTES = 1024
 
 
-def agent_of(path: str) -> str:
-    """Empty for the agents whose files only grow, and for what is nobody's."""
+def claimant(path: str) -> Agent | None:
+    """Return the agent that a file's start or name points to, or None if there is no such sign."""
+    if not os.path.isfile(path):
+        is_in_a_database = os.path.isfile(os.path.dirname(path))
+        return claimant(os.path.dirname(path)) if is_in_a_database else None
     try:
-        if not os.path.isfile(path):
-            return "opencode" * os.path.isfile(os.path.dirname(path))
         with open(path, "rb") as file:
-            start = file.read(1024)
+            start = file.read(_START_BYTES)
     except OSError:
-        return ""
-    found = next((agent for agent, sign in _SIGNS.items() if re.search(sign, start)), "")
-    return found or "codex" * bool(re.fullmatch(r"rollout-\d{4}-.*\.jsonl", os.path.basename(path)))
+        return None  # Reading it will say why.
+    for agent in AGENTS.values():
+        if agent.transcript_start and re.search(agent.transcript_start, start):
+            return agent
+    for agent in AGENTS.values():
+        if agent.transcript_name and re.fullmatch(agent.transcript_name, os.path.basename(path)):
+            return agent
+    return None
 
 
-def _appended(path: str) -> line_logs.LineReader:
-    return etienne if etienne.is_chat(path) else claude_code
+def agent_of(path: str) -> Agent:
+    """Return the agent whose reader takes this transcript."""
+    return claimant(path) or CLAUDE
 
 
-def _reader(agent: str) -> "DocumentReader":
-    module: DocumentReader = import_module(f"dreaming.transcripts.readers.{agent}")
-    return module
+def reader_of(agent: Agent) -> Any:
+    """Return the agent's reader, a `LineReader` or a `DocumentReader`. It is imported when it is first needed."""
+    return import_module(f"dreaming.transcripts.readers.{agent.reader}")
 
 
-def revision(agent: str) -> int:
-    """Of the reader for the agent that a trace names."""
-    return _reader(agent).REVISION if agent and agent != "claude" else claude_code.REVISION
+def revision(agent_name: str) -> int:
+    """Return the revision of the reader for the agent that a trace names. The oldest traces name none."""
+    number: int = reader_of(AGENTS.get(agent_name, CLAUDE)).REVISION
+    return number
 
 
 def peek(path: str) -> Origin:
-    return (
-        _reader(agent).origin(Path(path)) if (agent := agent_of(path)) else line_logs.peek(_appended(path), Path(path))
-    )
+    """Return where the session started, without reading all of it."""
+    agent = agent_of(path)
+    if agent.only_appends:
+        return line_logs.peek(reader_of(agent), Path(path))
+    reader: DocumentReader = reader_of(agent)
+    return reader.origin(Path(path))
 
 
 def read(path: str, cursor: Cursor, waiting: Sequence[Call], listed: tuple[int, int]) -> tuple[Trace, Cursor, bool]:
-    """`listed` is its size and time as they were found. The flag says whether this continues the earlier trace."""
-    if not (agent := agent_of(path)):
-        trace, cursor, resumed = line_logs.read_from(_appended(path), Path(path), cursor, waiting)
-        return replace(trace, agent="etienne" if etienne.is_chat(path) else "claude"), cursor, resumed
-    whole = _reader(agent)
-    trace = replace(whole.trace(Path(path)), agent=agent)
-    digest = hashlib.sha256(repr((trace.events, trace.counts)).encode(errors="replace")).hexdigest()[:32]
-    return trace, Cursor(*listed, 0, digest, whole.REVISION), False
+    """Return what is new in a transcript, the cursor after it, and whether this continues the earlier trace.
+
+    `waiting` are the calls that had no result at `cursor`. `listed` is the file's size and time when it was found.
+    """
+    agent = agent_of(path)
+    if agent.only_appends:
+        trace, cursor, is_continued = line_logs.read_from(reader_of(agent), Path(path), cursor, waiting)
+        return replace(trace, agent=agent.name), cursor, is_continued
+    reader: DocumentReader = reader_of(agent)
+    trace = replace(reader.trace(Path(path)), agent=agent.name)
+    content = repr((trace.events, trace.counts)).encode(errors="replace")
+    return trace, Cursor(*listed, 0, hashlib.sha256(content).hexdigest()[:32], reader.REVISION), False

@@ -78,7 +78,7 @@ def holdings(options: Options) -> MemoryOverview:
         context = load(env, history.project)
         measured = measure.measurement(env, [history], [context])
         root = context.location.root
-        found = inventory.holdings(context, root, context.location.claude, Repository(root).files)
+        found = inventory.all_stores(context, Repository(root).files)
         held = [each for each in found if each.contents.memories]
         sizes = inventory.weights(found, root)
         agent, heaviest = inventory.heaviest(found, sizes)

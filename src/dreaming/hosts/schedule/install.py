@@ -10,6 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreaming.agents import claude_folders
+from dreaming.agents.claude import CLAUDE
+from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.hosts.schedule import night
 from dreaming.hosts.schedule.jobs import Job
@@ -21,18 +23,8 @@ from dreaming.pipeline.env import Env, open_env
 from dreaming.records.health import Schedule, Scheduler
 from dreaming.records.signals import short_id
 from dreaming.settings import Options
+from dreaming.stores.registry import FORMATS
 
-# A scheduler starts a job with almost no environment. These say where things are.
-_PLACES = (
-    "HOME",
-    "DREAMING_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "CCGM_LEARNINGS_DIR",
-    "XDG_DATA_HOME",
-    "XDG_CONFIG_HOME",
-)
 _ADDRESSES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
 _PLAIN_ADDRESS = re.compile(r"https?://[^/@?#]+(?:/\w{0,10}){0,3}")  # With no room for a credential.
 
@@ -54,9 +46,21 @@ def _job(env: Env, at: str) -> Job:
     return Job(name, command, int(time[1]), int(time[2]), str(env.data / night.LOG))
 
 
+def _place_variables() -> list[str]:
+    """Return the variables that say where things are. A scheduler starts a job with almost no environment."""
+    names = ["HOME", "DREAMING_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"]
+    for agent in AGENTS.values():
+        names += agent.variables
+    for store_format in FORMATS.values():
+        names += store_format.variables
+    return names
+
+
 def _environ(env: Env) -> dict[str, str]:
     given, secrets = env.environ, keys.secrets(env)
-    kept = {name: os.path.abspath(given[name]) for name in _PLACES if given.get(name)} | {"PATH": given.get("PATH", "")}
+    kept = {name: os.path.abspath(given[name]) for name in _place_variables() if given.get(name)} | {
+        "PATH": given.get("PATH", "")
+    }
     for name in (name for name in _ADDRESSES if given.get(name) and name not in secrets):
         if _PLAIN_ADDRESS.fullmatch(given[name]):
             kept[name] = given[name]
@@ -77,7 +81,7 @@ def _advice(env: Env) -> Iterator[str]:
         key = f"{vendor.upper()}_API_KEY"
         if key not in keys.secrets(env) and (key in env.environ or f"{vendor.upper()}_BASE_URL" not in env.environ):
             yield f"The job is given no key. Write {key}=… in {keys.secrets_file(env)}, readable by you alone."
-    if (days := claude_folders.days_kept(claude_folders.config_folder(env.home, env.environ))) < 3:
+    if (days := claude_folders.days_kept(CLAUDE.folder(env.home, env.environ))) < 3:
         yield f"Claude Code's cleanupPeriodDays is {days:g}, so a missed night can lose sessions. Raise it."
 
 

@@ -27,7 +27,7 @@ def _shared(context: ProjectMemory) -> frozenset[tuple[str, str]]:
         found |= {(store.name, contents.widest)} if contents.widest else set()
         found |= {(store.name, each.scope) for each in contents.memories if each.scope in above}
         found |= {(store.name, each.folder) for each in contents.levels if each.folder in above}
-        is_outside = store.name.startswith("instructions:") and not store.path.is_relative_to(root)
+        is_outside = store.format.is_instruction_file and not store.path.is_relative_to(root)
         if (is_outside and store.name not in context.named) or (
             context.one_vault and store.path == context.location.vault
         ):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.agents import claude_folders
+from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError, described
 from dreaming.ledger import calls, changes, side_files, trail, transcripts
 from dreaming.measure.health import HealthInput, assess, broken
@@ -27,7 +28,7 @@ _NOTICE = 7  # Days.
 
 def _expiring(env: Env, pulses: Sequence[RunRecord], *, everywhere: bool) -> int:
     """Someone who dreams by hand hears only of the project that they are in."""
-    claude = claude_folders.config_folder(env.home, env.environ)
+    claude = CLAUDE.folder(env.home, env.environ)
     days, top = claude_folders.days_kept(claude), os.path.realpath(claude / "projects")
     oldest, root = (
         later(env.now, days=min(_NOTICE, days / 2) - days),
@@ -44,7 +45,7 @@ def _expiring(env: Env, pulses: Sequence[RunRecord], *, everywhere: bool) -> int
         os.path.join(top, root and claude_folders.folder_name(root), ""),
         datetime.fromisoformat(oldest).timestamp(),
     )
-    old = [each for each in discover(TranscriptSource(Path(top), named=False), []) if each.modified / 1e9 < limit]
+    old = [each for each in discover(TranscriptSource(Path(top), CLAUDE), []) if each.modified / 1e9 < limit]
     heads = transcripts.heads(env.db) if old else {}
     return sum(each.path.startswith(own) and not unchanged(heads.get(each.path), each) for each in old)
 

@@ -3,23 +3,19 @@
 import os
 from pathlib import Path
 
-from dreaming.agents import claude_folders
 from dreaming.files import expand
 from dreaming.ledger import transcripts
 from dreaming.pipeline.env import Env
-from dreaming.transcripts.discovery import TranscriptFile, TranscriptSource, agents_folders, discover
-from dreaming.transcripts.readers import etienne
+from dreaming.stores.registry import open_store
+from dreaming.transcripts.discovery import TranscriptFile, TranscriptSource, discover, usual_sources
 
 
 def sources(env: Env) -> list[TranscriptSource]:
     """Return the places that the user named, or else every place where an agent keeps transcripts."""
     named = env.options.transcripts or env.settings.transcripts
     if named:
-        return [TranscriptSource(Path(os.path.realpath(expand(str(name), env.home))), named=True) for name in named]
-    own = claude_folders.config_folder(env.home, env.environ) / "projects"
-    found = [TranscriptSource(Path(os.path.realpath(own)), named=False), *agents_folders(env.home, env.environ)]
-    chats = (Path(os.path.realpath(root)) / etienne.FOLDER for root in _roots(env))
-    return found + [TranscriptSource(folder, named=False) for folder in dict.fromkeys(chats) if folder.is_dir()]
+        return [TranscriptSource(Path(os.path.realpath(expand(str(name), env.home)))) for name in named]
+    return usual_sources(env.home, env.environ, _project_folders(env))
 
 
 def list_files(env: Env) -> dict[str, TranscriptFile]:
@@ -31,9 +27,14 @@ def list_files(env: Env) -> dict[str, TranscriptFile]:
     return files
 
 
-def _roots(env: Env) -> list[str]:
-    """Return the folders of the projects that may keep chats of their own."""
-    if env.project:
-        named = (name.removeprefix("skills:") for name in env.options.stores if name.startswith("skills:"))
-        return [env.project.root, *named]
-    return sorted({project.root for project in transcripts.projects(env.db)} - {""})
+def _project_folders(env: Env) -> list[Path]:
+    """Return the folders in which an agent may keep transcripts inside a project."""
+    if env.project is None:
+        roots = {project.root for project in transcripts.projects(env.db) if project.root}
+        return [Path(root) for root in sorted(roots)]
+    folders = [Path(env.project.root)]
+    for name in env.options.stores:
+        store = open_store(name, Path(), env.home)
+        if store.format.is_a_project:
+            folders.append(store.path)
+    return folders

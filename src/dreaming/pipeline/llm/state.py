@@ -31,7 +31,7 @@ def _other_instructions(context: ProjectMemory) -> list[Memory]:
     root = context.location.root
     seen = {memory.text for memory in context.in_view}
     rules = []
-    for holding in inventory.holdings(context, root, context.location.claude, Repository(root).files):
+    for holding in inventory.all_stores(context, Repository(root).files):
         for memory in holding.contents.memories:
             if holding.own and memory.kind == "rule" and memory.text not in seen:
                 seen.add(memory.text)
@@ -101,7 +101,10 @@ class ReflectionState:
         """With `shown`, only those memories may be edited."""
         if edits:
             memories = shown or self.memories
-            scene = edit_checks.EditContext(self.signals, memories, author, self.env.now, self._dead(), self._applied())
+            apart = frozenset(store.name for store in self.memory.stores if store.format.is_for_one_subagent)
+            scene = edit_checks.EditContext(
+                self.signals, memories, author, self.env.now, self._dead(), self._applied(), apart
+            )
             self.asides += edit_checks.rule(edits, keys, self.shelf, scene)
 
     def _dead(self) -> dict[Memory, list[str]]:

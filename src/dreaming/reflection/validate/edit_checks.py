@@ -29,6 +29,7 @@ class EditContext(Struct, frozen=True):
     now: str
     findings: Mapping[Memory, Sequence[str]]  # What code has found dead in each memory.
     applied: Mapping[str, Memory]  # What each applied change wrote, by its id.
+    subagent_stores: frozenset[str]  # Each is one subagent's alone.
 
 
 class _RefusedError(Exception):
@@ -46,7 +47,7 @@ def _one(name: str, scene: EditContext) -> Memory:
 
 def _targets(edit: SuggestedEdit, scene: EditContext) -> tuple[Memory, ...]:
     targets = tuple(dict.fromkeys(_one(name, scene) for name in edit.targets))
-    if len({each.store for each in targets}) > 1 and any(each.store.startswith("tiers:") for each in targets):
+    if len({each.store for each in targets}) > 1 and any(each.store in scene.subagent_stores for each in targets):
         raise _RefusedError("a subagent's memory is never mixed with another store's")
     if edit.op == "merge" and len(targets) < 2:
         raise _RefusedError("a merge needs two targets or more")

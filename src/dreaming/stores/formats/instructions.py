@@ -1,6 +1,6 @@
 """The `instructions` store: AGENTS.md, CLAUDE.md or GEMINI.md. Lessons go into a marked block."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,13 +12,10 @@ from dreaming.records.contents import Defect, StoreContents
 from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
+from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.store import Location, Store
-
-BEGIN = "<!-- dreaming:begin -->"
-END = "<!-- dreaming:end -->"
-_HEADING = "## Lessons from earlier sessions"
+from dreaming.stores.store import Format, Location, Store
 
 
 def _markers(text: str) -> list[tuple[str, int]]:
@@ -41,16 +38,20 @@ def _managed(text: str) -> Container[int]:
     return pointers.parse(text).managed
 
 
-def block(lessons: Sequence[str]) -> str:
-    """A whole file that holds only these."""
-    return "\n".join([BEGIN, _HEADING, "", *(f"- {markdown.one_line(each)}" for each in lessons), END, ""])
-
-
 def _line(change: Change) -> str:
     return markdown.one_line(change.text) + " <!-- pin -->" * bool(change.copies and change.copies.pinned)
 
 
+FORMAT = Format(
+    name="instructions",
+    open=lambda path: Instructions(path),
+    usual_place=lambda location: location.root / "AGENTS.md",
+    is_instruction_file=True,
+)
+
+
 class Instructions(Store):
+    format = FORMAT
     holds = frozenset({"pin"})
 
     def __init__(self, path: Path) -> None:
@@ -83,7 +84,7 @@ class Instructions(Store):
     def add(self, change: Change, draft: Draft) -> None:
         file = Lines(self.loaded, draft)
         if not _markers(file.text):
-            file.append(BEGIN, _HEADING, "", END)
+            file.append(BEGIN, HEADING, "", END)
         block = self._own_block(file)
         last = max((index for index in block if file.lines[index].lstrip().startswith(("-", "*"))), default=None)
         after = next((rule.end for rule in markdown.parse(file.text).rules if rule.start == last), block.stop)

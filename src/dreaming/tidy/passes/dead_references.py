@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.claude import CLAUDE
 from dreaming.records.findings import Diagnosis
 from dreaming.records.lessons import Lesson, Repair, Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
 from dreaming.reflection.support import strength
 from dreaming.repository.history import Fate
-from dreaming.stores.inventory import CLAUDE
 from dreaming.text.display import count
 from dreaming.tidy.context import NothingToDoError, TidyContext, cue
 from dreaming.tidy.references import Reference, references
@@ -117,7 +117,8 @@ def _run_into(survey: TidyContext, memory: Memory, dead: _Dead) -> _Dead:
     }
     twin = survey.repository.twin(name)
     found_it = twin and any(each.endswith(twin) for each in worked)
-    is_read = CLAUDE in survey.holding[memory.store].agents  # Only the agent that loads a file is misled by it.
+    # Only the agent that loads a file is misled by it.
+    is_read = CLAUDE.name in survey.holding[memory.store].agents
     successor = dead.successor or (dead.reference.text.replace(name, twin) if found_it else "")
     return replace(
         dead, evidence=evidence if is_read else (), successor=successor, is_sure=dead.is_sure or bool(evidence)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import combinations
 
+from dreaming.agents.registry import AGENTS
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
@@ -18,7 +19,7 @@ _COPIES = 0.4  # The share of the smaller file's rules that the other has too.
 
 def _rules(holding: LoadedStore) -> dict[tuple[str, ...], Memory]:
     """Less our own lessons, and lines that name the agent, which are bound to differ."""
-    names = ("claude", "codex", "gemini", "copilot", "cursor", "agents.md")
+    names = (*AGENTS, "agents.md")
     rules = (each for each in holding.contents.memories if each.kind == "rule")
     return {
         normalized_tokens(each.text): each for each in rules if not any(name in each.text.lower() for name in names)
@@ -52,7 +53,7 @@ def agents_drift(survey: TidyContext) -> Iterator[Diagnosis]:
     files = [
         each
         for each in survey.holdings
-        if each.own and each.store.startswith("instructions:") and each.contents.memories
+        if each.own and each.format.is_instruction_file and each.agents and each.contents.memories
     ]
     apart = [
         (one, other)

@@ -22,7 +22,7 @@ def ladders(survey: TidyContext) -> list[tuple[LevelChain, list[Memory]]]:
     found = [(list(each.levels), list(each.memories)) for _, each in survey.whole() if each.levels]
     nested: dict[str, tuple[list[Level], list[Memory]]] = {}
     for holding in survey.holdings:
-        if holding.own and holding.store.startswith("instructions:") and Path(holding.loaded).parent == holding.folder:
+        if holding.own and holding.format.is_instruction_file and Path(holding.loaded).parent == holding.folder:
             levels, memories = nested.setdefault(Path(holding.loaded).name, ([], []))
             levels.append(Level(str(holding.folder), holding.store, holding.loaded))
             # A rule under a label, or with code or a path, would not read the same somewhere else.

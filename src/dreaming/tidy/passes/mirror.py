@@ -25,7 +25,7 @@ def _compared(survey: TidyContext, note: Memory, store: str, near: Sequence[Memo
         return survey.issue("contradiction", [note], message, about=saying[0].id)
     if any(opposed(_point(note), _point(each)) and each not in retired for each in near):
         return None  # The pass on contradictions has it.
-    message = f'No learning says this. "dreaming convert vault {store.partition(":")[0]}" would copy it.'
+    message = f'No learning says this. "dreaming convert vault {survey.holding[store].format.name}" would copy it.'
     return survey.issue("import-candidate", [note], message)
 
 

@@ -1,5 +1,6 @@
 """The `learnings` store. Every change is a row appended to a shard of our own."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
 from dreaming.stores.editing import entries
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.learnings import rows
+from dreaming.stores.formats.learnings import FORMAT, rows
 from dreaming.stores.formats.learnings.projection import Learning, project
 from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.store import Location, Store
@@ -64,10 +65,20 @@ def _conflicts(found: dict[str, Learning]) -> list[Defect]:
 
 
 class Learnings(Store):
+    format = FORMAT
     holds = frozenset({"paragraphs", "confidence", "tags", "type"})
 
     def __init__(self, path: Path) -> None:
         self.name, self.path, self.loaded, self.bounds = f"learnings:{path}", path, path, path
+
+    def is_in_use(self, location: Location) -> bool:
+        """It serves every project, and is this one's once it has a folder for it."""
+        return os.path.isdir(self.path / self.scope(location))
+
+    def watched_files(self, memory: Memory) -> list[Path]:
+        """A row in any shard can retire a learning, and a new shard changes its folder."""
+        shards = list((self.path / memory.scope).rglob("*.jsonl"))
+        return shards + [shard.parent for shard in shards]
 
     def scope(self, location: Location) -> str:
         remote = re.search(r"[:/]([^/:]+/[^/]+?)(?:\.git)?/?$", location.origin)

@@ -1,1 +1,34 @@
 """Etienne's strategy cards, which are Agent Skills."""
+
+import os
+from pathlib import Path
+
+from dreaming.agents.claude import CLAUDE
+from dreaming.agents.etienne import ETIENNE
+from dreaming.stores.store import Format, Location, Store
+
+
+def _open(path: Path) -> Store:
+    from dreaming.stores.formats.skills.adapter import Skills  # Only a project that has such a store waits for this.
+
+    return Skills(path)
+
+
+def _find(location: Location) -> list[Path]:
+    root = location.root
+    has_cards = os.path.exists(root / ".claude/skills/strategies")
+    has_settings = os.path.exists(root / ".etienne/dreaming.settings.json")
+    if has_cards or has_settings or any(root.glob(".etienne/chat.history-*.jsonl")):
+        return [root]
+    return []
+
+
+FORMAT = Format(
+    name="skills",
+    open=_open,
+    find=_find,
+    usual_place=lambda location: location.root,
+    agents=(CLAUDE, ETIENNE),
+    is_a_project=True,
+    derives_summaries=True,
+)

@@ -18,7 +18,7 @@ from dreaming.stores.editing import entries, markdown, notes, rules
 from dreaming.stores.editing.frontmatter import split_frontmatter
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.skills import card, interface
+from dreaming.stores.formats.skills import FORMAT, card, interface
 from dreaming.stores.store import Location, Store
 
 _CARD = "SKILL.md"
@@ -48,6 +48,7 @@ def _judged(memory: Memory, status: str, verdict: interface.CardFeedback | None)
 
 
 class Skills(Store):
+    format = FORMAT
     holds = frozenset({"title", "paragraphs", "pin", "confidence", "dates"})
 
     def __init__(self, path: Path) -> None:

@@ -16,11 +16,11 @@ from dreaming.records.memories import Memory
 from dreaming.stores.editing import entries, markdown, notes, rules
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.tiers import critical, diary, logs
+from dreaming.stores.formats.tiers import FORMAT, critical, diary, logs
 from dreaming.stores.store import Location, Store
 from dreaming.text.redaction import redact
 
-_CUSTOMS = StoreSettings(sums_up=True, apart=True, fewest=10, rest_days=7, due_days=30, words=critical.WORDS)
+_CUSTOMS = StoreSettings(sums_up=True, fewest=10, rest_days=7, due_days=30, words=critical.WORDS)
 _PATTERNS = f"memory/{logs.SHARED}"
 _NAME = re.compile(r"\w+(?:[-.]\w+)*")
 
@@ -46,6 +46,7 @@ def _listed(tags: Sequence[str]) -> str:
 
 
 class Tiers(Store):
+    format = FORMAT
     holds = frozenset({"paragraphs", "links", "pin", "importance", "tags", "dates"})
 
     def __init__(self, path: Path) -> None:

@@ -15,7 +15,7 @@ from dreaming.records.memories import TRIGGER, Memory, split_trigger
 from dreaming.stores.editing import entries, notes, rules
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.tree import levels, pointers, state
+from dreaming.stores.formats.tree import FORMAT, levels, pointers, state
 from dreaming.stores.formats.tree.facts import Facts
 from dreaming.stores.formats.tree.levels import POINTERS, RULES, STORE
 from dreaming.stores.formats.tree.pointers import Pointer
@@ -42,6 +42,7 @@ def _new_hook(fact: Memory, level: Path) -> str:
 
 
 class Tree(Store):
+    format = FORMAT
     holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "type"})
 
     def __init__(self, path: Path) -> None:

@@ -17,7 +17,7 @@ from dreaming.records.memories import Memory
 from dreaming.stores.editing import entries, markdown, notes, rules
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.vault import index, state
+from dreaming.stores.formats.vault import FORMAT, index, state
 from dreaming.stores.formats.vault.index import INDEX, OVERFLOW
 from dreaming.stores.store import Location, Store
 from dreaming.text.redaction import shorten
@@ -59,6 +59,7 @@ def _new(file: str, change: Change) -> str:
 
 
 class Vault(Store):
+    format = FORMAT
     holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "importance", "tags", "dates", "type"})
 
     def __init__(self, path: Path) -> None:
@@ -91,6 +92,9 @@ class Vault(Store):
             limit=index.MAX_BYTES,
             store_settings=StoreSettings(framed=True),
         )
+
+    def is_in_use(self, location: Location) -> bool:
+        return self.loaded.exists()
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         slug = entries.slug(change.title, 7).replace("-", "_") or change.id

@@ -1,0 +1,59 @@
+"""Claude Code. `claude_folders.py` has the details of its folders."""
+
+from __future__ import annotations
+
+from dreaming.agents.agent import Agent, Hooks, moved_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from pathlib import Path
+
+
+class ClaudeCode(Agent):
+    """Anthropic's agent. A transcript that no other agent claims is read as one of its."""
+
+    name = "claude"
+    title = "Claude Code"
+    variables = ("CLAUDE_CONFIG_DIR",)
+    hooks = Hooks(
+        settings_file="settings.json",
+        events={
+            "SessionStart": "start",
+            "UserPromptSubmit": "prompt",
+            "PreToolUse": "before",
+            "PostToolUseFailure": "after",
+            "PreCompact": "end",
+            "SessionEnd": "end",
+        },
+    )
+
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md")
+    fallback_files = ("AGENTS.md",)
+    fallback_hidden_by = ("CLAUDE.md", ".claude/CLAUDE.md")
+    user_files = ("CLAUDE.md", "rules/**/*.md")
+    follows_imports = True
+
+    reader = "claude_code.reader"
+    only_appends = True
+
+    def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
+        return moved_folder(environ, "CLAUDE_CONFIG_DIR", home / ".claude")
+
+    def transcript_folders(
+        self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]
+    ) -> list[tuple[Path, str]]:
+        return [(self.folder(home, environ) / "projects", "")]
+
+    def is_transcript(self, parts: Sequence[str]) -> bool:
+        name = parts[-1]
+        is_a_session = len(parts) == 2
+        is_a_subagent = "subagents" in parts and name.startswith("agent-")
+        return name.endswith(".jsonl") and (is_a_session or is_a_subagent)
+
+    def is_other_log(self, parts: Sequence[str]) -> bool:
+        name = parts[-1]
+        return name == "history.jsonl" or ("subagents" in parts and name.endswith("journal.jsonl"))
+
+
+CLAUDE = ClaudeCode()

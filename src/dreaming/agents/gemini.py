@@ -1,0 +1,50 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+from dreaming.agents.agent import Agent, Hooks, moved_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from pathlib import Path
+
+
+class GeminiCli(Agent):
+    """Google's agent."""
+
+    name = "gemini"
+    title = "Gemini CLI"
+    variables = ("GEMINI_CLI_HOME",)
+    hooks = Hooks(
+        settings_file="settings.json",
+        events={
+            "SessionStart": "start",
+            "BeforeAgent": "prompt",
+            "BeforeTool": "before",
+            "AfterTool": "after",
+            "PreCompress": "end",
+            "SessionEnd": "end",
+        },
+        timeout_units_per_second=1000,
+        takes_context_before_a_call=False,
+        denies_at_top_level=True,
+    )
+
+    instruction_files = ("GEMINI.md",)
+    user_files = ("GEMINI.md",)
+    follows_imports = True
+
+    reader = "gemini"
+    transcript_start = rb'\A[^{]{0,9}\{[^{]*?(?<!\\)"projectHash"\s*:'  # Among the keys of the first object.
+
+    def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
+        return moved_folder(environ, "GEMINI_CLI_HOME", home) / ".gemini"
+
+    def transcript_folders(
+        self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]
+    ) -> list[tuple[Path, str]]:
+        return [(self.folder(home, environ) / "tmp", "*/chats/**/*.json*")]
+
+
+GEMINI = GeminiCli()

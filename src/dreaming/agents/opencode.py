@@ -1,0 +1,39 @@
+"""OpenCode."""
+
+from __future__ import annotations
+
+from dreaming.agents.agent import Agent, moved_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from pathlib import Path
+
+
+class OpenCode(Agent):
+    """Its sessions are rows of one database or, in older versions, a tree of JSON files."""
+
+    name = "opencode"
+    title = "OpenCode"
+    variables = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
+
+    instruction_files = ("AGENTS.md",)
+    fallback_files = ("CLAUDE.md",)
+    fallback_hidden_by = ("AGENTS.md",)
+    user_files = ("AGENTS.md",)
+
+    reader = "opencode"
+    has_database = True
+    transcript_start = rb'\ASQLite format 3\0|\A[^{]{0,9}\{\s*"id"\s*:\s*"ses_'
+
+    def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
+        return moved_folder(environ, "XDG_CONFIG_HOME", home / ".config") / "opencode"
+
+    def transcript_folders(
+        self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]
+    ) -> list[tuple[Path, str]]:
+        data = moved_folder(environ, "XDG_DATA_HOME", home / ".local/share") / "opencode"
+        return [(data, "opencode*.db"), (data / "storage/session", "*/*.json")]
+
+
+OPENCODE = OpenCode()
