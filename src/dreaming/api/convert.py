@@ -77,6 +77,17 @@ def _obstacle(memory: Memory, contents: StoreContents, location: Location) -> st
     return next((obstacle for obstacle, found in obstacles.items() if found), "")
 
 
+def _lost(memory: Memory, source: Store, target: Store, location: Location) -> list[str]:
+    """Return what the memory has that the target has no place for."""
+    lost: list[str] = []
+    for feature, uses in _USES.items():
+        if uses(memory) and not {feature, _STANDS_IN.get(feature)} & target.holds:
+            lost.append(feature)
+    if memory.scope not in ("", "general", source.scope(location)):
+        lost.append("scope")
+    return lost
+
+
 def _copy(memory: Memory, source: Store, target: Store, location: Location) -> Change:
     summary, point = memory.summary * ("summary" in source.holds), claims(memory)[0]
     is_said = set(normalized_tokens(summary)) <= set(normalized_tokens(memory.text))
@@ -90,10 +101,7 @@ def _copy(memory: Memory, source: Store, target: Store, location: Location) -> C
         if memory.kind == "note" and memory.title
         else shorten(split_trigger(point)[1] or point, 70).rstrip(".")
     )
-    lost: list[str] = [
-        name for name, uses in _USES.items() if uses(memory) and not {name, _STANDS_IN.get(name)} & target.holds
-    ]
-    lost += ["scope"] * (memory.scope not in ("", "general", source.scope(location)))
+    lost = _lost(memory, source, target, location)
     reason = f"Copied from {memory.place}." + f" The target cannot hold its {', '.join(lost)}." * bool(lost)
     evidence = (Evidence("", None, location.now, excerpt(memory.text, 400), memory.place),)
     change = Change("", "add", "pending", target.name, (), text, reason, 0, evidence, title=title)
@@ -160,9 +168,7 @@ def _plan(env: Env, project: Project, old: Store, new: Store, location: Location
         changes.save(env.db, proposals)
         changes.log(env.db, project, changes.LoggedEntry(name, "run", env.now, tuple(each.id for each in found)))
     refused = (f"{each.title} was not copied: {each.reason}." for each in asides if each.status == "refused")
-    losses = dict.fromkeys(
-        part for each in found for part in each.reason.partition("cannot hold its ")[2].rstrip(".").split(", ") if part
-    )
+    losses = dict.fromkeys(part for each in found if each.copies for part in _lost(each.copies, old, new, location))
     said = [f"{new.name} cannot hold: {', '.join(losses)}. Each change says what it would lose."] * bool(losses)
     warnings = tuple(dict.fromkeys([*env.diagnostics.warnings, *contents.warnings, *there.warnings, *refused, *said]))
     tokens, unread = sum(each.tokens for each in found), (*contents.unread, *there.unread)

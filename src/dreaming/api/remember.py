@@ -9,10 +9,12 @@ from dreaming.pipeline import commit
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
 from dreaming.planning.drafting import drafted, mirrored, named
-from dreaming.planning.revisions import revision
-from dreaming.records.changes import FORGET, Change, Entry, Proposal
+from dreaming.planning.revisions import obstacle, revision
+from dreaming.records.actions import (
+    Archive,
+)
+from dreaming.records.changes import Change, Entry, Proposal
 from dreaming.records.events import Project
-from dreaming.records.lessons import Ruling
 from dreaming.records.memories import LABEL, Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
@@ -108,11 +110,9 @@ def forget(id: str, options: Options | None = None) -> Entry:
     with open_env(options, writing=True) as env:
         context = load(env, _project(env))
         memory = _meant(env, context, id)
-        change = revision(
-            _told(env, memory.store, memory.text, ""),
-            Ruling("archive", (memory,), "You asked for it to be forgotten."),
-        )
-        if change.report:
-            why = change.reason.rpartition(", but ")[2].removesuffix(", so this is only a report.")
-            raise DreamingError(f"Nothing was done, because {why}. Edit {memory.file} by hand.")
-        return _write(env, context, change, f"{FORGET}{memory.id}")
+        archive = Archive(targets=(memory,), reason="You asked for it to be forgotten.")
+        problem = obstacle(archive, by_a_model=False)
+        if problem:
+            raise DreamingError(f"Nothing was done, because {problem}. Edit {memory.file} by hand.")
+        change = revision(_told(env, memory.store, memory.text, ""), archive)
+        return _write(env, context, change, f"forget:{memory.id}")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dreaming.measure.steps import STEPS, step_in, step_opening
+from dreaming.records.guesses import guessed_in
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
@@ -21,7 +22,7 @@ _LABEL = re.compile(r"^\*\*[^*]{1,40}(?:\*\*:|:\*\*) (?=[A-Za-z])|^[A-Z]\w+(?: \
 _OPPOSITE = re.compile(r"(?i)\W*(?:don'?t|do not|never|avoid|bad|wrong|forbidden|anti-?patterns?)\b|.*\bnot to\b")
 _ASIDE = re.compile(r" \([^()]*\)")
 _CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after) [^,:.]+")
-_GUESSES = ("path:", "flag:", "command:", "endpoint:")
+
 _LONGEST = 400  # Characters. A longer text asks too many things for one verdict.
 _MOST_TERMS = 8
 _QUALIFIED = re.compile(r"(?i)\b(?:without|unless|until|except|before|after|if|only)\b")  # So it is no flat ban.
@@ -133,13 +134,16 @@ def is_counterexample(memory: Memory, label: str) -> bool:
     return memory.kind == "rule" and any(map(_OPPOSITE.match, under)) and not has("refusal", memory.text)
 
 
-def derive(memory: Memory, key: str = "", trigger: Trigger | None = None, *, guard: bool = False) -> Detector:
+def derive(
+    memory: Memory, key: str = "", trigger: Trigger | None = None, *, guard: bool = False, by_command: bool = False
+) -> Detector:
     """`key` is that of the lesson that it was written for. A person's own trigger says when to show it."""
-    if key.startswith(_GUESSES):
-        return Detector(mistake=_usable(trigger_of_guess(key)), only="failed")
+    guessed = guessed_in(key)
+    if guessed:
+        return Detector(mistake=_usable(trigger_of_guess(guessed)), only="failed")
     watch = _from_words(memory)
     if trigger is None or trigger.fault():
         return watch
     if guard:
         return replace(watch, mistake=trigger, only="edits" if trigger.kind == "path_glob" else "")
-    return _with_trigger(watch, trigger, asks(memory), marks_moment=key.startswith("told-"))
+    return _with_trigger(watch, trigger, asks(memory), marks_moment=by_command)

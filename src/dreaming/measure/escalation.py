@@ -4,13 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from dreaming.measure.detectors import asks
 from dreaming.measure.observations import Observations
 from dreaming.measure.verdicts import MINIMUM, RuleHistory, sample
-from dreaming.records.changes import REFUSED, Proposal
-from dreaming.records.lessons import Lesson, Ruling
+from dreaming.records.actions import (
+    Action,
+    Archive,
+    Escalate,
+    Verify,
+)
+from dreaming.records.changes import REFUSED, Change, Proposal
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
@@ -38,8 +43,22 @@ class EscalationInput(Struct, frozen=True):
     now: str
 
 
-def _prefix(memory: Memory) -> str:
-    return f"verdict-{short_id(memory.store, memory.id)}:"
+def _key(memory: Memory, step: str, number: int) -> str:
+    """Return the key of the change that takes this step with a memory, after `number` decided changes to it."""
+    return f"verdict-{short_id(memory.store, memory.id)}:{step}:{number}"
+
+
+def _decided_steps(memory: Memory, past: Sequence[Proposal]) -> list[tuple[str, Change]]:
+    """Return the changes that earlier verdicts on this memory led to and that have been decided, each with its step."""
+    from_verdicts = [proposal for proposal in past if proposal.change.finding == "verdict"]
+    steps: list[tuple[str, Change]] = []
+    for proposal in from_verdicts:
+        change = proposal.change
+        step = change.rung or change.op
+        keys = [_key(memory, step, number) for number in range(len(from_verdicts))]
+        if proposal.key in keys and change.status in (*REFUSED, "applied"):
+            steps.append((step, change))
+    return steps
 
 
 def _trigger(rule: MeasuredRule, rung: EnforcementLevel) -> Trigger | None:
@@ -72,7 +91,7 @@ def _figures(verdict: Verdict) -> str:
 
 def _climb(
     seen: RuleHistory, verdict: Verdict, refused: set[str], standing: EscalationInput
-) -> tuple[str, Ruling, str] | None:
+) -> tuple[str, Action, str] | None:
     rule, memory, rungs = seen.rule, verdict.memory, list(_open_rungs(seen.rule))
     if rule.trigger and rule.rung != "note" and not standing.hooks:
         return None
@@ -80,26 +99,31 @@ def _climb(
         trigger = _trigger(rule, rung)
         failures = [item for each in seen.sightings for item in each.evidence]
         blocks = standing.sightings.blocked_by(trigger, failures) if trigger and rung == "guard" else ()
-        ruling = Ruling("escalate", (memory,), text=asks(memory), judged=memory.kind == "rule")
+        action = Escalate(
+            targets=(memory,),
+            level=rung,
+            text=asks(memory),
+            trigger=trigger,
+            blocks=blocks,
+            needs_a_person=memory.kind == "rule",
+        )
         harmless = sum(each.harmless for each in blocks)
         advice = f" It would have blocked {count(len(blocks), 'past call')}, {harmless} harmless." * (rung == "guard")
         advice += ' That needs "dreaming init --hooks".' * (rung != "instruction" and not standing.hooks)
-        return rung, replace(ruling, rung=rung, trigger=trigger, blocks=blocks), f"{_NEXT[rung]}{advice}"
+        return rung, action, f"{_NEXT[rung]}{advice}"
     # A rung that was turned down has not been tried. Nor is a rule given up while it may yet be halving the failures.
     may_help = (
         verdict.interval and verdict.before.sessions >= MINIMUM and verdict.interval[0] <= -verdict.before.rate / 2
     )
     if rungs or may_help or "archive" in refused or memory.pinned or rule.watch.cited:
         return None
-    return "archive", Ruling("archive", (memory,)), "No rung is left, so it only costs tokens."
+    return "archive", Archive(targets=(memory,)), "No rung is left, so it only costs tokens."
 
 
 def _lesson(seen: RuleHistory, verdict: Verdict, standing: EscalationInput) -> Lesson | None:
-    memory, prefix = verdict.memory, _prefix(verdict.memory)
-    ended = (each for each in standing.past if each.change.status in (*REFUSED, "applied"))
-    decided = [each for each in ended if each.key.startswith(prefix)]
-    steps = [(each.key.split(":")[1], each.change) for each in decided]
-    if decided and sample(seen.after(max(each.change.decided_at for each in decided))).sessions < MINIMUM:
+    memory = verdict.memory
+    steps = _decided_steps(memory, standing.past)
+    if steps and sample(seen.after(max(change.decided_at for _, change in steps))).sessions < MINIMUM:
         return None
     if verdict.verdict == "ineffective":
         found = _climb(seen, verdict, {step for step, change in steps if change.status in REFUSED}, standing)
@@ -110,12 +134,12 @@ def _lesson(seen: RuleHistory, verdict: Verdict, standing: EscalationInput) -> L
             change for step, change in steps if step == "verify" and (change.status in REFUSED or not memory.confidence)
         ]
         is_due = memory in standing.verifiable and not done
-        found = ("verify", Ruling("verify", (memory,)), "It seems to work.") if is_due else None
+        found = ("verify", Verify(targets=(memory,)), "It seems to work.") if is_due else None
         evidence = (Evidence("", None, standing.now, excerpt(asks(memory), 400), memory.place),)
     if found is None:
         return None
-    key, because, score = f"{prefix}{found[0]}:{len(decided)}", f"{_figures(verdict)} {found[2]}", strength(evidence, 1)
-    return Lesson(key, memory.title, "", "", because, evidence, score or 1, ruling=found[1], finding="verdict")
+    key, because, score = _key(memory, found[0], len(steps)), f"{_figures(verdict)} {found[2]}", strength(evidence, 1)
+    return Lesson(key, memory.title, "", "", because, evidence, score or 1, action=found[1], finding="verdict")
 
 
 def lessons(measured: Sequence[tuple[RuleHistory, Verdict]], standing: EscalationInput) -> list[Lesson]:

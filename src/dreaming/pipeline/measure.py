@@ -15,6 +15,7 @@ from dreaming.measure.observations import Observations
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
 from dreaming.records import hook_files
+from dreaming.records.actions import Known
 from dreaming.records.changes import Proposal
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson
@@ -88,7 +89,13 @@ def _rule(
     first = next((each for each in lineage if each.change.adds), None)
     hook = next((each for each in reversed(done) if each.trigger), None)
     trigger = (first and first.change.trigger) or memory.trigger
-    watch = detectors.derive(memory, first.key if first else "", trigger, guard=bool(first and first.change.guard))
+    watch = detectors.derive(
+        memory,
+        first.key if first else "",
+        trigger,
+        guard=bool(first and first.change.guard),
+        by_command=bool(first and first.change.is_by_command),
+    )
     watch = Detector() if detectors.is_counterexample(memory, label) else watch
     if not watch.is_usable and digest(memory) in derived:
         watch = derived[digest(memory)].watch
@@ -119,8 +126,8 @@ class _Citations:
             marks = {item.mark for item in lesson.evidence if item.typed}
             self._by_key[lesson.key] = marks
             times.append(lesson.evidence[-1].at)
-            if lesson.ruling and lesson.ruling.op == "known":
-                for memory in lesson.ruling.targets:
+            if isinstance(lesson.action, Known):
+                for memory in lesson.action.targets:
                     self._by_memory[memory.store, memory.id] |= marks
         for call in calls.since(env.db, "") if self._by_key else ():
             if (call.project, call.step, call.outcome) == (project.root, "map", "ok"):

@@ -19,7 +19,7 @@ from dreaming.planning import plan as planning
 from dreaming.planning.choose import PlanContext
 from dreaming.planning.known import KnownMemories
 from dreaming.planning.plan import RunInfo, takes_room
-from dreaming.records.changes import FORGET, Proposal
+from dreaming.records.changes import Proposal
 from dreaming.records.contents import StoreSettings
 from dreaming.records.lessons import Lesson, ReflectionResult
 from dreaming.records.memories import Memory
@@ -58,7 +58,7 @@ def _setting(context: ProjectMemory, history: ProjectSessions, past: Sequence[Pr
         return any(context.loads(agent, memory) for agent in agents)
 
     refused = {each for each in context.in_view if each.verdict == "bad"}
-    told = (each.change for each in past if each.key.startswith(FORGET) and each.change.status == "applied")
+    told = (each.change for each in past if each.change.is_by_command and each.change.status == "applied")
     forgotten = (replace(memory, written=change.day) for change in told for memory in change.retires)
     return PlanContext(
         KnownMemories([each for each in context.in_view if each not in refused]),
@@ -104,8 +104,8 @@ def plan(
 
     judged: set[Memory] = set()
     for lesson in verdicts.lessons:
-        if lesson.ruling:
-            judged.update(lesson.ruling.targets)
+        if lesson.action:
+            judged.update(lesson.action.targets)
     context = replace(_setting(memory, history, past), mirrors=memory.mirrors, judged=frozenset(judged))
     unattended = memory.mode == "auto"
     run = RunInfo(

@@ -8,8 +8,17 @@ from msgspec.structs import replace
 
 from dreaming.planning.known import KnownMemories
 from dreaming.planning.revisions import revision
+from dreaming.records.actions import (
+    Action,
+    Add,
+    Escalate,
+    Known,
+    Revision,
+    Supersede,
+    Verify,
+)
 from dreaming.records.changes import REFUSED, Change
-from dreaming.records.lessons import Lesson, Ruling
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import last_said, support
 from dreaming.stores.registry import format_of
@@ -50,7 +59,7 @@ def _addition(lesson: Lesson, setting: PlanContext) -> Change:
     add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
     is_level = lesson.scope and format_of(setting.destination).has_levels
     add = replace(
-        add, scope=lesson.scope if is_level else setting.scope, by_hand=not add.sessions and not lesson.ruling
+        add, scope=lesson.scope if is_level else setting.scope, by_hand=not add.sessions and not lesson.action
     )
     return replace(add, trigger=lesson.trigger, sources=lesson.sources, finding=lesson.finding)
 
@@ -90,15 +99,15 @@ def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: 
     return replace(add, op="escalate", reason=reason)
 
 
-def _climb(add: Change, ruling: Ruling, setting: PlanContext) -> Change:
-    memory = ruling.targets[0]
-    change = replace(add, op="escalate", text=ruling.text, scope="", rung=ruling.rung, trigger=ruling.trigger)
-    if ruling.rung == "instruction":
+def _climb(add: Change, action: Escalate, setting: PlanContext) -> Change:
+    memory = action.targets[0]
+    change = replace(add, op="escalate", text=action.text, scope="", rung=action.level, trigger=action.trigger)
+    if action.level == "instruction":
         can_go = memory.gist and not (memory.resists("archive") or memory.read_only)
         return replace(change, store=setting.instructions, retires=(memory,) if can_go else ())
-    is_guard = ruling.rung == "guard"
+    is_guard = action.level == "guard"
     return replace(
-        change, store=memory.store, keeps=memory, guard=is_guard, blocks=ruling.blocks, by_hand=ruling.judged
+        change, store=memory.store, keeps=memory, guard=is_guard, blocks=action.blocks, by_hand=action.needs_a_person
     )
 
 
@@ -117,22 +126,18 @@ def _is_newer(memory: Memory, lesson: Lesson, setting: PlanContext) -> bool:
 
 
 def _as_ruled(
-    add: Change, lesson: Lesson, ruling: Ruling, decided: Sequence[Change], setting: PlanContext
+    add: Change, lesson: Lesson, action: Escalate | Revision, decided: Sequence[Change], setting: PlanContext
 ) -> Change | str:
     if any(
-        each.status in REFUSED and (each.op == ruling.op or each.op not in ("verify", "escalate")) for each in decided
+        each.status in REFUSED and (each.op == action.op or each.op not in ("verify", "escalate")) for each in decided
     ):
         return _WAS_REFUSED
-    if any(each.op == ruling.op and (each.report or each.op in ("verify", "summarize", "contest")) for each in decided):
+    if any(each.op == action.op and (each.report or each.op in ("verify", "summarize", "contest")) for each in decided):
         return "it was applied before"
-    if ruling.rung:
-        return _climb(add, ruling, setting)
-    newer = [
-        each
-        for each in ruling.targets
-        if ruling.op == "supersede" and not ruling.keeps and _is_newer(each, lesson, setting)
-    ]
-    return f"{newer[0].place} is later than its evidence" if newer else revision(add, ruling)
+    if isinstance(action, Escalate):
+        return _climb(add, action, setting)
+    newer = [each for each in action.targets if isinstance(action, Supersede) and _is_newer(each, lesson, setting)]
+    return f"{newer[0].place} is later than its evidence" if newer else revision(add, action)
 
 
 def _as_known(
@@ -143,14 +148,14 @@ def _as_known(
         return f"{memory.place} says it already"
     if setting.unseen(memory):
         is_news = support(item for item in lesson.evidence if item.at > since)
-        verify = Ruling("verify", (memory,), "It has come up again.")
+        verify = Verify(targets=(memory,), reason="It has come up again.")
         return _as_ruled(add, lesson, verify, decided, setting) if is_news else f"{memory.place} says it already"
     ignored = not lesson.author or lesson.confirmed or any(item.typed for item in lesson.evidence)
     change = _escalation(add, memory, since, setting) if ignored else None
     if change and not any(each.op == "escalate" and each.report == change.report for each in decided):
         return change
-    if lesson.ruling and lesson.ruling.op == "verify" and not change:
-        return _as_ruled(add, lesson, replace(lesson.ruling, targets=(memory,)), decided, setting)
+    if isinstance(lesson.action, Verify) and not change:
+        return _as_ruled(add, lesson, replace(lesson.action, targets=(memory,)), decided, setting)
     return f"{memory.place} says it already"
 
 
@@ -180,10 +185,10 @@ def _has_replacement(lesson: Lesson, setting: PlanContext) -> bool:
     return setting.has_command(lesson.replacement) is not False
 
 
-def _stating(lesson: Lesson, ruling: Ruling | None, setting: PlanContext) -> Memory | None:
+def _stating(lesson: Lesson, action: Action | None, setting: PlanContext) -> Memory | None:
     """The memory that says it already: the one that a model named, or else one with its words."""
-    if ruling and ruling.targets:
-        return setting.known.find(ruling.targets[0].store, ruling.targets[0].id)
+    if action and action.targets:
+        return setting.known.find(action.targets[0].store, action.targets[0].id)
     return setting.known.stating(lesson)
 
 
@@ -198,14 +203,14 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: PlanContext) -> C
     add = _addition(lesson, setting)
     decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
     # A ruling holds while its targets are as the model saw them.
-    ruling = lesson.ruling if lesson.ruling and all(map(setting.known.still_has, lesson.ruling.rests_on)) else None
-    if ruling and ruling.op not in ("add", "known") and (ruling.op != "verify" or not lesson.do):
-        return _as_ruled(add, lesson, ruling, decided, setting)
-    if lesson.ruling and not lesson.do:
+    action = lesson.action if lesson.action and all(map(setting.known.still_has, lesson.action.rests_on)) else None
+    if action and not isinstance(action, (Add, Known)) and not (isinstance(action, Verify) and lesson.do):
+        return _as_ruled(add, lesson, action, decided, setting)
+    if lesson.action and not lesson.do:
         return "the memory that it was about has changed"
 
     memory, since = _ours(earlier, setting.known)
-    memory = memory or _stating(lesson, ruling, setting)
+    memory = memory or _stating(lesson, action, setting)
     if memory and memory.kind == "rule" and not setting.was_loaded(memory, lesson):
         return _into_view(add, memory, decided, setting)
     if memory:
@@ -213,6 +218,6 @@ def choose(lesson: Lesson, earlier: Sequence[Change], setting: PlanContext) -> C
         missed = (last_said(each.evidence) for each in earlier if each.op == "add" and each.status != "applied")
         since = since or max([setting.written_at(memory), *missed])
         return _as_known(add, lesson, memory, since, decided, setting)
-    if ruling and ruling.op == "known":
-        return ruling.reason or "the model found it known already"
+    if isinstance(action, Known):
+        return action.reason or "the model found it known already"
     return _as_new(add, lesson, decided, setting)

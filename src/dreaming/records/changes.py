@@ -4,9 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dreaming.records.actions import Repair
 from dreaming.records.calls import Charge, Estimate, Failure, Request
 from dreaming.records.findings import Finding, PassReport
-from dreaming.records.lessons import Repair, Skipped, WebSource
+from dreaming.records.lessons import Skipped, WebSource
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, short_id
 from dreaming.records.trail import Anomaly, Breaker, Decision, DiscardCode, Gate
@@ -19,7 +20,6 @@ Op = Literal[
 Status = Literal["pending", "dwelling", "applied", "rejected", "discarded", "undone"]
 OPEN: tuple[Status, ...] = ("pending", "dwelling")
 REFUSED: tuple[Status, ...] = ("rejected", "undone")  # A person said no.
-FORGET = "forget:"  # Starts the key of a change that a person asked for with `forget`.
 Act = Literal["run", "apply", "reject", "edit", "deepen", "undo", "reopen"]
 
 
@@ -77,6 +77,11 @@ class Change(Struct, frozen=True):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_by_command(self) -> bool:
+        """Whether a person gave it with `remember` or `forget`, and no run proposed it."""
+        return not self.run
 
     @property
     def stamp(self) -> str:

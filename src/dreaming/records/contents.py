@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dreaming.records.lessons import Repair
+from dreaming.records.actions import Repair
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback
 

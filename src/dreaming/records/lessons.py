@@ -3,14 +3,14 @@
 import re
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from dreaming.records.answers import Choice, Stance
+from dreaming.records.actions import Action
+from dreaming.records.answers import Stance
 from dreaming.records.calls import Estimate, Request
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, support
 from dreaming.records.triggers import Trigger
-from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 
 
 class WebSource(Struct, frozen=True):
@@ -18,40 +18,6 @@ class WebSource(Struct, frozen=True):
 
     url: str
     stance: Stance | Literal["unverified"] = "unverified"
-
-
-class Repair(Struct, frozen=True):
-    """A mechanical edit: names swapped in a memory, or a line of an index added, removed, reworded or moved,
-    or a level's block healed or described."""
-
-    action: Literal["swap", "list", "unlist", "list-once", "reword", "spill", "heal", "describe"]
-    store: str
-    name: str = ""  # Of the memory, or the level.
-    swaps: tuple[tuple[str, str], ...] = ()
-    text: str = ""
-
-
-class Ruling(Struct, frozen=True):
-    """What to do about existing memories: a model's choice after its checks, or a pass's."""
-
-    op: Choice | Literal["fix-index", "move", "escalate"]
-    targets: tuple[Memory, ...] = ()  # As they were then.
-    reason: str = ""
-    text: str = ""
-    summary: str = ""
-    keeps: Memory | None = None  # Stays as it is, in the place of the targets.
-    repair: Repair | None = None
-    report: bool = False  # Only in older ledgers: it names a person's own text too loosely to be carried out.
-    store: str = ""  # Where the targets are to go, if to another store.
-    scope: str = ""  # Or to another part of their own.
-    judged: bool = False  # Rules made a call that only a person may confirm.
-    rung: EnforcementLevel | None = None  # That it is to climb to.
-    trigger: Trigger | None = None  # For hooks, there.
-    blocks: tuple[BlockedCall, ...] = ()
-
-    @property
-    def rests_on(self) -> tuple[Memory, ...]:
-        return (*self.targets, self.keeps) if self.keeps else self.targets
 
 
 class Lesson(Struct, frozen=True):
@@ -70,7 +36,7 @@ class Lesson(Struct, frozen=True):
     trigger: Trigger | None = None
     sources: tuple[WebSource, ...] = ()
     confirmed: bool = False  # Mining found it too, as a wrong guess.
-    ruling: Ruling | None = None  # None until it has been held against memory.
+    action: Action | None = field(default=None, name="ruling")  # None until it has been held against memory.
     finding: str = ""  # The kind of finding that it fixes.
     scope: str = ""  # The level that it was noted at, if it comes from a file.
     clearest: str = ""  # The mark of the quote that shows it best.

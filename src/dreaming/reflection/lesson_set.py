@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Add,
+)
 from dreaming.records.changes import Proposal
-from dreaming.records.lessons import Lesson, Ruling, split_situation
+from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, together
 from dreaming.text.similarity import ALIKE, Index, differs, says
@@ -14,9 +17,7 @@ from dreaming.text.similarity import ALIKE, Index, differs, says
 def _of(proposal: Proposal) -> Lesson:
     change = proposal.change
     when, do = split_situation(change.text)
-    return Lesson(
-        proposal.key, change.title, when, do, "", together(change.evidence), 0, change.type, ruling=Ruling("add")
-    )
+    return Lesson(proposal.key, change.title, when, do, "", together(change.evidence), 0, change.type, action=Add())
 
 
 def _duplicates(new: Lesson, old: Lesson, score: float) -> bool:
@@ -113,6 +114,6 @@ class LessonSet:
                 else max(old.confidence, new.confidence),
                 sources=tuple({source.url: source for source in (*new.sources, *old.sources)}.values()),
                 confirmed=old.confirmed or new.confirmed,
-                ruling=old.ruling if words.text == old.text else new.ruling,
+                action=old.action if words.text == old.text else new.action,
             )
         )

@@ -9,9 +9,9 @@ from msgspec import Struct
 from dreaming.agents.agent import Agent
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, real
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import StoreContents
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 
 Feature = Literal["title", "summary", "paragraphs", "links", "pin", "importance", "confidence", "tags", "dates", "type"]

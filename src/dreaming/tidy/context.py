@@ -8,9 +8,19 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from dreaming.records.actions import (
+    Action,
+    Archive,
+    GiveWay,
+    Mend,
+    Merge,
+    Move,
+    Repair,
+    Supersede,
+)
 from dreaming.records.contents import StoreContents, StoreSettings
 from dreaming.records.findings import Diagnosis, Finding, FindingKind
-from dreaming.records.lessons import Lesson, Repair, Ruling
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory, home_of
 from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.repository.checkout import Repository
@@ -107,13 +117,15 @@ class TidyContext(Struct, frozen=True, dict=True):
     def store_settings(self, memory: Memory) -> StoreSettings:
         return self.holding[memory.store].contents.store_settings
 
-    def expect(self, ruling: Ruling) -> None:
+    def expect(self, action: Action) -> None:
         """So that the fixes of one run can all be applied, or only some."""
-        if ruling.op in ("archive", "supersede", "merge", "move"):
-            self.altered.update(ruling.targets)
-            self.staying.update(filter(None, [ruling.keeps]))
-        if ruling.op in ("merge", "move") and not ruling.keeps and ruling.targets[0].hooked:
-            self.bound.update(dict.fromkeys(ruling.targets, ruling.scope or home_of(ruling.targets)))
+        if isinstance(action, (Archive, GiveWay, Merge, Move, Supersede)):
+            self.altered.update(action.targets)
+        if isinstance(action, GiveWay):
+            self.staying.add(action.keeps)
+        if isinstance(action, (Merge, Move)) and action.targets[0].hooked:
+            chosen_scope = action.scope if isinstance(action, Move) else ""
+            self.bound.update(dict.fromkeys(action.targets, chosen_scope or home_of(action.targets)))
 
     def is_free(self, memory: Memory) -> bool:
         return not memory.read_only and memory not in self.altered
@@ -158,7 +170,7 @@ class TidyContext(Struct, frozen=True, dict=True):
         *,
         line: int = 0,
         about: str = "",
-        ruling: Ruling | None = None,
+        action: Action | None = None,
         judgement: bool = False,
     ) -> Diagnosis:
         """It is reported on the first of the memories."""
@@ -174,19 +186,17 @@ class TidyContext(Struct, frozen=True, dict=True):
         )
         quotes = [(self.label(each), each.summary if each.hooked else each.text) for each in memories]
         return Diagnosis(
-            finding, tuple(memories), self.fix(finding, ruling, quotes) if ruling else None, judgement and not ruling
+            finding, tuple(memories), self.fix(finding, action, quotes) if action else None, judgement and not action
         )
 
     def repaired(self, finding: Finding, repair: Repair | None, quote: str) -> Diagnosis:
         """A finding on no one memory, with its mechanical fix, if it has one."""
         place = f"{os.path.basename(finding.path)}:{finding.line}"
-        return Diagnosis(
-            finding, (), self.fix(finding, Ruling("fix-index", repair=repair), [(place, quote)]) if repair else None
-        )
+        return Diagnosis(finding, (), self.fix(finding, Mend(repair=repair), [(place, quote)]) if repair else None)
 
-    def fix(self, finding: Finding, ruling: Ruling, quotes: Sequence[tuple[str, str]]) -> Lesson:
+    def fix(self, finding: Finding, action: Action, quotes: Sequence[tuple[str, str]]) -> Lesson:
         """`quotes` are each a place and its text."""
         evidence = tuple(Evidence("", None, self.now, excerpt(text, 400), place) for place, text in quotes)
         return Lesson(
-            TIDY + finding.id, "", "", "", finding.message, evidence, _SCORE, ruling=ruling, finding=finding.kind
+            TIDY + finding.id, "", "", "", finding.message, evidence, _SCORE, action=action, finding=finding.kind
         )

@@ -6,7 +6,11 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from dreaming.records.lessons import Ruling
+from dreaming.records.actions import (
+    Action,
+    GiveWay,
+    Merge,
+)
 from dreaming.records.memories import LABEL, Memory
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
@@ -68,7 +72,7 @@ def _is_mergeable(kept: Memory, others: Sequence[Memory]) -> bool:
     )
 
 
-def joined(kept: Memory, others: Sequence[Memory]) -> Ruling | None:
+def joined(kept: Memory, others: Sequence[Memory]) -> Merge | None:
     """The note that stays, with every sentence of the others."""
     if not _is_mergeable(kept, others):
         return None
@@ -81,10 +85,10 @@ def joined(kept: Memory, others: Sequence[Memory]) -> Ruling | None:
             else lacks(f"{kept.summary} {text}", facts(each.summary))
         )
         text = _joined(text, each.summary) if is_new and not format_of(each.store).derives_summaries else text
-    return Ruling("merge", (kept, *others), text=completed(text, [kept, *others]))
+    return Merge(targets=(kept, *others), text=completed(text, [kept, *others]))
 
 
-def absorb(kept: Memory, others: Sequence[Memory], linked: Sequence[Memory]) -> Ruling | None:
+def absorb(kept: Memory, others: Sequence[Memory], linked: Sequence[Memory]) -> Action | None:
     """None if it cannot be done for certain. `linked` are the memories that some note links to."""
     # Only a hook is always loaded, so only that can stand in for a line.
     for_lines = kept.hooked and any(each.kind != "note" for each in others)
@@ -97,4 +101,4 @@ def absorb(kept: Memory, others: Sequence[Memory], linked: Sequence[Memory]) -> 
         for each in others
     )
     is_sure = _is_mergeable(kept, others) and not adds and not any(each in linked for each in others)
-    return Ruling("merge", tuple(others), keeps=kept) if is_sure else None
+    return GiveWay(targets=tuple(others), keeps=kept, because="same") if is_sure else None

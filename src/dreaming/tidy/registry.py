@@ -65,8 +65,8 @@ def inspect(survey: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
             for issue in look(survey):
                 finding = replace(issue.finding, fixable=issue.fix is not None)
                 found.setdefault((finding.id, finding.path, finding.line), replace(issue, finding=finding))
-                if issue.fix and issue.fix.ruling:
-                    survey.expect(issue.fix.ruling)
+                if issue.fix and issue.fix.action:
+                    survey.expect(issue.fix.action)
             reports.append(PassReport(name, "ran", survey.notes.get(name, "")))
         except NothingToDoError as reason:
             reports.append(PassReport(name, "nothing to do", str(reason)))

@@ -108,7 +108,7 @@ class Reducer:
 
 
 def unruled(state: ReflectionState) -> list[Lesson]:
-    return [lesson for lesson in state.shelf.lessons.values() if lesson.ruling is None]
+    return [lesson for lesson in state.shelf.lessons.values() if lesson.action is None]
 
 
 def carry_out(state: ReflectionState, client: ModelClient, *, seen_together: bool) -> frozenset[str]:

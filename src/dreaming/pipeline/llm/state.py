@@ -67,7 +67,7 @@ class ReflectionState:
         statuses = {proposal.change.id: proposal.change.status for proposal in self.proposals}
         for lesson in self.shelf.everything().values():
             name = self.shelf.name(lesson.key)
-            if name not in listed and lesson.ruling and not lesson.withdrawn:
+            if name not in listed and lesson.action and not lesson.withdrawn:
                 verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")
                 found.append(Feedback(name, verdict, shorten(lesson.text, 300)))
         return found

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
+from dreaming.records.guesses import guessed_in
 from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection.support import strength, tally
@@ -57,7 +58,10 @@ def _with_named_ids(endpoint: str) -> str:
 
 def fact(signal: Signal) -> Lesson | None:
     """The lesson of a wrong guess, if its cause is established and something is known to work in its place."""
-    kind, _, missing = signal.subject.partition(":")
+    guessed = guessed_in(signal.subject)
+    if guessed is None:
+        return None
+    kind, missing = guessed.kind, guessed.name
     # Subagents explore, and guess freely as they do, so their failures count for half.
     share = 1 - sum(item.delegated for item in signal.evidence) / len(signal.evidence) / 2
     if not _is_plain(missing) or share * signal.sessions < _ENOUGH:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from dreaming.records.guesses import Guessed, guessed_in
 from dreaming.records.signals import Evidence, Signal, together
 from dreaming.records.triggers import Trigger
 from dreaming.text.clauses import clauses
@@ -71,9 +72,9 @@ def _phrases(text: str, evidence: Sequence[Evidence]) -> list[str]:
     return [phrase for phrase in ranked if _shared(phrase, wanted) == _shared(ranked[0], wanted)]
 
 
-def trigger_of_guess(subject: str) -> Trigger:
+def trigger_of_guess(guessed: Guessed) -> Trigger:
     """It fires on the mistake, and not on the right thing."""
-    sort, _, name = subject.partition(":")
+    sort, name = guessed.kind, guessed.name
     if sort in ("path", "command"):
         return Trigger("path_glob" if sort == "path" else "command_prefix", name)
     parts = name.rsplit(" ", 1) if sort == "flag" else name.split("{id}")
@@ -87,7 +88,7 @@ def trigger_for(text: str, evidence: Sequence[Evidence], guesses: Sequence[Signa
     kinds: dict[str, Literal["command_prefix", "path_glob"]] = {"command": "command_prefix", "path": "path_glob"}
     named = [Trigger(kinds[part.sort], part.text) for part in exact_parts(text) if part.sort in kinds]
     for group in (
-        [trigger_of_guess(each.subject) for each in guesses],
+        [trigger_of_guess(guessed) for each in guesses if (guessed := guessed_in(each.subject))],
         [*named, Trigger("phrase_set", tuple(_phrases(text, evidence)[:_PHRASES]))],
     ):
         if usable := [trigger for trigger in group if not trigger.fault() and fires_on(trigger, evidence)]:

@@ -6,8 +6,20 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Action,
+    Add,
+    Archive,
+    Contest,
+    Known,
+    Merge,
+    Summarize,
+    Supersede,
+    Update,
+    Verify,
+)
 from dreaming.records.answers import SuggestedEdit
-from dreaming.records.lessons import Lesson, Ruling, Skipped, split_situation
+from dreaming.records.lessons import Lesson, Skipped, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Signal, short_id, together
 from dreaming.reflection.lesson_set import LessonSet
@@ -20,6 +32,19 @@ from dreaming.text.redaction import excerpt
 from dreaming.text.sentences import capitalized
 
 _LONGEST = 800  # Characters of a lesson, with its situation.
+# The action for each op of a model's that is about memories.
+_REWRITES: dict[str, type[Update | Merge | Supersede | Summarize]] = {
+    "update": Update,
+    "merge": Merge,
+    "supersede": Supersede,
+    "summarize": Summarize,
+}
+_WORDLESS: dict[str, type[Known | Verify | Contest | Archive]] = {
+    "known": Known,
+    "verify": Verify,
+    "contest": Contest,
+    "archive": Archive,
+}
 
 
 class EditContext(Struct, frozen=True):
@@ -76,12 +101,8 @@ def _narrowed(
     return replace(edit, text=text), (rule,)
 
 
-def _ruling(edit: SuggestedEdit, lesson: Lesson, targets: tuple[Memory, ...]) -> Ruling:
-    text = (
-        sanitize(edit.text[:100_000].replace("\r\n", "\n"))
-        if edit.op in ("update", "merge", "supersede", "summarize")
-        else ""
-    )
+def _action(edit: SuggestedEdit, lesson: Lesson, targets: tuple[Memory, ...]) -> Action:
+    text = sanitize(edit.text[:100_000].replace("\r\n", "\n")) if edit.op in _REWRITES else ""
     reason, summary = (excerpt(" ".join(sanitize(each[:10_000]).split()), 300) for each in (edit.reason, edit.summary))
     if not text and (edit.op in ("update", "merge", "summarize") or (edit.op == "supersede" and not lesson.do)):
         raise _RefusedError(f'{edit.op} needs the new "text"')
@@ -96,7 +117,11 @@ def _ruling(edit: SuggestedEdit, lesson: Lesson, targets: tuple[Memory, ...]) ->
     if edit.op == "summarize":
         text += "\n\n" + " ".join(f"[[{each.link}]]" for each in targets if each.kind == "note")
     has_index_line = edit.op in ("supersede", "summarize") or any(memory.kind != "rule" for memory in targets)
-    return Ruling(edit.op, targets, reason, text, summary if text and has_index_line else "")
+    if edit.op not in _REWRITES:
+        return _WORDLESS[edit.op](targets=targets, reason=reason)
+    return _REWRITES[edit.op](
+        targets=targets, reason=reason, text=text, summary=summary if text and has_index_line else ""
+    )
 
 
 def _about_memories(
@@ -131,14 +156,14 @@ def _withdraw(keys: Sequence[str], reason: str, shelf: LessonSet) -> None:
     reason = excerpt(" ".join(sanitize(reason[:10_000]).split()), 300).rstrip(".")
     for key in keys:
         why = f"the model dropped it: {reason}" if reason else "the model dropped it"
-        shelf.put(replace(shelf.everything()[key], withdrawn=why, ruling=Ruling("add")))
+        shelf.put(replace(shelf.everything()[key], withdrawn=why, action=Add()))
 
 
 def _reworded(lesson: Lesson, text: str, others: Sequence[Lesson]) -> Lesson:
     """In one wording for several lessons, unless that says something which none of them does."""
     text = " ".join(sanitize(text[:10_000]).split())
     together_said = replace(lesson, when="", do=" ".join(other.text for other in others))
-    if not text or len(text) > _LONGEST or rewrites.invents(Ruling("add", text=text), together_said, (), ()):
+    if not text or len(text) > _LONGEST or rewrites.invents(Update(text=text), together_said, (), ()):
         return lesson
     when, do = split_situation(full_stop(capitalized(text)))
     return replace(lesson, when=when, do=do)
@@ -165,12 +190,12 @@ def _revise(edit: SuggestedEdit, keys: Sequence[str], shelf: LessonSet, scene: E
     lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
     quotes = [shelf.lessons[key].evidence for key in keys] + [signal.evidence for signal in cited]
     whole = replace(lesson, evidence=together(lesson.evidence, *quotes))
-    ruling = _ruling(edit, lesson, targets)
+    action = _action(edit, lesson, targets)
     findings = _findings(targets, scene)
-    problem = rewrites.loses(ruling, whole, findings) or rewrites.invents(ruling, whole, cited, findings)
+    problem = rewrites.loses(action, whole, findings) or rewrites.invents(action, whole, cited, findings)
     if problem:
         raise _RefusedError(problem)
-    shelf.put(replace(lesson, ruling=ruling))
+    shelf.put(replace(lesson, action=action))
     for key in keys[1:]:
         shelf.join(keys[0], key)
 
@@ -213,7 +238,7 @@ def conclude(keys: Iterable[str | None], shelf: LessonSet) -> None:
         lesson = shelf.lessons.get(key or "")
         if lesson is None:
             continue
-        if lesson.written_in and lesson.ruling in (None, Ruling("add")):
-            shelf.put(replace(lesson, ruling=Ruling("known", (lesson.written_in,))))
-        elif lesson.ruling is None:
-            shelf.put(replace(lesson, ruling=Ruling("add")))
+        if lesson.written_in and lesson.action in (None, Add()):
+            shelf.put(replace(lesson, action=Known(targets=(lesson.written_in,))))
+        elif lesson.action is None:
+            shelf.put(replace(lesson, action=Add()))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.records.answers import SuggestedLesson
+from dreaming.records.guesses import guessed_in
 from dreaming.records.lessons import Lesson, Skipped, WebSource
 from dreaming.records.signals import Evidence, Signal, short_id
 from dreaming.records.triggers import Trigger
@@ -177,7 +178,7 @@ def _lesson(case: CitedLesson, author: str) -> Lesson:
         evidence=case.evidence,
         score=0,
         type=given.type or ("feedback" if any(item.typed for item in case.evidence) else "project"),
-        missing=next((signal.subject[5:] for signal in guessed if signal.subject.startswith("path:")), ""),
+        missing=next((one.name for each in guessed if (one := guessed_in(each.subject)) and one.kind == "path"), ""),
         author=author,
         confidence=given.confidence,
         trigger=given.trigger or citing.trigger_for(f"{when} {do}", case.evidence, guessed),

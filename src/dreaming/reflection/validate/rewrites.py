@@ -3,7 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from dreaming.records.lessons import Lesson, Ruling
+from dreaming.records.actions import (
+    Action,
+    Contest,
+    Merge,
+    Rewrite,
+    Supersede,
+    Update,
+)
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import LABEL, Memory
 from dreaming.records.signals import Signal
 from dreaming.reflection.validate import authority
@@ -42,13 +50,15 @@ def _loss(text: str, memory: Memory, overturned: str, dead: str) -> str:
     )
 
 
-def loses(ruling: Ruling, lesson: Lesson, findings: Sequence[str]) -> str:
+def loses(action: Action, lesson: Lesson, findings: Sequence[str]) -> str:
     """What a cited quote or a finding about the memory speaks of is what is being corrected, so that may go."""
     overturned = " ".join(f"{item.quote} {item.context}" for item in lesson.evidence if item.session)
-    for memory in ruling.targets:
-        is_replaced_whole = ruling.op == "supersede" and (memory.kind == "rule" or memory.gist)
-        if ruling.op in ("update", "merge", "supersede") and not is_replaced_whole:
-            loss = _loss(ruling.text or lesson.text, memory, overturned, " ".join(findings))
+    if not isinstance(action, (Update, Merge, Supersede)):
+        return ""
+    for memory in action.targets:
+        is_replaced_whole = isinstance(action, Supersede) and (memory.kind == "rule" or memory.gist)
+        if not is_replaced_whole:
+            loss = _loss(action.text or lesson.text, memory, overturned, " ".join(findings))
             if loss:
                 return loss
     return ""
@@ -71,10 +81,12 @@ def _only_narrows(sentence: str, allowed: Sequence[str]) -> bool:
     return bool(exception) and order in (old.rstrip(".") for old in allowed)
 
 
-def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal], findings: Sequence[str]) -> str:
+def invents(action: Action, lesson: Lesson, cited: Sequence[Signal], findings: Sequence[str]) -> str:
     """The same checks as a lesson's, on whatever is neither in the targets nor in the lesson."""
-    written = "\n".join([ruling.text, ruling.summary, ruling.reason * (ruling.op in ("contest", "supersede"))])
-    old = [f"{each.id} {each.title}\n{each.summary}\n{each.text}" for each in ruling.targets]
+    text, summary = (action.text, action.summary) if isinstance(action, Rewrite) else ("", "")
+    reason = action.reason if isinstance(action, (Contest, Supersede)) else ""  # Only theirs goes into memory.
+    written = "\n".join([text, summary, reason])
+    old = [f"{each.id} {each.title}\n{each.summary}\n{each.text}" for each in action.targets]
     if len(written) > sum(map(len, old)) + _MORE:
         return f"it adds over {_MORE} characters"
     signals = [*cited, Signal("", "turn", tuple(item for item in lesson.evidence if item.session), 0)]
@@ -83,7 +95,7 @@ def invents(ruling: Ruling, lesson: Lesson, cited: Sequence[Signal], findings: S
     allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
     for sentence in filter(authority.is_order, authority.sentences(written)):
         is_old = authority.echoes(sentence, allowed) or _only_renames(sentence, allowed)
-        is_narrowed = all(memory.kind == "rule" for memory in ruling.targets) and _only_narrows(sentence, allowed)
+        is_narrowed = all(memory.kind == "rule" for memory in action.targets) and _only_narrows(sentence, allowed)
         if not (is_old or is_narrowed) and (problem := authority.unbacked(sentence, sentence, signals)):
             return f'{problem}: "{excerpt(sentence, 80)}"'
     return ""

@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.records.actions import Known, Verify
 from dreaming.records.lessons import Lesson, Skipped, composite, set_aside
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.reflection.local.lessons import withdrawal
@@ -76,7 +77,7 @@ def _needed_confidence(typed: Sequence[Evidence]) -> float:
 def _reason_to_wait(lesson: Lesson, score: float, grounding: float, against: Sequence[str]) -> str:
     sessions = count(support(lesson.evidence), "session")
     typed = [item for item in lesson.evidence if item.typed]
-    if lesson.withdrawn or (lesson.ruling and lesson.ruling.op in ("known", "verify") and lesson.confidence >= 5):
+    if lesson.withdrawn or (isinstance(lesson.action, (Known, Verify)) and lesson.confidence >= 5):
         return ""  # It adds nothing to memory.
     if against and grounding <= 0:
         return "; ".join(against)

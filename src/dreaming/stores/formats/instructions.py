@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Op
 from dreaming.records.contents import Defect, StoreContents
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
 from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING

@@ -4,8 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Action,
+    Contest,
+    GiveWay,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Lesson, Ruling
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.reflection.local import lessons
@@ -50,9 +55,9 @@ def _candidates(texts: list[str]) -> list[tuple[int, int]]:
     return list(dict.fromkeys([*found, *((one, other) for at, other in enumerate(choosing) for one in choosing[:at])]))
 
 
-def _contest(memory: Memory, reason: str) -> Ruling | None:
+def _contest(memory: Memory, reason: str) -> Action | None:
     is_barred = memory.contested or memory.kind == "rule" or memory.pinned or memory.read_only
-    return None if is_barred else Ruling("contest", (memory,), reason)
+    return None if is_barred else Contest(targets=(memory,), reason=reason)
 
 
 def _between(survey: TidyContext, first: tuple[Memory, str], second: tuple[Memory, str]) -> Diagnosis:
@@ -63,16 +68,16 @@ def _between(survey: TidyContext, first: tuple[Memory, str], second: tuple[Memor
     message += f" That is the later, from {days[new]}." if is_clear else ""
     whole = len(pairs.claims(old)) == 1 and (old.gist or old.kind == "rule") and not old.anchors
     nested = survey.folder(old) != survey.folder(new)  # The nearer may be an exception.
-    ruling = None
+    action: Action | None = None
     if pairs.mirrored(survey, old, new):
         return survey.issue("contradiction", [old, new], message)
     if is_clear and whole and not nested and not old.pinned and survey.holding[old.store].own:
-        ruling = Ruling("supersede", (old,), keeps=new)
+        action = GiveWay(targets=(old,), keeps=new, because="newer")
     elif not (old.contested or new.contested or (nested and old.hooked and new.hooked)):
-        ruling = _contest(old, f"{survey.label(new)} says otherwise.") or _contest(
+        action = _contest(old, f"{survey.label(new)} says otherwise.") or _contest(
             new, f"{survey.label(old)} says otherwise."
         )
-    return survey.issue("contradiction", [old, new], message, ruling=ruling, judgement=True)
+    return survey.issue("contradiction", [old, new], message, action=action, judgement=True)
 
 
 def _stated_instead(claim: str, message: Evidence) -> Lesson | None:
@@ -99,8 +104,8 @@ def _with_a_person(survey: TidyContext, claims: list[tuple[Memory, str]]) -> Ite
             continue
         message = f'"{shorten(claim, 120)}" goes against what was said on {last.at[:10]}: "{last.clause}"'
         lesson = _stated_instead(claim, last) if since and memory.gist else None
-        ruling = None if lesson else _contest(memory, f'On {last.at[:10]} the user said "{last.clause}".')
-        issue = survey.issue("contradiction", [memory], message, about=claim, ruling=ruling)
+        action = None if lesson else _contest(memory, f'On {last.at[:10]} the user said "{last.clause}".')
+        issue = survey.issue("contradiction", [memory], message, about=claim, action=action)
         fix = lesson or (issue.fix and replace(issue.fix, evidence=(last,)))
         yield replace(issue, finding=replace(issue.finding, evidence=(last,)), fix=fix)
 

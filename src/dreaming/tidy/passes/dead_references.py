@@ -9,8 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
+from dreaming.records.actions import (
+    Action,
+    Archive,
+    Mend,
+    Repair,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Lesson, Repair, Ruling
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
 from dreaming.reflection.support import strength
@@ -125,7 +131,7 @@ def _run_into(survey: TidyContext, memory: Memory, dead: _Dead) -> _Dead:
     )
 
 
-def _ruling(memory: Memory, found: list[_Dead]) -> Ruling | None:
+def _action(memory: Memory, found: list[_Dead]) -> Action | None:
     if memory.pinned or memory.read_only:
         return None
     swaps = []
@@ -133,9 +139,9 @@ def _ruling(memory: Memory, found: list[_Dead]) -> Ruling | None:
         head, space, _ = dead.reference.text.rpartition(" ")
         swaps.append((dead.reference.text, head + space + dead.successor.rpartition(" ")[2]))
     if swaps:
-        return Ruling("update", (memory,), repair=Repair("swap", memory.store, memory.id, tuple(swaps)))
+        return Mend(targets=(memory,), repair=Repair("swap", memory.store, memory.id, tuple(swaps)))
     (dead, *more), alone = found, memory.kind != "note" and memory.end == memory.line and not memory.anchors
-    return Ruling("archive", (memory,)) if alone and not more and dead.reference.subject and dead.is_sure else None
+    return Archive(targets=(memory,)) if alone and not more and dead.reference.subject and dead.is_sure else None
 
 
 def _shared(fix: Lesson, settled: list[_Dead]) -> Lesson:
@@ -149,8 +155,8 @@ def _shared(fix: Lesson, settled: list[_Dead]) -> Lesson:
 
 def _issues(survey: TidyContext, memory: Memory, found: list[_Dead]) -> Iterator[Diagnosis]:
     """A memory gets one change, which all its findings that it settles share."""
-    ruling, fix = _ruling(memory, found), None
-    settled = [each for each in found if ruling and (each.successor or ruling.op == "archive")]
+    action, fix = _action(memory, found), None
+    settled = [each for each in found if action and (each.successor or isinstance(action, Archive))]
     for dead in found:
         line, name = dead.reference.line, dead.reference.text
         issue = survey.issue(
@@ -159,7 +165,7 @@ def _issues(survey: TidyContext, memory: Memory, found: list[_Dead]) -> Iterator
             dead.message,
             line=line,
             about=name,
-            ruling=ruling if dead in settled else None,
+            action=action if dead in settled else None,
             judgement=True,
         )
         if issue.fix and fix is None:

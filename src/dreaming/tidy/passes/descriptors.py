@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dreaming.files import Draft, decode
+from dreaming.records.actions import Repair
 from dreaming.records.contents import Level
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Repair
 from dreaming.stores.editing import markdown
 from dreaming.stores.editing.reading import FileReader
 from dreaming.text.display import sanitize

@@ -112,11 +112,11 @@ def _issue(survey: TidyContext, group: Sequence[Memory], linked: Sequence[Memory
     is_ours = all(survey.holding[each.store].own for each in others)
     narrows = kept.hooked and not all((survey.folder(each) or Path()).is_relative_to(kept.scope) for each in others)
     is_safe = is_ours and not (twice or narrows or levels.merge_strands(survey, kept, others, kept.scope))
-    ruling = merging.absorb(kept, others, linked) if is_safe else None
+    action = merging.absorb(kept, others, linked) if is_safe else None
     message = f"Says the same as {', '.join(map(survey.label, [kept, *others[1:]]))}."
     if top and not survey.holding[kept.store].own and others[0].kind == "rule":
         message += " Others who use this repository may not have that file."
-    return survey.issue(kind, [others[0], kept, *others[1:]], message, ruling=ruling, judgement=True)
+    return survey.issue(kind, [others[0], kept, *others[1:]], message, action=action, judgement=True)
 
 
 def duplicates(survey: TidyContext) -> Iterator[Diagnosis]:

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Move,
+    Repair,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Repair, Ruling
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.redaction import MARK
@@ -34,7 +37,7 @@ def _over(survey: TidyContext, holding: LoadedStore, bullets: Sequence[Memory], 
         going.insert(0, bullet)
         if (excess := excess - len(bullet.text.split()) - 1) <= 0:
             moved = f"{message} The last {len(going)} can go into the logs."
-            return survey.issue("over-budget", going, moved, ruling=Ruling("move", tuple(going)))
+            return survey.issue("over-budget", going, moved, action=Move(targets=tuple(going)))
     return Diagnosis(survey.found("over-budget", holding.store, holding.loaded, 1, message, message))
 
 

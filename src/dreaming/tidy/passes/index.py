@@ -4,9 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
+from dreaming.records.actions import (
+    Mend,
+    Repair,
+)
 from dreaming.records.contents import IndexLine, StoreContents
 from dreaming.records.findings import Diagnosis, FindingKind
-from dreaming.records.lessons import Repair, Ruling
 from dreaming.records.memories import Memory, link_key
 from dreaming.text.display import count
 from dreaming.text.likeness import opposed
@@ -90,9 +93,9 @@ def _notes(
     names = {link_key(name) for note in notes.values() for name in note.names}
     for note in notes.values():
         if note.id not in listed and note.id not in prose:
-            ruling = Ruling("fix-index", repair=Repair("list", store, note.id)) if note.text else None
+            action = Mend(repair=Repair("list", store, note.id)) if note.text else None
             yield survey.issue(
-                "orphan", [note], "The index does not list this note, so the agent never hears of it.", ruling=ruling
+                "orphan", [note], "The index does not list this note, so the agent never hears of it.", action=action
             )
         for line in survey.lines(note) if "[" in note.text else ():
             for name in filter(None, map("".join, _LINK.findall(line.text))) if line.code is None else ():

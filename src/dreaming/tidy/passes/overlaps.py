@@ -8,8 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Action,
+    Move,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory, slug_words
 from dreaming.text.clauses import parse
 from dreaming.text.likeness import opposed, same
@@ -48,7 +51,7 @@ def _groups(
     return [group for first, group in groups.items() if first is group[0]]
 
 
-def _lifted(survey: TidyContext, group: Sequence[Memory], home: Path) -> Ruling | str:
+def _lifted(survey: TidyContext, group: Sequence[Memory], home: Path) -> Action | str:
     """The hook that stays is one that names no project, or is made so."""
     own = {
         each: re.compile(rf"(?:the )?{spelled(Path(each.scope))}(?: {cue('members').pattern})?", re.IGNORECASE)
@@ -58,10 +61,10 @@ def _lifted(survey: TidyContext, group: Sequence[Memory], home: Path) -> Ruling 
     others = [each for each in group if each != kept]
     if broken := ladder.merge_strands(survey, kept, others, str(home)):
         return broken
-    if kept.pinned or (ruling := merging.joined(kept, others)) is None:
+    if kept.pinned or (action := merging.joined(kept, others)) is None:
         return "one is pinned, or holds something redacted"
     hook = own[kept].sub(f"any {home.name} project", kept.summary) if Path(kept.scope) != home else kept.summary
-    return replace(ruling, summary=hook * (hook != kept.summary), judged=True)
+    return replace(action, summary=hook * (hook != kept.summary), needs_a_person=True)
 
 
 def _facts(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
@@ -75,13 +78,13 @@ def _facts(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) 
 
     for group in _groups(memories, [told(each).whole for each in memories], belong):
         home = Path(os.path.commonpath([each.scope for each in group]))
-        ruling = _lifted(survey, group, home)
+        action = _lifted(survey, group, home)
         names = " and ".join(each.id for each in group)
         message = f"{names} say the same. One fact at {survey.level(home)} covers them."
-        if isinstance(ruling, str):
-            yield survey.issue("duplicate", group, f"{message} They stay, because {ruling}.")
+        if isinstance(action, str):
+            yield survey.issue("duplicate", group, f"{message} They stay, because {action}.")
         else:
-            yield survey.issue("duplicate", group, message, ruling=ruling)
+            yield survey.issue("duplicate", group, message, action=action)
 
 
 def _rules(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
@@ -99,9 +102,7 @@ def _rules(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) 
         if home in levels and folders == {each for each in levels if home in each.parents}:
             places = ", ".join(map(survey.label, group))
             message = f"Every file under {survey.level(home)} has this rule ({places}). It belongs there, once."
-            yield survey.issue(
-                "misplaced", group, message, ruling=Ruling("move", tuple(group), store=levels[home].store)
-            )
+            yield survey.issue("misplaced", group, message, action=Move(targets=tuple(group), store=levels[home].store))
 
 
 def _entries(survey: TidyContext, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
@@ -118,9 +119,9 @@ def _entries(survey: TidyContext, memories: Sequence[Memory]) -> Iterator[Diagno
     for group in _groups(memories, [f"{each.link} {each.text}" for each in memories], belong):
         kept = merging.survivor(group)
         others = [each for each in group if each != kept]
-        if ruling := merging.joined(kept, others):
+        if action := merging.joined(kept, others):
             message = f"It overlaps with {kept.id}, which is older."
-            yield survey.issue("duplicate", [*others, kept], message, ruling=replace(ruling, judged=True))
+            yield survey.issue("duplicate", [*others, kept], message, action=replace(action, needs_a_person=True))
     left = [each for each in memories if survey.is_free(each)]
     for group in _groups(left, [each.link for each in left], is_alike):
         yield replace(survey.issue("duplicate", group[:4], "Their names overlap.", judgement=True), low_confidence=True)

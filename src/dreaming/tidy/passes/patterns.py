@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from dreaming.records.actions import (
+    Action,
+    Summarize,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory
 from dreaming.text.redaction import MARK, shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -15,33 +18,33 @@ _SCORED, _ALIKE = 5, 0.9
 _SHOWN = 10
 
 
-def _summary(label: str, members: Sequence[Memory]) -> Ruling | None:
+def _summary(label: str, topic: str, members: Sequence[Memory]) -> Action | None:
     """From the entries' own first sentences. It takes a model to say what they have in common."""
     if any(MARK in each.text for each in members):
         return None
     points = (f"- {each.link}: {shorten(' '.join(claims(each)[:1]), 300)}" for each in members)
     text = "\n".join([f"{len(members)} entries have {label}, so it is a pattern. Each in brief:", "", *points])
-    return Ruling("summarize", tuple(members), text=text, summary=f"{label.split(chr(34))[1]} patterns")
+    return Summarize(targets=tuple(members), text=text, summary=f"{topic} patterns")
 
 
 def _groups(survey: TidyContext, memories: list[Memory]) -> Iterator[Diagnosis]:
-    groups: defaultdict[str, list[Memory]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[Memory]] = defaultdict(list)
     for memory in memories:
-        for label in [
-            *(f'the tag "{tag}"' for tag in memory.tags),
-            *[f'the cause "{memory.cause}"'] * bool(memory.cause),
-        ]:
-            groups[label].append(memory)
+        for tag in memory.tags:
+            groups["tag", tag].append(memory)
+        if memory.cause:
+            groups["cause", memory.cause].append(memory)
     summaries = [each for each in memories if len(each.links) >= _PATTERN]
     seen = set()
-    for label, members in groups.items():
+    for (field, topic), members in groups.items():
+        label = f'the {field} "{topic}"'
         covered = [note for note in summaries if sum(refers_to(note, each) for each in members) >= _PATTERN]
         left = [each for each in members if not any(note == each or refers_to(note, each) for note in covered)]
         if len(left) >= _PATTERN and (key := tuple(each.id for each in left)) not in seen:
             seen.add(key)
             message = f"{len(left)} entries have {label}, and no note sums them up: {', '.join(key[:_SHOWN])}."
-            ruling = _summary(label, left) if survey.store_settings(left[0]).sums_up else None
-            yield survey.issue("pattern", left[:_SHOWN], message, about=label, ruling=ruling, judgement=True)
+            action = _summary(label, topic, left) if survey.store_settings(left[0]).sums_up else None
+            yield survey.issue("pattern", left[:_SHOWN], message, about=label, action=action, judgement=True)
 
 
 def _scores(survey: TidyContext, memories: list[Memory]) -> Iterator[Diagnosis]:

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Action,
+    Move,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.text.likeness import same
@@ -31,7 +34,7 @@ def _company(memory: Memory, claims: Mapping[Memory, Claim]) -> list[Memory]:
     return company
 
 
-def _ruling(survey: TidyContext, levels: LevelChain, company: Sequence[Memory], target: Path) -> Ruling | str:
+def _action(survey: TidyContext, levels: LevelChain, company: Sequence[Memory], target: Path) -> Action | str:
     """Or why they stay."""
     first = company[0]
     if not first.hooked:
@@ -43,12 +46,12 @@ def _ruling(survey: TidyContext, levels: LevelChain, company: Sequence[Memory], 
         return (
             "its heading or its paths tie it to its file"
             if is_bound
-            else Ruling("move", (first,), store=levels[target].store)
+            else Move(targets=(first,), store=levels[target].store)
         )
     if any(target in Path(each.scope).parents and ladder.is_held(survey, each, target, levels) for each in company):
         return "only one project has seen it, and the top takes two"
     broken = ladder.strands(survey, first.store, {each.id: replace(each, scope=str(target)) for each in company})
-    return broken or Ruling("move", tuple(company), scope=str(target), judged=True)
+    return broken or Move(targets=tuple(company), scope=str(target), needs_a_person=True)
 
 
 def _on_a_ladder(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
@@ -58,16 +61,16 @@ def _on_a_ladder(survey: TidyContext, levels: LevelChain, memories: Sequence[Mem
     for memory, (target, why) in claims.items():
         if memory not in seen:
             seen.update(company := _company(memory, claims))
-            ruling = _ruling(survey, levels, company, target)
+            action = _action(survey, levels, company, target)
             way = "down" if target.is_relative_to(survey.folder(memory) or target) else "up"
             message = f"It belongs further {way}, at {survey.level(target)}. {why}."
             message += f" {', '.join(each.id for each in company[1:])} would go with it." * (len(company) > 1)
-            if isinstance(ruling, str):
+            if isinstance(action, str):
                 yield survey.issue(
-                    "misplaced", company, f"{message} It stays, because {ruling}.", about=str(target.name)
+                    "misplaced", company, f"{message} It stays, because {action}.", about=str(target.name)
                 )
             else:
-                yield survey.issue("misplaced", company, message, about=str(target.name), ruling=ruling)
+                yield survey.issue("misplaced", company, message, about=str(target.name), action=action)
 
 
 def _promotion(survey: TidyContext, memory: Memory, twins: Sequence[Memory], widest: str) -> Diagnosis | None:
@@ -78,7 +81,7 @@ def _promotion(survey: TidyContext, memory: Memory, twins: Sequence[Memory], wid
     if len(sessions) < _SESSIONS or len(projects) < 2:
         return None
     message = f"It has been learned in {len(sessions)} sessions of {len(projects)} projects, so it belongs in {widest}."
-    issue = survey.issue("misplaced", [memory], message, ruling=Ruling("move", (memory,), scope=widest))
+    issue = survey.issue("misplaced", [memory], message, action=Move(targets=(memory,), scope=widest))
     evidence = tuple(Evidence(name, None, each.created, memory.text, each.scope) for name, each in sessions.items())
     return replace(issue, fix=issue.fix and replace(issue.fix, evidence=evidence))
 

@@ -7,8 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreaming.records.actions import (
+    Action,
+    Archive,
+    GiveWay,
+)
 from dreaming.records.findings import Diagnosis, FindingKind
-from dreaming.records.lessons import Ruling
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.records.times import days_between
 from dreaming.text.redaction import shorten
@@ -18,11 +22,11 @@ from dreaming.tidy.pairs import claims
 _DAYS = {1: 30, 2: 90, 3: 90}  # That an entry of this importance is kept, if nothing refers to it.
 _WARNED_OF = re.compile(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
 
-Reason = tuple[FindingKind, str, Ruling | None]
+Reason = tuple[FindingKind, str, Action | None]
 
 
-def _archive(memory: Memory, *, judged: bool = False) -> Ruling:
-    return Ruling("archive", (memory,), judged=judged)
+def _archive(memory: Memory, *, judged: bool = False) -> Action:
+    return Archive(targets=(memory,), needs_a_person=judged)
 
 
 def _superseded(survey: TidyContext, memory: Memory) -> Reason | None:
@@ -36,8 +40,8 @@ def _superseded(survey: TidyContext, memory: Memory) -> Reason | None:
         seen.append(successor)
         others = survey.holding[memory.store].contents.memories
         successor = next((each for each in others if seen[-1].successor and each.answers_to(seen[-1].successor)), None)
-    ruling = None if successor else Ruling("supersede", (memory,), keeps=seen[-1])
-    return "expired", f"It has been superseded by {seen[1].id}.", ruling
+    action = None if successor else GiveWay(targets=(memory,), keeps=seen[-1], because="newer")
+    return "expired", f"It has been superseded by {seen[1].id}.", action
 
 
 def _aged(survey: TidyContext, memory: Memory) -> Reason | None:
@@ -131,7 +135,7 @@ def pruning(survey: TidyContext) -> Iterator[Diagnosis]:
         raise NothingToDoError("No store that could be read whole has rules for that.")
     for memory in memories:
         if found := next(filter(None, (rule(survey, memory) for rule in _RULES)), None):
-            kind, message, ruling = found
+            kind, message, action = found
             if stays := "it is pinned" * memory.pinned or "other facts cite it" * (memory.hooked and memory.cited):
-                message, ruling = f"{message} It stays, because {stays}.", None
-            yield survey.issue(kind, [memory], message, ruling=ruling)
+                message, action = f"{message} It stays, because {stays}.", None
+            yield survey.issue(kind, [memory], message, action=action)

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from dreaming.records.actions import (
+    Archive,
+    Verify,
+)
 from dreaming.records.findings import Diagnosis
-from dreaming.records.lessons import Ruling
 from dreaming.tidy.context import NothingToDoError, TidyContext
 
 
@@ -12,13 +15,13 @@ def verdicts(survey: TidyContext) -> Iterator[Diagnosis]:
         raise NothingToDoError("No verdict waits to be acted on.")
     for memory in judged:
         if memory.verdict == "bad":
-            ruling = None if memory.pinned else Ruling("archive", (memory,))
+            action = None if memory.pinned else Archive(targets=(memory,))
             yield survey.issue(
-                "verdict", [memory], "It was marked bad, and is still offered to the agent.", ruling=ruling
+                "verdict", [memory], "It was marked bad, and is still offered to the agent.", action=action
             )
         elif memory.verdict == "good":
             message = "It was marked good, and does not say that it is active."
-            yield survey.issue("verdict", [memory], message, ruling=Ruling("verify", (memory,)))
+            yield survey.issue("verdict", [memory], message, action=Verify(targets=(memory,)))
         else:
             yield survey.issue(
                 "verdict", [memory], "It was marked to be looked into, which takes a model.", judgement=True

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, expand, real
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import Decay, Defect, StoreContents, StoreSettings
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
 from dreaming.stores.editing import entries

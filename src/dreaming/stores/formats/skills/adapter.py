@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Defect, StoreContents, StoreSettings
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback, FeedbackStatus, short_id
 from dreaming.stores.editing import entries, markdown, notes, rules

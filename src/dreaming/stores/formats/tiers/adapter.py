@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import StoreContents, StoreSettings
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import entries, markdown, notes, rules
 from dreaming.stores.editing.lines import Lines, split

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, real
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import StoreContents
-from dreaming.records.lessons import Repair, split_situation
+from dreaming.records.lessons import split_situation
 from dreaming.records.memories import TRIGGER, Memory, split_trigger
 from dreaming.stores.editing import entries, notes, rules
 from dreaming.stores.editing.lines import Lines

@@ -8,8 +8,8 @@ from typing import get_args
 from msgspec.structs import replace
 
 from dreaming.files import decode
+from dreaming.records.actions import Repair
 from dreaming.records.contents import Defect, Level
-from dreaming.records.lessons import Repair
 from dreaming.records.memories import Memory, MemoryType, link_key
 from dreaming.stores.editing import notes
 from dreaming.stores.editing.reading import FileReader

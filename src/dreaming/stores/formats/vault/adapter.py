@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
+from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Defect, StoreContents, StoreSettings
-from dreaming.records.lessons import Repair, split_situation
+from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import entries, markdown, notes, rules
 from dreaming.stores.editing.lines import Lines
