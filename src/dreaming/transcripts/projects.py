@@ -1,6 +1,6 @@
-"""Which project a working directory belongs to.
+"""Finding which project a working directory belongs to.
 
-This reads git's own files: it needs no git program, and it runs nothing that a repository configures.
+This reads git's own files: it needs no git program, and runs nothing that a repository configures.
 """
 
 import os
@@ -9,92 +9,152 @@ from pathlib import Path
 
 from dreaming.records.events import Origin, Project
 
-_WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
+# The end of a path that is in a worktree inside its repository: "/.claude/worktrees/coupons/src".
+_NESTED_WORKTREE = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*")
+# A remote's name and address in git's config: '[remote "origin"]', and below it "url = ADDRESS".
 _REMOTE = re.compile(r'^[ \t]*\[remote "([^"]+)"\][^[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
-_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]{2,}+)(?::\d+(?=/))?[:/]+(.+)")
+# The host and the path of "https://user@example.com:8443/acme/shop" or "git@example.com:acme/shop".
+_HOST_AND_PATH = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]{2,}+)(?::\d+(?=/))?[:/]+(.+)")
+
+# Any repository may have these, so they say nothing about which one a session was in.
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "trunk", "develop", "dev"}
 
 
-def _text(path: Path) -> str:
+def identify(cwd: str, home: Path) -> Project:
+    """Return the project that a folder belongs to. The folder need not exist any more."""
+    checkout = _checkout_around(cwd, home)
+    if checkout is None:
+        if os.path.isabs(cwd):
+            cwd = os.path.realpath(cwd)
+        root = _NESTED_WORKTREE.sub("", cwd)
+        return Project(key=root, root=root)
+
+    git_folder = _shared_git_folder(checkout)
+    remote = _canonical_remote(git_folder)
+    if git_folder.name == ".git":
+        main_checkout = str(git_folder.parent)
+        return Project(key=remote or main_checkout, root=main_checkout)
+    # Git's files are kept apart from any checkout, as for a submodule or a bare repository.
+    return Project(key=remote or str(git_folder), root=str(checkout))
+
+
+def origin(root: Path) -> str:
+    """Return the address of a checkout's remote "origin", or "" if it has none."""
+    remotes = _remotes(_shared_git_folder(root))
+    return remotes.get("origin", "").strip()
+
+
+def once_held(project: Project, origin: Origin) -> bool:
+    """Return whether a deleted folder outside the project was one of its worktrees."""
+    root = Path(project.root)
+    git_folder = _shared_git_folder(root)
+    if _is_in_listed_worktree(origin.cwd, git_folder):
+        return True
+
+    # Once git has forgotten a worktree, it takes two signs: the project's name in the path, and a
+    # branch that is the project's own.
+    if origin.branch in _COMMON_BRANCHES:
+        return False
+    return _path_has_name(origin.cwd, root.name) and _has_had_branch(git_folder, origin.branch)
+
+
+def folders(cwd: str, project: Project, home: Path) -> tuple[str, ...]:
+    """Return the checkouts that a session's paths may be under, innermost first."""
+    checkout = _checkout_around(cwd, home)
+    if checkout is None:
+        return (cwd, project.root)
+    if _NESTED_WORKTREE.search(cwd) and not _NESTED_WORKTREE.search(str(checkout)):
+        return (cwd, project.root)  # The worktree is gone, and this is the checkout that held it.
+
+    checkouts = [str(checkout), project.root]
+    # The transcript may spell the checkout's path through a symbolic link.
+    depth = len(Path(os.path.realpath(cwd)).relative_to(checkout).parts)
+    spelled_ancestors = (Path(cwd), *Path(cwd).parents)
+    if depth < len(spelled_ancestors):
+        checkouts.insert(0, str(spelled_ancestors[depth]))
+    return tuple(dict.fromkeys(checkouts))
+
+
+def _read_text(path: Path) -> str:
+    """Return the text of one of git's files, or "" if it cannot be read."""
     try:
-        return path.read_text("utf-8", errors="replace").replace("\0", "").strip() if path.is_file() else ""
+        if not path.is_file():
+            return ""
+        return path.read_text("utf-8", errors="replace").replace("\0", "").strip()
     except OSError:
         return ""
 
 
-def checkout(cwd: str, home: Path) -> Path | None:
-    """The top of the checkout around a folder, which need not exist any more."""
+def _checkout_around(cwd: str, home: Path) -> Path | None:
+    """Return the top of the checkout around a folder, or None. The folder need not exist."""
     if not os.path.isabs(cwd):
         return None  # A path from another operating system.
     folder = Path(os.path.realpath(cwd))
-    for top in (folder, *folder.parents):
-        if top == home and folder != home:
+    for ancestor in (folder, *folder.parents):
+        if ancestor == home and folder != home:
             return None  # A repository of dotfiles does not make everything at home one project.
-        if os.path.exists(top / ".git"):
-            return top
+        if os.path.exists(ancestor / ".git"):
+            return ancestor
     return None
 
 
-def _git_folder(top: Path) -> Path:
-    """The folder that all of a repository's worktrees share."""
-    own = top / _text(top / ".git").removeprefix("gitdir:").strip() if (top / ".git").is_file() else top / ".git"
-    if own.parent.name == "worktrees":  # True even after git has pruned its record of the worktree.
-        own = own.parent.parent
-    return Path(os.path.realpath(own))
+def _shared_git_folder(checkout: Path) -> Path:
+    """Return the git folder that all of a repository's worktrees share."""
+    git_folder = checkout / ".git"
+    if git_folder.is_file():
+        git_folder = checkout / _read_text(git_folder).removeprefix("gitdir:").strip()
+    # This holds even after git has pruned its record of the worktree.
+    if git_folder.parent.name == "worktrees":
+        git_folder = git_folder.parent.parent
+    return Path(os.path.realpath(git_folder))
 
 
-def _remote(git: Path) -> str | None:
-    """One spelling for a remote, whatever the protocol, and without credentials."""
-    remotes = dict(_REMOTE.findall(_text(git / "config")))
+def _remotes(git_folder: Path) -> dict[str, str]:
+    """Return the address of each remote, by its name."""
+    return dict(_REMOTE.findall(_read_text(git_folder / "config")))
+
+
+def _canonical_remote(git_folder: Path) -> str | None:
+    """Return the address of "origin" or else of the first remote, or None if there is no remote.
+
+    It has one spelling whatever the protocol, and holds no credentials.
+    """
+    remotes = _remotes(git_folder)
     if not remotes:
         return None
-    url: str = remotes.get("origin") or next(iter(remotes.values()))
+    url = remotes.get("origin") or next(iter(remotes.values()))
     url = url.strip().rstrip("/").removeprefix("file://")
     if os.path.isabs(url) or url.startswith("."):
-        return os.path.realpath(git.parent / url).removesuffix(".git").rstrip(os.sep)
-    parts = _URL.fullmatch(url.removesuffix(".git"))
-    return f"{parts[1]}/{parts[2]}".lower() if parts else url
+        return os.path.realpath(git_folder.parent / url).removesuffix(".git").rstrip(os.sep)
+
+    match = _HOST_AND_PATH.fullmatch(url.removesuffix(".git"))
+    if not match:
+        return url
+    host, path = match.groups()
+    return f"{host}/{path}".lower()
 
 
-def origin(root: Path) -> str:
-    """The address of the remote of that name, if there is one."""
-    return str(dict(_REMOTE.findall(_text(_git_folder(root) / "config"))).get("origin", "")).strip()
+def _is_in_listed_worktree(cwd: str, git_folder: Path) -> bool:
+    folder = Path(os.path.realpath(cwd))
+    for record in git_folder.glob("worktrees/*/gitdir"):
+        # The record holds the path of the worktree's `.git` file.
+        git_file = Path(os.path.realpath(record.parent / _read_text(record)))
+        if folder.is_relative_to(git_file.parent):
+            return True
+    return False
 
 
-def identify(cwd: str, home: Path) -> Project:
-    top = checkout(cwd, home)
-    if top is None:
-        root = _WORKTREES.sub("", os.path.realpath(cwd) if os.path.isabs(cwd) else cwd)
-        return Project(root, root)
-    git = _git_folder(top)
-    main = git.parent if git.name == ".git" else top
-    return Project(_remote(git) or str(git.parent if git.name == ".git" else git), str(main))
+def _path_has_name(path: str, name: str) -> bool:
+    # For the name "shop": "/src/shop", or "/src/shop-coupons/web".
+    folder_with_name = rf"[/\\]{re.escape(name)}(?:[-_./\\]|$)"
+    return bool(re.search(folder_with_name, path))
 
 
-def once_held(project: Project, origin: Origin) -> bool:
-    """Whether a deleted folder outside the project was one of its worktrees."""
-    git = _git_folder(Path(project.root))
-    folder = Path(os.path.realpath(origin.cwd))
-    records = (record.parent / _text(record) for record in git.glob("worktrees/*/gitdir"))
-    if any(folder.is_relative_to(Path(os.path.realpath(record)).parent) for record in records):
+def _has_had_branch(git_folder: Path, branch: str) -> bool:
+    """Return whether a repository has this branch, or its log of HEAD remembers it."""
+    if os.path.isfile(git_folder / "refs/heads" / branch):
         return True
-    # Once git has forgotten it, it takes two signs: the project's name in the path, and a branch of its own.
-    name = re.escape(Path(project.root).name)
-    if origin.branch in _COMMON_BRANCHES or not re.search(rf"[/\\]{name}(?:[-_./\\]|$)", origin.cwd):
-        return False
-    branch = re.escape(origin.branch)
-    return os.path.isfile(git / "refs/heads" / origin.branch) or any(
-        re.search(rf"(?:refs/heads/|moving from |\bto |merge ){branch}(?=[\s:]|$)", _text(git / file))
-        for file in ("packed-refs", "logs/HEAD")
-    )
-
-
-def folders(cwd: str, project: Project, home: Path) -> tuple[str, ...]:
-    """The checkouts that a session's paths may be under, innermost first."""
-    top = checkout(cwd, home)
-    if top is None or (_WORKTREES.search(cwd) and not _WORKTREES.search(str(top))):
-        return (cwd, project.root)
-    # The transcript may spell the path through a symbolic link.
-    inside = len(Path(os.path.realpath(cwd)).relative_to(top).parts)
-    spelled = (Path(cwd), *Path(cwd).parents)[inside : inside + 1]
-    return tuple(dict.fromkeys(map(str, (*spelled, top, project.root))))
+    # For the branch "coupons": "refs/heads/coupons", or "checkout: moving from coupons to main".
+    mention = rf"(?:refs/heads/|moving from |\bto |merge ){re.escape(branch)}(?=[\s:]|$)"
+    files = (git_folder / "packed-refs", git_folder / "logs/HEAD")
+    return any(re.search(mention, _read_text(file)) for file in files)

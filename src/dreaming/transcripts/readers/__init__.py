@@ -1,1 +1,1 @@
-"""One reader for each agent's transcripts."""
+"""One reader for each agent's transcripts, and the parts that the readers share."""

@@ -1,4 +1,7 @@
-"""Gemini CLI's chats: one JSON document, or in later versions a log of messages and edits to them."""
+"""The reader for Gemini CLI's chats.
+
+A chat is one JSON document or, in later versions, a log of messages and of edits to them.
+"""
 
 import io
 import re
@@ -7,111 +10,229 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.records.events import CallKind, Origin, Trace, Usage
-from dreaming.transcripts.readers.documents import (
-    Builder,
+from dreaming.transcripts.readers.builder import Builder
+from dreaming.transcripts.readers.documents import read_whole
+from dreaming.transcripts.readers.loose_json import (
     Json,
-    contents,
-    folder,
-    loaded,
-    number,
-    prose,
-    table,
-    tables,
-    text,
+    as_number,
+    as_objects,
+    as_parts,
+    as_path,
+    as_text,
+    message_text,
+    object_at,
+    parse_object,
 )
 
 REVISION = 1
 
+_HEADER_SIZE = 4096  # Bytes that are searched for the project's hash.
+
 _ACTIONS: dict[str, CallKind] = {
     "run_shell_command": "shell",
     "read_file": "read",
-    **dict.fromkeys(("list_directory", "glob", "search_file_content", "grep_search"), "search"),
-    **dict.fromkeys(("replace", "write_file"), "edit"),
+    "list_directory": "search",
+    "glob": "search",
+    "search_file_content": "search",
+    "grep_search": "search",
+    "replace": "edit",
+    "write_file": "edit",
 }
-_HASH = re.compile(rb'"projectHash"\s*:\s*"(\w+)"')
-_EXIT = re.compile(r"(?m)^Exit Code: (\S+)$")
-# What the CLI adds to a prompt: the files named with @, and what hooks gave.
-_ADDED = re.compile(r"--- Content from referenced files ---.*|<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)
+
+# The hash of the project's folder, in a chat's header: "projectHash": "9f86d081".
+_PROJECT_HASH = re.compile(rb'"projectHash"\s*:\s*"(\w+)"')
+# A line in a shell command's result: "Exit Code: 1", or "Exit Code: (none)".
+_EXIT_CODE = re.compile(r"(?m)^Exit Code: (\S+)$")
+# What comes before a program's own output in that result: "Command: make\nOutput: ".
+_OUTPUT_LABEL = re.compile(r"(?s)\A(?:Command: .*?\n)?(?:Output|Stdout): ")
+# What the CLI adds to a prompt: the files named with @, and "<hook_context>…</hook_context>".
+_ADDED_TO_PROMPT = re.compile(
+    r"--- Content from referenced files ---.*|<hook_context>.*?(?:</hook_context>|\Z)",
+    re.DOTALL,
+)
+# The start of a command to the CLI, or of a message from it: "/help", "System: Please continue."
 _NOT_TYPED = re.compile(r"\s*(?:/\w|\?|System: |I ran the following shell command:|This is the Gemini CLI\.)")
 
 
-def _small(path: Path) -> bytes:
-    try:
-        return contents(path) if path.is_file() else b""
-    except OSError:
-        return b""
-
-
 def origin(path: Path) -> Origin:
-    """A chat names no folder. Later versions keep it beside the chats; earlier ones give only its hash."""
+    """Return the folder where a chat started, or failing that the folder's hash.
+
+    A chat names no folder. Later versions record it beside the chats; earlier ones give only a hash.
+    """
     with path.open("rb") as file:
-        found = _HASH.search(file.read(4096))
-    for own in (each.parent for each in path.parents[:2] if each.name == "chats"):
-        listed = table(table(loaded(_small(own.parent.parent / "projects.json"))).get("projects"))
-        marked = _small(own / ".project_root").decode(errors="replace").strip()
-        if cwd := folder(marked or next((root for root, slug in listed.items() if slug == own.name), "")):
-            return Origin(cwd)
-    return Origin(digest=found[1].decode() if found else "")
-
-
-def _replayed(records: Iterable[Json]) -> tuple[Json, list[Json]]:
-    """The header and the messages. What was rewound or compacted away was said all the same, so it stays."""
-    head: dict[str, Any] = {}
-    messages: dict[object, Json] = {}
-    for record in records:
-        header, patch = (
-            table(record.get("$set")) or (record if "sessionId" in record else {}),
-            table(record.get("$patch")),
-        )
-        head |= header
-        for each in (*tables(header.get("messages")), *[record] * ("type" in record)):
-            name = text(each.get("id")) or len(messages)
-            messages[name] = {**messages.get(name, {}), **each}
-        for each in (each for each in (patch, *tables(patch.get("updates"))) if text(each.get("id")) in messages):
-            old = messages[each["id"]]
-            calls = {text(call.get("id")): call for call in tables(each.get("toolCalls"))}
-            merged = [{**call, **calls.pop(text(call.get("id")), {})} for call in tables(old.get("toolCalls"))]
-            messages[each["id"]] = {**old, "toolCalls": [*merged, *calls.values()]}
-    return head, list(messages.values())
-
-
-def _call(built: Builder, call: Json) -> None:
-    ref, status = text(call.get("id")), call.get("status")
-    action = built.calls(ref, text(call.get("name")), table(call.get("args"))).action
-    parts = tables(call.get("result") if isinstance(call.get("result"), list) else [call.get("result")])
-    response = next((table(table(each.get("functionResponse")).get("response")) for each in parts), {})
-    output = text(response.get("error") or response.get("output") or call.get("result") or call.get("resultDisplay"))
-    codes = _EXIT.findall(output) if action == "shell" else []
-    if status == "cancelled":
-        built.ends(ref, "stopped")
-    elif status == "error" or codes[-1:] not in ([], ["0"], ["(none)"]):
-        built.ends(ref, "failed", re.sub(r"(?s)\A(?:Command: .*?\n)?(?:Output|Stdout): ", "", output))
-    elif status == "success" or output:
-        built.ends(ref, "ok")
+        project_hash = _PROJECT_HASH.search(file.read(_HEADER_SIZE))
+    for ancestor in path.parents[:2]:  # A subagent's chat is one folder further down.
+        if ancestor.name == "chats":
+            cwd = as_path(_project_root(ancestor.parent))
+            if cwd:
+                return Origin(cwd)
+    if project_hash:
+        return Origin(digest=project_hash[1].decode())
+    return Origin()
 
 
 def trace(path: Path) -> Trace:
-    built, data = Builder(_ACTIONS), contents(path)
-    whole = loaded(data)
-    head, messages = _replayed([whole] if whole else built.records(io.BytesIO(data)))
-    built.delegated = head.get("kind") == "subagent"
-    built.session = path.parent.name if built.delegated and path.parent.name != "chats" else text(head.get("sessionId"))
-    built.version, built.title = "gemini", text(head.get("summary"))
-    built.clock(head.get("startTime"))
-    for message in messages:
-        name, kind, words = text(message.get("id")) or None, message.get("type"), prose(message.get("content"))
-        built.clock(message.get("timestamp"))
-        built.counts["messages"] += kind not in ("info", "warning", "error")
-        if kind == "user" and "content" in message:
-            words = _ADDED.sub("", prose(message.get("displayContent")) or words)
-            built.says(name, "" if _NOT_TYPED.match(words) else words)
-        elif kind == "gemini" and "content" in message:
-            built.replies(name, words)
-            for call in tables(message.get("toolCalls")):
-                _call(built, call)
-            if used := table(message.get("tokens")):
-                read, cached = number(used.get("input")), number(used.get("cached"))
-                built.usage[name or built.at] = Usage(max(0, read - cached), number(used.get("output")), 0, cached)
-    if not head and not messages:  # A document that was cut off while it was being rewritten.
-        raise OSError("it is not whole JSON")
-    return built.trace()
+    """Return a chat's trace, not yet redacted."""
+    builder = Builder(_ACTIONS)
+    chat = _Chat(_read_records(path, builder))
+    if not chat.header and not chat.messages:
+        raise OSError("it is not whole JSON")  # It was cut off while it was being rewritten.
+
+    builder.delegated = chat.header.get("kind") == "subagent"
+    if builder.delegated and path.parent.name != "chats":
+        builder.session = path.parent.name  # The folder has the id of the parent session.
+    else:
+        builder.session = as_text(chat.header.get("sessionId"))
+    builder.version = "gemini"
+    builder.title = as_text(chat.header.get("summary"))
+    builder.set_time(chat.header.get("startTime"))
+
+    for message in chat.messages.values():
+        _add_message(builder, message)
+    return builder.build()
+
+
+def _read_records(path: Path, builder: Builder) -> Iterable[Json]:
+    """Return the records of a chat's log. A chat that is one document is one record."""
+    data = read_whole(path)
+    document = parse_object(data)
+    if document:
+        return [document]
+    return builder.parse_records(io.BytesIO(data))
+
+
+def _project_root(data_folder: Path) -> str:
+    """Return the project that the CLI keeps this folder for, or "" if that is not on record."""
+    marker = _read_if_possible(data_folder / ".project_root")
+    marked_root = marker.decode(errors="replace").strip()
+    if marked_root:
+        return marked_root
+
+    index = parse_object(_read_if_possible(data_folder.parent.parent / "projects.json")) or {}
+    for root, folder_name in object_at(index, "projects").items():
+        if folder_name == data_folder.name:
+            return root
+    return ""
+
+
+def _read_if_possible(path: Path) -> bytes:
+    try:
+        if path.is_file():
+            return read_whole(path)
+    except OSError:
+        pass
+    return b""
+
+
+class _Chat:
+    """The header and the messages that result from replaying a chat's records.
+
+    What was rewound or compacted away was said all the same, so it stays.
+    """
+
+    def __init__(self, records: Iterable[Json]) -> None:
+        self.header: dict[str, Any] = {}
+        self.messages: dict[str | int, Json] = {}  # By id, or by position for one that has none.
+        for record in records:
+            self._replay(record)
+
+    def _replay(self, record: Json) -> None:
+        header_fields = object_at(record, "$set")
+        if not header_fields and "sessionId" in record:
+            header_fields = record
+        self.header.update(header_fields)
+
+        for message in as_objects(header_fields.get("messages")):
+            self._merge_message(message)
+        if "type" in record:
+            self._merge_message(record)
+
+        patch = object_at(record, "$patch")
+        for update in (patch, *as_objects(patch.get("updates"))):
+            self._update_tool_calls(update)
+
+    def _merge_message(self, message: Json) -> None:
+        key = as_text(message.get("id")) or len(self.messages)
+        self.messages[key] = {**self.messages.get(key, {}), **message}
+
+    def _update_tool_calls(self, update: Json) -> None:
+        """Merge an update's tool calls into those of the message that it names."""
+        message_id = as_text(update.get("id"))
+        if message_id not in self.messages:
+            return
+        message = self.messages[message_id]
+        new_calls = {as_text(call.get("id")): call for call in as_objects(update.get("toolCalls"))}
+        calls: list[Json] = []
+        for call in as_objects(message.get("toolCalls")):
+            new_fields = new_calls.pop(as_text(call.get("id")), {})
+            calls.append({**call, **new_fields})
+        calls.extend(new_calls.values())
+        self.messages[message_id] = {**message, "toolCalls": calls}
+
+
+def _add_message(builder: Builder, message: Json) -> None:
+    builder.set_time(message.get("timestamp"))
+    kind = message.get("type")
+    is_conversation = kind not in ("info", "warning", "error")
+    builder.counts["messages"] += int(is_conversation)
+    if "content" not in message:
+        return
+
+    message_id = as_text(message.get("id")) or None
+    if kind == "user":
+        builder.add_turn(message_id, _typed_part(message))
+    elif kind == "gemini":
+        builder.add_reply(message_id, message_text(message["content"]))
+        for tool_call in as_objects(message.get("toolCalls")):
+            _add_call(builder, tool_call)
+        tokens = object_at(message, "tokens")
+        if tokens:
+            builder.usage[message_id or builder.at] = _usage(tokens)
+
+
+def _typed_part(message: Json) -> str:
+    """Return a prompt less what the CLI added, or "" if no person wrote it to the agent."""
+    text = message_text(message.get("displayContent")) or message_text(message["content"])
+    text = _ADDED_TO_PROMPT.sub("", text)
+    if _NOT_TYPED.match(text):
+        return ""
+    return text
+
+
+def _usage(tokens: Json) -> Usage:
+    all_input = as_number(tokens.get("input"))
+    cached_input = as_number(tokens.get("cached"))
+    return Usage(
+        input=max(0, all_input - cached_input),
+        output=as_number(tokens.get("output")),
+        cache_read=cached_input,
+    )
+
+
+def _add_call(builder: Builder, tool_call: Json) -> None:
+    ref = as_text(tool_call.get("id"))
+    call = builder.start_call(ref, as_text(tool_call.get("name")), object_at(tool_call, "args"))
+    status = tool_call.get("status")
+    output = _output_of(tool_call)
+    if status == "cancelled":
+        builder.end_call(ref, "stopped")
+    elif status == "error" or (call.action == "shell" and _exited_with_error(output)):
+        builder.end_call(ref, "failed", _OUTPUT_LABEL.sub("", output))
+    elif status == "success" or output:
+        builder.end_call(ref, "ok")
+
+
+def _output_of(tool_call: Json) -> str:
+    result = tool_call.get("result")
+    response: Json = {}
+    parts = as_parts(result)
+    if parts:
+        response = object_at(parts[0], "functionResponse", "response")
+    output = response.get("error") or response.get("output")
+    return as_text(output or result or tool_call.get("resultDisplay"))
+
+
+def _exited_with_error(output: str) -> bool:
+    """Return whether the last exit code in a command's result is a failure's."""
+    exit_codes = _EXIT_CODE.findall(output)
+    return bool(exit_codes) and exit_codes[-1] not in ("0", "(none)")

@@ -1,4 +1,4 @@
-"""OpenCode's sessions: rows of one database, or in older versions a tree of JSON files.
+"""The reader for OpenCode's sessions: rows of one database or, in older versions, JSON files.
 
 A session in the database goes by the path DATABASE/SESSION.
 """
@@ -11,128 +11,266 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from msgspec import Struct
+
 from dreaming.records.events import CallKind, Origin, Trace, Usage
-from dreaming.transcripts.readers.documents import Builder, Json, contents, folder, loaded, number, table, tables, text
+from dreaming.transcripts.readers.builder import Builder
+from dreaming.transcripts.readers.documents import read_whole
+from dreaming.transcripts.readers.loose_json import (
+    Json,
+    as_number,
+    as_objects,
+    as_path,
+    as_text,
+    object_at,
+    parse_object,
+)
 
 REVISION = 1
+
+_LOCK_TIMEOUT = 10  # Seconds.
+_NANOSECONDS_IN_A_MILLISECOND = 10**6
 
 _ACTIONS: dict[str, CallKind] = {
     "bash": "shell",
     "read": "read",
-    **dict.fromkeys(("grep", "glob", "list"), "search"),
-    **dict.fromkeys(("edit", "write", "multiedit", "patch", "apply_patch"), "edit"),
+    "grep": "search",
+    "glob": "search",
+    "list": "search",
+    "edit": "edit",
+    "write": "edit",
+    "multiedit": "edit",
+    "patch": "edit",
+    "apply_patch": "edit",
 }
+# In the error of a rejected call, the person's reason follows these words.
+_BEFORE_REASON = "with the following feedback:"
+
+# The error of a call that was refused or interrupted: "The user rejected permission to use…".
 _STOPPED = re.compile(r"(?:Error: )?(?:The user (?:rejected|dismissed|has specified a rule)|Tool execution aborted)")
-_FEEDBACK = "with the following feedback:"
-_FORK = re.compile(r"\(fork #\d+\)$")
+# The end of a fork's title: "Coupons (fork #1)".
+_FORK_TITLE = re.compile(r"\(fork #\d+\)$")
+# A session's id that is safe to use as the last part of a path: "ses_4f2a".
+_SESSION_ID = re.compile(r"[\w-]+")
+
+
+class _Message(Struct, frozen=True):
+    """A message's own fields, and the parts that hold its text and its tool calls."""
+
+    fields: Json
+    parts: list[Json]
+
+    @property
+    def created(self) -> int:
+        """Milliseconds since 1970, or 0 if the time is not known."""
+        return as_number(object_at(self.fields, "time").get("created"))
+
+
+def sessions(path: Path) -> list[tuple[str, int, int]]:
+    """Return the path, a size and a time in nanoseconds for each session in a database.
+
+    The size and the time stand in for a file's: they change when the session does.
+    """
+    query = "SELECT id, time_updated, (SELECT count(*) FROM part WHERE session_id = session.id) FROM session"
+    listing = []
+    with _connect(path) as db:
+        for session_id, updated, part_count in db.execute(query):
+            if _SESSION_ID.fullmatch(as_text(session_id)):
+                modified = as_number(updated) * _NANOSECONDS_IN_A_MILLISECOND
+                listing.append((str(path / session_id), part_count, modified))
+    return listing
+
+
+def origin(path: Path) -> Origin:
+    """Return the folder where a session started."""
+    return Origin(as_path(_load_session(path).get("directory")))
+
+
+def trace(path: Path) -> Trace:
+    """Return a session's trace, not yet redacted."""
+    session = _load_session(path)
+    builder = Builder(_ACTIONS)
+    builder.session = as_text(session.get("parent_id") or session.get("id"))
+    builder.delegated = bool(session.get("parent_id"))
+    builder.cwd = as_path(session.get("directory"))
+    builder.title = as_text(session.get("title"))
+    builder.version = f"opencode {as_text(session.get('version'))}".strip()
+
+    messages = _load_messages(path, builder)
+    if _FORK_TITLE.search(builder.title):
+        # A fork copies its source's messages under new ids, but with their old times.
+        forked_at = as_number(session.get("time_created"))
+        messages = [message for message in messages if message.created >= forked_at]
+
+    for message in sorted(messages, key=lambda message: message.created):
+        _add_message(builder, message)
+    return builder.build()
+
+
+def _is_in_database(session_path: Path) -> bool:
+    return session_path.parent.is_file()
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """Never for writing. With no log beside it nobody is using it, and SQLite need not make one."""
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") or os.path.exists(f"{path}-journal") else "immutable=1"
+def _connect(database: Path) -> Iterator[sqlite3.Connection]:
+    """Open the database, never for writing. Any error of SQLite's is raised as an OSError."""
+    has_log = os.path.exists(f"{database}-wal") or os.path.exists(f"{database}-journal")
+    # With no log beside it nobody is using it, and "immutable" keeps SQLite from making one.
+    mode = "mode=ro" if has_log else "immutable=1"
+    uri = f"{database.absolute().as_uri()}?{mode}"
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=10)) as db:
-            db.row_factory, db.text_factory = sqlite3.Row, lambda data: data.decode(errors="replace")
+        with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_TIMEOUT)) as db:
+            db.row_factory = sqlite3.Row
+            db.text_factory = lambda data: data.decode(errors="replace")
             yield db
     except sqlite3.Error as error:
         raise OSError(f"it is not a database of OpenCode's that we know ({error})") from error
 
 
-def sessions(path: Path) -> list[tuple[str, int, int]]:
-    """Each one's path, with a size and a time in nanoseconds that change when it does."""
-    query = "SELECT id, time_updated, (SELECT count(*) FROM part WHERE session_id = session.id) FROM session"
-    with _opened(path) as db:
-        rows = [row for row in db.execute(query) if re.fullmatch(r"[\w-]+", text(row[0]))]
-    return [(str(path / name), parts, number(updated) * 10**6) for name, updated, parts in rows]
+def _load_session(path: Path) -> Json:
+    """Return a session's own fields, under the names of the database's columns."""
+    if _is_in_database(path):
+        return _session_from_database(path)
+    session = parse_object(read_whole(path)) or {}
+    return {
+        **session,
+        "parent_id": session.get("parentID"),
+        "time_created": object_at(session, "time").get("created"),
+    }
 
 
-def _session(path: Path) -> Json:
-    if not path.parent.is_file():
-        found = table(loaded(contents(path)))
-        return {**found, "parent_id": found.get("parentID"), "time_created": table(found.get("time")).get("created")}
-    with _opened(path.parent) as db:
-        found = dict(db.execute("SELECT * FROM session WHERE id = ?", (path.name,)).fetchone() or {})
-        if not found.get("directory"):  # The project of sessions outside any repository has the worktree "/".
-            row = db.execute("SELECT worktree FROM project WHERE id = ?", (found.get("project_id"),)).fetchone()
-            found["directory"] = row[0] if row and row[0] != "/" else ""
-        return found
+def _session_from_database(path: Path) -> Json:
+    with _connect(path.parent) as db:
+        row = db.execute("SELECT * FROM session WHERE id = ?", (path.name,)).fetchone()
+        session = dict(row or {})
+        if not session.get("directory"):
+            session["directory"] = _project_folder(db, session.get("project_id"))
+        return session
 
 
-def origin(path: Path) -> Origin:
-    return Origin(folder(_session(path).get("directory")))
+def _project_folder(db: sqlite3.Connection, project_id: object) -> str:
+    row = db.execute("SELECT worktree FROM project WHERE id = ?", (project_id,)).fetchone()
+    # The project of sessions outside any repository has the worktree "/".
+    if not row or row[0] == "/":
+        return ""
+    return as_text(row[0])
 
 
-def _messages(path: Path, built: Builder) -> list[tuple[Json, list[Json]]]:
-    """Each with its parts. Ids grow with time."""
-    if not path.parent.is_file():
-
-        def inside(kind: str, name: object) -> list[Json]:
-            files = sorted((path.parent.parent.parent / kind / os.path.basename(folder(name))).glob("*.json"))
-            return list(built.records(contents(each) + b"\n" for each in files if each.is_file()))
-
-        return [(each, inside("part", each.get("id"))) for each in inside("message", path.stem)]
-    parts: dict[str, list[Json]] = defaultdict(list)
-    with _opened(path.parent) as db:
-        for name, data in db.execute(
-            "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (path.name,)
-        ):
-            parts[name] += built.records([f"{data}\n".encode()])
-        rows = [dict(row) for row in db.execute("SELECT * FROM message WHERE session_id = ? ORDER BY id", (path.name,))]
-    return [
-        ({"time": {"created": row.get("time_created")}, **data, "id": row["id"]}, parts[row["id"]])
-        for row in rows
-        for data in built.records([f"{row.get('data')}\n".encode()])
-    ]
+def _load_messages(path: Path, builder: Builder) -> list[_Message]:
+    """Return a session's messages in order of id. Ids grow with time."""
+    if _is_in_database(path):
+        return _messages_from_database(path, builder)
+    return _messages_from_files(path, builder)
 
 
-def _call(built: Builder, message: str | None, part: Json) -> None:
-    state, tool, ref = table(part.get("state")), text(part.get("tool")), text(part.get("callID"))
-    given, more, error = table(state.get("input")), table(state.get("metadata")), text(state.get("error"))
-    call = built.calls(ref, tool, given)
+def _messages_from_database(path: Path, builder: Builder) -> list[_Message]:
+    part_query = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
+    message_query = "SELECT * FROM message WHERE session_id = ? ORDER BY id"
+    parts_by_message: dict[str, list[Json]] = defaultdict(list)
+    with _connect(path.parent) as db:
+        for message_id, data in db.execute(part_query, (path.name,)):
+            parts_by_message[message_id].extend(_parse_column(data, builder))
+        rows = [dict(row) for row in db.execute(message_query, (path.name,))]
+
+    messages = []
+    for row in rows:
+        for record in _parse_column(row.get("data"), builder):
+            fields = {"time": {"created": row.get("time_created")}, **record, "id": row["id"]}
+            messages.append(_Message(fields, parts_by_message[row["id"]]))
+    return messages
+
+
+def _parse_column(data: object, builder: Builder) -> Iterator[Json]:
+    """Yield the JSON object in a column, if it holds one."""
+    # With a newline, what does not parse counts as broken, and not as unfinished.
+    return builder.parse_records([f"{data}\n".encode()])
+
+
+def _messages_from_files(path: Path, builder: Builder) -> list[_Message]:
+    storage = path.parent.parent.parent  # The path is storage/session/PROJECT/SESSION.json.
+    messages = []
+    for fields in _parse_files(storage / "message", path.stem, builder):
+        parts = _parse_files(storage / "part", fields.get("id"), builder)
+        messages.append(_Message(fields, parts))
+    return messages
+
+
+def _parse_files(parent: Path, owner_id: object, builder: Builder) -> list[Json]:
+    """Return the JSON objects in the folder under `parent` that has a session's or message's id."""
+    folder = parent / os.path.basename(as_path(owner_id))
+    records: list[Json] = []
+    for file in sorted(folder.glob("*.json")):
+        if file.is_file():
+            records.extend(builder.parse_records([read_whole(file) + b"\n"]))
+    return records
+
+
+def _add_message(builder: Builder, message: _Message) -> None:
+    if message.created:
+        builder.set_time(message.created / 1000)
+    builder.counts["messages"] += 1
+
+    message_id = as_text(message.fields.get("id")) or None
+    role = message.fields.get("role")
+    text = _text_of(message)
+    if role == "user":
+        builder.add_turn(message_id, text)
+    elif role == "assistant":
+        if message.fields.get("summary") is True:
+            text = ""  # It only retells the session so far.
+        builder.add_reply(message_id, text)
+        for part in message.parts:
+            if part.get("type") == "tool":
+                _add_call(builder, message_id, part)
+        builder.usage[message_id or builder.at] = _usage(object_at(message.fields, "tokens"))
+
+
+def _text_of(message: _Message) -> str:
+    """Return a message's text, less the parts that OpenCode added or left out."""
+    texts = []
+    for part in message.parts:
+        if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
+            texts.append(as_text(part.get("text")))
+    return "\n".join(texts)
+
+
+def _usage(tokens: Json) -> Usage:
+    cache = object_at(tokens, "cache")
+    return Usage(
+        input=as_number(tokens.get("input")),
+        output=as_number(tokens.get("output")),
+        cache_write=as_number(cache.get("write")),
+        cache_read=as_number(cache.get("read")),
+    )
+
+
+def _add_call(builder: Builder, message_id: str | None, part: Json) -> None:
+    ref = as_text(part.get("callID"))
+    tool = as_text(part.get("tool"))
+    state = object_at(part, "state")
+    error = as_text(state.get("error"))
+    exit_code = object_at(state, "metadata").get("exit")
+
+    call = builder.start_call(ref, tool, object_at(state, "input"))
     if _STOPPED.match(error):
-        built.ends(ref, "stopped")
-        built.says(message, error.partition(_FEEDBACK)[2], "rejection", call.describe())
-    elif state.get("status") == "error" or more.get("exit") or tool == "invalid":
-        built.ends(ref, "failed", error or text(state.get("output")))
+        builder.end_call(ref, "stopped")
+        reason = error.partition(_BEFORE_REASON)[2]
+        builder.add_turn(message_id, reason, via="rejection", about=call.describe())
+    elif state.get("status") == "error" or exit_code or tool == "invalid":
+        builder.end_call(ref, "failed", error or as_text(state.get("output")))
     elif state.get("status") == "completed":
-        built.ends(ref, "ok")
-        answers = more.get("answers") if tool == "question" else None
-        for asked, answer in zip(
-            tables(given.get("questions")), answers if isinstance(answers, list) else (), strict=False
-        ):
-            words = ", ".join(map(text, answer)) if isinstance(answer, list) else text(answer)
-            built.says(message, words, "answer", text(asked.get("question")))
+        builder.end_call(ref, "ok")
+        if tool == "question":
+            _add_answers(builder, message_id, state)
 
 
-def _created(message: Json) -> int:
-    return number(table(message.get("time")).get("created"))
-
-
-def trace(path: Path) -> Trace:
-    built, session = Builder(_ACTIONS), _session(path)
-    built.delegated, built.cwd = bool(session.get("parent_id")), folder(session.get("directory"))
-    built.session, built.title = text(session.get("parent_id") or session.get("id")), text(session.get("title"))
-    built.version = f"opencode {text(session.get('version'))}".strip()
-    # A fork copies its source's messages under new ids, but with their old times.
-    began = number(session.get("time_created")) if _FORK.search(built.title) else 0
-    for message, parts in sorted(_messages(path, built), key=lambda each: _created(each[0])):
-        if _created(message) < began:
-            continue
-        name, role = text(message.get("id")) or None, message.get("role")
-        own = (
-            each for each in parts if each.get("type") == "text" and not (each.get("synthetic") or each.get("ignored"))
-        )
-        words = "\n".join(text(each.get("text")) for each in own)
-        built.clock(_created(message) / 1000 or None)
-        built.counts["messages"] += 1
-        if role == "user":
-            built.says(name, words)
-        elif role == "assistant":
-            built.replies(name, "" if message.get("summary") is True else words)
-            for part in (each for each in parts if each.get("type") == "tool"):
-                _call(built, name, part)
-            used, cache = table(message.get("tokens")), table(table(message.get("tokens")).get("cache"))
-            figures = (used.get("input"), used.get("output"), cache.get("write"), cache.get("read"))
-            built.usage[name or built.at] = Usage(*map(number, figures))
-    return built.trace()
+def _add_answers(builder: Builder, message_id: str | None, state: Json) -> None:
+    """Add what a person answered to each question of a call of the `question` tool."""
+    questions = as_objects(object_at(state, "input").get("questions"))
+    answers = object_at(state, "metadata").get("answers")
+    if not isinstance(answers, list):
+        return
+    for question, answer in zip(questions, answers, strict=False):
+        choices = answer if isinstance(answer, list) else [answer]
+        text = ", ".join(map(as_text, choices))
+        builder.add_turn(message_id, text, via="answer", about=as_text(question.get("question")))

@@ -1,1 +1,1 @@
-"""Claude Code's transcripts and folders."""
+"""The reader for Claude Code's transcripts. It starts in `reader.py`."""

@@ -1,4 +1,7 @@
-"""What a person typed in answer to the agent's questions. An option that they only picked is the agent's wording."""
+"""Finding what a person typed in answer to the agent's questions.
+
+An option that they only picked is the agent's wording, so it does not count.
+"""
 
 import re
 from collections.abc import Iterable
@@ -6,13 +9,28 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Raw, Struct
 
-_ANSWERED = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
-_END = r"\. You can now|\. Read the answers|\.?\s*\Z"
-_PAIR = re.compile(
-    rf'"(?>(.{{1,2000}}?)"=")(.{{0,20000}}?)"(?=, "|{_END}| user notes| selected preview)'
-    rf'(?: user notes: (.{{0,20000}}?)(?=, "|{_END}))?',
+# How the result of an answered question starts, in different versions.
+_RESULT_OPENINGS = (
+    "User has answered your questions:",
+    "Your questions have been answered:",
+    "The user answered:",
+)
+# What follows the last answer: ". You can now continue".
+_AFTER_LAST_ANSWER = r"\. You can now|\. Read the answers|\.?\s*\Z"
+# A question, its answer and any notes: "Which cache?"="Redis" user notes: keep it optional
+_ANSWER_IN_TEXT = re.compile(
+    rf'"(?>(.{{1,2000}}?)"=")(.{{0,20000}}?)"(?=, "|{_AFTER_LAST_ANSWER}| user notes| selected preview)'
+    rf'(?: user notes: (.{{0,20000}}?)(?=, "|{_AFTER_LAST_ANSWER}))?',
     re.DOTALL,
 )
+
+
+class Answer(Struct, frozen=True):
+    """A question of the agent's, and what a person answered."""
+
+    question: str
+    text: str
+    notes: str = ""  # Typed beside a picked option.
 
 
 class _Option(Struct):
@@ -31,53 +49,71 @@ class _Form(Struct):
     """The structured copy of a result, which later versions keep beside its text."""
 
     questions: list[_Question] = []
-    answers: dict[str, str] = {}
+    answers: dict[str, str] = {}  # By question, as are the annotations.
     annotations: dict[str, _Annotation] = {}
 
 
-def _labels(questions: Iterable[_Question]) -> set[str]:
-    labels: set[str] = set()
-    for question in questions:
-        labels.update(option.label for option in question.options if option.label)
-    return labels
-
-
-def offered(questions: Raw) -> set[str]:
-    """The labels of the options in a call's `questions`."""
+def offered_labels(questions: Raw) -> set[str]:
+    """Return the labels of the options in a call's `questions` argument."""
     try:
         return _labels(msgspec.json.decode(questions, type=list[_Question]))
     except (msgspec.MsgspecError, RecursionError):
         return set()
 
 
+def typed_answers(result: str, structured_result: Raw, labels: set[str]) -> list[Answer]:
+    """Return the answers that a person gave in their own words, with any notes in their text.
+
+    `labels` are those of the options that the agent has offered so far.
+    """
+    if not result.startswith(_RESULT_OPENINGS):
+        return []
+    try:
+        form = msgspec.json.decode(structured_result, type=_Form)
+    except (msgspec.MsgspecError, RecursionError):
+        form = _Form()
+    labels = labels | _labels(form.questions)
+    answers = _answers_in_form(form) or _answers_in_text(result)
+
+    typed = []
+    for answer in answers:
+        text = _without_picks(answer.text, labels)
+        if answer.notes.strip() not in text:
+            text = f"{text}\n{answer.notes}".strip()
+        if text:
+            typed.append(Answer(answer.question, text))
+    return typed
+
+
+def _labels(questions: Iterable[_Question]) -> set[str]:
+    labels = set()
+    for question in questions:
+        for option in question.options:
+            if option.label:
+                labels.add(option.label)
+    return labels
+
+
+def _answers_in_form(form: _Form) -> list[Answer]:
+    answers = []
+    for question, text in form.answers.items():
+        annotation = form.annotations.get(question, _Annotation())
+        answers.append(Answer(question, text, annotation.notes))
+    return answers
+
+
+def _answers_in_text(result: str) -> list[Answer]:
+    return [Answer(*groups) for groups in _ANSWER_IN_TEXT.findall(result)]
+
+
 def _without_picks(answer: str, labels: set[str]) -> str:
-    """Several picks are joined by commas, and anything typed comes after them."""
+    """Return the typed part of an answer, which follows any picks. Picks are joined by commas."""
     rest = answer.strip()
     longest_first = sorted(labels, key=len, reverse=True)
-    for _ in labels:
+    for _ in labels:  # The picks may be in any order, so one pass may take off only one.
         for label in longest_first:
             if rest == label or rest.startswith(f"{label},"):
                 rest = rest[len(label) + 1 :].lstrip()
-    return "" if rest.lower().endswith("(recommended)") else rest
-
-
-def typed_answers(result: str, structured: Raw, labels: set[str]) -> list[tuple[str, str]]:
-    """Each question that was answered in the person's own words, with those words."""
-    if not result.startswith(_ANSWERED):
-        return []
-    try:
-        form = msgspec.json.decode(structured, type=_Form)
-    except (msgspec.MsgspecError, RecursionError):
-        form = _Form()
-    given = []
-    for question, answer in form.answers.items():
-        given.append((question, answer, form.annotations.get(question, _Annotation()).notes))
-    labels = labels | _labels(form.questions)
-    typed = []
-    for question, answer, notes in given or _PAIR.findall(result):
-        words = _without_picks(answer, labels)
-        if notes.strip() not in words:
-            words = f"{words}\n{notes}".strip()
-        if words:
-            typed.append((question, words))
-    return typed
+    if rest.lower().endswith("(recommended)"):
+        return ""  # Only the agent words an option so.
+    return rest
