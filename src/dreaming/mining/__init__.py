@@ -1,1 +1,1 @@
-"""From sessions to signals, one file per kind."""
+"""Finding the signals in a project's sessions: the places where a lesson may be."""

@@ -1,4 +1,4 @@
-"""What the id of each signal stands for when a model cites it: the quotes that the model was shown, and no others."""
+"""What a signal's id stands for when a model cites it: the quotes that it was shown, and no others."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,69 +12,95 @@ from dreaming.text.terms import words
 from dreaming.text.vocabulary import vocabulary
 
 QUOTES_OF_A_REPEAT = 4
-_ASSENT = 40  # Characters. Anything longer says something.
+_LONGEST_ASSENT = 40  # Characters. Anything longer says something.
 
 
-def has_content(message: Signal) -> bool:
-    """False for "yes", "go ahead" and "2"."""
-    said = message.evidence[0]
-    if said.correction or len(said.quote) > _ASSENT:
+def citable(signals: Sequence[Signal]) -> dict[str, Signal]:
+    """Return the signals by id, each with the evidence that citing it brings.
+
+    A message stands for every message with the same words, a repeat for a few of its quotes, and a
+    cluster of failures for its commonest error.
+    """
+    messages_by_wording = defaultdict(list)
+    for signal in signals:
+        if signal.kind in MESSAGES and _has_content(signal):
+            messages_by_wording[_wording(signal)].append(signal)
+
+    by_id = {}
+    for signal in signals:
+        if signal.kind in MESSAGES:
+            same_wording = messages_by_wording.get(_wording(signal), [signal])
+            by_id[signal.id] = _with_copies(signal, same_wording)
+        elif signal.kind == "repeat":
+            evidence = sample_quotes(signal.evidence, QUOTES_OF_A_REPEAT)
+            by_id[signal.id] = replace(signal, evidence=evidence)
+        elif signal.kind == "friction":
+            evidence = tuple(commonest_error(signal.evidence))
+            by_id[signal.id] = replace(signal, evidence=evidence, sessions=support(evidence))
+        else:
+            by_id[signal.id] = signal
+    return by_id
+
+
+def messages_to_show(signals: Sequence[Signal]) -> list[Signal]:
+    """Return the typed messages that have content, each wording once, oldest first.
+
+    The signals must come from `citable`, which gives each message the quotes of its copies.
+    """
+    messages = [signal for signal in signals if signal.kind in MESSAGES]
+    messages.sort(key=lambda message: message.evidence[0].at)
+    shown = []
+    covered: set[Evidence] = set()
+    for message in messages:
+        if message.evidence[0] not in covered and _has_content(message):
+            shown.append(message)
+            covered.update(message.evidence)
+    return shown
+
+
+def sample_quotes(evidence: Sequence[Evidence], limit: int) -> tuple[Evidence, ...]:
+    """Return up to `limit` quotes from as many sessions as possible, oldest first.
+
+    Quotes whose message has an id are preferred, and then short ones.
+    """
+    best_first = sorted(evidence, key=lambda item: (item.message is None, len(item.quote)))
+
+    # Round 0 has the best quote of each session, round 1 the second best, and so on.
+    rounds = defaultdict(list)
+    quotes_seen: Counter[str] = Counter()
+    for item in best_first:
+        rounds[quotes_seen[item.session]].append(item)
+        quotes_seen[item.session] += 1
+
+    ranked = []
+    for quotes in rounds.values():
+        ranked.extend(quotes)
+    return tuple(sorted(ranked[:limit], key=lambda item: item.at))
+
+
+def _has_content(message: Signal) -> bool:
+    """Return whether a message says more than "yes", "go ahead" or "2"."""
+    evidence = message.evidence[0]
+    if evidence.correction or len(evidence.quote) > _LONGEST_ASSENT:
         return True
-    more_than_a_letter = [word for word in words(said.quote) if len(word) > 1 or not word.isascii()]
-    return not vocabulary().assent.issuperset(more_than_a_letter)
-
-
-def spread(evidence: Sequence[Evidence], most: int) -> tuple[Evidence, ...]:
-    """A few quotes, from as many sessions as possible, preferring the short ones. Oldest first."""
-    seen: Counter[str] = Counter()
-    ranked: list[tuple[int, int, Evidence]] = []
-    for item in sorted(evidence, key=lambda item: (item.message is None, len(item.quote))):
-        ranked.append((seen[item.session], len(ranked), item))
-        seen[item.session] += 1
-    chosen = [item for _, _, item in sorted(ranked)[:most]]
-    return tuple(sorted(chosen, key=lambda item: item.at))
+    for word in words(evidence.quote):
+        is_single_letter = len(word) <= 1 and word.isascii()
+        if not is_single_letter and word not in vocabulary().assent:
+            return True
+    return False
 
 
 def _wording(message: Signal) -> str:
+    """Return a message's text without the differences of case, spacing and final punctuation."""
     return " ".join(message.evidence[0].quote.lower().split()).rstrip(".!")
 
 
 def _with_copies(message: Signal, same_wording: Sequence[Signal]) -> Signal:
-    """Its own quote stays first. A bare "no" means something else each time, so it has no copies."""
-    if len(same_wording) == 1 or not tokens(message.evidence[0].quote):
+    """Return a message with the quotes of its copies added after its own."""
+    if len(same_wording) == 1:
         return message
-    copies = [other.evidence[0] for other in same_wording if other is not message]
+    if not tokens(message.evidence[0].quote):
+        return message  # A bare "no" means something else each time, so it has no copies.
+    copies = [copy.evidence[0] for copy in same_wording if copy is not message]
     evidence = (message.evidence[0], *copies)
     return replace(message, evidence=evidence, sessions=support(evidence))
-
-
-def citable(signals: Sequence[Signal]) -> dict[str, Signal]:
-    """By id. A message stands for every message with the same words, and a cluster of failures for one error."""
-    by_wording = defaultdict(list)
-    for signal in signals:
-        if signal.kind in MESSAGES and has_content(signal):
-            by_wording[_wording(signal)].append(signal)
-    found = {}
-    for signal in signals:
-        if signal.kind in MESSAGES:
-            found[signal.id] = _with_copies(signal, by_wording.get(_wording(signal), [signal]))
-        elif signal.kind == "repeat":
-            found[signal.id] = replace(signal, evidence=spread(signal.evidence, QUOTES_OF_A_REPEAT))
-        elif signal.kind == "friction":
-            evidence = tuple(commonest_error(signal.evidence))
-            found[signal.id] = replace(signal, evidence=evidence, sessions=support(evidence))
-        else:
-            found[signal.id] = signal
-    return found
-
-
-def messages_to_show(signals: Sequence[Signal]) -> list[Signal]:
-    """Of these citable signals, the messages that have content, each wording once, oldest first."""
-    shown = []
-    folded: set[Evidence] = set()
-    messages = [signal for signal in signals if signal.kind in MESSAGES]
-    for message in sorted(messages, key=lambda message: message.evidence[0].at):
-        if message.evidence[0] not in folded and has_content(message):
-            shown.append(message)
-            folded.update(message.evidence)
-    return shown

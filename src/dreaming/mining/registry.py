@@ -28,11 +28,19 @@ MINERS: tuple[Callable[[History], list[Signal]], ...] = (
 
 
 def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[Signal]:
-    """Every signal in one project's sessions. Messages come by time, and other kinds strongest first."""
+    """Return every signal in one project's sessions. Episodes are added only with `windows`.
+
+    Typed messages come by time, and each other kind strongest first.
+    """
     past = history(sessions)
-    return [signal for miner in MINERS for signal in miner(past)] + (episodes(sessions) if windows else [])
+    signals = []
+    for miner in MINERS:
+        signals.extend(miner(past))
+    if windows:
+        signals.extend(episodes(sessions))
+    return signals
 
 
 def for_rules(past: History) -> list[Signal]:
-    """Only the kinds that local rules and tidying use."""
+    """Return only the kinds of signal that tidying, and reflection without a model, use."""
     return [*typed_turns(past), *wrong_guesses(past), *friction(past)]

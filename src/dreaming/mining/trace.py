@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
@@ -10,88 +11,64 @@ from dreaming.records.trigger_matching import BLOCKED, MARK
 from dreaming.text.redaction import ending, excerpt, last_words, redact, shorten
 from dreaming.text.vocabulary import has
 
-TURN = 2000
-TURN_END = 400
-TARGET = 300
-ERROR = 400
-CONTEXT = 200
+# How many characters are kept of each kind of text.
+TARGET = 300  # A call's command or path.
+MAX_CONTEXT = 200  # What a message answers, a search's query, a title or a branch.
+_MAX_TURN = 2000
+_MAX_TURN_END = 400  # The last words of a message that was cut short.
+_MAX_ERROR = 400
+_MAX_FINDING = 400
 
+_SEARCHED_FOR_FINDING = 4000  # Characters at the start of a reply.
+_MIN_FINDING = 40  # Characters. A shorter sentence explains nothing.
+
+_OUR_TAG = f"<{MARK}>"  # Opens whatever our own hooks show to the agent.
+
+# The space between two sentences: the one in "It failed. Here is why.", or a line break.
 _SENTENCE = re.compile(r"\s(?:(?<=[.!?]\s)|(?<=\n))\s*")
-_STRONG = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
-
-
-def _finding(text: str) -> str:
-    """The sentence that best states a cause or a fix, with the one after it."""
-    if not has("finding", text):
-        return ""
-    text = excerpt(text, 4000)
-    sentences = _SENTENCE.split(text)
-    found = [index for index, part in enumerate(sentences) if len(part) >= 40 and has("finding", part)]
-    if not found:
-        return ""
-    best = next((index for index in found if _STRONG.search(sentences[index])), found[0])
-    start = text.index(sentences[best])
-    last = sentences[min(best + 1, len(sentences) - 1)]
-    return shorten(text[start : text.index(last, start) + len(last)], ERROR)
-
-
-def _last_paragraphs(text: str) -> str:
-    """The end of a reply, which is what a person answers."""
-    return last_words(redact(text).rstrip(), CONTEXT - 1)
-
-
-def _turn(turn: Turn, previous: Event | None) -> Turn:
-    text = excerpt(turn.text, TURN)
-    end = ending(turn.text, TURN_END) if text.endswith("…") and len(turn.text) > TURN else ""
-    about = excerpt(turn.about, CONTEXT)
-    if not about and isinstance(previous, Remark):
-        about = _last_paragraphs(previous.text)
-    return replace(turn, text=text, about=about, end=end)
-
-
-def _condensed(previous: Event | None, event: Event, following: Event | None) -> Event | None:
-    if isinstance(event, Turn):
-        return _turn(event, previous)
-    if isinstance(event, Call):
-        if f"<{MARK}>" in event.error:  # A guard of ours stopped it, or a reminder was added to its error.
-            error = event.error.partition(f"<{MARK}>")[0]
-            event = (
-                replace(event, outcome="stopped", error="") if BLOCKED in event.error else replace(event, error=error)
-            )
-        target, query = excerpt(event.target, TARGET), excerpt(event.query, CONTEXT)
-        if target == event.target and query == event.query and not event.error:
-            return event
-        return replace(event, target=target, query=query, error=excerpt(event.error, ERROR))
-    if finding := _finding(event.text):
-        return Remark(event.id, event.at, finding, finding=True)
-    return (
-        replace(event, text=_last_paragraphs(event.text)) if following is None or isinstance(following, Turn) else None
-    )
+# The words that most surely introduce a cause or a fix: "The root cause is a shared connection."
+_STRONG_FINDING = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
 
 
 def condense(raw: Trace) -> Trace:
-    events = []
+    """Return a reader's trace with every text redacted and cut to its limit.
+
+    Of the agent's prose, only its findings and the ends of its turns are kept.
+    """
+    events: list[Event] = []
     previous = None
-    for event, following in zip(raw.events, (*raw.events[1:], None), strict=False):
-        events.append(_condensed(previous, event, following))
-        if not (isinstance(event, Call) and event.action == "hook"):  # A person answers the reply before it.
-            previous = event
+    for event, following in zip_longest(raw.events, raw.events[1:]):
+        if isinstance(event, Call):
+            events.append(_condense_call(event))
+            if event.action == "hook":
+                continue  # A person answers the reply before it, so that stays `previous`.
+        elif isinstance(event, Turn):
+            events.append(_condense_turn(event, previous))
+        else:
+            remark = _condense_remark(event, following)
+            if remark is not None:
+                events.append(remark)
+        previous = event
+
     return replace(
         raw,
-        events=tuple(filter(None, events)),
-        pull_requests=tuple(map(redact, raw.pull_requests)),
-        title=excerpt(raw.title, CONTEXT),
-        branch=excerpt(raw.branch, CONTEXT),
+        events=tuple(events),
+        pull_requests=tuple(redact(link) for link in raw.pull_requests),
+        title=excerpt(raw.title, MAX_CONTEXT),
+        branch=excerpt(raw.branch, MAX_CONTEXT),
     )
 
 
 def waiting(trace: Trace) -> list[Call]:
-    """The calls whose result may come in lines not yet read."""
+    """Return the calls whose result may come in lines that have not been read yet."""
     return [event for event in trace.events if isinstance(event, Call) and event.outcome == "open"]
 
 
 def awaits_delivery(trace: Trace) -> bool:
-    """Whether its last message is a queued one. Only the lines that follow can show that no person typed it."""
+    """Return whether a trace's last message is still in the agent's queue.
+
+    Only the lines that follow can show that no person typed it.
+    """
     for event in reversed(trace.events):
         if isinstance(event, Turn):
             return event.via == "queue" and event.id is None
@@ -99,23 +76,110 @@ def awaits_delivery(trace: Trace) -> bool:
 
 
 def extend(earlier: Trace, later: Trace) -> Trace:
-    """One trace from two. `later` starts with the calls that were waiting in `earlier`."""
-    settled = iter(later.events)
-    events = [next(settled) if isinstance(old, Call) and old.outcome == "open" else old for old in earlier.events]
-    counts = Counter({**earlier.counts, "unfinished": 0})
+    """Return one trace from those of two parts of a file.
+
+    `later` starts with the calls that were waiting in `earlier`, and those take their places.
+    """
+    later_events = iter(later.events)
+    events = []
+    for event in earlier.events:
+        if isinstance(event, Call) and event.outcome == "open":
+            events.append(next(later_events))
+        else:
+            events.append(event)
+    events.extend(later_events)
+
+    counts = Counter(earlier.counts)
+    counts["unfinished"] = 0  # That line has been read again.
     counts.update(later.counts)
+
+    # A reply may span both parts, and its output only grows.
     usage = dict(earlier.usage)
-    for reply, used in later.usage.items():
-        usage[reply] = max(used, usage.get(reply, used), key=lambda each: each.output)
+    for reply_id, tokens in later.usage.items():
+        if reply_id not in usage or tokens.output >= usage[reply_id].output:
+            usage[reply_id] = tokens
+
     return Trace(
-        later.session or earlier.session,
-        later.version or earlier.version,
-        (*events, *settled),
-        usage,
-        earlier.pull_requests + later.pull_requests,
-        dict(counts),
-        later.title or earlier.title,
-        later.branch or earlier.branch,
-        earlier.domain or later.domain,
-        later.agent,
+        session=later.session or earlier.session,
+        version=later.version or earlier.version,
+        events=tuple(events),
+        usage=usage,
+        pull_requests=earlier.pull_requests + later.pull_requests,
+        counts=dict(counts),
+        title=later.title or earlier.title,
+        branch=later.branch or earlier.branch,
+        domain=earlier.domain or later.domain,
+        agent=later.agent,
     )
+
+
+def _condense_turn(turn: Turn, previous: Event | None) -> Turn:
+    text = excerpt(turn.text, _MAX_TURN)
+    end = ""
+    if text.endswith("…") and len(turn.text) > _MAX_TURN:
+        end = ending(turn.text, _MAX_TURN_END)
+    about = excerpt(turn.about, MAX_CONTEXT)
+    if not about and isinstance(previous, Remark):
+        about = _end_of_reply(previous.text)
+    return replace(turn, text=text, about=about, end=end)
+
+
+def _condense_call(call: Call) -> Call:
+    if _OUR_TAG in call.error:
+        call = _without_our_hook_output(call)
+    target = excerpt(call.target, TARGET)
+    query = excerpt(call.query, MAX_CONTEXT)
+    if target == call.target and query == call.query and not call.error:
+        return call  # Most calls need no copy.
+    return replace(call, target=target, query=query, error=excerpt(call.error, _MAX_ERROR))
+
+
+def _without_our_hook_output(call: Call) -> Call:
+    """Return a call that our guard blocked as stopped, and any other without our reminder."""
+    if BLOCKED in call.error:
+        return replace(call, outcome="stopped", error="")
+    return replace(call, error=call.error.partition(_OUR_TAG)[0])
+
+
+def _condense_remark(remark: Remark, following: Event | None) -> Remark | None:
+    """Return a remark's finding, or else its end if a person may answer that, or else None."""
+    finding = _extract_finding(remark.text)
+    if finding:
+        return Remark(remark.id, remark.at, finding, finding=True)
+    if following is None or isinstance(following, Turn):
+        return replace(remark, text=_end_of_reply(remark.text))
+    return None
+
+
+def _end_of_reply(text: str) -> str:
+    """Return the last words of a reply, which are what a person answers."""
+    return last_words(redact(text).rstrip(), MAX_CONTEXT - 1)  # One is left for the ellipsis.
+
+
+def _extract_finding(reply: str) -> str:
+    """Return the sentence that best states a cause or a fix, if any, with the one after it."""
+    if not has("finding", reply):
+        return ""
+    text = excerpt(reply, _SEARCHED_FOR_FINDING)
+    sentences = _SENTENCE.split(text)
+    best = _index_of_best_finding(sentences)
+    if best is None:
+        return ""
+
+    last_sentence = sentences[min(best + 1, len(sentences) - 1)]
+    start = text.index(sentences[best])
+    end = text.index(last_sentence, start) + len(last_sentence)
+    return shorten(text[start:end], _MAX_FINDING)
+
+
+def _index_of_best_finding(sentences: list[str]) -> int | None:
+    """Return the index of the first strong finding, or else of the first finding, or else None."""
+    first_finding = None
+    for index, sentence in enumerate(sentences):
+        if len(sentence) < _MIN_FINDING or not has("finding", sentence):
+            continue
+        if _STRONG_FINDING.search(sentence):
+            return index
+        if first_finding is None:
+            first_finding = index
+    return first_finding

@@ -1,1 +1,1 @@
-"""One file for each kind of signal. `mining/registry.py` lists them."""
+"""One miner for each kind of signal. `mining/registry.py` lists them."""

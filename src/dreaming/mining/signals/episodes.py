@@ -1,46 +1,87 @@
-"""`episode`: Etienne's windows on a session, each with how it turned out. Only a model can learn from them."""
+"""The `episode` signal: overlapping windows on a session, each with how it turned out.
+
+The idea is from Etienne, the agent behind the `skills` format. Only a model can learn from them.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from dreaming.mining.evidence import quote, relative, signal
+from msgspec import Struct
+
+from dreaming.mining.evidence import make_signal, quote, relative
 from dreaming.records.events import Call, Session, Turn
 from dreaming.records.signals import Evidence, Signal
 from dreaming.text.vocabulary import has
 
-_WINDOW, _STEP, _FEWEST = 12, 6, 4
-_FAILURE = re.compile(r"(?i)error|failed|exception")
-_OUTCOMES = ("outcome:failure", "outcome:success", "outcome:unknown")
+# Counted in steps.
+_WINDOW_SIZE = 12
+_WINDOW_STRIDE = 6  # From the start of one window to the start of the next.
+_MIN_WINDOW_SIZE = 4
+
+# An episode's subject is its outcome.
+_FAILURE = "outcome:failure"
+_SUCCESS = "outcome:success"
+_UNKNOWN = "outcome:unknown"
+_OUTCOME_ORDER = (_FAILURE, _SUCCESS, _UNKNOWN)
+
+# A word that tells of a failure: "The load failed".
+_FAILURE_WORD = re.compile(r"(?i)error|failed|exception")
 
 
-def _turns(session: Session) -> Iterator[tuple[Evidence, bool]]:
-    """What was said, each failed call and the next that worked, with whether it is a failure."""
-    failing, is_chat = False, bool(session.domain)  # A chat has no calls, so only its words can tell.
-    for event in session.threads[0]:
-        if not isinstance(event, Call):
-            failed = is_chat and bool(_FAILURE.search(event.text))
-            yield quote(session, event, event.text, event.about if isinstance(event, Turn) else ""), failed
-        elif event.outcome == "failed" and not event.delegated:
-            failing = True
-            yield quote(session, event, event.error, event.describe()), True
-        elif event.outcome == "ok" and failing and not event.delegated:
-            failing = False
-            yield quote(session, event, "Succeeded.", relative(event.describe(), session)), False
+class _Step(Struct, frozen=True):
+    """A message, a failed call, or the next call that worked."""
 
-
-def _windows(session: Session) -> Iterator[Signal]:
-    turns = list(_turns(session))
-    # A window that the one before it holds whole adds nothing.
-    for start in range(0, max(1, len(turns) - _WINDOW + _STEP), _STEP):
-        window = turns[start : start + _WINDOW]
-        errors = sum(failed for _, failed in window)
-        retried = any(has("retry", item.quote) for item, failed in window if not failed)
-        if len(window) >= _FEWEST:
-            yield signal(
-                "episode", (item for item, _ in window), _OUTCOMES[0 if errors > 1 else 2 if errors or retried else 1]
-            )
+    evidence: Evidence
+    failed: bool
 
 
 def episodes(sessions: Sequence[Session]) -> list[Signal]:
-    found = [window for session in reversed(sessions) for window in _windows(session)]
-    return sorted(found, key=lambda window: _OUTCOMES.index(window.subject))
+    """Return every episode: failures, successes, then the rest, each by latest session first."""
+    signals = []
+    for session in reversed(sessions):
+        for window in _windows(_steps(session)):
+            evidence = [step.evidence for step in window]
+            signals.append(make_signal("episode", evidence, subject=_outcome(window)))
+    return sorted(signals, key=lambda signal: _OUTCOME_ORDER.index(signal.subject))
+
+
+def _steps(session: Session) -> list[_Step]:
+    """Return the steps of a session's conversation. Subagents' calls are left out."""
+    is_chat = bool(session.domain)  # A chat has no calls, so only its words can tell of a failure.
+    is_failing = False
+    steps = []
+    for event in session.threads[0]:
+        if not isinstance(event, Call):
+            context = event.about if isinstance(event, Turn) else ""
+            failed = is_chat and bool(_FAILURE_WORD.search(event.text))
+            steps.append(_Step(quote(session, event, event.text, context), failed=failed))
+        elif event.delegated:
+            continue
+        elif event.outcome == "failed":
+            is_failing = True
+            steps.append(_Step(quote(session, event, event.error, event.describe()), failed=True))
+        elif event.outcome == "ok" and is_failing:
+            is_failing = False
+            context = relative(event.describe(), session)
+            steps.append(_Step(quote(session, event, "Succeeded.", context), failed=False))
+    return steps
+
+
+def _windows(steps: list[_Step]) -> list[list[_Step]]:
+    windows = []
+    for start in range(0, len(steps), _WINDOW_STRIDE):
+        window = steps[start : start + _WINDOW_SIZE]
+        if len(window) >= _MIN_WINDOW_SIZE:
+            windows.append(window)
+        if start + _WINDOW_SIZE >= len(steps):
+            break  # This window holds the whole of any later one.
+    return windows
+
+
+def _outcome(window: Sequence[_Step]) -> str:
+    failures = [step for step in window if step.failed]
+    if len(failures) > 1:
+        return _FAILURE
+    if failures or any(has("retry", step.evidence.quote) for step in window):
+        return _UNKNOWN
+    return _SUCCESS

@@ -1,8 +1,12 @@
-"""Reading from a failed call what it guessed at, and how to recognise the right answer in a later one."""
+"""Reading from a failed call what it guessed at, and how to know the right answer in a later one.
+
+A call may guess at a path, a flag, a command or an endpoint. Each of those has a function that finds
+the guess in an error, and one that finds its replacement in a later call.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -13,126 +17,244 @@ from dreaming.records.events import Call, Session
 from dreaming.text import shell
 from dreaming.text.prefilter import Prefilter
 
-_FILE_ACTIONS = ("read", "search", "edit")
+_SHARED_PREFIX = 4  # Two names that start with so many of the same letters may be one, respelled.
+_COMMAND_WORDS = 3  # A program or its task is among so many words, as in `npm run test`.
+_MAX_DIFFERING_SEGMENTS = 2  # Between an endpoint and its replacement: "v1" and "v2".
+
+_HTTP_CLIENTS = ("curl", "wget", "xh")
+_NOT_ENDPOINTS = ("/dev/", "/tmp/", "application/")  # Other words with a slash that a client takes.
+
+# A file tool's error: "File does not exist."
 _NO_PATH = re.compile(
-    r"(?:File|Path|Directory) (?:does not exist|not found)|no such file or directory, (?:open|stat|scandir)", re.I
+    r"(?:File|Path|Directory) (?:does not exist|not found)|no such file or directory, (?:open|stat|scandir)",
+    re.IGNORECASE,
 )
+# A command's error, with the path: "cat: app.yml: No such file or directory".
 _NO_FILE = re.compile(r"(?<![\w./-])([\w./-]+)'?: No such file or directory|no such file or directory: ([\w./-]+)")
+# With the flag: "error: unknown option '--ci'".
 _NO_FLAG = re.compile(
     r"(?:(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such|bad) (?:shorthand )?"
     r"(?:flag|option|argument|switch)s?|flag provided but not defined)(?::| --(?= ))? [`'\"]?(-{0,2}\w[\w-]*)",
-    re.I,
+    re.IGNORECASE,
 )
-_NO_PROGRAM = re.compile(r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]+): (?:command )?not found$", re.M)
-_NO_TASK = re.compile(r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)", re.I)
-_NO_ENDPOINT = re.compile(r"(?:HTTP(?:/[\d.]+)?|error|code|status)\W{1,3}40[45]|40[45] (?:Not Found|Method)", re.I)
-_ANY_OF_THESE = Prefilter(each.pattern for each in (_NO_PATH, _NO_FILE, _NO_FLAG, _NO_PROGRAM, _NO_TASK, _NO_ENDPOINT))
+# With the program: "bash: python: command not found".
+_NO_PROGRAM = re.compile(
+    r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]+): (?:command )?not found$",
+    re.MULTILINE,
+)
+# With the task: "No rule to make target 'test'".
+_NO_TASK = re.compile(
+    r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)",
+    re.IGNORECASE,
+)
+# A status of 404 or 405: "The requested URL returned error: 404".
+_NO_ENDPOINT = re.compile(
+    r"(?:HTTP(?:/[\d.]+)?|error|code|status)\W{1,3}40[45]|40[45] (?:Not Found|Method)",
+    re.IGNORECASE,
+)
+_GUESS_ERRORS = (_NO_PATH, _NO_FILE, _NO_FLAG, _NO_PROGRAM, _NO_TASK, _NO_ENDPOINT)
+_PREFILTER = Prefilter(error.pattern for error in _GUESS_ERRORS)
+
+# An address with a path: "localhost:4000/api/orders/17".
 _ENDPOINT = re.compile(r"(?:https?://)?[\w{}$.:-]{0,255}+(?:/[\w{}$.-]+)+")
-_ID = re.compile(r"(?<=/)(?:\d+|[0-9a-f-]{7,}|\$\{?\w+\}?)(?=/|$)")
-
-
-class SessionPaths(Struct, frozen=True):
-    session: Session
-    found_at: dict[str, str]  # When something was last found at each path, or under it.
+# A segment of that path that is a number, a hash or a variable: "17", "4f2a9c1", "$ORDER".
+_ID_SEGMENT = re.compile(r"(?<=/)(?:\d+|[0-9a-f-]{7,}|\$\{?\w+\}?)(?=/|$)")
 
 
 class Guess(Struct, frozen=True):
-    subject: str
-    fix: Callable[[Call], str | None]  # What a later, successful call used in its place, if it is plainly that.
+    """Something that a failed call took to exist."""
+
+    subject: str  # As `sort:name`: "path:src/views", "flag:vitest run --ci".
+    # Returns what a later, successful call used in its place, or None unless it is plainly that.
+    fix: Callable[[Call], str | None]
 
 
-def _path_of(session: Session, call: Call) -> str | None:
-    path = relative(call.target, session) if call.action in ("read", "edit") else ""
-    return path if path and not os.path.isabs(path) else None
+def guesses(call: Call, session: Session, last_opened: dict[str, str]) -> list[Guess]:
+    """Return what a failed call guessed at. Most failures are no guess, and give an empty list.
+
+    `last_opened` has the last time that any session opened each path, or something under it.
+    """
+    if not _PREFILTER.passing(call.error):
+        return []
+    return [
+        *_path_guesses(call, session, last_opened),
+        *_flag_guesses(call),
+        *_command_guesses(call),
+        *_endpoint_guesses(call),
+    ]
 
 
-def _namesake(path: PurePosixPath, session: Session, later: Call) -> str | None:
-    if not (name := _path_of(session, later)) or (other := PurePosixPath(name)) == path:
-        return None
-    stems = (path.stem, other.stem)
-    is_extended = stems[1].startswith((f"{stems[0]}-", f"{stems[0]}_"))
-    respelled = stems[0] == stems[1] or is_extended or (stems[0][:4] == stems[1][:4] and "".join(stems).isalpha())
-    return name if other.name == path.name or (other.parent == path.parent and respelled) else None
+def _have_same_prefix(first: str, second: str) -> bool:
+    return first[:_SHARED_PREFIX] == second[:_SHARED_PREFIX]
 
 
-def _folder_of_namesake(path: PurePosixPath, session: Session, later: Call) -> str | None:
-    found = _namesake(path, session, later)
-    return found and found.rpartition("/")[0]
+def _path_guesses(call: Call, session: Session, last_opened: dict[str, str]) -> list[Guess]:
+    """Return a guess for a missing path in the project, and one for its topmost missing folder."""
+    name = _missing_path(call, session)
+    if name is None:
+        return []
+    path = PurePosixPath(relative(name, session))
+    if path.is_absolute() or ".." in path.parts or not path.name:
+        return []
 
+    def is_still_missing(candidate: PurePosixPath) -> bool:
+        return last_opened.get(str(candidate), "") <= call.at
 
-def _paths(call: Call, scene: SessionPaths) -> Iterator[Guess]:
-    if call.action in _FILE_ACTIONS and _NO_PATH.search(call.error):
-        name = call.target
-    elif call.action == "shell" and (match := _NO_FILE.search(call.error)) and not call.target.startswith("cd "):
-        name = relative(match[1] or match[2], scene.session)
-        name = name if name in call.target else ""
-    else:
-        return
-    path = PurePosixPath(relative(name, scene.session))
-    missing = [each for each in (path, *path.parents[:-1]) if scene.found_at.get(str(each), "") <= call.at]
-    if path.is_absolute() or ".." in path.parts or not path.name or path not in missing:
-        return
-    yield Guess(f"path:{path}", partial(_namesake, path, scene.session))
+    if not is_still_missing(path):
+        return []
+    path_guesses = [Guess(f"path:{path}", partial(_replacement_file, path, session))]
+
     # Different files, guessed under one folder that nothing has been found in since, are one mistake.
-    if missing[-1] != path:
-        yield Guess(f"path:{missing[-1]}", partial(_folder_of_namesake, path, scene.session))
+    folders = path.parents[:-1]  # The last parent is the project's root.
+    for folder in reversed(folders):
+        if is_still_missing(folder):
+            path_guesses.append(Guess(f"path:{folder}", partial(_replacement_folder, path, session)))
+            break
+    return path_guesses
 
 
-def _same_program(name: str, flag: str, later: Call) -> str | None:
-    for words in shell.parts(later.target):
-        if " ".join([*words, ""]).startswith(name + " ") and all(word.partition("=")[0] != flag for word in words):
-            return " ".join(words)
-    return None
-
-
-def _flags(call: Call, scene: SessionPaths) -> Iterator[Guess]:
-    if match := _NO_FLAG.search(call.error):
-        for words in shell.parts(call.target):
-            flags = (word.partition("=")[0] for word in words if word.startswith("-"))
-            if flag := next((flag for flag in flags if flag.lstrip("-") == match[1].lstrip("-")), None):
-                name = shell.program(words)
-                yield Guess(f"flag:{name} {flag}", partial(_same_program, name, flag))
-                return
-
-
-def _respelled(guessed: list[str], later: Call) -> str | None:
-    """`python3` for `python`, or `npm run test:unit` for `npm run test`."""
-    for words in shell.parts(later.target):
-        head = words[: len(guessed)]
-        if head[:-1] == guessed[:-1] and head != guessed and head[-1][:4] == guessed[-1][:4]:
-            return " ".join(head)
-    return None
-
-
-def _commands(call: Call, scene: SessionPaths) -> Iterator[Guess]:
-    if match := _NO_PROGRAM.search(call.error) or _NO_TASK.search(call.error):
-        name = match[match.lastindex or 1]
-        if words := next((words for words in shell.parts(call.target) if name in words[:3]), None):
-            guessed = words[: words.index(name) + 1]
-            yield Guess(f"command:{' '.join(guessed)}", partial(_respelled, guessed))
-
-
-def _endpoint(call: Call) -> str | None:
-    """The address that a call used, with its ids made general."""
-    for words in shell.parts(call.target):
-        if words[0].startswith("http") or words[0] in ("curl", "wget", "xh") or words[1:2] == ["api"]:
-            found = (_ENDPOINT.match(word) for word in words if not word.startswith(("/dev/", "/tmp/", "application/")))
-            return next((_ID.sub("{id}", match[0]) for match in found if match), None)
-    return None
-
-
-def _relocated(guessed: str, later: Call) -> str | None:
-    if (other := _endpoint(later)) is None or other == guessed:
+def _missing_path(call: Call, session: Session) -> str | None:
+    """Return the path that a call asked for and did not find, or None if it failed otherwise."""
+    if call.action in ("read", "search", "edit") and _NO_PATH.search(call.error):
+        return call.target
+    if call.action != "shell":
         return None
-    first, second = guessed.split("/"), other.split("/")
-    return other if first[-1] == second[-1] and len(set(first) ^ set(second)) <= 2 else None
+    if call.target.startswith("cd "):
+        return None  # After `cd`, a relative path may start anywhere.
+    match = _NO_FILE.search(call.error)
+    if not match:
+        return None
+    name = relative(match[1] or match[2], session)
+    if name not in call.target:
+        return None  # The program looked for it, and not the agent.
+    return name
 
 
-def _endpoints(call: Call, scene: SessionPaths) -> Iterator[Guess]:
-    if _NO_ENDPOINT.search(call.error) and (guessed := _endpoint(call)):
-        yield Guess(f"endpoint:{guessed}", partial(_relocated, guessed))
+def _replacement_file(guessed: PurePosixPath, session: Session, later: Call) -> str | None:
+    """Return the file that a later call opened, if it is the guessed one, moved or respelled."""
+    if later.action not in ("read", "edit"):
+        return None
+    name = relative(later.target, session)
+    if not name or os.path.isabs(name):
+        return None
+    opened = PurePosixPath(name)
+    if opened == guessed:
+        return None
+    if opened.name == guessed.name:
+        return name
+    if opened.parent == guessed.parent and _is_respelled(guessed.stem, opened.stem):
+        return name
+    return None
 
 
-def guesses(call: Call, scene: SessionPaths) -> list[Guess]:
-    kinds = (_paths, _flags, _commands, _endpoints) if _ANY_OF_THESE.passing(call.error) else ()
-    return [guess for kind in kinds for guess in kind(call, scene)]
+def _is_respelled(guessed_stem: str, opened_stem: str) -> bool:
+    """Return whether two file names, less their extensions, may be spellings of one name."""
+    if opened_stem == guessed_stem:
+        return True
+    if opened_stem.startswith((f"{guessed_stem}-", f"{guessed_stem}_")):
+        return True
+    return _have_same_prefix(guessed_stem, opened_stem) and (guessed_stem + opened_stem).isalpha()
+
+
+def _replacement_folder(guessed: PurePosixPath, session: Session, later: Call) -> str | None:
+    """Return the folder of the file that a later call opened in place of the guessed one."""
+    file = _replacement_file(guessed, session, later)
+    if file is None:
+        return None
+    return file.rpartition("/")[0]
+
+
+def _flag_guesses(call: Call) -> list[Guess]:
+    """Return a guess for the first flag in a command that its error calls unknown."""
+    match = _NO_FLAG.search(call.error)
+    if not match:
+        return []
+    unknown_name = match[1].lstrip("-")
+    for words in shell.parts(call.target):
+        for word in words:
+            flag = _without_value(word)
+            if flag.startswith("-") and flag.lstrip("-") == unknown_name:
+                program = shell.program(words)
+                return [Guess(f"flag:{program} {flag}", partial(_command_without_flag, program, flag))]
+    return []
+
+
+def _without_value(word: str) -> str:
+    """Return "--color" for "--color=never"."""
+    return word.partition("=")[0]
+
+
+def _command_without_flag(program: str, flag: str, later: Call) -> str | None:
+    """Return the command in a later call that runs the same program without the flag."""
+    for words in shell.parts(later.target):
+        command = " ".join(words)
+        runs_program = command == program or command.startswith(f"{program} ")
+        if runs_program and flag not in map(_without_value, words):
+            return command
+    return None
+
+
+def _command_guesses(call: Call) -> list[Guess]:
+    """Return a guess for a program or a task that does not exist."""
+    match = _NO_PROGRAM.search(call.error) or _NO_TASK.search(call.error)
+    if not match:
+        return []
+    name = match[match.lastindex or 1]  # Whichever group matched.
+    for words in shell.parts(call.target):
+        if name in words[:_COMMAND_WORDS]:
+            guessed = words[: words.index(name) + 1]
+            return [Guess(f"command:{' '.join(guessed)}", partial(_respelled_command, guessed))]
+    return []
+
+
+def _respelled_command(guessed: list[str], later: Call) -> str | None:
+    """Return a later call's `python3` for `python`, or its `npm run test:unit` for `npm run test`."""
+    for words in shell.parts(later.target):
+        command = words[: len(guessed)]
+        only_last_word_differs = command != guessed and command[:-1] == guessed[:-1]
+        if only_last_word_differs and _have_same_prefix(command[-1], guessed[-1]):
+            return " ".join(command)
+    return None
+
+
+def _endpoint_guesses(call: Call) -> list[Guess]:
+    """Return a guess for an address that a server did not know."""
+    if not _NO_ENDPOINT.search(call.error):
+        return []
+    guessed = _requested_endpoint(call)
+    if guessed is None:
+        return []
+    return [Guess(f"endpoint:{guessed}", partial(_replacement_endpoint, guessed))]
+
+
+def _requested_endpoint(call: Call) -> str | None:
+    """Return the address of a call's first HTTP request, or None if it made none."""
+    for words in shell.parts(call.target):
+        is_client = words[0].startswith("http") or words[0] in _HTTP_CLIENTS
+        has_api_subcommand = words[1:2] == ["api"]  # As in `gh api`.
+        if is_client or has_api_subcommand:
+            return _first_endpoint(words)
+    return None
+
+
+def _first_endpoint(words: list[str]) -> str | None:
+    """Return the first word that is an address, with "{id}" in place of each id in it."""
+    for word in words:
+        match = _ENDPOINT.match(word)
+        if match and not word.startswith(_NOT_ENDPOINTS):
+            return _ID_SEGMENT.sub("{id}", match[0])
+    return None
+
+
+def _replacement_endpoint(guessed: str, later: Call) -> str | None:
+    """Return the address that a later call used, if it is the guessed one in a nearby place."""
+    requested = _requested_endpoint(later)
+    if requested is None or requested == guessed:
+        return None
+    guessed_segments = guessed.split("/")
+    requested_segments = requested.split("/")
+    if guessed_segments[-1] != requested_segments[-1]:
+        return None
+    if len(set(guessed_segments) ^ set(requested_segments)) > _MAX_DIFFERING_SEGMENTS:
+        return None
+    return requested

@@ -1,74 +1,109 @@
-"""`friction`: failed calls and hooks, clustered by tool and command."""
+"""The `friction` signal: failed calls and hooks, clustered by tool and command."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.mining.evidence import History, quote, relative, signal
+from dreaming.mining.evidence import History, make_signal, quote, relative
 from dreaming.records.events import Call, Event, Remark, Session
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.text import shell
 
-_AFTERWARDS = 8  # Events in which the agent may find the cause, or another way.
-_COMPARED = 120  # Characters of an error.
-_VARYING = re.compile(r"^Exit code \d+\s*|\d+|\S*/\S*")
-SAME_CALL = "the same call, later"
+SAME_CALL = "the same call, later"  # What worked, when a retry of the failed command did.
+
+_EVENTS_AFTERWARDS = 8  # In which the agent may find the cause, or another way.
+_COMPARED_LENGTH = 120  # Characters of an error.
+
+# What varies between two cases of one error: "Exit code 1", any number, and "src/app.py".
+_VARYING_PARTS = re.compile(r"^Exit code \d+\s*|\d+|\S*/\S*")
 
 
 class _Failure(Struct, frozen=True):
+    """A failed call, with the events that came right after it."""
+
     evidence: Evidence
     call: Call
     session: Session
     afterwards: Sequence[Event]
 
 
+def friction(history: History) -> list[Signal]:
+    """Return a signal for each tool or command that failed, those of the most sessions first."""
+    failures_by_subject: defaultdict[str, list[_Failure]] = defaultdict(list)
+    for session in history.sessions:
+        for failure in _failures_in(session):
+            failures_by_subject[_subject(failure.call)].append(failure)
+
+    clusters = [_cluster(subject, failures) for subject, failures in failures_by_subject.items()]
+    return sorted(clusters, key=lambda cluster: (-cluster.sessions, -len(cluster.evidence)))
+
+
 def commonest_error(failures: Sequence[Evidence]) -> list[Evidence]:
-    """Those that share the error which the most sessions met, leaving numbers and paths aside."""
-    by_error = defaultdict(list)
+    """Return the failures with the error that the most sessions met, numbers and paths aside."""
+    failures_by_error = defaultdict(list)
     for failure in failures:
-        by_error[_VARYING.sub("", failure.quote)[:_COMPARED]].append(failure)
-    return max(by_error.values(), key=support)
+        error = _VARYING_PARTS.sub("", failure.quote)[:_COMPARED_LENGTH]
+        failures_by_error[error].append(failure)
+    return max(failures_by_error.values(), key=support)
 
 
-def _what_worked(failure: _Failure) -> str:
-    """The next command that succeeded with the same program, or with the one that it wraps."""
-    if failure.call.action != "shell":
-        return ""
-    program = shell.prefix(failure.call.target)
-    wrapped = shell.prefix(failure.call.target.partition(" ")[2]) if " " in program else program
-    for event in failure.afterwards:
-        if isinstance(event, Call) and event.outcome == "ok" and shell.prefix(event.target) in (program, wrapped):
-            return SAME_CALL if event.target == failure.call.target else relative(event.target, failure.session)
-    return ""
+def _failures_in(session: Session) -> Iterator[_Failure]:
+    for thread in session.threads:
+        for index, event in enumerate(thread):
+            if isinstance(event, Call) and event.outcome == "failed":
+                yield _Failure(
+                    evidence=quote(session, event, event.error, event.describe()),
+                    call=event,
+                    session=session,
+                    afterwards=thread[index + 1 : index + 1 + _EVENTS_AFTERWARDS],
+                )
 
 
-def _cause(failure: _Failure) -> str:
-    return next((event.text for event in failure.afterwards if isinstance(event, Remark) and event.finding), "")
+def _subject(call: Call) -> str:
+    program = shell.prefix(call.target) if call.action == "shell" else ""
+    return f"tool:{call.tool} {program}".strip()
 
 
 def _cluster(subject: str, failures: Sequence[_Failure]) -> Signal:
-    """With the cause of its commonest error and what worked, from the latest time that each is on record."""
-    cluster = signal("friction", (failure.evidence for failure in failures), subject)
+    """Return one signal for these failures, with the cause of the commonest and what worked.
+
+    Each of those two is from the latest failure for which it is on record.
+    """
+    cluster = make_signal("friction", [failure.evidence for failure in failures], subject=subject)
     commonest = set(commonest_error(cluster.evidence))
-    latest_first = [failure for failure in reversed(failures) if failure.evidence in commonest]
-    worked = next(filter(None, map(_what_worked, latest_first)), "")
-    cause = next(filter(None, map(_cause, latest_first)), "")
+    worked = ""
+    cause = ""
+    for failure in reversed(failures):
+        if failure.evidence in commonest:
+            worked = worked or _what_worked(failure)
+            cause = cause or _stated_cause(failure)
     return replace(cluster, worked=worked, cause=cause)
 
 
-def friction(history: History) -> list[Signal]:
-    clusters: defaultdict[str, list[_Failure]] = defaultdict(list)
-    for session in history.sessions:
-        for thread in session.threads:
-            for index, call in enumerate(thread, 1):
-                if not isinstance(call, Call) or call.outcome != "failed":
-                    continue
-                program = shell.prefix(call.target) if call.action == "shell" else ""
-                evidence = quote(session, call, call.error, call.describe())
-                failure = _Failure(evidence, call, session, thread[index : index + _AFTERWARDS])
-                clusters[f"tool:{call.tool} {program}".strip()].append(failure)
-    found = [_cluster(subject, failures) for subject, failures in clusters.items()]
-    return sorted(found, key=lambda cluster: (-cluster.sessions, -len(cluster.evidence)))
+def _what_worked(failure: _Failure) -> str:
+    """Return the next command that succeeded with the same program, or with the one it wraps."""
+    if failure.call.action != "shell":
+        return ""
+    failed_command = failure.call.target
+    program = shell.prefix(failed_command)
+    programs = [program]
+    if " " in program:  # It may be a wrapper, as `npx` is in `npx vitest`.
+        programs.append(shell.prefix(failed_command.partition(" ")[2]))
+
+    for event in failure.afterwards:
+        if isinstance(event, Call) and event.outcome == "ok" and shell.prefix(event.target) in programs:
+            if event.target == failed_command:
+                return SAME_CALL
+            return relative(event.target, failure.session)
+    return ""
+
+
+def _stated_cause(failure: _Failure) -> str:
+    """Return the agent's first finding after a failure, or "" if it stated none."""
+    for event in failure.afterwards:
+        if isinstance(event, Remark) and event.finding:
+            return event.text
+    return ""

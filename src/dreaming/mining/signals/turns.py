@@ -1,14 +1,22 @@
-"""`redirection` and `turn`: everything that people typed, one signal to a message."""
+"""The `redirection` and `turn` signals: everything that people typed, one signal to a message.
+
+A message that corrects the agent is a redirection, and any other is a turn.
+"""
 
 from dreaming.mining.evidence import CitableTurn, History
 from dreaming.records.signals import Signal, SignalKind, short_id
 
 
-def _as_signal(said: CitableTurn) -> Signal:
-    kind: SignalKind = "redirection" if said.evidence.correction else "turn"
-    return Signal(short_id(kind, "", said.evidence.mark, said.start), kind, (said.evidence,), 1)
-
-
 def typed_turns(history: History) -> list[Signal]:
-    """Oldest first."""
-    return [_as_signal(said) for said in history.said]
+    """Return a signal for each message that a person typed, oldest first."""
+    return [_as_signal(turn) for turn in history.said]
+
+
+def _as_signal(turn: CitableTurn) -> Signal:
+    kind: SignalKind = "redirection" if turn.evidence.correction else "turn"
+    return Signal(
+        id=short_id(kind, "", turn.evidence.mark, turn.start),
+        kind=kind,
+        evidence=(turn.evidence,),
+        sessions=1,
+    )

@@ -1,70 +1,103 @@
-"""`wrong-guess`: the same missing path, flag, command or endpoint in several sessions, with what worked afterwards."""
+"""The `wrong-guess` signal: the same missing path, flag, command or endpoint in several sessions.
+
+It comes with what worked afterwards, where that is plain.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from dreaming.mining.evidence import History, calls, quote, relative, signal
-from dreaming.mining.signals.failed_calls import SessionPaths, guesses
-from dreaming.records.events import Session
+from dreaming.mining.evidence import History, calls, make_signal, quote, relative
+from dreaming.mining.signals.failed_calls import Guess, guesses
+from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.text.redaction import shorten
 
-_AFTERWARDS = 12  # Calls. A success later than this is other work.
+_MIN_SESSIONS = 2
+_CALLS_AFTERWARDS = 12  # A success later than this is other work.
+_MAX_DESCRIPTION = 110  # Characters of the failed call, which leaves room in the context for the fix.
 
 
 class _Attempt(Struct, frozen=True):
+    """One wrong guess in one session."""
+
+    subject: str
     evidence: Evidence
     fix: str  # Plainly the same thing under its right name. Whatever else came next is no replacement.
 
 
-def _found_at(sessions: Sequence[Session]) -> dict[str, str]:
-    """When something was last opened at each path, or under it."""
+def wrong_guesses(history: History) -> list[Signal]:
+    """Return a signal for each wrong guess that recurs, those of the most sessions first."""
+    last_opened = _last_opened(history.sessions)
+    # For each subject, each session's first attempt.
+    first_attempts: defaultdict[str, dict[str, _Attempt]] = defaultdict(dict)
+    for session in history.sessions:
+        for attempt in _attempts_in(session, last_opened):
+            first_attempts[attempt.subject].setdefault(session.id, attempt)
+
+    def strongest_first(subject: str) -> tuple[int, int]:
+        # Where a file and its folder have the same evidence, the file says more.
+        return -len(first_attempts[subject]), -len(subject)
+
+    signals = []
+    cited: set[str] = set()
+    for subject in sorted(first_attempts, key=strongest_first):
+        attempts = list(first_attempts[subject].values())
+        evidence = [attempt.evidence for attempt in attempts]
+        not_yet_cited = [item for item in evidence if item.mark not in cited]
+        if support(not_yet_cited) < _MIN_SESSIONS:
+            continue
+        fix = _commonest_fix(attempts)
+        signals.append(make_signal("wrong-guess", evidence, subject=subject, worked=fix))
+        cited.update(item.mark for item in evidence)
+    return signals
+
+
+def _last_opened(sessions: Sequence[Session]) -> dict[str, str]:
+    """Return the last time that something was opened at each path, or under it."""
     times: dict[str, str] = {}
     for session in sessions:
-        # Not searches: one may succeed by finding nothing, in a folder that is not there.
-        opened = (call for call in calls(session) if call.outcome == "ok" and call.action in ("read", "edit"))
-        for target, at in {call.target: call.at for call in opened}.items():
+        times_by_target = {}
+        for call in calls(session):
+            # Not searches: one may succeed by finding nothing, in a folder that is not there.
+            if call.outcome == "ok" and call.action in ("read", "edit"):
+                times_by_target[call.target] = call.at
+
+        for target, opened_at in times_by_target.items():
             path = relative(target, session)
-            while path and times.get(path, "") < at:
-                times[path] = at
+            while path and times.get(path, "") < opened_at:
+                times[path] = opened_at
                 path = path.rpartition("/")[0]
     return times
 
 
-def _attempts(scene: SessionPaths) -> Iterator[tuple[str, _Attempt]]:
-    made = sorted(calls(scene.session), key=lambda call: call.delegated)
-    for index, call in enumerate(made):
+def _attempts_in(session: Session, last_opened: dict[str, str]) -> Iterator[_Attempt]:
+    # The agent's own calls come first, so that a subagent's do not stand between a guess and its fix.
+    session_calls = sorted(calls(session), key=lambda call: call.delegated)
+    for index, call in enumerate(session_calls):
         if call.outcome != "failed":
             continue
-        for guess in guesses(call, scene):
-            later = [other for other in made[index + 1 : index + 1 + _AFTERWARDS] if other.outcome == "ok"]
-            fix = relative(next(filter(None, map(guess.fix, later)), ""), scene.session)
-            context = shorten(relative(call.describe(), scene.session), 110)
+        for guess in guesses(call, session, last_opened):
+            later_calls = session_calls[index + 1 : index + 1 + _CALLS_AFTERWARDS]
+            fix = relative(_first_fix(guess, later_calls), session)
+            context = shorten(relative(call.describe(), session), _MAX_DESCRIPTION)
             if fix:
                 context += f" → {fix}"
-            yield guess.subject, _Attempt(quote(scene.session, call, call.error, context), fix)
+            yield _Attempt(guess.subject, quote(session, call, call.error, context), fix)
+
+
+def _first_fix(guess: Guess, later_calls: Sequence[Call]) -> str:
+    """Return the first thing that a successful call used in place of the guess, if any."""
+    for call in later_calls:
+        if call.outcome == "ok":
+            fix = guess.fix(call)
+            if fix:
+                return fix
+    return ""
 
 
 def _commonest_fix(attempts: Sequence[_Attempt]) -> str:
+    """Return the fix that most attempts found, the shortest in a tie, or "" if none found one."""
     fixes = Counter(attempt.fix for attempt in attempts if attempt.fix)
     return max(fixes, key=lambda fix: (fixes[fix], -len(fix)), default="")
-
-
-def wrong_guesses(history: History) -> list[Signal]:
-    found_at = _found_at(history.sessions)
-    by_subject: defaultdict[str, dict[str, _Attempt]] = defaultdict(dict)  # Each session's first attempt.
-    for session in history.sessions:
-        for subject, attempt in _attempts(SessionPaths(session, found_at)):
-            by_subject[subject].setdefault(session.id, attempt)
-    cited: set[str] = set()
-    found = []
-    # Where a file and its folder have the same evidence, the file says more.
-    for subject in sorted(by_subject, key=lambda subject: (-len(by_subject[subject]), -len(subject))):
-        attempts = list(by_subject[subject].values())
-        evidence = [attempt.evidence for attempt in attempts]
-        if support(item for item in evidence if item.mark not in cited) >= 2:
-            found.append(signal("wrong-guess", evidence, subject, _commonest_fix(attempts)))
-            cited.update(item.mark for item in evidence)
-    return found
