@@ -1,75 +1,120 @@
-"""What one change is worth by itself: whether it needs a person, is too weak, or may go ahead."""
+"""Judging one change by itself: whether it needs a person, is too weak, or may go ahead."""
 
-from collections.abc import Callable
+from msgspec import Struct
 
 from dreaming.policy import eligibility, limits
 from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change
 from dreaming.records.signals import support
-from dreaming.records.trail import Decision, DiscardCode
+from dreaming.records.trail import Decision, DiscardCode, Score
 from dreaming.text.display import count
 
-Refusal = tuple[DiscardCode, str] | None
 
-_FOR_A_PERSON: dict[str, Callable[[Change, PolicyInput], object]] = {
-    "It is a report, with nothing to write.": lambda change, _: change.report,
-    "It rests on text that a person wrote, or on a judgement.": lambda change, _: (
-        change.by_hand or any(each.kind == "rule" for each in change.touched)
-    ),
-    "It is a guard, or touches one.": lambda change, scene: (
-        change.guard or any((each.store, each.id) in scene.guards for each in change.touched)
-    ),
-    "It touches a pinned memory.": lambda change, _: any(each.pinned for each in change.touched),
-    "It touches a memory that other projects load.": lambda change, scene: any(
-        each.read_only or (each.store, each.scope) in scene.shared for each in change.touched
-    ),
-    "A person asked for it to be looked into.": lambda change, _: change.deepen,
-    "It takes away more than any one night may.": lambda change, scene: (
-        limits.load(change).evictions > limits.eviction_cap(scene)
-    ),
-}
+class _Refusal(Struct, frozen=True):
+    """Why a change is too weak to go ahead."""
+
+    code: DiscardCode
+    detail: str
 
 
-def _promotion(change: Change, scene: PolicyInput) -> Refusal:
-    """The quotes behind a move name the project of each session."""
-    if (change.store, change.scope) not in scene.shared or not (change.adds or change.moves):
+def admit(change: Change, inputs: PolicyInput) -> Decision:
+    """Return the decision on a change, before the limits on its batch are applied.
+
+    It waits for a person, is discarded, or starts to dwell. Only a verify is written at once.
+    """
+    score = None
+    if eligibility.is_scored(change):
+        score = eligibility.score(change, inputs)
+
+    reason = _why_it_needs_a_person(change, inputs)
+    if reason:
+        return inputs.decide(change, "wait", "needs_a_person", reason, score=score)
+
+    refusal = _find_refusal(change, inputs, score)
+    if refusal:
+        return inputs.decide(change, "discard", refusal.code, refusal.detail, score=score)
+
+    if change.op == "verify":
+        return inputs.decide(change, "write", load=limits.load(change), score=score)
+    return inputs.decide(change, "dwell", load=limits.load(change), score=score)
+
+
+def _why_it_needs_a_person(change: Change, inputs: PolicyInput) -> str | None:
+    touched = change.touched
+    if change.report:
+        return "It is a report, with nothing to write."
+    if change.by_hand or any(memory.kind == "rule" for memory in touched):
+        return "It rests on text that a person wrote, or on a judgement."
+    if change.guard or any((memory.store, memory.id) in inputs.guards for memory in touched):
+        return "It is a guard, or touches one."
+    if any(memory.pinned for memory in touched):
+        return "It touches a pinned memory."
+    if any(memory.read_only or (memory.store, memory.scope) in inputs.shared for memory in touched):
+        return "It touches a memory that other projects load."
+    if change.deepen:
+        return "A person asked for it to be looked into."
+    if limits.load(change).evictions > limits.eviction_cap(inputs):
+        return "It takes away more than any one night may."
+    return None
+
+
+def _find_refusal(change: Change, inputs: PolicyInput, score: Score | None) -> _Refusal | None:
+    refusal = _check_promotion(change, inputs)
+    if refusal:
+        return refusal
+    if score is not None and inputs.rules.eligibility.enabled:
+        return _check_score(score)
+    return _check_sessions(change, inputs) or _check_confidence(change, inputs)
+
+
+def _check_promotion(change: Change, inputs: PolicyInput) -> _Refusal | None:
+    """Refuse to put a memory where other projects load it, unless several projects bear it out."""
+    is_shared = (change.store, change.scope) in inputs.shared
+    if not is_shared or not (change.adds or change.moves):
         return None
-    rules, sessions = scene.rules, support(change.evidence)
-    projects = len({item.context for item in change.evidence if item.session}) if change.moves else 1
+
+    sessions = support(change.evidence)
+    projects = 1
+    if change.moves:
+        # The context of each quote behind a move names the project of its session.
+        projects = len({item.context for item in change.evidence if item.session})
+
+    rules = inputs.rules
     if sessions >= rules.promotion_sessions and projects >= rules.promotion_projects:
         return None
-    found = f"{count(sessions, 'session')} of {count(projects, 'project')}"
+    actual = f"{count(sessions, 'session')} of {count(projects, 'project')}"
     needed = f"{rules.promotion_sessions} of {rules.promotion_projects}"
-    return "failed_corroboration", f"Other projects would load it. It has {found}, and that takes {needed}."
+    detail = f"Other projects would load it. It has {actual}, and that takes {needed}."
+    return _Refusal("failed_corroboration", detail)
 
 
-def _floor(change: Change, scene: PolicyInput) -> Refusal:
-    floor = scene.rules.verify_floor if change.op == "verify" else scene.rules.content_floor
-    found = eligibility.confidence(change)
-    return ("low_confidence", f"Its confidence is {found:g}, and the floor is {floor:g}.") if found < floor else None
+def _check_score(score: Score) -> _Refusal | None:
+    if not score.refusal:
+        return None
+    confidence = eligibility.MAX_CONFIDENCE * score.terms.confidence
+    sessions = count(score.sessions, "session")
+    detail = f"Its confidence is {confidence:g}, on {sessions}, for a score of {score.total:.2f}."
+    return _Refusal(score.refusal, detail)
 
 
-def _sessions(change: Change, scene: PolicyInput) -> Refusal:
-    sessions = support(change.evidence)
+def _check_sessions(change: Change, inputs: PolicyInput) -> _Refusal | None:
     if change.finding or not change.has_wording or change.sums or change.op in ("merge", "contest"):
         return None  # Its evidence is memory itself.
-    needed = scene.rules.min_sessions if change.op in ("add", "escalate") else 1
+
+    sessions = support(change.evidence)
+    needed = inputs.rules.min_sessions if change.op in ("add", "escalate") else 1
     if sessions >= needed:
         return None
     detail = f"It stands on {count(sessions, 'session')}, and needs {needed}."
-    return "low_prevalence" if sessions else "failed_corroboration", detail
+    if sessions == 0:
+        return _Refusal("failed_corroboration", detail)
+    return _Refusal("low_prevalence", detail)
 
 
-def admit(change: Change, scene: PolicyInput) -> Decision:
-    score = eligibility.score(change, scene) if eligibility.is_scored(change) else None
-    if why := next((why for why, holds in _FOR_A_PERSON.items() if holds(change, scene)), None):
-        return scene.decide(change, "wait", "needs_a_person", why, score=score)
-    refusal = _promotion(change, scene)
-    if not (score and scene.rules.eligibility.enabled):
-        refusal = refusal or _sessions(change, scene) or _floor(change, scene)
-    elif score.refusal and not refusal:
-        facts = f"Its confidence is {10 * score.terms.confidence:g}, on {count(score.sessions, 'session')}"
-        refusal = score.refusal, f"{facts}, for a score of {score.total:.2f}."
-    if refusal:
-        return scene.decide(change, "discard", *refusal, score=score)
-    return scene.decide(change, "write" if change.op == "verify" else "dwell", load=limits.load(change), score=score)
+def _check_confidence(change: Change, inputs: PolicyInput) -> _Refusal | None:
+    floor = inputs.rules.verify_floor if change.op == "verify" else inputs.rules.content_floor
+    confidence = eligibility.confidence(change)
+    if confidence < floor:
+        detail = f"Its confidence is {confidence:g}, and the floor is {floor:g}."
+        return _Refusal("low_confidence", detail)
+    return None

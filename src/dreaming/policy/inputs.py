@@ -9,13 +9,19 @@ from dreaming.records.trail import ChangeCounts, Decision, DiscardCode, PolicyOu
 
 
 class PolicyInput(Struct, frozen=True):
+    """Everything that a decision depends on, apart from the changes themselves."""
+
     rules: AutoSettings
     now: str
     run: str
-    memories: tuple[Memory, ...] = ()  # Those in use that are the project's to lose.
-    shared: frozenset[tuple[str, str]] = frozenset()  # The stores and scopes that other projects load too.
-    past: tuple[Decision, ...] = ()  # The project's, from the trail.
-    guards: frozenset[tuple[str, str]] = frozenset()  # The store and id of each memory that is one.
+    # The memories in use that are the project's to lose.
+    memories: tuple[Memory, ...] = ()
+    # The store and scope of each place that other projects load too.
+    shared: frozenset[tuple[str, str]] = frozenset()
+    # The project's earlier decisions, from the audit trail.
+    past: tuple[Decision, ...] = ()
+    # The store and id of each memory that is a guard.
+    guards: frozenset[tuple[str, str]] = frozenset()
 
     def decide(
         self,
@@ -26,6 +32,15 @@ class PolicyInput(Struct, frozen=True):
         load: ChangeCounts | None = None,
         score: Score | None = None,
     ) -> Decision:
+        """Return this run's decision on a change. `load` is what it counts toward the caps."""
         return Decision(
-            self.now, self.run, change.project, change.id, outcome, code, detail, load or ChangeCounts(), score
+            at=self.now,
+            run=self.run,
+            project=change.project,
+            change=change.id,
+            outcome=outcome,
+            code=code,
+            detail=detail,
+            load=load or ChangeCounts(),
+            score=score,
         )

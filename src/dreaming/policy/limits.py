@@ -1,7 +1,9 @@
-"""Limits on a batch: the caps of one night, and the shapes that a poisoned batch has."""
+"""Limits on a batch of changes: the caps of one night, and the shapes that a poisoned batch has."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
 
 from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change
@@ -10,86 +12,155 @@ from dreaming.records.signals import support
 from dreaming.records.times import nights_between
 from dreaming.records.trail import Anomaly, AnomalyCode, ChangeCounts, Decision, PolicyOutcome
 
-BatchFault = tuple[str, list[Change]] | None
+_MIN_EVICTIONS_FOR_PATTERN = 3
+_THIN_SUPPORT = 3  # With more sessions than this, a change leans on no one of them.
+_SHORT_ID_LENGTH = 8
+_ROUNDING_SLACK = 1e-9  # In floating point, 0.29 * 100 is just under 29.
 
-_PATTERN = 3  # Fewer evictions show no pattern.
-_THIN = 3  # With more sessions than this, a change leans on no one of them.
 
+class _Fault(Struct, frozen=True):
+    """What a check found wrong with a batch."""
 
-def evicted(change: Change) -> tuple[Memory, ...]:
-    """A memory that moves, or that is replaced one for one, is not lost. Nor is a copy that rules proved to be one."""
-    if change.op == "contest":
-        return change.touched
-    if change.op in ("move", "escalate") or (change.op == "merge" and not change.author):
-        return ()
-    return change.retires[change.adds :]
+    detail: str
+    culprits: Sequence[Change] = ()  # The changes that it points at.
 
 
 def load(change: Change) -> ChangeCounts:
-    """Whatever is not an eviction or a verify counts as an addition, so that nothing else goes uncapped."""
-    evictions = len(evicted(change))
-    adds = change.op != "verify" and (not evictions or change.adds or change.op == "merge")
-    return ChangeCounts(int(adds), evictions, int(adds and bool(change.adds or change.author)))
+    """Return what a change counts toward the caps.
+
+    All but a verify and a plain eviction count as an addition, so that nothing else goes uncapped.
+    """
+    evictions = len(_evicted_by(change))
+    only_evicts = evictions > 0 and not change.adds and change.op != "merge"
+    if change.op == "verify" or only_evicts:
+        return ChangeCounts(evictions=evictions)
+    if change.adds or change.author:
+        return ChangeCounts(additions=1, evictions=evictions, lessons=1)
+    return ChangeCounts(additions=1, evictions=evictions)  # A mechanical fix.
 
 
-def used(past: Iterable[Decision], outcome: PolicyOutcome, now: str, nights: int = 1) -> ChangeCounts:
-    """A clock that was set back frees nothing."""
-    counted = (each for each in past if each.outcome == outcome and not each.shadow)
-    return sum((each.load for each in counted if nights_between(each.at, now) < nights), ChangeCounts())
+def used(
+    past: Iterable[Decision],
+    outcome: PolicyOutcome,
+    now: str,
+    nights: int = 1,
+) -> ChangeCounts:
+    """Return how much of the caps the decisions with this outcome took up in the last `nights`.
+
+    Decisions dated after `now` count too, so a clock that was set back frees nothing.
+    """
+    total = ChangeCounts()
+    for decision in past:
+        if decision.shadow or decision.outcome != outcome:
+            continue
+        if nights_between(decision.at, now) < nights:
+            total += decision.load
+    return total
 
 
-def eviction_cap(scene: PolicyInput) -> int:
-    return min(scene.rules.max_evictions, int(scene.rules.max_eviction_share * len(scene.memories) + 1e-9))
+def eviction_cap(inputs: PolicyInput) -> int:
+    """Return how many memories the project may lose in one night."""
+    share_of_memories = inputs.rules.max_eviction_share * len(inputs.memories)
+    return min(inputs.rules.max_evictions, int(share_of_memories + _ROUNDING_SLACK))
 
 
-def over_cap(so_far: ChangeCounts, wanted: ChangeCounts, scene: PolicyInput) -> str:
+def over_cap(so_far: ChangeCounts, wanted: ChangeCounts, inputs: PolicyInput) -> str | None:
+    """Return why `wanted` does not fit under tonight's caps after `so_far`, or None if it does."""
     total = so_far + wanted
-    if wanted.additions and total.additions > scene.rules.max_additions:
-        return f"Tonight's cap on additions, {scene.rules.max_additions}, is reached."
-    if wanted.evictions and total.evictions > eviction_cap(scene):
-        return f"Tonight's cap on evictions, {eviction_cap(scene)}, is reached."
-    return ""
-
-
-def _one_tag(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
-    memories = [each for change in batch for each in evicted(change)]
-    for tag, number in Counter(tag for each in memories for tag in set(each.tags)).most_common(1):
-        if len(memories) >= _PATTERN and number >= scene.rules.same_tag_share * len(memories):
-            aimed = [change for change in batch if any(tag in each.tags for each in evicted(change))]
-            return f'{number} of {len(memories)} evictions are of memories tagged "{tag}".', aimed
+    if wanted.additions and total.additions > inputs.rules.max_additions:
+        return f"Tonight's cap on additions, {inputs.rules.max_additions}, is reached."
+    if wanted.evictions and total.evictions > eviction_cap(inputs):
+        return f"Tonight's cap on evictions, {eviction_cap(inputs)}, is reached."
     return None
 
 
-def _one_session(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
-    leaning: dict[str, list[Change]] = {}
-    for change in (each for each in batch if support(each.evidence) <= _THIN):
-        for session in sorted({item.fork_of or item.session for item in change.evidence} - {""}):
-            leaning.setdefault(session, []).append(change)
-    for session, changes in leaning.items():
-        if len(changes) >= scene.rules.same_session_changes:
-            return f"{len(changes)} changes lean on the session {session[:8]}.", changes
-    return None
-
-
-def _rolling_rate(batch: Sequence[Change], scene: PolicyInput) -> BatchFault:
-    rules = scene.rules
-    room = max(0, rules.max_additions - used(scene.past, "dwell", scene.now).additions)
-    wanted = min(room, sum(load(each).lessons for each in batch if each.status == "pending"))
-    total = wanted + used(scene.past, "dwell", scene.now, rules.rolling_nights).lessons
-    if wanted and total > rules.rolling_additions:
-        return f"It would make {total} additions in {rules.rolling_nights} nights.", []
-    return None
-
-
-_CHECKS: dict[AnomalyCode, Callable[[Sequence[Change], PolicyInput], BatchFault]] = {
-    "batch_eviction_concentration": _one_tag,
-    "session_citation_concentration": _one_session,
-    "rolling_add_rate_exceeded": _rolling_rate,
-}
-
-
-def anomaly(batch: Sequence[Change], scene: PolicyInput) -> Anomaly | None:
+def find_anomaly(batch: Sequence[Change], inputs: PolicyInput) -> Anomaly | None:
+    """Return the first sign that a batch is poisoned, or None if it shows none."""
+    if not batch:
+        return None
     for code, check in _CHECKS.items():
-        if batch and (found := check(batch, scene)):
-            return Anomaly(scene.now, scene.run, batch[0].project, code, found[0], tuple(each.id for each in found[1]))
+        fault = check(batch, inputs)
+        if fault:
+            return Anomaly(
+                at=inputs.now,
+                run=inputs.run,
+                project=batch[0].project,
+                code=code,
+                detail=fault.detail,
+                changes=tuple(change.id for change in fault.culprits),
+            )
     return None
+
+
+def _evicted_by(change: Change) -> tuple[Memory, ...]:
+    """Return the memories that a change takes out of use."""
+    if change.op == "contest":
+        return change.touched
+    if change.op in ("move", "escalate"):
+        return ()  # A memory that moves is not lost.
+    if change.op == "merge" and not change.author:
+        return ()  # Nor is a copy that rules proved to be one.
+    if change.adds:
+        return change.retires[1:]  # Nor is a memory that is replaced one for one.
+    return change.retires
+
+
+def _check_tag_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
+    """Find fault with a batch whose evictions are aimed at the memories with one tag."""
+    evictions = 0
+    tag_counts: Counter[str] = Counter()
+    for change in batch:
+        for memory in _evicted_by(change):
+            evictions += 1
+            tag_counts.update(set(memory.tags))
+    if evictions < _MIN_EVICTIONS_FOR_PATTERN or not tag_counts:
+        return None
+
+    tag, tagged = tag_counts.most_common(1)[0]
+    if tagged < inputs.rules.same_tag_share * evictions:
+        return None
+    culprits = []
+    for change in batch:
+        if any(tag in memory.tags for memory in _evicted_by(change)):
+            culprits.append(change)
+    return _Fault(f'{tagged} of {evictions} evictions are of memories tagged "{tag}".', culprits)
+
+
+def _check_session_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
+    """Find fault with a batch in which many thinly supported changes cite one session."""
+    changes_by_session = defaultdict(list)
+    for change in batch:
+        if support(change.evidence) > _THIN_SUPPORT:
+            continue
+        sessions = {item.fork_of or item.session for item in change.evidence}
+        sessions.discard("")  # A quote from a memory has no session.
+        for session in sorted(sessions):
+            changes_by_session[session].append(change)
+
+    for session, changes in changes_by_session.items():
+        if len(changes) >= inputs.rules.same_session_changes:
+            detail = f"{len(changes)} changes lean on the session {session[:_SHORT_ID_LENGTH]}."
+            return _Fault(detail, changes)
+    return None
+
+
+def _check_rolling_rate(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
+    """Find fault with a batch that would make too many new lessons over the last few nights."""
+    rules = inputs.rules
+    tonight = used(inputs.past, "dwell", inputs.now)
+    room_tonight = max(0, rules.max_additions - tonight.additions)
+    pending_lessons = sum(load(change).lessons for change in batch if change.status == "pending")
+    new_lessons = min(room_tonight, pending_lessons)
+
+    recent = used(inputs.past, "dwell", inputs.now, nights=rules.rolling_nights)
+    total = recent.lessons + new_lessons
+    if new_lessons and total > rules.rolling_additions:
+        return _Fault(f"It would make {total} additions in {rules.rolling_nights} nights.")
+    return None
+
+
+_CHECKS: dict[AnomalyCode, Callable[[Sequence[Change], PolicyInput], _Fault | None]] = {
+    "batch_eviction_concentration": _check_tag_concentration,
+    "session_citation_concentration": _check_session_concentration,
+    "rolling_add_rate_exceeded": _check_rolling_rate,
+}
