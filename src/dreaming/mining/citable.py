@@ -1,4 +1,7 @@
-"""What a signal's id stands for when a model cites it: the quotes that it was shown, and no others."""
+"""What a signal's id stands for when a model cites it.
+
+That is the quotes that the model was shown, and no others.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

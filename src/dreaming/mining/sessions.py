@@ -166,7 +166,9 @@ def _is_delivered_later(turn: Turn, later_turns: Sequence[Turn]) -> bool:
 
 def _is_resent(turn: Turn, later_turns: Sequence[Turn]) -> bool:
     """Return whether the next turn is this one, edited and sent again."""
-    if not later_turns or turn.via in ("rejection", "answer") or len(turn.text) < _MIN_RESENT_LENGTH:
+    if turn.via in ("rejection", "answer"):
+        return False
+    if not later_turns or len(turn.text) < _MIN_RESENT_LENGTH:
         return False
     draft = turn.text.lower()
     next_text = later_turns[0].text.lower()

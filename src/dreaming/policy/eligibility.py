@@ -32,7 +32,10 @@ _COMPARED_LETTERS = 600
 
 
 def confidence(change: Change) -> float:
-    """Return a change's confidence out of 10: its author's, or else one that grows with its sessions."""
+    """Return a change's confidence, out of 10.
+
+    It is the author's own. Without one, it grows with the number of sessions.
+    """
     if change.confidence:
         return change.confidence
     if change.finding and not change.author:

@@ -106,7 +106,7 @@ def _evicted_by(change: Change) -> tuple[Memory, ...]:
 
 
 def _check_tag_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
-    """Find fault with a batch whose evictions are aimed at the memories with one tag."""
+    """Return a fault if a batch's evictions are aimed at the memories with one tag."""
     evictions = 0
     tag_counts: Counter[str] = Counter()
     for change in batch:
@@ -127,7 +127,7 @@ def _check_tag_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _F
 
 
 def _check_session_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
-    """Find fault with a batch in which many thinly supported changes cite one session."""
+    """Return a fault if many thinly supported changes in a batch cite one session."""
     changes_by_session = defaultdict(list)
     for change in batch:
         if support(change.evidence) > _THIN_SUPPORT:
@@ -145,7 +145,7 @@ def _check_session_concentration(batch: Sequence[Change], inputs: PolicyInput) -
 
 
 def _check_rolling_rate(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:
-    """Find fault with a batch that would make too many new lessons over the last few nights."""
+    """Return a fault if a batch would make too many new lessons over the last few nights."""
     rules = inputs.rules
     tonight = used(inputs.past, "dwell", inputs.now)
     room_tonight = max(0, rules.max_additions - tonight.additions)

@@ -39,8 +39,8 @@ def judge(changes: Sequence[Change], inputs: PolicyInput) -> tuple[list[Decision
 def release(changes: Sequence[Change], inputs: PolicyInput) -> list[Decision]:
     """Judge again the changes whose dwell is over, and return the decisions.
 
-    A missed night makes two batches due, so the caps hold here too. A change that does not fit under
-    them gets no decision, and goes on dwelling.
+    A missed night makes two batches due, so the caps hold here too. A change that does not fit
+    under them gets no decision, and goes on dwelling.
     """
     dwelling = [change for change in changes if change.status == "dwelling"]
     due = [change for change in dwelling if change.due_at <= inputs.now]

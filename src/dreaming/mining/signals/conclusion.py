@@ -47,7 +47,7 @@ def _findings_after_trouble(
     thread: Sequence[Event],
     corrections: _Corrections,
 ) -> Iterator[tuple[Remark, str]]:
-    """Yield each finding that comes soon after an error or a correction, with the text of that."""
+    """Yield each finding that comes soon after trouble, with the error's or correction's text."""
     trouble = ""
     window_end = -1
     for index, event in enumerate(thread):

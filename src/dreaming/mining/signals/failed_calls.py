@@ -1,7 +1,7 @@
 """Reading from a failed call what it guessed at, and how to know the right answer in a later one.
 
-A call may guess at a path, a flag, a command or an endpoint. Each of those has a function that finds
-the guess in an error, and one that finds its replacement in a later call.
+A call may guess at a path, a flag, a command or an endpoint. Each of those has a function that
+finds the guess in an error, and one that finds its replacement in a later call.
 """
 
 import os
@@ -29,20 +29,20 @@ _NO_PATH = re.compile(
     r"(?:File|Path|Directory) (?:does not exist|not found)|no such file or directory, (?:open|stat|scandir)",
     re.IGNORECASE,
 )
-# A command's error, with the path: "cat: app.yml: No such file or directory".
+# A command's error that names a path: "cat: app.yml: No such file or directory".
 _NO_FILE = re.compile(r"(?<![\w./-])([\w./-]+)'?: No such file or directory|no such file or directory: ([\w./-]+)")
-# With the flag: "error: unknown option '--ci'".
+# An error that names a flag: "error: unknown option '--ci'".
 _NO_FLAG = re.compile(
     r"(?:(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such|bad) (?:shorthand )?"
     r"(?:flag|option|argument|switch)s?|flag provided but not defined)(?::| --(?= ))? [`'\"]?(-{0,2}\w[\w-]*)",
     re.IGNORECASE,
 )
-# With the program: "bash: python: command not found".
+# An error that names a program: "bash: python: command not found".
 _NO_PROGRAM = re.compile(
     r"command not found: ([\w.-]+)|(?<![\w.-])([\w.-]+): (?:command )?not found$",
     re.MULTILINE,
 )
-# With the task: "No rule to make target 'test'".
+# An error that names a task: "No rule to make target 'test'".
 _NO_TASK = re.compile(
     r"(?:unknown command|missing script:|no rule to make target|no task) [`'\"]?(\w[\w:.-]*)",
     re.IGNORECASE,
@@ -108,7 +108,8 @@ def _path_guesses(call: Call, session: Session, last_opened: dict[str, str]) -> 
     folders = path.parents[:-1]  # The last parent is the project's root.
     for folder in reversed(folders):
         if is_still_missing(folder):
-            path_guesses.append(Guess(f"path:{folder}", partial(_replacement_folder, path, session)))
+            fix = partial(_replacement_folder, path, session)
+            path_guesses.append(Guess(f"path:{folder}", fix))
             break
     return path_guesses
 
@@ -175,7 +176,8 @@ def _flag_guesses(call: Call) -> list[Guess]:
             flag = _without_value(word)
             if flag.startswith("-") and flag.lstrip("-") == unknown_name:
                 program = shell.program(words)
-                return [Guess(f"flag:{program} {flag}", partial(_command_without_flag, program, flag))]
+                fix = partial(_command_without_flag, program, flag)
+                return [Guess(f"flag:{program} {flag}", fix)]
     return []
 
 
@@ -208,7 +210,10 @@ def _command_guesses(call: Call) -> list[Guess]:
 
 
 def _respelled_command(guessed: list[str], later: Call) -> str | None:
-    """Return a later call's `python3` for `python`, or its `npm run test:unit` for `npm run test`."""
+    """Return the command in a later call that respells the last word of the guessed one.
+
+    That is `python3` for `python`, or `npm run test:unit` for `npm run test`.
+    """
     for words in shell.parts(later.target):
         command = words[: len(guessed)]
         only_last_word_differs = command != guessed and command[:-1] == guessed[:-1]

@@ -94,9 +94,11 @@ def _what_worked(failure: _Failure) -> str:
         programs.append(shell.prefix(failed_command.partition(" ")[2]))
 
     for event in failure.afterwards:
-        if isinstance(event, Call) and event.outcome == "ok" and shell.prefix(event.target) in programs:
-            if event.target == failed_command:
-                return SAME_CALL
+        if not isinstance(event, Call) or event.outcome != "ok":
+            continue
+        if event.target == failed_command:
+            return SAME_CALL
+        if shell.prefix(event.target) in programs:
             return relative(event.target, failure.session)
     return ""
 

@@ -1,7 +1,7 @@
 """The `repeat` signal: a request, or a clause of one, in nearly the same words in several sessions.
 
-This only counts. Whether a group is a preference, a routine or a topic is for a model or a person to
-say.
+This only counts. Whether a group is a preference, a routine or a topic is for a model or a person
+to say.
 """
 
 from collections import Counter, defaultdict

@@ -24,7 +24,8 @@ class _Attempt(Struct, frozen=True):
 
     subject: str
     evidence: Evidence
-    fix: str  # Plainly the same thing under its right name. Whatever else came next is no replacement.
+    # Plainly the same thing under its right name. Whatever else came next is no replacement.
+    fix: str
 
 
 def wrong_guesses(history: History) -> list[Signal]:
