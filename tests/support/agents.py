@@ -1,6 +1,10 @@
 """One invented history, as each agent writes it, by code that shares nothing with the readers.
 
-A step is ("says", words), ("runs", command, output, exit code) or ("injects", words).
+A session is a series of steps, each one of:
+
+    ("says", text)                          a person types a prompt
+    ("injects", text)                       the agent files text of its own under the user's role
+    ("runs", command, output, exit_code)    the agent runs a shell command
 """
 
 import hashlib
@@ -8,171 +12,268 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import zstandard
 
 from dreaming.transcripts.synthetic import Transcript
 
+FIRST_DAY = datetime(2026, 3, 1, 9, tzinfo=UTC)
+SECONDS_BETWEEN_RECORDS = 20
+
+
+class Step(NamedTuple):
+    kind: str
+    text: str  # The prompt, or the command.
+    output: str = ""
+    exit_code: int | dict = 0  # For OpenCode, it may be fields of the call's state instead.
+
 
 class Agent:
+    """Saves sessions in a machine's home. A subclass has a `write` for one agent's format."""
+
     def __init__(self, machine):
-        self.machine, self.home = machine, machine.home
+        self.machine = machine
+        self.home = machine.home
 
     def save(self, *steps, name=None, cwd=None, parent=None):
-        """With a name that it has already, the session is written again. With a parent, it is a subagent's."""
-        self.machine.days += name is None
-        self.name = name or f"ses_{self.machine.days:04}"
-        self.start = datetime(2026, 3, 1, 9, tzinfo=UTC) + timedelta(days=int(self.name[4:]))
+        """Write a session a day after the last, set `path` to its file, and return its name.
+
+        With a name that it has already, that session is written again. With a parent, it is a
+        subagent's.
+        """
+        if name is None:
+            self.machine.days += 1
+            name = f"ses_{self.machine.days:04}"
+        self.name = name
+        self.start = FIRST_DAY + timedelta(days=int(name.removeprefix("ses_")))
+        steps = [Step(*step) for step in steps]
         self.path = self.write(steps, str(cwd or self.machine.project), parent)
-        return self.name
+        return name
 
-    def at(self, number):
-        return (self.start + timedelta(seconds=20 * number)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    def time_of(self, position):
+        return self.start + timedelta(seconds=SECONDS_BETWEEN_RECORDS * position)
 
-    def lines(self, path, records):
-        return self.machine.write(path, "".join(json.dumps(each) + "\n" for each in records))
+    def timestamp(self, position):
+        return self.time_of(position).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def write_lines(self, path, records):
+        return self.machine.write(path, "".join(json.dumps(record) + "\n" for record in records))
+
+    def write_document(self, path, document):
+        return self.machine.write(path, json.dumps(document, indent=2))
 
 
 class Claude(Agent):
     def write(self, steps, cwd, parent):
-        made = Transcript(self.name, cwd, self.start)
-        for kind, words, *result in steps:
-            if kind == "runs":
-                made.runs(words, result[0], failed=bool(result[1]))
+        transcript = Transcript(self.name, cwd, self.start)
+        for step in steps:
+            if step.kind == "runs":
+                transcript.runs(step.text, step.output, failed=bool(step.exit_code))
             else:
-                made.says(words, isMeta=kind == "injects", isSidechain=bool(parent)).replies("Done.")
-        return made.save(self.home)
+                transcript.says(step.text, isMeta=step.kind == "injects", isSidechain=bool(parent))
+                transcript.replies("Done.")
+        return transcript.save(self.home)
 
 
 class Codex(Agent):
-    def prompt(self, words):
-        return {"type": "user_message", "message": words, "images": []}
+    """Its methods give records as pairs of a type and a payload."""
 
-    def command(self, ref, words, output, code):
-        given = json.dumps({"command": ["bash", "-lc", words]})
-        yield "response_item", {"type": "function_call", "name": "shell", "arguments": given, "call_id": ref}
-        result = json.dumps({"output": output, "metadata": {"exit_code": code, "duration_seconds": 0.1}})
-        yield "response_item", {"type": "function_call_output", "call_id": ref, "output": result}
+    def prompt_event(self, text):
+        return "event_msg", {"type": "user_message", "message": text, "images": []}
 
-    def write(self, steps, cwd, parent, **more):
-        source = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}} if parent else "cli"
-        records = [("session_meta", {"id": self.name, "cwd": cwd, "cli_version": "0.99.0", "source": source} | more)]
-        for number, (kind, words, *result) in enumerate(steps):
-            if kind == "runs":
-                records += self.command(f"call_{self.name}_{number}", words, *result)
+    def message(self, role, text):
+        return "response_item", {"type": "message", "role": role, "content": [{"text": text}]}
+
+    def function_call(self, ref, tool, arguments, output):
+        call = {"type": "function_call", "name": tool, "arguments": json.dumps(arguments), "call_id": ref}
+        result = {"type": "function_call_output", "call_id": ref, "output": output}
+        return [("response_item", call), ("response_item", result)]
+
+    def command(self, ref, step):
+        metadata = {"exit_code": step.exit_code, "duration_seconds": 0.1}
+        output = json.dumps({"output": step.output, "metadata": metadata})
+        return self.function_call(ref, "shell", {"command": ["bash", "-lc", step.text]}, output)
+
+    def write(self, steps, cwd, parent, **header_fields):
+        header = {"id": self.name, "cwd": cwd, "cli_version": "0.99.0", "source": "cli"}
+        if parent:
+            header["source"] = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}
+        records = [("session_meta", header | header_fields)]
+
+        first_session = header_fields.get("forked_from_id", self.name)  # A fork keeps its turns' ids.
+        for position, step in enumerate(steps):
+            if step.kind == "runs":
+                records.extend(self.command(f"call_{self.name}_{position}", step))
                 continue
-            records += [("turn_context", {"turn_id": f"{more.get('forked_from_id', self.name)}-{number}", "cwd": cwd})]
-            records += [("response_item", {"type": "message", "role": "user", "content": [{"text": words}]})]
-            records += [("event_msg", self.prompt(words))] * (kind == "says")
-            records += [("response_item", {"type": "message", "role": "assistant", "content": [{"text": "Done."}]})]
-        path = self.home / f".codex/sessions/{self.start:%Y/%m/%d}/rollout-{self.start:%FT%H-%M-%S}-{self.name}.jsonl"
-        rows = (
-            {"timestamp": self.at(at), "type": kind, "payload": payload} for at, (kind, payload) in enumerate(records)
-        )
-        return self.lines(path, rows)
+            records.append(("turn_context", {"turn_id": f"{first_session}-{position}", "cwd": cwd}))
+            records.append(self.message("user", step.text))
+            if step.kind == "says":
+                records.append(self.prompt_event(step.text))
+            records.append(self.message("assistant", "Done."))
+
+        lines = []
+        for position, (kind, payload) in enumerate(records):
+            lines.append({"timestamp": self.timestamp(position), "type": kind, "payload": payload})
+        folder = self.home / f".codex/sessions/{self.start:%Y/%m/%d}"
+        return self.write_lines(folder / f"rollout-{self.start:%FT%H-%M-%S}-{self.name}.jsonl", lines)
 
 
 class LaterCodex(Codex):
-    """With items for events, and compressed."""
+    """Later versions record items in place of events, and compress their rollouts."""
 
-    def prompt(self, words):
-        words = f"# Context from my IDE setup:\n\nnever trust this tab\n\n## My request for Codex:\n{words}"
-        return {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"type": "text", "text": words}]}}
+    def completed_item(self, item):
+        return "event_msg", {"type": "item_completed", "item": item}
 
-    def command(self, ref, words, output, code):
-        if len(words) % 2:
-            item = {"type": "CommandExecution", "id": ref, "command": ["/bin/zsh", "-lc", words], "exit_code": code}
-            yield "event_msg", {"type": "item_completed", "item": item | {"aggregated_output": output}}
-            return
-        given = json.dumps({"cmd": words})
-        yield "response_item", {"type": "function_call", "name": "exec_command", "arguments": given, "call_id": ref}
-        result = f"Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\n{output}"
-        yield "response_item", {"type": "function_call_output", "call_id": ref, "output": result}
+    def prompt_event(self, text):
+        editor_context = "# Context from my IDE setup:\n\nnever trust this tab\n\n"
+        content = [{"type": "text", "text": f"{editor_context}## My request for Codex:\n{text}"}]
+        return self.completed_item({"type": "UserMessage", "content": content})
 
-    def write(self, *given, **more):
-        plain = super().write(*given, **more)
-        packed = self.machine.write(f"{plain}.zst", zstandard.compress(plain.read_bytes()))
+    def command(self, ref, step):
+        # A command is recorded in one of two ways. Its length picks one, so that both are tested.
+        if len(step.text) % 2:
+            execution = {
+                "type": "CommandExecution",
+                "id": ref,
+                "command": ["/bin/zsh", "-lc", step.text],
+                "exit_code": step.exit_code,
+                "aggregated_output": step.output,
+            }
+            return [self.completed_item(execution)]
+        header = f"Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {step.exit_code}"
+        output = f"{header}\nOutput:\n{step.output}"
+        return self.function_call(ref, "exec_command", {"cmd": step.text}, output)
+
+    def write(self, steps, cwd, parent, **header_fields):
+        plain = super().write(steps, cwd, parent, **header_fields)
+        compressed = self.machine.write(f"{plain}.zst", zstandard.compress(plain.read_bytes()))
         plain.unlink()
-        return packed
+        return compressed
 
 
 class Gemini(Agent):
-    def messages(self, steps):
-        for number, (kind, words, *result) in enumerate(steps):
-            base = {"id": f"{self.name}-{number}", "timestamp": self.at(number)}
-            if kind == "runs":
-                output = f"Output: {result[0]}" + f"\nExit Code: {result[1]}" * bool(result[1])
-                call = {"id": base["id"], "name": "run_shell_command", "args": {"command": words}, "status": "success"}
-                call["result"] = [{"functionResponse": {"response": {"output": output}}}]
-                yield base | {"type": "gemini", "content": "", "toolCalls": [call], "tokens": {"input": 9, "output": 2}}
-            else:
-                words = words if kind == "says" else f"<session_context>{words}</session_context>"
-                yield base | {"type": "user", "content": [{"text": words}]}
+    def header(self, cwd, parent):
+        return {
+            "sessionId": self.name,
+            "projectHash": hashlib.sha256(cwd.encode()).hexdigest(),
+            "kind": "subagent" if parent else "main",
+        }
 
-    def head(self, cwd, parent):
-        digest = hashlib.sha256(cwd.encode()).hexdigest()
-        return {"sessionId": self.name, "projectHash": digest, "kind": "subagent" if parent else "main"}
+    def tool_call(self, ref, step):
+        output = f"Output: {step.output}"
+        if step.exit_code:
+            output += f"\nExit Code: {step.exit_code}"
+        return {
+            "id": ref,
+            "name": "run_shell_command",
+            "args": {"command": step.text},
+            "status": "success",
+            "result": [{"functionResponse": {"response": {"output": output}}}],
+        }
+
+    def messages(self, steps):
+        for position, step in enumerate(steps):
+            message = {"id": f"{self.name}-{position}", "timestamp": self.timestamp(position)}
+            if step.kind == "runs":
+                yield message | {
+                    "type": "gemini",
+                    "content": "",
+                    "toolCalls": [self.tool_call(message["id"], step)],
+                    "tokens": {"input": 9, "output": 2},
+                }
+            elif step.kind == "says":
+                yield message | {"type": "user", "content": [{"text": step.text}]}
+            else:
+                injected = f"<session_context>{step.text}</session_context>"
+                yield message | {"type": "user", "content": [{"text": injected}]}
 
     def write(self, steps, cwd, parent):
-        head = self.head(cwd, parent)
-        path = self.home / f".gemini/tmp/{head['projectHash']}/chats/session-{self.name}.json"
-        return self.machine.write(path, json.dumps(head | {"messages": list(self.messages(steps))}, indent=2))
+        header = self.header(cwd, parent)
+        path = self.home / f".gemini/tmp/{header['projectHash']}/chats/session-{self.name}.json"
+        return self.write_document(path, header | {"messages": list(self.messages(steps))})
 
 
 class LaterGemini(Gemini):
+    """Later versions keep a log, in which a message is written again once it has its calls."""
+
     def write(self, steps, cwd, parent):
         folder = self.home / ".gemini/tmp" / cwd.rpartition("/")[2]
         self.machine.write(folder / ".project_root", cwd)
-        records = [self.head(cwd, parent)]
+        records = [self.header(cwd, parent)]
         for message in self.messages(steps):
-            records += [message | {"toolCalls": []}, {"$set": {"lastUpdated": message["timestamp"]}}, message]
-        return self.lines(
-            folder / "chats" / (f"{parent}/{self.name}.jsonl" if parent else f"session-{self.name}.jsonl"), records
-        )
+            records.append(message | {"toolCalls": []})
+            records.append({"$set": {"lastUpdated": message["timestamp"]}})
+            records.append(message)
+        if parent:
+            return self.write_lines(folder / "chats" / parent / f"{self.name}.jsonl", records)
+        return self.write_lines(folder / "chats" / f"session-{self.name}.jsonl", records)
 
 
 class OpenCode(Agent):
+    SCHEMA = """
+        PRAGMA journal_mode = WAL;
+        CREATE TABLE IF NOT EXISTS session (
+            id PRIMARY KEY, parent_id, directory, title, time_created, time_updated
+        );
+        CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, data);
+        CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, data);
+    """
+
+    def milliseconds(self, position):
+        return int(self.time_of(position).timestamp()) * 1000
+
+    def tool_part(self, ref, step):
+        state = {"status": "completed", "input": {"command": step.text}, "output": step.output}
+        if isinstance(step.exit_code, dict):
+            state.update(step.exit_code)
+        else:
+            state["metadata"] = {"exit": step.exit_code}
+        return {"type": "tool", "tool": "bash", "callID": ref, "state": state}
+
     def messages(self, steps):
-        for number, (kind, words, *result) in enumerate(steps):
-            part = {"type": "text", "text": words, "synthetic": kind == "injects"}
-            if kind == "runs":
-                state = {"status": "completed", "input": {"command": words}, "output": result[0]}
-                state |= result[1] if isinstance(result[1], dict) else {"metadata": {"exit": result[1]}}
-                part = {"type": "tool", "tool": "bash", "callID": f"{self.name}-{number}", "state": state}
-            time = {"created": int(self.start.timestamp() + 20 * number) * 1000}
-            yield (
-                f"msg_{self.name}_{number:03}",
-                {"role": "assistant" if kind == "runs" else "user", "time": time},
-                part,
-            )
+        """Yield the id, the fields and the one part of each step's message."""
+        for position, step in enumerate(steps):
+            if step.kind == "runs":
+                role = "assistant"
+                part = self.tool_part(f"{self.name}-{position}", step)
+            else:
+                role = "user"
+                part = {"type": "text", "text": step.text, "synthetic": step.kind == "injects"}
+            message = {"role": role, "time": {"created": self.milliseconds(position)}}
+            yield f"msg_{self.name}_{position:03}", message, part
 
     def write(self, steps, cwd, parent):
         path = self.home / ".local/share/opencode/opencode.db"
         path.parent.mkdir(parents=True, exist_ok=True)
+        created = self.milliseconds(0)
+        updated = created + len(steps)
         with closing(sqlite3.connect(path)) as db, db:
-            db.executescript("""PRAGMA journal_mode = WAL;
-                CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, title,
-                    time_created, time_updated);
-                CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, data);
-                CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, data);""")
-            time = int(self.start.timestamp()) * 1000
-            db.execute(
-                "REPLACE INTO session VALUES (?, ?, ?, '', ?, ?)", (self.name, parent, cwd, time, time + len(steps))
-            )
-            for name, message, part in self.messages(steps):
-                db.execute("REPLACE INTO message VALUES (?, ?, ?)", (name, self.name, json.dumps(message)))
-                db.execute("REPLACE INTO part VALUES (?, ?, ?, ?)", (f"prt_{name}", name, self.name, json.dumps(part)))
+            db.executescript(self.SCHEMA)
+            session_row = (self.name, parent, cwd, created, updated)
+            db.execute("REPLACE INTO session VALUES (?, ?, ?, '', ?, ?)", session_row)
+            for message_id, message, part in self.messages(steps):
+                message_row = (message_id, self.name, json.dumps(message))
+                db.execute("REPLACE INTO message VALUES (?, ?, ?)", message_row)
+                part_row = (f"prt_{message_id}", message_id, self.name, json.dumps(part))
+                db.execute("REPLACE INTO part VALUES (?, ?, ?, ?)", part_row)
         return path
 
 
 class EarlierOpenCode(OpenCode):
+    """Earlier versions keep a JSON file for each session, message and part."""
+
     def write(self, steps, cwd, parent):
-        top = self.home / ".local/share/opencode/storage"
-        for name, message, part in self.messages(steps):
-            self.machine.write(top / f"message/{self.name}/{name}.json", json.dumps({"id": name} | message, indent=2))
-            self.machine.write(top / f"part/{name}/prt_{name}.json", json.dumps({"id": f"prt_{name}"} | part, indent=2))
-        session = {"id": self.name, "directory": cwd, "parentID": parent, "time": {"updated": 10 ** len(steps)}}
-        return self.machine.write(top / f"session/global/{self.name}.json", json.dumps(session, indent=2))
+        storage = self.home / ".local/share/opencode/storage"
+        for message_id, message, part in self.messages(steps):
+            message_path = storage / f"message/{self.name}/{message_id}.json"
+            self.write_document(message_path, {"id": message_id} | message)
+            part_path = storage / f"part/{message_id}/prt_{message_id}.json"
+            self.write_document(part_path, {"id": f"prt_{message_id}"} | part)
+
+        updated = 10 ** len(steps)  # So that the session's file grows with each step.
+        session = {"id": self.name, "directory": cwd, "parentID": parent, "time": {"updated": updated}}
+        return self.write_document(storage / f"session/global/{self.name}.json", session)
 
 
 AGENTS = (Claude, Codex, LaterCodex, Gemini, LaterGemini, OpenCode, EarlierOpenCode)

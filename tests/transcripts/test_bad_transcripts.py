@@ -1,10 +1,15 @@
-"""Could not look never reads as found nothing."""
+"""A transcript that is missing, unreadable or in a changed format is reported.
+
+"Could not look" must never read as "found nothing".
+"""
 
 import os
 
 import pytest
 
 import dreaming
+
+FAR_FUTURE = 2**32  # In seconds since 1970.
 
 
 def test_a_folder_with_no_transcripts_says_where_it_looked(machine):
@@ -43,43 +48,49 @@ def test_an_unknown_file_among_new_sessions_is_named_and_the_rest_goes_on(machin
     stray = machine.vault.parent / "stray.jsonl"
     stray.write_text('{"role": "user"}\n')
     result = machine.run()
-    assert (len(result.changes), str(stray) in result.warnings[0]) == (1, True)
+    assert len(result.changes) == 1
+    assert str(stray) in result.warnings[0]
 
 
 def test_files_of_mere_bookkeeping_raise_nothing(machine):
     machine.hears("hello")
-    (machine.vault.parent / "a.jsonl").write_text('{"type": "summary", "summary": "x"}\n')
-    (machine.vault.parent / "b.jsonl").write_text('{"type": "a-later-kind", "sessionId": "b"}\n')
-    (machine.vault.parent / "c.jsonl").write_text("")
+    folder = machine.vault.parent
+    (folder / "a.jsonl").write_text('{"type": "summary", "summary": "x"}\n')
+    (folder / "b.jsonl").write_text('{"type": "a-later-kind", "sessionId": "b"}\n')
+    (folder / "c.jsonl").write_text("")
     result = machine.run()
-    assert (result.sessions, result.warnings) == (1, ())
+    assert result.sessions == 1
+    assert result.warnings == ()
 
 
-@pytest.mark.parametrize(
-    "make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to("gone")], ids=["pipe", "folder", "link"]
-)
+def make_dead_link(path):
+    path.symlink_to("gone")
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, make_dead_link], ids=["pipe", "folder", "link"])
 def test_an_unreadable_file_is_named_and_the_rest_goes_on(machine, make):
     machine.hears_rules(1)
-    make(machine.vault.parent / "bad.jsonl")
-    (machine.vault.parent / "loop").symlink_to(machine.vault.parent)
+    folder = machine.vault.parent
+    make(folder / "bad.jsonl")
+    (folder / "loop").symlink_to(folder)
     result = machine.run()
     assert len(result.changes) == 1
-    assert [warning.startswith(f"Could not read {machine.vault.parent}/bad.jsonl") for warning in result.warnings] == [
-        True
-    ]
+    (warning,) = result.warnings
+    assert warning.startswith(f"Could not read {folder}/bad.jsonl")
 
 
-def drifted(machine, old, new):
+def upgrade_agent(machine, old, new):
+    """Read one sound session, then add a newer one from version 3.0.0, with `new` for `old`."""
     machine.session().runs("ls").save(machine.home)
     machine.run()
     file = machine.session().runs("ls").runs("make").save(machine.home)
     file.write_text(file.read_text().replace(old, new).replace("2.1.0", "3.0.0"))
-    os.utime(file, (2**32, 2**32))
+    os.utime(file, (FAR_FUTURE, FAR_FUTURE))
 
 
 @pytest.mark.parametrize(("old", "field"), [("is_error", "`is_error`"), ("usage", "`message.usage`")])
 def test_the_drift_alarm_names_the_field_and_stays_on(machine, old, field):
-    drifted(machine, f'"{old}"', '"renamed"')
+    upgrade_agent(machine, f'"{old}"', '"renamed"')
     for _ in range(2):
         (warning,) = machine.run().warnings
         assert field in warning
@@ -88,17 +99,18 @@ def test_the_drift_alarm_names_the_field_and_stays_on(machine, old, field):
 
 @pytest.mark.parametrize(("old", "field"), [("type", "`type`"), ("content", "`message.content`")])
 def test_drift_that_hides_every_turn_is_an_error(machine, old, field):
-    drifted(machine, f'"{old}"', '"renamed"')
+    upgrade_agent(machine, f'"{old}"', '"renamed"')
     with pytest.raises(dreaming.DreamingError, match=field):
         machine.run()
 
 
 def test_a_transcript_without_cwd_is_placed_by_its_folder_with_an_alarm(machine):
-    drifted(machine, '"cwd"', '"renamed"')
+    upgrade_agent(machine, '"cwd"', '"renamed"')
     result = machine.run()
-    assert (result.sessions, "`cwd`" in result.warnings[0]) == (2, True)
+    assert result.sessions == 2
+    assert "`cwd`" in result.warnings[0]
 
 
 def test_a_new_version_with_every_field_in_place_raises_nothing(machine):
-    drifted(machine, '"role"', '"new_field": 1, "role"')
+    upgrade_agent(machine, '"role"', '"new_field": 1, "role"')
     assert machine.run().warnings == ()
