@@ -109,7 +109,7 @@ def a_message(data):
     text = redaction.redact(decode(data))
     clauses.clauses(prose.own_words(text))
     literals.exact_parts(text)
-    shell.prefix(text[: trace.TARGET])
+    shell.prefix(text[: trace.MAX_TARGET])
     assert "\x1b" not in display.escape_controls(display.fenced(display.sanitize(display.literal(text))))
 
 

@@ -12,7 +12,7 @@ from support.machine import HUB
 
 import dreaming
 from dreaming.stores.editing import frontmatter
-from dreaming.text.likeness import same
+from dreaming.text.likeness import identical
 
 ROOT = Path(__file__).parents[2]
 FRAME = "\n\n**Why:** It broke once.\n\n**How to apply:** When installing."
@@ -81,7 +81,7 @@ def test_copies_are_merged_into_the_oldest_with_every_fact_and_link(machine):
 def test_no_pair_of_different_rules_is_ever_the_same():
     pairs = [line.split("\t") for line in (ROOT / "bench/pairs.tsv").read_text("utf-8").splitlines() if line[0] != "#"]
     assert len(pairs) >= 150
-    assert [pair for pair in pairs if pair[0] != "paraphrase" and same(*pair[1:])] == []
+    assert [pair for pair in pairs if pair[0] != "paraphrase" and identical(*pair[1:])] == []
 
 
 @pytest.mark.parametrize(

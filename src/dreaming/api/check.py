@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dreaming.errors import DreamingError
 from dreaming.ledger import findings
 from dreaming.ledger.database import transaction
-from dreaming.mining.evidence import history
-from dreaming.mining.registry import for_rules
+from dreaming.mining.evidence import build_history
+from dreaming.mining.registry import mine_for_local_rules
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
 from dreaming.pipeline.read import gather
@@ -25,7 +25,7 @@ def _inspections(env: Env, repo_only: bool) -> Iterator[tuple[Project, TidyResul
         return
     for each in gather(env, needed=False):
         if os.path.isdir(each.project.root):
-            signals = for_rules(history(each.sessions)) if each.sessions else []
+            signals = mine_for_local_rules(build_history(each.sessions)) if each.sessions else []
             yield each.project, inspect(env, load(env, each.project), signals)
 
 

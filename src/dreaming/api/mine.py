@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes
 from dreaming.ledger.database import flushing
-from dreaming.mining.bundle import bundle
-from dreaming.mining.citable import citable
+from dreaming.mining.bundle import build_bundle
+from dreaming.mining.citable import citable_by_id
 from dreaming.mining.registry import mine_signals
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import load
@@ -49,7 +49,7 @@ def mine(options: Options | None = None) -> Bundle:
         with flushing(env.db):
             for material in materials:
                 label = "" if env.project else material.project.root
-                found = citable(mine_signals(material.sessions, windows=settings.episodes)).values()
+                found = citable_by_id(mine_signals(material.sessions, windows=settings.episodes)).values()
                 signals += (replace(signal, project=label) for signal in found) if label else found
                 if os.path.isdir(material.project.root):
                     memory = memory_of(material.project)
@@ -59,7 +59,7 @@ def mine(options: Options | None = None) -> Bundle:
         sessions = [session for material in materials for session in material.sessions]
         feedback = prompting.feedback(changes.proposals(env.db, env.project), given)
         brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")
-        return bundle(
+        return build_bundle(
             sessions, signals, list(dict.fromkeys(memories)), feedback, brief, env.diagnostics.warnings, settings.budget
         )
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.mining.evidence import history
-from dreaming.mining.registry import for_rules
+from dreaming.mining.evidence import build_history
+from dreaming.mining.registry import mine_for_local_rules
 from dreaming.mining.sessions import SessionFile, assemble
 from dreaming.records.events import Session
 from dreaming.records.lessons import Lesson
@@ -37,7 +37,7 @@ def _until(parts: Sequence[SessionFile], at: str) -> Iterator[SessionFile]:
 
 
 def _dream(sessions: Sequence[Session]) -> list[Lesson]:
-    return reflect(for_rules(history(sessions)))
+    return reflect(mine_for_local_rules(build_history(sessions)))
 
 
 def _is_same(first: Lesson, second: Lesson) -> bool:

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from dreaming.measure.steps import step_in
-from dreaming.mining.evidence import calls, quote, relative, said_in
+from dreaming.mining.evidence import calls_in, quote, turns_in, with_relative_paths
 from dreaming.records import trigger_matching
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
@@ -65,7 +65,7 @@ def _does(trigger: Trigger, text: str) -> bool:
 class Scan:
     def __init__(self, sessions: Sequence[Session]) -> None:
         self.sessions = [each for each in sessions if any(each.threads)]
-        self._said = [list(said_in(each)) for each in self.sessions]
+        self._said = [list(turns_in(each)) for each in self.sessions]
         self._times = [sorted(one.evidence.at for one in each) for each in self._said]
         self._spans = [
             (
@@ -83,7 +83,7 @@ class Scan:
         return session, bisect_right(self._times[session], at)
 
     def _all_calls(self) -> Iterator[tuple[int, Call]]:
-        return ((at, call) for at, session in enumerate(self.sessions) for call in calls(session))
+        return ((at, call) for at, session in enumerate(self.sessions) for call in calls_in(session))
 
     @cached_property
     def _commands(self) -> _Haystack[tuple[int, Call]]:
@@ -165,7 +165,7 @@ class Scan:
         for at, call in self._doing(watch.mistake) if watch.mistake else ():
             counts = {"": True, "failed": call.outcome == "failed", "edits": call.action == "edit"}[watch.only]
             if counts and not (guarded and call.outcome == "stopped"):
-                yield at, quote(self.sessions[at], call, relative(call.describe(), self.sessions[at]))
+                yield at, quote(self.sessions[at], call, with_relative_paths(call.describe(), self.sessions[at]))
         for text, items in self._errors.near(watch.phrases) if watch.phrases else ():
             for at, call in items if watch.phrases and watch.phrases.fires(text) else ():
                 yield at, quote(self.sessions[at], call, call.error, call.describe())
@@ -200,5 +200,7 @@ class Scan:
                 session, following = self.sessions[at], self._times[at][self._place(at, call.at)[1] :][:1]
                 harmless = call.outcome == "ok" and not any((session.id, each) in said for each in following)
                 if call.action == "edit" or not on_paths:
-                    found.append(BlockedCall(call.at, session.id, relative(call.describe(), session), harmless))
+                    found.append(
+                        BlockedCall(call.at, session.id, with_relative_paths(call.describe(), session), harmless)
+                    )
         return tuple(sorted(found, key=lambda each: each.at))

@@ -56,7 +56,7 @@ _CURT_MESSAGE = 60  # A message this short makes sense only with what it answers
 _TOKENS_FOR_COUNTS = 70  # Set aside for the bundle's own counts, which are known only at the end.
 
 
-def bundle(
+def build_bundle(
     sessions: Sequence[Session],
     signals: Sequence[Signal],
     memories: Sequence[Memory],

@@ -18,7 +18,7 @@ QUOTES_OF_A_REPEAT = 4
 _LONGEST_ASSENT = 40  # Characters. Anything longer says something.
 
 
-def citable(signals: Sequence[Signal]) -> dict[str, Signal]:
+def citable_by_id(signals: Sequence[Signal]) -> dict[str, Signal]:
     """Return the signals by id, each with the evidence that citing it brings.
 
     A message stands for every message with the same words, a repeat for a few of its quotes, and a

@@ -35,16 +35,16 @@ class History(Struct, frozen=True):
     said: Sequence[CitableTurn]  # Everything that people typed in them, oldest first.
 
 
-def history(sessions: Sequence[Session]) -> History:
+def build_history(sessions: Sequence[Session]) -> History:
     """Return the sessions together with everything that people typed in them."""
     turns: list[CitableTurn] = []
     for session in sessions:
-        turns.extend(said_in(session))
+        turns.extend(turns_in(session))
     turns.sort(key=lambda turn: turn.evidence.at)
     return History(sessions, turns)
 
 
-def said_in(session: Session) -> Iterator[CitableTurn]:
+def turns_in(session: Session) -> Iterator[CitableTurn]:
     """Yield each message that a person typed in a session, with what it answered as its context."""
     for thread in session.threads:
         last_from_agent: Event | None = None
@@ -55,14 +55,14 @@ def said_in(session: Session) -> Iterator[CitableTurn]:
                 last_from_agent = event
 
 
-def look_ahead(trace: Trace) -> None:
+def warm_clause_cache(trace: Trace) -> None:
     """Fill the cache of clauses that mining will use, while other processes are still reading."""
     for event in trace.events:
         if isinstance(event, Turn):
             clauses(event.text)
 
 
-def calls(session: Session) -> Iterator[Call]:
+def calls_in(session: Session) -> Iterator[Call]:
     """Yield every tool call in a session, thread by thread."""
     for thread in session.threads:
         for event in thread:
@@ -70,7 +70,7 @@ def calls(session: Session) -> Iterator[Call]:
                 yield event
 
 
-def relative(text: str, session: Session) -> str:
+def with_relative_paths(text: str, session: Session) -> str:
     """Return the text with the project's paths written from its root, whatever their checkout."""
     return _relative_to_folders(text, session.folders)
 
@@ -89,7 +89,7 @@ def quote(
         message=event.id,
         at=event.at,
         quote=text,
-        context=shorten(relative(context, session), MAX_CONTEXT),
+        context=shorten(with_relative_paths(context, session), MAX_CONTEXT),
         fork_of=session.fork_of,
         correction=correction,
         delegated=isinstance(event, Call) and event.delegated,

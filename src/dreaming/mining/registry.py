@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from dreaming.mining.evidence import History, history
+from dreaming.mining.evidence import History, build_history
 from dreaming.mining.signals.abandoned import abandoned_work
 from dreaming.mining.signals.conclusion import conclusions
 from dreaming.mining.signals.episodes import episodes
@@ -32,7 +32,7 @@ def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[
 
     Typed messages come by time, and each other kind strongest first.
     """
-    past = history(sessions)
+    past = build_history(sessions)
     signals = []
     for miner in MINERS:
         signals.extend(miner(past))
@@ -41,6 +41,6 @@ def mine_signals(sessions: Sequence[Session], *, windows: bool = False) -> list[
     return signals
 
 
-def for_rules(past: History) -> list[Signal]:
+def mine_for_local_rules(past: History) -> list[Signal]:
     """Return only the kinds of signal that tidying, and reflection without a model, use."""
     return [*typed_turns(past), *wrong_guesses(past), *friction(past)]

@@ -12,7 +12,7 @@ from dreaming.text.redaction import ending, excerpt, last_words, redact, shorten
 from dreaming.text.vocabulary import has
 
 # How many characters are kept of each kind of text.
-TARGET = 300  # A call's command or path.
+MAX_TARGET = 300  # A call's command or path.
 MAX_CONTEXT = 200  # What a message answers, a search's query, a title or a branch.
 _MAX_TURN = 2000
 _MAX_TURN_END = 400  # The last words of a message that was cut short.
@@ -59,7 +59,7 @@ def condense(raw: Trace) -> Trace:
     )
 
 
-def waiting(trace: Trace) -> list[Call]:
+def open_calls(trace: Trace) -> list[Call]:
     """Return the calls whose result may come in lines that have not been read yet."""
     return [event for event in trace.events if isinstance(event, Call) and event.outcome == "open"]
 
@@ -127,7 +127,7 @@ def _condense_turn(turn: Turn, previous: Event | None) -> Turn:
 def _condense_call(call: Call) -> Call:
     if _OUR_TAG in call.error:
         call = _without_our_hook_output(call)
-    target = excerpt(call.target, TARGET)
+    target = excerpt(call.target, MAX_TARGET)
     query = excerpt(call.query, MAX_CONTEXT)
     if target == call.target and query == call.query and not call.error:
         return call  # Most calls need no copy.

@@ -50,7 +50,7 @@ def location_of(env: Env, project: Project) -> Location:
         home=env.home,
         claude=claude,
         vault=claude / "projects" / claude_folders.folder_name(project.root) / "memory",
-        origin=projects.origin(root),
+        origin=projects.origin_url(root),
         environ=env.environ,
         now=env.now,
     )

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from dreaming.mining import evidence
-from dreaming.mining.registry import for_rules, mine_signals
+from dreaming.mining.registry import mine_for_local_rules, mine_signals
 from dreaming.mining.signals.repeat import repeats
 from dreaming.pipeline.read import ProjectSessions
 from dreaming.records.signals import Signal
@@ -21,8 +21,8 @@ def mine(history: ProjectSessions, settings: Settings) -> Mined:
     """Return the evidence that the chosen model can use. Local rules use only a few kinds, which is quicker."""
     if settings.model != "local":
         return mine_for_a_model(history, settings)
-    past = evidence.history(history.sessions)
-    return Mined(for_rules(past), repeats(past))
+    past = evidence.build_history(history.sessions)
+    return Mined(mine_for_local_rules(past), repeats(past))
 
 
 def mine_for_a_model(history: ProjectSessions, settings: Settings) -> Mined:

@@ -91,7 +91,7 @@ def transcript_sets(
         unreadable.about_reading(own, [path for path in own if path in files], env.diagnostics.drift)
     )
     warnings = tuple(env.diagnostics.warnings)
-    checkouts = cache(lambda cwd, project: projects.folders(cwd or project.root, project, env.home))
+    checkouts = cache(lambda cwd, project: projects.checkouts_for(cwd or project.root, project, env.home))
 
     def shelf(found: dict[str, TranscriptHead]) -> TranscriptSet:
         def part(path: str) -> SessionFile:

@@ -75,7 +75,7 @@ def normalized_tokens(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def same(first: str, second: str) -> bool:
+def identical(first: str, second: str) -> bool:
     one, other = normalized_tokens(first), normalized_tokens(second)
     if len(one) != len(other) or not one or first.rstrip().endswith("?") != second.rstrip().endswith("?"):
         return False
@@ -101,9 +101,9 @@ def _exchanged(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     return len(places) == 2 and bool(set(one[places[0] + 1 : places[1]]) - {"and", "or"})
 
 
-def opposed(first: str, second: str) -> bool:
+def conflicts(first: str, second: str) -> bool:
     one, other = normalized_tokens(first), normalized_tokens(second)
-    if len(one) < 1 or len(other) < 1 or same(first, second):
+    if len(one) < 1 or len(other) < 1 or identical(first, second):
         return False
     if len(set(one) ^ set(other)) > _FAR:
         return False
@@ -133,4 +133,4 @@ def parts_ways(first: str, second: str) -> bool:
     left, right = (set(each) - vocabulary().light for each in _own(one, other))
     numbers = [{word for word in each if word[0].isdigit()} for each in (one, other)]
     substituted = len(left) == len(right) == 1 and not (left | right) & vocabulary().stop
-    return opposed(first, second) or substituted or (all(numbers) and numbers[0] != numbers[1])
+    return conflicts(first, second) or substituted or (all(numbers) and numbers[0] != numbers[1])

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dreaming.records.memories import split_trigger
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import in_common_words, lists, opposed
+from dreaming.text.likeness import conflicts, in_common_words, lists
 from dreaming.text.literals import exact_parts, is_in
 from dreaming.text.similarity import content_terms, reverses, tokens
 from dreaming.text.stance import conflict
@@ -31,7 +31,7 @@ _AT_HAND = re.compile(r"\b(?:on|in) (?:the |your )?\$?PATH\b|\bavailable\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+|\b\w+(?:_\w+)+|\b[a-z]+\d\w*")
 
 
-class Telling(Struct, frozen=True):
+class Note(Struct, frozen=True):
     point: str  # The sentence that states it.
     rest: str  # Its title and its details.
 
@@ -49,19 +49,19 @@ def _naming(terms: frozenset[str]) -> frozenset[str]:
     return frozenset(each for each in specific(terms) - plain if "-" not in each)
 
 
-def _subjects(note: Telling) -> frozenset[str]:
+def _subjects(note: Note) -> frozenset[str]:
     """What its point names and its details come back to."""
     return _naming(_terms(note.point) & _terms(note.rest or note.point))
 
 
-def _own(one: Telling, other: Telling) -> frozenset[str]:
+def _own(one: Note, other: Note) -> frozenset[str]:
     """What its point asks for that the other never mentions."""
     asked = _CONSEQUENCE.sub(" ", split_trigger(one.point)[1])
     found = frozenset(each for each in _terms(asked) if "-" not in each) | _PARTICLES.intersection(words(asked))
     return found - _terms(other.whole) - set(words(other.whole)) - lists().plain - in_common_words(_HOLLOW)
 
 
-def _names_agree(one: Telling, other: Telling) -> bool:
+def _names_agree(one: Note, other: Note) -> bool:
     names = {name.lower() for name in _NAME.findall(one.point) if content_terms(name)}
     known = other.whole.lower()
     return all(is_in(part, [other.whole]) for part in exact_parts(one.point)) and all(each in known for each in names)
@@ -82,19 +82,19 @@ def _same_way(first: str, second: str) -> bool:
         or bool(vocabulary().negations & said[0]) != bool(vocabulary().negations & said[1])
         or specific(content_terms(one) & content_terms(other)) & (refused(one) ^ refused(other))
         or any(frozenset((left, right)) in lists().opposites for left in own[0] for right in own[1])
-        or opposed(first, second)
+        or conflicts(first, second)
         or conflict(parse(one), parse(other))
         or reverses(first, second)
     )
 
 
-def _same_occasion(one: Telling, other: Telling) -> bool:
+def _same_occasion(one: Note, other: Note) -> bool:
     when, then = (_terms(split_trigger(each.point)[0]) - lists().plain for each in (one, other))
     return not when or not then or bool(when & then) or (when <= _terms(other.rest) or then <= _terms(one.rest))
 
 
-def retells(one: Telling, other: Telling) -> bool:
-    one, other = (Telling(_AT_HAND.sub("installed", each.point), each.rest) for each in (one, other))
+def paraphrases(one: Note, other: Note) -> bool:
+    one, other = (Note(_AT_HAND.sub("installed", each.point), each.rest) for each in (one, other))
     mine, theirs = _terms(one.whole), _terms(other.whole)
     subjects, points = (_subjects(one), _subjects(other)), (_terms(one.point), _terms(other.point))
     named = bool(exact_parts(one.point)) or bool(_naming(points[0] & points[1]))

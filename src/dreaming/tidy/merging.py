@@ -14,7 +14,7 @@ from dreaming.records.actions import (
 from dreaming.records.memories import LABEL, Memory
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
-from dreaming.text.likeness import opposed, same
+from dreaming.text.likeness import conflicts, identical
 from dreaming.text.literals import facts, lacks
 from dreaming.text.redaction import MARK
 from dreaming.tidy.pairs import claims, sentences
@@ -23,7 +23,7 @@ _BLOCK = re.compile(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")
 
 
 def _new(text: str, said: Sequence[str]) -> list[str]:
-    return [each for each in sentences(text) if not any(each == old or same(each, old) for old in said)]
+    return [each for each in sentences(text) if not any(each == old or identical(each, old) for old in said)]
 
 
 def _joined(kept: str, other: str) -> str:
@@ -68,7 +68,7 @@ def _is_mergeable(kept: Memory, others: Sequence[Memory]) -> bool:
     return not (
         any(each.resists("merge") or each.anchors or each.read_only for each in others)
         or any(MARK in each.text + each.summary for each in (kept, *others))
-        or any(opposed(one, other) for each in others for one, other in product(set(claims(kept)), set(claims(each))))
+        or any(conflicts(one, other) for each in others for one, other in product(set(claims(kept)), set(claims(each))))
     )
 
 
@@ -80,7 +80,7 @@ def joined(kept: Memory, others: Sequence[Memory]) -> Merge | None:
     for each in others:
         text = _joined(text, each.text)
         is_new = (
-            not same(each.summary, kept.summary)
+            not identical(each.summary, kept.summary)
             if each.hooked
             else lacks(f"{kept.summary} {text}", facts(each.summary))
         )

@@ -25,7 +25,7 @@ from collections.abc import Iterable, Mapping
 from dreaming.records.events import Outline
 
 
-def turn_structure(counts: Mapping[str, int]) -> str | None:
+def why_no_turns(counts: Mapping[str, int]) -> str | None:
     """Return why no turn could be read from a file, or None if it has turns or only bookkeeping."""
     if counts.get("turns"):
         return None

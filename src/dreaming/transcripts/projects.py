@@ -38,13 +38,13 @@ def identify(cwd: str, home: Path) -> Project:
     return Project(key=remote or str(git_folder), root=str(checkout))
 
 
-def origin(root: Path) -> str:
+def origin_url(root: Path) -> str:
     """Return the address of a checkout's remote "origin", or "" if it has none."""
     remotes = _remotes(_shared_git_folder(root))
     return remotes.get("origin", "").strip()
 
 
-def once_held(project: Project, origin: Origin) -> bool:
+def was_worktree_of(project: Project, origin: Origin) -> bool:
     """Return whether a deleted folder outside the project was one of its worktrees."""
     root = Path(project.root)
     git_folder = _shared_git_folder(root)
@@ -58,7 +58,7 @@ def once_held(project: Project, origin: Origin) -> bool:
     return _path_has_name(origin.cwd, root.name) and _has_had_branch(git_folder, origin.branch)
 
 
-def folders(cwd: str, project: Project, home: Path) -> tuple[str, ...]:
+def checkouts_for(cwd: str, project: Project, home: Path) -> tuple[str, ...]:
     """Return the checkouts that a session's paths may be under, innermost first."""
     checkout = _checkout_around(cwd, home)
     if checkout is None:

@@ -1,6 +1,6 @@
 """The `abandoned_work` signal: work that was reverted, or that a person asked to have undone."""
 
-from dreaming.mining.evidence import CitableTurn, History, calls, make_signal, quote
+from dreaming.mining.evidence import CitableTurn, History, calls_in, make_signal, quote
 from dreaming.records.events import Call
 from dreaming.records.signals import Signal
 from dreaming.text import shell
@@ -14,7 +14,7 @@ def abandoned_work(history: History) -> list[Signal]:
     """Return a signal for each request to undo, and then for each command that discarded work."""
     quotes = [turn.evidence for turn in history.said if _asks_to_undo(turn)]
     for session in history.sessions:
-        for call in calls(session):
+        for call in calls_in(session):
             if _discarded_work(call):
                 quotes.append(quote(session, call, call.target))
     return [make_signal("abandoned_work", [evidence]) for evidence in quotes]

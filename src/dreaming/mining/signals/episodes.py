@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from dreaming.mining.evidence import make_signal, quote, relative
+from dreaming.mining.evidence import make_signal, quote, with_relative_paths
 from dreaming.records.events import Call, Session, Turn
 from dreaming.records.signals import Evidence, Signal
 from dreaming.text.vocabulary import has
@@ -62,7 +62,7 @@ def _steps(session: Session) -> list[_Step]:
             steps.append(_Step(quote(session, event, event.error, event.describe()), failed=True))
         elif event.outcome == "ok" and is_failing:
             is_failing = False
-            context = relative(event.describe(), session)
+            context = with_relative_paths(event.describe(), session)
             steps.append(_Step(quote(session, event, "Succeeded.", context), failed=False))
     return steps
 

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from dreaming.mining.evidence import relative
+from dreaming.mining.evidence import with_relative_paths
 from dreaming.records.events import Call, Session
 from dreaming.text import shell
 from dreaming.text.prefilter import Prefilter
@@ -93,7 +93,7 @@ def _path_guesses(call: Call, session: Session, last_opened: dict[str, str]) -> 
     name = _missing_path(call, session)
     if name is None:
         return []
-    path = PurePosixPath(relative(name, session))
+    path = PurePosixPath(with_relative_paths(name, session))
     if path.is_absolute() or ".." in path.parts or not path.name:
         return []
 
@@ -125,7 +125,7 @@ def _missing_path(call: Call, session: Session) -> str | None:
     match = _NO_FILE.search(call.error)
     if not match:
         return None
-    name = relative(match[1] or match[2], session)
+    name = with_relative_paths(match[1] or match[2], session)
     if name not in call.target:
         return None  # The program looked for it, and not the agent.
     return name
@@ -135,7 +135,7 @@ def _replacement_file(guessed: PurePosixPath, session: Session, later: Call) -> 
     """Return the file that a later call opened, if it is the guessed one, moved or respelled."""
     if later.action not in ("read", "edit"):
         return None
-    name = relative(later.target, session)
+    name = with_relative_paths(later.target, session)
     if not name or os.path.isabs(name):
         return None
     opened = PurePosixPath(name)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.mining.evidence import History, make_signal, quote, relative
+from dreaming.mining.evidence import History, make_signal, quote, with_relative_paths
 from dreaming.records.events import Call, Event, Remark, Session
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.text import shell
@@ -99,7 +99,7 @@ def _what_worked(failure: _Failure) -> str:
         if event.target == failed_command:
             return SAME_CALL
         if shell.prefix(event.target) in programs:
-            return relative(event.target, failure.session)
+            return with_relative_paths(event.target, failure.session)
     return ""
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from dreaming.mining.evidence import History, calls, make_signal, quote, relative
+from dreaming.mining.evidence import History, calls_in, make_signal, quote, with_relative_paths
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Signal
 
@@ -16,7 +16,7 @@ def rediscoveries(history: History) -> list[Signal]:
     first_calls: defaultdict[str, dict[str, tuple[Session, Call]]] = defaultdict(dict)
     for session in history.sessions:
         family = session.fork_of or session.id
-        for call in calls(session):
+        for call in calls_in(session):
             if call.outcome == "ok" and call.action in ("read", "search"):
                 first_calls[_subject(call, session)].setdefault(family, (session, call))
 
@@ -35,4 +35,4 @@ def rediscoveries(history: History) -> list[Signal]:
 def _subject(call: Call, session: Session) -> str:
     if call.query:
         return f"search:{call.query}"
-    return f"read:{relative(call.target, session)}"
+    return f"read:{with_relative_paths(call.target, session)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from dreaming.mining.evidence import History, make_signal, quote, relative
+from dreaming.mining.evidence import History, make_signal, quote, with_relative_paths
 from dreaming.records.events import Call, Event, Remark, Session
 from dreaming.records.signals import Signal
 from dreaming.text import shell
@@ -39,7 +39,7 @@ def struggles(history: History) -> list[Signal]:
 def _subject(call: Call, session: Session) -> str:
     """Return what a call works on: a file, a test or a program."""
     if call.action != "shell":
-        return relative(call.target, session)
+        return with_relative_paths(call.target, session)
     test_name = _TEST_NAME.search(call.target)
     if test_name:
         return test_name[0]
@@ -92,6 +92,6 @@ def _make_arc(session: Session, streak: _Streak, success: Call, finding: Remark 
         "struggle_arc",
         evidence,
         subject=f"struggle:{_subject(success, session)}",
-        worked=relative(success.target, session),
+        worked=with_relative_paths(success.target, session),
         cause=cause,
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from dreaming.mining.evidence import History, calls, make_signal, quote, relative
+from dreaming.mining.evidence import History, calls_in, make_signal, quote, with_relative_paths
 from dreaming.mining.signals.failed_calls import Guess, guesses
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence, Signal, support
@@ -60,13 +60,13 @@ def _last_opened(sessions: Sequence[Session]) -> dict[str, str]:
     times: dict[str, str] = {}
     for session in sessions:
         times_by_target = {}
-        for call in calls(session):
+        for call in calls_in(session):
             # Not searches: one may succeed by finding nothing, in a folder that is not there.
             if call.outcome == "ok" and call.action in ("read", "edit"):
                 times_by_target[call.target] = call.at
 
         for target, opened_at in times_by_target.items():
-            path = relative(target, session)
+            path = with_relative_paths(target, session)
             while path and times.get(path, "") < opened_at:
                 times[path] = opened_at
                 path = path.rpartition("/")[0]
@@ -75,14 +75,14 @@ def _last_opened(sessions: Sequence[Session]) -> dict[str, str]:
 
 def _attempts_in(session: Session, last_opened: dict[str, str]) -> Iterator[_Attempt]:
     # The agent's own calls come first, so that a subagent's do not stand between a guess and its fix.
-    session_calls = sorted(calls(session), key=lambda call: call.delegated)
+    session_calls = sorted(calls_in(session), key=lambda call: call.delegated)
     for index, call in enumerate(session_calls):
         if call.outcome != "failed":
             continue
         for guess in guesses(call, session, last_opened):
             later_calls = session_calls[index + 1 : index + 1 + _CALLS_AFTERWARDS]
-            fix = relative(_first_fix(guess, later_calls), session)
-            context = shorten(relative(call.describe(), session), _MAX_DESCRIPTION)
+            fix = with_relative_paths(_first_fix(guess, later_calls), session)
+            context = shorten(with_relative_paths(call.describe(), session), _MAX_DESCRIPTION)
             if fix:
                 context += f" → {fix}"
             yield _Attempt(guess.subject, quote(session, call, call.error, context), fix)

@@ -66,7 +66,7 @@ def attribute(
     def owner(origin: Origin) -> Project:
         found = projects.identify(origin.cwd, env.home)
         if not os.path.isdir(origin.cwd):  # A deleted worktree or clone is still the project that it was.
-            if here and found.key != here.key and projects.once_held(here, origin):
+            if here and found.key != here.key and projects.was_worktree_of(here, origin):
                 return here
             found = remembered.get(origin.cwd, found)
         return here if here and (found.key == here.key or found.root == here.root) else found

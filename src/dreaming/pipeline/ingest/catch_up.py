@@ -29,7 +29,7 @@ def _read(
     meanwhile: Callable[[], object],
 ) -> dict[str, Trace]:
     """Each is saved as it comes, so that an interrupted first read is not lost, and no more is held than its trace."""
-    from dreaming.mining.evidence import look_ahead
+    from dreaming.mining.evidence import warm_clause_cache
     from dreaming.pipeline.ingest.read_files import ReadJob, read_all
 
     jobs, traces, done = [], {}, []
@@ -46,7 +46,7 @@ def _read(
             opened = deleted_folders.opened_files(trace, head.origin.cwd) if deleted_folders.is_stray(head) else ()
             heads[result.path] = replace(head, cursor=result.cursor, outline=outline(trace), opened=opened)
             done.append((result.path, heads[result.path], result.trace))
-            look_ahead(trace)
+            warm_clause_cache(trace)
             meanwhile()
             if len(done) >= _BATCH:
                 transcripts.save(env.db, done)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import pack, unpack
-from dreaming.mining.trace import awaits_delivery, condense, extend, waiting
+from dreaming.mining.trace import awaits_delivery, condense, extend, open_calls
 from dreaming.records.events import Cursor
 from dreaming.settings import Options
 from dreaming.transcripts import registry
@@ -42,7 +42,7 @@ def read(job: ReadJob) -> ReadJob | str:
     earlier = unpack(job.trace)
     start = Cursor() if awaits_delivery(earlier) else job.cursor
     try:
-        raw, cursor, resumed = registry.read(job.path, start, waiting(earlier), job.listed)
+        raw, cursor, resumed = registry.read(job.path, start, open_calls(earlier), job.listed)
     except OSError as error:
         return unreadable(job.path, error)
     trace = extend(earlier, condense(raw)) if resumed else condense(raw)

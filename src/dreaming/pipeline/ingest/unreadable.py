@@ -22,7 +22,7 @@ def _unusable(
 ) -> list[str]:
     faults: dict[str, list[str]] = {}
     for path in present:
-        if fault := format_drift.turn_structure(traces[path].counts):
+        if fault := format_drift.why_no_turns(traces[path].counts):
             faults.setdefault(fault, []).append(path)
     alarms += (
         f"Transcripts of version {traces[path].version or 'unknown'} could not be used: {fault}."

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.ledger import changes, findings, lessons
-from dreaming.mining.citable import citable
+from dreaming.mining.citable import citable_by_id
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.mine import Mined
 from dreaming.pipeline.reflect import weigh
@@ -48,7 +48,7 @@ class ReflectionState:
         self.diagnoses = diagnoses  # What tidying found.
         self.mined = evidence.signals
         self._repeats = evidence.repeats
-        self.signals = citable(self.mined)
+        self.signals = citable_by_id(self.mined)
         self.loaded = memory.in_view
         self.elsewhere = _other_instructions(memory)
         self.memories = tuple(dict.fromkeys([*memory.memories, *self.elsewhere]))

@@ -27,7 +27,7 @@ from dreaming.reflection.llm.memory_names import named, pinpointed, section_of
 from dreaming.reflection.validate import citing, rewrites
 from dreaming.reflection.validate.lesson_checks import unknown_ids
 from dreaming.text.display import full_stop, sanitize
-from dreaming.text.likeness import opposed
+from dreaming.text.likeness import conflicts
 from dreaming.text.redaction import excerpt
 from dreaming.text.sentences import capitalized
 
@@ -77,7 +77,7 @@ def _targets(edit: SuggestedEdit, scene: EditContext) -> tuple[Memory, ...]:
     if edit.op == "merge" and len(targets) < 2:
         raise _RefusedError("a merge needs two targets or more")
     if edit.op == "merge" and any(
-        opposed(*(each.gist or each.text for each in pair)) for pair in combinations(targets, 2)
+        conflicts(*(each.gist or each.text for each in pair)) for pair in combinations(targets, 2)
     ):
         raise _RefusedError("its targets say opposite things")
     if edit.op == "summarize" and len(targets) < 3:

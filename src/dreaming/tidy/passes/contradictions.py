@@ -17,7 +17,7 @@ from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
 from dreaming.reflection.local.wishes import Wishes, messages_of
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import normalized_tokens, opposed
+from dreaming.text.likeness import conflicts, normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import tokens
 from dreaming.text.stance import rivals
@@ -83,7 +83,7 @@ def _between(survey: TidyContext, first: tuple[Memory, str], second: tuple[Memor
 def _stated_instead(claim: str, message: Evidence) -> Lesson | None:
     """The rule that a message states in the place of a memory's, if it states one plainly."""
     for statement in statements_in(message):
-        if statement.stands_alone and opposed(claim, statement.clause.core):
+        if statement.stands_alone and conflicts(claim, statement.clause.core):
             return lessons.lesson_from(statement, (statement.evidence,))
     return None
 
@@ -95,12 +95,12 @@ def _with_a_person(survey: TidyContext, claims: list[tuple[Memory, str]]) -> Ite
         wish = parse(claim)
         if wish.mood != "order" or words.isdisjoint(wish.terms) or not survey.holding[memory.store].own:
             continue
-        against = [each for each in firm if opposed(claim, each.clause.core)]
+        against = [each for each in firm if conflicts(claim, each.clause.core)]
         if not against or (since := survey.dates.written_at(memory)) > against[-1].evidence.at:
             continue
         # They may have come back to it since.
         last = against[-1].evidence
-        if any(each.evidence.at > last.at and opposed(each.clause.core, against[-1].clause.core) for each in firm):
+        if any(each.evidence.at > last.at and conflicts(each.clause.core, against[-1].clause.core) for each in firm):
             continue
         message = f'"{shorten(claim, 120)}" goes against what was said on {last.at[:10]}: "{last.clause}"'
         lesson = _stated_instead(claim, last) if since and memory.gist else None
@@ -116,7 +116,7 @@ def contradictions(survey: TidyContext) -> Iterator[Diagnosis]:
     reported: set[Memory] = set()
     for one, other in _candidates([claim for _, claim in claims]):
         (first, said), (second, says) = claims[one], claims[other]
-        if first == second or (first in reported and second in reported) or not opposed(said, says):
+        if first == second or (first in reported and second in reported) or not conflicts(said, says):
             continue
         if pairs.together(survey, first, second) and pairs.setting(first) == pairs.setting(second):
             reported |= {first, second}

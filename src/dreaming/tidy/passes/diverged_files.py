@@ -9,7 +9,7 @@ from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.display import count
-from dreaming.text.likeness import normalized_tokens, opposed
+from dreaming.text.likeness import conflicts, normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -34,7 +34,7 @@ def _compared(survey: TidyContext, first: LoadedStore, second: LoadedStore) -> I
     differing = [*own, *others]
     near = ((differing[at], differing[to]) for _, at, to in pairs.scored([each.text for each in differing], None))
     clash = next(
-        ((left, right) for left, right in near if left.file != right.file and opposed(left.text, right.text)), None
+        ((left, right) for left, right in near if left.file != right.file and conflicts(left.text, right.text)), None
     )
     if clash or (differing and 0 < _COPIES * min(len(one), len(other)) <= len(one) - len(own)):
         names = [os.path.basename(each.loaded) for each in (first, second)]

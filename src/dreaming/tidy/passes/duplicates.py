@@ -10,7 +10,7 @@ from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import normalized_tokens, parts_ways, same
+from dreaming.text.likeness import identical, normalized_tokens, parts_ways
 from dreaming.text.similarity import tokens
 from dreaming.tidy import merging, pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -90,9 +90,11 @@ def _certain(survey: TidyContext, first: Memory, second: Memory) -> bool:
     covers = any(_above(survey, *pair) and not pairs.setting(pair[0]) for pair in ((first, second), (second, first)))
     if first.hooked != second.hooked and first.kind == second.kind == "note":  # A fact, and its double in the vault.
         fact, note = (first, second) if first.hooked else (second, first)
-        return same(fact.summary, note.summary) or any(same(each, claims(note)[0]) for each in claims(fact)[:2])
+        return identical(fact.summary, note.summary) or any(
+            identical(each, claims(note)[0]) for each in claims(fact)[:2]
+        )
     texts = (each.text if first.kind == second.kind == "rule" else claims(each)[0] for each in (first, second))
-    return (covers or pairs.setting(first) == pairs.setting(second)) and same(*texts)
+    return (covers or pairs.setting(first) == pairs.setting(second)) and identical(*texts)
 
 
 def _above(survey: TidyContext, first: Memory, second: Memory) -> bool:

@@ -12,7 +12,7 @@ from dreaming.records.contents import IndexLine, StoreContents
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory, link_key
 from dreaming.text.display import count
-from dreaming.text.likeness import opposed
+from dreaming.text.likeness import conflicts
 from dreaming.text.similarity import content_terms
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.pairs import claims
@@ -38,14 +38,14 @@ def _drift(survey: TidyContext, entry: IndexLine, note: Memory) -> Iterator[Diag
     if hook and hook in whole:
         return
     said = content_terms(f"{entry.title} {hook}")
-    if claim := next((each for each in claims(note)[:1] if opposed(hook, each) or opposed(entry.title, each)), ""):
+    if claim := next((each for each in claims(note)[:1] if conflicts(hook, each) or conflicts(entry.title, each)), ""):
         yield _on_line(
             survey,
             "index-drift",
             entry,
             f'This line says "{hook}", and {note.id} says "{claim}"',
             Repair("reword", note.store, note.id, text=claim),
-            sure=not note.pinned and not opposed(entry.title, claim),
+            sure=not note.pinned and not conflicts(entry.title, claim),
         )
     elif len(said) >= _ENOUGH and said.isdisjoint(content_terms(whole)):
         yield _on_line(

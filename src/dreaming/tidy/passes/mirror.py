@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
-from dreaming.text.likeness import opposed, parts_ways
+from dreaming.text.likeness import conflicts, parts_ways
 from dreaming.text.similarity import ALIKE, Index
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.pairs import claims
@@ -23,7 +23,7 @@ def _compared(survey: TidyContext, note: Memory, store: str, near: Sequence[Memo
         state = "deprecated or superseded" if saying[0] in retired else "contradicted"
         message = f"It presents as current what the learning {saying[0].id} said, and that has been {state}."
         return survey.issue("contradiction", [note], message, about=saying[0].id)
-    if any(opposed(_point(note), _point(each)) and each not in retired for each in near):
+    if any(conflicts(_point(note), _point(each)) and each not in retired for each in near):
         return None  # The pass on contradictions has it.
     message = f'No learning says this. "dreaming convert vault {survey.holding[store].format.name}" would copy it.'
     return survey.issue("import-candidate", [note], message)

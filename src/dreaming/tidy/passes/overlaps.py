@@ -15,8 +15,8 @@ from dreaming.records.actions import (
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory, slug_words
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import opposed, same
-from dreaming.text.retelling import Telling, retells
+from dreaming.text.likeness import conflicts, identical
+from dreaming.text.retelling import Note, paraphrases
 from dreaming.text.terms import overlap
 from dreaming.tidy import merging, pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext, cue
@@ -29,13 +29,13 @@ _MIDDLING = range(4, 7)
 _SLUGS = 0.5  # The share of words that two slugs have in common: mhlavac's figure.
 
 
-def _telling(memory: Memory, levels: Sequence[Path] = ()) -> Telling:
+def _telling(memory: Memory, levels: Sequence[Path] = ()) -> Note:
     """Without the names of the levels, in which two projects' notes are bound to differ."""
     point, *rest = claims(memory) or ("",)
     if memory.hooked:
         point, rest = memory.summary, [memory.text]
     names = "|".join(f"{spelled(each)}(?:'s)?" for each in levels) or "(?!)"
-    return Telling(*(re.sub(names, "", text, flags=re.IGNORECASE) for text in (point, " ".join([memory.title, *rest]))))
+    return Note(*(re.sub(names, "", text, flags=re.IGNORECASE) for text in (point, " ".join([memory.title, *rest]))))
 
 
 def _groups(
@@ -69,12 +69,12 @@ def _lifted(survey: TidyContext, group: Sequence[Memory], home: Path) -> Action 
 
 def _facts(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
     @cache
-    def told(memory: Memory) -> Telling:
+    def told(memory: Memory) -> Note:
         return _telling(memory, [each for each in (Path(memory.scope), *Path(memory.scope).parents) if each in levels])
 
     def belong(first: Memory, second: Memory) -> bool:
         linked = pairs.refers_to(first, second) or pairs.refers_to(second, first)
-        return not linked and (same(first.summary, second.summary) or retells(told(first), told(second)))
+        return not linked and (identical(first.summary, second.summary) or paraphrases(told(first), told(second)))
 
     for group in _groups(memories, [told(each).whole for each in memories], belong):
         home = Path(os.path.commonpath([each.scope for each in group]))
@@ -95,7 +95,9 @@ def _rules(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) 
         if parse(each.text).mood == "order" and not (each.pinned or pairs.setting(each) or "/" in each.text)
     ]
     for group in _groups(
-        orders, [each.text for each in orders], lambda one, other: one.file != other.file and same(one.text, other.text)
+        orders,
+        [each.text for each in orders],
+        lambda one, other: one.file != other.file and identical(one.text, other.text),
     ):
         folders = {Path(each.file).parent for each in group}
         home = Path(os.path.commonpath(folders))
@@ -109,12 +111,14 @@ def _entries(survey: TidyContext, memories: Sequence[Memory]) -> Iterator[Diagno
     def is_alike(first: Memory, second: Memory) -> bool:
         is_named_alike = overlap(slug_words(first.link), slug_words(second.link)) >= _SLUGS
         return (
-            first.file == second.file and is_named_alike and not opposed(_telling(first).point, _telling(second).point)
+            first.file == second.file
+            and is_named_alike
+            and not conflicts(_telling(first).point, _telling(second).point)
         )
 
     def belong(first: Memory, second: Memory) -> bool:
         one, other = _telling(first), _telling(second)
-        return is_alike(first, second) and (same(one.point, other.point) or retells(one, other))
+        return is_alike(first, second) and (identical(one.point, other.point) or paraphrases(one, other))
 
     for group in _groups(memories, [f"{each.link} {each.text}" for each in memories], belong):
         kept = merging.survivor(group)

@@ -12,7 +12,7 @@ from dreaming.records.actions import (
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
-from dreaming.text.likeness import same
+from dreaming.text.likeness import identical
 from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext, cue
 from dreaming.tidy.passes import levels as ladder
@@ -95,7 +95,7 @@ def _across_projects(survey: TidyContext) -> Iterator[Diagnosis]:
             twins = [
                 each
                 for each in others.get(pairs.outline(memory.text), ())
-                if same(each.text, memory.text) and not each.contested
+                if identical(each.text, memory.text) and not each.contested
             ]
             if twins and not memory.contested and (issue := _promotion(survey, memory, twins, contents.widest)):
                 yield issue

@@ -21,7 +21,7 @@ from dreaming.stores.formats.learnings import FORMAT, rows
 from dreaming.stores.formats.learnings.projection import Learning, project
 from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.store import Location, Store
-from dreaming.text.likeness import same
+from dreaming.text.likeness import identical
 from dreaming.text.redaction import redact, shorten
 
 GLOBAL = "_global"
@@ -214,7 +214,7 @@ class Learnings(Store):
         row |= {"id": change.targets[0], "op": "add", "deprecated": False, "reviewed_by": rows.WRITER}
         there = project(self.path / change.scope, FileReader(draft, self.path)).values()
         # Each project that has it may propose this, and only the first adds it.
-        if not any(each.retired is None and same(str(each.row["content"]), memory.text) for each in there):
+        if not any(each.retired is None and identical(str(each.row["content"]), memory.text) for each in there):
             self._append(change.scope, row | _origin(change), change, draft)
         self.archive(memory, change, draft)
 
