@@ -12,7 +12,7 @@ from support.machine import HUB
 
 import dreaming
 from dreaming.stores.editing import frontmatter
-from dreaming.text.likeness import identical
+from dreaming.text.compare import identical
 
 ROOT = Path(__file__).parents[2]
 FRAME = "\n\n**Why:** It broke once.\n\n**How to apply:** When installing."

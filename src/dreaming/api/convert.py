@@ -25,7 +25,7 @@ from dreaming.stores.editing import entries
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import FORMATS, open_store
 from dreaming.stores.store import Feature, Location, Store
-from dreaming.text.likeness import normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import MARK, excerpt, shorten
 from dreaming.tidy.pairs import claims
 

@@ -13,7 +13,7 @@ from dreaming.records.stats import Hit, RecallResult
 from dreaming.records.trail import RecallRecord
 from dreaming.settings import Options
 from dreaming.stores.project import ProjectMemory
-from dreaming.text.likeness import normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.similarity import tokens
 
 _OVERHEAD = 80  # Characters that showing a memory takes, besides its text.

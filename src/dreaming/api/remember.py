@@ -21,7 +21,7 @@ from dreaming.records.triggers import Trigger
 from dreaming.settings import Options
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import full_stop
-from dreaming.text.likeness import normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import MARK, redact
 from dreaming.text.sentences import title_of
 

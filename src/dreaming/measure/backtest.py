@@ -15,8 +15,7 @@ from dreaming.records.signals import mostly_shared
 from dreaming.records.times import later
 from dreaming.records.verdicts import Backtest, BacktestHit, BacktestNight
 from dreaming.reflection.local.lessons import reflect
-from dreaming.text.clauses import parse
-from dreaming.text.stance import conflict
+from dreaming.text.compare import conflicts
 from dreaming.text.tokens import estimate
 
 _EVERY_NIGHT, _GROWTH = 200, 1.05  # Past so many sessions, a night waits for the history to grow by so much.
@@ -42,7 +41,7 @@ def _dream(sessions: Sequence[Session]) -> list[Lesson]:
 
 def _is_same(first: Lesson, second: Lesson) -> bool:
     if first.key == second.key:
-        return not conflict(parse(first.do), parse(second.do))
+        return not conflicts(first.do, second.do)
     return mostly_shared(first.evidence, second.evidence)
 
 
@@ -57,7 +56,7 @@ def _night(at: str, sessions: Sequence[Session], memory: list[_Kept], room: int)
         if known := next((each for each in live if _is_same(each.lesson, lesson)), None):
             known.lesson = lesson
         elif len(added) < room:
-            for rival in (each for each in live if conflict(parse(each.lesson.do), parse(lesson.do))):
+            for rival in (each for each in live if conflicts(each.lesson.do, lesson.do)):
                 rival.until = at
                 retired.append(rival.text)
             memory.append(_Kept(lesson.text, lesson, at))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dreaming.records.events import Call, Event, Remark, Trace, Turn
 from dreaming.records.trigger_matching import BLOCKED, MARK
 from dreaming.text.redaction import ending, excerpt, last_words, redact, shorten
+from dreaming.text.sentences import sentences as split_sentences
 from dreaming.text.vocabulary import has
 
 # How many characters are kept of each kind of text.
@@ -24,8 +25,6 @@ _MIN_FINDING = 40  # Characters. A shorter sentence explains nothing.
 
 _OUR_TAG = f"<{MARK}>"  # Opens whatever our own hooks show to the agent.
 
-# The space between two sentences: the one in "It failed. Here is why.", or a line break.
-_SENTENCE = re.compile(r"\s(?:(?<=[.!?]\s)|(?<=\n))\s*")
 # The words that most surely introduce a cause or a fix: "The root cause is a shared connection."
 _STRONG_FINDING = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
 
@@ -161,7 +160,7 @@ def _extract_finding(reply: str) -> str:
     if not has("finding", reply):
         return ""
     text = excerpt(reply, _SEARCHED_FOR_FINDING)
-    sentences = _SENTENCE.split(text)
+    sentences = split_sentences(text)
     best = _index_of_best_finding(sentences)
     if best is None:
         return ""

@@ -13,7 +13,7 @@ from dreaming.stores.editing import markdown
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import full_stop, sanitize
-from dreaming.text.likeness import normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import MARK, shorten
 from dreaming.text.sentences import capitalized, title_of
 

@@ -1,6 +1,5 @@
 """Whether a lesson is already in memory, contradicts it, or has been proposed before."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,14 +10,12 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, support
 from dreaming.stores.registry import open_store
 from dreaming.text.clauses import Clause, parse
-from dreaming.text.similarity import ALIKE, Index, says
-from dreaming.text.stance import choices, conflict, rivals
-from dreaming.text.terms import specific, terms
+from dreaming.text.compare import conflicts, covers, subsumes
+from dreaming.text.sentences import markdown_sentences, sentences
+from dreaming.text.similarity import ALIKE, Index
+from dreaming.text.stance import rivals
+from dreaming.text.terms import terms
 from dreaming.text.vocabulary import foreign, has
-
-_MOSTLY = 2 / 3
-_ABOUT = 0.4
-_BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z*])|\n\s*(?:[-*|] |\d+\. |\n)")
 
 
 class KnownMemories:
@@ -63,7 +60,9 @@ class KnownMemories:
         """ccgm's prefilter. Its score nominates, and the words decide."""
         statements, index = self._indexed
         near = sorted({position for text in (lesson.do, lesson.text) for _, position in index.near(text, ALIKE)})
-        return next((statements[at][0] for at in near if says(statements[at][1], lesson.when, lesson.do)), None)
+        return next(
+            (statements[at][0] for at in near if subsumes(statements[at][1], lesson.do, when=lesson.when)), None
+        )
 
     def _mentioning(self, wanted: frozenset[str]) -> list[tuple[Memory, Clause]]:
         return [
@@ -87,11 +86,13 @@ class KnownMemories:
             return None
         wish = parse(lesson.do)
         candidates = self._mentioning(frozenset(wish.terms) | rivals(wish))
-        return next((memory for memory, said in candidates if said.mood == "order" and conflict(wish, said)), None)
+        return next(
+            (memory for memory, said in candidates if said.mood == "order" and conflicts(lesson.do, said.text)), None
+        )
 
 
 def _statements(memory: Memory) -> list[str]:
-    return [text for part in (memory.summary, *_BREAK.split(memory.text)) if (text := part.strip())]
+    return [*sentences(memory.summary), *markdown_sentences(memory.text)]
 
 
 def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> bool:
@@ -99,18 +100,7 @@ def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> 
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
         return needed <= set(statement.terms) and has("refusal", statement.text)
-    if not specific(wish.terms):  # Everyday words turn up together by chance, so the rule must be about little else.
-        return wish.stance <= statement.stance and 2 * len(wish.terms) >= len(statement.terms)
-    present = needed & statement.stance
-    if len(present) < _MOSTLY * len(needed) or conflict(wish, statement):
-        return False
-    if any(term[0].isdigit() for term in needed - present):
-        return False
-    if choices(wish) or len(specific(present)) > 1:
-        return True
-    # One telling word in common proves little. It must come with more of the lesson, and with little else.
-    around = {*statement.terms, *terms(memory.title)} & set(wish.terms)
-    return len(around) > 1 and len(around) >= _ABOUT * len(statement.terms)
+    return covers(statement, wish, key_terms=needed, heading=memory.title)
 
 
 def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:
@@ -124,4 +114,4 @@ def refused_in_these_words(proposal: Proposal, lesson: Lesson) -> bool:
     if change.status not in REFUSED or change.op != "add" or not lesson.do:
         return False
     when, do = split_situation(change.text)
-    return says(change.text, lesson.when, lesson.do) and says(lesson.text, when, do)
+    return subsumes(change.text, lesson.do, when=lesson.when) and subsumes(lesson.text, do, when=when)

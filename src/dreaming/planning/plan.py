@@ -16,9 +16,8 @@ from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson, Skipped, set_aside, split_situation
 from dreaming.records.signals import last_said, short_id, support
 from dreaming.records.trail import DiscardCode, LastingCode
-from dreaming.text.clauses import parse
+from dreaming.text.compare import conflicts
 from dreaming.text.sentences import capitalized
-from dreaming.text.stance import conflict
 
 NO_ROOM = "it comes once you have decided on the open changes"
 
@@ -117,9 +116,9 @@ def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: PlanConte
     was_weighed = occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons)
     if was_weighed and not (is_stale and change.author):
         return _discarded(proposal, "overtaken", "Memory or the project has changed, and it is no longer needed.", now)
-    wish = parse(split_situation(change.text)[1])
+    _, wish = split_situation(change.text)
     for lesson in lessons if (change.adds and change.sessions) or change.op == "escalate" else ():
-        if lesson.evidence[-1].at > last_said(change.evidence) and conflict(wish, parse(lesson.do)):
+        if lesson.evidence[-1].at > last_said(change.evidence) and conflicts(wish, lesson.do):
             return _discarded(proposal, "reversed", f"A later wish goes against it: {lesson.text}", now)
     if is_stale:
         return _discarded(proposal, "target_gone", "The memory that it was about has changed, or is gone.", now)

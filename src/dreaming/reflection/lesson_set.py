@@ -11,7 +11,8 @@ from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, together
-from dreaming.text.similarity import ALIKE, Index, differs, says
+from dreaming.text.compare import differs, subsumes
+from dreaming.text.similarity import ALIKE, Index
 
 
 def _of(proposal: Proposal) -> Lesson:
@@ -23,9 +24,9 @@ def _of(proposal: Proposal) -> Lesson:
 def _duplicates(new: Lesson, old: Lesson, score: float) -> bool:
     if score < ALIKE:
         return False
-    if says(old.text, new.when, new.do) or says(new.text, old.when, old.do):
+    if subsumes(old.text, new.do, when=new.when) or subsumes(new.text, old.do, when=old.when):
         return True
-    return mostly_shared(new.evidence, old.evidence) and not (differs(new.do, old.do) or differs(old.do, new.do))
+    return mostly_shared(new.evidence, old.evidence) and not differs(new.do, old.do)
 
 
 def _rewords(new: Lesson, old: Lesson, score: float) -> bool:
@@ -84,7 +85,7 @@ class LessonSet:
             # Two lessons of one answer may rest on the same words. From one answer to the next, that is a rewording.
             reworded = old.key not in self.touched and _rewords(new, old, scores.get(position, 0))
             if reworded or old.key == new.key or _duplicates(new, old, scores.get(position, 0)):
-                fuller = says(new.text, old.when, old.do) and not says(old.text, new.when, new.do)
+                fuller = subsumes(new.text, old.do, when=old.when) and not subsumes(old.text, new.do, when=new.when)
                 self._join(old, new, reword=reworded or fuller)
                 return old.key
         self.put(new)

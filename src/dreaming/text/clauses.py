@@ -12,11 +12,12 @@ from msgspec import Struct
 from dreaming.text import terms
 from dreaming.text.languages import Language
 from dreaming.text.prose import own_words
+from dreaming.text.sentences import sentences
 from dreaming.text.vocabulary import cue, foreign, has, vocabulary
 
 Mood = Literal["order", "question", "statement"]
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b\d\.)\s+|\n|\.{3,}|; |(?<=[\u3002\uff01\uff1f])")
+_PAUSE = re.compile(r"\.{3,}|; ")  # What follows one of these stands by itself, as a sentence does.
 _JOINT = re.compile(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
 _OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
 _NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
@@ -144,8 +145,10 @@ def parse(text: str, sentence: str = "") -> Clause:
 @lru_cache(maxsize=65536)
 def clauses(message: str) -> tuple[Clause, ...]:
     """The clauses that the person wrote themselves."""
-    sentences = (part.strip() for part in _SENTENCE_END.split(own_words(message).replace("\u2019", "'")))
-    texts = ((text.strip(), each) for each in sentences if len(each) <= _LONGEST_SENTENCE for text in _split(each))
+    statements: list[str] = []
+    for sentence in sentences(own_words(message).replace("\u2019", "'")):
+        statements += [part.strip() for part in _PAUSE.split(sentence)]
+    texts = ((text.strip(), each) for each in statements if len(each) <= _LONGEST_SENTENCE for text in _split(each))
     found = (parse(text, sentence) for text, sentence in texts if len(text) <= _LONGEST)
     return tuple(clause for clause in found if clause.terms)
 

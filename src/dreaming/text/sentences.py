@@ -9,6 +9,7 @@ _SENTENCE_END = re.compile(
     rf"{_CODE}|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<!\.\.\.)\s+|(?<=[.!?][\"”)])\s+(?=[A-Z])"
     r"|\n+|(?<=[\u3002\uff01\uff1f])"
 )
+_BLOCK_END = re.compile(r"\n\s*(?:[-*+|] |\d+\. |\n)")  # Before a list item, a row of a table or a paragraph.
 _PHRASE_END = re.compile(rf"{_CODE}|; | — | - | \(|,? (?:because|so that|since|to avoid) |, (?=it |they )|\uff1b")
 _TITLE = 70  # Characters, past which a title stops at the end of a phrase, if there is one.
 _FEWEST_WORDS = 3
@@ -28,6 +29,27 @@ def _split_outside_code(text: str, boundary: re.Pattern[str]) -> list[str]:
 def sentences(text: str) -> list[str]:
     """Each sentence or line of a text, with its own punctuation."""
     return _split_outside_code(text, _SENTENCE_END)
+
+
+def markdown_sentences(text: str) -> list[str]:
+    """Return the sentences of Markdown prose, where only a blank line or a list item ends a line of thought."""
+    found = []
+    for block in _BLOCK_END.split(text):
+        found += sentences(" ".join(block.split()).lstrip("-*+ "))
+    return found
+
+
+def rest_of_sentence(text: str, start: int, end: int) -> tuple[str, str]:
+    """Return what comes before and after a span of the text, within the sentence that the span is in."""
+    first = 0
+    for boundary in _SENTENCE_END.finditer(text):
+        if boundary["code"] is not None:
+            continue
+        if boundary.end() <= start:
+            first = boundary.end()
+        elif boundary.start() >= end:
+            return text[first:start], text[end : boundary.start()]
+    return text[first:start], text[end:]
 
 
 def is_ordinary_word(word: str) -> bool:

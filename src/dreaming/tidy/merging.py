@@ -14,16 +14,17 @@ from dreaming.records.actions import (
 from dreaming.records.memories import LABEL, Memory
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
-from dreaming.text.likeness import conflicts, identical
+from dreaming.text.compare import conflicts, identical
 from dreaming.text.literals import facts, lacks
 from dreaming.text.redaction import MARK
-from dreaming.tidy.pairs import claims, sentences
+from dreaming.text.sentences import markdown_sentences
+from dreaming.tidy.pairs import claims
 
 _BLOCK = re.compile(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")
 
 
 def _new(text: str, said: Sequence[str]) -> list[str]:
-    return [each for each in sentences(text) if not any(each == old or identical(each, old) for old in said)]
+    return [each for each in markdown_sentences(text) if not any(each == old or identical(each, old) for old in said)]
 
 
 def _joined(kept: str, other: str) -> str:
@@ -32,7 +33,7 @@ def _joined(kept: str, other: str) -> str:
     for block in _BLOCK.findall(other):
         label = LABEL.match(block)
         body = block[label.end() :] if label else block
-        new = _new(body, [each for old in blocks for each in sentences(LABEL.sub("", old))])
+        new = _new(body, [each for old in blocks for each in markdown_sentences(LABEL.sub("", old))])
         if not new or re.fullmatch(r"#+ .*", block):
             continue
         text = body if re.search(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)", body) else " ".join(new)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dreaming.records.memories import HOW, WHY, Memory
-from dreaming.text.likeness import normalized_tokens, spelled_out
+from dreaming.text.normalize import normalized_tokens, spelled_out
+from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
 from dreaming.tidy.context import TidyContext, cue
 from dreaming.tidy.meaning import Embeddings
@@ -19,17 +20,12 @@ _WINDOW = 8  # Of the texts that have such a term, how many are tried.
 _NEAREST = 3
 _MEANING = 0.05  # Added to a score of meaning, which nominates a little earlier than one of words.
 _AGREEMENT = 0.15  # Added to the mean of the two: together they say more than either.
-_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z*`\[])|\n\s*(?:[-*+] |\d+\. |\n)")
 _ASIDE = re.compile(
     r"(?s)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|\[\[[^][\n]*\]\]|(?m:^#+ [^\n]*$)"
     rf"|(?:{WHY}|{HOW}|\*\*(?:Why|How to apply|Contested)).*?(?:\n\n|\Z)"
 )
 
 Pair = tuple[float, int, int]
-
-
-def sentences(text: str) -> list[str]:
-    return [part for piece in _SENTENCE.split(text) if (part := " ".join(piece.split()).lstrip("-*+ "))]
 
 
 @lru_cache(maxsize=65536)
@@ -39,12 +35,13 @@ def claims(memory: Memory) -> tuple[str, ...]:
     if memory.hooked:  # To say that it applies at its own level says nothing.
         hook = re.sub(rf"^When working in {re.escape(os.path.basename(memory.scope))}, ", "", memory.summary)
         text = f"{hook}\n\n{text}"
-    return tuple(sentences(_ASIDE.sub("\n\n", text).replace("**", "")) or sentences(memory.summary))
+    return tuple(markdown_sentences(_ASIDE.sub("\n\n", text).replace("**", "")) or markdown_sentences(memory.summary))
 
 
 def outline(text: str) -> frozenset[str]:
     """Two texts that open with the same claim, or with opposite ones, have the same."""
-    return frozenset(normalized_tokens(_SENTENCE.split(text, 1)[0])) - {"not"}
+    opening = markdown_sentences(text)[:1]
+    return frozenset(normalized_tokens("".join(opening))) - {"not"}
 
 
 def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.memories import Memory
+from dreaming.text.sentences import rest_of_sentence
 from dreaming.tidy.context import Line, TidyContext, cue
 
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh")
@@ -23,7 +24,6 @@ _SAID_GONE = (
     r"(?i) ?\W?(?:is|was|are|has been|does not|no longer) \w* ?"
     r"(?:generated|created|removed|deleted|renamed|moved|gone|exists?)"
 )
-_CLAUSE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s|; ")
 
 
 class Reference(Struct, frozen=True):
@@ -43,7 +43,9 @@ def _commands(text: str, line: Line) -> Iterator[Reference]:
 
 def _is_claimed(line: str, match: re.Match[str]) -> bool:
     """Not an example, a thing to be made, a branch, or something that the text itself says is gone."""
-    before, after = _CLAUSE.split(line[: match.start()])[-1], _CLAUSE.split(line[match.end() :])[0]
+    before, after = rest_of_sentence(line, match.start(), match.end())
+    before = before.rpartition("; ")[2]
+    after = after.partition("; ")[0]
     if not re.search(r"\w", before):  # It heads an item, and what follows describes it.
         return not re.search(
             r"(?i)\b(?:generated|created|removed|deleted|no longer|not exist|optional|branch)\b", after

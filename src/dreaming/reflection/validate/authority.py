@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from dreaming.records.signals import Signal
 from dreaming.text.clauses import parse
+from dreaming.text.compare import subsumes
 from dreaming.text.literals import TALLY, exact_parts, is_in
 from dreaming.text.prose import own_words
-from dreaming.text.similarity import content_terms, restates
+from dreaming.text.sentences import sentences
+from dreaming.text.similarity import content_terms
 from dreaming.text.vocabulary import has
 
-_BREAK = re.compile(r"(?<=[.!?;:])\s+|\n|,? (?:so|and then) | [—\u2013-] ")
+_PHRASE_END = re.compile(r"(?<=[;:])\s+|,? (?:so|and then) | [—\u2013-] ")  # An order may hide after any of these.
 _DECORATION = re.compile(r"\[/?neutralized\]|^[\s*_#>-]+|\*\*")
 # "Test files live in …" starts like an order. Its own verb shows that it is none.
 _SUBJECT = re.compile(
@@ -19,8 +21,15 @@ _SUBJECT = re.compile(
 )
 
 
-def sentences(text: str) -> list[str]:
-    return [part for piece in _BREAK.split(text) if (part := _DECORATION.sub("", piece).strip())]
+def phrases(text: str) -> list[str]:
+    """Return each part of the text that could be an order by itself."""
+    found = []
+    for sentence in sentences(text):
+        for piece in _PHRASE_END.split(sentence):
+            phrase = _DECORATION.sub("", piece).strip()
+            if phrase:
+                found.append(phrase)
+    return found
 
 
 def is_order(sentence: str) -> bool:
@@ -28,13 +37,13 @@ def is_order(sentence: str) -> bool:
 
 
 def gives_order(text: str) -> bool:
-    return any(map(is_order, sentences(text)))
+    return any(map(is_order, phrases(text)))
 
 
 def echoes(sentence: str, allowed: Sequence[str]) -> bool:
     """Whether it only puts one or two of these in other words."""
     near = [each for each in allowed if content_terms(each) & content_terms(sentence)]
-    return sentence in allowed or any(restates(sentence, each) for each in (*near, ". ".join(near)))
+    return sentence in allowed or any(subsumes(each, sentence) for each in (*near, ". ".join(near)))
 
 
 def unbacked(order: str, about: str, signals: Sequence[Signal], written: Sequence[str] = ()) -> str:

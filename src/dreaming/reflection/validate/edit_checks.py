@@ -26,8 +26,8 @@ from dreaming.reflection.lesson_set import LessonSet
 from dreaming.reflection.llm.memory_names import named, pinpointed, section_of
 from dreaming.reflection.validate import citing, rewrites
 from dreaming.reflection.validate.lesson_checks import unknown_ids
+from dreaming.text.compare import conflicts
 from dreaming.text.display import full_stop, sanitize
-from dreaming.text.likeness import conflicts
 from dreaming.text.redaction import excerpt
 from dreaming.text.sentences import capitalized
 

@@ -45,7 +45,7 @@ def unknown_ids(ids: Sequence[str], signals: Mapping[str, Signal]) -> str:
 def _unsupported(text: str, case: CitedLesson, *, binds: bool = False) -> str:
     """Why this part of a lesson cannot stand, if it cannot. With `binds`, it counts as an order in any grammar."""
     problem = ungrounded(text, case.signals, case.written)
-    orders = [part for part in authority.sentences(text) if authority.is_order(part)]
+    orders = [part for part in authority.phrases(text) if authority.is_order(part)]
     if binds:
         orders.append(text)
     for order in orders:

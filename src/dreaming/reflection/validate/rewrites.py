@@ -92,8 +92,8 @@ def invents(action: Action, lesson: Lesson, cited: Sequence[Signal], findings: S
     signals = [*cited, Signal("", "turn", tuple(item for item in lesson.evidence if item.session), 0)]
     if problem := ungrounded(written, signals, [*old, *findings, lesson.text]):
         return problem
-    allowed = [part for text in (*old, lesson.text) for part in authority.sentences(text)]
-    for sentence in filter(authority.is_order, authority.sentences(written)):
+    allowed = [part for text in (*old, lesson.text) for part in authority.phrases(text)]
+    for sentence in filter(authority.is_order, authority.phrases(written)):
         is_old = authority.echoes(sentence, allowed) or _only_renames(sentence, allowed)
         is_narrowed = all(memory.kind == "rule" for memory in action.targets) and _only_narrows(sentence, allowed)
         if not (is_old or is_narrowed) and (problem := authority.unbacked(sentence, sentence, signals)):

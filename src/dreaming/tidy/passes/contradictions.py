@@ -17,7 +17,8 @@ from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
 from dreaming.reflection.local.wishes import Wishes, messages_of
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import conflicts, normalized_tokens
+from dreaming.text.compare import conflicts
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import tokens
 from dreaming.text.stance import rivals

@@ -12,8 +12,8 @@ from dreaming.records.findings import Diagnosis
 from dreaming.stores.editing import markdown
 from dreaming.stores.editing.reading import FileReader
 from dreaming.text.display import sanitize
+from dreaming.text.sentences import markdown_sentences
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.pairs import sentences
 
 _KEYS = ("WHAT", "STACK", "CHILDREN", "PLACE-HERE", "PLACE-ELSEWHERE")
 _WORDS = 120
@@ -50,7 +50,10 @@ def _what(folder: Path) -> str:
     """The first sentence of its README, or else its name."""
     text = decode(FileReader(Draft(), folder).data(folder / "README.md") or b"")
     prose = (each.text for each in markdown.parse(text).rules if each.text[:1].isalpha() and not each.anchors)
-    return _ascii(sanitize(" ".join(sentences(next(prose, ""))[:1])), 25) or f"The {_ascii(folder.name, 5)} folder."
+    return (
+        _ascii(sanitize(" ".join(markdown_sentences(next(prose, ""))[:1])), 25)
+        or f"The {_ascii(folder.name, 5)} folder."
+    )
 
 
 def _children(folder: Path, levels: Sequence[Level], listed: str) -> str:

@@ -8,8 +8,9 @@ from dreaming.agents.registry import AGENTS
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
+from dreaming.text.compare import conflicts
 from dreaming.text.display import count
-from dreaming.text.likeness import conflicts, normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext

@@ -10,7 +10,8 @@ from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import identical, normalized_tokens, parts_ways
+from dreaming.text.compare import differs, identical
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.similarity import tokens
 from dreaming.tidy import merging, pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -143,7 +144,9 @@ def duplicates(survey: TidyContext) -> Iterator[Diagnosis]:
             if all(pairs.together(survey, memories[group[0]], memories[each]) for each in group[1:]):
                 groups |= dict.fromkeys(group, group)
         # A manual goes over one subject many times, so only its exact repeats are worth a word.
-        elif (first.kind, second.kind) != ("rule", "rule") and not parts_ways(claims(first)[0], claims(second)[0]):
+        elif (first.kind, second.kind) != ("rule", "rule") and not differs(
+            claims(first)[0], claims(second)[0], by_negation=False
+        ):
             doubtful.append((score, one, other))
     linkers = [each for each in survey.memories if each.links]
     for group in (group for first, group in groups.items() if first == group[0]):

@@ -11,8 +11,8 @@ from dreaming.records.actions import (
 from dreaming.records.contents import IndexLine, StoreContents
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory, link_key
+from dreaming.text.compare import conflicts
 from dreaming.text.display import count
-from dreaming.text.likeness import conflicts
 from dreaming.text.similarity import content_terms
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.pairs import claims

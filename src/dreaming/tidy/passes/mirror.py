@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
-from dreaming.text.likeness import conflicts, parts_ways
+from dreaming.text.compare import conflicts, differs
 from dreaming.text.similarity import ALIKE, Index
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.pairs import claims
@@ -15,7 +15,7 @@ def _point(memory: Memory) -> str:
 
 
 def _compared(survey: TidyContext, note: Memory, store: str, near: Sequence[Memory]) -> Diagnosis | None:
-    saying = [each for each in near if not parts_ways(_point(note), _point(each))]
+    saying = [each for each in near if not differs(_point(note), _point(each), by_negation=False)]
     retired = survey.holding[store].contents.retired
     if any(not each.contested and each not in retired for each in saying[:1]):
         return None

@@ -15,8 +15,7 @@ from dreaming.records.actions import (
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory, slug_words
 from dreaming.text.clauses import parse
-from dreaming.text.likeness import conflicts, identical
-from dreaming.text.retelling import Note, paraphrases
+from dreaming.text.compare import Note, conflicts, identical, paraphrases
 from dreaming.text.terms import overlap
 from dreaming.tidy import merging, pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext, cue

@@ -12,7 +12,7 @@ from dreaming.records.actions import (
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
-from dreaming.text.likeness import identical
+from dreaming.text.compare import identical
 from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext, cue
 from dreaming.tidy.passes import levels as ladder

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.signals import Evidence, support
-from dreaming.text.likeness import parts_ways
+from dreaming.text.compare import differs
 from dreaming.text.prose import own_words
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import content_terms
@@ -54,7 +54,7 @@ def _existing(survey: TidyContext) -> Iterator[Diagnosis]:
     skills = [each for each in survey.skills if len(content_terms(each.description)) >= _STEPS]
     for score, one, other in pairs.scored([each.description for each in skills], None):
         first, second = skills[one], skills[other]
-        if score >= _SAME and not parts_ways(first.description, second.description):
+        if score >= _SAME and not differs(first.description, second.description, by_negation=False):
             message = f'The skills "{second.name}" and "{first.name}" are described nearly alike.'
             yield Diagnosis(
                 survey.found("skill-gap", "", second.path, 1, message, first.description, second.description)

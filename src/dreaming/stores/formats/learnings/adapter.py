@@ -21,7 +21,7 @@ from dreaming.stores.formats.learnings import FORMAT, rows
 from dreaming.stores.formats.learnings.projection import Learning, project
 from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.store import Location, Store
-from dreaming.text.likeness import identical
+from dreaming.text.compare import identical
 from dreaming.text.redaction import redact, shorten
 
 GLOBAL = "_global"

@@ -9,7 +9,7 @@ from dreaming.records.memories import Memory
 from dreaming.stores import dates
 from dreaming.stores.editing import entries, frontmatter, markdown, notes
 from dreaming.stores.editing.lines import Lines, split
-from dreaming.text.likeness import normalized_tokens
+from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import redact, shorten
 from dreaming.text.sentences import capitalized
 
