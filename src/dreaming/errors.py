@@ -1,4 +1,4 @@
-"""Failures that a user can act on."""
+"""The failures that a user can act on, and the wording of every other exception."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 class DreamingError(Exception):
-    """The message gives the cause, the state things are in, and the next step."""
+    """A failure whose message gives the cause, the state that things are in, and the next step."""
 
 
 class BusyError(DreamingError):
@@ -22,22 +22,11 @@ class DamageError(LedgerError):
     """Something in the ledger could not be read."""
 
 
-def stale(path: str) -> DreamingError:
-    return DreamingError(f'{path} changed since this plan was made. Nothing was written. Run "dreaming run" again.')
-
-
-def described(error: BaseException) -> str:
-    if isinstance(error, DreamingError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"Could not use {error.filename or 'a file'}: {error.strerror}. Check it and try again."
-    if isinstance(error, KeyboardInterrupt | SystemExit):
-        return "It was interrupted. Run again."
-    return f"It met a fault in dreaming itself ({type(error).__name__}). Upgrade dreaming, or report this."
-
-
 class IncompleteError(DreamingError):
-    """A model, a project or a write failed, or a cap was reached. `run` has what succeeded, and is in the ledger."""
+    """A run ended early: a model, a project or a write failed, or a cap was reached.
+
+    `run` holds what did succeed, which is also in the ledger. `paused` is true if only a cap stopped it.
+    """
 
     def __init__(self, run: "Run") -> None:
         super().__init__(run)
@@ -46,3 +35,19 @@ class IncompleteError(DreamingError):
 
     def __str__(self) -> str:
         return "\n".join(failure.message for failure in self.run.failures)
+
+
+def stale(path: str) -> DreamingError:
+    """Return the error to raise for a file that has changed since an edit to it was planned."""
+    return DreamingError(f'{path} changed since this plan was made. Nothing was written. Run "dreaming run" again.')
+
+
+def described(error: BaseException) -> str:
+    """Return what to tell the user about an exception of any kind."""
+    if isinstance(error, DreamingError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"Could not use {error.filename or 'a file'}: {error.strerror}. Check it and try again."
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return "It was interrupted. Run again."
+    return f"It met a fault in dreaming itself ({type(error).__name__}). Upgrade dreaming, or report this."

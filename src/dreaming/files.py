@@ -6,25 +6,29 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from dreaming.errors import DreamingError
 from dreaming.records.changes import FileEdit
 
-MAX_BYTES = 16 * 2**20
-MAX_TOML, MAX_DOTS = 2**20, 500
+_MEGABYTE = 2**20
+
+MAX_BYTES = 16 * _MEGABYTE  # In any file that is read whole.
+MAX_TOML = _MEGABYTE  # Bytes in a TOML file.
+MAX_DOTS = 500  # In one line of a TOML file.
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """The content of a memory or settings file, or None if there is none."""
+    """Return the content of a memory or settings file, or None if there is no such file."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise DreamingError(f"{path} is not a regular file. Move it away, or name another.")
         if status.st_size > MAX_BYTES:
-            raise DreamingError(f"{path} is over {MAX_BYTES >> 20} MB, too large to be memory or settings. Split it.")
+            raise DreamingError(
+                f"{path} is over {MAX_BYTES // _MEGABYTE} MB, too large to be memory or settings. Split it."
+            )
         return path.read_bytes()
     except FileNotFoundError:
         return None
@@ -33,36 +37,48 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def decode(data: bytes) -> str:
-    """Text for reading only, in whatever encoding and line ends an editor saved it."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("utf-16" if wide else "cp1252", errors="replace")
+    """Return a file's text with Unix line ends, whichever encoding and line ends an editor saved it with.
+
+    The text is for reading only: writing it back would not give the same bytes.
+    """
+    # The last release reads memory files in UTF-16 and cp1252, so those must stay readable.
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_input(name: str) -> str:
-    """A file that a command was given. It may be a pipe, and "-" is stdin."""
+    """Return the text of a file that was named on the command line. It may be a pipe, and "-" is stdin."""
     try:
-        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        if name == "-":
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with open(name, "rb") as file:
+                data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise DreamingError(f"Could not read {name}: {error.strerror}. Nothing was done. Check the path.") from error
     if len(data) > MAX_BYTES:
-        raise DreamingError(f"{name} is over {MAX_BYTES >> 20} MB. Nothing was done. Check that it is the right file.")
+        raise DreamingError(
+            f"{name} is over {MAX_BYTES // _MEGABYTE} MB. Nothing was done. Check that it is the right file."
+        )
     return decode(data)
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    """Raises ValueError."""
+    """Return the values in a TOML file. Raise ValueError if it is invalid, or would take too long to parse."""
     import tomllib
 
     if len(data) > MAX_TOML:
-        raise ValueError(f"it is over {MAX_TOML >> 20} MB")
-    # Each dot in a key is a level, and the parser's time grows with their square.
-    if any(line.count(b".") > MAX_DOTS for line in data.splitlines()):
-        raise ValueError(f"a line has over {MAX_DOTS} dots")
+        raise ValueError(f"it is over {MAX_TOML // _MEGABYTE} MB")
+    # Each dot in a key is a level of nesting, and the parser's time grows with the square of the depth.
+    for line in data.splitlines():
+        if line.count(b".") > MAX_DOTS:
+            raise ValueError(f"a line has over {MAX_DOTS} dots")
     try:
         return tomllib.loads(decode(data))
     except RecursionError as error:
@@ -70,72 +86,94 @@ def parse_toml(data: bytes) -> dict[str, Any]:
 
 
 def digest(data: bytes | None) -> str:
-    return "absent" if data is None else hashlib.sha256(data).hexdigest()
+    """Return the SHA-256 of a file's content, or "absent" for a file that does not exist."""
+    if data is None:
+        return "absent"
+    return hashlib.sha256(data).hexdigest()
 
 
 def real(path: Path) -> str:
-    """One name for a file, however many links lead to it."""
+    """Return the one name that a file has, however many symbolic links lead to it."""
     return os.path.realpath(path)
 
 
 def expand(name: str, home: Path, base: Path = Path()) -> Path:
-    """A path as people write it in settings: from their home folder, or else from `base`."""
-    return home / name[2:] if name.startswith(("~/", f"~{os.sep}")) else base / name
+    """Return the path that a setting names: "~/" starts at `home`, and a relative path starts at `base`."""
+    if name.startswith(("~/", f"~{os.sep}")):
+        return home / name[len("~/") :]
+    return base / name
 
 
 class Draft:
-    """The disk as it would be after some edits. Nothing here writes to it."""
+    """The disk as it would be after some edits. Nothing here writes to it.
+
+    A content of None stands for a file that does not exist.
+    """
 
     def __init__(self, start: Mapping[str, bytes | None] | None = None) -> None:
-        self._files = dict(start or {})
-        self._drafted = set(self._files)
+        """Begin from the disk, except that the files in `start`, keyed by real path, have the contents given."""
+        self._files = dict(start or {})  # The content of each file that was read or drafted, by real path.
+        self._drafted_paths = set(self._files)  # Those whose content did not come from the disk.
         self._edits: dict[str, FileEdit] = {}
 
     def read(self, path: Path) -> bytes | None:
-        name = real(path)
-        if name not in self._files:
-            self._files[name] = read_bytes(path)
-        return self._files[name]
+        """Return a file's content in the draft, or None if there is no such file."""
+        real_path = real(path)
+        if real_path not in self._files:
+            self._files[real_path] = read_bytes(path)
+        return self._files[real_path]
 
     def names(self, folder: Path) -> list[str]:
-        """What is in a folder, in order. Nothing, if there is no such folder."""
+        """Return the sorted names of what is in a folder. A folder that does not exist is empty."""
         try:
-            found = set(os.listdir(folder))
+            names = set(os.listdir(folder))
         except FileNotFoundError:
-            found = set()
+            names = set()
         except OSError as error:
             raise DreamingError(f"Could not list {folder}: {error.strerror}. It must be a folder.") from error
-        start = os.path.join(real(folder), "")
-        for path in (path for path in self._drafted if path.startswith(start)):
-            name, deeper, _ = path.removeprefix(start).partition(os.sep)
+
+        prefix = os.path.join(real(folder), "")  # With one separator at its end.
+        for path in self._drafted_paths:
+            if not path.startswith(prefix):
+                continue
+            name, separator, _ = path.removeprefix(prefix).partition(os.sep)
+            is_in_subfolder = separator != ""
             if self._files[path] is not None:
-                found.add(name)
-            elif not deeper:
-                found.discard(name)
-        return sorted(found)
+                names.add(name)
+            elif not is_in_subfolder:
+                names.discard(name)
+        return sorted(names)
 
     def walk(self, folder: Path) -> Iterator[Path]:
-        """Every regular file under a folder. Links are not followed."""
-        for path in (folder / name for name in self.names(folder) if name != ".git"):
-            if path.is_symlink():
+        """Yield every regular file under a folder, outside `.git`. Symbolic links are not followed."""
+        for name in self.names(folder):
+            path = folder / name
+            if name == ".git" or path.is_symlink():
                 continue
             if path.is_file() or self._files.get(real(path)) is not None:
                 yield path
-            elif path.is_dir() or not path.exists():
+            elif path.is_dir() or not path.exists():  # A folder may exist only in the draft.
                 yield from self.walk(path)
 
-    def write(self, path: Path, data: bytes | None, **how: Any) -> None:
-        """`how` are further fields of the edit."""
-        name = real(path)
-        before = self._edits[name].before if name in self._edits else self.read(path)
-        self._edits[name] = FileEdit(name, before, data, **how)
-        self._files[name] = data
-        self._drafted.add(name)
+    def write(self, path: Path, data: bytes | None, **edit_fields: Any) -> None:
+        """Draft a file's new content, or its removal if `data` is None. Any keywords are fields of `FileEdit`."""
+        real_path = real(path)
+        earlier_edit = self._edits.get(real_path)
+        before = earlier_edit.before if earlier_edit else self.read(path)
+        self._edits[real_path] = FileEdit(path=real_path, before=before, after=data, **edit_fields)
+        self._files[real_path] = data
+        self._drafted_paths.add(real_path)
 
     def copy(self, source: Path, target: Path) -> None:
-        self.write(target, self.read(source), mode=stat.S_IMODE(source.stat().st_mode) if source.exists() else None)
+        """Draft a copy of a file, with the mode that it has on the disk."""
+        data = self.read(source)
+        mode = None
+        if source.exists():
+            mode = stat.S_IMODE(source.stat().st_mode)
+        self.write(target, data, mode=mode)
 
     def take_edits(self) -> tuple[FileEdit, ...]:
-        """The edits since the last call. Later ones build on them."""
-        edits, self._edits = self._edits, {}
-        return tuple(edit for edit in edits.values() if edit.before != edit.after)
+        """Return the edits since the last call, less any that change nothing. Later edits build on them."""
+        edits = self._edits.values()
+        self._edits = {}
+        return tuple(edit for edit in edits if edit.before != edit.after)

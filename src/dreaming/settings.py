@@ -1,4 +1,7 @@
-"""What a command was asked to do: the user's file, then the project's, then the caller's options."""
+"""What a command was asked to do.
+
+Settings come from the user's file, then the project's file, then the caller's options. A later source wins.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,8 +19,15 @@ from dreaming.records.calls import Caps, ModelProfile
 from dreaming.records.evals import EvalSettings
 
 PROJECT_FILE = ".dreaming.toml"
-_FLAGS = ("model", "reduce_model", "episodes", "mode", "budget")
+
+# The options that replace the setting of the same name.
+_OVERRIDING_OPTIONS = ("model", "reduce_model", "episodes", "mode", "budget")
+# A project's file comes with a clone, so it is trusted with these settings only.
 _PROJECT_KEYS = ("stores", "mirror", "max_lessons", "ignore")
+
+# A number of hours, days or weeks, such as "14d".
+_AGE = r"(\d+)([hdw])"
+_HOURS_IN_UNIT = {"h": 1, "d": 24, "w": 7 * 24}
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -26,133 +36,206 @@ class Options(Struct, frozen=True, kw_only=True):
     project: str | Path | None = None
     all_projects: bool = False
     transcripts: Sequence[str | Path] = ()
-    stores: Sequence[str] = ()  # As FORMAT:PATH.
-    since: str | None = None  # An ISO date or time, or an age such as "14d", or "last" for the last dream.
+    stores: Sequence[str] = ()  # Each as FORMAT:PATH.
+    # An ISO date or time, or an age such as "14d", or "last" for the last dream.
+    since: str | None = None
     model: str | None = None
     mode: str | None = None
     budget: int | None = None
     reduce_model: str | None = None
     episodes: bool | None = None
-    force: bool = False  # Dream on a store that is switched off, too small, or only just dreamed on.
-    record: str | Path | None = None  # A folder for the model's answers.
-    workers: int = 1  # Processes that read transcripts.
-    executor: str | None = None  # The address of a Dask scheduler, whose workers read them instead.
-    environ: Mapping[str, str] | None = None  # In place of the process's own, HOME included.
-    warn: Callable[[str], None] | None = None  # Called at once when an interrupted write has been rolled back.
-    notify: Callable[[str], None] | None = (
-        None  # Called with the estimate before a model is asked, and after each call.
-    )
-    progress: Callable[[int, int], None] | None = None  # Called with the bytes read and the bytes to read.
+    # Dream even on a store that is switched off, is too small, or was only just dreamed on.
+    force: bool = False
+    record: str | Path | None = None  # A folder in which to record the model's answers.
+    workers: int = 1  # How many processes read transcripts.
+    # The address of a Dask scheduler, whose workers then read the transcripts.
+    executor: str | None = None
+    # Used in place of the process's own environment, HOME included.
+    environ: Mapping[str, str] | None = None
+    # Called at once when an interrupted write has been rolled back.
+    warn: Callable[[str], None] | None = None
+    # Called with the estimate before a model is asked, and again after each call.
+    notify: Callable[[str], None] | None = None
+    # Called with the bytes read so far and the bytes to read in all.
+    progress: Callable[[int, int], None] | None = None
 
 
 class Settings(Struct, frozen=True):
-    stores: tuple[str, ...] = ()  # The first takes new lessons. Relative paths start at the project.
-    mirror: bool = False  # The instruction files among `stores` all get what one of them gets.
-    transcripts: tuple[str, ...] = ()  # In place of the agents' own folders.
+    """Everything that a settings file can set, with the defaults."""
+
+    # The first store takes new lessons. Relative paths start at the project.
+    stores: tuple[str, ...] = ()
+    # Whether all the instruction files among `stores` get what one of them gets.
+    mirror: bool = False
+    # Read in place of the agents' own folders.
+    transcripts: tuple[str, ...] = ()
     model: str = "local"
-    reduce_model: str = ""  # Holds the lessons against memory. The same model, unless given.
-    models: dict[str, ModelProfile] = {}  # By the name that --model takes, or the part before its colon.
+    # The model that compares new lessons with memory. If empty, `model` does that too.
+    reduce_model: str = ""
+    # Keyed by the name that --model takes, or by the part before its colon.
+    models: dict[str, ModelProfile] = {}
     caps: Caps = Caps()
-    episodes: bool = False  # Whole stretches of sessions are evidence too.
-    fetch_hosts: tuple[str, ...] = ()  # From which a page that a model names may be read.
-    mode: str = ""  # `propose`, unless a store's own setting says otherwise.
+    # Whether whole stretches of sessions are evidence too.
+    episodes: bool = False
+    # The hosts from which a page that a model names may be read.
+    fetch_hosts: tuple[str, ...] = ()
+    # If empty, it is `propose`, unless a store's own setting says otherwise.
+    mode: str = ""
     auto: AutoSettings = AutoSettings()
     eval: EvalSettings = EvalSettings()
-    budget: Annotated[int, Meta(ge=3000)] = 57_000  # Tokens of evidence in one request.
-    max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20  # New changes in one run, for one project.
-    ignore: tuple[str, ...] = ()  # Findings, each an id, a kind, or KIND:GLOB.
-    semantic: bool | str = True  # Whether to use the extra of that name, or the folder of its model.
-    start_tokens: Annotated[int, Meta(ge=0, le=2000)] = 1000  # Of memories that a hook shows as a session starts.
-    file_tokens: Annotated[int, Meta(ge=0)] = 5000  # That one file may load into every session.
-    total_tokens: Annotated[int, Meta(ge=0)] = 10_000  # And all of them together.
+    # The most tokens of evidence in one request.
+    budget: Annotated[int, Meta(ge=3000)] = 57_000
+    # The most new changes in one run, for one project.
+    max_lessons: Annotated[int, Meta(ge=0, le=20)] = 20
+    # Findings to leave out, each named by an id, a kind, or KIND:GLOB.
+    ignore: tuple[str, ...] = ()
+    # Whether to use the `semantic` extra, or the folder of its model.
+    semantic: bool | str = True
+    # The most tokens of memories that a hook shows as a session starts.
+    start_tokens: Annotated[int, Meta(ge=0, le=2000)] = 1000
+    # The most tokens that one file may load into every session.
+    file_tokens: Annotated[int, Meta(ge=0)] = 5000
+    # The most tokens that all such files may load together.
+    total_tokens: Annotated[int, Meta(ge=0)] = 10_000
 
 
-def _nearest(word: str, known: Sequence[str]) -> str:
-    import difflib
+def load(user_file: Path, root: Path | None, options: Options) -> Settings:
+    """Return the settings in force for the project at `root`, or for no project if that is None."""
+    values = _read_file(user_file)
+    if root is not None:
+        values.update(_read_project_file(root, user_file))
+    for key in _OVERRIDING_OPTIONS:
+        value = getattr(options, key)
+        if value is not None:
+            values[key] = value
 
-    return difflib.get_close_matches(word.lower(), known, 1, 0)[0]
-
-
-def _keys(kind: type[Struct], table: str = "") -> Iterator[str]:
-    for name, inner in get_type_hints(kind).items():
-        is_table = isinstance(inner, type) and issubclass(inner, Struct)
-        yield from _keys(inner, f"{table}{name}.") if is_table else [f"{table}{name}"]
-
-
-def _check_keys(values: object, kind: object, table: str, path: Path) -> None:
-    if isinstance(values, dict) and get_origin(kind) is dict:
-        for key, value in values.items():
-            _check_keys(value, get_args(kind)[1], f"{table}{key}.", path)
-    elif isinstance(values, dict) and isinstance(kind, type) and issubclass(kind, Struct):
-        for key, value in values.items():
-            if key not in kind.__struct_fields__:
-                misplaced = next((each for each in _keys(Settings) if f".{each}".endswith(f".{key}")), None)
-                nearest = misplaced or table + _nearest(key, kind.__struct_fields__)
-                raise DreamingError(
-                    f'{path}: "{table}{key}" is not a setting. Nothing was done. Did you mean "{nearest}"?'
-                )
-            _check_keys(value, kind.__annotations__[key], f"{table}{key}.", path)
+    # The files have been checked already, so any fault from here on is in an option.
+    try:
+        settings = msgspec.convert(values, Settings)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("$.", "--")  # msgspec writes a field as "$.budget".
+        raise DreamingError(f"{problem}. Correct the option.") from error
+    _check_mode(settings.mode, "--mode")
+    return settings
 
 
-def _check_mode(mode: str, place: object) -> None:
-    if mode and mode not in (modes := get_args(Mode)):
-        raise DreamingError(
-            f'{place}: "{mode}" is not a mode. Nothing was done. Did you mean "{_nearest(mode, modes)}"? '
-            f"The modes are {', '.join(modes)}."
-        )
+def is_set(user_file: Path, key: str) -> bool:
+    """Return whether the user's own file gives a value for a key, even the default one."""
+    return key in _read_file(user_file)
 
 
-def _read(path: Path) -> dict[str, object]:
-    if not (data := read_bytes(path)):
+def moment(text: str, name: str, now: datetime | None = None) -> datetime:
+    """Parse an ISO date or time, which is in UTC unless it says otherwise, and return it in UTC.
+
+    Given `now`, an age in hours, days or weeks is accepted too. `name` is what an error calls the value.
+    """
+    try:
+        if now is not None:
+            age = re.fullmatch(_AGE, text)
+            if age:
+                number, unit = age.groups()
+                return now - timedelta(hours=int(number) * _HOURS_IN_UNIT[unit])
+        parsed = datetime.fromisoformat(text)
+        if parsed.tzinfo is None:
+            return parsed.replace(tzinfo=UTC)
+        return parsed.astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        examples = "2026-03-01 or 2026-03-01T22:00:00Z"
+        if now is not None:
+            examples += ", or an age such as 14d"
+        raise DreamingError(f'{name} is "{text}", which is not a time. Write it as {examples}.') from error
+
+
+def _read_file(path: Path) -> dict[str, object]:
+    """Return the checked values in a settings file. A file that does not exist has none."""
+    data = read_bytes(path)
+    if not data:
         return {}
     try:
         values = parse_toml(data)
-        _check_keys(values, Settings, "", path)
-        _check_mode(msgspec.convert(values, Settings).mode, path)
+        _check_keys(values, Settings, prefix="", path=path)
+        settings = msgspec.convert(values, Settings)
+        _check_mode(settings.mode, str(path))
     except (ValueError, msgspec.ValidationError) as error:
-        raise DreamingError(f"{path}: {str(error).replace('$.', '')}. Nothing was done. Correct the file.") from error
+        problem = str(error).replace("$.", "")  # msgspec writes a field as "$.caps.day".
+        raise DreamingError(f"{path}: {problem}. Nothing was done. Correct the file.") from error
     return values
 
 
-def _read_project(root: Path, user_file: Path) -> dict[str, object]:
-    """A project's file comes with a clone, so it is trusted with less."""
+def _read_project_file(root: Path, user_file: Path) -> dict[str, object]:
+    """Return the values in a project's settings file, and refuse any that a clone is not trusted with."""
     path = root / PROJECT_FILE
-    values = _read(path)
-    if refused := [key for key in values if key not in _PROJECT_KEYS]:
-        raise DreamingError(f'{path} may not set "{refused[0]}". Nothing was done. Move that line to {user_file}.')
+    values = _read_file(path)
+    for key in values:
+        if key not in _PROJECT_KEYS:
+            raise DreamingError(f'{path} may not set "{key}". Nothing was done. Move that line to {user_file}.')
     for store in msgspec.convert(values, Settings).stores:
-        place = store.partition(":")[2]
-        target = Path(real(root / place.replace("\0", "")))
-        if place.startswith("~") or not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+        if not _is_inside_project(store, root):
             raise DreamingError(
                 f'{path} names a store outside the project: "{store}". Remove it, or pass it as --store.'
             )
     return values
 
 
-def is_set(user_file: Path, key: str) -> bool:
-    """Whether the user's own settings give a value, even the default one."""
-    return key in _read(user_file)
+def _is_inside_project(store: str, root: Path) -> bool:
+    """Return whether a store, given as FORMAT:PATH, is under the project's root and outside `.git`."""
+    _, _, location = store.partition(":")
+    target = Path(real(root / location.replace("\0", "")))  # The system cannot resolve a path with a NUL.
+    if location.startswith("~") or not target.is_relative_to(root):
+        return False
+    return ".git" not in target.relative_to(root).parts
 
 
-def load(user_file: Path, root: Path | None, options: Options) -> Settings:
-    values = _read(user_file) | (_read_project(root, user_file) if root else {})
-    values |= {key: value for key in _FLAGS if (value := getattr(options, key)) is not None}
-    try:
-        settings = msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
-        raise DreamingError(f"{str(error).replace('$.', '--')}. Correct the option.") from error
-    _check_mode(settings.mode, "--mode")
-    return settings
+def _check_mode(mode: str, source: str) -> None:
+    """Raise an error for an unknown mode. `source` is the file or the option that gave it."""
+    modes = get_args(Mode)
+    if mode and mode not in modes:
+        raise DreamingError(
+            f'{source}: "{mode}" is not a mode. Nothing was done. Did you mean "{_closest_word(mode, modes)}"? '
+            f"The modes are {', '.join(modes)}."
+        )
 
 
-def moment(text: str, name: str, now: datetime | None = None) -> datetime:
-    """An ISO date or time, in UTC unless it says otherwise. Given `now`, also an age in hours, days or weeks."""
-    try:
-        if now and (age := re.fullmatch(r"(\d+)([hdw])", text)):
-            return now - timedelta(hours=int(age[1]) * {"h": 1, "d": 24, "w": 168}[age[2]])
-        parsed = datetime.fromisoformat(text)
-        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    except (ValueError, OverflowError) as error:
-        forms = "2026-03-01 or 2026-03-01T22:00:00Z" + (", or an age such as 14d" if now else "")
-        raise DreamingError(f'{name} is "{text}", which is not a time. Write it as {forms}.') from error
+def _check_keys(values: object, expected_type: object, *, prefix: str, path: Path) -> None:
+    """Raise an error for the first unknown key in a table, or in a table inside it.
+
+    `prefix` is the table's dotted name, such as "caps.". Types are left for msgspec to check.
+    """
+    if not isinstance(values, dict):
+        return
+    if get_origin(expected_type) is dict:  # Any key will do, as under [models].
+        _, value_type = get_args(expected_type)
+        for key, value in values.items():
+            _check_keys(value, value_type, prefix=f"{prefix}{key}.", path=path)
+    elif isinstance(expected_type, type) and issubclass(expected_type, Struct):
+        known_keys = expected_type.__struct_fields__
+        for key, value in values.items():
+            if key not in known_keys:
+                suggestion = _suggest_key(key, prefix, known_keys)
+                raise DreamingError(
+                    f'{path}: "{prefix}{key}" is not a setting. Nothing was done. Did you mean "{suggestion}"?'
+                )
+            _check_keys(value, expected_type.__annotations__[key], prefix=f"{prefix}{key}.", path=path)
+
+
+def _suggest_key(key: str, prefix: str, known_keys: Sequence[str]) -> str:
+    """Return what an unknown key probably means: that key in another table, or else the closest in this one."""
+    for dotted_key in _keys(Settings):
+        if dotted_key == key or dotted_key.endswith(f".{key}"):
+            return dotted_key
+    return prefix + _closest_word(key, known_keys)
+
+
+def _keys(kind: type[Struct], table: str = "") -> Iterator[str]:
+    """Yield the dotted name of every setting in a record, such as "caps.day". `table` starts each name."""
+    for name, field_type in get_type_hints(kind).items():
+        if isinstance(field_type, type) and issubclass(field_type, Struct):
+            yield from _keys(field_type, f"{table}{name}.")
+        else:
+            yield f"{table}{name}"
+
+
+def _closest_word(word: str, known_words: Sequence[str]) -> str:
+    import difflib
+
+    return difflib.get_close_matches(word.lower(), known_words, n=1, cutoff=0)[0]
