@@ -1,1 +1,1 @@
-"""What a project's checkout has, and had."""
+"""What a project's checkout has today, and what git says it once had."""
