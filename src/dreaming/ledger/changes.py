@@ -1,4 +1,9 @@
-"""What the ledger keeps of changes and of what was done with them."""
+"""What the ledger keeps of changes, in three tables.
+
+- `changes` has every proposal, whatever became of it.
+- `steps` has a row for each applied change, with its files before and after, which is what undo needs.
+- `entries` is the log: a row for each command that proposed or decided on changes.
+"""
 
 import sqlite3
 import zlib
@@ -6,93 +11,122 @@ from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.records.changes import Act, AppliedChange, FileEdit, Proposal
 from dreaming.records.events import Project
 
-# A project is found by either name, so its history survives a new remote and a second clone.
+# An SQL condition, whose first two parameters come from `names`. A project is found by its key or by its root,
+# so its history survives a new remote and a second clone.
 IN_PROJECT = "(?1 IS NULL OR project = ?1 OR root = ?2)"
 
 
 class LoggedEntry(Struct, frozen=True):
+    """One entry of the log, as it is stored."""
+
     id: str
     act: Act
     at: str
-    changes: tuple[str, ...]
+    changes: tuple[str, ...]  # Their ids.
     files: tuple[str, ...] = ()
-    held_back: int = 0  # Lessons that a run had no room for.
-    sessions: int = 0  # That a run drew on.
+    held_back: int = 0  # How many lessons a run had no room for.
+    sessions: int = 0  # How many sessions a run drew on.
 
 
 def names(project: Project | None) -> tuple[str | None, str | None]:
-    return (project.key, project.root) if project else (None, None)
+    """Return a project's key and root, as parameters for `IN_PROJECT`. None selects every project."""
+    if project is None:
+        return None, None
+    return project.key, project.root
 
 
 def pack(edits: Sequence[FileEdit]) -> bytes:
+    """Return edits in their stored form, which is compressed MessagePack."""
     return zlib.compress(msgspec.msgpack.encode(edits))
 
 
 def unpack(data: bytes) -> tuple[FileEdit, ...]:
+    """Return the edits that `pack` stored."""
     return msgspec.msgpack.decode(zlib.decompress(data), type=tuple[FileEdit, ...])
 
 
 def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
-    """Best first. None stands for every project."""
+    """Return a project's proposals, best first. None stands for every project."""
     rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", names(project))
-    found = [msgspec.json.decode(row[0], type=Proposal) for row in rows]
-    return sorted(found, key=lambda each: (-each.score, each.key))
+    unsorted = [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
+    return sorted(unsorted, key=lambda proposal: (-proposal.score, proposal.key))
 
 
-def save(db: sqlite3.Connection, found: Iterable[Proposal]) -> None:
-    rows = ((each.change.id, each.project_key, each.change.project, msgspec.json.encode(each)) for each in found)
-    db.executemany("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?)", rows)
+def save(db: sqlite3.Connection, new_proposals: Iterable[Proposal]) -> None:
+    """Store proposals, in place of any that have the same ids."""
+    for proposal in new_proposals:
+        change = proposal.change
+        row = (change.id, proposal.project_key, change.project, msgspec.json.encode(proposal))
+        db.execute("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?)", row)
 
 
 def steps(db: sqlite3.Connection) -> list[AppliedChange]:
-    """Of every project, oldest first: two projects may write to one file."""
-    rows = db.execute("SELECT proposal, edits FROM steps JOIN changes ON change = id ORDER BY position")
-    found = ((msgspec.json.decode(proposal, type=Proposal), edits) for proposal, edits in rows)
-    return [AppliedChange(each.change, unpack(edits), each.dream) for each, edits in found]
+    """Return the applied changes with their edits, oldest first.
+
+    They are those of every project, because two projects may write to one file.
+    """
+    query = "SELECT proposal, edits FROM steps JOIN changes ON change = id ORDER BY position"
+    applied_changes = []
+    for proposal_data, edits_data in db.execute(query):
+        proposal = msgspec.json.decode(proposal_data, type=Proposal)
+        applied_changes.append(AppliedChange(proposal.change, unpack(edits_data), proposal.dream))
+    return applied_changes
 
 
 def applied(db: sqlite3.Connection) -> list[Proposal]:
-    """In the order of their steps."""
+    """Return the applied proposals of every project, in the order in which they were applied."""
     rows = db.execute("SELECT proposal FROM steps JOIN changes ON change = id ORDER BY position")
-    return [msgspec.json.decode(row[0], type=Proposal) for row in rows]
+    return [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
 
 
-def save_steps(db: sqlite3.Connection, found: Iterable[AppliedChange]) -> None:
+def save_steps(db: sqlite3.Connection, applied_changes: Iterable[AppliedChange]) -> None:
+    """Store the edits of applied changes. A change that is there already keeps its place in the order."""
     upsert = "INSERT INTO steps (change, edits) VALUES (?, ?) ON CONFLICT (change) DO UPDATE SET edits = excluded.edits"
-    db.executemany(upsert, ((step.change.id, pack(step.edits)) for step in found))
+    for step in applied_changes:
+        db.execute(upsert, (step.change.id, pack(step.edits)))
 
 
 def drop_steps(db: sqlite3.Connection, ids: Iterable[str]) -> None:
-    db.executemany("DELETE FROM steps WHERE change = ?", ((name,) for name in ids))
+    """Delete the stored edits of these changes, which then no longer count as applied."""
+    for change_id in ids:
+        db.execute("DELETE FROM steps WHERE change = ?", (change_id,))
 
 
 def rooted_entries(db: sqlite3.Connection, project: Project | None) -> list[tuple[str, LoggedEntry]]:
-    """Newest first, by the order of writing: a clock can go back."""
-    rows = db.execute(f"SELECT root, entry FROM entries WHERE {IN_PROJECT} ORDER BY position DESC", names(project))
-    return [(root, msgspec.json.decode(entry, type=LoggedEntry)) for root, entry in rows]
+    """Return a project's log, newest first, as pairs of the project's root and an entry.
+
+    None stands for every project. The order is that of writing, because a clock can go back.
+    """
+    query = f"SELECT root, entry FROM entries WHERE {IN_PROJECT} ORDER BY position DESC"
+    rows = db.execute(query, names(project))
+    return [(root, msgspec.json.decode(data, type=LoggedEntry)) for root, data in rows]
 
 
 def entries(db: sqlite3.Connection, project: Project | None) -> list[LoggedEntry]:
+    """Return a project's log, newest first. None stands for every project."""
     return [entry for _, entry in rooted_entries(db, project)]
 
 
 def log(db: sqlite3.Connection, project: Project, entry: LoggedEntry) -> None:
-    db.execute(
-        "INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", (*names(project), msgspec.json.encode(entry))
-    )
+    """Add an entry to a project's log."""
+    row = (*names(project), msgspec.json.encode(entry))
+    db.execute("INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", row)
 
 
 def forget(db: sqlite3.Connection, before: str, ids: Collection[str]) -> None:
-    """These changes, and the old runs that are left with none."""
-    db.executemany("DELETE FROM changes WHERE id = ?", ((name,) for name in ids))
+    """Delete these changes and the log's mentions of them, and any entry older than `before` that has no changes."""
+    for change_id in ids:
+        db.execute("DELETE FROM changes WHERE id = ?", (change_id,))
     for position, data in db.execute("SELECT position, entry FROM entries").fetchall():
         entry = msgspec.json.decode(data, type=LoggedEntry)
-        kept = msgspec.structs.replace(entry, changes=tuple(name for name in entry.changes if name not in ids))
-        if entry.at < before and not kept.changes:
+        kept_ids = tuple(change_id for change_id in entry.changes if change_id not in ids)
+        if entry.at < before and not kept_ids:
             db.execute("DELETE FROM entries WHERE position = ?", (position,))
-        elif kept != entry:
-            db.execute("UPDATE entries SET entry = ? WHERE position = ?", (msgspec.json.encode(kept), position))
+        elif kept_ids != entry.changes:
+            new_data = msgspec.json.encode(replace(entry, changes=kept_ids))
+            db.execute("UPDATE entries SET entry = ? WHERE position = ?", (new_data, position))

@@ -1,4 +1,4 @@
-"""Opening the SQLite file, and bringing its schema up to date."""
+"""Opening the ledger's SQLite file, and bringing its schema up to date."""
 
 import os
 import sqlite3
@@ -14,7 +14,22 @@ import msgspec
 from dreaming.errors import BusyError, DamageError, LedgerError
 
 FILE = "ledger.sqlite3"
+
+# What reading the ledger can raise: SQLite's own errors, and those from decoding a stored record.
 FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, zlib.error, UnicodeDecodeError)
+
+_DAMAGE_CODES = (
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_CONSTRAINT,
+)
+_PRIMARY_CODE_MASK = 0xFF  # The higher bits of an SQLite error code only add detail.
+
+_BUSY_TIMEOUT_SECONDS = 10
+_WAL_ATTEMPTS = 50
+_WAL_RETRY_SECONDS = 0.05
+_CHECKPOINT_PAGES = 50_000  # 200 MB. Closing makes a checkpoint anyway, and only one.
 
 # The schema version is the number of migrations applied. A released one is never edited: add the next.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -89,77 +104,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
-
-
-@contextmanager
-def flushing(db: sqlite3.Connection) -> Iterator[None]:
-    """Wait for the disk beside the block's work, and not afterwards when the ledger closes."""
-    path = db.execute("PRAGMA database_list").fetchone()[2]
-
-    def flush() -> None:
-        # Closing does the same, and reports any fault.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as other:
-            other.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
-    thread = threading.Thread(target=flush)
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()
-
-
-def version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    if version(db) > len(MIGRATIONS):
-        raise LedgerError(f"{path} was written by a newer dreaming. It was left as it is. Upgrade dreaming.")
-    # SQLite does not wait for another process while it changes the journal mode, and that process will have set it.
-    for _ in range(50):
-        with suppress(sqlite3.OperationalError):
-            db.execute("PRAGMA journal_mode = WAL")
-            break
-        time.sleep(0.05)
-    if version(db) < len(MIGRATIONS):
-        with transaction(db):
-            for statements in MIGRATIONS[version(db) :]:
-                for statement in statements:
-                    db.execute(statement)
-            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-
-def may_be_damage(error: Exception) -> bool:
-    codes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
-    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in codes
-
-
-@contextmanager
 def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
+    """Yield a connection to the ledger in a folder, which is first created or migrated if need be.
+
+    A `durable` connection waits for the disk at each commit. Any of `FAULTS` in the block becomes an error of ours.
+    """
     path = folder / FILE
+    _create_private_file(path)
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise LedgerError(
-            f"Could not create {path}: {error.strerror}. Set DREAMING_HOME to a folder of yours."
-        ) from error
-    try:
-        with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
-            # A power cut may cost the last traces, which can be read again, but never a decision or a pre-image.
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            db.execute(f"PRAGMA fullfsync = {durable:d}")  # Without it, macOS stops at the drive's cache.
-            db.execute("PRAGMA wal_autocheckpoint = 50000")  # 200 MB. Closing does it anyway, and once.
+        with closing(sqlite3.connect(path, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None)) as db:
+            _configure(db, durable=durable)
             _migrate(db, path)
             yield db
     except FAULTS as error:
@@ -171,3 +125,95 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
             f"The ledger {path} failed: {error}. Nothing is lost. Check that the disk has room and that you may write "
             "to that folder, and run the command again."
         ) from error
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Run the block in one transaction, which is rolled back if the block raises."""
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+@contextmanager
+def flushing(db: sqlite3.Connection) -> Iterator[None]:
+    """Flush the write-ahead log in a thread while the block runs, so that closing need not wait for the disk."""
+    _, _, path = db.execute("PRAGMA database_list").fetchone()
+    thread = threading.Thread(target=_checkpoint, args=(path,))
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
+def version(db: sqlite3.Connection) -> int:
+    """Return the schema's version, which is the number of migrations applied."""
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def may_be_damage(error: Exception) -> bool:
+    """Return whether one of `FAULTS` can mean a damaged file, as a full disk or a missing permission cannot."""
+    # A record that cannot be decoded has no SQLite code, and counts as SQLite's general error.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+    return (code & _PRIMARY_CODE_MASK) in _DAMAGE_CODES
+
+
+def _create_private_file(path: Path) -> None:
+    """Create the ledger's folder and its empty file, if they are missing, for their owner alone."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise LedgerError(
+            f"Could not create {path}: {error.strerror}. Set DREAMING_HOME to a folder of yours."
+        ) from error
+
+
+def _configure(db: sqlite3.Connection, *, durable: bool) -> None:
+    # A power cut may cost the last traces, which can be read again, but never a decision or a file's earlier content.
+    if durable:
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = 1")  # Without it, macOS stops at the drive's cache.
+    else:
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA fullfsync = 0")
+    db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+
+
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    """Apply the migrations that the ledger lacks: all of them, or none."""
+    latest_version = len(MIGRATIONS)
+    if version(db) > latest_version:
+        raise LedgerError(f"{path} was written by a newer dreaming. It was left as it is. Upgrade dreaming.")
+    _use_write_ahead_log(db)
+    if version(db) >= latest_version:
+        return
+    with transaction(db):
+        # The version is read again, because another process may have migrated while this one waited.
+        for migration in MIGRATIONS[version(db) :]:
+            for statement in migration:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {latest_version}")
+
+
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
+    # SQLite does not wait for another process while it changes the journal mode, so we do.
+    # It is safe to give up: that process will have set the mode.
+    for _ in range(_WAL_ATTEMPTS):
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError:
+            time.sleep(_WAL_RETRY_SECONDS)
+
+
+def _checkpoint(path: str) -> None:
+    # Closing the ledger does the same, and reports any fault.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -1,4 +1,4 @@
-"""What tidying keeps: the findings that need no more attention, and the vectors of texts."""
+"""What the ledger keeps for tidying: the findings that need no more attention, and the vectors of texts."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,28 +8,41 @@ from dreaming.ledger.changes import IN_PROJECT, names
 from dreaming.ledger.database import transaction
 from dreaming.records.events import Project
 
-State = Literal["ignored", "judged"]  # By a person; by a model.
+# Why a finding needs no more attention: a person has ignored it, or a model has judged it.
+State = Literal["ignored", "judged"]
 
 
 def findings(db: sqlite3.Connection, project: Project, state: State) -> set[str]:
-    rows = db.execute(f"SELECT id FROM findings WHERE {IN_PROJECT} AND state = ?3", (*names(project), state))
-    return {row[0] for row in rows}
+    """Return the ids of a project's findings that are marked with this state."""
+    query = f"SELECT id FROM findings WHERE {IN_PROJECT} AND state = ?3"
+    rows = db.execute(query, (*names(project), state))
+    return {finding_id for (finding_id,) in rows}
 
 
 def mark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[str]) -> None:
-    db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", ((*names(project), state, name) for name in ids))
+    """Mark some of a project's findings with a state."""
+    for finding_id in ids:
+        db.execute("INSERT INTO findings VALUES (?, ?, ?, ?)", (*names(project), state, finding_id))
 
 
 def unmark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[str]) -> None:
-    rows = ((*names(project), state, name) for name in ids)
-    db.executemany(f"DELETE FROM findings WHERE {IN_PROJECT} AND state = ?3 AND id = ?4", rows)
+    """Take a state off some of a project's findings."""
+    statement = f"DELETE FROM findings WHERE {IN_PROJECT} AND state = ?3 AND id = ?4"
+    for finding_id in ids:
+        db.execute(statement, (*names(project), state, finding_id))
 
 
 def vectors(db: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-    rows = (db.execute("SELECT text, vector FROM vectors WHERE text = ?", (key,)).fetchone() for key in keys)
-    return dict(filter(None, rows))
+    """Return the stored vector for each key that has one. A key is the digest of a text."""
+    vectors_by_key = {}
+    for key in keys:
+        row = db.execute("SELECT vector FROM vectors WHERE text = ?", (key,)).fetchone()
+        if row is not None:
+            vectors_by_key[key] = row[0]
+    return vectors_by_key
 
 
-def save_vectors(db: sqlite3.Connection, found: Mapping[bytes, bytes]) -> None:
+def save_vectors(db: sqlite3.Connection, vectors_by_key: Mapping[bytes, bytes]) -> None:
+    """Store vectors, in a transaction of their own."""
     with transaction(db):
-        db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", found.items())
+        db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors_by_key.items())

@@ -1,7 +1,10 @@
 """The one way that a user's files are written: all of a set of edits, or none.
 
-The edits are recorded first, each file is replaced by a rename (a shared log is written in place), and the record is
-removed in the same transaction that marks the changes as done. A record still there after a crash is rolled back.
+1. The edits are recorded in the ledger's `unfinished` table.
+2. Each file is replaced by a rename. A log that other programs append to is written in place.
+3. The record is removed, in the same transaction that marks the changes as done.
+
+A record that is still there after a crash is rolled back. A lock keeps two commands from doing any of this at once.
 """
 
 import os
@@ -20,10 +23,14 @@ from dreaming.ledger.changes import pack, unpack
 from dreaming.ledger.database import transaction
 from dreaming.records.changes import FileEdit
 
-WAIT = 10.0  # Seconds.
-# The locks. The second is held by whoever adds to a model's lessons, so that no two runs pay for the same reading.
-WRITING, REFLECTING = "lock", "model-lock"
-_BUSY = {WRITING: "is writing", REFLECTING: "is consulting a model"}
+WAIT = 10.0  # Seconds for which a command waits for a lock.
+
+# The locks, by the names of their files.
+WRITING = "lock"
+# Held by whoever adds to a model's lessons, so that no two runs pay for the same reading.
+REFLECTING = "model-lock"
+
+_HOLDER_ACTIVITY = {WRITING: "is writing", REFLECTING: "is consulting a model"}
 
 
 @contextmanager
@@ -40,123 +47,34 @@ def lock(folder: Path, wait: float | None = None, *, name: str = WRITING) -> Ite
             if "locked" not in str(error):
                 raise
             raise BusyError(
-                f"Another dreaming command {_BUSY[name]}. Nothing was done. Try again when it has finished."
+                f"Another dreaming command {_HOLDER_ACTIVITY[name]}. Nothing was done. Try again when it has finished."
             ) from error
         yield
 
 
 def is_locked(folder: Path) -> bool:
-    """Whether any command is at work."""
-    with suppress(BusyError), lock(folder, 0), lock(folder, 0, name=REFLECTING):
-        return False
-    return True
-
-
-def _temporary(path: Path) -> Path:
-    return path.with_name(f".{path.name}.dreaming-tmp")
-
-
-def _mode(path: str) -> int:
-    return stat.S_IMODE(os.stat(path).st_mode)
-
-
-def _put(path: Path, data: bytes | None, mode: int | None) -> None:
-    if data is None:
-        path.unlink()
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = _temporary(path)
-        temporary.unlink(missing_ok=True)
-        with open(temporary, "xb") as file:
-            if mode is not None:
-                os.chmod(temporary, mode)
-            if path.exists() and hasattr(os, "chown"):
-                with suppress(PermissionError):
-                    os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
-def _write(edits: Sequence[FileEdit]) -> None:
-    # A file that moves keeps its mode. Removals go last, so that its content is always somewhere.
-    moved = {edit.before: _mode(edit.path) for edit in edits if edit.after is None and edit.role == "memory"}
-    for edit in sorted(edits, key=lambda each: each.after is None):
-        if read_bytes(Path(edit.path)) != edit.before:
-            raise stale(edit.path)
-        if edit.guard == "log":
-            store_locks.rewrite_log(edit)
-        else:
-            fresh = edit.mode or moved.get(edit.after)
-            _put(Path(edit.path), edit.after, fresh if edit.before is None else _mode(edit.path))
-
-
-def _sweep(db: sqlite3.Connection) -> None:
-    """Remove the folders that we made and that are empty again."""
-    for (folder,) in db.execute("SELECT path FROM folders ORDER BY length(path) DESC").fetchall():
-        with suppress(OSError):
-            os.rmdir(folder)
-        if not os.path.exists(folder):
-            db.execute("DELETE FROM folders WHERE path = ?", (folder,))
-
-
-def is_unfinished(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM unfinished").fetchone() is not None
-
-
-def recover(db: sqlite3.Connection) -> list[str]:
-    """Roll back a write that did not finish, and say what happened. The caller holds the lock."""
-    notes = []
-    for (data,) in db.execute("SELECT edits FROM unfinished").fetchall():
-        notes.append("An earlier apply or undo was interrupted. Its files were put back as they were.")
-        back = []
-        try:
-            for edit in unpack(data):
-                with suppress(OSError):
-                    _temporary(Path(edit.path)).unlink()
-                now = read_bytes(Path(edit.path))
-                if now == edit.after or store_locks.is_torn(edit, now):
-                    back.append(replace(edit, before=now, after=edit.before, mode=None))
-                elif now != edit.before:
-                    notes.append(f"{edit.path} has been edited since, so it was left as it is. Check it.")
-            store_locks.drop_lock_files(unpack(data))
-            with store_locks.lock_files(back):
-                _write(back)
-        except OSError as error:
-            raise DreamingError(
-                f"Could not put {error.filename or 'a file'} back after a failed write: {error.strerror}. "
-                "Its earlier content is safe in the ledger. Fix the cause, and the next command will restore it."
-            ) from error
-    with transaction(db):
-        db.execute("DELETE FROM unfinished")
-        _sweep(db)
-    return notes
+    """Return whether any command is at work, which is when either lock is held."""
+    try:
+        with lock(folder, wait=0, name=WRITING), lock(folder, wait=0, name=REFLECTING):
+            return False
+    except BusyError:
+        return True
 
 
 @contextmanager
 def writing(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> Iterator[None]:
-    """Write the edits, then run the block in the transaction that marks them done. The caller holds the lock."""
-    for edit in edits:
-        if edit.before is not None and not _mode(edit.path) & stat.S_IWUSR:
-            raise DreamingError(f"{edit.path} is read-only. Nothing was written. Make it writable and try again.")
-    new_folders = {str(folder) for edit in edits for folder in Path(edit.path).parents if not folder.exists()}
-    with transaction(db):
-        db.execute("INSERT INTO unfinished VALUES (?)", (pack(edits),))
-        db.executemany("INSERT OR IGNORE INTO folders VALUES (?)", ((folder,) for folder in new_folders))
+    """Write the edits, then run the block in the transaction that marks them as done.
+
+    If a write or the block fails, every file is put back. The caller must hold the lock.
+    """
+    _refuse_read_only_files(edits)
+    _record_unfinished(db, edits)
     try:
         with store_locks.lock_files(edits):
-            _write(edits)
+            _write_edits(edits)
         with transaction(db):
             yield
-            db.execute("DELETE FROM unfinished")
-            _sweep(db)
+            _mark_finished(db)
     except OSError as error:
         recover(db)
         raise DreamingError(
@@ -166,3 +84,149 @@ def writing(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> Iterator[None]
     except BaseException:
         recover(db)
         raise
+
+
+def is_unfinished(db: sqlite3.Connection) -> bool:
+    """Return whether a write has begun and not finished: it is under way, or it was interrupted."""
+    return db.execute("SELECT 1 FROM unfinished").fetchone() is not None
+
+
+def recover(db: sqlite3.Connection) -> list[str]:
+    """Roll back a write that did not finish, and return notes on what happened. The caller must hold the lock."""
+    notes = []
+    for (data,) in db.execute("SELECT edits FROM unfinished").fetchall():
+        try:
+            paths_left_alone = _roll_back(unpack(data))
+        except OSError as error:
+            raise DreamingError(
+                f"Could not put {error.filename or 'a file'} back after a failed write: {error.strerror}. "
+                "Its earlier content is safe in the ledger. Fix the cause, and the next command will restore it."
+            ) from error
+        notes.append("An earlier apply or undo was interrupted. Its files were put back as they were.")
+        for path in paths_left_alone:
+            notes.append(f"{path} has been edited since, so it was left as it is. Check it.")
+    with transaction(db):
+        _mark_finished(db)
+    return notes
+
+
+def _refuse_read_only_files(edits: Sequence[FileEdit]) -> None:
+    for edit in edits:
+        if edit.before is None:
+            continue
+        is_writable = _mode_of(edit.path) & stat.S_IWUSR
+        if not is_writable:
+            raise DreamingError(f"{edit.path} is read-only. Nothing was written. Make it writable and try again.")
+
+
+def _record_unfinished(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> None:
+    """Record the edits that are about to be written, and the folders that will be made for them."""
+    new_folders = set()
+    for edit in edits:
+        for folder in Path(edit.path).parents:
+            if not folder.exists():
+                new_folders.add(folder)
+    with transaction(db):
+        db.execute("INSERT INTO unfinished VALUES (?)", (pack(edits),))
+        for folder in new_folders:
+            db.execute("INSERT OR IGNORE INTO folders VALUES (?)", (str(folder),))
+
+
+def _mark_finished(db: sqlite3.Connection) -> None:
+    """Drop the record of the write, and remove the folders that we once made and that are empty again."""
+    db.execute("DELETE FROM unfinished")
+    deepest_first = db.execute("SELECT path FROM folders ORDER BY length(path) DESC").fetchall()
+    for (folder,) in deepest_first:
+        with suppress(OSError):  # It is not empty, or it is gone already.
+            os.rmdir(folder)
+        if not os.path.exists(folder):
+            db.execute("DELETE FROM folders WHERE path = ?", (folder,))
+
+
+def _roll_back(edits: Sequence[FileEdit]) -> list[str]:
+    """Reverse those edits that were written. Return the paths that were left alone, as someone else has edited them."""
+    reversals = []
+    paths_left_alone = []
+    for edit in edits:
+        path = Path(edit.path)
+        with suppress(OSError):
+            _temporary_path(path).unlink()
+        content = read_bytes(path)
+        if content == edit.after or store_locks.is_half_written(edit, content):
+            reversals.append(replace(edit, before=content, after=edit.before, mode=None))
+        elif content != edit.before:
+            paths_left_alone.append(edit.path)
+    store_locks.drop_lock_files(edits)
+    with store_locks.lock_files(reversals):
+        _write_edits(reversals)
+    return paths_left_alone
+
+
+def _write_edits(edits: Sequence[FileEdit]) -> None:
+    """Make each edit on the disk, and raise an error at the first file that is not as its edit expects."""
+    writes = [edit for edit in edits if edit.after is not None]
+    removals = [edit for edit in edits if edit.after is None]
+
+    # A move is a removal and a new file with the same content. The new file gets the old one's mode.
+    modes_by_content = {}
+    for edit in removals:
+        if edit.role == "memory":
+            modes_by_content[edit.before] = _mode_of(edit.path)
+
+    # Removals go last, so that the content of a file that moves is always somewhere.
+    for edit in writes + removals:
+        path = Path(edit.path)
+        if read_bytes(path) != edit.before:
+            raise stale(edit.path)
+        if edit.guard == "log":
+            store_locks.rewrite_log(edit)
+            continue
+        if edit.after is None:
+            path.unlink()
+        elif edit.before is None:
+            _replace_file(path, edit.after, mode=edit.mode or modes_by_content.get(edit.after))
+        else:
+            _replace_file(path, edit.after, mode=_mode_of(edit.path))
+        _sync_folder(path.parent)
+
+
+def _replace_file(path: Path, data: bytes, *, mode: int | None) -> None:
+    """Write a temporary file and rename it into place. With no mode, it gets the system's default."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _temporary_path(path)
+    temporary.unlink(missing_ok=True)
+    with open(temporary, "xb") as file:
+        if mode is not None:
+            os.chmod(temporary, mode)
+        _copy_owner(path, temporary)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(temporary, path)
+
+
+def _copy_owner(source: Path, target: Path) -> None:
+    """Give a file the owner and the group of another, if that exists and the system allows it."""
+    if source.exists() and hasattr(os, "chown"):
+        with suppress(PermissionError):
+            status = source.stat()
+            os.chown(target, status.st_uid, status.st_gid)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename or a removal in a folder survive a power cut. Only POSIX systems can."""
+    if os.name != "posix":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _temporary_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.dreaming-tmp")
+
+
+def _mode_of(path: str) -> int:
+    return stat.S_IMODE(os.stat(path).st_mode)

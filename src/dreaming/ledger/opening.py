@@ -1,4 +1,4 @@
-"""The ledger as a command gets it: locked if need be, and put right after a crash or damage."""
+"""Opening the ledger for a command: locked if need be, and put right after a crash or damage."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from pathlib import Path
 from dreaming.errors import DamageError, LedgerError
 from dreaming.ledger import database, journal
 
+_OPEN_ATTEMPTS = 2  # The second is on the new ledger that replaces a damaged one.
+
 
 class WriteLock:
     """A command's hold on the write lock, which it lets go of while a model is thinking."""
@@ -16,25 +18,29 @@ class WriteLock:
         self._folder = folder
         self._db = db
         self._notes = notes
-        self._held: ExitStack | None = None
+        self._hold: ExitStack | None = None
 
     def take(self) -> None:
-        """And roll back any write that did not finish."""
-        held = ExitStack()
-        held.enter_context(journal.lock(self._folder))
-        self._held = held
+        """Take the lock, and roll back any write that did not finish."""
+        hold = ExitStack()
+        hold.enter_context(journal.lock(self._folder))
+        self._hold = hold
         if journal.is_unfinished(self._db):
-            self._notes += journal.recover(self._db)
+            self._notes.extend(journal.recover(self._db))
 
     def release(self) -> None:
-        if self._held:
-            self._held.close()
-        self._held = None
+        """Let go of the lock, if it is held."""
+        if self._hold is not None:
+            self._hold.close()
+        self._hold = None
 
     @contextmanager
     def released(self) -> Iterator[None]:
-        """Nothing in the block may write memory or decide on a change."""
-        was_held = self._held is not None
+        """Let go of the lock for the block, and take it back afterwards unless the block raises.
+
+        Nothing in the block may write memory or decide on a change.
+        """
+        was_held = self._hold is not None
         self.release()
         yield
         if was_held:
@@ -42,33 +48,40 @@ class WriteLock:
 
 
 @contextmanager
-def _recovered(folder: Path, notes: list[str], writing: bool) -> Iterator[tuple[sqlite3.Connection, WriteLock]]:
-    with database.connect(folder, durable=writing) as db:
-        lock = WriteLock(folder, db, notes)
-        try:
-            if writing or journal.is_unfinished(db):
-                lock.take()
-            yield db, lock
-        finally:
-            lock.release()
-
-
-@contextmanager
 def open_ledger(
     folder: Path, now: str, notes: list[str], *, writing: bool
 ) -> Iterator[tuple[sqlite3.Connection, WriteLock]]:
-    """`notes` gains what had to be put right."""
-    begun = False
-    for _ in range(2):
+    """Yield a connection to the ledger, and the write lock, which is held if `writing` is set.
+
+    An interrupted write is rolled back, and a damaged ledger is replaced. `notes` gains a line for each repair.
+    If the damage shows only once the block has begun, the error asks the user to run the command again.
+    """
+    block_has_begun = False
+    for _ in range(_OPEN_ATTEMPTS):
         try:
-            with _recovered(folder, notes, writing) as opened:
-                begun = True
-                yield opened
+            with _connect_and_lock(folder, notes, writing=writing) as (db, lock):
+                block_has_begun = True
+                yield db, lock
                 return
         except DamageError as error:
             from dreaming.ledger import salvage
 
             notes.append(salvage.set_aside(folder, error, now))
-            if begun:
+            if block_has_begun:
                 break
     raise LedgerError(f"{notes[-1]} Run the command again.")
+
+
+@contextmanager
+def _connect_and_lock(
+    folder: Path, notes: list[str], *, writing: bool
+) -> Iterator[tuple[sqlite3.Connection, WriteLock]]:
+    with database.connect(folder, durable=writing) as db:
+        lock = WriteLock(folder, db, notes)
+        try:
+            # Even a command that only reads must not see files that are half way through a write.
+            if writing or journal.is_unfinished(db):
+                lock.take()
+            yield db, lock
+        finally:
+            lock.release()

@@ -4,8 +4,7 @@ import os
 import shutil
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,89 +19,136 @@ from dreaming.records.trail import Alarm
 
 Row = tuple[Any, ...]
 
-_RECORDS = {name: kind for kind, name in trail.STORED_NAMES.items()}
-_decode = msgspec.json.decode
+# The tables to salvage. The others are caches. A table that holds records also needs a case in `_decode_row`.
+_TABLES = (
+    "transcripts",
+    "changes",
+    "steps",
+    "entries",
+    "unfinished",
+    "calls",
+    "lessons",
+    "trail",
+    "folders",
+    "reflected",
+    "findings",
+)
+_TRAIL_TYPES = {name: record_type for record_type, name in trail.STORED_NAMES.items()}
 
-# What raises on a bad row. The tables that are not here are caches.
-_READERS: dict[str, Callable[[Row], object]] = {
-    "transcripts": lambda row: (_decode(row[1], type=transcripts.TranscriptHead), transcripts.unpack(row[2])),
-    "changes": lambda row: _decode(row[3], type=Proposal),
-    "steps": lambda row: changes.unpack(row[2]),
-    "entries": lambda row: _decode(row[3], type=changes.LoggedEntry),
-    "unfinished": lambda row: changes.unpack(row[0]),
-    "calls": lambda row: _decode(row[2], type=Charge),
-    "lessons": lambda row: _decode(row[2], type=Lesson),
-    "trail": lambda row: _decode(row[3], type=_RECORDS[row[1]]),
-    "folders": tuple,
-    "reflected": tuple,
-    "findings": tuple,
-}
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file that was cut short.
-        yield db
-
-
-def _is_sound(table: str, row: Row) -> bool:
-    with suppress(ValueError, TypeError, LookupError, msgspec.MsgspecError, zlib.error):
-        _READERS[table](row)
-        return True
-    return False
-
-
-def _is_damaged(path: Path) -> bool:
-    """A full disk, or a fault of ours, is no reason to give up a ledger."""
-    try:
-        with closing(sqlite3.connect(path)) as db:
-            rows = ((table, row) for table in _READERS for row in db.execute(f"SELECT * FROM {table}"))
-            return db.execute("PRAGMA integrity_check").fetchone() != ("ok",) or not all(_is_sound(*at) for at in rows)
-    except database.FAULTS as error:
-        return database.may_be_damage(error)
-
-
-def _rows(db: sqlite3.Connection, table: str) -> list[Row]:
-    """From each end, as far as the first bad page."""
-    found = {}
-    for order in ("ASC", "DESC"):
-        with suppress(*database.FAULTS):
-            for number, *row in db.execute(f"SELECT rowid, * FROM {table} ORDER BY rowid {order}"):
-                found[number] = tuple(row)
-            break
-    return [row for _, row in sorted(found.items()) if _is_sound(table, row)]
-
-
-def _copy(path: Path, new: sqlite3.Connection) -> None:
-    with suppress(*database.FAULTS), _opened(path) as old:
-        if database.version(old) == database.version(new):
-            for table in _READERS:
-                for row in _rows(old, table):
-                    with suppress(sqlite3.IntegrityError):
-                        new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+# SQLite keeps a database in up to three files: its write-ahead log, the log's index, and the database itself.
+_DATABASE_SUFFIXES = ("-wal", "-shm", "")
 
 
 def set_aside(folder: Path, damage: DamageError, now: str) -> str:
-    """Says what was done. So does `status`, since nobody reads what a night prints."""
-    path, fresh = folder / database.FILE, folder / "salvage"
-    aside = folder / f"damaged-{os.urandom(4).hex()}.sqlite3"
+    """Replace a damaged ledger with what can be read from it, and return a message that says so.
+
+    The message also becomes an alarm for `dreaming status`, since nobody reads what a nightly run prints.
+    """
+    path = folder / database.FILE
+    work_folder = folder / "salvage"
+    damaged_path = folder / f"damaged-{os.urandom(4).hex()}.sqlite3"
     with journal.lock(folder):
         if not _is_damaged(path):
             raise LedgerError(f"{damage} The file is sound now, and was left as it is. Run the command again.")
-        shutil.rmtree(fresh, ignore_errors=True)
-        with database.connect(fresh, durable=True) as new, database.transaction(new):
-            _copy(path, new)
-            logged = {name for entry in changes.entries(new, None) for name in entry.changes}
-            changes.forget(new, "", logged - {each.change.id for each in changes.proposals(new, None)})
+
+        shutil.rmtree(work_folder, ignore_errors=True)
+        with database.connect(work_folder, durable=True) as new_db, database.transaction(new_db):
+            _copy_sound_rows(path, new_db)
+            _forget_lost_changes(new_db)
+            undoable_count = len(changes.applied(new_db))
             message = (
-                f"{damage} It is damaged, and was set aside as {aside}. Memory was not touched. A new ledger has "
-                f"what could still be read, with the undo of {len(changes.applied(new))} of the applied changes."
+                f"{damage} It is damaged, and was set aside as {damaged_path}. Memory was not touched. "
+                f"A new ledger has what could still be read, with the undo of {undoable_count} of the applied changes."
             )
-            trail.add(new, Alarm(now, message, code="ledger_set_aside"))
-        for ending in ("-wal", "-shm", ""):
+            trail.add(new_db, Alarm(now, message, code="ledger_set_aside"))
+
+        for suffix in _DATABASE_SUFFIXES:
             with suppress(FileNotFoundError):
-                os.replace(f"{path}{ending}", f"{aside}{ending}")
-        os.replace(fresh / database.FILE, path)
-        fresh.rmdir()
+                os.replace(f"{path}{suffix}", f"{damaged_path}{suffix}")
+        os.replace(work_folder / database.FILE, path)
+        work_folder.rmdir()
     return message
+
+
+def _is_damaged(path: Path) -> bool:
+    """Check the file and all its rows: a full disk, or a fault of ours, is no reason to give up a ledger."""
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            if db.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+                return True
+            for table in _TABLES:
+                for row in db.execute(f"SELECT * FROM {table}"):
+                    if not _is_sound(table, row):
+                        return True
+    except database.FAULTS as error:
+        return database.may_be_damage(error)
+    return False
+
+
+def _copy_sound_rows(path: Path, new_db: sqlite3.Connection) -> None:
+    """Copy what can be read from the ledger at a path. Nothing is copied from another version of the schema."""
+    with suppress(*database.FAULTS), closing(sqlite3.connect(path)) as old_db:
+        old_db.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file that was cut short.
+        if database.version(old_db) != database.version(new_db):
+            return
+        for table in _TABLES:
+            for row in _sound_rows(old_db, table):
+                placeholders = ", ".join("?" * len(row))
+                with suppress(sqlite3.IntegrityError):
+                    new_db.execute(f"INSERT INTO {table} VALUES ({placeholders})", row)
+
+
+def _sound_rows(db: sqlite3.Connection, table: str) -> list[Row]:
+    """Return a table's sound rows in order. A bad page ends a scan, so the table is then read from its other end."""
+    rows_by_id = {}
+    for order in ("ASC", "DESC"):
+        with suppress(*database.FAULTS):
+            for rowid, *columns in db.execute(f"SELECT rowid, * FROM {table} ORDER BY rowid {order}"):
+                rows_by_id[rowid] = tuple(columns)
+            break  # The scan reached the end.
+    return [row for _, row in sorted(rows_by_id.items()) if _is_sound(table, row)]
+
+
+def _is_sound(table: str, row: Row) -> bool:
+    try:
+        _decode_row(table, row)
+    except (ValueError, TypeError, LookupError, msgspec.MsgspecError, zlib.error):
+        return False
+    return True
+
+
+def _decode_row(table: str, row: Row) -> None:
+    """Decode the records in a row, only so that a bad one raises. Some tables hold plain values and no record."""
+    if table == "transcripts":
+        _path, head, trace = row
+        msgspec.json.decode(head, type=transcripts.TranscriptHead)
+        transcripts.unpack(trace)
+    elif table == "changes":
+        _id, _project, _root, proposal = row
+        msgspec.json.decode(proposal, type=Proposal)
+    elif table == "steps":
+        _position, _change, edits = row
+        changes.unpack(edits)
+    elif table == "entries":
+        _position, _project, _root, entry = row
+        msgspec.json.decode(entry, type=changes.LoggedEntry)
+    elif table == "unfinished":
+        changes.unpack(row[0])
+    elif table == "calls":
+        _position, _at, charge = row
+        msgspec.json.decode(charge, type=Charge)
+    elif table == "lessons":
+        _project, _root, lesson = row
+        msgspec.json.decode(lesson, type=Lesson)
+    elif table == "trail":
+        _position, kind, _at, record = row
+        msgspec.json.decode(record, type=_TRAIL_TYPES[kind])
+
+
+def _forget_lost_changes(db: sqlite3.Connection) -> None:
+    """Take out of the log every change whose own row could not be saved."""
+    logged_ids: set[str] = set()
+    for entry in changes.entries(db, None):
+        logged_ids.update(entry.changes)
+    saved_ids = {proposal.change.id for proposal in changes.proposals(db, None)}
+    changes.forget(db, before="", ids=logged_ids - saved_ids)

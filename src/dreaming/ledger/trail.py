@@ -35,18 +35,22 @@ def add(db: sqlite3.Connection, record: TrailRecord) -> int:
 
 def amend(db: sqlite3.Connection, position: int, record: TrailRecord) -> None:
     """Replace the record at a position that `add` returned."""
-    db.execute("UPDATE trail SET record = ? WHERE position = ?", (msgspec.json.encode(record), position))
+    data = msgspec.json.encode(record)
+    db.execute("UPDATE trail SET record = ? WHERE position = ?", (data, position))
 
 
 def read(db: sqlite3.Connection, kind: type[R], since: str = "") -> list[R]:
-    """Return the records of one kind, in the order in which they were written."""
+    """Return the records of one kind from an ISO time onwards, in the order in which they were written."""
     query = "SELECT record FROM trail WHERE kind = ? AND at >= ? ORDER BY position"
     rows = db.execute(query, (STORED_NAMES[kind], since))
-    return [msgspec.json.decode(row[0], type=kind) for row in rows]
+    return [msgspec.json.decode(data, type=kind) for (data,) in rows]
 
 
 def forget(db: sqlite3.Connection, before: str, changes: Collection[str]) -> None:
-    """Delete old runs and searches, and the decisions on these changes. Gate results, faults and alarms stay."""
+    """Delete the runs and searches from before a time, and the decisions on the changes with these ids.
+
+    Gate results, faults and alarms stay.
+    """
     for kind in (RunRecord, RecallRecord):
         db.execute("DELETE FROM trail WHERE kind = ? AND at < ?", (STORED_NAMES[kind], before))
     for change_id in changes:

@@ -1,72 +1,102 @@
-"""What the ledger keeps of each transcript file."""
+"""What the ledger keeps of each transcript file.
+
+A file's trace is its redacted events, which can be large. Its head is a small record that can be read without them.
+"""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.ledger.database import transaction
 from dreaming.records.events import Cursor, Origin, Outline, Project, Trace
 
 
 class TranscriptHead(Struct, frozen=True):
+    """Where a transcript's session ran, and how far the file has been read and reflected on."""
+
     origin: Origin
-    project: Project  # As it was when the folder was last seen, because worktrees get deleted.
+    # As it was when the session's folder was last seen, because worktrees get deleted.
+    project: Project
     cursor: Cursor = Cursor()
-    dreamed: str = ""  # The cursor's digest at the last reflection. Mining never moves it.
+    # The cursor's digest at the last reflection. Mining never moves it.
+    dreamed: str = ""
     outline: Outline = Outline()
-    opened: tuple[str, ...] = ()  # Some files that it opened, kept only if its folder is gone and its project unknown.
+    # Some files that the session opened. They are kept only if its folder is gone and its project is unknown.
+    opened: tuple[str, ...] = ()
 
 
-_head = msgspec.json.Decoder(TranscriptHead).decode
-_trace = msgspec.json.Decoder(Trace).decode
+_HEAD_DECODER = msgspec.json.Decoder(TranscriptHead)
+_TRACE_DECODER = msgspec.json.Decoder(Trace)
 
 
 def heads(db: sqlite3.Connection) -> dict[str, TranscriptHead]:
-    return {path: _head(head) for path, head in db.execute("SELECT path, head FROM transcripts")}
+    """Return the head of every known transcript, by its path."""
+    rows = db.execute("SELECT path, head FROM transcripts")
+    return {path: _HEAD_DECODER.decode(data) for path, data in rows}
 
 
 def projects(db: sqlite3.Connection) -> list[Project]:
+    """Return every project that has a transcript."""
     rows = db.execute("SELECT DISTINCT json_extract(CAST(head AS TEXT), '$.project') FROM transcripts")
-    return [msgspec.json.decode(row[0], type=Project) for row in rows]
+    return [msgspec.json.decode(data, type=Project) for (data,) in rows]
 
 
 def pack(trace: Trace) -> bytes:
+    """Return a trace in its stored form."""
     return msgspec.json.encode(trace)
 
 
 def unpack(data: bytes | None) -> Trace:
-    return _trace(data) if data else Trace()
+    """Return the trace that `pack` stored, or an empty one for a transcript that has not been read."""
+    if not data:
+        return Trace()
+    return _TRACE_DECODER.decode(data)
 
 
 def packed(db: sqlite3.Connection, path: str) -> tuple[Cursor, bytes | None]:
-    """Read together, so that they match even while another process is mining."""
+    """Return how far a transcript has been read, and its packed trace, which is None if it has not been.
+
+    One query reads both, so that they match even while another process is mining.
+    """
     row = db.execute("SELECT head, trace FROM transcripts WHERE path = ?", (path,)).fetchone()
-    return (_head(row[0]).cursor, row[1]) if row else (Cursor(), None)
+    if row is None:
+        return Cursor(), None
+    head_data, packed_trace = row
+    return _HEAD_DECODER.decode(head_data).cursor, packed_trace
 
 
 def save(
     db: sqlite3.Connection, rows: Sequence[tuple[str, TranscriptHead, bytes | None]], *, replacing: bool = True
 ) -> None:
-    """Another process may have read a file meanwhile, so one that was only placed replaces nothing."""
-    if rows:
-        with transaction(db):
-            insert = f"INSERT OR {'REPLACE' if replacing else 'IGNORE'} INTO transcripts VALUES (?, ?, ?)"
-            db.executemany(insert, ((path, msgspec.json.encode(head), trace) for path, head, trace in rows))
+    """Store transcripts, each given as its path, its head and its packed trace, in a transaction of their own.
+
+    Turn `replacing` off for files that were only assigned to a project: another process may have read them meanwhile.
+    """
+    if not rows:
+        return
+    on_conflict = "REPLACE" if replacing else "IGNORE"
+    statement = f"INSERT OR {on_conflict} INTO transcripts VALUES (?, ?, ?)"
+    with transaction(db):
+        for path, head, packed_trace in rows:
+            db.execute(statement, (path, msgspec.json.encode(head), packed_trace))
 
 
-def _amend(db: sqlite3.Connection, path: str, **fields: object) -> None:
-    head = _head(db.execute("SELECT head FROM transcripts WHERE path = ?", (path,)).fetchone()[0])
-    changed = msgspec.json.encode(msgspec.structs.replace(head, **fields))
-    db.execute("UPDATE transcripts SET head = ? WHERE path = ?", (changed, path))
-
-
-def place(db: sqlite3.Connection, found: Iterable[tuple[str, TranscriptHead]]) -> None:
-    for path, head in found:
-        _amend(db, path, origin=head.origin, project=head.project)
+def place(db: sqlite3.Connection, paths_and_heads: Iterable[tuple[str, TranscriptHead]]) -> None:
+    """Give stored transcripts the origin and the project of these heads, and leave the rest as it is."""
+    for path, head in paths_and_heads:
+        _update_head(db, path, origin=head.origin, project=head.project)
 
 
 def mark_dreamed(db: sqlite3.Connection, marks: Iterable[tuple[str, str]]) -> None:
+    """Record how far transcripts have been reflected on. Each mark is a path and its cursor's digest."""
     for path, digest in marks:
-        _amend(db, path, dreamed=digest)
+        _update_head(db, path, dreamed=digest)
+
+
+def _update_head(db: sqlite3.Connection, path: str, **fields: object) -> None:
+    (data,) = db.execute("SELECT head FROM transcripts WHERE path = ?", (path,)).fetchone()
+    head = replace(_HEAD_DECODER.decode(data), **fields)
+    db.execute("UPDATE transcripts SET head = ? WHERE path = ?", (msgspec.json.encode(head), path))
