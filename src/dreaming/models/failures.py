@@ -1,4 +1,4 @@
-"""Each way that a call can fail, with its cause and its fix."""
+"""What to tell the user when a call to a model fails: the cause, and the fix."""
 
 from collections.abc import Mapping
 
@@ -6,39 +6,61 @@ from dreaming.models.registry import OpenedModel
 from dreaming.records.calls import Failure, Fault, Reply
 from dreaming.text.redaction import excerpt
 
-# These may be the fault of one request. Any other would only come again.
+# These faults may be peculiar to one request. Any other would only come again with the next.
 PASSING: tuple[Fault, ...] = ("invalid", "cut-off", "refusal")
 
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
-_LOGIN = {"claude-cli": "claude auth login", "codex-cli": "codex login"}
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
+_MIN_KEY_LENGTH = 8  # A shorter value is a placeholder, which may also occur in ordinary words.
+_MAX_DETAIL_LENGTH = 600
+_LOGIN_COMMANDS = {"claude-cli": "claude auth login", "codex-cli": "codex login"}
+
+# `detail` is what the back end itself said.
 _MESSAGES: dict[Fault, str] = {
-    "invalid": "{name} gave an invalid answer three times. {said} Run again, or choose a more capable --model.",
-    "cut-off": "The answer of {name} was cut off at its limit of {output} tokens. Raise max_output {there}.",
-    "refusal": "{name} refused to answer. {said} Choose another --model, or leave out those sessions with --since.",
-    "too-long": "The request is too long for {name}. {said} Set context {there} to what the model really takes.",
-    "timeout": "{name} timed out after {timeout:g} seconds. Run again, or raise timeout {there}.",
-    "rate-limit": "{name} is at its rate or usage limit (429). {said} Run again later.",
-    "key": "{name} has no valid API key. {said} Set {variable}, or use claude-cli or codex-cli, which need none.",
-    "logged-out": '{name} is not logged in. {said} Run "{login}", then run again.',
-    "missing": "{name} cannot be used. {said}",
-    "unreachable": "{name} could not be reached. {said} Check the network, the server and {address}.",
-    "error": "{name} failed. {said} Check the model's name, and that its program or server is up to date.",
+    "invalid": "{name} gave an invalid answer three times. {detail} Run again, or choose a more capable --model.",
+    "cut-off": "The answer of {name} was cut off at its limit of {max_output} tokens. Raise max_output {in_settings}.",
+    "refusal": "{name} refused to answer. {detail} Choose another --model, or leave out those sessions with --since.",
+    "too-long": (
+        "The request is too long for {name}. {detail} Set context {in_settings} to what the model really takes."
+    ),
+    "timeout": "{name} timed out after {timeout:g} seconds. Run again, or raise timeout {in_settings}.",
+    "rate-limit": "{name} is at its rate or usage limit (429). {detail} Run again later.",
+    "key": "{name} has no valid API key. {detail} Set {key_variable}, or use claude-cli or codex-cli, which need none.",
+    "logged-out": '{name} is not logged in. {detail} Run "{login_command}", then run again.',
+    "missing": "{name} cannot be used. {detail}",
+    "unreachable": "{name} could not be reached. {detail} Check the network, the server and {url_variable}.",
+    "error": "{name} failed. {detail} Check the model's name, and that its program or server is up to date.",
 }
 
 
-def failure(reply: Reply, offer: OpenedModel, environ: Mapping[str, str]) -> Failure:
-    fault, said, kind = reply.fault or "error", reply.text, offer.name.partition(":")[0]
-    for key in (environ.get(name, "").strip() for name in _KEYS):
-        said = said.replace(key, "[redacted key]") if len(key) >= 8 else said  # Servers echo a key that they reject.
-    said = excerpt(" ".join(said.split()), 600)
+def failure(reply: Reply, model: OpenedModel, environ: Mapping[str, str]) -> Failure:
+    """Return the failure to report for a reply that has a fault. Its message is one line, with no secret in it."""
+    fault = reply.fault or "error"
+    backend, _, _ = model.name.partition(":")
     message = _MESSAGES[fault].format(
-        name=offer.name,
-        said=said + "." * (said[-1:] not in ".!?…"),
-        output=offer.profile.max_output,
-        timeout=offer.profile.timeout,
-        there=f'under [models."{offer.name}"] in the settings',
-        variable=f"{kind.upper()}_API_KEY",
-        address=f"{kind.upper()}_BASE_URL",
-        login=_LOGIN.get(kind, ""),
+        name=model.name,
+        detail=_as_sentence(_hide_keys(reply.text, environ)),
+        max_output=model.profile.max_output,
+        timeout=model.profile.timeout,
+        in_settings=f'under [models."{model.name}"] in the settings',
+        key_variable=f"{backend.upper()}_API_KEY",
+        url_variable=f"{backend.upper()}_BASE_URL",
+        login_command=_LOGIN_COMMANDS.get(backend, ""),
     )
     return Failure(fault, " ".join(message.split()))
+
+
+def _hide_keys(text: str, environ: Mapping[str, str]) -> str:
+    """Take the user's API keys out of a text, because servers echo a key that they reject."""
+    for variable in _KEY_VARIABLES:
+        key = environ.get(variable, "").strip()
+        if len(key) >= _MIN_KEY_LENGTH:
+            text = text.replace(key, "[redacted key]")
+    return text
+
+
+def _as_sentence(text: str) -> str:
+    """Return the redacted start of a text, on one line, and ending as a sentence does."""
+    sentence = excerpt(" ".join(text.split()), _MAX_DETAIL_LENGTH)
+    if sentence and not sentence.endswith((".", "!", "?", "…")):
+        sentence += "."
+    return sentence

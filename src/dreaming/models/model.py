@@ -1,4 +1,4 @@
-"""What every back end provides."""
+"""What every back end is given, and what it must provide."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +10,20 @@ from dreaming.records.calls import ModelProfile, Reply, Request
 
 
 class Setup(Struct, frozen=True):
+    """What a back end is opened with."""
+
     name: str  # What follows the colon in --model.
     profile: ModelProfile  # With its limits filled in.
     environ: Mapping[str, str]
     home: Path
-    guessed_context: bool = False
+    guessed_context: bool = False  # The profile's context is only our guess at what a server takes.
 
 
 class Model(Protocol):
+    """One way to reach a model."""
+
     def ask(self, request: Request) -> Reply:
-        """One answer, with no tools and no memory. A failure is a reply with a fault, and with what it used."""
+        """Return one answer, made with no tools and no memory.
+
+        A failure is not raised. It is a reply that has a fault, and that still says what the call used.
+        """

@@ -1,4 +1,7 @@
-"""Opening a model by name, with its limits and its price."""
+"""Opening a model by its name, with its limits and its price.
+
+A name is BACKEND or BACKEND:MODEL, such as "claude-cli" or "anthropic:claude-sonnet-5".
+"""
 
 import json
 import re
@@ -10,104 +13,184 @@ from msgspec.structs import asdict, replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import expand
-from dreaming.models.backends import replay
 from dreaming.models.backends.anthropic_api import AnthropicApi
 from dreaming.models.backends.claude_cli import ClaudeCli
 from dreaming.models.backends.codex_cli import CodexCli
 from dreaming.models.backends.openai_api import OpenAiApi
+from dreaming.models.backends.replay import Replay
 from dreaming.models.model import Model, Setup
 from dreaming.records.calls import ModelProfile, Request, Stage
 from dreaming.text import datafiles
 from dreaming.text.tokens import cautious
 
-ASSUMED = (15.0, 75.0)  # For a model with no price: more than any in the list.
+# The input and output prices of a model that has none: more than any in prices.toml.
+ASSUMED = (15.0, 75.0)
+_TOKENS_PER_PRICE = 1e6  # A price is in dollars for a million tokens.
 
-_SMALL, _SMALLEST = 8192, 4096  # Tokens of context.
-_OUTPUT = 16_000
-_TIMEOUT = 600
-_PARALLEL = 3
+_GUESSED_CONTEXT = 8192  # Tokens, for an unknown model on someone's own server.
+_MIN_CONTEXT = 4096
+_DEFAULT_MAX_OUTPUT = 16_000  # Tokens, or a quarter of the context if that is less.
+_DEFAULT_TIMEOUT_SECONDS = 600
+_DEFAULT_PARALLEL_CALLS = 3
+
+_EMPTY_PROFILE = ModelProfile()
+
+# A date at the end of a model's name: "-20260301" or "-2026-03-01".
+_DATE_SUFFIX = r"-(?:\d{8}|\d{4}-\d\d-\d\d)$"
 
 
 class _Route(Struct, frozen=True):
+    """How to open one back end, and what to assume of its models."""
+
     open: Callable[[Setup], Model]
-    context: int
-    name: str | None = None  # The default, if it may be left out.
+    context: int  # Tokens.
+    default_model: str | None = None  # None if the name must give one. Empty leaves it to the program.
     overhead: int = 0  # Tokens that the program adds to a request.
 
 
 ROUTES = {
-    "claude-cli": _Route(ClaudeCli, 200_000, "sonnet", 700),
-    "codex-cli": _Route(CodexCli, 200_000, "", 5000),
-    "anthropic": _Route(AnthropicApi, 200_000),
-    "openai": _Route(OpenAiApi, 128_000),
-    "replay": _Route(replay.Replay, 200_000),
+    "claude-cli": _Route(ClaudeCli, context=200_000, default_model="sonnet", overhead=700),
+    "codex-cli": _Route(CodexCli, context=200_000, default_model="", overhead=5000),
+    "anthropic": _Route(AnthropicApi, context=200_000),
+    "openai": _Route(OpenAiApi, context=128_000),
+    "replay": _Route(Replay, context=200_000),
 }
 
 
 class OpenedModel(Struct, frozen=True):
-    """A model, ready to be asked."""
+    """A model that is ready to be asked."""
 
-    name: str
+    name: str  # As --model takes it.
     model: Model
     profile: ModelProfile
-    overhead: int
-    own_price: bool  # The user set it, so it holds even when the back end reports another.
+    overhead: int  # Tokens that the back end adds to a request.
+    own_price: bool  # The user set the price, so it holds even when the back end reports another.
 
     @property
     def assumed(self) -> bool:
-        return None in (self.profile.input_price, self.profile.output_price)
+        """Whether either of its prices is unknown, so that `ASSUMED` stands in."""
+        return not _has_prices(self.profile)
 
     @property
     def room(self) -> int:
-        """For a request."""
+        """The most tokens that a request may have."""
         return self.profile.context - self.profile.max_output - self.overhead
 
     def tokens(self, request: Request) -> int:
+        """Return a cautious count of the input tokens that a request will use, with the overhead."""
         return self.overhead + size(request)
 
     def price(self, input_tokens: int, output_tokens: int) -> float:
-        known = (self.profile.input_price, self.profile.output_price)
-        reading, writing = (guess if price is None else price for price, guess in zip(known, ASSUMED, strict=True))
-        return (input_tokens * reading + output_tokens * writing) / 1e6
+        """Return the price of a call, in dollars."""
+        input_price, output_price = ASSUMED
+        if self.profile.input_price is not None:
+            input_price = self.profile.input_price
+        if self.profile.output_price is not None:
+            output_price = self.profile.output_price
+        return (input_tokens * input_price + output_tokens * output_price) / _TOKENS_PER_PRICE
 
 
 def size(request: Request) -> int:
-    return cautious(request.system + request.prompt + json.dumps(request.schema, separators=(",", ":")))
-
-
-def _over(base: ModelProfile, own: ModelProfile) -> ModelProfile:
-    blank = asdict(ModelProfile())
-    return replace(base, **{key: value for key, value in asdict(own).items() if value != blank[key]})
+    """Return a cautious count of the tokens in a request, with its schema."""
+    schema = json.dumps(request.schema, separators=(",", ":"))
+    return cautious(request.system + request.prompt + schema)
 
 
 def open_model(
     name: str, step: Stage, settings: Mapping[str, ModelProfile], environ: Mapping[str, str], home: Path
 ) -> OpenedModel:
-    """Nothing is started or sent until it is asked."""
-    kind, _, rest = name.partition(":")
-    route = ROUTES.get(kind)
-    if route is None or (not rest and route.name is None) or rest.startswith("-") or not name.isprintable():
+    """Return the model of this name, for one step of a run. Nothing is started or sent until it is asked.
+
+    `settings` holds the user's own profiles, each under a whole name or a back end's.
+    """
+    backend, model_name = _parse_name(name)
+    route = ROUTES[backend]
+    if backend == "replay":
+        model_name = str(expand(model_name, home))
+
+    listed_profile = _listed_profile(model_name)
+    user_profile = _overlay(settings.get(backend, _EMPTY_PROFILE), settings.get(name, _EMPTY_PROFILE))
+
+    # Someone's own server may hold any model, and some cut a long request short without a word.
+    is_own_server = backend == "openai" and bool(environ.get("OPENAI_BASE_URL"))
+    is_context_guessed = is_own_server and listed_profile == _EMPTY_PROFILE and not user_profile.context
+    default_profile = replace(
+        listed_profile,
+        context=_GUESSED_CONTEXT if is_context_guessed else route.context,
+        timeout=_DEFAULT_TIMEOUT_SECONDS,
+    )
+    profile = _fill_in_limits(_overlay(default_profile, user_profile), is_own_server=is_own_server)
+    _check_context(name, profile)
+
+    setup = Setup(name=model_name, profile=profile, environ=environ, home=home, guessed_context=is_context_guessed)
+    model = route.open(setup)
+    if isinstance(model, Replay):
+        profile = _replay_profile(model, step, profile)
+    return OpenedModel(
+        name=name,
+        model=model,
+        profile=profile,
+        overhead=route.overhead,
+        own_price=_has_prices(user_profile),
+    )
+
+
+def _parse_name(name: str) -> tuple[str, str]:
+    """Return the back end and the model that a name gives, or raise an error if it is no model's name."""
+    backend, _, model_name = name.partition(":")
+    looks_like_an_option = model_name.startswith("-")
+    if backend in ROUTES and name.isprintable() and not looks_like_an_option:
+        if model_name:
+            return backend, model_name
+        default_model = ROUTES[backend].default_model
+        if default_model is not None:
+            return backend, default_model
+    raise DreamingError(
+        f'"{name}" is not a model. Nothing was done. Use --model local, claude-cli, codex-cli, anthropic:NAME, '
+        "openai:NAME or replay:DIR."
+    )
+
+
+def _listed_profile(model_name: str) -> ModelProfile:
+    """Return what prices.toml says of a model, or an empty profile if it is not there."""
+    profiles = datafiles.load(Path(__file__).with_name("prices.toml"), dict[str, ModelProfile])
+    undated_name = re.sub(_DATE_SUFFIX, "", model_name)
+    return profiles.get(undated_name, _EMPTY_PROFILE)
+
+
+def _overlay(base: ModelProfile, overrides: ModelProfile) -> ModelProfile:
+    """Return `base`, with every field that is set in `overrides` taken from there."""
+    set_fields = {}
+    for field, value in asdict(overrides).items():
+        if value != getattr(_EMPTY_PROFILE, field):
+            set_fields[field] = value
+    return replace(base, **set_fields)
+
+
+def _fill_in_limits(profile: ModelProfile, *, is_own_server: bool) -> ModelProfile:
+    """Return the profile with a length of answer and a number of calls at a time, if it lacks them."""
+    max_output = profile.max_output or min(_DEFAULT_MAX_OUTPUT, profile.context // 4)
+    # Someone's own server would only queue further calls.
+    default_parallel = 1 if is_own_server else _DEFAULT_PARALLEL_CALLS
+    return replace(profile, max_output=max_output, parallel=profile.parallel or default_parallel)
+
+
+def _check_context(name: str, profile: ModelProfile) -> None:
+    if profile.context < _MIN_CONTEXT or profile.context < 2 * profile.max_output:
         raise DreamingError(
-            f'"{name}" is not a model. Nothing was done. Use --model local, claude-cli, codex-cli, anthropic:NAME, '
-            "openai:NAME or replay:DIR."
-        )
-    rest = str(expand(rest, home)) if kind == "replay" else rest or route.name or ""
-    prices = datafiles.load(Path(__file__).with_name("prices.toml"), dict[str, ModelProfile])
-    listed = prices.get(re.sub(r"-(?:\d{8}|\d{4}-\d\d-\d\d)$", "", rest), ModelProfile())
-    own = _over(settings.get(kind, ModelProfile()), settings.get(name, ModelProfile()))
-    # Someone's own server may hold anything, and some cut a long request short without a word.
-    guessed = kind == "openai" and bool(environ.get("OPENAI_BASE_URL")) and listed == ModelProfile() and not own.context
-    profile = _over(replace(listed, context=_SMALL if guessed else route.context, timeout=_TIMEOUT), own)
-    profile = replace(profile, max_output=profile.max_output or min(_OUTPUT, profile.context // 4))
-    is_own_server = kind == "openai" and bool(environ.get("OPENAI_BASE_URL"))  # It would only queue them.
-    profile = replace(profile, parallel=profile.parallel or (1 if is_own_server else _PARALLEL))
-    if profile.context < _SMALLEST or 2 * profile.max_output > profile.context:
-        raise DreamingError(
-            f"The context of {name} must be {_SMALLEST} tokens or more, and twice its max_output or more. "
+            f"The context of {name} must be {_MIN_CONTEXT} tokens or more, and twice its max_output or more. "
             "Nothing was done. Correct the settings."
         )
-    model = route.open(Setup(rest, profile, environ, home, guessed))
-    if isinstance(model, replay.Replay):  # It is free, and the evidence must be split as it was for the recording.
-        room = model.room(step) or profile.context - profile.max_output
-        profile = ModelProfile(0, 0, room + profile.max_output, profile.max_output, parallel=1)
-    return OpenedModel(name, model, profile, route.overhead, None not in (own.input_price, own.output_price))
+
+
+def _replay_profile(replay: Replay, step: Stage, profile: ModelProfile) -> ModelProfile:
+    """Return the profile of a replay: it is free, and the evidence must be split as it was for the recording."""
+    recorded_room = replay.room(step)
+    context = profile.context
+    if recorded_room:
+        context = recorded_room + profile.max_output
+    return ModelProfile(input_price=0, output_price=0, context=context, max_output=profile.max_output, parallel=1)
+
+
+def _has_prices(profile: ModelProfile) -> bool:
+    return profile.input_price is not None and profile.output_price is not None

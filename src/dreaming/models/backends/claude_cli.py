@@ -1,6 +1,7 @@
-"""`claude-cli`: Claude Code, under the user's own login."""
+"""The back end `claude-cli`, which runs Claude Code under the user's own login."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -8,22 +9,29 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.models.backends import program
-from dreaming.models.backends.anthropic_api import STOPS, Usage
+from dreaming.models.backends.anthropic_api import FAULTS_BY_STOP_REASON, Usage
 from dreaming.models.model import Setup
 from dreaming.records.calls import Fault, Reply, Request
 
-# Not --bare, which drops the login too.
-_SAFE = ("--safe-mode",)
-_SAFE_BEFORE_THAT = ("--settings", '{"disableAllHooks":true,"autoMemoryEnabled":false}', "--strict-mcp-config")
+# This keeps the user's hooks, memory and MCP servers out of a call. --bare would drop the login too.
+_SAFE_MODE = ("--safe-mode",)
+# The same, for a Claude Code from before it had that option.
+_OLDER_ISOLATION = (
+    "--settings",
+    '{"disableAllHooks":true,"autoMemoryEnabled":false}',
+    "--strict-mcp-config",
+)
 _VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or a quoted "@path" is replaced by that file.
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
-_STATUS: dict[int | None, Fault] = {401: "logged-out", 429: "rate-limit"}
+_FAULTS_BY_STATUS: dict[int | None, Fault] = {401: "logged-out", 429: "rate-limit"}
 
 
 class _Result(Struct):
+    """One message of Claude Code's JSON output. The one that matters has the type "result"."""
+
     type: str = ""
     subtype: str = ""
     is_error: bool = False
@@ -36,56 +44,88 @@ class _Result(Struct):
     usage: Usage | None = None
 
 
-def _result(output: str) -> _Result | None:
-    """With `verbose` set, it is the last of a list. A launcher may print a line before it."""
-    for text in (output, *reversed(output.splitlines())):
-        try:
-            found = msgspec.json.decode(text, type=_Result | list[_Result])
-        except (msgspec.MsgspecError, RecursionError):
-            continue
-        if results := [each for each in (found if isinstance(found, list) else [found]) if each.type == "result"]:
-            return results[-1]
-    return None
+class ClaudeCli:
+    """A model behind the `claude` program."""
 
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._isolation: tuple[str, ...] = _SAFE_MODE
 
-def _reply(result: _Result) -> Reply:
-    used = result.usage or Usage()
-    said = " ".join([result.result or "", *result.errors]).strip()
-    reply = Reply(said, used.read, used.output_tokens, result.total_cost_usd)
-    if fault := STOPS.get(result.stop_reason):
-        return replace(reply, fault=fault)
-    if result.subtype == "error_max_structured_output_retries":
-        return replace(reply, fault="invalid")
-    if result.is_error:
-        fault = _STATUS.get(result.api_error_status) or program.fault_in(said)
-        return replace(reply, text=said or result.subtype, fault=fault)
-    return reply if result.structured_output is None else replace(reply, text=json.dumps(result.structured_output))
+    def ask(self, request: Request) -> Reply:
+        """Return the model's answer, or a reply that has a fault."""
+        isolation = self._isolation  # Read once, because a call in another thread may change it.
+        max_output = str(self._setup.profile.max_output)
+        with program.empty_folder() as folder:
+            output = program.run(
+                "claude",
+                self._arguments(request, isolation),
+                stdin_text=request.prompt,
+                folder=folder,
+                setup=self._setup,
+                variables=_VARIABLES | {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": max_output},
+            )
+        if isinstance(output, Reply):
+            return output
+
+        reply = read(output.stdout)
+        if reply is not None:
+            return reply
+        if isolation == _SAFE_MODE and "--safe-mode" in output.complaint:
+            self._isolation = _OLDER_ISOLATION
+            return self.ask(request)
+        fault = program.fault_in(f"{output.stdout} {output.complaint}")
+        return Reply(f"{output.complaint} {output.stdout}", fault=fault)
+
+    def _arguments(self, request: Request, isolation: Sequence[str]) -> list[str]:
+        arguments = ["-p", *isolation]
+        arguments += ["--tools", ""]
+        arguments += ["--system-prompt", request.system]
+        arguments += ["--json-schema", json.dumps(request.schema)]
+        arguments += ["--output-format", "json"]
+        arguments += ["--no-session-persistence"]
+        arguments += ["--model", self._setup.name]
+        return arguments
 
 
 def read(output: str) -> Reply | None:
-    return _reply(result) if (result := _result(output)) else None
+    """Return the reply in Claude Code's JSON output, or None if the output holds no result."""
+    # A launcher may print a line before the JSON. So if the whole is not JSON, each line is tried.
+    for text in (output, *reversed(output.splitlines())):
+        result = _parse_result(text)
+        if result is not None:
+            return _to_reply(result)
+    return None
 
 
-class ClaudeCli:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._isolation: tuple[str, ...] = _SAFE
+def _parse_result(text: str) -> _Result | None:
+    """Return the result in a JSON document, or None. With `verbose` set, it is the last of a list of messages."""
+    try:
+        document: _Result | list[_Result] = msgspec.json.decode(text, type=_Result | list[_Result])
+    except (msgspec.MsgspecError, RecursionError):
+        return None
+    messages = document if isinstance(document, list) else [document]
+    for message in reversed(messages):
+        if message.type == "result":
+            return message
+    return None
 
-    def ask(self, request: Request) -> Reply:
-        isolation = self._isolation
-        words = [
-            *("-p", *isolation, "--tools", "", "--system-prompt", request.system),
-            *("--json-schema", json.dumps(request.schema), "--output-format", "json"),
-            *("--no-session-persistence", "--model", self._setup.name),
-        ]
-        variables = _VARIABLES | {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self._setup.profile.max_output)}
-        with program.empty_folder() as folder:
-            output = program.run("claude", words, request.prompt, folder, self._setup, variables)
-        if isinstance(output, Reply):
-            return output
-        if reply := read(output[0]):
-            return reply
-        if isolation == _SAFE and "--safe-mode" in output[1]:
-            self._isolation = _SAFE_BEFORE_THAT
-            return self.ask(request)
-        return Reply(f"{output[1]} {output[0]}", fault=program.fault_in(" ".join(output)))
+
+def _to_reply(result: _Result) -> Reply:
+    usage = result.usage or Usage()
+    text = " ".join([result.result or "", *result.errors]).strip()
+    reply = Reply(
+        text=text,
+        input_tokens=usage.all_input_tokens,
+        output_tokens=usage.output_tokens,
+        usd=result.total_cost_usd,
+    )
+    if result.stop_reason in FAULTS_BY_STOP_REASON:
+        return replace(reply, fault=FAULTS_BY_STOP_REASON[result.stop_reason])
+    if result.subtype == "error_max_structured_output_retries":
+        return replace(reply, fault="invalid")
+    if result.is_error:
+        fault = _FAULTS_BY_STATUS.get(result.api_error_status) or program.fault_in(text)
+        return replace(reply, text=text or result.subtype, fault=fault)
+    if result.structured_output is not None:
+        return replace(reply, text=json.dumps(result.structured_output))
+    return reply
