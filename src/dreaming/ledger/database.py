@@ -121,10 +121,7 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
             raise BusyError(f"Another dreaming command is using {path}. Try again when it has finished.") from error
         if may_be_damage(error):
             raise DamageError(f"The ledger {path} could not be read: {error}.") from error
-        raise LedgerError(
-            f"The ledger {path} failed: {error}. Nothing is lost. Check that the disk has room and that you may write "
-            "to that folder, and run the command again."
-        ) from error
+        raise failure(folder, str(error)) from error
 
 
 @contextmanager
@@ -161,6 +158,14 @@ def may_be_damage(error: Exception) -> bool:
     # A record that cannot be decoded has no SQLite code, and counts as SQLite's general error.
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
     return (code & _PRIMARY_CODE_MASK) in _DAMAGE_CODES
+
+
+def failure(folder: Path, cause: str) -> LedgerError:
+    """Return the error to raise when the ledger in a folder is sound, but the system will not let us use it."""
+    return LedgerError(
+        f"The ledger {folder / FILE} failed: {cause}. Nothing is lost. "
+        "Check that the disk has room and that you may write to that folder, and run the command again."
+    )
 
 
 def _create_private_file(path: Path) -> None:

@@ -11,16 +11,15 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dreaming.errors import BusyError, DreamingError, stale
 from dreaming.files import read_bytes
-from dreaming.ledger import store_locks
+from dreaming.ledger import database, store_locks
 from dreaming.ledger.changes import pack, unpack
-from dreaming.ledger.database import transaction
 from dreaming.records.changes import FileEdit
 
 WAIT = 10.0  # Seconds for which a command waits for a lock.
@@ -35,21 +34,32 @@ _HOLDER_ACTIVITY = {WRITING: "is writing", REFLECTING: "is consulting a model"}
 
 @contextmanager
 def lock(folder: Path, wait: float | None = None, *, name: str = WRITING) -> Iterator[None]:
-    """SQLite's lock on an empty database: it works on every system, which frees it when its process dies."""
-    with suppress(OSError):
-        if (folder / name).stat().st_size:  # Whatever was written there, it is no database of ours.
-            os.truncate(folder / name, 0)
-    with closing(sqlite3.connect(folder / name, timeout=WAIT if wait is None else wait, isolation_level=None)) as held:
-        try:
-            held.execute("PRAGMA journal_mode = OFF")
-            held.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error):
-                raise
-            raise BusyError(
-                f"Another dreaming command {_HOLDER_ACTIVITY[name]}. Nothing was done. Try again when it has finished."
-            ) from error
+    """Hold one of the locks in the ledger's folder while the block runs.
+
+    Raise BusyError if it is still held after `wait` seconds, even if this process is the holder.
+
+    The system frees the lock when its process dies. No forked child or started program keeps it alive:
+    filelock, from version 3.30, closes the lock's file in each child.
+    """
+    import filelock  # Late, because a command that only reads usually takes no lock.
+
+    if wait is None:
+        wait = WAIT
+    path = folder / name
+    # A soft lock is only a file that exists, so it would outlast a process that is killed.
+    file_lock = filelock.FileLock(path, fallback_to_soft=False, thread_local=False)
+    try:
+        file_lock.acquire(timeout=wait)
+    except filelock.Timeout as error:
+        raise BusyError(
+            f"Another dreaming command {_HOLDER_ACTIVITY[name]}. Nothing was done. Try again when it has finished."
+        ) from error
+    except OSError as error:
+        raise database.failure(folder, f"could not lock {path} ({error.strerror})") from error
+    try:
         yield
+    finally:
+        file_lock.release()
 
 
 def is_locked(folder: Path) -> bool:
@@ -72,7 +82,7 @@ def writing(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> Iterator[None]
     try:
         with store_locks.lock_files(edits):
             _write_edits(edits)
-        with transaction(db):
+        with database.transaction(db):
             yield
             _mark_finished(db)
     except OSError as error:
@@ -105,7 +115,7 @@ def recover(db: sqlite3.Connection) -> list[str]:
         notes.append("An earlier apply or undo was interrupted. Its files were put back as they were.")
         for path in paths_left_alone:
             notes.append(f"{path} has been edited since, so it was left as it is. Check it.")
-    with transaction(db):
+    with database.transaction(db):
         _mark_finished(db)
     return notes
 
@@ -126,7 +136,7 @@ def _record_unfinished(db: sqlite3.Connection, edits: Sequence[FileEdit]) -> Non
         for folder in Path(edit.path).parents:
             if not folder.exists():
                 new_folders.add(folder)
-    with transaction(db):
+    with database.transaction(db):
         db.execute("INSERT INTO unfinished VALUES (?)", (pack(edits),))
         for folder in new_folders:
             db.execute("INSERT OR IGNORE INTO folders VALUES (?)", (str(folder),))
