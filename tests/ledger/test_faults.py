@@ -1,15 +1,13 @@
-"""Whatever goes wrong in the middle, a store is exactly the old one or exactly the new one."""
+"""Whatever goes wrong in the middle of a write, a store is exactly the old one or exactly the new one."""
 
 import builtins
 import ctypes
 import errno
 import os
-import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 
@@ -17,27 +15,39 @@ import pytest
 from support.machine import RULES
 
 import dreaming
-from dreaming.ledger import database
 from dreaming.transcripts.readers import line_logs
 
 resource = pytest.importorskip("resource", reason="These need fork, signals and limits.")
 
-
-@pytest.fixture
-def planned(machine, store):
-    """A lesson to add and a memory to archive."""
-    machine.hears_rules(1)
-    machine.run()
-    machine.propose(edits=[{"op": "archive", "targets": store.ids[:1], "reason": "It has changed."}])
-    assert len(dreaming.pending(machine.options())) == 2
-    return store
+# From Linux's headers.
+PR_CAPBSET_DROP = 24
+CAP_DAC_OVERRIDE = 1
 
 
-class Halting:
-    """A file whose write, if it is the one to fail, gets half way."""
+# A failure at each step of a write.
 
-    def __init__(self, file, step):
-        self.file, self.step = file, step
+
+class Tripwire:
+    """Counts the steps of a write, and calls `fail` at one of them."""
+
+    def __init__(self, failing_step, fail):
+        self.failing_step = failing_step
+        self.fail = fail
+        self.steps = count()
+        self.was_tripped = False
+
+    def step(self):
+        if next(self.steps) == self.failing_step:
+            self.was_tripped = True
+            self.fail()
+
+
+class InterruptibleFile:
+    """A file with a step in the middle of each write, so that a write that fails gets half way."""
+
+    def __init__(self, file, tripwire):
+        self.file = file
+        self.tripwire = tripwire
 
     def __getattr__(self, name):
         return getattr(self.file, name)
@@ -49,52 +59,57 @@ class Halting:
         self.file.close()
 
     def write(self, data):
-        self.file.write(data[: len(data) // 2])
+        half = len(data) // 2
+        self.file.write(data[:half])
         self.file.flush()
-        self.step()
-        return len(data) // 2 + self.file.write(data[len(data) // 2 :])
+        self.tripwire.step()
+        return half + self.file.write(data[half:])
 
 
 @contextmanager
-def failing(number, fail):
-    """`fail` is called at that write, rename, removal or sync. Yields a list, which is empty if there were fewer."""
-    steps, reached, real_open = count(), [], open
+def failing_at(failing_step, fail):
+    """Count each write, rename and sync in the block as a step, and call `fail` at one. Yield the tripwire."""
+    tripwire = Tripwire(failing_step, fail)
+    real_open = open
 
-    def step():
-        if next(steps) == number:
-            reached.append(number)
-            fail()
+    def interruptible_open(path, mode="r", *arguments, **keywords):
+        file = real_open(path, mode, *arguments, **keywords)
+        if mode.startswith("r"):
+            return file
+        return InterruptibleFile(file, tripwire)
 
-    def opening(path, mode="r", *more, **named):
-        file = real_open(path, mode, *more, **named)
-        return file if mode.startswith("r") else Halting(file, step)
+    def step_and_call(function, *arguments):
+        tripwire.step()
+        return function(*arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(builtins, "open", opening)
-        for name in ("replace", "fsync"):
-            patch.setattr(os, name, partial(lambda real, *given: step() or real(*given), getattr(os, name)))
-        yield reached
+        patch.setattr(builtins, "open", interruptible_open)
+        patch.setattr(os, "replace", partial(step_and_call, os.replace))
+        patch.setattr(os, "fsync", partial(step_and_call, os.fsync))
+        yield tripwire
 
 
-def raising(error):
+# Each of the next three stops an action at one step, and returns whether the action had that many steps.
+
+
+def by_error(action, failing_step):
     def fail():
-        raise error
+        raise OSError(errno.EIO, "Input/output error")
 
-    return fail
-
-
-def by_error(action, number):
-    with failing(number, raising(OSError(errno.EIO, "Input/output error"))) as reached:
+    with failing_at(failing_step, fail) as tripwire:
         try:
             action()
         except dreaming.DreamingError as error:
             return "Input/output error" in str(error)
-    assert not reached
+    assert not tripwire.was_tripped
     return False
 
 
-def by_ctrl_c(action, number):
-    with failing(number, raising(KeyboardInterrupt)):
+def by_ctrl_c(action, failing_step):
+    def fail():
+        raise KeyboardInterrupt
+
+    with failing_at(failing_step, fail):
         try:
             action()
         except KeyboardInterrupt:
@@ -102,79 +117,124 @@ def by_ctrl_c(action, number):
     return False
 
 
-def by_kill(action, number):
-    if not (child := os.fork()):
+def by_kill(action, failing_step):
+    def fail():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    child_pid = os.fork()
+    if child_pid == 0:
         try:
-            with failing(number, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+            with failing_at(failing_step, fail):
                 action()
         finally:
             os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+    _, status = os.waitpid(child_pid, 0)
+    return os.WIFSIGNALED(status)
+
+
+@pytest.fixture
+def planned(machine, store):
+    """Plan a lesson to add and a memory to archive."""
+    machine.hears_rules(1)
+    machine.run()
+    machine.propose(edits=[{"op": "archive", "targets": store.ids[:1], "reason": "It has changed."}])
+    assert len(dreaming.pending(machine.options())) == 2
+    return store
+
+
+def assert_all_or_nothing(machine, action, interrupt, *, before, after):
+    """Interrupt an action at each step in turn, until it has no more and so succeeds."""
+    failing_step = 0
+    while interrupt(action, failing_step):
+        # A killed process cannot roll back, so the next command does, and says so.
+        was_recovered = "interrupted" in machine.cli("log").stderr
+        assert machine.snapshot() == before, failing_step
+        assert was_recovered == (interrupt is by_kill), failing_step
+        failing_step += 1
+    assert machine.snapshot() == after
+    assert failing_step > 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("fails", [by_error, by_ctrl_c, by_kill])
-def test_a_failure_at_every_step_of_an_apply_and_an_undo(machine, planned, fails):
+@pytest.mark.parametrize("interrupt", [by_error, by_ctrl_c, by_kill])
+def test_a_failure_at_every_step_of_an_apply_and_an_undo(machine, planned, interrupt):
     old = machine.snapshot()
-    ids = [each.id for each in machine.undo(machine.apply().id).changes]
+    entry = machine.apply()
+    ids = [change.id for change in machine.undo(entry.id).changes]
     machine.apply(*ids)
     new = machine.snapshot()
     machine.undo()
-    for action, before, after in ((lambda: machine.apply(*ids), old, new), (machine.undo, new, old)):
-        for number in count():
-            if not fails(action, number):
-                break
-            said = machine.cli("log").stderr
-            assert (machine.snapshot(), "interrupted" in said) == (before, fails is by_kill), number
-        assert (machine.snapshot(), number > 1) == (after, True)
+
+    assert_all_or_nothing(machine, partial(machine.apply, *ids), interrupt, before=old, after=new)
+    assert_all_or_nothing(machine, machine.undo, interrupt, before=new, after=old)
 
 
-def start(machine, *words, first=None):
+# Faults that need a process of their own.
+
+
+def start(machine, *words, before_exec=None):
     return subprocess.Popen(
         [sys.executable, "-B", "-m", "dreaming", *words],
         env=machine.env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        preexec_fn=first,
+        preexec_fn=before_exec,
     )
 
 
 def finish(process):
-    said = process.communicate(timeout=120)[0]
-    assert "Traceback" not in said
-    return process.returncode, said
+    """Wait for a process, and return its output, which must have no traceback."""
+    output, _ = process.communicate(timeout=120)
+    assert "Traceback" not in output
+    return output
 
 
-@pytest.mark.parametrize("room", [0, 40_000, 500_000])
-def test_a_full_disk_stops_the_ledger_or_the_store_and_loses_neither(machine, room):
+@pytest.mark.parametrize("max_file_size", [0, 40_000, 500_000])
+def test_a_full_disk_stops_the_ledger_or_the_store_and_loses_neither(machine, max_file_size):
     machine.note("long", "Mine.\n" * 100_000)
     machine.propose(edits=[{"op": "archive", "targets": ["long.md"], "reason": "It has changed."}])
     before = machine.snapshot()
-    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
-    code, said = finish(start(machine, "apply", "--all", "--allow-mass-archive", first=full))
-    assert (code, "disk" in said or "too large" in said, "set aside" in said) == (2, True, False)
-    assert (machine.cli("log").exit_code, machine.snapshot()) == (0, before)
-    assert len(dreaming.apply(None, machine.options(), allow_mass_archive=True).changes) == 1
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_size, max_file_size))
+
+    process = start(machine, "apply", "--all", "--allow-mass-archive", before_exec=limit_file_size)
+    output = finish(process)
+    assert process.returncode == 2
+    assert "disk" in output or "too large" in output
+    assert "set aside" not in output
+
+    assert machine.cli("log").exit_code == 0
+    assert machine.snapshot() == before
+    entry = dreaming.apply(None, machine.options(), allow_mass_archive=True)
+    assert len(entry.changes) == 1
 
 
-def heed_modes():
-    """Root ignores them, until it gives that right up: PR_CAPBSET_DROP of CAP_DAC_OVERRIDE."""
+def obey_file_modes():
+    """Make root give up its right to ignore the modes of files."""
     if os.getuid() == 0:
-        ctypes.CDLL(None).prctl(24, 1, 0, 0, 0)
+        ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0)
 
 
-@pytest.mark.parametrize("which", ["vault", "ledger"])
-def test_a_read_only_folder_is_named(machine, which):
+@pytest.mark.parametrize("folder_name", ["vault", "ledger"])
+def test_a_read_only_folder_is_named(machine, folder_name):
     machine.note("staging", "Staging is on the blue host.")
     machine.hears_rules(1)
     machine.run()
-    (folder := getattr(machine, which)).chmod(0o500)
-    if subprocess.run(["/bin/sh", "-c", ": > probe"], cwd=folder, preexec_fn=heed_modes).returncode == 0:
+    folder = getattr(machine, folder_name)
+    folder.chmod(0o500)
+    probe = subprocess.run(["/bin/sh", "-c", ": > probe"], cwd=folder, preexec_fn=obey_file_modes)
+    if probe.returncode == 0:
         pytest.skip("Modes do not bind this user.")
     before = machine.snapshot()
-    code, said = finish(start(machine, "apply", "--all", first=heed_modes))
-    assert (code, str(folder) in said, machine.snapshot()) == (2, True, before)
+
+    process = start(machine, "apply", "--all", before_exec=obey_file_modes)
+    output = finish(process)
+    assert process.returncode == 2
+    assert str(folder) in output
+    assert machine.snapshot() == before
+
     folder.chmod(0o700)
     assert len(machine.apply().changes) == 1
 
@@ -182,83 +242,53 @@ def test_a_read_only_folder_is_named(machine, which):
 def test_four_first_runs_at_once_write_each_lesson_once(machine):
     machine.hears_rules(3)
     for words in (["run"], ["apply", "--all"]):
-        codes = [finish(each)[0] for each in [start(machine, *words) for _ in range(4)]]
-        assert (0 in codes, set(codes) - {0, 3}) == (True, set())
-    assert (machine.index.read_text().count("\n"), machine.lessons()) == (3, [])
+        processes = [start(machine, *words) for _ in range(4)]
+        exit_codes = set()
+        for process in processes:
+            finish(process)
+            exit_codes.add(process.returncode)
+        assert 0 in exit_codes
+        assert exit_codes <= {0, 3}
+    assert machine.index.read_text().count("\n") == 3
+    assert machine.lessons() == []
+
+
+# A transcript that grows, and a clock that goes back.
 
 
 @pytest.mark.parametrize("cut", [0, 30, -1])
 def test_what_an_agent_appends_during_a_read_is_read_once(machine, monkeypatch, cut):
     path = machine.session().says(RULES[0]).says(RULES[1]).says(RULES[2]).save(machine.home)
-    *first, second, third = path.read_bytes().splitlines(keepends=True)
-    path.write_bytes(b"".join(first) + second[:cut])
-    real, rest = line_logs.Blocks.__iter__, [second[cut:] + third[:20], third[20:]]
+    *first_lines, second_rule, third_rule = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(first_lines) + second_rule[:cut])
+    pieces_to_append = [second_rule[cut:] + third_rule[:20], third_rule[20:]]
+    real_iter = line_logs.Blocks.__iter__
 
-    def appending(blocks):
-        for block in real(blocks):
-            if rest and blocks._size > 2048:
+    def iter_and_append(blocks):
+        for block in real_iter(blocks):
+            if pieces_to_append and blocks._size > 2048:
                 with path.open("ab") as file:
-                    file.write(rest.pop(0))
+                    file.write(pieces_to_append.pop(0))
             yield block
 
-    monkeypatch.setattr(line_logs.Blocks, "__iter__", appending)
-    while rest:
+    monkeypatch.setattr(line_logs.Blocks, "__iter__", iter_and_append)
+    while pieces_to_append:
         machine.mine()
-    assert (machine.typed(), machine.mine().warnings) == (list(RULES[:3]), ())
+    assert machine.typed() == list(RULES[:3])
+    assert machine.mine().warnings == ()
 
 
 def test_a_clock_that_goes_back_loses_no_session_and_undo_keeps_its_order(machine):
-    states = []
+    snapshots = []
     for night, rule in zip((300, 0, -2000), RULES, strict=False):
         machine.hears(rule, rule)
-        states.append(machine.at(night).snapshot())
-        (change,) = (each for each in machine.run().changes if rule[-6:] in each.text)
-        machine.apply(change.id)
-    assert [machine.cli(each).exit_code for each in ("status", "report", "measure", "log")] == [0] * 4
-    for state in reversed(states):
+        snapshots.append(machine.at(night).snapshot())
+        end_of_rule = rule[-6:]
+        (change_id,) = [change.id for change in machine.run().changes if end_of_rule in change.text]
+        machine.apply(change_id)
+
+    for command in ("status", "report", "measure", "log"):
+        assert machine.cli(command).exit_code == 0, command
+    for snapshot in reversed(snapshots):
         machine.undo()
-        assert machine.snapshot() == state
-
-
-@pytest.fixture
-def ledger(machine):
-    """With one change applied, one rejected and one open."""
-    machine.hears_rules(3)
-    first, second, _ = machine.run().changes
-    machine.apply(first.id)
-    dreaming.reject([second.id], machine.options())
-    return machine.ledger / database.FILE
-
-
-def test_a_ledger_that_is_no_database_is_set_aside_and_the_command_goes_on(machine, ledger):
-    before, junk = machine.snapshot(), b"not a database" * 100
-    for name in (ledger, machine.ledger / "lock"):
-        name.write_bytes(junk)
-    result = machine.cli("run")
-    (aside,) = machine.ledger.glob("damaged-*.sqlite3")
-    assert (result.exit_code, f"set aside as {aside}" in result.stderr, aside.read_bytes()) == (0, True, junk)
-    assert (machine.snapshot(), len(machine.lessons())) == (before, 2)
-
-
-@pytest.mark.parametrize("column", ["transcripts SET head", "steps SET edits"])
-def test_a_damaged_row_costs_only_itself(machine, ledger, column):
-    with closing(sqlite3.connect(ledger, isolation_level=None)) as db:
-        db.execute(f"UPDATE {column} = CAST('[]' AS BLOB)")
-    before, undoable = machine.snapshot(), column.startswith("transcripts")
-    result = machine.cli("run" if undoable else "undo")
-    assert (result.exit_code, f"the undo of {undoable:d} of" in result.stderr, machine.snapshot()) == (2, True, before)
-    assert len(machine.lessons()) == 1
-    result = machine.cli("undo")
-    assert (result.exit_code, machine.index.exists()) == ((0, False) if undoable else (2, True))
-
-
-def test_no_damaged_page_takes_a_store_with_it(machine, ledger):
-    before, data, size = machine.snapshot(), ledger.read_bytes(), 4096
-    for at in range(0, len(data), size):
-        for damaged in (data[: at + 100] + b"\xa5" * (size - 100) + data[at + size :], data[: at + 1])[
-            : 2 - bool(at % 5)
-        ]:
-            shutil.rmtree(machine.ledger)
-            machine.write(ledger, damaged)
-            codes = [machine.cli(each).exit_code for each in ("run", "log", "status", "run", "log")]
-            assert (codes[-2:], machine.snapshot()) == ([0, 0], before), at
+        assert machine.snapshot() == snapshot
