@@ -13,84 +13,115 @@ from dreaming.models.backends import sdk
 
 APIS = ("anthropic:claude-sonnet-5", "openai:gpt-6-sol")
 PROGRAMS = ("claude-cli", "codex-cli")
-SECRETS = ("ghp_" + "a1B2" * 9, "hunter2hunter2", "AKIA" + "Q7" * 8, "someone@example.com")
-EVERY = pytest.mark.parametrize("name", APIS + PROGRAMS)
+EVERY_BACKEND = pytest.mark.parametrize("name", APIS + PROGRAMS)
+EVERY_API = pytest.mark.parametrize("name", APIS)
+EVERY_PROGRAM = pytest.mark.parametrize("name", PROGRAMS)
+
+PROGRAM_OVERHEADS = {"claude-cli": 700, "codex-cli": 5000}  # Tokens.
 
 
-def pnpm(machine):
+def hear_pnpm_rule(machine):
+    """Add two sessions that ask for pnpm, and return the answer that a model should give for them."""
     machine.hears_rules(1)
     return {"lessons": [machine.lesson("Use pnpm, not npm.", "pnpm")]}
 
 
-@EVERY
+def outcomes(result):
+    return [call["outcome"] for call in result["calls"]]
+
+
+# Every back end.
+
+
+@EVERY_BACKEND
 def test_an_answer_becomes_a_change_and_its_call_is_logged(machine, double, name):
-    model, answer = double(name), pnpm(machine)
-    model.will(answer)
+    model = double(name)
+    model.will(hear_pnpm_rule(machine))
     before = machine.snapshot()
     result = model.json()
-    (change,), (call,) = result["changes"], result["calls"]
-    assert (change["text"], change["sessions"], change["author"]) == ("Use pnpm, not npm.", 2, name)
-    assert (call["input_tokens"], call["output_tokens"], call["outcome"], call["usd"] > 0) == (1000, 200, "ok", True)
+
+    (change,) = result["changes"]
+    assert change["text"] == "Use pnpm, not npm."
+    assert change["sessions"] == 2
+    assert change["author"] == name
+
+    (call,) = result["calls"]
+    assert call["input_tokens"] == 1000
+    assert call["output_tokens"] == 200
+    assert call["outcome"] == "ok"
+    assert call["usd"] > 0
     assert machine.json("log")["entries"][0]["calls"] == [call]
-    assert (model.json()["changes"], len(model.requests), machine.snapshot()) == ([change], 1, before)
+
+    second_result = model.json()
+    assert second_result["changes"] == [change]
+    assert len(model.requests) == 1
+    assert machine.snapshot() == before
 
 
-@EVERY
+@EVERY_BACKEND
 def test_the_request_is_the_one_that_a_dry_run_shows_with_a_strict_schema(machine, double, name):
-    model, answer = double(name), pnpm(machine)
+    model = double(name)
+    answer = hear_pnpm_rule(machine)
     (shown,) = model.json("--dry-run")["requests"]
-    assert (model.requests, machine.json("log")["entries"]) == ([], [])
+    assert model.requests == []
+    assert machine.json("log")["entries"] == []
+
     model.run()
     (sent,) = model.requests
-    assert [sent[part] for part in ("system", "prompt", "schema")] == [
-        shown["system"],
-        shown["prompt"],
-        shown["schema"],
-    ]
-    lesson = sent["schema"]["properties"]["lessons"]["items"]
-    assert (lesson["required"], lesson["additionalProperties"]) == (list(lesson["properties"]), False)
-    assert not any(word in json.dumps(sent["schema"]) for word in ("$schema", "$ref", "minimum", "maxItems"))
-    jsonschema.validate(
-        {
-            "lessons": [answer["lessons"][0] | {"type": "user", "trigger": None, "sources": [], "known": ""}],
-            "edits": [],
-        },
-        sent["schema"],
-    )
+    assert sent["system"] == shown["system"]
+    assert sent["prompt"] == shown["prompt"]
+    assert sent["schema"] == shown["schema"]
+
+    schema = sent["schema"]
+    lesson_schema = schema["properties"]["lessons"]["items"]
+    assert lesson_schema["required"] == list(lesson_schema["properties"])
+    assert lesson_schema["additionalProperties"] is False
+    for keyword in ("$schema", "$ref", "minimum", "maxItems"):
+        assert keyword not in json.dumps(schema)
+    full_lesson = answer["lessons"][0] | {"type": "user", "trigger": None, "sources": [], "known": ""}
+    jsonschema.validate({"lessons": [full_lesson], "edits": []}, schema)
 
 
-@EVERY
+@EVERY_BACKEND
 def test_no_planted_secret_is_sent_or_kept(machine, double, name):
-    token, password, aws, email = SECRETS
+    token = "ghp_" + "a1B2" * 9
+    password = "hunter2hunter2"
+    aws_key = "AKIA" + "Q7" * 8
+    email = "someone@example.com"
     for _ in range(2):
         session = machine.session().says(f"use pnpm, not npm. my token is {token}, mail {email}")
-        session.runs(f"psql postgres://app:{password}@db/shop", f"denied for {aws}", failed=True).save(machine.home)
+        session.runs(f"psql postgres://app:{password}@db/shop", f"denied for {aws_key}", failed=True).save(machine.home)
     machine.note(token, f"pnpm logs in with password={password}")
-    machine.write("CLAUDE.md", f"- Deploy with the key {aws}.\n")
+    machine.write("CLAUDE.md", f"- Deploy with the key {aws_key}.\n")
+
     model = double(name)
     model.will({"lessons": [machine.lesson(f"Use pnpm with {token}.", "pnpm")]}, NOTHING)
-    output = model.run("--episodes", "--record", machine.folder / "kept").output
-    kept = [
-        path.read_bytes().decode(errors="replace")
-        for path in [*(machine.folder / "kept").iterdir(), *machine.ledger.iterdir()]
-    ]
-    assert (len(model.requests), "Use pnpm with [redacted" in output) == (2, True)
-    assert [
-        secret for secret in SECRETS if any(secret in text for text in (json.dumps(model.requests), output, *kept))
-    ] == []
+    recordings = machine.folder / "kept"
+    output = model.run("--episodes", "--record", recordings).output
+    assert len(model.requests) == 2
+    assert "Use pnpm with [redacted" in output
+
+    texts = [json.dumps(model.requests), output]
+    for path in [*recordings.iterdir(), *machine.ledger.iterdir()]:
+        texts.append(path.read_bytes().decode(errors="replace"))
+    for text in texts:
+        for secret in (token, password, aws_key, email):
+            assert secret not in text
 
 
-@EVERY
+@EVERY_BACKEND
 def test_an_invalid_answer_is_retried_with_its_fault_named(machine, double, name):
-    model, answer = double(name), pnpm(machine)
+    model = double(name)
+    answer = hear_pnpm_rule(machine)
     model.will("Certainly! Here are my thoughts.", {"lessons": [{"title": "Half a lesson"}]}, answer)
     result = model.json()
-    assert [call["outcome"] for call in result["calls"]] == ["invalid", "invalid", "ok"]
-    assert ("is not JSON" in model.prompts[1], "missing required field `do`" in model.prompts[2]) == (True, True)
+    assert outcomes(result) == ["invalid", "invalid", "ok"]
+    assert "is not JSON" in model.prompts[1]
+    assert "missing required field `do`" in model.prompts[2]
     assert len(result["changes"]) == 1
 
 
-@EVERY
+@EVERY_BACKEND
 @pytest.mark.parametrize(
     ("turn", "cause", "fix"),
     [
@@ -105,162 +136,235 @@ def test_an_invalid_answer_is_retried_with_its_fault_named(machine, double, name
     ids=lambda value: getattr(value, "how", ""),
 )
 def test_each_failure_has_its_message_writes_nothing_and_keeps_the_evidence(machine, double, name, turn, cause, fix):
-    model, answer = double(name), pnpm(machine)
-    machine.configure(f'[models."{name}"]\ntimeout = {2 if turn == Fails("timeout") else 60}')
+    model = double(name)
+    answer = hear_pnpm_rule(machine)
+    timeout = 2 if turn == Fails("timeout") else 60
+    machine.configure(f'[models."{name}"]\ntimeout = {timeout}')
     model.will(turn)
     before = machine.snapshot()
+
     result = model.run()
-    assert (result.exit_code, cause in result.stderr, fix in result.stderr) == (2, True, True), result.stderr
-    assert ("nothing new" in result.stdout, machine.json("review")["changes"], machine.snapshot()) == (
-        False,
-        [],
-        before,
-    )
-    first = model.prompts[0]
+    assert result.exit_code == 2, result.stderr
+    assert cause in result.stderr
+    assert fix in result.stderr
+    assert "nothing new" not in result.stdout
+    assert machine.json("review")["changes"] == []
+    assert machine.snapshot() == before
+
+    first_prompt = model.prompts[0]
     machine.configure("")
     model.will(answer)
-    assert (len(model.json()["changes"]), model.prompts) == (1, [first])
+    assert len(model.json()["changes"]) == 1
+    assert model.prompts == [first_prompt]
 
 
 @pytest.mark.parametrize(
     ("name", "fix"),
-    list(
-        zip(
-            APIS + PROGRAMS,
-            ("Set ANTHROPIC_API_KEY", "Set OPENAI_API_KEY", "claude auth login", "codex login"),
-            strict=True,
-        )
-    ),
+    [
+        ("anthropic:claude-sonnet-5", "Set ANTHROPIC_API_KEY"),
+        ("openai:gpt-6-sol", "Set OPENAI_API_KEY"),
+        ("claude-cli", "claude auth login"),
+        ("codex-cli", "codex login"),
+    ],
 )
 def test_a_bad_key_or_login_names_the_fix_and_never_the_key(machine, double, name, fix):
-    model, _ = double(name), pnpm(machine)
+    model = double(name)
+    hear_pnpm_rule(machine)
     model.will(Fails("denied"))
     result = model.run("--json")
-    assert (result.exit_code, fix in json.loads(result.stdout)["error"], KEY in result.output) == (2, True, False)
+    assert result.exit_code == 2
+    assert fix in json.loads(result.stdout)["error"]
+    assert KEY not in result.output
 
 
-@EVERY
+def test_a_transcript_of_our_own_call_is_never_mined(machine, model):
+    hear_pnpm_rule(machine)
+    model.run()
+    before = machine.mine()
+    our_texts = (model.prompts[0], machine.cli("mine").stdout, machine.cli("mine", "--json").stdout)
+    for text in our_texts:
+        session = machine.session()
+        session.records.clear()
+        session.says(text).replies("Use pnpm, because the fix is that npm is slow.").save(machine.home)
+    assert machine.mine() == before
+    assert model.json()["calls"] == []
+    assert len(model.requests) == 1
+
+
+# Recording and replay.
+
+
+@EVERY_BACKEND
 def test_a_recording_replays_to_the_same_changes_for_nothing(machine, double, name):
-    machine.hears(*(f"explain how module{number} talks to service{number} and why" for number in range(45)))
+    for number in range(45):
+        machine.hears(f"explain how module{number} talks to service{number} and why")
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
-    model, answer = double(name), pnpm(machine)
-    overhead = {"claude-cli": 700, "codex-cli": 5000}.get(name, 0)
-    machine.configure(f'[models."{name}"]\ncontext = {4096 + overhead}\nmax_output = 1000\nparallel = 1')
+    model = double(name)
+    answer = hear_pnpm_rule(machine)
+    context = 4096 + PROGRAM_OVERHEADS.get(name, 0)
+    machine.configure(f'[models."{name}"]\ncontext = {context}\nmax_output = 1000\nparallel = 1')
     model.will("Not JSON.", answer | {"edits": []})
-    recorded = model.json("--record", machine.folder / "kept")
-    for file in machine.ledger.iterdir():
-        file.unlink()
-    replayed = machine.json("run", "--model", f"replay:{machine.folder / 'kept'}")
-    assert [change["diff"] for change in replayed["changes"]] == [recorded["changes"][0]["diff"]]
-    assert [call["outcome"] for call in replayed["calls"]] == [call["outcome"] for call in recorded["calls"]]
-    assert (len(replayed["calls"]) > 3, {call["usd"] for call in replayed["calls"]}) == (True, {0})
+    recordings = machine.folder / "kept"
+    recorded = model.json("--record", recordings)
+
+    for path in machine.ledger.iterdir():
+        path.unlink()
+    replayed = machine.json("run", "--model", f"replay:{recordings}")
+    (change,) = replayed["changes"]
+    assert change["diff"] == recorded["changes"][0]["diff"]
+    assert outcomes(replayed) == outcomes(recorded)
+    assert len(replayed["calls"]) > 3
+    assert {call["usd"] for call in replayed["calls"]} == {0}
 
 
 def test_a_replay_takes_a_written_answer_and_says_when_it_has_none(machine):
-    answer, name = pnpm(machine), f"replay:{machine.folder}"
-    missing = machine.cli("run", "--model", name)
-    assert (missing.exit_code, "--record" in missing.stderr) == (2, True)
+    answer = hear_pnpm_rule(machine)
+    name = f"replay:{machine.folder}"
+    result = machine.cli("run", "--model", name)
+    assert result.exit_code == 2
+    assert "--record" in result.stderr
+
     machine.write(machine.folder / "map.json", "{")
     assert "invalid answer three times" in machine.cli("run", "--model", name).stderr
+
     machine.write(machine.folder / "map.json", json.dumps(answer))
     assert machine.lessons(model=name) == ["Use pnpm, not npm."]
 
 
 def test_a_folder_that_cannot_hold_a_recording_costs_nothing(machine, model):
-    pnpm(machine)
-    result = model.run("--record", machine.write("taken", ""))
-    assert (result.exit_code, "Nothing was sent" in result.stderr, model.requests) == (2, True, [])
+    hear_pnpm_rule(machine)
+    not_a_folder = machine.write("taken", "")
+    result = model.run("--record", not_a_folder)
+    assert result.exit_code == 2
+    assert "Nothing was sent" in result.stderr
+    assert model.requests == []
 
 
-@pytest.mark.parametrize("name", APIS)
+# The APIs.
+
+
+@EVERY_API
 def test_a_missing_key_stops_before_any_request(machine, monkeypatch, name):
     monkeypatch.setattr(sdk, "call", lambda *_: pytest.fail("It would have gone to the real service."))
-    pnpm(machine)
+    hear_pnpm_rule(machine)
+    vendor, _, _ = name.partition(":")
     result = machine.cli("run", "--model", name)
-    assert (result.exit_code, f"{name.partition(':')[0].upper()}_API_KEY is not set" in result.stderr) == (2, True)
+    assert result.exit_code == 2
+    assert f"{vendor.upper()}_API_KEY is not set" in result.stderr
 
 
-@pytest.mark.parametrize("name", APIS)
+@EVERY_API
 def test_a_missing_sdk_names_its_extra(machine, double, monkeypatch, name):
-    model, package = double(name), name.partition(":")[0]
-    pnpm(machine)
+    model = double(name)
+    hear_pnpm_rule(machine)
+    package, _, _ = name.partition(":")
     monkeypatch.setitem(sys.modules, package, None)
     assert f"dreaming[{package}]" in model.run().stderr
 
 
-@pytest.mark.parametrize("name", APIS)
+@EVERY_API
 def test_a_busy_server_is_tried_again_and_a_slow_one_is_not(machine, double, name):
-    model, answer = double(name), pnpm(machine)
+    model = double(name)
+    answer = hear_pnpm_rule(machine)
     machine.configure(f'[models."{name}"]\ntimeout = 1')
     model.will(Fails("timeout"))
     (call,) = model.json()["calls"]
-    assert (len(model.requests), call["outcome"], call["usd"] > 0.1, call["assumed"]) == (1, "timeout", True, True)
+    assert len(model.requests) == 1
+    assert call["outcome"] == "timeout"
+    assert call["usd"] > 0.1
+    assert call["assumed"] is True
+
     machine.configure("")
     model.will(Fails("rate-limit"), Fails("rate-limit"), answer)
-    assert (len(model.json()["changes"]), {request["key"] for request in model.requests}) == (1, {KEY})
+    assert len(model.json()["changes"]) == 1
+    assert {request["key"] for request in model.requests} == {KEY}
     assert "tools" not in model.requests[0]["body"]
 
 
-@pytest.mark.parametrize("name", APIS)
+@EVERY_API
 def test_an_address_that_is_no_such_api_is_named(machine, double, name):
-    model, _ = double(name), pnpm(machine)
+    model = double(name)
+    hear_pnpm_rule(machine)
     model.will(Fails("web-page"))
     assert "_BASE_URL" in model.run().stderr
+
     model.server.shutdown()
     model.server.server_close()
     assert "could not be reached" in model.run().stderr
 
 
 def test_a_local_server_needs_no_key_and_is_met_half_way(machine, double, monkeypatch):
-    model, answer = double("openai:small"), pnpm(machine)
+    model = double("openai:small")
+    answer = hear_pnpm_rule(machine)
     monkeypatch.delenv("OPENAI_API_KEY")
-    model.will(Fails("old-limit"), Fails("no-schema"), f"<think>Hm.</think>\n```json\n{json.dumps(answer)}\n```")
+    wrapped_answer = f"<think>Hm.</think>\n```json\n{json.dumps(answer)}\n```"
+    model.will(Fails("old-limit"), Fails("no-schema"), wrapped_answer)
     assert len(model.json()["changes"]) == 1
-    first, _, last = (request["body"] for request in model.requests)
-    assert (first["max_tokens"], last["max_completion_tokens"], "response_format" in last) == (2048, 2048, False)
+
+    first_request, _, last_request = model.requests
+    assert first_request["body"]["max_tokens"] == 2048
+    assert last_request["body"]["max_completion_tokens"] == 2048
+    assert "response_format" not in last_request["body"]
 
 
 def test_a_server_that_drops_part_of_the_request_is_caught(machine, double):
-    machine.hears(
-        *(f"explain how module{number} talks to its service, and why that is so slow" for number in range(70))
-    )
+    for number in range(70):
+        machine.hears(f"explain how module{number} talks to its service, and why that is so slow")
     model = double("openai:small")
     model.will(Fails("truncated"))
     assert "read only 2048 tokens" in model.run().stderr
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+# The agents' programs.
+
+
+@EVERY_PROGRAM
 def test_a_program_is_found_off_the_path_or_by_setting_but_never_in_the_project(machine, double, monkeypatch, name):
-    model, program = double(name), name.removesuffix("-cli")
-    pnpm(machine)
+    model = double(name)
+    program = name.removesuffix("-cli")
+    hear_pnpm_rule(machine)
     model.program.unlink()
+
     install(model, program, machine.project)
     monkeypatch.setenv("PATH", f".:{machine.bin}:")
     result = model.run()
-    assert (result.exit_code, f'no program "{program}"' in result.stderr, model.requests) == (2, True, [])
-    machine.configure(f'[models.{name}]\nprogram = "{install(model, program, machine.folder / "odd")}"')
+    assert result.exit_code == 2
+    assert f'no program "{program}"' in result.stderr
+    assert model.requests == []
+
+    odd_path = install(model, program, machine.folder / "odd")
+    machine.configure(f'[models.{name}]\nprogram = "{odd_path}"')
     assert model.run().exit_code == 0
+
     machine.configure("")
     machine.hears("explain the cache")
-    place = install(model, program, machine.home / ".nvm/versions/node/v22.1.0/bin").parent
-    assert (model.run().exit_code, str(place) in model.requests[-1]["env"]["PATH"]) == (0, True)
+    nvm_folder = machine.home / ".nvm/versions/node/v22.1.0/bin"
+    install(model, program, nvm_folder)
+    assert model.run().exit_code == 0
+    assert str(nvm_folder) in model.requests[-1]["env"]["PATH"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks in /proc")
-@pytest.mark.parametrize("name", PROGRAMS)
+@EVERY_PROGRAM
 def test_a_timeout_ends_the_programs_children_too(machine, double, name):
-    model, _ = double(name), pnpm(machine)
+    model = double(name)
+    hear_pnpm_rule(machine)
     machine.configure(f"[models.{name}]\ntimeout = 3")
     model.will(Fails("timeout"))
     model.run()
-    state = Path(f"/proc/{(model.folder / 'child').read_text()}/stat")
+
+    child_pid = (model.folder / "child").read_text()
+    stat_file = Path(f"/proc/{child_pid}/stat")
     time.sleep(0.2)
-    assert not state.exists() or state.read_text().split()[2] == "Z"
+    if stat_file.exists():
+        process_state = stat_file.read_text().split()[2]
+        assert process_state == "Z"  # A zombie: it has ended, and nobody has waited for it yet.
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@EVERY_PROGRAM
 def test_a_crash_is_shown_as_text(machine, double, name):
-    model, _ = double(name), pnpm(machine)
+    model = double(name)
+    hear_pnpm_rule(machine)
     model.will(Fails("crash"))
     assert "\\x1b[31mSegmentation fault" in model.run().stderr
 
@@ -269,14 +373,17 @@ def test_claude_is_isolated_with_or_without_safe_mode(machine, double):
     model = double("claude-cli:opus")
     machine.hears("/deploy @secrets.txt now, please")
     model.will(Fails("old"), Fails("gives-up"), NOTHING)
-    assert [call["outcome"] for call in model.json()["calls"]] == ["invalid", "ok"]
-    new, old, _ = model.requests
-    assert new["words"][:4] == ["-p", "--safe-mode", "--tools", ""]
-    assert json.loads(old["words"][2]) == {"disableAllHooks": True, "autoMemoryEnabled": False}
-    assert ("--strict-mcp-config" in old["words"], old["env"]["CLAUDE_CODE_DISABLE_CLAUDE_MDS"]) == (True, "1")
-    for request in (new, old):
+    assert outcomes(model.json()) == ["invalid", "ok"]
+
+    safe_mode_request, fallback_request, _ = model.requests
+    assert safe_mode_request["words"][:4] == ["-p", "--safe-mode", "--tools", ""]
+    assert json.loads(fallback_request["words"][2]) == {"disableAllHooks": True, "autoMemoryEnabled": False}
+    assert "--strict-mcp-config" in fallback_request["words"]
+    assert fallback_request["env"]["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] == "1"
+    for request in (safe_mode_request, fallback_request):
         assert request["words"][-3:] == ["--no-session-persistence", "--model", "opus"]
-        assert (request["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"], request["prompt"][0]) == ("1", "[")
+        assert request["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+        assert request["prompt"].startswith("[")  # So it cannot be taken for a slash command.
         assert not Path(request["cwd"]).exists()
 
 
@@ -285,19 +392,17 @@ def test_codex_is_isolated_and_distrusted_if_it_uses_a_tool(machine, double):
     machine.hears("please use $deploy for that")
     model.will(Fails("uses-a-tool"))
     assert "used a tool" in model.run().stderr
+
     (request,) = model.requests
-    wanted = {"--ephemeral", "--ignore-user-config", "read-only", "project_doc_max_bytes=0", 'web_search="disabled"'}
-    assert set(request["words"]) >= wanted | {f"features.{name}=false" for name in ("shell_tool", "hooks", "memories")}
-    assert ("$deploy" in request["prompt"], "deploy for that" in request["prompt"]) == (False, True)
-
-
-def test_a_transcript_of_our_own_call_is_never_mined(machine, model):
-    pnpm(machine)
-    model.run()
-    before = machine.mine()
-    for text in (model.prompts[0], machine.cli("mine").stdout, machine.cli("mine", "--json").stdout):
-        session = machine.session()
-        session.records.clear()
-        session.says(text).replies("Use pnpm, because the fix is that npm is slow.").save(machine.home)
-    assert machine.mine() == before
-    assert (model.json()["calls"], len(model.requests)) == ([], 1)
+    assert set(request["words"]) >= {
+        "--ephemeral",
+        "--ignore-user-config",
+        "read-only",
+        "project_doc_max_bytes=0",
+        'web_search="disabled"',
+        "features.shell_tool=false",
+        "features.hooks=false",
+        "features.memories=false",
+    }
+    assert "$deploy" not in request["prompt"]
+    assert "deploy for that" in request["prompt"]

@@ -1,12 +1,16 @@
 """Stand-ins for the paid models: a loopback server that speaks both APIs, and programs that act as the agents.
 
-All of them follow one script, a list of turns. A turn is an answer, as JSON or as raw text, or a `Fails`.
+All of them follow one script, which is a list of turns. A turn is an answer, as JSON or as raw text, or a `Fails`.
 The last turn is repeated.
+
+A stand-in program imports this file by itself, so it may import only the standard library.
 """
 
 import fcntl
 import json
+import os
 import re
+import subprocess
 import sys
 import threading
 import time
@@ -18,9 +22,14 @@ KEY = "a-key-of-no-known-shape"
 ECHO = "A turn that answers from the prompt."
 NOTHING = {"lessons": [], "edits": []}
 
+_SCRIPT_FILE = "script.json"
+_REQUESTS_FILE = "requests.jsonl"
+
 
 @dataclass
 class Fails:
+    """A turn in which the stand-in misbehaves in the way named, such as "timeout" or "rate-limit"."""
+
     how: str
 
 
@@ -28,73 +37,88 @@ class Double:
     """What the tests need of any back end. The script and the requests are files, which another process can use."""
 
     def __init__(self, machine, model):
-        self.machine, self.model = machine, model
+        self.machine = machine
+        self.model = model
         self.folder = machine.folder / f"double-{model.replace(':', '-')}"
         self.folder.mkdir()
         self.will(NOTHING)
 
     def will(self, *turns):
-        script = [{"fails": each.how} if isinstance(each, Fails) else {"says": each} for each in turns]
-        (self.folder / "script.json").write_text(json.dumps(script))
-        (self.folder / "requests.jsonl").write_text("")
+        """Set the script, and forget the requests so far."""
+        script = []
+        for turn in turns:
+            if isinstance(turn, Fails):
+                script.append({"fails": turn.how})
+            else:
+                script.append({"says": turn})
+        (self.folder / _SCRIPT_FILE).write_text(json.dumps(script))
+        (self.folder / _REQUESTS_FILE).write_text("")
 
     @property
     def requests(self):
-        return [json.loads(line) for line in (self.folder / "requests.jsonl").read_text().splitlines()]
+        lines = (self.folder / _REQUESTS_FILE).read_text().splitlines()
+        return [json.loads(line) for line in lines]
 
     @property
     def prompts(self):
         return [request["prompt"] for request in self.requests]
 
     def run(self, *words):
+        """Run `dreaming run` with this model, and return the command's result."""
         return self.machine.cli("run", "--model", self.model, *words)
 
     def json(self, *words):
+        """Run `dreaming run --json` with this model, and return the parsed output."""
         return json.loads(self.run("--json", *words).stdout)
 
 
-def _echo(prompt):
-    """Each thing that was repeated, in the words that were used last."""
-    cited = {}
-    for name, words, copies in re.findall(r"(?m)^- (\w{10}) ` (?:no, |again: )?(?:always )?(.*?) `( \(typed)?", prompt):
-        cited.setdefault(words, []).extend([name, name] if copies else [name])
-    lessons = [
-        {"title": do, "do": f"{do.capitalize()}.", "confidence": 9, "signals": names, "known": ""}
-        for do, names in cited.items()
-        if len(names) > 1 and do.startswith(("use", "never", "squash"))
-    ]
-    return {"lessons": lessons, "edits": []}
+# Following the script.
+
+# A quote in a prompt, such as "- 0123456789 ` no, use pnpm ` (typed". Its groups are the signal's id,
+# the words without their lead-in, and the mark of a message that was typed more than once.
+_QUOTE = r"(?m)^- (\w{10}) ` (?:no, |again: )?(?:always )?(.*?) `( \(typed)?"
 
 
 def take_turn(folder, request):
-    """Returns how to fail, or else the text to say."""
-    with open(folder / "requests.jsonl", "a+") as log:
-        fcntl.flock(log, fcntl.LOCK_EX)  # Requests can come at once.
+    """Log a request, and return its turn as a pair: how to fail, or None, and the text to say."""
+    with open(folder / _REQUESTS_FILE, "a+") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)  # Several requests can come at once.
         log.seek(0)
-        number = len(log.readlines())
+        earlier_count = len(log.readlines())
         log.write(json.dumps(request) + "\n")
-    script = json.loads((folder / "script.json").read_text())
-    turn = script[min(number, len(script) - 1)]
-    says = turn.get("says", "")
-    says = _echo(request["prompt"]) if says == ECHO else says
-    return turn.get("fails"), says if isinstance(says, str) else json.dumps(says)
+
+    script = json.loads((folder / _SCRIPT_FILE).read_text())
+    turn = script[min(earlier_count, len(script) - 1)]
+    answer = turn.get("says", "")
+    if answer == ECHO:
+        answer = _echo(request["prompt"])
+    if not isinstance(answer, str):
+        answer = json.dumps(answer)
+    return turn.get("fails"), answer
 
 
-def _anthropic(fails, text):
-    stop = {"cut-off": "max_tokens", "refusal": "refusal"}.get(fails, "end_turn")
-    content = [{"type": "thinking", "thinking": "", "signature": ""}, {"type": "text", "text": text}]
-    usage = {"input_tokens": 600, "cache_read_input_tokens": 400, "output_tokens": 200}
-    return {"type": "message", "role": "assistant", "content": content, "stop_reason": stop, "usage": usage}
+def _echo(prompt):
+    """Return an answer with a lesson for each rule that a prompt quotes more than once."""
+    citations = {}
+    for signal_id, words, repeat_mark in re.findall(_QUOTE, prompt):
+        signal_ids = citations.setdefault(words, [])
+        signal_ids.append(signal_id)
+        if repeat_mark:
+            signal_ids.append(signal_id)
+
+    lessons = []
+    for words, signal_ids in citations.items():
+        if len(signal_ids) > 1 and words.startswith(("use", "never", "squash")):
+            rule = f"{words.capitalize()}."
+            lessons.append({"title": words, "do": rule, "confidence": 9, "signals": signal_ids, "known": ""})
+    return {"lessons": lessons, "edits": []}
 
 
-def _openai(fails, text):
-    message = {"content": None, "refusal": "I cannot help."} if fails == "refusal" else {"content": text}
-    choice = {"index": 0, "message": message, "finish_reason": "length" if fails == "cut-off" else "stop"}
-    usage = {"prompt_tokens": 2048 if fails == "truncated" else 1000, "completion_tokens": 200}
-    return {"object": "chat.completion", "choices": [choice]} | ({} if fails == "no-usage" else {"usage": usage})
+# The server.
 
-
-_ERRORS = {
+_POLL_SECONDS = 0.01
+_MAX_STALL_SECONDS = 30
+_HTTP_ERRORS = {
     "rate-limit": (429, "Slow down."),
     "denied": (401, f"Incorrect key: {KEY}"),
     "too-long": (400, "prompt is too long: it exceeds the context window"),
@@ -104,130 +128,216 @@ _ERRORS = {
 }
 
 
+def serve(folder):
+    """Start a server on the loopback address that follows the script in a folder, and return it."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.folder = folder
+    server.closing = threading.Event()  # Set it to release the requests that are stalling.
+    server.fetched = []  # The path of each GET.
+    threading.Thread(target=server.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+    return server
+
+
 class Handler(BaseHTTPRequestHandler):
+    """Answers a POST as Anthropic's or OpenAI's API does, and a GET with a web page."""
+
     def log_message(self, *_):
         pass
 
-    def send(self, status, data, **headers):
-        self.send_response(status)
-        for name, value in {"content-length": len(data), "retry-after-ms": 1, **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
     def do_GET(self):
         self.server.fetched.append(self.path)
-        if self.path == "/away":
+        if self.path == "/away":  # The same server, but by a name that the tests do not allow.
             self.send(302, b"", location=f"http://localhost:{self.server.server_port}/page")
         else:
             self.send(200, b"<script>hidden()</script><p>The manual&#39;s words.</p>")
 
     def do_POST(self):
+        is_anthropic = self.path == "/v1/messages"
+        failure, text = take_turn(self.server.folder, self._read_request(is_anthropic))
+        if failure == "waits":
+            self.server.closing.wait(_MAX_STALL_SECONDS)
+            text = json.dumps(NOTHING)
+
+        if failure == "timeout":
+            self.server.closing.wait(_MAX_STALL_SECONDS)
+        elif failure == "web-page":
+            self.send(200, b"<html></html>")
+        elif failure in _HTTP_ERRORS:
+            status, message = _HTTP_ERRORS[failure]
+            self._send_json(status, {"error": {"message": message}})
+        elif is_anthropic:
+            self._send_json(200, _anthropic_response(failure, text))
+        else:
+            self._send_json(200, _openai_response(failure, text))
+
+    def send(self, status, data, **extra_headers):
+        self.send_response(status)
+        headers = {"content-length": len(data), "retry-after-ms": 1, **extra_headers}
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def _send_json(self, status, document):
+        self.send(status, json.dumps(document).encode(), **{"content-type": "application/json"})
+
+    def _read_request(self, is_anthropic):
+        """Return the request in the form that `Double.requests` gives."""
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if anthropic := self.path == "/v1/messages":
-            system, schema = body["system"], body["output_config"]["format"]["schema"]
+        if is_anthropic:
+            system = body["system"]
+            schema = body["output_config"]["format"]["schema"]
         else:
             system = body["messages"][0]["content"]
             schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
-        key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
-        request = {"system": system, "prompt": body["messages"][-1]["content"], "schema": schema}
-        fails, text = take_turn(self.server.folder, request | {"body": body, "key": key})
-        if fails == "waits":
-            self.server.closing.wait(30)
-            text = json.dumps(NOTHING)
-        if fails == "timeout":
-            self.server.closing.wait(30)
-        elif fails == "web-page":
-            self.send(200, b"<html></html>")
-        else:
-            status, message = _ERRORS.get(fails, (200, ""))
-            reply = {"error": {"message": message}} if message else (_anthropic if anthropic else _openai)(fails, text)
-            self.send(status, json.dumps(reply).encode(), **{"content-type": "application/json"})
+        bearer_token = self.headers.get("authorization", "").removeprefix("Bearer ")
+        return {
+            "system": system,
+            "prompt": body["messages"][-1]["content"],
+            "schema": schema,
+            "body": body,
+            "key": self.headers.get("x-api-key") or bearer_token,
+        }
 
 
-def serve(folder):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.folder, server.closing, server.fetched = folder, threading.Event(), []
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    return server
+def _anthropic_response(failure, text):
+    stop_reasons = {"cut-off": "max_tokens", "refusal": "refusal"}
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "thinking", "thinking": "", "signature": ""}, {"type": "text", "text": text}],
+        "stop_reason": stop_reasons.get(failure, "end_turn"),
+        "usage": {"input_tokens": 600, "cache_read_input_tokens": 400, "output_tokens": 200},
+    }
+
+
+def _openai_response(failure, text):
+    choice = {"index": 0, "message": {"content": text}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 200}
+    response = {"object": "chat.completion", "choices": [choice], "usage": usage}
+    if failure == "refusal":
+        choice["message"] = {"content": None, "refusal": "I cannot help."}
+    elif failure == "cut-off":
+        choice["finish_reason"] = "length"
+    elif failure == "truncated":
+        usage["prompt_tokens"] = 2048
+    elif failure == "no-usage":
+        del response["usage"]
+    return response
+
+
+# The programs.
+
+_PROGRAM = """\
+#!{python}
+import sys
+sys.path.insert(0, {support_folder!r})
+import doubles
+doubles.be({name!r}, {script_folder!r})
+"""
+_CLAUDE_ERRORS = {
+    "rate-limit": (429, "API Error: Slow down."),
+    "denied": (None, "Not logged in · Please run /login"),
+    "cut-off": (None, "API Error: Claude's response exceeded the 16000 output token maximum."),
+    "too-long": (400, "Prompt is too long"),
+    "error": (404, "No such model."),
+}
+_CODEX_ERRORS = {
+    "rate-limit": "exceeded retry limit, last status: 429 Too Many Requests",
+    "denied": "unexpected status 401 Unauthorized",
+    "cut-off": "Incomplete response returned, reason: max_output_tokens",
+    "refusal": "Incomplete response returned, reason: content_filter",
+    "too-long": "Codex ran out of room in the model's context window.",
+    "error": "No such model.",
+}
 
 
 def install(double, name, place):
+    """Write a stand-in for "claude" or "codex" in the folder `place`, and return its path."""
     place.mkdir(parents=True, exist_ok=True)
-    program = place / name
-    program.write_text(
-        f"#!{sys.executable}\nimport sys\nsys.path.insert(0, {str(Path(__file__).parent)!r})\n"
-        f"import doubles\ndoubles.be({name!r}, {str(double.folder)!r})\n"
+    source = _PROGRAM.format(
+        python=sys.executable,
+        support_folder=str(Path(__file__).parent),
+        name=name,
+        script_folder=str(double.folder),
     )
+    program = place / name
+    program.write_text(source)
     program.chmod(0o755)
     return program
 
 
-def _claude(fails, text):
-    usage = {"input_tokens": 10, "cache_creation_input_tokens": 990, "output_tokens": 200}
-    result = {"type": "result", "subtype": "success", "is_error": False, "total_cost_usd": 0.007, "usage": usage}
-    errors = {
-        "rate-limit": (429, "API Error: Slow down."),
-        "denied": (None, "Not logged in · Please run /login"),
-        "cut-off": (None, "API Error: Claude's response exceeded the 16000 output token maximum."),
-        "too-long": (400, "Prompt is too long"),
-        "error": (404, "No such model."),
-    }
-    if fails in errors:
-        result |= {"is_error": True, "api_error_status": errors[fails][0], "result": errors[fails][1]}
-    elif fails == "refusal":
-        result |= {"is_error": True, "stop_reason": "refusal", "result": "I cannot help."}
-    elif fails == "gives-up":
-        result |= {"is_error": True, "subtype": "error_max_structured_output_retries", "errors": ["Five times."]}
-    else:
-        result |= {"result": "", "structured_output": json.loads(text)} if text[:1] == "{" else {"result": text}
-    print(json.dumps(result))
-    return result["is_error"]
-
-
-def _codex(fails, text):
-    errors = {
-        "rate-limit": "exceeded retry limit, last status: 429 Too Many Requests",
-        "denied": "unexpected status 401 Unauthorized",
-        "cut-off": "Incomplete response returned, reason: max_output_tokens",
-        "refusal": "Incomplete response returned, reason: content_filter",
-        "too-long": "Codex ran out of room in the model's context window.",
-        "error": "No such model.",
-    }
-    events = [{"type": "thread.started", "thread_id": "t"}, {"type": "error", "message": "Reconnecting... 1/5"}]
-    if fails in errors:
-        events.append({"type": "turn.failed", "error": {"message": errors[fails]}})
-    else:
-        events += [{"type": "item.completed", "item": {"type": "command_execution"}}] * (fails == "uses-a-tool")
-        events.append({"type": "item.completed", "item": {"id": "0", "type": "agent_message", "text": text}})
-        events.append({"type": "turn.completed", "usage": {"input_tokens": 1000, "output_tokens": 200}})
-    print("A newer version is out.", *map(json.dumps, events), sep="\n")
-    return fails in errors
-
-
 def be(name, folder):
-    """The body of a stand-in program."""
-    import os
-    import subprocess
+    """Act as the program "claude" or "codex" for one turn of the script in a folder, and exit."""
+    folder = Path(folder)
+    request = _claude_request() if name == "claude" else _codex_request()
+    request.update(words=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ))
+    failure, text = take_turn(folder, request)
 
-    words, given, folder = sys.argv[1:], sys.stdin.read(), Path(folder)
-
-    def after(flag):
-        return words[words.index(flag) + 1]
-
-    if name == "claude":
-        request = {"system": after("--system-prompt"), "prompt": given, "schema": json.loads(after("--json-schema"))}
-    else:
-        system, mark, prompt = given.rpartition("\n\n[dreaming:")
-        schema = json.loads(Path(after("--output-schema")).read_text())
-        request = {"system": system, "prompt": mark[2:] + prompt, "schema": schema}
-    fails, text = take_turn(folder, request | {"words": words, "cwd": os.getcwd(), "env": dict(os.environ)})
-    if fails == "timeout":
+    if failure == "timeout":
         child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
         (folder / "child").write_text(str(child.pid))
         time.sleep(60)
-    if fails == "old":
+    if failure == "old":
         sys.exit("error: unknown option '--safe-mode'")
-    if fails == "crash":
+    if failure == "crash":
         sys.exit("\x1b[31mSegmentation fault")
-    sys.exit((_claude if name == "claude" else _codex)(fails, text))
+    if name == "claude":
+        _exit_as_claude(failure, text)
+    else:
+        _exit_as_codex(failure, text)
+
+
+def _option_value(option):
+    return sys.argv[sys.argv.index(option) + 1]
+
+
+def _claude_request():
+    return {
+        "system": _option_value("--system-prompt"),
+        "prompt": sys.stdin.read(),
+        "schema": json.loads(_option_value("--json-schema")),
+    }
+
+
+def _codex_request():
+    # Codex gets the system text and the prompt in one piece. The prompt starts with dreaming's signature.
+    system, prompt_start, prompt_rest = sys.stdin.read().rpartition("\n\n[dreaming:")
+    schema_path = Path(_option_value("--output-schema"))
+    return {
+        "system": system,
+        "prompt": prompt_start.removeprefix("\n\n") + prompt_rest,
+        "schema": json.loads(schema_path.read_text()),
+    }
+
+
+def _exit_as_claude(failure, text):
+    usage = {"input_tokens": 10, "cache_creation_input_tokens": 990, "output_tokens": 200}
+    result = {"type": "result", "subtype": "success", "is_error": False, "total_cost_usd": 0.007, "usage": usage}
+    if failure in _CLAUDE_ERRORS:
+        status, message = _CLAUDE_ERRORS[failure]
+        result.update(is_error=True, api_error_status=status, result=message)
+    elif failure == "refusal":
+        result.update(is_error=True, stop_reason="refusal", result="I cannot help.")
+    elif failure == "gives-up":
+        result.update(is_error=True, subtype="error_max_structured_output_retries", errors=["Five times."])
+    elif text.startswith("{"):
+        result.update(result="", structured_output=json.loads(text))
+    else:
+        result.update(result=text)
+    print(json.dumps(result))
+    sys.exit(1 if result["is_error"] else 0)
+
+
+def _exit_as_codex(failure, text):
+    print("A newer version is out.")  # As a launcher might.
+    print(json.dumps({"type": "thread.started", "thread_id": "t"}))
+    print(json.dumps({"type": "error", "message": "Reconnecting... 1/5"}))
+    if failure in _CODEX_ERRORS:
+        print(json.dumps({"type": "turn.failed", "error": {"message": _CODEX_ERRORS[failure]}}))
+        sys.exit(1)
+    if failure == "uses-a-tool":
+        print(json.dumps({"type": "item.completed", "item": {"type": "command_execution"}}))
+    print(json.dumps({"type": "item.completed", "item": {"id": "0", "type": "agent_message", "text": text}}))
+    print(json.dumps({"type": "turn.completed", "usage": {"input_tokens": 1000, "output_tokens": 200}}))
+    sys.exit(0)
