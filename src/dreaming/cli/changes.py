@@ -91,10 +91,10 @@ def undo(console: Console, target: str | None) -> None:
 @common
 def log(console: Console) -> None:
     """Show runs and decisions, newest first."""
-    from dreaming.reports import terminal
+    from dreaming.reports import history
 
     entries = dreaming.log(console.options)
-    console.show({"entries": entries}, terminal.history(entries))
+    console.show({"entries": entries}, history.log_lines(entries))
     nothing = f"Nothing has happened yet. Start with {console.command('run')}."
     console.close('"dreaming why ID" shows the evidence for a change.' if entries else nothing)
 
@@ -104,14 +104,14 @@ def log(console: Console) -> None:
 @common
 def why(console: Console, query: tuple[str, ...]) -> None:
     """Show where a memory came from."""
-    from dreaming.reports import terminal
+    from dreaming.reports import history
 
     found = dreaming.why(" ".join(query), console.options)
     if not found.changes and not found.memories:
         raise dreaming.DreamingError(
             f"No memory or change matches that. Try fewer words, or an id from {console.command('log')}."
         )
-    console.show(found, terminal.explanation(found), found.warnings)
+    console.show(found, history.explanation_lines(found), found.warnings)
     console.close(f"{console.command('log')} shows the whole history.")
 
 

@@ -32,7 +32,9 @@ def check(
     workspace = os.environ.get("GITHUB_WORKSPACE") or os.getcwd()
     console.show(
         result,
-        findings.github(result, workspace) if style == "github" else findings.text(result, verbose=verbose),
+        findings.github_annotations(result, workspace)
+        if style == "github"
+        else findings.finding_lines(result, verbose=verbose),
         result.warnings,
     )
     if style == "text" and result.findings:

@@ -61,9 +61,9 @@ class Console:
             complain("Warning", warning)
 
     def done(self, entry: "Entry", advice: str) -> None:
-        from dreaming.reports import terminal
+        from dreaming.reports import history
 
-        self.show(entry, terminal.outcome(entry) if entry.changes else (), entry.warnings)
+        self.show(entry, history.outcome_lines(entry) if entry.changes else (), entry.warnings)
         self.close(advice)
 
     def command(self, words: str) -> str:

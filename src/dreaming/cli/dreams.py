@@ -22,14 +22,14 @@ def _dream(console: Console, work: Callable[[], "dreaming.Run | None"]) -> "drea
     except dreaming.IncompleteError as error:
         from msgspec.structs import asdict
 
-        console.show(asdict(error.run) | {"error": str(error)}, runs.run(error.run), error.run.warnings)
+        console.show(asdict(error.run) | {"error": str(error)}, runs.run_lines(error.run), error.run.warnings)
         for failure in error.run.failures:
             complain("Paused" if failure.code == "cap" else "Error", failure.message)
         sys.exit(3 if error.paused else 2)
     if result is None:
         console.show({"due": False}, ())
         return None
-    console.show(result, runs.run(result), result.warnings)
+    console.show(result, runs.run_lines(result), result.warnings)
     _advise(console, result)
     return result
 

@@ -18,7 +18,7 @@ def measure(console: Console, everything: bool, derive: bool) -> None:
     from dreaming.reports import verdicts
 
     found = dreaming.verdicts(console.options, derive=derive)
-    console.show(found, verdicts.measurement(found, everything=everything), found.warnings)
+    console.show(found, verdicts.measurement_lines(found, everything=everything), found.warnings)
     if found.counts.keys() & {"ineffective", "avoided"}:
         console.close(f"{console.command('run')} proposes what these verdicts call for.")
     if found.incomplete:
@@ -30,10 +30,10 @@ def measure(console: Console, everything: bool, derive: bool) -> None:
 @common
 def backtest(console: Console) -> None:
     """Replay the history night by night, and count the repeats that a lesson would have been waiting for."""
-    from dreaming.reports import verdicts
+    from dreaming.reports import backtest as report
 
     found = dreaming.backtest(console.options)
-    console.show(found, verdicts.backtest(found), found.warnings)
+    console.show(found, report.backtest_lines(found), found.warnings)
 
 
 @click.command("eval")
@@ -57,7 +57,7 @@ def evaluate(console: Console, gate: bool, **given: Any) -> None:
         Console(console.options, as_json=True).show(state, ())
         sys.exit(GATE_EXITS[state.gate])
     found = suite.evaluate(console.options, suite.EvalRequest(**given))
-    console.show(found, evals.evaluation(found))
+    console.show(found, evals.evaluation_lines(found))
     if found.ended in ("harness_broken", "budget_abort"):
         complain("Error" if found.ended == "harness_broken" else "Paused", found.detail)
         sys.exit(2 if found.ended == "harness_broken" else 3)

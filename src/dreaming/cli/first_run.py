@@ -16,7 +16,7 @@ def _is_terminal() -> bool:
 
 
 def _explanation(candidate: "ModelOffer") -> list[str]:
-    from dreaming.reports.terminal import wrap
+    from dreaming.reports.formatting import wrap
     from dreaming.text.display import count
 
     estimate = candidate.estimate
@@ -31,7 +31,7 @@ def _explanation(candidate: "ModelOffer") -> list[str]:
         f"new, within ${candidate.monthly_cap:g} in 30 days.",
     ]
     opening = f"A model finds most of the lessons in a history, and {candidate.program} is installed."
-    return [wrap(opening, ""), "", *map(wrap, paragraphs), ""]
+    return [wrap(opening, indent=0), "", *map(wrap, paragraphs), ""]
 
 
 def offer_a_model(console: Console) -> None:
@@ -39,7 +39,7 @@ def offer_a_model(console: Console) -> None:
     if console.as_json or console.options.model or not _is_terminal():
         return
     from dreaming.hosts import model_choice
-    from dreaming.reports.terminal import at_home, wrap
+    from dreaming.reports.formatting import at_home, wrap
 
     candidate = model_choice.candidate(console.options)
     if candidate is None:
@@ -49,15 +49,15 @@ def offer_a_model(console: Console) -> None:
     model_choice.remember(console.options, candidate.model if agreed else "local")
     other = "local" if agreed else candidate.model
     saved = f'Saved in {at_home(candidate.settings_file)}. To change it, run "dreaming init --model {other}".'
-    echo([wrap(saved, ""), ""])
+    echo([wrap(saved, indent=0), ""])
 
 
 def what_a_model_adds(console: Console) -> str:
-    from dreaming.reports.terminal import wrap
+    from dreaming.reports.formatting import wrap
 
     advice = (
         "With no model, only rules that you stated outright and proven wrong guesses are proposed. A model also finds "
         f"what you keep asking for in other words. {console.command('run --model claude-cli')} uses your own login, "
         "as does codex-cli. Add --dry-run to see first what would be sent."
     )
-    return "\n" + wrap(advice, "")
+    return "\n" + wrap(advice, indent=0)

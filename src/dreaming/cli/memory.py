@@ -17,10 +17,10 @@ _COUNT = click.IntRange(0, 100_000)
 @common
 def recall(console: Console, query: tuple[str, ...], tags: tuple[str, ...], limit: int | None) -> None:
     """Search the project's memory, in every store."""
-    from dreaming.reports import memory
+    from dreaming.reports.recall import hit_lines
 
     found = dreaming.recall(" ".join(query), console.options, tags=tags, limit=limit)
-    console.show(found, memory.hits(found), found.warnings)
+    console.show(found, hit_lines(found), found.warnings)
     if found.more or not found.hits:
         console.close(
             f"{found.more} more did not fit. Add words, or raise --limit." if found.more else "No memory matches that."
@@ -31,10 +31,10 @@ def recall(console: Console, query: tuple[str, ...], tags: tuple[str, ...], limi
 @common
 def stats(console: Console) -> None:
     """Count what each store holds, and show what the last dream did to it."""
-    from dreaming.reports import memory
+    from dreaming.reports.stats import statistics_lines
 
     found = dreaming.stats(console.options)
-    console.show(found, memory.statistics(found), found.warnings)
+    console.show(found, statistics_lines(found), found.warnings)
     if not found.stores:
         console.close(f"The project has no memory yet. {console.command('run')} proposes some.")
     if found.incomplete:

@@ -23,9 +23,9 @@ def status(console: Console, short: bool, acknowledge: bool) -> None:
     if short:
         console.show(health, [health.status])
         return
-    from dreaming.reports import nights
+    from dreaming.reports.health import health_lines
 
-    console.show(health, nights.status(health))
+    console.show(health, health_lines(health))
 
 
 @click.command()
@@ -35,7 +35,7 @@ def status(console: Console, short: bool, acknowledge: bool) -> None:
 @common
 def report(console: Console, week: bool, markdown: bool, html: str | None) -> None:
     """Show the digest of the last 24 hours, for all projects unless one is named."""
-    from dreaming.reports import nights, terminal
+    from dreaming.reports import formatting, nights
 
     if html is not None:
         from dreaming.web import serving
@@ -43,10 +43,10 @@ def report(console: Console, week: bool, markdown: bool, html: str | None) -> No
         if week or markdown:
             raise dreaming.DreamingError("--html has every night, and goes with neither --week nor --markdown.")
         serving.save(console.options, Path(html))
-        console.show({"file": html}, [f"Wrote {terminal.at_home(html)}. It holds quotes from your sessions."])
+        console.show({"file": html}, [f"Wrote {formatting.at_home(html)}. It holds quotes from your sessions."])
         return
     found = dreaming.report(console.options, week=week)
-    console.show(found, [nights.markdown(found).rstrip()] if markdown else nights.terminal(found), found.warnings)
+    console.show(found, [nights.markdown(found).rstrip()] if markdown else nights.report_lines(found), found.warnings)
     if found.projects and not markdown:
         console.close('\nBy id, "dreaming reject" vetoes a change, "undo" takes one back and "apply" writes one.')
 
@@ -57,9 +57,9 @@ def auto() -> None:
 
 
 def _show(console: Console, found: "DecidedChanges", closing: str) -> None:
-    from dreaming.reports import nights
+    from dreaming.reports.decisions import decision_lines
 
-    console.show(found._asdict(), nights.decisions(*found))
+    console.show(found._asdict(), decision_lines(*found))
     console.close(closing if found.decisions else "No change is open.")
 
 

@@ -7,7 +7,7 @@ import click
 import dreaming
 from dreaming.cli.console import Console, complain, echo
 from dreaming.records.changes import Change
-from dreaming.reports import terminal
+from dreaming.reports import formatting, terminal
 from dreaming.text.display import count
 
 _ANSWERS = ("accept", "edit", "reject", "deepen", "skip", "quit")
@@ -45,7 +45,7 @@ def save(console: Console) -> None:
     from dreaming.api import vault_files
 
     path = vault_files.save_proposal(console.options)
-    console.show({"file": path and str(path)}, [terminal.at_home(str(path))] if path else [])
+    console.show({"file": path and str(path)}, [formatting.at_home(str(path))] if path else [])
     approve = (
         f"{console.command('apply 1 3')} approves rows 1 and 3, and {console.command('reject 2')} turns row 2 down."
     )
@@ -72,7 +72,7 @@ def review(console: Console) -> None:
         change = next((change for change in dreaming.pending(console.options) if change.id == name), None)
         if change is None:
             continue
-        echo(["", f"{number} of {len(ids)}", *terminal.details(change, quotes=_QUOTES), ""])
+        echo(["", f"{number} of {len(ids)}", *terminal.details(change, max_quotes=_QUOTES), ""])
         try:
             answer = _decide(change, console)
         except click.Abort:  # Ctrl-C, or the end of a pipe.

@@ -19,11 +19,11 @@ def _interview(console: Console, at: str) -> tuple[bool | None, bool]:
     from dreaming.hosts import init as setting_up
     from dreaming.hosts.hook_install import NAMES
     from dreaming.planning.drafting import diff
-    from dreaming.reports import terminal
+    from dreaming.reports import formatting, terminal
 
     found, names = setting_up.look(console.options), NAMES | {"opencode": "OpenCode"}
     echo(f"{names[agent]}: {number} transcripts, of all projects" for agent, number in found.transcripts.items())
-    echo(f"{terminal.at_home(store)}: {number} memories" for store, number in found.stores.items())
+    echo(f"{formatting.at_home(store)}: {number} memories" for store, number in found.stores.items())
     model = click.prompt("Model (local is free, and sends nothing)", default=found.model)
     mode = click.prompt("Mode", type=click.Choice(["propose", "shadow", "auto", "off"]), default=found.mode)
     chosen = {"model": model if model != found.model else None, "mode": mode if mode != found.mode else None}
@@ -32,7 +32,7 @@ def _interview(console: Console, at: str) -> tuple[bool | None, bool]:
     hooks = (agents and click.confirm(f"Add hooks to {agents}?", default=True)) or None
     schedule = click.confirm(f"Run each night at {at}?", default=mode == "auto")
     edits, _ = setting_up.set_up(console.options, hooks=hooks, write=False)
-    echo(terminal.coloured(diff(edits)))
+    echo(terminal.coloured_diff(diff(edits)))
     if (edits or schedule) and not click.confirm("Go ahead?", default=True):
         raise dreaming.DreamingError("Nothing was changed.")
     return hooks, schedule
@@ -53,7 +53,7 @@ def init(
     """Choose a model and a mode, and set up hooks and a nightly job. Given any of those options, it asks nothing."""
     from dreaming.hosts import init as setting_up
     from dreaming.hosts.schedule import install
-    from dreaming.reports.terminal import at_home
+    from dreaming.reports.formatting import at_home
 
     if console.options.stores or console.options.transcripts or console.options.since:
         raise dreaming.DreamingError("init does not save --store, --transcripts or --since. Put them in config.toml.")
@@ -89,7 +89,7 @@ def uninstall(console: Console) -> None:
 
     from dreaming.hosts import init as setting_up
     from dreaming.hosts.schedule import install
-    from dreaming.reports.terminal import at_home
+    from dreaming.reports.formatting import at_home
 
     edits, warnings = setting_up.set_up(replace(console.options, model=None, mode=None), hooks=False, write=True)
     schedule = install.uninstall(console.options).schedule

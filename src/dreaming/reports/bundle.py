@@ -1,4 +1,4 @@
-"""What `mine` prints: a part of the history for an agent to read, or the JSON Schema of the bundle."""
+"""Shows what `mine` gives an agent: a part of the history, or the JSON Schema of the bundle."""
 
 import json
 
@@ -9,13 +9,18 @@ from dreaming.records.signals import Bundle
 
 
 def markdown(page: BundlePart, next_part: str) -> str:
-    """`next_part` says how to get the part after this one."""
+    """Return one part of the history. Unless it is the last, it ends by saying how to go on.
+
+    `next_part` holds the words for that, such as "run this command again with --part 2".
+    """
     if page.part == page.parts:
         return page.text
-    return f"{page.text}\n\nThis is part {page.part} of {page.parts}. Once you have proposed its lessons, {next_part}."
+    position = f"This is part {page.part} of {page.parts}."
+    return f"{page.text}\n\n{position} Once you have proposed its lessons, {next_part}."
 
 
 def schema() -> str:
-    return json.dumps(
-        {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Bundle)}, indent=2
-    )
+    """Return the JSON Schema of what `mine --json` prints."""
+    document = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    document.update(msgspec.json.schema(Bundle))
+    return json.dumps(document, indent=2)

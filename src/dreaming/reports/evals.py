@@ -1,4 +1,4 @@
-"""An eval, for a terminal."""
+"""Shows the result of an eval in a terminal."""
 
 from collections.abc import Iterator
 
@@ -6,31 +6,51 @@ from click import style
 
 from dreaming.measure.eval_gate import regressed
 from dreaming.records.evals import Evaluation, TaskResult
-from dreaming.reports.terminal import at_home, wrap
+from dreaming.reports.formatting import as_words, at_home, wrap
 from dreaming.text.display import count, escape_controls
 
-_COLOURS = {"high_value": "green", "regression": "red", "error": "red"}
+_BUCKET_COLOURS = {"high_value": "green", "regression": "red", "error": "red"}
+_BUCKET_WIDTH = 13  # The longest name, "inconclusive", and a space.
 
 
-def _row(row: TaskResult) -> Iterator[str]:
-    scores = ", ".join(f"{arm.replace('_', ' ')} {mean:g}" for arm, mean in row.means.items())
-    bucket = style(f"{row.bucket:<13}", fg=_COLOURS.get(row.bucket))
-    yield f"{bucket}{escape_controls(row.task)} ({row.kind}): {scores or 'no score'}"
-    errors = [each.error for each in row.trials if each.error]
-    notes = [f"Fails only with memory: {', '.join(regressed(row))}."] * bool(regressed(row))
-    notes += [f"{count(len(errors), 'run')} left out. {error}" for error in errors[:1]]
-    notes += [*filter(None, [row.error]), *(f"Dreamed from noise: {each}" for each in row.contamination)]
-    yield from (wrap(each, " " * 13, 3) for each in notes)
-
-
-def evaluation(found: Evaluation) -> Iterator[str]:
-    if found.ended == "dry_run":
-        yield from (found.forecast, "This was a dry run: nothing was started or spent.")
+def evaluation_lines(evaluation: Evaluation) -> Iterator[str]:
+    """Yield each task's scores and the cost, or only the estimate for a dry run."""
+    if evaluation.ended == "dry_run":
+        yield evaluation.forecast
+        yield "This was a dry run: nothing was started or spent."
         return
-    yield from (line for row in found.rows for line in _row(row))
-    if found.rows:
-        yield f"\nScores are out of 10. Spent: ${found.usd:.2f}. Artifacts: {at_home(found.folder)}"
-    if found.stand_in:
+
+    for result in evaluation.rows:
+        yield _task_heading(result)
+        for note in _task_notes(result):
+            yield wrap(note, indent=_BUCKET_WIDTH, max_lines=3)
+
+    if evaluation.rows:
+        artifacts = at_home(evaluation.folder)
+        yield f"\nScores are out of 10. Spent: ${evaluation.usd:.2f}. Artifacts: {artifacts}"
+    if evaluation.stand_in:
         yield 'STAND-IN: these results never reach the real gate. For a real agent, set "agent" under [eval].'
-    elif found.partial:
+    elif evaluation.partial:
         yield "This was a part of the suite, so the gate does not read it."
+
+
+def _task_heading(result: TaskResult) -> str:
+    bucket = style(result.bucket.ljust(_BUCKET_WIDTH), fg=_BUCKET_COLOURS.get(result.bucket))
+    scores = ", ".join(f"{as_words(arm)} {mean:g}" for arm, mean in result.means.items())
+    return f"{bucket}{escape_controls(result.task)} ({result.kind}): {scores or 'no score'}"
+
+
+def _task_notes(result: TaskResult) -> Iterator[str]:
+    """Yield whatever went wrong in a task."""
+    failing_checks = regressed(result)
+    if failing_checks:
+        yield f"Fails only with memory: {', '.join(failing_checks)}."
+
+    errors = [trial.error for trial in result.trials if trial.error]
+    if errors:
+        yield f"{count(len(errors), 'run')} left out. {errors[0]}"
+
+    if result.error:
+        yield result.error
+    for lesson in result.contamination:
+        yield f"Dreamed from noise: {lesson}"

@@ -1,55 +1,87 @@
-"""Findings, for a terminal or for GitHub's annotations."""
+"""Shows what `check` found, in a terminal or as annotations for GitHub Actions."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 from click import style
 
 from dreaming.records.findings import Audit, Finding
-from dreaming.reports.terminal import at_home
+from dreaming.reports.formatting import at_home, one_line
 from dreaming.text.display import count, escape_controls
 
+_PASS_STATUSES = ("ran", "nothing to do", "could not run")  # In the order that they are listed.
 
-def _path(finding: Finding, start: str) -> str:
-    inside = finding.path.startswith(os.path.join(start, ""))
-    return " ".join(
-        (escape_controls(os.path.relpath(finding.path, start)) if inside else at_home(finding.path)).split("\n")
-    )
-
-
-def _message(finding: Finding) -> str:
-    return escape_controls(" ".join(finding.message.split()))
+# The characters that GitHub wants percent-encoded in each part of an annotation.
+_RESERVED_IN_MESSAGE = "%\r\n"
+_RESERVED_IN_PROPERTY = "%\r\n:,"
 
 
-def line(finding: Finding) -> str:
-    place = style(f"{_path(finding, os.getcwd())}:{finding.line}:", bold=True)
-    return f"{place} {style(finding.kind, fg='yellow')}: {_message(finding)} {style(f'[{finding.id}]', dim=True)}"
+def finding_lines(audit: Audit, *, verbose: bool) -> Iterator[str]:
+    """Yield a line for each finding, and then the totals.
 
+    `verbose` adds the pairs that are too little alike to report, the ignored findings and how each
+    pass went.
+    """
+    for finding in audit.findings:
+        yield _describe_finding(finding)
 
-def text(audit: Audit, *, verbose: bool) -> Iterator[str]:
-    yield from map(line, audit.findings)
     if verbose:
-        yield from (f"Nominated: {line(finding)}" for finding in audit.nominated)
-        yield from (f"Ignored: {line(finding)}" for finding in audit.ignored)
-        yield from (
-            "",
-            *(f"{each.name}: {each.status}. {escape_controls(each.detail)}".strip() for each in audit.passes),
-        )
-    statuses = [each.status for each in audit.passes]
-    passes = ", ".join(
-        f"{statuses.count(each)} {each}" for each in ("ran", "nothing to do", "could not run") if each in statuses
-    )
-    ignored = f", {len(audit.ignored)} ignored" * bool(audit.ignored)
-    yield from [""] * bool(audit.findings or verbose)
-    memories = f"{audit.memories} memor{'y' if audit.memories == 1 else 'ies'}"
-    yield f"{count(len(audit.findings), 'finding')}{ignored} in {memories}. Passes: {passes or 'none'}."
+        for finding in audit.nominated:
+            yield f"Nominated: {_describe_finding(finding)}"
+        for finding in audit.ignored:
+            yield f"Ignored: {_describe_finding(finding)}"
+        yield ""
+        for report in audit.passes:
+            yield f"{report.name}: {report.status}. {escape_controls(report.detail)}".strip()
+
+    if audit.findings or verbose:
+        yield ""
+    yield _totals(audit)
 
 
-def _escaped(value: str, also: str = "") -> str:
-    return "".join(f"%{ord(each):02X}" if each in f"%\r\n{also}" else each for each in value)
+def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:
+    """Yield a `::warning` command for each finding, with its path relative to `workspace`."""
+    for finding in audit.findings:
+        path = _percent_encode(_shown_path(finding, workspace), _RESERVED_IN_PROPERTY)
+        message = _percent_encode(_shown_message(finding), _RESERVED_IN_MESSAGE)
+        yield f"::warning file={path},line={finding.line},title={finding.kind}::{message}"
 
 
-def github(audit: Audit, workspace: str) -> Iterator[str]:
-    for each in audit.findings:
-        place = f"file={_escaped(_path(each, workspace), ':,')},line={each.line}"
-        yield f"::warning {place},title={each.kind}::{_escaped(_message(each))}"
+def _describe_finding(finding: Finding) -> str:
+    place = style(f"{_shown_path(finding, os.getcwd())}:{finding.line}:", bold=True)
+    kind = style(finding.kind, fg="yellow")
+    finding_id = style(f"[{finding.id}]", dim=True)
+    return f"{place} {kind}: {_shown_message(finding)} {finding_id}"
+
+
+def _totals(audit: Audit) -> str:
+    findings = count(len(audit.findings), "finding")
+    if audit.ignored:
+        findings += f", {len(audit.ignored)} ignored"
+    memories = "1 memory" if audit.memories == 1 else f"{audit.memories} memories"
+
+    by_status: Counter[str] = Counter(report.status for report in audit.passes)
+    passes = []
+    for status in _PASS_STATUSES:
+        if by_status[status]:
+            passes.append(f"{by_status[status]} {status}")
+    return f"{findings} in {memories}. Passes: {', '.join(passes) or 'none'}."
+
+
+def _shown_path(finding: Finding, folder: str) -> str:
+    """Return the finding's path on one line, relative to `folder` if it is inside that."""
+    if finding.path.startswith(os.path.join(folder, "")):
+        path = escape_controls(os.path.relpath(finding.path, folder))
+    else:
+        path = at_home(finding.path)
+    return path.replace("\n", " ")
+
+
+def _shown_message(finding: Finding) -> str:
+    return escape_controls(one_line(finding.message))
+
+
+def _percent_encode(text: str, reserved: str) -> str:
+    codes = {ord(character): f"%{ord(character):02X}" for character in reserved}
+    return text.translate(codes)

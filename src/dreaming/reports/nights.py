@@ -1,124 +1,159 @@
-"""Health, the policy's decisions, the digest and the scorecard, for a terminal or as Markdown."""
+"""Shows the daily digest or the weekly scorecard, in a terminal or as Markdown.
 
-from collections.abc import Iterator, Mapping, Sequence
+Both forms are made from one outline, so that they say the same.
+"""
+
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from click import style
 from msgspec.structs import asdict
 
 from dreaming.records.changes import Change
-from dreaming.records.health import Health, Report
-from dreaming.records.trail import Decision, Score
-from dreaming.reports.terminal import at_home, gist, kind, when, wrap
+from dreaming.records.health import Report
+from dreaming.records.trail import Decision
+from dreaming.reports.decisions import describe_outcome
+from dreaming.reports.formatting import as_words, at_home, date_and_time, date_of, list_counts, wrap
+from dreaming.reports.terminal import gist, kind
 from dreaming.text.display import count, escape_controls, literal
 
-_WOULD = {"write": "write", "dwell": "dwell", "wait": "wait for a person", "discard": "discard", "undo": "undo"}
-_QUOTES = 2
+_QUOTES_PER_CHANGE = 2
+_FIX_LABEL = "Fix:"
+_MARKDOWN_PREFIXES = {
+    "title": "# ",
+    "heading": "\n## ",
+    "text": "\n",
+    "item": "- ",
+    "detail": "  - ",
+}
 
 
-class ReportLine(NamedTuple):
-    kind: Literal["title", "heading", "text", "item", "detail"]
-    ours: str
-    theirs: str = ""  # From a transcript, a model or a file.
+class _Line(NamedTuple):
+    """One line of a report's outline."""
+
+    role: Literal["title", "heading", "text", "item", "detail"]
+    text: str
+    untrusted: str = ""  # Follows the text. It comes from a transcript, a model or a file.
 
 
-def status(health: Health) -> Iterator[str]:
-    last = f"The last good run was at {when(health.last_success_at)}." if health.last_success_at else "No good run yet."
-    yield f"{style(health.status.capitalize(), fg=health.status, bold=True)}. {last}"
-    for reason in health.reasons:
-        yield from (
-            "",
-            style(reason.code, fg=reason.status),
-            wrap(reason.message),
-            f"  Fix: {escape_controls(reason.fix)}",
-        )
-    if health.budget_30d or not health.reasons:
-        gate = f" Gate: {health.gate.state}." if health.gate else ""
-        yield f"\nMode: {health.mode}. Schedule: {health.schedule or 'none'}.{gate}"
-        spent = f"Spent in 30 days: ${health.spend_30d:.2f} of ${health.budget_30d:.2f}."
-        yield f"Pending: {health.pending}. Dwelling: {health.dwelling}. {spent}"
-
-
-def _score(score: Score) -> str:
-    terms = ", ".join(f"{name} {value:.2f}" for name, value in asdict(score.terms).items())
-    origin = count(score.sessions, "session") + ", as a correction" * score.corrected
-    return f"Eligibility {score.total:.2f} ({score.refusal or 'passes'}): {terms}; {origin}."
-
-
-def decisions(changes: Sequence[Change], found: Sequence[Decision]) -> Iterator[str]:
-    known = {each.id: each for each in changes}
-    for each in found:
-        yield f"{style(each.change, fg='yellow')}  {_WOULD[each.outcome]}{f' · {each.code}' * bool(each.code)}"
-        yield style(wrap(gist(known[each.change]), most=2), bold=True)
-        yield from map(wrap, filter(None, [each.detail, _score(each.score) if each.score else ""]))
-        yield ""
-
-
-def _counts(found: Mapping[str, int]) -> str:
-    return ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in found.items())
-
-
-def _change(change: Change, would: Decision | None) -> Iterator[ReportLine]:
-    state = f"dwelling until {when(change.due_at)}" if change.status == "dwelling" else change.status
-    facts = [change.id, kind(change), state, change.code.replace("_", " ")]
-    facts += [count(change.sessions, "session") * bool(change.sessions), f"by {change.batch}" * bool(change.batch)]
-    facts += [f"auto would {_WOULD[would.outcome]}"] if would and change.is_open else []
-    yield ReportLine("item", f"{', '.join(filter(None, facts))}:", gist(change))
-    if why := change.comment or (would.detail if would and change.is_open else ""):
-        yield ReportLine("detail", "Why:", why)
-    yield from (ReportLine("detail", item.at[:10], item.clause or item.quote) for item in change.evidence[:_QUOTES])
-
-
-def _lines(report: Report) -> Iterator[ReportLine]:
-    yield ReportLine("title", f"{report.kind.capitalize()}: {when(report.start)} to {when(report.end)}")
-    cost = f"{count(report.calls, 'call')} to a model, for ${report.usd:.2f}"
-    yield ReportLine(
-        "text", f"{count(report.runs, 'run')}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens."
-    )
-    if counts := {name: number for name, number in asdict(report.tally).items() if number or report.stores}:
-        yield ReportLine("text", f"{_counts(counts)}.")
-    for name, found in (
-        ("Discarded", report.discards),
-        ("Shadow", report.shadow),
-        ("Verdicts", report.health.verdicts),
-    ):
-        yield from [ReportLine("text", f"{name}: {_counts(found)}.")] * bool(found)
-    yield ReportLine("heading", f"Health: {report.health.status}")
-    for reason in report.health.reasons:
-        yield from (
-            ReportLine("item", f"{reason.code.replace('_', ' ')}:", reason.message),
-            ReportLine("detail", "Fix:", reason.fix),
-        )
-    yield from (
-        ReportLine("item", f"Fault on {each.at[:10]}:", f"{each.project}: {each.detail}") for each in report.anomalies
-    )
-    yield from [ReportLine("heading", "Stores")] * bool(report.stores)
-    for store in report.stores:
-        figures = {name: number for name, number in asdict(store).items() if isinstance(number, int)}
-        yield ReportLine("item", f"{_counts(figures)}:", at_home(store.store))
-    would = {each.change: each for each in report.decisions if each.shadow}
-    for section in report.projects:
-        yield ReportLine("heading", f"Changes ({section.net_tokens:+} tokens) in", at_home(section.project))
-        for change in section.changes:
-            lines = list(_change(change, would.get(change.id)))
-            yield from lines if report.kind == "digest" else lines[:1]
-
-
-def terminal(report: Report) -> Iterator[str]:
-    for sort, ours, theirs in _lines(report):
-        text = f"{ours} {theirs}".strip()
-        if sort in ("title", "heading"):
-            yield "\n" * (sort == "heading") + style(escape_controls(text), bold=True)
-        elif sort == "detail":
-            yield style(wrap(text, "      ", None if ours == "Fix:" else 2), dim=True)
+def report_lines(report: Report) -> Iterator[str]:
+    """Yield the report for a terminal."""
+    for line in _outline(report):
+        text = f"{line.text} {line.untrusted}".strip()
+        if line.role == "title":
+            yield style(escape_controls(text), bold=True)
+        elif line.role == "heading":
+            yield "\n" + style(escape_controls(text), bold=True)
+        elif line.role == "text":
+            yield wrap(text, indent=0, max_lines=4)
+        elif line.role == "item":
+            yield wrap(text, max_lines=4)
+        elif line.text == _FIX_LABEL:  # A command that is cut short could not be run.
+            yield style(wrap(text, indent=6), dim=True)
         else:
-            yield wrap(text, "  " * (sort == "item"), 4)
+            yield style(wrap(text, indent=6, max_lines=2), dim=True)
 
 
 def markdown(report: Report) -> str:
-    marks = {"title": "# ", "heading": "\n## ", "text": "\n", "item": "- ", "detail": "  - "}
-    lines = (
-        f"{marks[sort]}{ours}{f' {literal(theirs)}' * bool(theirs)}" + "\n" * (sort == "heading")
-        for sort, ours, theirs in _lines(report)
-    )
-    return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"
+    """Return the report as Markdown, with all untrusted text in code spans."""
+    lines = []
+    for line in _outline(report):
+        text = _MARKDOWN_PREFIXES[line.role] + line.text
+        if line.untrusted:
+            text += f" {literal(line.untrusted)}"
+        lines.append(text)
+        if line.role == "heading":
+            lines.append("")
+    # Two headings in a row would have two blank lines between them.
+    document = "\n".join(lines).replace("\n\n\n", "\n\n")
+    return document.rstrip() + "\n"
+
+
+def _outline(report: Report) -> Iterator[_Line]:
+    period = f"{date_and_time(report.start)} to {date_and_time(report.end)}"
+    yield _Line("title", f"{report.kind.capitalize()}: {period}")
+    yield from _totals(report)
+    yield from _health(report)
+    yield from _stores(report)
+    yield from _changes(report)
+
+
+def _totals(report: Report) -> Iterator[_Line]:
+    runs = count(report.runs, "run")
+    cost = f"{count(report.calls, 'call')} to a model, for ${report.usd:.2f}"
+    yield _Line("text", f"{runs}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens.")
+
+    tally = asdict(report.tally)
+    if not report.stores:  # Only a scorecard has stores, and it shows the zeros too.
+        tally = {name: number for name, number in tally.items() if number}
+    if tally:
+        yield _Line("text", f"{list_counts(tally)}.")
+
+    if report.discards:
+        yield _Line("text", f"Discarded: {list_counts(report.discards)}.")
+    if report.shadow:
+        yield _Line("text", f"Shadow: {list_counts(report.shadow)}.")
+    if report.health.verdicts:
+        yield _Line("text", f"Verdicts: {list_counts(report.health.verdicts)}.")
+
+
+def _health(report: Report) -> Iterator[_Line]:
+    yield _Line("heading", f"Health: {report.health.status}")
+    for reason in report.health.reasons:
+        yield _Line("item", f"{as_words(reason.code)}:", reason.message)
+        yield _Line("detail", _FIX_LABEL, reason.fix)
+    for anomaly in report.anomalies:
+        fault = f"{anomaly.project}: {anomaly.detail}"
+        yield _Line("item", f"Fault on {date_of(anomaly.at)}:", fault)
+
+
+def _stores(report: Report) -> Iterator[_Line]:
+    if report.stores:
+        yield _Line("heading", "Stores")
+    for store in report.stores:
+        counts = {name: value for name, value in asdict(store).items() if isinstance(value, int)}
+        yield _Line("item", f"{list_counts(counts)}:", at_home(store.store))
+
+
+def _changes(report: Report) -> Iterator[_Line]:
+    """Yield each project's changes. A digest also gives their reasons and quotes."""
+    shadow_decisions = {}
+    for decision in report.decisions:
+        if decision.shadow:
+            shadow_decisions[decision.change] = decision
+
+    for section in report.projects:
+        heading = f"Changes ({section.net_tokens:+} tokens) in"
+        yield _Line("heading", heading, at_home(section.project))
+        for change in section.changes:
+            # What `auto` would have done matters only while the change is open.
+            shadow_decision = shadow_decisions.get(change.id) if change.is_open else None
+            yield _Line("item", f"{_change_facts(change, shadow_decision)}:", gist(change))
+            if report.kind == "digest":
+                yield from _change_details(change, shadow_decision)
+
+
+def _change_facts(change: Change, shadow_decision: Decision | None) -> str:
+    facts = [change.id, kind(change)]
+    if change.status == "dwelling":
+        facts.append(f"dwelling until {date_and_time(change.due_at)}")
+    else:
+        facts.append(change.status)
+    if change.code:
+        facts.append(as_words(change.code))
+    if change.sessions:
+        facts.append(count(change.sessions, "session"))
+    if change.batch:
+        facts.append(f"by {change.batch}")
+    if shadow_decision:
+        facts.append(f"auto would {describe_outcome(shadow_decision)}")
+    return ", ".join(facts)
+
+
+def _change_details(change: Change, shadow_decision: Decision | None) -> Iterator[_Line]:
+    if change.comment:
+        yield _Line("detail", "Why:", change.comment)
+    elif shadow_decision and shadow_decision.detail:
+        yield _Line("detail", "Why:", shadow_decision.detail)
+    for evidence in change.evidence[:_QUOTES_PER_CHANGE]:
+        yield _Line("detail", date_of(evidence.at), evidence.clause or evidence.quote)

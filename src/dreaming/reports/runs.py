@@ -1,92 +1,164 @@
-"""The result of a run, as text for a terminal."""
+"""Shows the result of a run in a terminal."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from click import style
 
-from dreaming.records.changes import Run
-from dreaming.reports.terminal import at_home, summary, wrap
+from dreaming.records.calls import Charge
+from dreaming.records.changes import Change, Run
+from dreaming.records.lessons import Skipped
+from dreaming.records.signals import Recurring
+from dreaming.records.trail import Decision
+from dreaming.reports import terminal
+from dreaming.reports.formatting import at_home, list_counts, wrap
 from dreaming.text.display import count, escape_controls
 
-# A refusal is a warning.
-_SET_ASIDE = {"known": "No change needed", "reworded": "Mended", "waiting": "Held back"}
-_MOST_HELD_BACK = 5
-_RECURRING = 5
+# By the status of a skipped lesson. One that was refused is shown as a warning instead.
+_SKIPPED_HEADINGS = {"known": "No change needed", "reworded": "Mended", "waiting": "Held back"}
+_MAX_HELD_BACK = 5
+_MAX_RECURRING = 5
 
 
-def _requests(result: Run) -> Iterator[str]:
-    for number, request in enumerate(result.requests, 1):
-        yield style(
-            f"Request {number} of {len(result.requests)}: {request.step}, to {escape_controls(request.model)}",
-            fg="cyan",
-        )
-        parts = {"System": request.system, "Schema": json.dumps(request.schema), "Prompt": request.prompt}
+def run_lines(run: Run) -> Iterator[str]:
+    """Yield what a run proposed, skipped and cost. For a dry run, yield what it would send."""
+    if run.requests:
+        yield from _requests(run)
+    else:
+        yield _headline(run)
+        yield from _changes_by_project(run.changes)
+        yield from _destinations(run)
+
+    yield from _decisions(run.decisions)
+    yield from _skipped(run.set_aside)
+    if run.recurring and not run.model:
+        yield from _recurring(run.recurring)
+    if run.calls:
+        yield _cost(run.calls)
+
+
+def _requests(run: Run) -> Iterator[str]:
+    for number, request in enumerate(run.requests, start=1):
+        model = escape_controls(request.model)
+        heading = f"Request {number} of {len(run.requests)}: {request.step}, to {model}"
+        yield style(heading, fg="cyan")
+
+        parts = {
+            "System": request.system,
+            "Schema": json.dumps(request.schema),
+            "Prompt": request.prompt,
+        }
         for name, text in parts.items():
-            yield from ("", style(f"{name}:", bold=True), escape_controls(text))
-        yield from ("", *([style(request.note, dim=True), ""] if request.note else []))
-    yield str(result.estimate)
+            yield ""
+            yield style(f"{name}:", bold=True)
+            yield escape_controls(text)
+        yield ""
+
+        if request.note:
+            yield style(request.note, dim=True)
+            yield ""
+    yield str(run.estimate)
 
 
-def _changes(result: Run) -> Iterator[str]:
-    waiting = [change for change in result.changes if change.is_open]
-    news = (
-        count(result.new, "new change")
-        if result.new
-        else "not finished"
-        if result.failures or result.incomplete
-        else "nothing new"
-    )
-    older = sum(change.run != result.run for change in waiting)
-    written = sum(change.status == "applied" for change in result.changes)
-    earlier = f", {written} written" * bool(written) + f", {older} still open" * bool(older)
-    is_copy = any(change.copies and change.run == result.run for change in result.changes)
-    yield f"{news.capitalize()}." if is_copy else f"{count(result.sessions, 'session')}: {news}{earlier}."
-    projects = list(dict.fromkeys(change.project for change in result.changes))
-    for project in projects:
-        if len(projects) > 1:
-            yield from ("", style(escape_controls(project), underline=True))
-        for change in result.changes:
-            if change.project == project:
-                yield from ("", *summary(change))
-    if stores := dict.fromkeys(change.store for change in waiting if change.edits_files):
-        yield from ("", *(f"To be written to {at_home(store)}" for store in stores))
-        yield f"Always-loaded memory would change by {result.net_tokens:+} tokens."
+def _headline(run: Run) -> str:
+    """Return a line such as "12 sessions: 2 new changes, 1 still open."."""
+    if run.new:
+        news = count(run.new, "new change")
+    elif run.failures or run.incomplete:
+        news = "not finished"
+    else:
+        news = "nothing new"
+
+    is_conversion = any(change.copies and change.run == run.run for change in run.changes)
+    if is_conversion:  # It reads no sessions.
+        return f"{news.capitalize()}."
+
+    written = [change for change in run.changes if change.status == "applied"]
+    if written:
+        news += f", {len(written)} written"
+    older = [change for change in run.changes if change.is_open and change.run != run.run]
+    if older:
+        news += f", {len(older)} still open"
+    return f"{count(run.sessions, 'session')}: {news}."
 
 
-def _set_aside(result: Run) -> Iterator[str]:
-    for status, heading in _SET_ASIDE.items():
-        asides = [aside for aside in result.set_aside if aside.status == status]
-        shown = asides[:_MOST_HELD_BACK] if status == "waiting" else asides
-        if asides:
-            yield from ("", f"{heading}:")
-        for aside in shown:
-            yield wrap(f'"{aside.title}": {aside.reason}.')
-        if len(shown) < len(asides):
-            yield f"  and {len(asides) - len(shown)} more, with --json"
+def _changes_by_project(changes: Sequence[Change]) -> Iterator[str]:
+    by_project = defaultdict(list)
+    for change in changes:
+        by_project[change.project].append(change)
+
+    for project, project_changes in by_project.items():
+        if len(by_project) > 1:
+            yield ""
+            yield style(escape_controls(project), underline=True)
+        for change in project_changes:
+            yield ""
+            yield from terminal.summary(change)
 
 
-def _recurring(result: Run) -> Iterator[str]:
+def _destinations(run: Run) -> Iterator[str]:
+    """Yield the stores that the open changes would write to, and the effect on tokens."""
+    stores = []
+    for change in run.changes:
+        if change.is_open and change.edits_files and change.store not in stores:
+            stores.append(change.store)
+    if not stores:
+        return
+
+    yield ""
+    for store in stores:
+        yield f"To be written to {at_home(store)}"
+    yield f"Always-loaded memory would change by {run.net_tokens:+} tokens."
+
+
+def _decisions(decisions: Sequence[Decision]) -> Iterator[str]:
+    """Yield what `auto` would have done, in shadow mode, and what it left for a person."""
+    shadow_outcomes: Counter[str] = Counter()
+    left_for_a_person = 0
+    for decision in decisions:
+        if decision.shadow:
+            shadow_outcomes[decision.code or "integrate"] += 1
+        elif decision.outcome == "wait":
+            left_for_a_person += 1
+
+    if shadow_outcomes:
+        outcomes = list_counts(dict(shadow_outcomes.most_common()))
+        yield f'In auto: {outcomes}. "dreaming auto explain" gives the reasons.'
+    if left_for_a_person:
+        waiting = count(left_for_a_person, "change")
+        yield f'Waiting for a person: {waiting}. "dreaming review" shows them before they expire.'
+
+
+def _skipped(skipped: Sequence[Skipped]) -> Iterator[str]:
+    for status, heading in _SKIPPED_HEADINGS.items():
+        lessons = [lesson for lesson in skipped if lesson.status == status]
+        if not lessons:
+            continue
+        limit = _MAX_HELD_BACK if status == "waiting" else len(lessons)
+
+        yield ""
+        yield f"{heading}:"
+        for lesson in lessons[:limit]:
+            yield wrap(f'"{lesson.title}": {lesson.reason}.')
+        if len(lessons) > limit:
+            yield f"  and {len(lessons) - limit} more, with --json"
+
+
+def _recurring(requests: Sequence[Recurring]) -> Iterator[str]:
     yield ""
     yield "Said again and again, and not yet a lesson:"
-    for said in result.recurring[:_RECURRING]:
-        yield wrap(f'{count(said.sessions, "session")}: "{said.text}"', most=2)
-    if len(result.recurring) > _RECURRING:
-        yield f"  and {len(result.recurring) - _RECURRING} more, with --json"
+    for request in requests[:_MAX_RECURRING]:
+        yield wrap(f'{count(request.sessions, "session")}: "{request.text}"', max_lines=2)
+    if len(requests) > _MAX_RECURRING:
+        yield f"  and {len(requests) - _MAX_RECURRING} more, with --json"
 
 
-def run(result: Run) -> Iterator[str]:
-    yield from _requests(result) if result.requests else _changes(result)
-    if shadow := Counter(each.code or "integrate" for each in result.decisions if each.shadow):
-        said = ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in shadow.most_common())
-        yield f'In auto: {said}. "dreaming auto explain" gives the reasons.'
-    if left := sum(each.outcome == "wait" and not each.shadow for each in result.decisions):
-        yield f'Waiting for a person: {count(left, "change")}. "dreaming review" shows them before they expire.'
-    yield from _set_aside(result)
-    if result.recurring and not result.model:
-        yield from _recurring(result)
-    if calls := result.calls:
-        read, written = sum(each.input_tokens for each in calls), sum(each.output_tokens for each in calls)
-        price = f"${sum(each.usd for each in calls):.2f}{' (assumed)' * any(each.assumed for each in calls)}"
-        yield f"{count(len(calls), 'call')}: {read:,} tokens in, {written:,} out, {price}."
+def _cost(calls: Sequence[Charge]) -> str:
+    tokens_in = sum(call.input_tokens for call in calls)
+    tokens_out = sum(call.output_tokens for call in calls)
+    dollars = sum(call.usd for call in calls)
+    price = f"${dollars:.2f}"
+    if any(call.assumed for call in calls):
+        price += " (assumed)"
+    return f"{count(len(calls), 'call')}: {tokens_in:,} tokens in, {tokens_out:,} out, {price}."

@@ -1,177 +1,211 @@
-"""Records as text for a terminal. Whatever came from a transcript or a file goes through `safe`."""
+"""Describes a change: its heading, its quotes and its diff.
 
-import os
-import shutil
-import textwrap
-from collections.abc import Iterator, Sequence
+`summary` and `details` give lines for a terminal. The phrases that they are made of, such as
+`gist`, are plain text, which the digest and the review page use too.
+"""
+
+from collections.abc import Iterator
 
 from click import style
 
-from dreaming.records.calls import Charge
-from dreaming.records.changes import Change, Entry, Explanation
+from dreaming.records.changes import Change
 from dreaming.records.memories import LABEL
 from dreaming.records.signals import Evidence, first_said
+from dreaming.reports.formatting import date_and_time, date_of, wrap
 from dreaming.text.display import count, escape_controls
 
+DIFF_HEADERS = ("--- /", "+++ /")  # How the lines of a diff that name its files start.
+
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_ONE_LINE = 80  # Characters of a message that is shown whole, even in brief.
-_PAST = {
-    "apply": "Applied",
-    "reject": "Rejected",
-    "undo": "Undid",
-    "edit": "Reworded",
-    "deepen": "Asked to deepen",
-    "reopen": "Reopened",
-    "run": "Proposed",
-}
 
+# A quote that is longer than this, in characters, is shown from the clause that matters.
+_LONGEST_WHOLE_QUOTE_IN_SUMMARY = 80
+_LONGEST_WHOLE_QUOTE_IN_DETAILS = 299
 
-def wrap(text: str, indent: str = "  ", most: int | None = None) -> str:
-    width = min(shutil.get_terminal_size((100, 24)).columns, 120)
-    wrapper = textwrap.TextWrapper(
-        max(40, width), indent, indent, break_long_words=False, break_on_hyphens=False, max_lines=most, placeholder=" …"
-    )
-    return wrapper.fill(escape_controls(" ".join(text.split())))
-
-
-def when(at: str) -> str:
-    return f"{at[:16].replace('T', ' ')} UTC"
-
-
-def kind(change: Change) -> str:
-    return "report" if change.report else f"escalate to {change.rung}" if change.rung else change.op
-
-
-def deed(entry: Entry) -> str:
-    return f"{_PAST[entry.act]} {count(len(entry.changes), 'change')}"
-
-
-def _heading(change: Change) -> str:
-    status = "" if change.status == "pending" else f" · {change.status}"
-    status += (
-        f" until {when(change.due_at)}" if change.status == "dwelling" else f" ({change.code})" * bool(change.code)
-    )
-    about = [memory.place for memory in change.touched if change.finding or change.op not in ("supersede", "escalate")]
-    facts = [
-        escape_controls(" ".join([kind(change), *about])),
-        *[count(change.sessions, "session")] * bool(change.sessions),
-    ]
-    return f"{style(change.id, fg='yellow')}  {' · '.join(facts)}{status}{' · to be deepened' * change.to_deepen}"
-
-
-def quote(item: Evidence, *, whole: bool) -> str:
-    start = 0 if whole and len(item.quote) < 300 else max(0, item.quote.find(item.clause))
-    from_the_clause = item.quote[start:] if len(item.quote) > _ONE_LINE else item.quote
-    brief = from_the_clause if item.typed or item.clause else item.context or item.quote
-    text = f'{item.at[:10]}  "{item.quote[start:] if whole else brief}"'
-    return style(wrap(text, "    ", 4 if whole else 1), dim=not whole)
-
-
-def gist(change: Change) -> str:
-    """A fact in a tree is known by its hook, and a note that is only archived or copied by its start."""
-    about = next(iter(change.touched), None)
-    if about and about.hooked and not change.adds:
-        return change.summary or about.summary
-    return LABEL.split(change.text)[0] if change.op == "archive" or change.copies else change.text
-
-
-def record(change: Change) -> str:
-    """How long it has been coming up."""
-    said = [item for item in change.evidence if item.session]
-    if not first_said(said) or change.op not in ("add", "supersede"):
-        return ""
-    again = (
-        f"repeated in {count(change.sessions - 1, 'session')} since" if change.sessions > 1 else "not repeated since"
-    )
-    return f"First {'said' if said[0].typed else 'seen'} {first_said(said)[:10]}, and {again}."
-
-
-def hooked(change: Change) -> str:
-    if not (change.trigger and change.rung in ("reminder", "guard")):
-        return ""
-    values = ", ".join(f"`{value}`" for value in change.trigger.values)
-    return f"No file changes. Hooks {'block' if change.guard else 'show it on'} {values}."
-
-
-def _blocks(change: Change) -> Iterator[str]:
-    yield from (
-        wrap(f"{each.at[:10]}  {'harmless' if each.harmless else 'failed or corrected'}: {each.call}", "    ")
-        for each in change.blocks
-    )
+_QUOTE_INDENT = 4
+_QUOTE_TEXT_INDENT = 16  # Past the date that stands before a quote.
+_SHORT_SESSION_ID = 8  # Characters.
 
 
 def summary(change: Change) -> Iterator[str]:
+    """Yield a few lines about a change, for the list that a run prints."""
     yield _heading(change)
-    yield style(wrap(gist(change), most=3), bold=True)
-    if (change.op != "add" and change.reason != change.text) or change.comment:
-        yield wrap(change.comment or change.reason)
+    yield style(wrap(gist(change), max_lines=3), bold=True)
+
+    if change.comment:
+        yield wrap(change.comment)
+    elif change.op != "add" and change.reason != change.text:
+        yield wrap(change.reason)
+
     if change.sessions:
-        yield from map(wrap, filter(None, [record(change)]))
-        yield quote(change.evidence[0], whole=False)
+        repeats = describe_repeats(change)
+        if repeats:
+            yield wrap(repeats)
+        yield _brief_quote(change.evidence[0])
 
 
-def coloured(diff: str) -> Iterator[str]:
-    for line in diff.splitlines():
-        header = line.startswith(("--- /", "+++ /"))
-        yield "  " + style(
-            escape_controls(line), fg=None if header else _DIFF_COLOURS.get(line[:1]), bold=header or None
-        )
-
-
-def details(change: Change, *, quotes: int | None = None) -> Iterator[str]:
+def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
+    """Yield all that a person needs to judge a change: its reason, its evidence and its effect."""
     yield _heading(change)
     yield style(wrap(gist(change)), bold=True)
-    if said := f"{change.reason * (change.reason != change.text)} {change.comment}".strip():
-        yield wrap(said)
-    yield from map(wrap, filter(None, [record(change) * ("session" not in change.reason)]))
-    shown = change.evidence[:quotes] if quotes else change.evidence
-    for item in shown:
-        yield quote(item, whole=True)
-        source = f"session {item.session[:8]}" + (f", after {item.context}" if item.context else "")
-        source = source if item.session else f"in {item.context}"
-        yield style(wrap(source, " " * 16, 1), dim=True)
-    if len(shown) < len(change.evidence):
-        yield f'    and {len(change.evidence) - len(shown)} more: "dreaming why {change.id}"'
-    yield from (wrap(f"Source ({source.stance}): {source.url}") for source in change.sources)
-    if hooked(change):
-        yield from (wrap(hooked(change) + " It would have blocked:" * bool(change.blocks)), *_blocks(change))
+
+    explanation = change.comment
+    if change.reason != change.text:
+        explanation = f"{change.reason} {change.comment}"
+    if explanation.strip():
+        yield wrap(explanation)
+
+    repeats = describe_repeats(change)
+    reason_counts_sessions = "session" in change.reason
+    if repeats and not reason_counts_sessions:
+        yield wrap(repeats)
+
+    yield from _evidence(change, max_quotes)
+    yield from _effect(change)
+
+
+def coloured_diff(diff: str) -> Iterator[str]:
+    """Yield the lines of a unified diff, indented and in colour."""
+    for line in diff.splitlines():
+        text = escape_controls(line)
+        if line.startswith(DIFF_HEADERS):
+            yield "  " + style(text, bold=True)
+        else:
+            yield "  " + style(text, fg=_DIFF_COLOURS.get(line[:1]))
+
+
+def kind(change: Change) -> str:
+    """Return what a change does in a word or so, such as "add" or "escalate to guard"."""
+    if change.report:
+        return "report"
+    if change.rung:
+        return f"escalate to {change.rung}"
+    return change.op
+
+
+def gist(change: Change) -> str:
+    """Return the text by which a person recognises a change.
+
+    For a fact in a tree that is its summary. For a note that is only archived or copied it is the
+    part before any label such as "**Why:**". For anything else it is the whole text.
+    """
+    touched = change.touched
+    is_about_tree_fact = bool(touched) and touched[0].hooked
+    if is_about_tree_fact and not change.adds:
+        return change.summary or touched[0].summary
+    if change.op == "archive" or change.copies:
+        return LABEL.split(change.text)[0]
+    return change.text
+
+
+def describe_repeats(change: Change) -> str:
+    """Return when a new lesson first came up and how often since, or "" for any other change."""
+    from_sessions = [evidence for evidence in change.evidence if evidence.session]
+    first_time = first_said(from_sessions)
+    if not first_time or change.op not in ("add", "supersede"):
+        return ""
+
+    verb = "said" if from_sessions[0].typed else "seen"
+    start = f"First {verb} {date_of(first_time)}"
+    if change.sessions > 1:
+        return f"{start}, and repeated in {count(change.sessions - 1, 'session')} since."
+    return f"{start}, and not repeated since."
+
+
+def describe_hook(change: Change) -> str:
+    """Return what hooks will do for a reminder or a guard, or "" for any other change."""
+    if not change.trigger or change.rung not in ("reminder", "guard"):
+        return ""
+    values = ", ".join(f"`{value}`" for value in change.trigger.values)
+    if change.guard:
+        return f"No file changes. Hooks block {values}."
+    return f"No file changes. Hooks show it on {values}."
+
+
+def _heading(change: Change) -> str:
+    """Return a line such as "1a2b3c4d  add · 3 sessions · applied"."""
+    action = kind(change)
+    if change.finding or change.op not in ("supersede", "escalate"):
+        for memory in change.touched:
+            action += f" {memory.place}"
+
+    facts = [escape_controls(action)]
+    if change.sessions:
+        facts.append(count(change.sessions, "session"))
+    if change.status != "pending":
+        facts.append(change.status)
+
+    heading = f"{style(change.id, fg='yellow')}  {' · '.join(facts)}"
+    if change.status == "dwelling":
+        heading += f" until {date_and_time(change.due_at)}"
+    elif change.code:
+        heading += f" ({change.code})"
+    if change.to_deepen:
+        heading += " · to be deepened"
+    return heading
+
+
+def _from_the_clause(evidence: Evidence, longest_whole: int) -> str:
+    """Return a short quote whole, and a long one from the clause that matters."""
+    if len(evidence.quote) <= longest_whole:
+        return evidence.quote
+    start = max(0, evidence.quote.find(evidence.clause))
+    return evidence.quote[start:]
+
+
+def _brief_quote(evidence: Evidence) -> str:
+    if evidence.typed or evidence.clause:
+        words = _from_the_clause(evidence, _LONGEST_WHOLE_QUOTE_IN_SUMMARY)
+    else:
+        words = evidence.context or evidence.quote
+    line = f'{date_of(evidence.at)}  "{words}"'
+    return style(wrap(line, indent=_QUOTE_INDENT, max_lines=1), dim=True)
+
+
+def _full_quote(evidence: Evidence) -> Iterator[str]:
+    """Yield a quote, and under it where it comes from."""
+    words = _from_the_clause(evidence, _LONGEST_WHOLE_QUOTE_IN_DETAILS)
+    line = f'{date_of(evidence.at)}  "{words}"'
+    yield style(wrap(line, indent=_QUOTE_INDENT, max_lines=4), dim=False)
+
+    if evidence.session:
+        origin = f"session {evidence.session[:_SHORT_SESSION_ID]}"
+        if evidence.context:
+            origin += f", after {evidence.context}"
+    else:
+        origin = f"in {evidence.context}"
+    yield style(wrap(origin, indent=_QUOTE_TEXT_INDENT, max_lines=1), dim=True)
+
+
+def _evidence(change: Change, max_quotes: int | None) -> Iterator[str]:
+    """Yield the quotes and the web pages that support a change."""
+    shown = change.evidence[:max_quotes]
+    for evidence in shown:
+        yield from _full_quote(evidence)
+
+    left_out = len(change.evidence) - len(shown)
+    if left_out:
+        yield f'    and {left_out} more: "dreaming why {change.id}"'
+
+    for source in change.sources:
+        yield wrap(f"Source ({source.stance}): {source.url}")
+
+
+def _effect(change: Change) -> Iterator[str]:
+    """Yield what accepting a change would do, or what became of it."""
+    hook = describe_hook(change)
+    if hook and change.blocks:
+        yield wrap(f"{hook} It would have blocked:")
+        for blocked in change.blocks:
+            outcome = "harmless" if blocked.harmless else "failed or corrected"
+            yield wrap(f"{date_of(blocked.at)}  {outcome}: {blocked.call}", indent=_QUOTE_INDENT)
+    elif hook:
+        yield wrap(hook)
     elif change.report:
         yield wrap("There is nothing to write. Accepting marks this as read.")
-    elif not change.is_open:
-        yield wrap(f"{change.status.capitalize()} {change.decided_at[:10]}: {change.targets[0]} in {change.store}")
+    elif change.is_open:
+        yield ""
+        yield from coloured_diff(change.diff)
     else:
-        yield from ("", *coloured(change.diff))
-
-
-def at_home(text: str) -> str:
-    return escape_controls(text.replace(os.path.expanduser("~") + os.sep, "~" + os.sep))
-
-
-def outcome(entry: Entry) -> Iterator[str]:
-    reports = sum(change.report for change in entry.changes) if entry.act == "apply" else 0
-    read = f" and marked {count(reports, 'report')} as read" if reports else ""
-    yield f"{_PAST[entry.act]} {count(len(entry.changes) - reports, 'change')}{read}."
-    yield from (style(f"  {at_home(file)}", dim=True) for file in entry.files)
-
-
-def _call(charge: Charge) -> str:
-    price = f"${charge.usd:.4f}{' (assumed)' * charge.assumed}"
-    tokens = f"{charge.input_tokens:,} tokens in, {charge.output_tokens:,} out"
-    return f"{charge.model} {charge.step}: {charge.outcome}, {tokens}, {price}"
-
-
-def history(entries: Sequence[Entry]) -> Iterator[str]:
-    for entry in entries:
-        yield f"{style(entry.id, fg='cyan')}  {when(entry.at)}  {deed(entry)}"
-        yield from (style(wrap(_call(charge)), dim=True) for charge in entry.calls)
-        for change in entry.changes:
-            yield wrap(f"{change.id}  ({change.status})  {change.text}", most=1)
-
-
-def explanation(found: Explanation) -> Iterator[str]:
-    for change in found.changes:
-        yield from (*details(change), "")
-    for memory in found.memories:
-        yield style(f"{at_home(memory.file)}:{memory.line}", fg="yellow")
-        yield wrap(memory.text, most=4)
-        yield from (wrap("No change of dreaming's has this wording, so there are no quotes for it."), "")
+        decision = f"{change.status.capitalize()} {date_of(change.decided_at)}"
+        yield wrap(f"{decision}: {change.targets[0]} in {change.store}")

@@ -1,4 +1,4 @@
-"""Verdicts and the backtest, in words and for a terminal."""
+"""Shows whether each rule helped: in a terminal, and as sentences and charts for the review page."""
 
 from collections.abc import Iterator
 
@@ -6,103 +6,125 @@ from click import style
 
 from dreaming.measure.steps import STEPS
 from dreaming.records.triggers import Trigger
-from dreaming.records.verdicts import Backtest, BacktestHit, Detector, Measurement, Sample, Verdict
+from dreaming.records.verdicts import Detector, Measurement, Sample, Verdict
 from dreaming.reports.charts import Chart, chart
-from dreaming.reports.terminal import at_home, wrap
-from dreaming.text.display import count, escape_controls
+from dreaming.reports.formatting import at_home, date_of, list_counts, wrap
+from dreaming.text.display import count
 
-_COLOURS = {"avoided": "green", "ineffective": "red", "spike": "red"}
-_SHOWN = 4  # Values of a trigger.
+_VERDICT_COLOURS = {"avoided": "green", "ineffective": "red", "spike": "red"}
+_MAX_TRIGGER_VALUES = 4
 
-
-def _values(trigger: Trigger) -> str:
-    more = f" or {len(trigger.values) - _SHOWN} more" * (len(trigger.values) > _SHOWN)
-    return ", ".join(f"`{value}`" for value in trigger.values[:_SHOWN]) + more
+# What the agent does wrong, by the calls in which a detector counts its mistake.
+_MISTAKE_VERBS = {"": "uses", "failed": "tries in vain", "edits": "edits"}
 
 
-def looks_for(watch: Detector) -> str:
-    when = STEPS[watch.step].when if watch.step in STEPS else "on"
-    applies = f"Applies {when}{':' * bool(watch.step)} {_values(watch.situation)}. " if watch.situation else ""
-    verb = {"": "uses", "failed": "tries in vain", "edits": "edits"}[watch.only]
-    fails = [f"the agent {verb} {_values(watch.mistake)}"] if watch.mistake else []
-    fails += [f"you ask again for {' or '.join(f'“{each.words}”' for each in watch.wishes)}"] * bool(watch.wishes)
-    fails += [f"you or an error say {_values(watch.phrases)}"] if watch.phrases else []
-    if watch.cited:
-        fails.append("a model finds you asking for it again")
-    return f"{applies}Fails when {', or '.join(fails)}." + f" Chosen by {watch.author}." * bool(watch.author)
+def measurement_lines(measurement: Measurement, *, everything: bool) -> Iterator[str]:
+    """Yield each verdict and the totals. Rules that never failed are shown only with `everything`."""
+    hidden = 0
+    for verdict in measurement.verdicts:
+        if everything or not is_quiet(verdict):
+            yield from _verdict_lines(verdict)
+        else:
+            hidden += 1
 
-
-def side(found: Sample, verdict: Verdict) -> str:
-    if not found.sessions:
-        return "no sessions"
-    unit = "sessions" if verdict.per == "session" else f"opportunities, in {count(found.sessions, 'session')}"
-    rate = f"{found.rate:.0%} ({found.low:.0%} to {found.high:.0%})"
-    return f"failed {found.failures} of {found.opportunities} {unit}: {rate}"
-
-
-def figures(verdict: Verdict) -> Iterator[str]:
-    yield f"Before {verdict.since[:10]}: {side(verdict.before, verdict)}"
-    yield f"Since {(verdict.rung_since or verdict.since)[:10]}: {side(verdict.after, verdict)}"
-    if verdict.interval:
-        change, (low, high) = verdict.after.rate - verdict.before.rate, verdict.interval
-        yield f"Change: {100 * change:+.0f} points (95% interval: {100 * low:+.0f} to {100 * high:+.0f})"
-
-
-def timeline(verdict: Verdict) -> Chart:
-    """A rule from long before the first session would only leave the chart empty."""
-    first = verdict.timeline[0].day
-    marks = ((verdict.since, "Written"), (verdict.rung_since, verdict.rung.capitalize()))
-    shown = ((at, f"{label} {at[5:10]}") for at, label in marks if at >= first)
-    return chart(((each.day, each.opportunities, each.failures) for each in verdict.timeline), shown)
+    totals = list_counts(measurement.counts) or "there is no memory to measure"
+    yield f"{count(measurement.sessions, 'session')}: {totals}."
+    if hidden:
+        yield f"--all also shows the {hidden} that are unmeasured or have never failed."
+    if measurement.verdicts:
+        yield wrap(measurement.caveat, indent=0)
 
 
 def is_quiet(verdict: Verdict) -> bool:
-    """It has never failed, so there is nothing to compare."""
-    return verdict.verdict != "spike" and not (verdict.before.failures or verdict.after.failures)
+    """Return whether the rule has never failed, so that there is nothing to compare."""
+    has_failed = verdict.before.failures or verdict.after.failures
+    return not has_failed and verdict.verdict != "spike"
 
 
-def _verdict(found: Verdict) -> Iterator[str]:
-    memory, label = found.memory, style(found.verdict, fg=_COLOURS.get(found.verdict), bold=True)
-    yield f"{label}  {at_home(memory.file)}:{memory.line} · {found.rung}"
-    yield style(wrap(memory.summary if memory.hooked else memory.lead_text, most=2), bold=True)
-    if found.verdict != "unmeasured":
-        yield from (wrap(line) for line in (*figures(found), found.reason))
-        yield style(wrap(looks_for(found.watch)), dim=True)
+def describe_rates(verdict: Verdict) -> list[str]:
+    """Return a line each for how often the rule failed before, how often since, and the change."""
+    after_start = verdict.rung_since or verdict.since
+    lines = [
+        f"Before {date_of(verdict.since)}: {_describe_sample(verdict.before, verdict.per)}",
+        f"Since {date_of(after_start)}: {_describe_sample(verdict.after, verdict.per)}",
+    ]
+    if verdict.interval:
+        points = 100 * (verdict.after.rate - verdict.before.rate)
+        low, high = verdict.interval
+        interval = f"{100 * low:+.0f} to {100 * high:+.0f}"
+        lines.append(f"Change: {points:+.0f} points (95% interval: {interval})")
+    return lines
+
+
+def describe_detector(detector: Detector) -> str:
+    """Return, in sentences, when a rule applies and what counts as its failure."""
+    sentences = []
+    if detector.situation:
+        occasion = STEPS[detector.step].when if detector.step in STEPS else "on"
+        if detector.step:
+            occasion += ":"
+        sentences.append(f"Applies {occasion} {_list_values(detector.situation)}.")
+
+    sentences.append(f"Fails when {', or '.join(_ways_to_fail(detector))}.")
+    if detector.author:
+        sentences.append(f"Chosen by {detector.author}.")
+    return " ".join(sentences)
+
+
+def timeline_chart(verdict: Verdict) -> Chart:
+    """Return a chart of a rule's failures by day, marked where it was written and escalated."""
+    events = [(verdict.since, "Written"), (verdict.rung_since, verdict.rung.capitalize())]
+    marks = []
+    for time, label in events:
+        # A mark from long before the first session would only leave most of the chart empty.
+        if time >= verdict.timeline[0].day:
+            month_and_day = time[5:10]
+            marks.append((time, f"{label} {month_and_day}"))
+
+    values = [(day.day, day.opportunities, day.failures) for day in verdict.timeline]
+    return chart(values, marks)
+
+
+def _verdict_lines(verdict: Verdict) -> Iterator[str]:
+    memory = verdict.memory
+    label = style(verdict.verdict, fg=_VERDICT_COLOURS.get(verdict.verdict), bold=True)
+    rule = memory.summary if memory.hooked else memory.lead_text
+    yield f"{label}  {at_home(memory.file)}:{memory.line} · {verdict.rung}"
+    yield style(wrap(rule, max_lines=2), bold=True)
+
+    if verdict.verdict != "unmeasured":
+        for line in describe_rates(verdict):
+            yield wrap(line)
+        yield wrap(verdict.reason)
+        yield style(wrap(describe_detector(verdict.watch)), dim=True)
     yield ""
 
 
-def measurement(found: Measurement, *, everything: bool) -> Iterator[str]:
-    shown = [each for each in found.verdicts if everything or not is_quiet(each)]
-    for each in shown:
-        yield from _verdict(each)
-    counts = ", ".join(f"{number} {name}" for name, number in found.counts.items())
-    yield f"{count(found.sessions, 'session')}: {counts or 'there is no memory to measure'}."
-    if hidden := len(found.verdicts) - len(shown):
-        yield f"--all also shows the {hidden} that are unmeasured or have never failed."
-    yield from [wrap(found.caveat, "")] * bool(found.verdicts)
+def _describe_sample(sample: Sample, counted_per: str) -> str:
+    if not sample.sessions:
+        return "no sessions"
+    unit = "sessions"
+    if counted_per == "opportunity":
+        unit = f"opportunities, in {count(sample.sessions, 'session')}"
+    rate = f"{sample.rate:.0%} ({sample.low:.0%} to {sample.high:.0%})"
+    return f"failed {sample.failures} of {sample.opportunities} {unit}: {rate}"
 
 
-def foresight(lesson: BacktestHit) -> str:
-    verb = "First said" if lesson.kind == "correction" else "First tried"
-    if not lesson.repeats:
-        return f"{verb} {lesson.first_at[:10]}, and not repeated since."
-    again = f"{verb} {lesson.first_at[:10]}, and repeated in {count(lesson.repeats, 'session')} since."
-    since = lesson.waiting_since
-    return f"{again} " + (f"Waiting for {lesson.waiting}, from {since[:10]}." if since else "It made no lesson.")
+def _ways_to_fail(detector: Detector) -> Iterator[str]:
+    if detector.mistake:
+        yield f"the agent {_MISTAKE_VERBS[detector.only]} {_list_values(detector.mistake)}"
+    if detector.wishes:
+        requests = " or ".join(f"“{request.words}”" for request in detector.wishes)
+        yield f"you ask again for {requests}"
+    if detector.phrases:
+        yield f"you or an error say {_list_values(detector.phrases)}"
+    if detector.cited:
+        yield "a model finds you asking for it again"
 
 
-def summary(found: Backtest) -> Iterator[str]:
-    for kind, name in (("correction", "corrections"), ("wrong-guess", "wrong guesses")):
-        own = [each for each in found.lessons if each.kind == kind]
-        waiting, repeats = sum(each.waiting for each in own), sum(each.repeats for each in own)
-        yield f"A lesson was waiting for {waiting} of {repeats} repeated {name}."
-    cost = f"{found.tokens_loaded:,} in all: {found.tokens_loaded // max(1, found.sessions):,} a session"
-    yield f"Memory would have grown to {found.tokens:,} tokens, and cost {cost}."
-
-
-def backtest(found: Backtest) -> Iterator[str]:
-    project = escape_controls(at_home(found.project))
-    yield f"{project}: {count(found.sessions, 'session')}, {count(len(found.nights), 'night')}."
-    for lesson in found.lessons:
-        yield from ("", style(wrap(lesson.text, most=2), bold=True), wrap(foresight(lesson), "    "))
-    yield from ("", *summary(found), found.caveat)
+def _list_values(trigger: Trigger) -> str:
+    listed = ", ".join(f"`{value}`" for value in trigger.values[:_MAX_TRIGGER_VALUES])
+    left_out = len(trigger.values) - _MAX_TRIGGER_VALUES
+    if left_out > 0:
+        return f"{listed} or {left_out} more"
+    return listed

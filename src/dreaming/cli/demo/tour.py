@@ -12,7 +12,7 @@ from dreaming.api import decide
 from dreaming.cli.demo.history import lay_out
 from dreaming.errors import DreamingError
 from dreaming.pipeline import dream
-from dreaming.reports import runs, terminal
+from dreaming.reports import history, runs
 from dreaming.settings import Options
 
 
@@ -40,17 +40,17 @@ def _steps(project: Path, home: Path, options: Options) -> Iterator[str]:
     before = _snapshot(project, home)
 
     yield style("$ dreaming run", fg="cyan")
-    yield from runs.run(dream.run(options))
+    yield from runs.run_lines(dream.run(options))
 
     yield style("\n$ dreaming apply --all", fg="cyan")
     applied = decide.apply(None, options)
-    yield from terminal.outcome(applied)
+    yield from history.outcome_lines(applied)
     index = next(Path(file) for file in applied.files if file.endswith("MEMORY.md"))
     yield style("\n$ cat MEMORY.md", fg="cyan")
     yield index.read_text("utf-8").rstrip()
 
     yield style("\n$ dreaming undo", fg="cyan")
-    yield next(terminal.outcome(decide.undo(None, options)))
+    yield next(history.outcome_lines(decide.undo(None, options)))
     if _snapshot(project, home) != before:
         raise DreamingError("Undo left the files different from how they began. Please report this.")
     yield "Every byte is as it was before."

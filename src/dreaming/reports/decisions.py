@@ -1,0 +1,43 @@
+"""Shows what the policy of `auto` mode decided about each change, in a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from click import style
+from msgspec.structs import asdict
+
+from dreaming.records.changes import Change
+from dreaming.records.trail import Decision, Score
+from dreaming.reports.formatting import wrap
+from dreaming.reports.terminal import gist
+from dreaming.text.display import count
+
+
+def decision_lines(changes: Sequence[Change], decisions: Sequence[Decision]) -> Iterator[str]:
+    """Yield each decision, with the change that it is about, its reason and its score."""
+    changes_by_id = {change.id: change for change in changes}
+    for decision in decisions:
+        heading = f"{style(decision.change, fg='yellow')}  {describe_outcome(decision)}"
+        if decision.code:
+            heading += f" · {decision.code}"
+        yield heading
+        yield style(wrap(gist(changes_by_id[decision.change]), max_lines=2), bold=True)
+        if decision.detail:
+            yield wrap(decision.detail)
+        if decision.score:
+            yield wrap(_describe_score(decision.score))
+        yield ""
+
+
+def describe_outcome(decision: Decision) -> str:
+    """Return what the policy does as a verb, such as "write" or "wait for a person"."""
+    if decision.outcome == "wait":
+        return "wait for a person"
+    return decision.outcome
+
+
+def _describe_score(score: Score) -> str:
+    terms = ", ".join(f"{name} {value:.2f}" for name, value in asdict(score.terms).items())
+    origin = count(score.sessions, "session")
+    if score.corrected:
+        origin += ", as a correction"
+    return f"Eligibility {score.total:.2f} ({score.refusal or 'passes'}): {terms}; {origin}."
