@@ -1,1 +1,4 @@
-"""The commands. They parse, call the API and print."""
+"""The command line: it parses arguments, calls the API and prints the result.
+
+`main.py` lists the commands, and each has a file of its own in `commands/`.
+"""

@@ -1,125 +1,101 @@
-"""What the commands share: their options, and how they print."""
+"""How commands print: results on stdout, as text or JSON, and warnings and errors on stderr."""
 
-import functools
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
-
-from dreaming.errors import BusyError, DreamingError
 
 if TYPE_CHECKING:
     from dreaming.records.changes import Entry
     from dreaming.settings import Options
 
-GATE_EXITS = {"open": 0, "closed": 1, "paused": 3}
-_MOST_WORKERS = 4
-
-_COMMON = (
-    click.option("--project", metavar="DIR", help="The project. Default: the repository around this folder."),
-    click.option("--all-projects", is_flag=True, help="Every project that has transcripts, each on its own."),
-    click.option("--transcripts", metavar="PATH", multiple=True, help="A transcript or a folder of them. Repeatable."),
-    click.option(
-        "--store",
-        "stores",
-        metavar="FORMAT:PATH",
-        multiple=True,
-        help="FORMAT is vault, instructions, learnings, skills, tree or tiers. Repeatable; the first takes lessons.",
-    ),
-    click.option(
-        "--since",
-        metavar="WHEN",
-        help="Only what happened since a date, an age such as 14d, or the last dream (last).",
-    ),
-    click.option(
-        "--model",
-        metavar="NAME",
-        help="local (the default), claude-cli, codex-cli, anthropic:NAME, openai:NAME or replay:DIR.",
-    ),
-    click.option("--mode", metavar="MODE", help="propose (the default), shadow, auto or off."),
-    click.option("--executor", metavar="ADDRESS", help="Read transcripts on the Dask cluster with this scheduler."),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
-)
+_MEGABYTE = 2**20
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class Console:
-    def __init__(self, options: "Options", as_json: bool) -> None:
+    """What a command is given: the options to pass to the API, and the way to show the result."""
+
+    def __init__(self, options: "Options", *, as_json: bool) -> None:
         self.options = options
         self.as_json = as_json
 
-    def show(self, document: object, lines: Iterable[str], warnings: Iterable[str] = ()) -> None:
+    def show(
+        self,
+        document: object,
+        lines: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+    ) -> None:
+        """Print a result, as `document` with --json and as `lines` without, and then its warnings."""
         if self.as_json:
-            import msgspec
-
-            click.echo(msgspec.json.encode(document))
+            print_json(document)
         else:
-            echo(lines)
+            print_lines(lines)
         for warning in warnings:
-            complain("Warning", warning)
+            print_warning(warning)
 
-    def done(self, entry: "Entry", advice: str) -> None:
-        from dreaming.reports import history
+    def show_entry(self, entry: "Entry") -> None:
+        """Print what a decision on changes did. As text, that is nothing if there were none."""
+        from dreaming.reports.history import outcome_lines
 
-        self.show(entry, history.outcome_lines(entry) if entry.changes else (), entry.warnings)
-        self.close(advice)
+        lines = outcome_lines(entry) if entry.changes else ()
+        self.show(entry, lines, entry.warnings)
 
-    def command(self, words: str) -> str:
-        """A command to suggest, aimed at the same project as this one."""
-        project = f" --project {shlex.quote(str(self.options.project))}" if self.options.project else ""
-        return f'"dreaming {words}{project}{" --all-projects" * self.options.all_projects}"'
-
-    def close(self, advice: str) -> None:
+    def advise(self, advice: str) -> None:
+        """Print a closing line for a person, such as what to run next. With --json it is left out."""
         if not self.as_json:
             from dreaming.text.display import escape_controls
 
-            echo([escape_controls(advice)])
+            print_lines([escape_controls(advice)])
+
+    def command(self, arguments: str) -> str:
+        """Return a command to suggest, in quotes, aimed at the same projects as this one."""
+        if self.options.project:
+            arguments += f" --project {shlex.quote(str(self.options.project))}"
+        if self.options.all_projects:
+            arguments += " --all-projects"
+        return f'"dreaming {arguments}"'
 
 
-def echo(lines: Iterable[str]) -> None:
+def print_lines(lines: Iterable[str]) -> None:
+    """Print lines on stdout. Click drops their colours unless that is a terminal."""
+    colour = False if os.environ.get("NO_COLOR") else None
     for line in lines:
-        click.echo(line, color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(line, color=colour)
 
 
-def complain(label: str, message: str) -> None:
+def print_json(document: object) -> None:
+    """Print one JSON document on stdout."""
+    import msgspec
+
+    click.echo(msgspec.json.encode(document))
+
+
+def print_notice(message: str) -> None:
+    """Print a message on stderr, with any control characters in it shown rather than obeyed."""
     from dreaming.text.display import escape_controls
 
-    click.echo(f"{label}: {escape_controls(message)}" if label else escape_controls(message), err=True)
+    click.echo(escape_controls(message), err=True)
 
 
-def _progress(done: int, total: int) -> None:
-    bar = f"Reading transcripts: {done >> 20} of {total >> 20} MB" if done < total else ""
-    if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{bar}", err=True, nl=False)
+def print_warning(message: str) -> None:
+    """Print a warning on stderr."""
+    print_notice(f"Warning: {message}")
 
 
-def common(function: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the common options, as a Console, and turn its failures into messages and exit codes."""
+def print_error(message: str) -> None:
+    """Print an error on stderr."""
+    print_notice(f"Error: {message}")
 
-    @functools.wraps(function)
-    def command(as_json: bool, **arguments: Any) -> None:
-        from dreaming.settings import Options
 
-        given = {name: arguments.pop(name) for name in Options.__struct_fields__ if name in arguments}
-        console = Console(
-            Options(
-                **given,
-                workers=min(os.cpu_count() or 1, _MOST_WORKERS),
-                progress=_progress,
-                notify=functools.partial(complain, ""),
-                warn=functools.partial(complain, "Warning"),
-            ),
-            as_json,
-        )
-        try:
-            function(console, **arguments)
-        except DreamingError as error:
-            console.show({"error": str(error).encode(errors="replace").decode()}, ())
-            complain("Error", str(error))
-            sys.exit(3 if isinstance(error, BusyError) else 2)
-
-    for option in reversed(_COMMON):
-        command = option(command)
-    return command
+def print_progress(bytes_read: int, total_bytes: int) -> None:
+    """Keep a line on how much is read, if stderr is a terminal. Clear it once all is read."""
+    if not sys.stderr.isatty():
+        return
+    line = _CLEAR_LINE
+    if bytes_read < total_bytes:
+        line += f"Reading transcripts: {bytes_read // _MEGABYTE} of {total_bytes // _MEGABYTE} MB"
+    click.echo(line, err=True, nl=False)

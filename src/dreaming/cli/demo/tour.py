@@ -1,65 +1,87 @@
-"""Run, apply and undo, through the same API as the commands."""
+"""The demo's steps: run, apply and undo, through the same API as the commands."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from click import style
 
+import dreaming
 from dreaming.agents.claude_folders import folder_name
-from dreaming.api import decide
-from dreaming.cli.demo.history import lay_out
+from dreaming.cli.demo.history import write_project, write_transcripts
 from dreaming.errors import DreamingError
-from dreaming.pipeline import dream
-from dreaming.reports import history, runs
+from dreaming.records.changes import Entry
+from dreaming.reports.history import outcome_lines
+from dreaming.reports.runs import run_lines
 from dreaming.settings import Options
 
 
-def _snapshot(*folders: Path) -> dict[Path, bytes | None]:
-    return {path: path.read_bytes() if path.is_file() else None for folder in folders for path in folder.rglob("*")}
+class Sandbox(NamedTuple):
+    """An invented project and home folder, and the options that keep the API inside them."""
+
+    project: Path
+    home: Path
+    options: Options
 
 
 @contextmanager
-def _invented() -> Iterator[tuple[Path, Path, Options]]:
-    """A project, a home, and the options that keep to them."""
+def temporary_sandbox() -> Iterator[Sandbox]:
+    """Create the invented project and its history in a folder that is deleted after the block."""
     with tempfile.TemporaryDirectory(prefix="dreaming-demo-") as name:
-        project, home, ledger = (Path(name).resolve() / each for each in ("shop", "home", "ledger"))
-        lay_out(project, home)
-        yield project, home, Options(project=project, environ={"HOME": str(home), "DREAMING_HOME": str(ledger)})
+        folder = Path(name).resolve()
+        project = folder / "shop"
+        home = folder / "home"
+        write_project(project)
+        write_transcripts(project, home)
+
+        environ = {"HOME": str(home), "DREAMING_HOME": str(folder / "ledger")}
+        yield Sandbox(project, home, Options(project=project, environ=environ))
 
 
-@contextmanager
-def dreamed() -> Iterator[Options]:
-    with _invented() as (_, _, options):
-        dream.run(options)
-        yield options
+def tour_lines() -> Iterator[str]:
+    """Take the tour, and yield its output as it goes."""
+    yield "An invented project, in a temporary folder. Nothing of yours is read or written.\n"
+    with temporary_sandbox() as sandbox:
+        # The real path is long, and differs each time.
+        claude_folder = sandbox.home / ".claude/projects" / folder_name(str(sandbox.project))
+        for line in _run_apply_and_undo(sandbox):
+            yield line.replace(str(claude_folder), "~/.claude/projects/-shop")
+    yield '\nNext: "dreaming run" in a project of your own.'
 
 
-def _steps(project: Path, home: Path, options: Options) -> Iterator[str]:
-    before = _snapshot(project, home)
+def _run_apply_and_undo(sandbox: Sandbox) -> Iterator[str]:
+    files_before = _snapshot(sandbox)
 
     yield style("$ dreaming run", fg="cyan")
-    yield from runs.run_lines(dream.run(options))
+    yield from run_lines(dreaming.run(sandbox.options))
 
     yield style("\n$ dreaming apply --all", fg="cyan")
-    applied = decide.apply(None, options)
-    yield from history.outcome_lines(applied)
-    index = next(Path(file) for file in applied.files if file.endswith("MEMORY.md"))
+    applied = dreaming.apply(None, sandbox.options)
+    yield from outcome_lines(applied)
+
     yield style("\n$ cat MEMORY.md", fg="cyan")
-    yield index.read_text("utf-8").rstrip()
+    yield _written_index(applied).read_text("utf-8").rstrip()
 
     yield style("\n$ dreaming undo", fg="cyan")
-    yield next(history.outcome_lines(decide.undo(None, options)))
-    if _snapshot(project, home) != before:
+    undone = dreaming.undo(None, sandbox.options)
+    yield next(outcome_lines(undone))  # The rest would list the same files again.
+
+    if _snapshot(sandbox) != files_before:
         raise DreamingError("Undo left the files different from how they began. Please report this.")
     yield "Every byte is as it was before."
 
 
-def tour() -> Iterator[str]:
-    yield "An invented project, in a temporary folder. Nothing of yours is read or written.\n"
-    with _invented() as (project, home, options):
-        vaults = str(home / ".claude/projects" / folder_name(str(project)))
-        for line in _steps(project, home, options):
-            yield line.replace(vaults, "~/.claude/projects/-shop")
-    yield '\nNext: "dreaming run" in a project of your own.'
+def _written_index(applied: Entry) -> Path:
+    indexes = [file for file in applied.files if file.endswith("MEMORY.md")]
+    return Path(indexes[0])
+
+
+def _snapshot(sandbox: Sandbox) -> dict[Path, bytes | None]:
+    """Return the bytes of every file in the project and the home, and None for every folder."""
+    contents = {}
+    for folder in (sandbox.project, sandbox.home):
+        for path in folder.rglob("*"):
+            contents[path] = path.read_bytes() if path.is_file() else None
+    return contents

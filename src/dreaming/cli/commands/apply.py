@@ -1,0 +1,38 @@
+"""`dreaming apply` writes changes to memory."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.empty_results import nothing_waiting
+from dreaming.cli.options import common_options
+from dreaming.errors import DreamingError
+
+
+@common_options
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every open change.")
+@click.option(
+    "--allow-mass-archive",
+    is_flag=True,
+    help="Let --all archive a large part of a store.",
+)
+def apply(
+    console: Console,
+    *,
+    ids: tuple[str, ...],
+    everything: bool,
+    allow_mass_archive: bool,
+) -> None:
+    """Write changes to memory, by id or by row number: all of them, or none."""
+    if (ids and everything) or not (ids or everything):
+        raise DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
+
+    chosen = None if everything else ids
+    entry = dreaming.apply(chosen, console.options, allow_mass_archive=allow_mass_archive)
+    console.show_entry(entry)
+    if entry.changes:
+        console.advise(f"{console.command('undo')} takes this back.")
+    else:
+        console.advise(nothing_waiting(console))

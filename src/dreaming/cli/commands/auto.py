@@ -1,0 +1,92 @@
+"""`dreaming auto` and its subcommands inspect and overrule the policy for unattended writes."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from dreaming.cli import exit_codes
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+
+if TYPE_CHECKING:
+    from dreaming.api.auto import DecidedChanges
+
+
+@click.group()
+def auto() -> None:
+    """Look into the policy of auto mode, or overrule it."""
+
+
+@common_options
+@auto.command()
+def explain(console: Console) -> None:
+    """Show what auto would do with each open change, and each term of its score."""
+    from dreaming.api import auto as auto_api
+
+    decided = auto_api.explain(console.options)
+    _show_decisions(console, decided, "This was a dry run: nothing was done.")
+
+
+@common_options
+@auto.command()
+@click.option("--again", is_flag=True, help="Even if this configuration has a result.")
+def gate(console: Console, *, again: bool) -> None:
+    """Run the planted self-check through the configured model."""
+    from dreaming.api import auto as auto_api
+    from dreaming.text.display import escape_controls
+
+    result = auto_api.check_gate(console.options, again=again)
+    line = f"The gate is {result.state}. {result.detail}".strip()
+    console.show(result, [escape_controls(line)])
+    sys.exit(exit_codes.BY_GATE_STATE[result.state])
+
+
+@common_options
+@auto.command()
+def resume(console: Console) -> None:
+    """End the breaker's suspension now."""
+    from dreaming.api import auto as auto_api
+
+    breaker_before = auto_api.resume(console.options)
+    if breaker_before.since:
+        console.show({"resumed": True}, ["Resumed. The next run may write again."])
+    else:
+        console.show({"resumed": False}, ["The breaker is not suspended."])
+
+
+@common_options
+@auto.command()
+@click.argument("run_id", metavar="RUN")
+def revert(console: Console, *, run_id: str) -> None:
+    """Take back all that a run let through, and count it toward the breaker."""
+    from dreaming.api import auto as auto_api
+
+    decided = auto_api.revert(run_id, console.options)
+    _show_decisions(console, decided, 'Taken back. "dreaming apply ID" brings one back.')
+
+
+@common_options
+@auto.command("close-backlog")
+@click.option("--apply", is_flag=True, help="Do it. Without this, only show it.")
+def close_backlog(console: Console, *, apply: bool) -> None:
+    """Discard every open change."""
+    from dreaming.api import auto as auto_api
+
+    decided = auto_api.close_backlog(console.options, apply=apply)
+    if apply:
+        _show_decisions(console, decided, "Discarded. Each comes back only with new evidence.")
+    else:
+        _show_decisions(console, decided, "This was a dry run. --apply discards them.")
+
+
+def _show_decisions(console: Console, decided: "DecidedChanges", advice: str) -> None:
+    """Show the decisions and then `advice`, or say that there are none."""
+    from dreaming.reports.decisions import decision_lines
+
+    document = {"changes": decided.changes, "decisions": decided.decisions}
+    console.show(document, decision_lines(decided.changes, decided.decisions))
+    if decided.decisions:
+        console.advise(advice)
+    else:
+        console.advise("No change is open.")

@@ -1,0 +1,19 @@
+"""`dreaming convert` proposes copies of one store's memories in another."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+from dreaming.cli.run_result import exit_if_incomplete, show_run
+
+
+@common_options
+@click.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+def convert(console: Console, *, source: str, target: str) -> None:
+    """Propose copies of one store's memories in another. Each is FORMAT:PATH, or a format. Writes no memory."""
+    with exit_if_incomplete(console):
+        result = dreaming.convert(source, target, console.options)
+    show_run(console, result)

@@ -1,0 +1,18 @@
+"""`dreaming deepen` marks changes for a model to look into."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+
+
+@common_options
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--note", default="", metavar="TEXT", help="What to look for.")
+def deepen(console: Console, *, ids: tuple[str, ...], note: str) -> None:
+    """Have the next run with a model look further into changes."""
+    entry = dreaming.deepen(ids, console.options, note=note)
+    console.show_entry(entry)
+    console.advise(f"They stay open. {console.command('run --model NAME')} looks into them.")

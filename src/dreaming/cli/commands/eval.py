@@ -1,0 +1,78 @@
+"""`dreaming eval` runs the A/B test of memory with a real agent, or prints its gate."""
+
+import sys
+from typing import Any
+
+import click
+
+from dreaming.cli import exit_codes
+from dreaming.cli.console import Console, print_error, print_json, print_notice
+from dreaming.cli.options import common_options
+
+
+@common_options
+@click.command("eval")
+@click.option(
+    "--agent",
+    metavar="AGENT",
+    help="claude[:MODEL], codex[:MODEL], or a command that reads the prompt.",
+)
+@click.option(
+    "--tasks",
+    metavar="PATH",
+    multiple=True,
+    help="A task file of yours, or a folder of them. Repeatable.",
+)
+@click.option("--only", metavar="ID", multiple=True, help="Just this task. Repeatable.")
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="In each arm. Default: 3, or 5 with --full.",
+)
+@click.option(
+    "--max-usd",
+    type=click.FloatRange(0, 1e6),
+    metavar="USD",
+    help="The cap on this eval. Default: 5.",
+)
+@click.option(
+    "--full",
+    is_flag=True,
+    help="Every task, an arm with the full context, and the model as a judge.",
+)
+@click.option(
+    "--stand-in",
+    is_flag=True,
+    help="The agent is not real: keep these results, or this gate, apart.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the estimate, and do nothing.")
+@click.option(
+    "--gate",
+    is_flag=True,
+    help="Only print the gate, as JSON. Exits 0 if open, 1 if closed, 3 if paused.",
+)
+def evaluate(console: Console, *, gate: bool, **request_fields: Any) -> None:
+    """Have an agent do small tasks with memory and without, and compare."""
+    from dreaming.evals import suite
+    from dreaming.reports.evals import evaluation_lines
+
+    request = suite.EvalRequest(**request_fields)
+    if gate:
+        gate_status = suite.gate(console.options, stand_in=request.stand_in)
+        print_json(gate_status)
+        sys.exit(exit_codes.BY_GATE_STATE[gate_status.gate])
+
+    evaluation = suite.evaluate(console.options, request)
+    console.show(evaluation, evaluation_lines(evaluation))
+    if evaluation.ended == "harness_broken":
+        print_error(evaluation.detail)
+        sys.exit(exit_codes.ERROR)
+    if evaluation.ended == "budget_abort":
+        print_notice(f"Paused: {evaluation.detail}")
+        sys.exit(exit_codes.PAUSED)
+
+    if evaluation.ended == "done" and not evaluation.partial:
+        gate_status = suite.gate(console.options, stand_in=evaluation.stand_in)
+        name = "stand-in gate" if evaluation.stand_in else "gate"
+        console.advise(f"The {name} is {gate_status.gate}. {gate_status.reason}")

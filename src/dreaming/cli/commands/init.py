@@ -1,0 +1,164 @@
+"""`dreaming init` saves a model and a mode, and installs hooks and the nightly job."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from dreaming.cli.console import Console, print_lines
+from dreaming.cli.options import common_options
+from dreaming.errors import DreamingError
+
+if TYPE_CHECKING:
+    from dreaming.hosts.init import FoundSetup
+    from dreaming.hosts.schedule.install import Installed
+    from dreaming.records.changes import FileEdit
+    from dreaming.records.health import Scheduler
+    from dreaming.settings import Options
+
+
+class _Answers(NamedTuple):
+    """What to set up, as the options or the questions have settled it."""
+
+    options: "Options"  # With the model and the mode to save, if any.
+    add_hooks: bool
+    add_schedule: bool
+
+
+@common_options
+@click.command()
+@click.option("--hooks/--no-hooks", default=None, help="Add our hooks to each agent's settings.")
+@click.option(
+    "--schedule/--no-schedule",
+    default=None,
+    help="Install a nightly job for all projects.",
+)
+@click.option(
+    "--yes",
+    is_flag=True,
+    help="Take the default for whatever no option answers: hooks, and no schedule.",
+)
+@click.option(
+    "--at",
+    "time_of_day",
+    default="03:00",
+    metavar="HH:MM",
+    help="On your clock. Default: 03:00.",
+)
+@click.option(
+    "--scheduler",
+    type=click.Choice(["launchd", "systemd", "cron", "schtasks"]),
+    help="Default: the system's own.",
+)
+def init(
+    console: Console,
+    *,
+    hooks: bool | None,
+    schedule: bool | None,
+    yes: bool,
+    time_of_day: str,
+    scheduler: "Scheduler | None",
+) -> None:
+    """Choose a model and a mode, and set up hooks and a nightly job. Given any of those options, it asks nothing."""
+    from dreaming.hosts.schedule import install
+
+    options = console.options
+    if options.stores or options.transcripts or options.since:
+        raise DreamingError("init does not save --store, --transcripts or --since. Put them in config.toml.")
+
+    has_answers = yes or options.model or options.mode or hooks is not None or schedule is not None
+    if has_answers:
+        add_hooks = yes if hooks is None else hooks
+        answers = _Answers(options, add_hooks=add_hooks, add_schedule=bool(schedule))
+    elif console.as_json:
+        raise DreamingError("With --json, init cannot ask. Nothing was changed. Add --yes, or other answers.")
+    else:
+        answers = _ask_questions(options, time_of_day)
+        _confirm(answers)
+
+    # First without writing, so that a bad answer installs nothing.
+    _edit_settings(answers, write=False)
+    job = install.Installed(schedule=None)
+    if answers.add_schedule:
+        job = install.install(answers.options, time_of_day, scheduler)
+    edits, warnings = _edit_settings(answers, write=True)
+
+    files = [edit.path for edit in edits]
+    warnings = [*warnings, *job.warnings]
+    document = {"files": files, "schedule": job.schedule, "warnings": warnings}
+    console.show(document, _describe_setup(files, job), warnings)
+    console.advise('"dreaming run" dreams now, and "dreaming uninstall" takes the hooks and the job out again.')
+
+
+def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
+    """Show what is on this machine, and ask about the model, the mode, hooks and the schedule."""
+    from msgspec.structs import replace
+
+    from dreaming.hosts.hook_install import NAMES
+    from dreaming.hosts.init import look
+
+    current = look(options)
+    _print_inventory(current)
+
+    model = click.prompt("Model (local is free, and sends nothing)", default=current.model)
+    modes = click.Choice(["propose", "shadow", "auto", "off"])
+    mode = click.prompt("Mode", type=modes, default=current.mode)
+    # Only a new value is saved.
+    if model != current.model:
+        options = replace(options, model=model)
+    if mode != current.mode:
+        options = replace(options, mode=mode)
+
+    add_hooks = False
+    if current.agents:
+        agents = ", ".join(NAMES[agent] for agent in current.agents)
+        add_hooks = click.confirm(f"Add hooks to {agents}?", default=True)
+    add_schedule = click.confirm(f"Run each night at {time_of_day}?", default=mode == "auto")
+    return _Answers(options, add_hooks=add_hooks, add_schedule=add_schedule)
+
+
+def _print_inventory(current: "FoundSetup") -> None:
+    from dreaming.hosts.hook_install import NAMES
+    from dreaming.reports.formatting import at_home
+
+    agent_names = NAMES | {"opencode": "OpenCode"}  # It has transcripts, but takes no hooks.
+    lines = []
+    for agent, transcripts in current.transcripts.items():
+        lines.append(f"{agent_names[agent]}: {transcripts} transcripts, of all projects")
+    for store, memories in current.stores.items():
+        lines.append(f"{at_home(store)}: {memories} memories")
+    print_lines(lines)
+
+
+def _confirm(answers: _Answers) -> None:
+    """Show the edits that the answers lead to, and raise unless the user agrees to them."""
+    from dreaming.planning.drafting import diff
+    from dreaming.reports.terminal import coloured_diff
+
+    edits, _ = _edit_settings(answers, write=False)
+    print_lines(coloured_diff(diff(edits)))
+    has_work = edits or answers.add_schedule
+    if has_work and not click.confirm("Go ahead?", default=True):
+        raise DreamingError("Nothing was changed.")
+
+
+def _edit_settings(answers: _Answers, *, write: bool) -> tuple[list["FileEdit"], list[str]]:
+    """Return the edits to our settings and the agents', and any warnings. `write` makes them too."""
+    from dreaming.hosts.init import set_up
+
+    hooks = True if answers.add_hooks else None  # False would remove hooks that are there.
+    return set_up(answers.options, hooks=hooks, write=write)
+
+
+def _describe_setup(files: Sequence[str], job: "Installed") -> list[str]:
+    from dreaming.reports.formatting import at_home
+
+    lines = [f"Wrote {at_home(file)}" for file in files]
+    for file in files:
+        if file.endswith("hooks.json"):
+            lines.append('Codex runs a hook once you have trusted it, under "/hooks".')
+    if job.schedule:
+        lines.append(
+            f"{job.schedule.scheduler} will start a run over all projects at {job.schedule.at}, in {job.mode} mode."
+        )
+    return lines or ["Nothing was changed."]

@@ -1,0 +1,20 @@
+"""`dreaming mcp` starts the MCP server."""
+
+from importlib.util import find_spec
+
+import click
+
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+from dreaming.errors import DreamingError
+
+
+@common_options
+@click.command()
+def mcp(console: Console) -> None:
+    """Serve recall, the bundle, propose, the open changes, why and status to an agent, over stdio."""
+    if not find_spec("mcp"):
+        raise DreamingError('The MCP server needs an extra. Install "dreaming[mcp]".')
+    from dreaming.hosts.mcp import serve
+
+    serve(console.options)

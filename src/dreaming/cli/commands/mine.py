@@ -1,0 +1,55 @@
+"""`dreaming mine` prints the history for an agent to draw lessons from."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console, print_lines
+from dreaming.cli.options import budget_option, common_options, episodes_option
+from dreaming.errors import DreamingError
+
+
+@common_options
+@click.command()
+@budget_option
+@episodes_option
+@click.option(
+    "--part",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Of a history that is over the budget. Default: 1.",
+)
+@click.option(
+    "--schema",
+    is_flag=True,
+    help="Print the JSON Schema of the output of --json instead.",
+)
+def mine(console: Console, *, part: int, schema: bool) -> None:
+    """Print what you typed, with the current memories, for your agent to draw lessons from."""
+    if schema:
+        _print_schema()
+    elif not console.as_json:
+        _print_part(console, part)
+    elif part == 1:
+        bundle = dreaming.mine(console.options)
+        console.show(bundle, warnings=bundle.warnings)
+    else:
+        raise DreamingError("--json gives one document, with what fits. Leave out --part, and raise --budget.")
+
+
+def _print_schema() -> None:
+    from dreaming.reports.bundle import schema
+
+    print_lines([schema()])
+
+
+def _print_part(console: Console, part: int) -> None:
+    from dreaming.api import mine as mine_api
+    from dreaming.reports.bundle import markdown
+
+    page = mine_api.page(console.options, part)
+    text = markdown(page, next_part=f"run this command again with --part {part + 1}")
+    console.show(page, [text], page.warnings)
+    # On stderr, because stdout is for the agent.
+    propose = console.command("propose FILE")
+    click.echo(f"Next: {propose} takes an agent's answer to this.", err=True)

@@ -1,0 +1,26 @@
+"""`dreaming night` is what the nightly job starts."""
+
+import click
+
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+from dreaming.cli.run_result import exit_if_incomplete, show_run
+
+
+@common_options
+@click.command()
+@click.option(
+    "--job",
+    metavar="FILE",
+    help="The schedule's file: take its environment, and run only if a night is due.",
+)
+def night(console: Console, *, job: str | None) -> None:
+    """Run over all projects and then save the reports, as the schedule does."""
+    from dreaming.hosts.schedule import night as nightly_job
+
+    with exit_if_incomplete(console):
+        result = nightly_job.run(console.options, job)
+    if result is None:
+        console.show({"due": False})
+    else:
+        show_run(console, result)

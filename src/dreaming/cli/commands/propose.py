@@ -1,0 +1,23 @@
+"""`dreaming propose` turns an agent's answer to `dreaming mine` into changes."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options, episodes_option, force_option
+from dreaming.cli.run_result import exit_if_incomplete, show_run
+
+
+@common_options
+@click.command()
+@click.argument("file", metavar="FILE")
+@force_option
+@episodes_option
+def propose(console: Console, *, file: str) -> None:
+    """Take an agent's answer to "dreaming mine", from FILE or - for stdin."""
+    from dreaming.files import read_input
+
+    answer = read_input(file)
+    with exit_if_incomplete(console):
+        result = dreaming.propose(answer, console.options)
+    show_run(console, result)

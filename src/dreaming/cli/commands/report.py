@@ -1,0 +1,50 @@
+"""`dreaming report` shows the digest or the scorecard, or saves the review page as a file."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+from dreaming.errors import DreamingError
+
+
+@common_options
+@click.command()
+@click.option("--week", is_flag=True, help="The scorecard of the last seven days.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option(
+    "--html",
+    metavar="FILE",
+    help="Write the review page's views of this project as one file instead.",
+)
+def report(console: Console, *, week: bool, markdown: bool, html: str | None) -> None:
+    """Show the digest of the last 24 hours, for all projects unless one is named."""
+    if html is None:
+        _print_report(console, week=week, markdown=markdown)
+    elif week or markdown:
+        raise DreamingError("--html has every night, and goes with neither --week nor --markdown.")
+    else:
+        _save_html(console, html)
+
+
+def _print_report(console: Console, *, week: bool, markdown: bool) -> None:
+    from dreaming.reports import nights
+
+    result = dreaming.report(console.options, week=week)
+    if markdown:
+        console.show(result, [nights.markdown(result).rstrip()], result.warnings)
+        return
+
+    console.show(result, nights.report_lines(result), result.warnings)
+    if result.projects:
+        console.advise('\nBy id, "dreaming reject" vetoes a change, "undo" takes one back and "apply" writes one.')
+
+
+def _save_html(console: Console, file: str) -> None:
+    from pathlib import Path
+
+    from dreaming.reports.formatting import at_home
+    from dreaming.web import serving
+
+    serving.save(console.options, Path(file))
+    console.show({"file": file}, [f"Wrote {at_home(file)}. It holds quotes from your sessions."])

@@ -1,0 +1,36 @@
+"""`dreaming run` reads the transcripts and proposes changes to memory."""
+
+import click
+
+import dreaming
+from dreaming.cli import first_run
+from dreaming.cli.console import Console
+from dreaming.cli.options import budget_option, common_options, episodes_option, force_option
+from dreaming.cli.run_result import exit_if_incomplete, show_run
+
+
+@common_options
+@click.command()
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the estimate and what would be sent, and do nothing.",
+)
+@click.option(
+    "--reduce-model",
+    metavar="NAME",
+    help="Holds the lessons against memory. Default: the same model.",
+)
+@click.option("--record", metavar="DIR", help="Keep the model's answers, for --model replay:DIR.")
+@force_option
+@budget_option
+@episodes_option
+def run(console: Console, *, dry_run: bool) -> None:
+    """Read the transcripts and propose changes. Only auto mode writes memory."""
+    if not dry_run:
+        first_run.offer_a_model(console)
+    with exit_if_incomplete(console):
+        result = dreaming.run(console.options, dry_run=dry_run)
+    show_run(console, result)
+    if result.sessions and not result.model:
+        console.advise(first_run.what_a_model_adds(console))

@@ -1,0 +1,24 @@
+"""`dreaming stats` counts what each store holds."""
+
+import sys
+
+import click
+
+import dreaming
+from dreaming.cli import exit_codes
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+
+
+@common_options
+@click.command()
+def stats(console: Console) -> None:
+    """Count what each store holds, and show what the last dream did to it."""
+    from dreaming.reports.stats import statistics_lines
+
+    statistics = dreaming.stats(console.options)
+    console.show(statistics, statistics_lines(statistics), statistics.warnings)
+    if not statistics.stores:
+        console.advise(f"The project has no memory yet. {console.command('run')} proposes some.")
+    if statistics.incomplete:
+        sys.exit(exit_codes.ERROR)

@@ -1,0 +1,21 @@
+"""`dreaming undo` takes applied changes out of memory again."""
+
+import click
+
+import dreaming
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+
+
+@common_options
+@click.command()
+@click.argument("target", metavar="[ID]", required=False)
+def undo(console: Console, *, target: str | None) -> None:
+    """Take back the last apply, or a run, an apply or one change."""
+    entry = dreaming.undo(target, console.options)
+    console.show_entry(entry)
+    if entry.changes:
+        console.advise('These will not be proposed again. "dreaming apply ID" brings one back.')
+    else:
+        log = console.command("log")
+        console.advise(f"Nothing is applied, so there is nothing to undo. {log} shows the history.")

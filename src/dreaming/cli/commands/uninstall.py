@@ -1,0 +1,29 @@
+"""`dreaming uninstall` removes the hooks and the nightly job that `init` installed."""
+
+import click
+
+from dreaming.cli.console import Console
+from dreaming.cli.options import common_options
+
+
+@common_options
+@click.command()
+def uninstall(console: Console) -> None:
+    """Remove our hooks and the nightly job. Memory, the ledger and config.toml stay."""
+    from msgspec.structs import replace
+
+    from dreaming.hosts.init import set_up
+    from dreaming.hosts.schedule import install
+    from dreaming.reports.formatting import at_home
+
+    # `set_up` would save a model or a mode in the user's settings.
+    nothing_to_save = replace(console.options, model=None, mode=None)
+    edits, warnings = set_up(nothing_to_save, hooks=False, write=True)
+    schedule = install.uninstall(console.options).schedule
+
+    files = [edit.path for edit in edits]
+    lines = [f"Removed our hooks from {at_home(file)}" for file in files]
+    if schedule:
+        lines.append(f"Removed the job from {schedule.scheduler}.")
+    document = {"files": files, "schedule": schedule, "warnings": warnings}
+    console.show(document, lines or ["Nothing was removed."], warnings)
