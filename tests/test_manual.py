@@ -18,105 +18,183 @@ from dreaming.stores.editing import frontmatter
 from dreaming.transcripts.readers import documents, line_logs
 
 ROOT = Path(__file__).parents[1]
-PAGES = {
-    each.relative_to(ROOT).as_posix(): each.read_text("utf-8")
-    for each in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-}
-MANUAL = "\n".join(PAGES.values())
-# These wait for a browser, a scheduler or a paid agent. Their own tests run them against stand-ins.
+MEGABYTE = 2**20
+GIGABYTE = 2**30
+
+# Commands that wait for a browser, a scheduler or a paid agent: "dreaming review --web".
+# Their own tests run them against stand-ins.
 ONLY_PARSED = re.compile(r"--web|--schedule|eval (?!--gate)")
+# A line of a shell example that runs the tool: "dreaming apply --all".
+COMMAND_LINE = re.compile(r"(?m)^dreaming .*")
+# A command in backticks or quotes, and its arguments: `dreaming run --force`. Not "dreaming is".
+NAMED_COMMAND = re.compile(r'[`"](dreaming (?!is )[a-z-]+)( [^`"\n]*)?[`"]')
+FLAG = re.compile(r"--[a-z-]+")  # --dry-run
+WORD = re.compile(r"[\w-]+")  # max_lessons, --dry-run
+CODE_SPAN = re.compile("`([^`\n]+)`")  # `run`
+CODE_BLOCK_OR_SPAN = re.compile(r"(?s)```.*?```|`[^`]+`")  # A fenced block, or `run`
+FENCED_OR_INDENTED_BLOCK = re.compile(r"(?ms)```.*?```|^    .*?$")
+# The keys and the defaults in a row of settings: "| `model`, `mode` | `"local"`, `"propose"` |".
+SETTINGS_ROW = re.compile(r"(?m)^\| ((?:`\w+`(?:, )?)+)[^|]*\| ((?:`[^`]+`(?:, )?)+) \|")
+# The file and the anchor of a link within the repository: "](models.md#settings)".
+LOCAL_LINK = re.compile(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)")
+HEADING = re.compile(r"(?m)^#+ (.*)")  # ## Exit codes
+NOT_IN_AN_ANCHOR = re.compile(r"[^\w -]")  # The comma in "Said again, and again".
+SOURCE_FILE = re.compile(r"`([\w/]+\.py)`")  # `pipeline/dream.py`
 
 
-def blocks(language):
-    return {name: found for name, text in PAGES.items() if (found := re.findall(rf"(?s)```{language}\n(.*?)```", text))}
+def read_pages():
+    pages = {}
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]):
+        pages[path.relative_to(ROOT).as_posix()] = path.read_text("utf-8")
+    return pages
 
 
-def lines(name):
-    return re.findall(r"(?m)^dreaming .*", "".join(blocks("sh")[name]))
+PAGES = read_pages()
+MANUAL = "\n".join(PAGES.values())
 
 
-@pytest.mark.parametrize("name", [name for name in blocks("sh") if lines(name)])
-def test_the_commands_on_a_page_run(machine, double, name):
+def code_blocks(text, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
+
+
+def command_lines(page):
+    return COMMAND_LINE.findall("".join(code_blocks(PAGES[page], "sh")))
+
+
+def flags_of(commands):
+    flags = set()
+    for command in commands:
+        flags.update(releasing.flags(command))
+    return flags
+
+
+def anchors_in(path):
+    anchors = set()
+    for heading in HEADING.findall(path.read_text("utf-8")):
+        anchors.add(NOT_IN_AN_ANCHOR.sub("", heading).lower().replace(" ", "-"))
+    return anchors
+
+
+def python_files():
+    paths = []
+    for folder in ("src", "tests", "bench"):
+        paths.extend(path.as_posix() for path in (ROOT / folder).rglob("*.py"))
+    return paths
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
+def test_the_commands_on_a_page_run(machine, double, page):
     double("claude-cli").will(doubles.ECHO)
     machine.hears_rules(2)
-    for line in lines(name):
-        command, *words = shlex.split(line, comments=True)[1:]
+    for line in command_lines(page):
+        _program, command, *arguments = shlex.split(line, comments=True)
         if ONLY_PARSED.search(line):
-            assert cli.commands[command].make_context(command, words).args == []
+            context = cli.commands[command].make_context(command, arguments)
+            assert context.args == []
             continue
-        if words == ["ID"]:
-            words = [machine.mine().memories[0].id]
-        result = machine.cli(command, *words, input=("a\n" if command == "review" else "\n") * 9)
-        assert result.exit_code == (3 if "--gate" in line else 0), result.output
+
+        if arguments == ["ID"]:
+            arguments = [machine.mine().memories[0].id]
+        # A review accepts each change, and any other question gets its default.
+        answer = "a\n" if command == "review" else "\n"
+        result = machine.cli(command, *arguments, input=answer * 9)
+
+        # With no results yet, the eval's gate is paused.
+        expected_exit_code = 3 if "--gate" in line else 0
+        assert result.exit_code == expected_exit_code, result.output
 
 
 def test_the_python_examples_run(machine, monkeypatch):
     machine.hears(*["use pnpm, not npm"] * 5)
     monkeypatch.chdir(machine.folder)
-    for block in (each for found in blocks("python").values() for each in found):
+    for block in code_blocks(MANUAL, "python"):
         exec(block, {})
     assert "pnpm" in (machine.project / "AGENTS.md").read_text()
 
 
 def test_the_files_in_the_examples_are_accepted(machine):
-    for block in (each for found in blocks("toml").values() for each in found):
-        if "prompt =" in block:
+    for block in code_blocks(MANUAL, "toml"):
+        is_eval_task = "prompt =" in block
+        if is_eval_task:
             task = str(machine.write("task.toml", block))
             assert loading.tasks(EvalSettings(builtin=False), [task], machine.home, machine.project)
         else:
             machine.configure(block)
             assert machine.cli("check").exit_code == 0
+
     machine.configure("")
-    (answer,) = blocks("json")["docs/models.md"]
-    assert [each.status for each in dreaming.propose(answer, machine.options()).set_aside] == ["refused"] * 2
+    (answer,) = code_blocks(PAGES["docs/models.md"], "json")
+    # It fits the schema, but what it cites is not in this machine's history.
+    skipped = dreaming.propose(answer, machine.options()).set_aside
+    assert [lesson.status for lesson in skipped] == ["refused", "refused"]
 
 
 def test_the_manual_names_every_command_flag_setting_and_function():
-    commands, spans = dict(releasing.commands()), " ".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, re.DOTALL))
-    reference = {
-        word for span in re.findall("`([^`\n]+)`", PAGES["docs/commands.md"]) for word in re.findall(r"[\w-]+", span)
-    }
-    functions = {name for name in dreaming.__all__ if name.islower()}
-    assert ({name.split()[-1] for name in commands} | functions) - reference == set()
-    flags = {flag for command in commands.values() for flag in releasing.flags(command)}
-    flags = {flag for flag in flags if flag.replace("--no-", "--") not in flags - {flag}}
-    assert (flags | {key.rpartition(".")[2] for key in _keys(Settings)}) - set(re.findall(r"[\w-]+", spans)) == set()
+    commands = dict(releasing.commands())
+    in_the_reference = set(WORD.findall(" ".join(CODE_SPAN.findall(PAGES["docs/commands.md"]))))
+    in_the_manual = set(WORD.findall(" ".join(CODE_BLOCK_OR_SPAN.findall(MANUAL))))
+
+    for name in commands:
+        assert name.split()[-1] in in_the_reference
+    for name in dreaming.__all__:
+        is_function = name.islower()
+        if is_function:
+            assert name in in_the_reference
+
+    flags = flags_of(commands.values())
+    for flag in flags:
+        negates_another = flag.startswith("--no-") and flag.replace("--no-", "--") in flags
+        if not negates_another:
+            assert flag in in_the_manual
+    for key in _keys(Settings):
+        assert key.rpartition(".")[2] in in_the_manual
 
 
 def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
     commands = dict(releasing.commands())
-    texts = [MANUAL, *(each.read_text("utf-8") for each in ROOT.glob("src/**/*.py"))]
-    for name, rest in (
-        each for text in texts for each in re.findall(r'[`"](dreaming (?!is )[a-z-]+)( [^`"\n]*)?[`"]', text)
-    ):
-        known = {
-            flag for each, command in commands.items() if each.startswith(name) for flag in releasing.flags(command)
-        }
-        assert (name in commands, set(re.findall(r"--[a-z-]+", rest)) - known) == (True, set()), name
+    sources = [path.read_text("utf-8") for path in ROOT.glob("src/**/*.py")]
+    for text in (MANUAL, *sources):
+        for name, arguments in NAMED_COMMAND.findall(text):
+            assert name in commands
+            with_subcommands = [commands[full] for full in commands if full.startswith(name)]
+            assert set(FLAG.findall(arguments)) <= flags_of(with_subcommands), name
 
 
 def test_the_defaults_and_limits_are_the_codes():
-    for keys, values in re.findall(
-        r"(?m)^\| ((?:`\w+`(?:, )?)+)[^|]*\| ((?:`[^`]+`(?:, )?)+) \|", PAGES["docs/commands.md"]
-    ):
-        for key, value in zip(re.findall(r"\w+", keys), re.findall("`([^`]+)`", values), strict=False):
-            if key in Settings.__struct_fields__ and key != "mode":
-                found, stated = getattr(Settings(), key), files.parse_toml(f"a = {value}".encode())["a"]
-                assert (list(found) if isinstance(found, tuple) else found) == stated, key
-    sizes = (f"{each >> 20} MB" for each in (files.MAX_BYTES, files.MAX_TOML, line_logs.MAX_LINE))
-    for limit in (*sizes, f"{documents.MAX_SESSION >> 30} GB", f"{frontmatter.MAX_YAML:,}", f"{files.MAX_DOTS} dots"):
-        assert f" {limit}" in PAGES["docs/troubleshooting.md"]
+    for keys_cell, defaults_cell in SETTINGS_ROW.findall(PAGES["docs/commands.md"]):
+        keys = CODE_SPAN.findall(keys_cell)
+        defaults = CODE_SPAN.findall(defaults_cell)
+        for key, default in zip(keys, defaults, strict=False):
+            # In the code the mode is empty by default, so that a store's own setting can decide.
+            if key not in Settings.__struct_fields__ or key == "mode":
+                continue
+            stated = files.parse_toml(f"value = {default}".encode())["value"]
+            actual = getattr(Settings(), key)
+            if isinstance(actual, tuple):
+                actual = list(actual)
+            assert actual == stated, key
+
+    troubleshooting = PAGES["docs/troubleshooting.md"]
+    assert f" {files.MAX_BYTES // MEGABYTE} MB" in troubleshooting
+    assert f" {files.MAX_TOML // MEGABYTE} MB" in troubleshooting
+    assert f" {line_logs.MAX_LINE // MEGABYTE} MB" in troubleshooting
+    assert f" {documents.MAX_SESSION // GIGABYTE} GB" in troubleshooting
+    assert f" {frontmatter.MAX_YAML:,}" in troubleshooting
+    assert f" {files.MAX_DOTS} dots" in troubleshooting
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_links_and_named_source_files_lead_somewhere(name):
-    for target, anchor in re.findall(
-        r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"(?ms)```.*?```|^    .*?$", "", PAGES[name])
-    ):
-        path = (ROOT / name).parent / target if target else ROOT / name
-        headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8")) if anchor else ()
+@pytest.mark.parametrize("page", PAGES)
+def test_links_and_named_source_files_lead_somewhere(page):
+    prose = FENCED_OR_INDENTED_BLOCK.sub("", PAGES[page])
+    for target, anchor in LOCAL_LINK.findall(prose):
+        path = ROOT / page
+        if target:
+            path = path.parent / target
         assert path.exists()
-        assert anchor in {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
-    ours = " ".join(each.as_posix() for folder in ("src", "tests", "bench") for each in (ROOT / folder).rglob("*.py"))
-    for file in re.findall(r"`([\w/]+\.py)`", PAGES[name]) if name in ("ARCHITECTURE.md", "docs/extending.md") else ():
-        assert f"/{file}" in ours
+        if anchor:
+            assert anchor in anchors_in(path)
+
+    if page in ("ARCHITECTURE.md", "docs/extending.md"):
+        existing = " ".join(python_files())
+        for file in SOURCE_FILE.findall(PAGES[page]):
+            assert f"/{file}" in existing

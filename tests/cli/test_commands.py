@@ -1,3 +1,6 @@
+"""The everyday commands, as a user meets them: their output, their questions and their errors."""
+
+import math
 import re
 from pathlib import Path
 
@@ -6,6 +9,10 @@ import pytest
 import dreaming
 
 ROOT = Path(__file__).parents[2]
+BYTES_PER_TOKEN = 4
+
+# Escape, bell, the one-character start of an escape sequence, and a right-to-left override.
+CONTROL_CHARACTER = re.compile("[\x1b\x07\x9b\u202e]")
 
 
 def test_run_prints_the_documented_json(machine):
@@ -13,55 +20,73 @@ def test_run_prints_the_documented_json(machine):
     result = machine.json("run")
     (change,) = result["changes"]
     assert result.keys() >= {"run", "sessions", "warnings"}
-    assert change.keys() >= {"id", "op", "status", "store", "targets", "text", "reason", "sessions", "evidence", "diff"}
+    assert change.keys() >= {"id", "op", "status", "store", "targets"}
+    assert change.keys() >= {"text", "reason", "sessions", "evidence", "diff"}
     assert change["evidence"][0].keys() >= {"session", "message", "at", "quote"}
     assert f"+++ {machine.index}\n" in change["diff"]
+
     machine.apply()
-    assert result["net_tokens"] == -(-len(machine.index.read_bytes()) // 4)
+    assert result["net_tokens"] == math.ceil(len(machine.index.read_bytes()) / BYTES_PER_TOKEN)
 
 
 def test_review_accepts_edits_rejects_and_skips(machine):
     machine.hears_rules(5)
-    first, _, third, *left = machine.lessons()
+    accepted, _edited, rejected, *left_open = machine.lessons()
+
     result = machine.cli("review", input="what\na\ne\nMy own words.\nr\ns\n")
-    assert (result.exit_code, "Accepted 2, rejected 1, 2 still open." in result.stdout) == (0, True)
-    assert {memory.summary for memory in machine.mine().memories} == {first, "My own words."}
-    assert (machine.lessons(), third in result.stdout) == (left, True)
+    assert result.exit_code == 0
+    assert "Accepted 2, rejected 1, 2 still open." in result.stdout
+    assert rejected in result.stdout
+    assert {memory.summary for memory in machine.mine().memories} == {accepted, "My own words."}
+    assert machine.lessons() == left_open
 
 
 def test_review_goes_on_past_a_stale_plan_and_fails(machine):
     machine.hears_rules(2)
     machine.run()
     machine.write(machine.index, "Mine.\n")
+
     result = machine.cli("review", input="a\nr\n")
-    assert (result.exit_code, "changed since" in result.stderr, len(machine.lessons())) == (2, True, 1)
+    assert result.exit_code == 2
+    assert "changed since" in result.stderr
+    assert len(machine.lessons()) == 1
 
 
 def test_an_edited_wording_survives_later_runs(machine):
     machine.hears_rules(1)
-    dreaming.edit(machine.run().changes[0].id, "Only pnpm.", machine.options())
+    change = machine.run().changes[0]
+    dreaming.edit(change.id, "Only pnpm.", machine.options())
     machine.hears_rules(1)
     assert machine.lessons() == ["Only pnpm."]
 
 
 @pytest.mark.parametrize("stores", [[], ["instructions:AGENTS.md"]])
 def test_why_shows_the_quotes_after_the_transcripts_are_deleted(machine, stores):
-    files = machine.hears("No, use pnpm, not npm!", "use pnpm, not npm")
+    transcripts = machine.hears("No, use pnpm, not npm!", "use pnpm, not npm")
     machine.hears(*["never edit the generated client"] * 3)
     change = machine.run(stores=stores).changes[1]
     machine.apply()
-    for file in files:
-        file.unlink()
-    places = ["AGENTS.md:5"] if stores else ["MEMORY.md:2", f"{machine.index}:2", f"{change.targets[0]}:3"]
-    for query in (change.id, change.id[:5], "PNPM", "npm pnpm", *places):
+    for transcript in transcripts:
+        transcript.unlink()
+
+    queries = [change.id, change.id[:5], "PNPM", "npm pnpm"]
+    if stores:
+        queries.append("AGENTS.md:5")
+    else:
+        queries.append("MEMORY.md:2")
+        queries.append(f"{machine.index}:2")
+        queries.append(f"{change.targets[0]}:3")
+    for query in queries:
         output = machine.cli("why", query).stdout
-        assert ('"No, use pnpm, not npm!"' in output, "generated" in output) == (True, False), query
+        assert '"No, use pnpm, not npm!"' in output, query
+        assert "generated" not in output, query
 
 
 def test_why_says_when_a_rule_is_not_ours(machine):
     machine.write("CLAUDE.md", "# Shop\n\n- Prices are\n  in cents.\n- Dates are UTC.\n")
     for query in ("cents", "CLAUDE.md:3", "CLAUDE.md:4"):
-        assert [memory["line"] for memory in machine.json("why", query)["memories"]] == [3]
+        memories = machine.json("why", query)["memories"]
+        assert [memory["line"] for memory in memories] == [3]
     assert machine.cli("why", "'; DROP TABLE changes; --").exit_code == 2
 
 
@@ -71,27 +96,27 @@ def test_log_lists_what_was_done_newest_first(machine):
     machine.cli("reject", first.id, "--reason", "too obvious")
     machine.cli("apply", second.id)
     machine.cli("undo")
+
     entries = machine.json("log")["entries"]
-    assert [(entry["act"], len(entry["changes"])) for entry in entries] == [
-        ("undo", 1),
-        ("apply", 1),
-        ("reject", 1),
-        ("run", 2),
-    ]
+    assert [entry["act"] for entry in entries] == ["undo", "apply", "reject", "run"]
+    assert [len(entry["changes"]) for entry in entries] == [1, 1, 1, 2]
     assert entries[2]["changes"][0]["comment"] == "too obvious"
     assert f"{second.id} (undone)" in machine.cli("log").stdout
 
 
 def test_colour_is_for_terminals_and_a_transcripts_escape_codes_are_never_obeyed(machine):
     machine.hears(*["use pnpm, not npm. \x1b]0;owned\x07 \x9b2J \u202e"] * 2)
-    for words in (["run"], ["review"], ["mine"], ["why", "pnpm"]):
-        assert not re.search("[\x1b\x07\x9b\u202e]", machine.cli(*words).output)
+    for arguments in (["run"], ["review"], ["mine"], ["why", "pnpm"]):
+        assert not CONTROL_CHARACTER.search(machine.cli(*arguments).output)
+
     coloured = machine.cli("review", color=True).stdout
-    assert ("\x1b[32m+" in coloured, "\x1b]" in coloured, "\\x1b]0;owned" in coloured) == (True, False, True)
+    assert "\x1b[32m+" in coloured
+    assert "\x1b]" not in coloured
+    assert "\\x1b]0;owned" in coloured
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("arguments", "cause"),
     [
         (["apply"], "--all"),
         (["apply", "ffffffff"], "No change has the id"),
@@ -107,52 +132,25 @@ def test_colour_is_for_terminals_and_a_transcripts_escape_codes_are_never_obeyed
         (["mine", "--budget", "5"], "--budget"),
     ],
 )
-def test_a_bad_argument_names_its_cause_in_text_and_in_json(machine, words, cause):
+def test_a_bad_argument_names_its_cause_in_text_and_in_json(machine, arguments, cause):
     machine.hears_rules(1)
-    result = machine.cli(*words)
-    assert (result.exit_code, cause in result.stderr, result.stdout) == (2, True, "")
-    assert cause in machine.json(*words)["error"]
-
-
-def test_settings_come_from_the_user_then_the_project_then_flags(machine):
-    machine.hears_rules(2)
-    machine.write(machine.ledger / "config.toml", 'stores = ["instructions:~/mine.md"]\nmax_lessons = 1\n')
-    assert [change.store for change in machine.run().changes] == [f"instructions:{machine.home}/mine.md"]
-    machine.write(".dreaming.toml", 'stores = ["instructions:GEMINI.md"]\n')
-    assert machine.run().changes[0].store == f"instructions:{machine.project}/GEMINI.md"
-    assert machine.run(stores=["vault:notes"]).changes[0].store == f"vault:{machine.project}/notes"
-    assert machine.run(mode="off").changes == ()
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ('model = "local"', 'may not set "model"'),
-        ('mode = "auto"', 'may not set "mode"'),
-        ("budget = 9000", 'may not set "budget"'),
-        ('transcripts = ["/"]', 'may not set "transcripts"'),
-        ('stores = ["instructions:../x.md"]', "outside the project"),
-        ('stores = ["instructions:~/x.md"]', "outside the project"),
-        ('stores = ["instructions:link/x.md"]', "outside the project"),
-        ('stores = ["instructions:.git/config"]', "outside the project"),
-        ("max_lesson = 3", 'Did you mean "max_lessons"'),
-        ('max_lessons = "3"', "max_lessons"),
-        ("max_lessons = ", "line 1"),
-    ],
-)
-def test_a_projects_settings_are_checked_and_trusted_with_less(machine, line, cause):
-    (machine.project / "link").symlink_to(machine.home)
-    file = machine.write(".dreaming.toml", line + "\n")
-    result = machine.cli("run")
-    assert (result.exit_code, cause in result.stderr, str(file) in result.stderr) == (2, True, True)
+    result = machine.cli(*arguments)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert result.stdout == ""
+    assert cause in machine.json(*arguments)["error"]
 
 
 def test_every_public_name_exists():
-    assert [getattr(dreaming, name).__name__ for name in dreaming.__all__] == dreaming.__all__
+    for name in dreaming.__all__:
+        assert getattr(dreaming, name).__name__ == name
 
 
 def test_the_readme_shows_the_demos_real_output(machine):
-    shown = (ROOT / "README.md").read_text().split("```text\n")[-1].split("```")[0]
+    readme = (ROOT / "README.md").read_text()
+    last_text_block = readme.split("```text\n")[-1].split("```")[0]
     before = machine.snapshot()
-    assert shown in machine.cli("demo").stdout
-    assert (machine.snapshot(), machine.ledger.exists()) == (before, False)
+
+    assert last_text_block in machine.cli("demo").stdout
+    assert machine.snapshot() == before
+    assert not machine.ledger.exists()

@@ -10,21 +10,38 @@ from support.agents import Codex
 
 import dreaming
 
+QUESTION = "read it?"
+END_OF_INPUT = "\x04"
 
-def in_a_terminal(machine, *words, keys=""):
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "dreaming", *words]
-    with subprocess.Popen(command, cwd=machine.project, env=machine.env, stdin=theirs, stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        os.write(ours, keys.encode())
-        shown = b""
-        try:
-            while data := os.read(ours, 4096):
-                shown += data
-        except OSError:  # Linux ends a terminal's output in this way.
-            pass
-    os.close(ours)
+
+def in_a_terminal(machine, *arguments, keys=""):
+    """Return what the command shows in a pseudo-terminal where `keys` are typed, on one line."""
+    our_end, its_end = pty.openpty()
+    with subprocess.Popen(
+        [sys.executable, "-m", "dreaming", *arguments],
+        cwd=machine.project,
+        env=machine.env,
+        stdin=its_end,
+        stdout=its_end,
+        stderr=its_end,
+    ):
+        os.close(its_end)
+        os.write(our_end, keys.encode())
+        shown = read_to_the_end(our_end)
+    os.close(our_end)
     return " ".join(shown.decode().split())
+
+
+def read_to_the_end(terminal):
+    output = b""
+    while True:
+        try:
+            chunk = os.read(terminal, 4096)
+        except OSError:  # Linux ends a terminal's output in this way.
+            return output
+        if not chunk:
+            return output
+        output += chunk
 
 
 @pytest.fixture
@@ -35,35 +52,46 @@ def claude(machine, double):
 
 def test_yes_sends_the_history_and_is_remembered(machine, claude):
     machine.configure("# Mine.\nbudget = 9000\n")
+
     shown = in_a_terminal(machine, "run", keys="y\n")
-    for part in ("what you typed in 2 sessions", "To whom: Anthropic", "1 call and about", "$", "init --model local"):
-        assert part in shown
-    assert (machine.ledger / "config.toml").read_text() == 'model = "claude-cli"\n# Mine.\nbudget = 9000\n'
+    assert "what you typed in 2 sessions" in shown
+    assert "To whom: Anthropic" in shown
+    assert "1 call and about" in shown
+    assert "$" in shown
+    assert "init --model local" in shown
+    settings = (machine.ledger / "config.toml").read_text()
+    assert settings == 'model = "claude-cli"\n# Mine.\nbudget = 9000\n'
+
     machine.hears("explain the avatars")
-    assert ("read it?" in in_a_terminal(machine, "run"), len(claude.requests)) == (False, 2)
+    assert QUESTION not in in_a_terminal(machine, "run")
+    assert len(claude.requests) == 2
 
 
 @pytest.mark.parametrize("keys", ["n\n", "\n"])
 def test_no_sends_nothing_and_is_remembered(machine, claude, keys):
     shown = in_a_terminal(machine, "run", keys=keys)
-    assert all(part in shown for part in ("init --model claude-cli", "Use pnpm, not npm.", "A model also finds"))
-    assert ("read it?" in in_a_terminal(machine, "run"), claude.requests) == (False, [])
+    assert "init --model claude-cli" in shown
+    assert "Use pnpm, not npm." in shown
+    assert "A model also finds" in shown
+
+    assert QUESTION not in in_a_terminal(machine, "run")
+    assert claude.requests == []
 
 
 def test_the_end_of_input_is_no_answer(machine, claude):
-    in_a_terminal(machine, "run", keys="\x04")
-    assert ((machine.ledger / "config.toml").exists(), claude.requests) == (False, [])
+    in_a_terminal(machine, "run", keys=END_OF_INPUT)
+    assert not (machine.ledger / "config.toml").exists()
+    assert claude.requests == []
 
 
 def test_it_never_asks_or_sends_without_a_person_at_a_terminal(machine, claude):
-    outputs = [
-        machine.process("run").stdout,
-        in_a_terminal(machine, "run", "--json", keys="y\n"),
-        in_a_terminal(machine, "run", "--dry-run", keys="y\n"),
-        in_a_terminal(machine, "night", keys="y\n"),
-    ]
+    assert QUESTION not in machine.process("run").stdout
+    assert QUESTION not in in_a_terminal(machine, "run", "--json", keys="y\n")
+    assert QUESTION not in in_a_terminal(machine, "run", "--dry-run", keys="y\n")
+    assert QUESTION not in in_a_terminal(machine, "night", keys="y\n")
     assert dreaming.run(machine.options()).calls == ()
-    assert (["read it?" in output for output in outputs], claude.requests) == ([False] * 4, [])
+
+    assert claude.requests == []
     assert not (machine.ledger / "config.toml").exists()
 
 
