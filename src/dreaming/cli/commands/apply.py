@@ -3,13 +3,14 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
 from dreaming.cli.empty_results import nothing_waiting
-from dreaming.cli.options import common_options
+from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 from dreaming.errors import DreamingError
 
 
-@common_options
+@common_options("--project", "--all-projects", STORE_OF_ROW_NUMBERS, "--json")
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every open change.")

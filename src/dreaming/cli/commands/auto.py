@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from dreaming.cli import exit_codes
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 if TYPE_CHECKING:
     from dreaming.api.auto import DecidedChanges
@@ -18,7 +18,7 @@ def auto() -> None:
     """Look into the policy of auto mode, or overrule it."""
 
 
-@common_options
+@common_options("--project", "--all-projects", "--store", "--json")
 @auto.command()
 def explain(console: Console) -> None:
     """Show what auto would do with each open change, and each term of its score."""
@@ -28,7 +28,7 @@ def explain(console: Console) -> None:
     _show_decisions(console, decided, "This was a dry run: nothing was done.")
 
 
-@common_options
+@common_options("--model", "--json")
 @auto.command()
 @click.option("--again", is_flag=True, help="Even if this configuration has a result.")
 def gate(console: Console, *, again: bool) -> None:
@@ -42,7 +42,7 @@ def gate(console: Console, *, again: bool) -> None:
     sys.exit(exit_codes.BY_GATE_STATE[result.state])
 
 
-@common_options
+@common_options("--json")
 @auto.command()
 def resume(console: Console) -> None:
     """End the breaker's suspension now."""
@@ -55,7 +55,7 @@ def resume(console: Console) -> None:
         console.show({"resumed": False}, ["The breaker is not suspended."])
 
 
-@common_options
+@common_options("--json")
 @auto.command()
 @click.argument("run_id", metavar="RUN")
 def revert(console: Console, *, run_id: str) -> None:
@@ -66,7 +66,7 @@ def revert(console: Console, *, run_id: str) -> None:
     _show_decisions(console, decided, 'Taken back. "dreaming apply ID" brings one back.')
 
 
-@common_options
+@common_options("--project", "--all-projects", "--json")
 @auto.command("close-backlog")
 @click.option("--apply", is_flag=True, help="Do it. Without this, only show it.")
 def close_backlog(console: Console, *, apply: bool) -> None:

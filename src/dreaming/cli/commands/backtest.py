@@ -3,11 +3,33 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import Arguments, OptionUse, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+def _store_selects_sessions(arguments: Arguments) -> bool:
+    has_skills_store = any(store.startswith("skills:") for store in arguments["stores"])
+    return has_skills_store or arguments["since"] == "last"
+
+
+# A backtest starts with no memory, so a store matters only for which sessions are replayed.
+_STORE_THAT_SELECTS_SESSIONS = OptionUse(
+    "--store",
+    help="A store that keeps chats, or records its last dream. Repeatable.",
+    acts_if=_store_selects_sessions,
+    condition="it is a skills store or you give --since last",
+)
+
+
+@common_options(
+    "--project",
+    "--transcripts",
+    _STORE_THAT_SELECTS_SESSIONS,
+    "--since",
+    "--executor",
+    "--json",
+    refused=["--all-projects", "--model"],
+)
 @click.command()
 def backtest(console: Console) -> None:
     """Replay the history night by night, and count the repeats that a lesson would have been waiting for."""

@@ -2,11 +2,18 @@
 
 import click
 
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    "--transcripts",
+    "--store",
+    "--mode",
+    "--executor",
+)
 @click.command("catch-up", hidden=True)
 def catch_up(console: Console) -> None:
     """Read the new transcripts, and rebuild the index that hooks read."""

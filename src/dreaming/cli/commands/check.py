@@ -8,14 +8,22 @@ import click
 
 import dreaming
 from dreaming.cli import exit_codes
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console, print_error
-from dreaming.cli.options import common_options
 
 if TYPE_CHECKING:
     from dreaming.records.findings import Audit
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    "--json",
+)
 @click.command()
 @click.option(
     "--format",

@@ -3,12 +3,12 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 
-@common_options
+@common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
 @click.argument("source", metavar="FROM")
 @click.argument("target", metavar="TO")

@@ -6,11 +6,15 @@ from typing import Any
 import click
 
 from dreaming.cli import exit_codes
+from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console, print_error, print_json, print_notice
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options(
+    OptionUse("--store", help="The stores to load, for a task that names a project. Repeatable."),
+    "--model",
+    "--json",
+)
 @click.command("eval")
 @click.option(
     "--agent",

@@ -2,11 +2,20 @@
 
 import click
 
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console, print_json, print_warning
-from dreaming.cli.options import COUNT, common_options
+from dreaming.cli.options import COUNT
 
 
-@common_options
+@common_options(
+    "--project",
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    "--json",
+    refused=["--all-projects"],
+)
 @click.command()
 @click.option(
     "--days",

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console, print_lines
-from dreaming.cli.options import common_options
 from dreaming.errors import DreamingError
 
 if TYPE_CHECKING:
@@ -25,7 +25,14 @@ class _Answers(NamedTuple):
     add_schedule: bool
 
 
-@common_options
+@common_options(
+    OptionUse("--project", help="The project whose memory is shown, and made ready for hooks."),
+    OptionUse("--all-projects", help="Single out no project. Hooks and the job always serve all."),
+    "--model",
+    "--mode",
+    "--json",
+    refused=["--transcripts", "--store", "--since"],
+)
 @click.command()
 @click.option("--hooks/--no-hooks", default=None, help="Add our hooks to each agent's settings.")
 @click.option(

@@ -3,11 +3,18 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
+
+_STORE_OF_THE_LAST_DREAM = OptionUse(
+    "--store",
+    help="A store that records its last dream. Repeatable.",
+    acts_if=lambda arguments: arguments["since"] == "last",
+    condition="you give --since last",
+)
 
 
-@common_options
+@common_options("--project", "--all-projects", "--since", _STORE_OF_THE_LAST_DREAM, "--json")
 @click.command()
 def log(console: Console) -> None:
     """Show runs and decisions, newest first."""

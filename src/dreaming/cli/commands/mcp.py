@@ -4,12 +4,21 @@ from importlib.util import find_spec
 
 import click
 
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 from dreaming.errors import DreamingError
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    "--model",
+    "--mode",
+)
 @click.command()
 def mcp(console: Console) -> None:
     """Serve recall, the bundle, propose, the open changes, why and status to an agent, over stdio."""

@@ -6,11 +6,20 @@ import click
 
 import dreaming
 from dreaming.cli import exit_codes
+from dreaming.cli.common_options import common_options, only_with
 from dreaming.cli.console import Console, print_error
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    only_with("--model", "--derive"),
+    "--json",
+)
 @click.command()
 @click.option(
     "--all",

@@ -3,12 +3,21 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console, print_lines
-from dreaming.cli.options import budget_option, common_options, episodes_option
+from dreaming.cli.options import budget_option, episodes_option
 from dreaming.errors import DreamingError
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    "--json",
+)
 @click.command()
 @budget_option
 @episodes_option

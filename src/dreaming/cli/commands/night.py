@@ -2,12 +2,22 @@
 
 import click
 
+from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 
-@common_options
+@common_options(
+    OptionUse("--all-projects", help="It always runs over all. This is for the suggested commands."),
+    "--transcripts",
+    "--store",
+    "--since",
+    "--executor",
+    "--model",
+    "--mode",
+    "--json",
+    refused=["--project"],
+)
 @click.command()
 @click.option(
     "--job",

@@ -3,12 +3,13 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import ALL, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options, episodes_option, force_option
+from dreaming.cli.options import episodes_option, force_option
 from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 
-@common_options
+@common_options(*ALL)
 @click.command()
 @click.argument("file", metavar="FILE")
 @force_option

@@ -3,11 +3,12 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import COUNT, common_options
+from dreaming.cli.options import COUNT
 
 
-@common_options
+@common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
 @click.argument("query", metavar="[QUERY]...", nargs=-1)
 @click.option(

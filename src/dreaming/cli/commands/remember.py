@@ -3,11 +3,11 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option(

@@ -3,12 +3,33 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import Arguments, OptionUse, common_options, only_with
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 from dreaming.errors import DreamingError
 
 
-@common_options
+def _loads_memory(arguments: Arguments) -> bool:
+    return bool(arguments["week"] or arguments["html"] or arguments["since"] == "last")
+
+
+_STORE_TO_REPORT_ON = OptionUse(
+    "--store",
+    help="A store to report on. Repeatable.",
+    acts_if=_loads_memory,
+    condition="you give --week, --html or --since last",
+)
+
+
+@common_options(
+    OptionUse("--project", help="Only this project. Default: all, or with --html the current one."),
+    "--all-projects",
+    "--transcripts",
+    _STORE_TO_REPORT_ON,
+    "--since",
+    OptionUse("--mode", help="For health, disregard the mode in the settings, and go by the last run's."),
+    only_with("--executor", "--html"),
+    "--json",
+)
 @click.command()
 @click.option("--week", is_flag=True, help="The scorecard of the last seven days.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")

@@ -3,14 +3,24 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options, only_with
 from dreaming.cli.console import Console, print_json
 from dreaming.cli.empty_results import nothing_waiting
-from dreaming.cli.options import common_options, no_browser_option
+from dreaming.cli.options import no_browser_option
 from dreaming.cli.review_page import serve_review_page
 from dreaming.errors import DreamingError
 
 
-@common_options
+@common_options(
+    "--project",
+    "--all-projects",
+    only_with("--store", "--save", "--web"),
+    only_with("--transcripts", "--web"),
+    only_with("--since", "--web"),
+    only_with("--mode", "--web"),
+    only_with("--executor", "--web"),
+    "--json",
+)
 @click.command()
 @click.option(
     "--save",

@@ -4,12 +4,13 @@ import click
 
 import dreaming
 from dreaming.cli import first_run
+from dreaming.cli.common_options import ALL, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import budget_option, common_options, episodes_option, force_option
+from dreaming.cli.options import budget_option, episodes_option, force_option
 from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 
-@common_options
+@common_options(*ALL)
 @click.command()
 @click.option(
     "--dry-run",

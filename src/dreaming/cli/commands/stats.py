@@ -6,11 +6,11 @@ import click
 
 import dreaming
 from dreaming.cli import exit_codes
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
 def stats(console: Console) -> None:
     """Count what each store holds, and show what the last dream did to it."""

@@ -3,11 +3,17 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options(
+    OptionUse("--project", help="Warn of this project's unread transcripts before the agent deletes them."),
+    OptionUse("--all-projects", help="Warn of those in every project."),
+    OptionUse("--transcripts", help="You keep your transcripts here, so give no such warning."),
+    OptionUse("--mode", help="Disregard the mode in the settings, and go by the last run's."),
+    "--json",
+)
 @click.command()
 @click.option("--short", is_flag=True, help="One word, for a status line: green, yellow or red.")
 @click.option(

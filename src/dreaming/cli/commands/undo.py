@@ -3,11 +3,12 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
+from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 
 
-@common_options
+@common_options("--project", "--all-projects", STORE_OF_ROW_NUMBERS, "--json")
 @click.command()
 @click.argument("target", metavar="[ID]", required=False)
 def undo(console: Console, *, target: str | None) -> None:

@@ -2,11 +2,11 @@
 
 import click
 
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 
 
-@common_options
+@common_options("--json")
 @click.command()
 def uninstall(console: Console) -> None:
     """Remove our hooks and the nightly job. Memory, the ledger and config.toml stay."""

@@ -3,12 +3,12 @@
 import click
 
 import dreaming
+from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
-from dreaming.cli.options import common_options
 from dreaming.errors import DreamingError
 
 
-@common_options
+@common_options("--project", "--all-projects", "--store", "--json")
 @click.command()
 @click.argument("query", metavar="TEXT|ID|FILE:LINE", nargs=-1, required=True)
 def why(console: Console, *, query: tuple[str, ...]) -> None:

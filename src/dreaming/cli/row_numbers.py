@@ -1,0 +1,25 @@
+"""How --store acts on the commands that take the ids of changes.
+
+A change is always written to the store that it was planned for. But in place of an id, these
+commands take the number of a row that `review --save` wrote, and --store says in which vault.
+"""
+
+from dreaming.cli.common_options import Arguments, OptionUse
+
+_MAX_ROW_DIGITS = 3  # The API takes anything longer for the start of an id.
+
+
+def _has_vault_and_row_number(arguments: Arguments) -> bool:
+    if not any(store.startswith("vault:") for store in arguments["stores"]):
+        return False
+    # `undo` takes one optional target, and the others any number of ids.
+    ids = arguments.get("ids") or [arguments.get("target") or ""]
+    return any(name.isdigit() and len(name) <= _MAX_ROW_DIGITS for name in ids)
+
+
+STORE_OF_ROW_NUMBERS = OptionUse(
+    "--store",
+    help='Where "dreaming review --save" wrote its rows.',
+    acts_if=_has_vault_and_row_number,
+    condition="it is a vault and you give a row number",
+)
