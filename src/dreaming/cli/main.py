@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from itertools import chain
 
 import click
 
@@ -40,46 +41,70 @@ from dreaming.cli.commands.uninstall import uninstall
 from dreaming.cli.commands.why import why
 from dreaming.cli.console import print_notice
 
-COMMANDS = [
-    apply,
-    auto,
-    backtest,
-    catch_up,
-    check,
-    convert,
-    deepen,
-    demo,
-    evaluate,
-    forget,
-    gather,
-    hook,
-    init,
-    log,
-    mcp,
-    measure,
-    mine,
-    night,
-    propose,
-    recall,
-    reject,
-    remember,
-    reopen,
-    report,
-    review,
-    run,
-    stats,
-    status,
-    undo,
-    uninstall,
-    why,
-]
+# Every command, under its heading in the help, in the order in which it is listed there.
+COMMANDS: dict[str, list[click.Command]] = {
+    "Everyday use": [
+        run,
+        review,
+        apply,
+        reject,
+        undo,
+        check,
+        remember,
+        forget,
+        recall,
+        why,
+        log,
+        status,
+    ],
+    "Setting up": [
+        demo,
+        init,
+        uninstall,
+    ],
+    "Other commands": [
+        deepen,
+        reopen,
+        report,
+        stats,
+        measure,
+        backtest,
+        evaluate,
+        auto,
+        convert,
+        mine,
+        propose,
+        gather,
+        night,
+        mcp,
+        hook,
+        catch_up,
+    ],
+}
 
 # A command makes many small objects and hardly any cycles, so collecting often only wastes time.
 _GC_THRESHOLD = 200_000
 
 
+class _GroupWithHeadings(click.Group):
+    """A group whose help lists its commands as `COMMANDS` does."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        name_width = max(len(name) for name in self.commands)
+        for heading, commands in COMMANDS.items():
+            rows = []
+            for command in commands:
+                if not command.hidden:
+                    # Its docstring's first sentence, which is wrapped if need be, and never cut.
+                    summary = command.get_short_help_str(limit=sys.maxsize)
+                    rows.append((f"{command.name:<{name_width}}", summary))
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 @click.group(
-    commands=COMMANDS,
+    cls=_GroupWithHeadings,
+    commands=list(chain.from_iterable(COMMANDS.values())),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="dreaming")

@@ -26,7 +26,10 @@ def apply(
     everything: bool,
     allow_mass_archive: bool,
 ) -> None:
-    """Write changes to memory, by id or by row number: all of them, or none."""
+    """Write proposed changes to memory.
+
+    Give their ids, their row numbers or --all. Either all of them are written, or none.
+    """
     if (ids and everything) or not (ids or everything):
         raise DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
 

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 @click.group()
 def auto() -> None:
-    """Look into the policy of auto mode, or overrule it."""
+    """Inspect or overrule what auto mode writes without asking."""
 
 
 @common_options("--project", "--all-projects", "--store", "--json")
 @auto.command()
 def explain(console: Console) -> None:
-    """Show what auto would do with each open change, and each term of its score."""
+    """Show what auto would do with each open change, and why."""
     from dreaming.api import auto as auto_api
 
     decided = auto_api.explain(console.options)
@@ -32,7 +32,7 @@ def explain(console: Console) -> None:
 @auto.command()
 @click.option("--again", is_flag=True, help="Even if this configuration has a result.")
 def gate(console: Console, *, again: bool) -> None:
-    """Run the planted self-check through the configured model."""
+    """Test the model on an invented history, as auto does first."""
     from dreaming.api import auto as auto_api
     from dreaming.text.display import escape_controls
 
@@ -45,7 +45,7 @@ def gate(console: Console, *, again: bool) -> None:
 @common_options("--json")
 @auto.command()
 def resume(console: Console) -> None:
-    """End the breaker's suspension now."""
+    """Let auto write again after repeated faults suspended it."""
     from dreaming.api import auto as auto_api
 
     breaker_before = auto_api.resume(console.options)
@@ -59,7 +59,10 @@ def resume(console: Console) -> None:
 @auto.command()
 @click.argument("run_id", metavar="RUN")
 def revert(console: Console, *, run_id: str) -> None:
-    """Take back all that a run let through, and count it toward the breaker."""
+    """Take back all that one run let through without asking.
+
+    It counts as a fault, and enough of those suspend auto mode.
+    """
     from dreaming.api import auto as auto_api
 
     decided = auto_api.revert(run_id, console.options)

@@ -32,7 +32,10 @@ _STORE_THAT_SELECTS_SESSIONS = OptionUse(
 )
 @click.command()
 def backtest(console: Console) -> None:
-    """Replay the history night by night, and count the repeats that a lesson would have been waiting for."""
+    """Replay your history to see which repeats a lesson foresaw.
+
+    It goes night by night, and counts the repeats for which a lesson would have been ready.
+    """
     from dreaming.reports.backtest import backtest_lines
 
     result = dreaming.backtest(console.options)

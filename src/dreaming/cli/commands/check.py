@@ -59,7 +59,10 @@ def check(
     unignore: tuple[str, ...],
     verbose: bool,
 ) -> None:
-    """Find what is wrong in existing memory. Writes none, calls no model, and exits 1 on findings."""
+    """Find stale, repeated or conflicting lines in memory.
+
+    It writes no memory and calls no model. It exits 1 if it finds something.
+    """
     from dreaming.reports.findings import finding_lines, github_annotations
 
     if ignore:

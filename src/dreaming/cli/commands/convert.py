@@ -13,7 +13,10 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 @click.argument("source", metavar="FROM")
 @click.argument("target", metavar="TO")
 def convert(console: Console, *, source: str, target: str) -> None:
-    """Propose copies of one store's memories in another. Each is FORMAT:PATH, or a format. Writes no memory."""
+    """Propose copying memories from one format to another.
+
+    FROM and TO are each FORMAT:PATH, or just a format. Nothing is written until you accept.
+    """
     with exit_if_incomplete(console):
         result = dreaming.convert(source, target, console.options)
     show_run(console, result)

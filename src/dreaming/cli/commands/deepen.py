@@ -13,7 +13,7 @@ from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--note", default="", metavar="TEXT", help="What to look for.")
 def deepen(console: Console, *, ids: tuple[str, ...], note: str) -> None:
-    """Have the next run with a model look further into changes."""
+    """Ask the next run with a model to look further into changes."""
     entry = dreaming.deepen(ids, console.options, note=note)
     console.show_entry(entry)
     console.advise(f"They stay open. {console.command('run --model NAME')} looks into them.")

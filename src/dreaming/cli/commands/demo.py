@@ -16,7 +16,7 @@ from dreaming.errors import DreamingError
 @click.option("--web", is_flag=True, help="Open the review page on it instead.")
 @no_browser_option
 def demo(*, web: bool, no_browser: bool) -> None:
-    """Dream on an invented history, in a temporary folder."""
+    """See it work on an invented project, in a temporary folder."""
     from dreaming.cli.demo import tour
 
     try:

@@ -57,7 +57,7 @@ from dreaming.cli.console import Console, print_error, print_json, print_notice
     help="Only print the gate, as JSON. Exits 0 if open, 1 if closed, 3 if paused.",
 )
 def evaluate(console: Console, *, gate: bool, **request_fields: Any) -> None:
-    """Have an agent do small tasks with memory and without, and compare."""
+    """Test an agent on small tasks, with memory and without."""
     from dreaming.evals import suite
     from dreaming.reports.evals import evaluation_lines
 

@@ -49,7 +49,10 @@ def gather(
     per_session_chars: int,
     out: str | None,
 ) -> None:
-    """Write the vault and the sessions since its last dream into one file, as devground does."""
+    """Write memory and recent sessions into one Markdown file.
+
+    It holds the vault and the sessions since its last dream, as devground's bundle does.
+    """
     from dreaming.api import vault_files
 
     window = vault_files.Window(

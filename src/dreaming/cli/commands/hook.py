@@ -10,7 +10,10 @@ import click
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", metavar="EVENT [--agent claude|codex|gemini]", nargs=-1)
 def hook(*, arguments: tuple[str, ...]) -> None:
-    """Answer an agent's hook. It takes the agent's JSON on stdin."""
+    """Answer a call from one of an agent's hooks.
+
+    Agents start this, with their JSON on stdin. "dreaming init" installs the hooks.
+    """
     from dreaming.hosts.hook import main
 
     main(list(arguments))

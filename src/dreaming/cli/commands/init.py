@@ -66,7 +66,10 @@ def init(
     time_of_day: str,
     scheduler: "Scheduler | None",
 ) -> None:
-    """Choose a model and a mode, and set up hooks and a nightly job. Given any of those options, it asks nothing."""
+    """Choose a model, and set up agent hooks and a nightly run.
+
+    It asks what you want, unless you give --yes, --model, --mode, --hooks or --schedule.
+    """
     from dreaming.hosts.schedule import install
 
     options = console.options

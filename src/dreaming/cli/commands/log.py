@@ -17,7 +17,7 @@ _STORE_OF_THE_LAST_DREAM = OptionUse(
 @common_options("--project", "--all-projects", "--since", _STORE_OF_THE_LAST_DREAM, "--json")
 @click.command()
 def log(console: Console) -> None:
-    """Show runs and decisions, newest first."""
+    """List past runs and decisions, newest first."""
     from dreaming.reports.history import log_lines
 
     entries = dreaming.log(console.options)

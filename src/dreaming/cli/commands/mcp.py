@@ -21,7 +21,10 @@ from dreaming.errors import DreamingError
 )
 @click.command()
 def mcp(console: Console) -> None:
-    """Serve recall, the bundle, propose, the open changes, why and status to an agent, over stdio."""
+    """Serve memory to an agent as an MCP server, over stdio.
+
+    The agent can search memory, read the history and propose changes, but never apply one.
+    """
     if not find_spec("mcp"):
         raise DreamingError('The MCP server needs an extra. Install "dreaming[mcp]".')
     from dreaming.hosts.mcp import serve

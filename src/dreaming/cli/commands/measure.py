@@ -33,7 +33,10 @@ from dreaming.cli.console import Console, print_error
     help="First ask the model for triggers, for the rules that have none.",
 )
 def measure(console: Console, *, everything: bool, derive: bool) -> None:
-    """Compare how often each rule failed before and after the agent could see it."""
+    """Show whether each rule in memory made a mistake rarer.
+
+    It compares how often the rule was broken before and after the agent could see it.
+    """
     from dreaming.reports.verdicts import measurement_lines
 
     measurement = dreaming.verdicts(console.options, derive=derive)

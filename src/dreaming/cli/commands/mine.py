@@ -34,7 +34,10 @@ from dreaming.errors import DreamingError
     help="Print the JSON Schema of the output of --json instead.",
 )
 def mine(console: Console, *, part: int, schema: bool) -> None:
-    """Print what you typed, with the current memories, for your agent to draw lessons from."""
+    """Print your history for your own agent to draw lessons from.
+
+    It holds what you typed and the current memories. "dreaming propose" takes the answer.
+    """
     if schema:
         _print_schema()
     elif not console.as_json:

@@ -25,7 +25,7 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
     help="The schedule's file: take its environment, and run only if a night is due.",
 )
 def night(console: Console, *, job: str | None) -> None:
-    """Run over all projects and then save the reports, as the schedule does."""
+    """Run on all projects and save reports, as the nightly job does."""
     from dreaming.hosts.schedule import night as nightly_job
 
     with exit_if_incomplete(console):

@@ -15,7 +15,10 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 @force_option
 @episodes_option
 def propose(console: Console, *, file: str) -> None:
-    """Take an agent's answer to "dreaming mine", from FILE or - for stdin."""
+    """Turn your agent's answer to "dreaming mine" into changes.
+
+    It reads the answer from FILE, or from stdin if that is -.
+    """
     from dreaming.files import read_input
 
     answer = read_input(file)

@@ -26,7 +26,7 @@ def recall(
     tags: tuple[str, ...],
     limit: int | None,
 ) -> None:
-    """Search the project's memory, in every store."""
+    """Search the project's memory."""
     from dreaming.reports.recall import hit_lines
 
     result = dreaming.recall(" ".join(query), console.options, tags=tags, limit=limit)

@@ -13,7 +13,7 @@ from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--reason", default="", metavar="TEXT", help="Kept with the change.")
 def reject(console: Console, *, ids: tuple[str, ...], reason: str) -> None:
-    """Turn changes down. They are not proposed again."""
+    """Turn down proposed changes for good."""
     entry = dreaming.reject(ids, console.options, reason=reason)
     console.show_entry(entry)
     console.advise('If you change your mind, "dreaming apply ID" still writes one.')

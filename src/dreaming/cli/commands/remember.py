@@ -37,7 +37,7 @@ def remember(
     phrase: str,
     guard: bool,
 ) -> None:
-    """Write a lesson to memory now."""
+    """Add a lesson to memory now, in your own words."""
     entry = dreaming.remember(
         " ".join(words),
         console.options,

@@ -12,7 +12,10 @@ from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 @click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 def reopen(console: Console, *, ids: tuple[str, ...]) -> None:
-    """Make changes pending again, after a reject, an undo or a deepen."""
+    """Put rejected or undone changes back up for review.
+
+    It also withdraws a request to deepen one.
+    """
     entry = dreaming.reopen(ids, console.options)
     console.show_entry(entry)
     console.advise(f"{console.command('review')} shows them.")

@@ -39,7 +39,10 @@ _STORE_TO_REPORT_ON = OptionUse(
     help="Write the review page's views of this project as one file instead.",
 )
 def report(console: Console, *, week: bool, markdown: bool, html: str | None) -> None:
-    """Show the digest of the last 24 hours, for all projects unless one is named."""
+    """Sum up what was proposed and written in the last day or week.
+
+    It covers all projects unless one is named.
+    """
     if html is None:
         _print_report(console, week=week, markdown=markdown)
     elif week or markdown:

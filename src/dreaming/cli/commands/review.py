@@ -37,7 +37,10 @@ from dreaming.errors import DreamingError
 )
 @no_browser_option
 def review(console: Console, *, save: bool, web: bool, port: int, no_browser: bool) -> None:
-    """Accept, edit, reject, deepen or skip each open change. With --json, list them."""
+    """Go through the proposed changes, and accept or reject each.
+
+    You can also edit one, skip it, or have a model look further. With --json, they are only listed.
+    """
     has_stray_web_option = (port or no_browser) and not web
     if has_stray_web_option or (web and save):
         raise DreamingError("--port and --no-browser go with --web, and --save does not. Nothing was done.")

@@ -27,7 +27,10 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 @budget_option
 @episodes_option
 def run(console: Console, *, dry_run: bool) -> None:
-    """Read the transcripts and propose changes. Only auto mode writes memory."""
+    """Read your past sessions and propose changes to memory.
+
+    Nothing is written until you accept a change, unless the mode is auto.
+    """
     if not dry_run:
         first_run.offer_a_model(console)
     with exit_if_incomplete(console):

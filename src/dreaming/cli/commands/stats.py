@@ -13,7 +13,10 @@ from dreaming.cli.console import Console
 @common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
 def stats(console: Console) -> None:
-    """Count what each store holds, and show what the last dream did to it."""
+    """Count the memories in each place that holds them.
+
+    It also shows what the last applied run changed there.
+    """
     from dreaming.reports.stats import statistics_lines
 
     statistics = dreaming.stats(console.options)

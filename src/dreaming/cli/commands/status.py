@@ -22,7 +22,7 @@ from dreaming.cli.console import Console
     help="Clear the alarms about transcripts and a damaged ledger.",
 )
 def status(console: Console, *, short: bool, acknowledge: bool) -> None:
-    """Say whether the runs are healthy, and how to fix what is not."""
+    """Say whether runs are working, and how to fix them if not."""
     health = dreaming.status(console.options, acknowledge=acknowledge)
     if short:
         console.show(health, [health.status])

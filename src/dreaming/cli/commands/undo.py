@@ -12,7 +12,10 @@ from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 @click.command()
 @click.argument("target", metavar="[ID]", required=False)
 def undo(console: Console, *, target: str | None) -> None:
-    """Take back the last apply, or a run, an apply or one change."""
+    """Take back changes that were written to memory.
+
+    Give the id of a run, an apply or one change. With no id, the last apply is taken back.
+    """
     entry = dreaming.undo(target, console.options)
     console.show_entry(entry)
     if entry.changes:

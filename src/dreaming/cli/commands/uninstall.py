@@ -9,7 +9,10 @@ from dreaming.cli.console import Console
 @common_options("--json")
 @click.command()
 def uninstall(console: Console) -> None:
-    """Remove our hooks and the nightly job. Memory, the ledger and config.toml stay."""
+    """Remove the agent hooks and the nightly run.
+
+    Memory, the record of past runs and config.toml stay.
+    """
     from msgspec.structs import replace
 
     from dreaming.hosts.init import set_up

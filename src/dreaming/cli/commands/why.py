@@ -12,7 +12,7 @@ from dreaming.errors import DreamingError
 @click.command()
 @click.argument("query", metavar="TEXT|ID|FILE:LINE", nargs=-1, required=True)
 def why(console: Console, *, query: tuple[str, ...]) -> None:
-    """Show where a memory came from."""
+    """Show the quotes that a memory or a change came from."""
     from dreaming.reports.history import explanation_lines
 
     explanation = dreaming.why(" ".join(query), console.options)
