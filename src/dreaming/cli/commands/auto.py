@@ -8,6 +8,7 @@ import click
 from dreaming.cli import exit_codes
 from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
+from dreaming.cli.empty_results import nothing_to_decide
 
 if TYPE_CHECKING:
     from dreaming.api.auto import DecidedChanges
@@ -92,4 +93,4 @@ def _show_decisions(console: Console, decided: "DecidedChanges", advice: str) ->
     if decided.decisions:
         console.advise(advice)
     else:
-        console.advise("No change is open.")
+        console.advise(nothing_to_decide(console))

@@ -5,6 +5,7 @@ import click
 import dreaming
 from dreaming.cli.common_options import OptionUse, common_options
 from dreaming.cli.console import Console
+from dreaming.cli.empty_results import nothing_logged
 
 _STORE_OF_THE_LAST_DREAM = OptionUse(
     "--store",
@@ -25,4 +26,4 @@ def log(console: Console) -> None:
     if entries:
         console.advise('"dreaming why ID" shows the evidence for a change.')
     else:
-        console.advise(f"Nothing has happened yet. Start with {console.command('run')}.")
+        console.advise(nothing_logged(console))

@@ -5,6 +5,7 @@ import click
 import dreaming
 from dreaming.cli.common_options import common_options
 from dreaming.cli.console import Console
+from dreaming.cli.empty_results import nothing_to_undo
 from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 
 
@@ -21,5 +22,4 @@ def undo(console: Console, *, target: str | None) -> None:
     if entry.changes:
         console.advise('These will not be proposed again. "dreaming apply ID" brings one back.')
     else:
-        log = console.command("log")
-        console.advise(f"Nothing is applied, so there is nothing to undo. {log} shows the history.")
+        console.advise(nothing_to_undo(console))
