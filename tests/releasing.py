@@ -16,7 +16,7 @@ from support.machine import Machine
 import dreaming
 from dreaming.cli.main import cli
 from dreaming.ledger import database
-from dreaming.settings import Settings, _keys
+from dreaming.settings import Settings, dotted_keys
 from dreaming.web.app import PATHS
 
 FOLDER = Path(__file__).with_name("released")
@@ -116,7 +116,7 @@ def surface(machine):
     for name, command in commands(hidden=True):
         found.add(f"{name}:")
         found.update(f"{name}: {flag}" for flag in flags(command))
-    found.update(f"setting: {key}" for key in _keys(Settings))
+    found.update(f"setting: {key}" for key in dotted_keys(Settings))
     found.update(f"route: {path}" for path in PATHS.values())
     found.update(_api(), _documents(machine), _installed_command_lines(machine))
     return found

@@ -13,7 +13,7 @@ from dreaming import files
 from dreaming.cli.main import cli
 from dreaming.evals import loading
 from dreaming.records.evals import EvalSettings
-from dreaming.settings import Settings, _keys
+from dreaming.settings import Settings, dotted_keys
 from dreaming.stores.editing import frontmatter
 from dreaming.transcripts.readers import documents, line_logs
 
@@ -146,7 +146,7 @@ def test_the_manual_names_every_command_flag_setting_and_function():
         negates_another = flag.startswith("--no-") and flag.replace("--no-", "--") in flags
         if not negates_another:
             assert flag in in_the_manual
-    for key in _keys(Settings):
+    for key in dotted_keys(Settings):
         assert key.rpartition(".")[2] in in_the_manual
 
 

@@ -37,12 +37,12 @@ class IncompleteError(DreamingError):
         return "\n".join(failure.message for failure in self.run.failures)
 
 
-def stale(path: str) -> DreamingError:
+def stale_plan_error(path: str) -> DreamingError:
     """Return the error to raise for a file that has changed since an edit to it was planned."""
     return DreamingError(f'{path} changed since this plan was made. Nothing was written. Run "dreaming run" again.')
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Return what to tell the user about an exception of any kind."""
     if isinstance(error, DreamingError):
         return str(error)

@@ -124,7 +124,7 @@ def is_set(user_file: Path, key: str) -> bool:
     return key in _read_file(user_file)
 
 
-def moment(text: str, name: str, now: datetime | None = None) -> datetime:
+def parse_time(text: str, name: str, now: datetime | None = None) -> datetime:
     """Parse an ISO date or time, which is in UTC unless it says otherwise, and return it in UTC.
 
     Given `now`, an age in hours, days or weeks is accepted too. `name` is what an error calls the value.
@@ -220,17 +220,17 @@ def _check_keys(values: object, expected_type: object, *, prefix: str, path: Pat
 
 def _suggest_key(key: str, prefix: str, known_keys: Sequence[str]) -> str:
     """Return what an unknown key probably means: that key in another table, or else the closest in this one."""
-    for dotted_key in _keys(Settings):
+    for dotted_key in dotted_keys(Settings):
         if dotted_key == key or dotted_key.endswith(f".{key}"):
             return dotted_key
     return prefix + _closest_word(key, known_keys)
 
 
-def _keys(kind: type[Struct], table: str = "") -> Iterator[str]:
+def dotted_keys(kind: type[Struct], table: str = "") -> Iterator[str]:
     """Yield the dotted name of every setting in a record, such as "caps.day". `table` starts each name."""
     for name, field_type in get_type_hints(kind).items():
         if isinstance(field_type, type) and issubclass(field_type, Struct):
-            yield from _keys(field_type, f"{table}{name}.")
+            yield from dotted_keys(field_type, f"{table}{name}.")
         else:
             yield f"{table}{name}"
 

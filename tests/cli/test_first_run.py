@@ -60,7 +60,7 @@ def test_yes_sends_the_history_and_is_remembered(machine, claude):
     assert "$" in shown
     assert "init --model local" in shown
     settings = (machine.ledger / "config.toml").read_text()
-    assert settings == 'model = "claude-cli"\n# Mine.\nbudget = 9000\n'
+    assert settings == '# Mine.\nbudget = 9000\nmodel = "claude-cli"\n'
 
     machine.hears("explain the avatars")
     assert QUESTION not in in_a_terminal(machine, "run")

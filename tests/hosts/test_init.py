@@ -101,7 +101,7 @@ def test_init_shows_what_it_found_and_will_change_and_asks(machine):
     machine.cli("init", input="claude-cli\nshadow\ny\nn\ny\n")
     assert (
         machine.ledger / "config.toml"
-    ).read_text() == 'model = "claude-cli"\n# Mine.\nmode = "shadow" # For now.\n\n[caps]\nrun = 1\n'
+    ).read_text() == '# Mine.\nmode = "shadow" # For now.\nmodel = "claude-cli"\n\n[caps]\nrun = 1\n'
     machine.cli("run", "--model", "local")
     start = commands(machine.home / ".claude/settings.json")[0]
     done = subprocess.run(
@@ -162,4 +162,11 @@ def test_the_plugin_names_only_what_exists():
 def test_init_edits_settings_that_start_with_a_byte_order_mark(machine):
     machine.configure('\ufeffmodel = "local"\n')
     assert machine.cli("init", "--mode", "shadow").exit_code == 0
-    assert (machine.ledger / "config.toml").read_text("utf-8") == '\ufeffmode = "shadow"\nmodel = "local"\n'
+    assert (machine.ledger / "config.toml").read_text("utf-8") == '\ufeffmodel = "local"\nmode = "shadow"\n'
+
+
+def test_init_counts_each_agents_transcripts_under_its_own_name(machine):
+    machine.write(".etienne/chat.history-1.jsonl", '{"isAgent": false, "message": "thanks"}\n')
+    shown = machine.cli("init", input="\n\n\n\n").stdout
+    assert "Etienne: 1 transcript, of all projects" in shown
+    assert "Claude Code" not in shown

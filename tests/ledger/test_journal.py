@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 import dreaming
-from dreaming.ledger import journal
+from dreaming.ledger import locks
 
 STORES = {"vault": [], "instructions": ["instructions:AGENTS.md"]}
 
@@ -161,8 +161,8 @@ def test_a_read_only_file_is_respected(machine):
 
 
 def test_a_second_writer_waits_and_then_exits_3_while_readers_go_on(machine, planned, monkeypatch):
-    monkeypatch.setattr(journal, "WAIT", 0.1)
-    with journal.lock(machine.ledger):
+    monkeypatch.setattr(locks, "WAIT", 0.1)
+    with locks.lock(machine.ledger):
         assert machine.cli("apply", "--all").exit_code == 3
         assert machine.cli("run").exit_code == 3
         assert machine.cli("log").exit_code == 0

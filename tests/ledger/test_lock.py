@@ -12,7 +12,7 @@ import pytest
 
 import dreaming
 from dreaming.errors import BusyError, LedgerError
-from dreaming.ledger import journal
+from dreaming.ledger import locks
 
 POSIX_ONLY = pytest.mark.skipif(os.name != "posix", reason="It needs fork, signals or flock.")
 
@@ -20,10 +20,10 @@ POSIX_ONLY = pytest.mark.skipif(os.name != "posix", reason="It needs fork, signa
 HOLDER_WITH_A_CHILD = """
 import os, subprocess, sys, time
 from pathlib import Path
-from dreaming.ledger import journal
+from dreaming.ledger import journal, locks
 
 CHILD = "import sys; print('ready', flush=True); print(sys.stdin.read(), flush=True)"
-with journal.lock(Path(sys.argv[1])):
+with locks.lock(Path(sys.argv[1])):
     if sys.argv[2] == "program":
         subprocess.Popen([sys.executable, "-c", CHILD], close_fds=False)
     elif os.fork() == 0:
@@ -35,13 +35,13 @@ with journal.lock(Path(sys.argv[1])):
 CHILD_LEAVES_THE_BLOCK = """
 import os
 from pathlib import Path
-from dreaming.ledger import journal
+from dreaming.ledger import journal, locks
 
 folder = Path(os.environ["DREAMING_HOME"])
-with journal.lock(folder):
+with locks.lock(folder):
     if os.fork() != 0:
         os.wait()
-        print(journal.is_locked(folder))
+        print(locks.is_locked(folder))
 """
 
 STATUS_AND_ITS_IMPORTS = """
@@ -63,14 +63,14 @@ def folder(machine):
 
 @pytest.mark.parametrize(
     ("name", "activity"),
-    [(journal.WRITING, "is writing"), (journal.REFLECTING, "is consulting a model")],
+    [(locks.WRITING, "is writing"), (locks.REFLECTING, "is consulting a model")],
 )
 def test_a_second_lock_in_the_same_process_is_refused_and_leaves_the_first_held(folder, name, activity):
-    with journal.lock(folder, name=name):
-        with pytest.raises(BusyError) as refusal, journal.lock(folder, wait=0, name=name):
+    with locks.lock(folder, name=name):
+        with pytest.raises(BusyError) as refusal, locks.lock(folder, wait=0, name=name):
             pass
-        assert journal.is_locked(folder)
-    assert not journal.is_locked(folder)
+        assert locks.is_locked(folder)
+    assert not locks.is_locked(folder)
     expected = f"Another dreaming command {activity}. Nothing was done. Try again when it has finished."
     assert str(refusal.value) == expected
 
@@ -79,11 +79,11 @@ def test_a_second_thread_waits_its_turn(folder):
     turns = []
 
     def take_the_lock():
-        with journal.lock(folder):
+        with locks.lock(folder):
             turns.append("second")
 
     thread = threading.Thread(target=take_the_lock)
-    with journal.lock(folder):
+    with locks.lock(folder):
         thread.start()
         time.sleep(0.2)
         turns.append("first")
@@ -98,11 +98,11 @@ def test_the_lock_ends_with_its_process_though_a_child_lives_on(machine, folder,
     with subprocess.Popen(command, env=machine.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
         try:
             assert holder.stdout.readline() == "ready\n"
-            assert journal.is_locked(folder)
+            assert locks.is_locked(folder)
         finally:
             holder.kill()
         assert holder.wait() == -signal.SIGKILL
-        assert not journal.is_locked(folder)
+        assert not locks.is_locked(folder)
 
         holder.stdin.write("still alive")
         holder.stdin.close()
@@ -115,7 +115,7 @@ def test_a_forked_child_cannot_free_its_parents_lock(machine, folder):
 
 
 def test_a_lock_that_cannot_be_opened_is_named(machine, folder):
-    lock_path = folder / journal.WRITING
+    lock_path = folder / locks.WRITING
     lock_path.mkdir()
     with pytest.raises(LedgerError, match="that you may write to that folder") as failure:
         machine.run()
@@ -128,7 +128,7 @@ def test_a_file_system_without_locks_is_an_error_and_gets_no_soft_lock(folder, m
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr("fcntl.flock", unsupported)
-    with pytest.raises(dreaming.DreamingError, match="Function not implemented"), journal.lock(folder):
+    with pytest.raises(dreaming.DreamingError, match="Function not implemented"), locks.lock(folder):
         pass
 
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from support.doubles import ECHO
 
 import dreaming
-from dreaming.ledger import journal
+from dreaming.ledger import locks
 from dreaming.pipeline import dream
 
 
@@ -46,7 +46,7 @@ def test_a_killed_run_is_red_and_one_that_is_still_at_work_is_not(machine):
     machine.hears_rules(1)
     killing = "import os, dreaming.ledger.changes as table\ntable.save = lambda *_: os._exit(9)"
     assert machine.at(0).process(code=f"{killing}\nimport dreaming\ndreaming.run()").returncode == 9
-    with journal.lock(machine.ledger):
+    with locks.lock(machine.ledger):
         assert machine.health() == {}
     assert machine.health() == {"run_failed": "red"}
 

@@ -56,7 +56,7 @@ class Double:
 
     @property
     def requests(self):
-        lines = (self.folder / _REQUESTS_FILE).read_text().splitlines()
+        *lines, _still_being_written = (self.folder / _REQUESTS_FILE).read_text().split("\n")
         return [json.loads(line) for line in lines]
 
     @property

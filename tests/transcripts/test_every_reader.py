@@ -198,7 +198,7 @@ def test_a_field_of_the_wrong_type_breaks_no_reader(machine, agent_class, data):
     assert "\0" not in registry.peek(str(agent.path)).cwd
     events = read_events(agent.path)
     lost_steps = steps - steps_in(events)
-    if not registry.agent_of(str(agent.path)):
+    if agent_class is not Claude and not registry.claimant(str(agent.path)):
         assert key in ("id", "sessionId")  # They open a file, and the format is told by its opening.
     elif key != "messages":  # In a chat that is one document, this one field holds every step.
         assert len(lost_steps) <= 1

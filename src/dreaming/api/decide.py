@@ -42,7 +42,7 @@ def apply(
             and (warning := safety.mass_archive([each.change for each in chosen]))
         ):
             raise DreamingError(f"{warning} Nothing was written. Review the changes, or add --allow-mass-archive.")
-        by_row = any(map(_is_row, [ids] if isinstance(ids, str) else ids or ()))
+        by_row = any(map(proposal_file.is_row_number, [ids] if isinstance(ids, str) else ids or ()))
         listed_in = f"proposals/{proposal_file.rows(load_vault(env)[0].path)[0].name}" if by_row else ""
         steps = committing.draft_steps(env, chosen, listed_in)
         done = [replace(each, dream=step.dream) for each, step in zip(chosen, steps, strict=True)]
@@ -144,10 +144,6 @@ def _pending(env: Env) -> list[Proposal]:
     return [each for each in changes.proposals(env.db, env.project) if each.change.is_open]
 
 
-def _is_row(name: str) -> bool:
-    return name.isascii() and name.isdigit() and len(name) < _SHORTEST_ID
-
-
 def _in_row(env: Env, number: int, everything: Sequence[Proposal]) -> str:
     path, rows = proposal_file.rows(load_vault(env)[0].path)
     if number not in rows:
@@ -164,7 +160,7 @@ def _find(env: Env, ids: Sequence[str], allowed: Sequence[Status]) -> list[Propo
     everything = changes.proposals(env.db, None)
     found = {}
     for given in [ids] if isinstance(ids, str) else ids:
-        name = _in_row(env, int(given), everything) if _is_row(given) else given
+        name = _in_row(env, int(given), everything) if proposal_file.is_row_number(given) else given
         matches = [each for each in everything if len(name) >= _SHORTEST_ID and each.change.id.startswith(name)]
         if len(matches) != 1:
             problem = "Several changes start with" if matches else "No change has the id"

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError, IncompleteError
-from dreaming.ledger import journal
+from dreaming.ledger import locks
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.run import run_all
@@ -66,7 +66,7 @@ def _uses_a_model(env: Env) -> bool:
 
 def _model_lock(env: Env) -> AbstractContextManager[None]:
     """Return the lock that keeps two runs from paying for the same reading."""
-    return journal.lock(env.data, 0, name=journal.REFLECTING)
+    return locks.lock(env.data, 0, name=locks.REFLECTING)
 
 
 def _raise_if_incomplete(result: Run) -> Run:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from dreaming.errors import LedgerError
-from dreaming.ledger import calls, changes, journal, side_files, trail
+from dreaming.ledger import calls, changes, locks, side_files, trail
 from dreaming.measure import tally
 from dreaming.measure.health import broken
 from dreaming.pipeline.auto import run_log
@@ -23,7 +23,7 @@ from dreaming.transcripts.projects import identify
 
 def _health(env: Env) -> Health:
     last = trail.read(env.db, RunRecord, later(env.now, days=-2))[-1:]
-    return run_log.health(env, running=any(not each.ended for each in last) and journal.is_locked(env.data))
+    return run_log.health(env, running=any(not each.ended for each in last) and locks.is_locked(env.data))
 
 
 def status(options: Options | None = None, *, acknowledge: bool = False) -> Health:
@@ -70,7 +70,7 @@ def report(options: Options | None = None, *, week: bool = False) -> Report:
         decided = [each for each in everything if has(each.decided_at, each.project)]
         dwelling = [each for each in everything if each.status == "dwelling"]
         names = {each.id for each in (*proposed, *decided, *dwelling)} | {each.change for each in decisions}
-        recalls = (*trail.read(env.db, RecallRecord, start), *side_files.shown(env.data))
+        recalls = (*trail.read(env.db, RecallRecord, start), *side_files.read_shown(env.data))
         recalled = sum(len(each.memories) for each in recalls if has(each.at, each.project))
         charges = [each for each in calls.since(env.db, start) if has(each.at, each.project)]
         projects = [identify(root, env.home) for root in sorted(roots) if week and os.path.isdir(root)]

@@ -9,7 +9,7 @@ from dreaming.cli.console import Console, print_error, print_lines
 from dreaming.cli.empty_results import nothing_waiting
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Change
-from dreaming.reports import terminal
+from dreaming.reports import changes
 from dreaming.settings import Options
 from dreaming.text.display import count
 
@@ -33,7 +33,7 @@ def review_one_by_one(console: Console) -> None:
         change = _find_open_change(change_id, console.options)
         if change is None:
             continue
-        details = terminal.details(change, max_quotes=_MAX_QUOTES)
+        details = changes.details(change, max_quotes=_MAX_QUOTES)
         print_lines(["", f"{number} of {len(change_ids)}", *details, ""])
 
         try:

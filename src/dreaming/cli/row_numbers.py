@@ -6,15 +6,16 @@ commands take the number of a row that `review --save` wrote, and --store says i
 
 from dreaming.cli.common_options import Arguments, OptionUse
 
-_MAX_ROW_DIGITS = 3  # The API takes anything longer for the start of an id.
-
 
 def _has_vault_and_row_number(arguments: Arguments) -> bool:
-    if not any(store.startswith("vault:") for store in arguments["stores"]):
+    from dreaming.pipeline.proposal_file import is_row_number
+    from dreaming.stores.registry import VAULT
+
+    if not any(store.partition(":")[0] == VAULT.name for store in arguments["stores"]):
         return False
     # `undo` takes one optional target, and the others any number of ids.
     ids = arguments.get("ids") or [arguments.get("target") or ""]
-    return any(name.isdigit() and len(name) <= _MAX_ROW_DIGITS for name in ids)
+    return any(is_row_number(name) for name in ids)
 
 
 STORE_OF_ROW_NUMBERS = OptionUse(

@@ -127,7 +127,7 @@ def resolve(name: str, rules: EvalSettings, env: Env) -> AgentCommand:
     if not kind:
         command = _custom(name, setup)
     elif (path := program.find(kind, setup)) is None:
-        raise FileNotFoundError(program.missing(kind, setup))
+        raise FileNotFoundError(program.missing_message(kind, setup))
     elif kind == "claude":
         command = [path, *_CLAUDE.split(), "--max-budget-usd", f"{rules.session_cap:g}", f"--model={model or 'sonnet'}"]
     else:

@@ -91,7 +91,7 @@ def _dreamed(env: Env, name: str, task: Task, sessions: Sessions, text: str) -> 
         ):
             result, (material,) = sandbox_runner(name)(own, payer), gather(own)
             signals, is_local = mine_signals(material.sessions), own.settings.model == "local"
-            drawn = reflect(signals) if is_local else lessons.shelf(own.db, material.project)
+            drawn = reflect(signals) if is_local else lessons.read(own.db, material.project)
         draft, applied = Draft(), [each for each in result.changes if each.is_open and each.sessions]
         for change in applied:
             render(change, draft)

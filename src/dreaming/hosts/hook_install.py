@@ -17,7 +17,7 @@ from dreaming.hosts import jsonc
 from dreaming.pipeline.env import Env
 
 MADE = "hooks.json"  # Beside the ledger: for each file, the tables that we had to add, and "" for the file itself.
-NAMES = {name: agent.title for name, agent in AGENTS.items()}
+
 
 _OURS = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
 _SECONDS = 5

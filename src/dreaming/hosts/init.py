@@ -1,11 +1,9 @@
 """`init` and `uninstall`: what is here, and the edits to settings. They are written through the journal."""
 
-import json
-import re
-import tomllib
 from collections import Counter
 from collections.abc import Mapping
 
+import tomlkit
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -42,16 +40,12 @@ def look(options: Options) -> FoundSetup:
 
 
 def _configure(env: Env, draft: Draft, values: Mapping[str, str]) -> None:
+    """Draft the user's settings with these values set. Their comments and layout stay."""
     saved = (draft.read(env.user_file) or b"").decode(errors="surrogateescape")
-    text = saved.removeprefix("\ufeff")
-    mark, wanted = saved.removesuffix(text), tomllib.loads(text) | dict(values)
-    for key, value in values.items():
-        line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
-        old = re.search(rf"""(?m)^[ \t]*{key}[ \t]*=[ \t]*(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')""", text)
-        text = text[: old.start()] + line + text[old.end() :] if old else f"{line}\n{text}"
-    if tomllib.loads(text) != wanted:
-        raise ValueError("a key is written in an unusual way")
-    draft.write(env.user_file, (mark + text).encode(errors="surrogateescape"))
+    byte_order_mark = "\ufeff" if saved.startswith("\ufeff") else ""
+    document = tomlkit.parse(saved.removeprefix(byte_order_mark))
+    document.update(values)
+    draft.write(env.user_file, (byte_order_mark + tomlkit.dumps(document)).encode(errors="surrogateescape"))
 
 
 def set_up(options: Options, *, hooks: bool | None, write: bool) -> tuple[list[FileEdit], list[str]]:

@@ -33,7 +33,7 @@ class LoggedEntry(Struct, frozen=True):
     sessions: int = 0  # How many sessions a run drew on.
 
 
-def names(project: Project | None) -> tuple[str | None, str | None]:
+def project_parameters(project: Project | None) -> tuple[str | None, str | None]:
     """Return a project's key and root, as parameters for `IN_PROJECT`. None selects every project."""
     if project is None:
         return None, None
@@ -52,7 +52,7 @@ def unpack(data: bytes) -> tuple[FileEdit, ...]:
 
 def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
     """Return a project's proposals, best first. None stands for every project."""
-    rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", names(project))
+    rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", project_parameters(project))
     unsorted = [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
     return sorted(unsorted, key=lambda proposal: (-proposal.score, proposal.key))
 
@@ -103,7 +103,7 @@ def rooted_entries(db: sqlite3.Connection, project: Project | None) -> list[tupl
     None stands for every project. The order is that of writing, because a clock can go back.
     """
     query = f"SELECT root, entry FROM entries WHERE {IN_PROJECT} ORDER BY position DESC"
-    rows = db.execute(query, names(project))
+    rows = db.execute(query, project_parameters(project))
     return [(root, msgspec.json.decode(data, type=LoggedEntry)) for root, data in rows]
 
 
@@ -114,7 +114,7 @@ def entries(db: sqlite3.Connection, project: Project | None) -> list[LoggedEntry
 
 def log(db: sqlite3.Connection, project: Project, entry: LoggedEntry) -> None:
     """Add an entry to a project's log."""
-    row = (*names(project), msgspec.json.encode(entry))
+    row = (*project_parameters(project), msgspec.json.encode(entry))
     db.execute("INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", row)
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from dreaming.ledger.changes import IN_PROJECT, names
+from dreaming.ledger.changes import IN_PROJECT, project_parameters
 from dreaming.ledger.database import transaction
 from dreaming.records.events import Project
 
@@ -15,21 +15,21 @@ State = Literal["ignored", "judged"]
 def findings(db: sqlite3.Connection, project: Project, state: State) -> set[str]:
     """Return the ids of a project's findings that are marked with this state."""
     query = f"SELECT id FROM findings WHERE {IN_PROJECT} AND state = ?3"
-    rows = db.execute(query, (*names(project), state))
+    rows = db.execute(query, (*project_parameters(project), state))
     return {finding_id for (finding_id,) in rows}
 
 
 def mark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[str]) -> None:
     """Mark some of a project's findings with a state."""
     for finding_id in ids:
-        db.execute("INSERT INTO findings VALUES (?, ?, ?, ?)", (*names(project), state, finding_id))
+        db.execute("INSERT INTO findings VALUES (?, ?, ?, ?)", (*project_parameters(project), state, finding_id))
 
 
 def unmark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[str]) -> None:
     """Take a state off some of a project's findings."""
     statement = f"DELETE FROM findings WHERE {IN_PROJECT} AND state = ?3 AND id = ?4"
     for finding_id in ids:
-        db.execute(statement, (*names(project), state, finding_id))
+        db.execute(statement, (*project_parameters(project), state, finding_id))
 
 
 def vectors(db: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:

@@ -16,59 +16,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.errors import BusyError, DreamingError, stale
+from dreaming.errors import DreamingError, stale_plan_error
 from dreaming.files import read_bytes
 from dreaming.ledger import database, store_locks
 from dreaming.ledger.changes import pack, unpack
 from dreaming.records.changes import FileEdit
-
-WAIT = 10.0  # Seconds for which a command waits for a lock.
-
-# The locks, by the names of their files.
-WRITING = "lock"
-# Held by whoever adds to a model's lessons, so that no two runs pay for the same reading.
-REFLECTING = "model-lock"
-
-_HOLDER_ACTIVITY = {WRITING: "is writing", REFLECTING: "is consulting a model"}
-
-
-@contextmanager
-def lock(folder: Path, wait: float | None = None, *, name: str = WRITING) -> Iterator[None]:
-    """Hold one of the locks in the ledger's folder while the block runs.
-
-    Raise BusyError if it is still held after `wait` seconds, even if this process is the holder.
-
-    The system frees the lock when its process dies. No forked child or started program keeps it alive:
-    filelock, from version 3.30, closes the lock's file in each child.
-    """
-    import filelock  # Late, because a command that only reads usually takes no lock.
-
-    if wait is None:
-        wait = WAIT
-    path = folder / name
-    # A soft lock is only a file that exists, so it would outlast a process that is killed.
-    file_lock = filelock.FileLock(path, fallback_to_soft=False, thread_local=False)
-    try:
-        file_lock.acquire(timeout=wait)
-    except filelock.Timeout as error:
-        raise BusyError(
-            f"Another dreaming command {_HOLDER_ACTIVITY[name]}. Nothing was done. Try again when it has finished."
-        ) from error
-    except OSError as error:
-        raise database.failure(folder, f"could not lock {path} ({error.strerror})") from error
-    try:
-        yield
-    finally:
-        file_lock.release()
-
-
-def is_locked(folder: Path) -> bool:
-    """Return whether any command is at work, which is when either lock is held."""
-    try:
-        with lock(folder, wait=0, name=WRITING), lock(folder, wait=0, name=REFLECTING):
-            return False
-    except BusyError:
-        return True
 
 
 @contextmanager
@@ -187,7 +139,7 @@ def _write_edits(edits: Sequence[FileEdit]) -> None:
     for edit in writes + removals:
         path = Path(edit.path)
         if read_bytes(path) != edit.before:
-            raise stale(edit.path)
+            raise stale_plan_error(edit.path)
         if edit.guard == "log":
             store_locks.rewrite_log(edit)
             continue

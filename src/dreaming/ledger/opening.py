@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from dreaming.errors import DamageError, LedgerError
-from dreaming.ledger import database, journal
+from dreaming.ledger import database, journal, locks
 
 _OPEN_ATTEMPTS = 2  # The second is on the new ledger that replaces a damaged one.
 
@@ -23,7 +23,7 @@ class WriteLock:
     def take(self) -> None:
         """Take the lock, and roll back any write that did not finish."""
         hold = ExitStack()
-        hold.enter_context(journal.lock(self._folder))
+        hold.enter_context(locks.lock(self._folder))
         self._hold = hold
         if journal.is_unfinished(self._db):
             self._notes.extend(journal.recover(self._db))

@@ -14,7 +14,7 @@ _LITERAL_PATHS = "--literal-pathspecs"  # Or git would take a "*" in a file's na
 _FALLBACK_IDENTITY = ("-c", "user.name=dreaming", "-c", "user.email=dreaming@localhost")
 
 
-def do(action: PostWriteAction, message: str) -> str:
+def carry_out(action: PostWriteAction, message: str) -> str:
     """Carry out an action, and return a warning if it failed, or else "". `message` says what was written."""
     if action.action == "commit":
         return _commit(action, message)

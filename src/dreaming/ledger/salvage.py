@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from dreaming.errors import DamageError, LedgerError
-from dreaming.ledger import changes, database, journal, trail, transcripts
+from dreaming.ledger import changes, database, locks, trail, transcripts
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson
@@ -47,7 +47,7 @@ def set_aside(folder: Path, damage: DamageError, now: str) -> str:
     path = folder / database.FILE
     work_folder = folder / "salvage"
     damaged_path = folder / f"damaged-{os.urandom(4).hex()}.sqlite3"
-    with journal.lock(folder):
+    with locks.lock(folder):
         if not _is_damaged(path):
             raise LedgerError(f"{damage} The file is sound now, and was left as it is. Run the command again.")
 

@@ -34,7 +34,7 @@ def save(path: Path, record: object) -> None:
     put(path, document + b"\n")
 
 
-def schedule(path: Path) -> Schedule | None:
+def read_schedule(path: Path) -> Schedule | None:
     """Return the schedule of nightly runs that a file holds, or None if there is no such file."""
     data = read_bytes(path)
     if data is None:
@@ -45,7 +45,7 @@ def schedule(path: Path) -> Schedule | None:
         raise DreamingError(f'{path} is damaged: {error}. Delete it, and run "dreaming init --schedule".') from error
 
 
-def hook_fault(folder: Path) -> Alarm | None:
+def read_hook_fault(folder: Path) -> Alarm | None:
     """Return the fault that a hook left in the ledger's folder, or None if there is none to read."""
     data = read_bytes(folder / hook_files.FAULT)
     if data is None:
@@ -56,7 +56,7 @@ def hook_fault(folder: Path) -> Alarm | None:
         return None  # A hook is writing it.
 
 
-def shown(folder: Path) -> Iterator[RecallRecord]:
+def read_shown(folder: Path) -> Iterator[RecallRecord]:
     """Yield the records of what hooks have shown, and in which session."""
     for path in sorted((folder / hook_files.SHOWN).glob("*.jsonl")):
         data = read_bytes(path) or b""

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from dreaming.errors import BusyError, stale
+from dreaming.errors import BusyError, stale_plan_error
 from dreaming.records.changes import FileEdit
 
 WAIT = 5.0  # Seconds for which we wait for a lock, as bitranox does.
@@ -56,7 +56,7 @@ def rewrite_log(edit: FileEdit) -> None:
         _wait_for_lock(edit.path, partial(_try_flock, file.fileno()))
         file.seek(0)
         if file.read() != before:
-            raise stale(edit.path)
+            raise stale_plan_error(edit.path)
         kept_length = _common_prefix_length(before, after)
         file.truncate(kept_length)
         file.write(after[kept_length:])

@@ -84,7 +84,7 @@ def save(
             db.execute(statement, (path, msgspec.json.encode(head), packed_trace))
 
 
-def place(db: sqlite3.Connection, paths_and_heads: Iterable[tuple[str, TranscriptHead]]) -> None:
+def update_projects(db: sqlite3.Connection, paths_and_heads: Iterable[tuple[str, TranscriptHead]]) -> None:
     """Give stored transcripts the origin and the project of these heads, and leave the rest as it is."""
     for path, head in paths_and_heads:
         _update_head(db, path, origin=head.origin, project=head.project)

@@ -7,7 +7,7 @@ from dreaming.records.calls import Failure, Fault, Reply
 from dreaming.text.redaction import excerpt
 
 # These faults may be peculiar to one request. Any other would only come again with the next.
-PASSING: tuple[Fault, ...] = ("invalid", "cut-off", "refusal")
+PER_REQUEST_FAULTS: tuple[Fault, ...] = ("invalid", "cut-off", "refusal")
 
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
 _MIN_KEY_LENGTH = 8  # A shorter value is a placeholder, which may also occur in ordinary words.

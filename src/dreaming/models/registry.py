@@ -24,7 +24,7 @@ from dreaming.text import datafiles
 from dreaming.text.tokens import cautious
 
 # The input and output prices of a model that has none: more than any in prices.toml.
-ASSUMED = (15.0, 75.0)
+ASSUMED_PRICES = (15.0, 75.0)
 _TOKENS_PER_PRICE = 1e6  # A price is in dollars for a million tokens.
 
 _GUESSED_CONTEXT = 8192  # Tokens, for an unknown model on someone's own server.
@@ -78,11 +78,11 @@ class OpenedModel(Struct, frozen=True):
 
     def tokens(self, request: Request) -> int:
         """Return a cautious count of the input tokens that a request will use, with the overhead."""
-        return self.overhead + size(request)
+        return self.overhead + count_tokens(request)
 
     def price(self, input_tokens: int, output_tokens: int) -> float:
         """Return the price of a call, in dollars."""
-        input_price, output_price = ASSUMED
+        input_price, output_price = ASSUMED_PRICES
         if self.profile.input_price is not None:
             input_price = self.profile.input_price
         if self.profile.output_price is not None:
@@ -90,7 +90,7 @@ class OpenedModel(Struct, frozen=True):
         return (input_tokens * input_price + output_tokens * output_price) / _TOKENS_PER_PRICE
 
 
-def size(request: Request) -> int:
+def count_tokens(request: Request) -> int:
     """Return a cautious count of the tokens in a request, with its schema."""
     schema = json.dumps(request.schema, separators=(",", ":"))
     return cautious(request.system + request.prompt + schema)
@@ -112,7 +112,7 @@ def open_model(
     user_profile = _overlay(settings.get(backend, _EMPTY_PROFILE), settings.get(name, _EMPTY_PROFILE))
 
     # Someone's own server may hold any model, and some cut a long request short without a word.
-    is_own_server = backend == "openai" and bool(environ.get("OPENAI_BASE_URL"))
+    is_own_server = backend == "openai" and bool(environ.get("OPENAI_BASE_URL", "").strip())
     is_context_guessed = is_own_server and listed_profile == _EMPTY_PROFILE and not user_profile.context
     default_profile = replace(
         listed_profile,

@@ -107,7 +107,7 @@ def over_allowance(wanted: Charge, today: Sequence[Charge], store_settings: Stor
     return ""
 
 
-def settled(reserved: Charge, reply: Reply, model: OpenedModel) -> Charge:
+def final_charge(reserved: Charge, reply: Reply, model: OpenedModel) -> Charge:
     """Return what a call really cost, from its reply and the charge that was reserved before it was sent."""
     charge = replace(reserved, outcome=reply.fault or "ok")
     if reply.fault == "timeout":  # The answer may have been made and billed all the same.

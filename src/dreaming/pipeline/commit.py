@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.errors import DreamingError, stale
+from dreaming.errors import DreamingError, stale_plan_error
 from dreaming.files import Draft, digest, read_bytes
 from dreaming.ledger import changes, journal, post_write, trail
 from dreaming.pipeline import hook_index
@@ -28,7 +28,7 @@ def project_of(proposal: Proposal) -> Project:
 def check(proposal: Proposal) -> None:
     for path, seen in proposal.seen.items():
         if digest(read_bytes(Path(path))) != seen:
-            raise stale(path)
+            raise stale_plan_error(path)
 
 
 def _dream(env: Env, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:
@@ -58,7 +58,7 @@ def draft_steps(env: Env, chosen: Sequence[Proposal], listed_in: str = "") -> li
             raise DreamingError(f'{error} Nothing was written. Then run "dreaming run" again.') from error
         written = [edit.path for edit in steps[-1].edits if edit.role == "memory"]
         if change.is_open and written and not proposal.seen:
-            raise stale(written[-1])  # It was blocked when planned, so nobody has seen its diff.
+            raise stale_plan_error(written[-1])  # It was blocked when planned, so nobody has seen its diff.
     return steps
 
 
@@ -107,7 +107,9 @@ def commit(
         for chore in open_store(name).post_write_actions(edits, location_of(env, project))
     }
     message = f"dreaming {act}: {', '.join(f'{each.change.op} {each.change.id}' for each in chosen)}"
-    return replace(entry, warnings=(*entry.warnings, *filter(None, (post_write.do(each, message) for each in left))))
+    return replace(
+        entry, warnings=(*entry.warnings, *filter(None, (post_write.carry_out(each, message) for each in left)))
+    )
 
 
 def _redraft(env: Env, edits: Sequence[FileEdit]) -> None:

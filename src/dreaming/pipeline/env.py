@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from dreaming import settings
 from dreaming.agents import claude_folders
-from dreaming.errors import DreamingError, described
+from dreaming.errors import DreamingError, describe_error
 from dreaming.ledger import database
 from dreaming.ledger.opening import WriteLock, open_ledger
 from dreaming.pipeline.diagnostics import Diagnostics
@@ -69,7 +69,7 @@ class Env(Struct, frozen=True, kw_only=True, dict=True):
         except Exception as error:
             if self.project or isinstance(error, sqlite3.Error):
                 raise
-            message = f"{project.root} was left out. {described(error)}"
+            message = f"{project.root} was left out. {describe_error(error)}"
             self.diagnostics.failures.append(Failure("project", message, project.root))
 
     def new_id(self, act: str) -> str:
@@ -113,7 +113,7 @@ def open_env(options: Options | None, *, writing: bool) -> Iterator[Env]:
     except UnicodeEncodeError as error:
         raise DreamingError(f"{error.object!a} is not valid UTF-8. Rename it, or type it again.") from error
     except OSError as error:
-        raise DreamingError(described(error)) from error
+        raise DreamingError(describe_error(error)) from error
 
 
 def _home(options: Options) -> Path:
@@ -124,14 +124,14 @@ def _home(options: Options) -> Path:
 def _now(environ: Mapping[str, str]) -> datetime:
     clock = environ.get("DREAMING_NOW")
     if clock:
-        return settings.moment(clock, "DREAMING_NOW")
+        return settings.parse_time(clock, "DREAMING_NOW")
     return datetime.now(UTC)
 
 
 def _since(options: Options, now: datetime) -> str:
     if options.since in (None, "", "last"):
         return ""
-    return stamp(settings.moment(str(options.since), "--since", now))
+    return stamp(settings.parse_time(str(options.since), "--since", now))
 
 
 def _last_dream(env: Env) -> str:

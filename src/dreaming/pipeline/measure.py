@@ -122,7 +122,7 @@ class _Citations:
         self._by_key: dict[str, set[str]] = {}
         self._by_memory: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         times = [proposal.change.proposed_at for proposal in proposals if proposal.change.author]
-        for lesson in lessons.shelf(env.db, project):
+        for lesson in lessons.read(env.db, project):
             marks = {item.mark for item in lesson.evidence if item.typed}
             self._by_key[lesson.key] = marks
             times.append(lesson.evidence[-1].at)

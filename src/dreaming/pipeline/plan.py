@@ -134,7 +134,7 @@ def plan(
         findings=findings or TidyResult(),
         verdicts=verdicts,
         changes=[proposal.change for proposal in planned.proposals],
-        skipped=[*lessons.asides, *unchosen],
+        skipped=[*lessons.skipped, *unchosen],
         recurring=_recurring(env, history, lessons),
     )
 

@@ -80,3 +80,8 @@ def rows(vault: Path) -> tuple[Path, dict[int, tuple[str, str]]]:
     return ours[-1], {
         int(number): (name, said) for number, name, said in _ROW.findall(decode(draft.read(ours[-1]) or b""))
     }
+
+
+def is_row_number(name: str) -> bool:
+    """Return whether a name on the command line is the number of a row. Anything longer is the start of an id."""
+    return name.isascii() and name.isdigit() and len(name) <= 3

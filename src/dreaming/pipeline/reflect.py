@@ -39,7 +39,7 @@ def reflect(
 
 def earlier_lessons(env: Env, project: Project, signals: Sequence[Signal]) -> list[Lesson]:
     """Return what a model or an agent drew in earlier runs and still holds. It may have been waiting for room."""
-    decided = [lesson for lesson in lessons.shelf(env.db, project) if lesson.action]
+    decided = [lesson for lesson in lessons.read(env.db, project) if lesson.action]
     if not decided:
         return []
     passing, _ = weigh(decided, signals, project)

@@ -112,7 +112,7 @@ def _check_tag_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _F
     for change in batch:
         for memory in _evicted_by(change):
             evictions += 1
-            tag_counts.update(set(memory.tags))
+            tag_counts.update(sorted(set(memory.tags)))
     if evictions < _MIN_EVICTIONS_FOR_PATTERN or not tag_counts:
         return None
 

@@ -84,7 +84,7 @@ class ReflectionResult(Struct, frozen=True):
     """What reflection made of one project."""
 
     lessons: tuple[Lesson, ...]  # Best first.
-    asides: tuple[Skipped, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     touched: frozenset[str] = frozenset()  # The keys that a model had something new to say about.
     recurring: tuple[Recurring, ...] = ()
     is_whole: bool = False  # It has all that local rules find in the whole history.

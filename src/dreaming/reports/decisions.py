@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 
 from dreaming.records.changes import Change
 from dreaming.records.trail import Decision, Score
+from dreaming.reports.changes import gist
 from dreaming.reports.formatting import wrap
-from dreaming.reports.terminal import gist
 from dreaming.text.display import count
 
 

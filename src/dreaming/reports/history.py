@@ -6,7 +6,7 @@ from click import style
 
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Entry, Explanation
-from dreaming.reports import terminal
+from dreaming.reports import changes
 from dreaming.reports.formatting import at_home, date_and_time, wrap
 from dreaming.text.display import count
 
@@ -52,7 +52,7 @@ def log_lines(entries: Sequence[Entry]) -> Iterator[str]:
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
     """Yield the changes that `why` found, and then the memories that no change wrote."""
     for change in explanation.changes:
-        yield from terminal.details(change)
+        yield from changes.details(change)
         yield ""
     for memory in explanation.memories:
         yield style(f"{at_home(memory.file)}:{memory.line}", fg="yellow")

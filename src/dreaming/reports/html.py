@@ -56,7 +56,7 @@ def page(items: Sequence[T], number: int = 1, size: int | None = None) -> HtmlPa
 
 
 @cache
-def policy(*, live: bool) -> str:
+def content_security_policy(*, live: bool) -> str:
     """Return the Content-Security-Policy of the served page (`live`), or of a saved report.
 
     It allows only our own style sheet and script, by their hashes, and loads nothing from anywhere.
@@ -108,7 +108,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(FILTERS)
     environment.globals.update(
         chart=chart,
-        policy=policy,
+        policy=content_security_policy,
         style=Markup(_read_asset("page.css")),
         script=Markup(_read_asset("page.js")),
     )

@@ -11,7 +11,7 @@ from dreaming.records.changes import Change, Run
 from dreaming.records.lessons import Skipped
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Decision
-from dreaming.reports import terminal
+from dreaming.reports import changes as terminal
 from dreaming.reports.formatting import at_home, list_counts, wrap
 from dreaming.text.display import count, escape_controls
 

@@ -30,7 +30,8 @@ def _heading(text: str) -> list[str]:
 
 
 def _overview(store: StoreStats) -> str:
-    sentences = [f"{store.totals['entries']} entries, {store.totals['scored']} scored."]
+    entries = "1 entry" if store.totals["entries"] == 1 else f"{store.totals['entries']} entries"
+    sentences = [f"{entries}, {store.totals['scored']} scored."]
     if store.last_dream:
         sentences.append(f"Last dream: {date_of(store.last_dream)}.")
     else:

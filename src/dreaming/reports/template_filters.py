@@ -10,7 +10,9 @@ from msgspec.structs import asdict
 from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
-from dreaming.reports import backtest, formatting, history, terminal, verdicts
+from dreaming.reports import backtest, formatting, history, verdicts
+from dreaming.reports import changes as terminal
+from dreaming.stores.registry import open_store
 from dreaming.text.display import count
 from dreaming.text.redaction import shorten
 
@@ -68,12 +70,10 @@ def _diff_lines(diff: str) -> Iterator[_DiffLine]:
 
 def _describe_store(store: str) -> str:
     """Return a short name for a store that is given as FORMAT:PATH."""
-    store_format, _, path = store.partition(":")
-    if store_format == "instructions":
-        return os.path.basename(path)
-    if store_format == "vault":
-        return "the vault's notes"
-    return f"the {store_format} store"
+    opened = open_store(store)
+    if opened.format.is_instruction_file:
+        return opened.path.name
+    return opened.format.label or f"the {opened.format.name} store"
 
 
 def _describe_origin(changes: Sequence[Change]) -> str:

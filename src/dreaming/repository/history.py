@@ -108,16 +108,14 @@ def versions(folder: Path, name: str, since: str) -> list[tuple[str, bytes]]:
     if log is None:
         return []
     commits = []
-    recent_count = 0
     for line in log.decode().splitlines():
         commit, seconds = line.split()
         committed_at = instant(int(seconds))
-        commits.append((commit, committed_at))
         if committed_at >= since:
-            recent_count += 1
+            commits.append((commit, committed_at))
 
     file_versions = []
-    for commit, committed_at in reversed(commits[:recent_count]):
+    for commit, committed_at in reversed(commits):
         content = git(folder, "cat-file", "blob", f"{commit}:./{name}")
         file_versions.append((committed_at, content or b""))
     return file_versions

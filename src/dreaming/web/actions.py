@@ -7,7 +7,7 @@ from msgspec import Struct
 import dreaming
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Change, Entry
-from dreaming.reports import terminal
+from dreaming.reports import changes
 from dreaming.settings import Options
 from dreaming.text.display import count
 from dreaming.web import queries
@@ -38,7 +38,7 @@ def _chosen(marks: Sequence[str], options: Options) -> list[Change]:
 
 
 def _notice(verb: str, entry: Entry, *, undoable: bool = True) -> Notice:
-    only = f"“{' '.join(terminal.gist(entry.changes[0]).split())[:120]}”" if len(entry.changes) == 1 else ""
+    only = f"“{' '.join(changes.gist(entry.changes[0]).split())[:120]}”" if len(entry.changes) == 1 else ""
     return Notice(f"{verb} {only or count(len(entry.changes), 'change')}", entry.warnings, entry.changes * undoable)
 
 

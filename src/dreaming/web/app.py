@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from dreaming.errors import DreamingError, described
+from dreaming.errors import DreamingError, describe_error
 from dreaming.reports import html
 from dreaming.web import actions
 from dreaming.web.actions import Notice
@@ -40,7 +40,7 @@ class WebApp:
             given = getattr(views, view)() if status != 404 else {}
             waiting = len(self._library.pending())
         except Exception as fault:  # The page says it, and the terminal shows no traceback.
-            given, waiting, error, status = {}, 0, f"{error} {described(fault)}".strip(), 500
+            given, waiting, error, status = {}, 0, f"{error} {describe_error(fault)}".strip(), 500
         kept = {key: query.get(key, "") for key in ("q", "store", "show", "entry")}
         text = html.render(
             "page" if given else "error",
@@ -77,7 +77,7 @@ class WebApp:
             notice = actions.perform(form, self._library.options)
         except Exception as error:
             status = 409 if isinstance(error, DreamingError) else 500
-            return self._page(view, query, described(error), "".join(form.get("text", ())), status)
+            return self._page(view, query, describe_error(error), "".join(form.get("text", ())), status)
         name, following = secrets.token_hex(4), "".join(form.get("next", ()))
         self._notices = dict([*self._notices.items(), (name, notice)][-_NOTICES:])
         return RedirectResponse(

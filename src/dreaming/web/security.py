@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dreaming.reports.html import policy
+from dreaming.reports.html import content_security_policy
 
 _AGAIN = 'Open the address that "dreaming review --web" printed. It is new each time.'
 
@@ -22,7 +22,7 @@ class AccessCheck:
         self._app, self._token, self._ticket = app, token, ticket
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         self._headers = [
-            (b"content-security-policy", policy(live=True).encode()),
+            (b"content-security-policy", content_security_policy(live=True).encode()),
             (b"x-content-type-options", b"nosniff"),
             (b"referrer-policy", b"same-origin"),
             (b"cross-origin-opener-policy", b"same-origin"),

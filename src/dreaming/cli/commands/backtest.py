@@ -8,8 +8,13 @@ from dreaming.cli.console import Console
 
 
 def _store_selects_sessions(arguments: Arguments) -> bool:
-    has_skills_store = any(store.startswith("skills:") for store in arguments["stores"])
-    return has_skills_store or arguments["since"] == "last"
+    from dreaming.stores.registry import FORMATS
+
+    for store in arguments["stores"]:
+        store_format = FORMATS.get(store.partition(":")[0])
+        if store_format and store_format.is_a_project:
+            return True
+    return bool(arguments["since"] == "last")
 
 
 # A backtest starts with no memory, so a store matters only for which sessions are replayed.

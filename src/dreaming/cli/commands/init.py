@@ -104,7 +104,7 @@ def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
     """Show what is on this machine, and ask about the model, the mode, hooks and the schedule."""
     from msgspec.structs import replace
 
-    from dreaming.hosts.hook_install import NAMES
+    from dreaming.agents.registry import title_of
     from dreaming.hosts.init import look
 
     current = look(options)
@@ -121,29 +121,29 @@ def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
 
     add_hooks = False
     if current.agents:
-        agents = ", ".join(NAMES[agent] for agent in current.agents)
+        agents = ", ".join(title_of(agent) for agent in current.agents)
         add_hooks = click.confirm(f"Add hooks to {agents}?", default=True)
     add_schedule = click.confirm(f"Run each night at {time_of_day}?", default=mode == "auto")
     return _Answers(options, add_hooks=add_hooks, add_schedule=add_schedule)
 
 
 def _print_inventory(current: "FoundSetup") -> None:
-    from dreaming.hosts.hook_install import NAMES
+    from dreaming.agents.registry import title_of
     from dreaming.reports.formatting import at_home
+    from dreaming.text.display import count
 
-    agent_names = NAMES | {"opencode": "OpenCode"}  # It has transcripts, but takes no hooks.
     lines = []
     for agent, transcripts in current.transcripts.items():
-        lines.append(f"{agent_names[agent]}: {transcripts} transcripts, of all projects")
+        lines.append(f"{title_of(agent)}: {count(transcripts, 'transcript')}, of all projects")
     for store, memories in current.stores.items():
-        lines.append(f"{at_home(store)}: {memories} memories")
+        lines.append(f"{at_home(store)}: {memories} {'memory' if memories == 1 else 'memories'}")
     print_lines(lines)
 
 
 def _confirm(answers: _Answers) -> None:
     """Show the edits that the answers lead to, and raise unless the user agrees to them."""
     from dreaming.planning.drafting import diff
-    from dreaming.reports.terminal import coloured_diff
+    from dreaming.reports.changes import coloured_diff
 
     edits, _ = _edit_settings(answers, write=False)
     print_lines(coloured_diff(diff(edits)))

@@ -8,7 +8,7 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 
 @common_options(
-    OptionUse("--all-projects", help="It always runs over all. This is for the suggested commands."),
+    OptionUse("--all-projects", help="This is what it always does."),
     "--transcripts",
     "--store",
     "--since",
@@ -26,8 +26,11 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 )
 def night(console: Console, *, job: str | None) -> None:
     """Run on all projects and save reports, as the nightly job does."""
+    from msgspec.structs import replace
+
     from dreaming.hosts.schedule import night as nightly_job
 
+    console.options = replace(console.options, all_projects=True)  # So that the suggested commands cover them too.
     with exit_if_incomplete(console):
         result = nightly_job.run(console.options, job)
     if result is None:

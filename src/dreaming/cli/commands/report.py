@@ -52,14 +52,14 @@ def report(console: Console, *, week: bool, markdown: bool, html: str | None) ->
 
 
 def _print_report(console: Console, *, week: bool, markdown: bool) -> None:
-    from dreaming.reports import nights
+    from dreaming.reports import digest
 
     result = dreaming.report(console.options, week=week)
     if markdown:
-        console.show(result, [nights.markdown(result).rstrip()], result.warnings)
+        console.show(result, [digest.markdown(result).rstrip()], result.warnings)
         return
 
-    console.show(result, nights.report_lines(result), result.warnings)
+    console.show(result, digest.report_lines(result), result.warnings)
     if result.projects:
         console.advise('\nBy id, "dreaming reject" vetoes a change, "undo" takes one back and "apply" writes one.')
 

@@ -118,7 +118,7 @@ def install(options: Options, at: str, scheduler: Scheduler | None) -> Installed
         scheduler, warnings = scheduler or native(host), tuple(_advice(env))
         files, at = tuple(map(str, ADAPTERS[scheduler].files(host, job))), f"{job.hour:02}:{job.minute:02}"
         schedule = Schedule(scheduler, at, env.now, sys.executable, files, _environ(env))
-        if old := side_files.schedule(env.data / side_files.SCHEDULE):
+        if old := side_files.read_schedule(env.data / side_files.SCHEDULE):
             _remove(env, old)
         try:
             _put(env, schedule)
@@ -134,7 +134,7 @@ def install(options: Options, at: str, scheduler: Scheduler | None) -> Installed
 def uninstall(options: Options) -> Installed:
     """Memory and the ledger stay."""
     with open_env(options, writing=True) as env:
-        if schedule := side_files.schedule(env.data / side_files.SCHEDULE):
+        if schedule := side_files.read_schedule(env.data / side_files.SCHEDULE):
             _remove(env, schedule)
             run_log.publish(env)
         return Installed(schedule)

@@ -31,7 +31,7 @@ def _is_due(env: Env, schedule: Schedule) -> bool:
 
 def _keep_reports(options: Options) -> None:
     from dreaming.api.status import report
-    from dreaming.reports.nights import markdown
+    from dreaming.reports.digest import markdown
 
     with open_env(options, writing=False) as env:
         folder, now = env.data / "reports", env.now
@@ -49,7 +49,7 @@ def run(options: Options, job: str | None) -> Run | None:
     import dreaming
     from dreaming.pipeline.auto import run_log
 
-    options, schedule = replace(options, all_projects=True), side_files.schedule(Path(job)) if job else None
+    options, schedule = replace(options, all_projects=True), side_files.read_schedule(Path(job)) if job else None
     if job and not schedule:
         raise DreamingError(f'{job} is gone. Run "dreaming init --schedule" again, or remove the job.')
     os.environ.update(schedule.environ if schedule else {})

@@ -75,7 +75,7 @@ def run(
     """
     path = find(name, setup)
     if path is None:
-        return Reply(missing(name, setup), fault="missing")
+        return Reply(missing_message(name, setup), fault="missing")
     env = dict(setup.environ)
     env.pop("CLAUDECODE", None)  # It would tell Claude Code that it is inside another of its sessions.
     env.update(variables)
@@ -100,7 +100,7 @@ def find(name: str, setup: Setup) -> str | None:
     return None
 
 
-def missing(name: str, setup: Setup) -> str:
+def missing_message(name: str, setup: Setup) -> str:
     """Return what to tell the user when `find` finds no program."""
     where = "on the PATH or in the usual folders"
     if setup.profile.program:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
-from dreaming.errors import DreamingError, described
+from dreaming.errors import DreamingError, describe_error
 from dreaming.ledger import calls, changes, side_files, trail, transcripts
 from dreaming.measure.health import HealthInput, assess, broken
 from dreaming.pipeline.auto import eval_history
@@ -57,7 +57,7 @@ def open_alarms(env: Env) -> list[Alarm]:
 def health(env: Env, *, running: bool = False) -> Health:
     """With `running`, a last pulse that has not ended belongs to a run that is still at work."""
     try:
-        settings, schedule = env.settings, side_files.schedule(env.data / side_files.SCHEDULE)
+        settings, schedule = env.settings, side_files.read_schedule(env.data / side_files.SCHEDULE)
     except DreamingError as error:
         return broken(env.now, "settings_invalid", str(error))
     pulses = trail.read(env.db, RunRecord)
@@ -77,7 +77,7 @@ def health(env: Env, *, running: bool = False) -> Health:
         schedule,
         [each for each in needed if not os.path.exists(each)],
         _expiring(env, pulses, everywhere=bool(schedule)),
-        side_files.hook_fault(env.data),
+        side_files.read_hook_fault(env.data),
         eval_history.history(env),
     )
     return assess(facts)
@@ -106,7 +106,7 @@ def watched(env: Env, name: str, work: Callable[[], Run]) -> Run:
         trail.amend(env.db, position, pulse)
         result = work()
     except BaseException as error:
-        pulse = replace(pulse, failures=(Failure("crash", described(error)),))
+        pulse = replace(pulse, failures=(Failure("crash", describe_error(error)),))
         raise
     else:
         mode = "auto" if result.breaker and pulse.mode == "propose" else pulse.mode  # By a store's own setting.

@@ -65,7 +65,7 @@ def catch_up(
     heads, revision = attribute(env, files, stored), cache(registry.revision)
     if moved := [(path, head) for path, head in heads.items() if path in stored and head != stored[path]]:
         with transaction(env.db):
-            transcripts.place(env.db, moved)
+            transcripts.update_projects(env.db, moved)
     due = [
         path
         for path, head in heads.items()
@@ -94,6 +94,6 @@ def _adopt_strays(env: Env, heads: dict[str, TranscriptHead], just_read: Collect
                 for path in found.paths:
                     heads[path] = replace(heads[path], project=project)
                 with transaction(env.db):
-                    transcripts.place(env.db, [(path, heads[path]) for path in found.paths])
+                    transcripts.update_projects(env.db, [(path, heads[path]) for path in found.paths])
             elif any(path in just_read for path in found.paths):
                 env.diagnostics.warn(unreadable.strays_left_out(found.folder, len(found.paths), project))

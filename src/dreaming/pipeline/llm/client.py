@@ -84,7 +84,7 @@ class ModelClient:
             self._failed = 0
             return result
         self._failed += 1
-        if result.fault not in failures.PASSING or self._failed >= _IN_A_ROW:
+        if result.fault not in failures.PER_REQUEST_FAULTS or self._failed >= _IN_A_ROW:
             self._stopped.add(offer.name)
         is_own = offer.name not in self._stopped and self._env.project is None
         failure = failures.failure(result, offer, self._env.environ)
@@ -141,10 +141,10 @@ class ModelClient:
         env = self._env
         result = _read(given, call.request)
         fault = result.fault if isinstance(result, Reply) else None
-        charge = spending.settled(call.reserved, replace(given, fault=fault), offer)
+        charge = spending.final_charge(call.reserved, replace(given, fault=fault), offer)
         calls.settle(env.db, call.position, charge)
         self.charges.append(charge)
-        if given.fault in (None, *failures.PASSING):
+        if given.fault in (None, *failures.PER_REQUEST_FAULTS):
             self._record(lambda folder: replay.record(folder, call.request, given))
         if env.options.notify:
             used = count(charge.input_tokens + charge.output_tokens, "token")

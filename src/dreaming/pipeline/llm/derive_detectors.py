@@ -6,7 +6,7 @@ from dreaming.errors import BusyError, DreamingError
 from dreaming.ledger import trail
 from dreaming.measure.detectors import asks
 from dreaming.models import spending
-from dreaming.models.registry import OpenedModel, size
+from dreaming.models.registry import OpenedModel, count_tokens
 from dreaming.pipeline import measure
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
@@ -26,7 +26,7 @@ _ANSWER = 120  # Tokens for one rule.
 
 def _requests(memories: Sequence[Memory], offer: OpenedModel) -> Iterator[tuple[Request, Sequence[Memory]]]:
     entries = [literal(f"{each.title}: {shorten(asks(each), 600)}") for each in memories]
-    room = offer.room - RETRY_ROOM - size(prompting.request("watch", offer.name))
+    room = offer.room - RETRY_ROOM - count_tokens(prompting.request("watch", offer.name))
     step = max(1, min(offer.profile.max_output // _ANSWER, room // (max(map(cautious, entries), default=0) + 10)))
     for at in range(0, len(entries), step):
         numbered = (f"{number}. {entry}" for number, entry in enumerate(entries[at : at + step], 1))

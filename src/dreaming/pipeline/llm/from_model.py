@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from dreaming.models import spending
-from dreaming.models.registry import ASSUMED, OpenedModel
+from dreaming.models.registry import ASSUMED_PRICES, OpenedModel
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm import judge_findings, map_step, reduce_step, web_sources
 from dreaming.pipeline.llm.client import ModelClient
@@ -95,10 +95,11 @@ class ModelReflection:
             self._expected_calls.append((model, tokens_per_call))
 
     def _warn_of_assumed_prices(self) -> None:
+        input_price, output_price = ASSUMED_PRICES
         for model in self._client.offers.values():
             if model.assumed:
                 self._env.diagnostics.warn(
-                    f"The price of {model.name} is not known, so it counts as ${ASSUMED[0]:g} and ${ASSUMED[1]:g} "
+                    f"The price of {model.name} is not known, so it counts as ${input_price:g} and ${output_price:g} "
                     "for a million input and output tokens. Set input_price and output_price (0 if it is free) "
                     f'under [models."{model.name}"] in {self._env.user_file}.'
                 )

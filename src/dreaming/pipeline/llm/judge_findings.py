@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dreaming.ledger import findings
 from dreaming.ledger.database import transaction
-from dreaming.models.registry import OpenedModel, size
+from dreaming.models.registry import OpenedModel, count_tokens
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
 from dreaming.records.calls import Request
@@ -40,7 +40,7 @@ def agenda(state: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]
         and not all(memory.pinned for memory in each.memories)
         and spoken_for.isdisjoint(each.memories)
     ]
-    room = offer.room - RETRY_ROOM - size(_request(["-"], offer))
+    room = offer.room - RETRY_ROOM - count_tokens(_request(["-"], offer))
     limit = min(room, offer.profile.max_output * 3 // 4)  # A rewrite is as long as what it rewrites.
     batch: list[Diagnosis] = []
     entries: list[str] = []

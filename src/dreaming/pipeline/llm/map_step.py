@@ -10,7 +10,7 @@ from dreaming.ledger import changes, findings, lessons
 from dreaming.ledger.database import transaction
 from dreaming.mining.citable import messages_to_show
 from dreaming.mining.signals.friction import SAME_CALL
-from dreaming.models.registry import OpenedModel, size
+from dreaming.models.registry import OpenedModel, count_tokens
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
 from dreaming.records.answers import Answer
@@ -91,7 +91,7 @@ def history(state: ReflectionState, unread: Collection[str]) -> parts.ReadingLis
 
 
 def agenda(state: ReflectionState, offer: OpenedModel) -> MapPlan:
-    room = offer.room - RETRY_ROOM - size(prompting.request("map", offer.name))
+    room = offer.room - RETRY_ROOM - count_tokens(prompting.request("map", offer.name))
     if room < _LEAST_ROOM:
         raise DreamingError(f"The context of {offer.name} leaves no room for evidence. Raise it, or lower max_output.")
     due = history(state, _unread(state))

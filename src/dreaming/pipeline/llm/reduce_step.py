@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dreaming.ledger.database import transaction
 from dreaming.mining.citable import messages_to_show
-from dreaming.models.registry import OpenedModel, size
+from dreaming.models.registry import OpenedModel, count_tokens
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
 from dreaming.records.calls import Request
@@ -31,7 +31,7 @@ class Reducer:
         messages = messages_to_show(list(state.signals.values()))
         self._objections = [message for message in messages if has("refusal", message.evidence[0].quote)]
         self._later: dict[str, list[Evidence]] = {}
-        self.room = offer.room - RETRY_ROOM - size(self._request([], [], headings=True))
+        self.room = offer.room - RETRY_ROOM - count_tokens(self._request([], [], headings=True))
         memories = sorted([*state.loaded, *state.elsewhere], key=lambda memory: memory.kind == "rule")
         self._rules = {position for position, memory in enumerate(memories) if memory.kind == "rule"}
         earlier = state.lessons_so_far()

@@ -57,8 +57,8 @@ class ReflectionState:
         looked = findings.findings(env.db, self.project, "judged")
         self.to_deepen = [item for item in self.feedback if item.verdict == "deepen" and item.id not in looked]
         self.proposals = changes.proposals(env.db, self.project)
-        self.shelf = LessonSet(lessons.shelf(env.db, self.project), self.proposals)
-        self.asides: list[Skipped] = []
+        self.shelf = LessonSet(lessons.read(env.db, self.project), self.proposals)
+        self.skipped: list[Skipped] = []
 
     def lessons_so_far(self) -> list[Feedback]:
         """What became of earlier changes, and then every other lesson that a model has drawn."""
@@ -81,7 +81,7 @@ class ReflectionState:
             lesson, aside = lesson_checks.vet(suggestion, self.signals, written, author)
             keys[number] = self._shelve(lesson, suggestion.known or "") if lesson else None
             if aside:
-                self.asides.append(aside)
+                self.skipped.append(aside)
         return keys
 
     def _shelve(self, lesson: Lesson, known: str) -> str:
@@ -105,7 +105,7 @@ class ReflectionState:
             scene = edit_checks.EditContext(
                 self.signals, memories, author, self.env.now, self._dead(), self._applied(), apart
             )
-            self.asides += edit_checks.rule(edits, keys, self.shelf, scene)
+            self.skipped += edit_checks.rule(edits, keys, self.shelf, scene)
 
     def _dead(self) -> dict[Memory, list[str]]:
         messages = defaultdict(list)
@@ -127,12 +127,12 @@ class ReflectionState:
         edit_checks.conclude(keys, self.shelf)
 
     def save(self) -> None:
-        lessons.shelve(self.env.db, self.project, self.shelf.lessons.values())
+        lessons.replace_all(self.env.db, self.project, self.shelf.lessons.values())
 
     def drawn(self, withheld: frozenset[str] = frozenset()) -> ReflectionResult:
         """Every lesson on the shelf is weighed again: the repository and the evidence have moved on."""
         ready = [lesson for key, lesson in self.shelf.lessons.items() if key not in withheld]
         passing, waiting = weigh(ready, self.mined, self.project)
-        asides = (*self.asides, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
+        skipped = (*self.skipped, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
         recurring = recurring_in(self._repeats)
-        return ReflectionResult(tuple(passing), asides, frozenset(self.shelf.touched), tuple(recurring))
+        return ReflectionResult(tuple(passing), skipped, frozenset(self.shelf.touched), tuple(recurring))

@@ -12,9 +12,9 @@ from msgspec.structs import asdict
 from dreaming.records.changes import Change
 from dreaming.records.health import Report
 from dreaming.records.trail import Decision
+from dreaming.reports.changes import gist, kind
 from dreaming.reports.decisions import describe_outcome
 from dreaming.reports.formatting import as_words, at_home, date_and_time, date_of, list_counts, wrap
-from dreaming.reports.terminal import gist, kind
 from dreaming.text.display import count, escape_controls, literal
 
 _QUOTES_PER_CHANGE = 2
