@@ -1,8 +1,10 @@
-"""Splitting a message into the things it asks, and saying what kind of thing each is."""
+"""Splitting a message into clauses, each of which orders, asks or states one thing.
+
+"Please run the linter, and then open a PR" has two clauses, and both are orders.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Literal
@@ -10,154 +12,273 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.text import terms
-from dreaming.text.languages import Language
+from dreaming.text.languages import BareText, Language
 from dreaming.text.prose import own_words
 from dreaming.text.sentences import sentences
 from dreaming.text.vocabulary import cue, foreign, has, vocabulary
 
 Mood = Literal["order", "question", "statement"]
 
-_PAUSE = re.compile(r"\.{3,}|; ")  # What follows one of these stands by itself, as a sentence does.
+_MAX_CLAUSE_LENGTH = 240
+_MAX_SENTENCE_LENGTH = 2000
+_MAX_JOINTS = 40  # That are tried in one sentence.
+
+# "..." or "; ". What follows stands by itself, as a sentence does.
+_PAUSE = re.compile(r"\.{3,}|; ")
+# Where a new clause may start: ", and then ", " but ", ", ", " -> ", ": "
 _JOINT = re.compile(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
-_OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
+# "lint the", "vendor them", but not "linted the"
+_WORD_WITH_OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
+# "we", "that's"
 _NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
-_LONGEST, _LONGEST_SENTENCE, _MOST_JOINTS = 240, 2000, 40
+# " be using"
+_BE_DOING = re.compile(r" be \w+ing\b")
+# "see", "know". After "can you", such a verb gives no order.
+_STATE_VERB = re.compile(r"(?:is|are|have|see|think|know)\b")
+# The end of "Don't use X, use Y", or of "Don't mock it, start a server instead"
+_REPLACEMENT = re.compile(r"use\b|.*\binstead\b")
+# The end of "Use X, not Y", or of "Use X, never Y"
+_REJECTED_ALTERNATIVE = re.compile(r"(?i)not |never \S+$")
+
+# With the full-width marks, and the two invisible characters that emoji are built with.
+_END_PUNCTUATION = " \t.,!?:;\u3002\uff01\uff1f\u200d\ufe0f"
+_START_OF_EMOJI = "\U0001f000"
 
 
 class Clause(Struct, frozen=True, dict=True, cache_hash=True):
+    """One thing that a person orders, asks or states."""
+
     text: str  # Verbatim.
-    core: str  # Without the politeness around it.
-    sentence: str
+    core: str  # The text without the politeness around it.
+    sentence: str  # The sentence that it is part of.
     mood: Mood
     terms: tuple[str, ...]
-    refused: frozenset[str]
+    refused: frozenset[str]  # The terms that stand under a negation.
 
     @cached_property
     def wanted(self) -> frozenset[str]:
+        """The terms that are not refused."""
         return frozenset(self.terms) - self.refused
 
     @cached_property
     def stance(self) -> frozenset[str]:
-        """Terms with their sign, so that a wish never looks like its opposite."""
-        return frozenset(f"!{term}" if term in self.refused else term for term in self.terms)
-
-
-@lru_cache(maxsize=1024)
-def _undress(text: str) -> tuple[str, bool]:
-    """The text without its openers, and whether one of them made it a request."""
-    asked = False
-    while True:
-        polite = cue("polite").match(text)
-        if polite and text[polite.end() : polite.end() + 1] != " ":
-            polite = None
-        if polite and re.match(r" be \w+ing\b", text[polite.end() :]):
-            return text, True  # "We should be using X" does not read without its start.
-        if not (match := polite or cue("filler").match(text)):
-            return text, asked
-        asked = asked or bool(polite) or match[0].lower().startswith("pl")
-        text = text[match.end() :].lstrip()
-
-
-def starts_with_verb(core: str) -> bool:
-    lower = core.lower()
-    first = lower.partition(" ")[0]
-    # Any other word is taken for a verb when an object follows it.
-    return first in vocabulary().verbs or (bool(_OBJECT.match(lower)) and first not in vocabulary().stop)
-
-
-def _mood(text: str) -> Mood:
-    core, asked = _undress(text)
-    if condition := cue("condition").match(core):
-        rest = core.partition(", ")[2] or (core[condition.end() :].strip() if cue("lasting").match(core) else "")
-        if rest:
-            return _mood(rest)
-    if asked and not re.match(r"(?:is|are|have|see|think|know)\b", core):
-        return "order"
-    if cue("question").match(core) or text.rstrip().endswith("?"):
-        return "question"
-    return "order" if starts_with_verb(core) or cue("decree").match(core) else "statement"
-
-
-def _parts_ways(left: str, joint: str, right: str) -> bool:
-    """Whether a new clause starts at this joint."""
-    before, _ = _undress(left)
-    after, asked = _undress(right)
-    held_together = (
-        not before
-        or left.count("`") % 2
-        or left.count("(") > left.count(")")
-        or (len(before.split()) == 1 and len(terms.terms(after)) <= 1)  # "Commit and push"
-        or (joint == ": " and has("lasting", left))  # "From now on: ..."
-        or (cue("condition").match(before) and ", " not in before)  # "Before you commit, run the linter"
-        or (cue("question").match(before) and joint == " and " and not asked)
-        or (has("refusal", before) and re.match(r"use\b|.*\binstead\b", after))  # "Don't use X, use Y"
-        or re.match(r"(?i)not |never \S+$", after)  # "Use X, not Y"
-    )
-    if held_together:
-        return False
-    starts = cue("decree").match(after) or cue("question").match(after) or (joint == ", " and _NEW_SUBJECT.match(after))
-    return asked or starts_with_verb(after) or bool(starts)
-
-
-def _split(sentence: str) -> Iterator[str]:
-    start = 0
-    for joint in () if foreign(sentence) else islice(_JOINT.finditer(sentence), _MOST_JOINTS):
-        if _parts_ways(sentence[start : joint.start()], joint[0], sentence[joint.end() :]):
-            yield sentence[start : joint.start()]
-            start = joint.end()
-    yield sentence[start:]
-
-
-def _trimmed(text: str) -> str:
-    """Without the punctuation, emoji and smileys at its end."""
-    text = text.removesuffix(" :)").removesuffix(" :(").removesuffix(" :D")
-    while text and (
-        text[-1] in " \t.,!?:;\u3002\uff01\uff1f\u200d\ufe0f"
-        or unicodedata.category(text[-1]) == "So"
-        or text[-1] > "\U0001f000"
-    ):
-        text = text[:-1]
-    return text
-
-
-def _in_tongue(tongue: Language, text: str, sentence: str) -> Clause:
-    """A whole sentence is one clause."""
-    core, asked = tongue.undressed(text)
-    core = _trimmed(core)
-    plain = tongue.undressed(tongue.cue("lasting").sub("", core).lstrip(" ,:\uff0c\u3001"))[0]
-    asks = text.rstrip().endswith(("?", "\uff1f")) or tongue.cue("question").search(core)
-    orders = asked or (tongue.cue("order").search(plain) and not tongue.cue("no_correction").search(plain))
-    mood: Mood = "question" if asks and not asked else "order" if orders else "statement"
-    return Clause(text, core, sentence or text, mood, tongue.terms(plain), tongue.refused(plain))
-
-
-@lru_cache(maxsize=4096)
-def parse(text: str, sentence: str = "") -> Clause:
-    if tongue := foreign(sentence or text):
-        return _in_tongue(tongue, text, sentence)
-    core = _trimmed(_undress(text)[0])
-    if has("trailing", core):
-        core = _trimmed(cue("trailing").sub("", core))
-    plain = cue("lasting").sub(" ", core) if has("lasting", core) else core
-    return Clause(text, core, sentence or text, _mood(text), terms.terms(plain), terms.refused(plain))
+        """The terms, with "!" before each refused one, so that a wish never looks like its opposite."""
+        signed_terms = set()
+        for term in self.terms:
+            if term in self.refused:
+                signed_terms.add(f"!{term}")
+            else:
+                signed_terms.add(term)
+        return frozenset(signed_terms)
 
 
 @lru_cache(maxsize=65536)
 def clauses(message: str) -> tuple[Clause, ...]:
-    """The clauses that the person wrote themselves."""
-    statements: list[str] = []
-    for sentence in sentences(own_words(message).replace("\u2019", "'")):
-        statements += [part.strip() for part in _PAUSE.split(sentence)]
-    texts = ((text.strip(), each) for each in statements if len(each) <= _LONGEST_SENTENCE for text in _split(each))
-    found = (parse(text, sentence) for text, sentence in texts if len(text) <= _LONGEST)
-    return tuple(clause for clause in found if clause.terms)
+    """Return the clauses of a message that the person wrote themselves, and did not paste."""
+    parsed = []
+    for sentence in _own_sentences(message):
+        if len(sentence) > _MAX_SENTENCE_LENGTH:
+            continue
+        for part in _split_at_joints(sentence):
+            text = part.strip()
+            if len(text) > _MAX_CLAUSE_LENGTH:
+                continue
+            clause = parse(text, sentence)
+            if clause.terms:
+                parsed.append(clause)
+    return tuple(parsed)
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str, sentence: str = "") -> Clause:
+    """Return the whole text as one clause. Give `sentence` if the text is only a part of one."""
+    sentence = sentence or text
+    language = foreign(sentence)
+    if language:
+        return _parse_foreign(language, text, sentence)
+
+    core = _trim_end(_strip_openers(text).text)
+    if has("trailing", core):
+        core = _trim_end(cue("trailing").sub("", core))
+    subject_matter = core
+    if has("lasting", core):
+        subject_matter = cue("lasting").sub(" ", core)
+    return Clause(
+        text=text,
+        core=core,
+        sentence=sentence,
+        mood=_mood(text),
+        terms=terms.terms(subject_matter),
+        refused=terms.refused(subject_matter),
+    )
 
 
 def is_passing(clause: Clause) -> bool:
-    """Whether its sentence says that it is only for now."""
+    """Return whether the clause's sentence says that it is only for now, as with "this time"."""
     return has("one_off", clause.sentence)
 
 
 def is_standing(clause: Clause) -> bool:
-    """Whether it says that it is meant to last."""
+    """Return whether the clause says that it is meant to last, as with "from now on" or "always"."""
     return has("lasting", clause.sentence) or has("general", clause.core)
+
+
+def starts_with_verb(core: str) -> bool:
+    """Return whether a text starts with a known verb, or with some other word that an object follows."""
+    lower = core.lower()
+    first_word, _, _ = lower.partition(" ")
+    if first_word in vocabulary().verbs:
+        return True
+    return bool(_WORD_WITH_OBJECT.match(lower)) and first_word not in vocabulary().stop
+
+
+# Finding where a clause ends
+
+
+def _own_sentences(message: str) -> list[str]:
+    text = own_words(message).replace("\u2019", "'")
+    parts = []
+    for sentence in sentences(text):
+        for part in _PAUSE.split(sentence):
+            parts.append(part.strip())
+    return parts
+
+
+def _split_at_joints(sentence: str) -> list[str]:
+    """Return the text of each clause. In a language other than English, a whole sentence is one clause."""
+    if foreign(sentence):
+        return [sentence]
+    parts = []
+    start = 0
+    for joint in islice(_JOINT.finditer(sentence), _MAX_JOINTS):
+        left = sentence[start : joint.start()]
+        right = sentence[joint.end() :]
+        if not _is_held_together(left, joint[0], right) and _opens_a_clause(joint[0], right):
+            parts.append(left)
+            start = joint.end()
+    parts.append(sentence[start:])
+    return parts
+
+
+def _is_held_together(left: str, joint: str, right: str) -> bool:
+    """Return whether the two sides of a joint make sense only as one clause."""
+    before = _strip_openers(left).text
+    if not before or _ends_inside_code_or_brackets(left):
+        return True
+    after = _strip_openers(right)
+    if len(before.split()) == 1 and len(terms.terms(after.text)) <= 1:
+        return True  # "Commit and push"
+    if joint == ": " and has("lasting", left):
+        return True  # "From now on: ..."
+    if cue("condition").match(before) and ", " not in before:
+        return True  # "Before you commit, run the linter"
+    if joint == " and " and cue("question").match(before) and not after.is_request:
+        return True  # "Why did you stop and delete the branch?"
+    if has("refusal", before) and _REPLACEMENT.match(after.text):
+        return True
+    return bool(_REJECTED_ALTERNATIVE.match(after.text))
+
+
+def _ends_inside_code_or_brackets(text: str) -> bool:
+    return text.count("`") % 2 == 1 or text.count("(") > text.count(")")
+
+
+def _opens_a_clause(joint: str, right: str) -> bool:
+    """Return whether what follows a joint starts like an order, a question or a new statement."""
+    after = _strip_openers(right)
+    if after.is_request or starts_with_verb(after.text):
+        return True
+    if cue("decree").match(after.text) or cue("question").match(after.text):
+        return True
+    return joint == ", " and bool(_NEW_SUBJECT.match(after.text))
+
+
+# Reading one clause
+
+
+@lru_cache(maxsize=1024)
+def _strip_openers(text: str) -> BareText:
+    """Return the text without openers such as "ok", "please" and "could you"."""
+    is_request = False
+    while True:
+        polite = cue("polite").match(text)
+        if polite and text.startswith(" ", polite.end()):
+            rest = text[polite.end() :]
+            if _BE_DOING.match(rest):
+                # "We should be using X" does not read without its start.
+                return BareText(text, is_request=True)
+            is_request = True
+        else:
+            filler = cue("filler").match(text)
+            if not filler:
+                return BareText(text, is_request)
+            if filler[0].lower().startswith("pl"):  # "Please" or "pls"
+                is_request = True
+            rest = text[filler.end() :]
+        text = rest.lstrip()
+
+
+def _trim_end(text: str) -> str:
+    """Return the text without the punctuation, emoji and smileys at its end."""
+    text = text.removesuffix(" :)").removesuffix(" :(").removesuffix(" :D")
+    while text and _is_punctuation_or_emoji(text[-1]):
+        text = text[:-1]
+    return text
+
+
+def _is_punctuation_or_emoji(character: str) -> bool:
+    if character in _END_PUNCTUATION or character > _START_OF_EMOJI:
+        return True
+    return unicodedata.category(character) == "So"  # "Symbol, other"
+
+
+def _mood(text: str) -> Mood:
+    bare = _strip_openers(text)
+    main_clause = _after_condition(bare.text)
+    if main_clause:
+        return _mood(main_clause)
+    if bare.is_request and not _STATE_VERB.match(bare.text):
+        return "order"
+    if cue("question").match(bare.text) or text.rstrip().endswith("?"):
+        return "question"
+    if starts_with_verb(bare.text) or cue("decree").match(bare.text):
+        return "order"
+    return "statement"
+
+
+def _after_condition(text: str) -> str:
+    """Return what follows an opening such as "If it fails," or "From now on", or "" if there is none."""
+    condition = cue("condition").match(text)
+    if not condition:
+        return ""
+    _, _, after_comma = text.partition(", ")
+    if after_comma:
+        return after_comma
+    if cue("lasting").match(text):
+        return text[condition.end() :].strip()
+    return ""
+
+
+def _parse_foreign(language: Language, text: str, sentence: str) -> Clause:
+    bare = language.strip_openers(text)
+    core = _trim_end(bare.text)
+    without_lasting = language.cue("lasting").sub("", core).lstrip(" ,:\uff0c\u3001")
+    subject_matter = language.strip_openers(without_lasting).text
+
+    mood: Mood
+    if bare.is_request:
+        mood = "order"
+    elif text.rstrip().endswith(("?", "\uff1f")) or language.cue("question").search(core):
+        mood = "question"
+    elif language.cue("order").search(subject_matter) and not language.cue("no_correction").search(subject_matter):
+        mood = "order"
+    else:
+        mood = "statement"
+    return Clause(
+        text=text,
+        core=core,
+        sentence=sentence,
+        mood=mood,
+        terms=language.terms(subject_matter),
+        refused=language.refused(subject_matter),
+    )

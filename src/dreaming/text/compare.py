@@ -25,7 +25,7 @@ from dreaming.records.memories import split_trigger
 from dreaming.text import stance
 from dreaming.text.clauses import Clause, parse
 from dreaming.text.literals import exact_parts, is_in
-from dreaming.text.normalize import in_common_words, lists, normalized_tokens, plainly
+from dreaming.text.normalize import likeness, make_refusal_explicit, normalized_tokens, unify_synonyms
 from dreaming.text.similarity import content_terms, tokens
 from dreaming.text.terms import specific, terms, words
 from dreaming.text.vocabulary import has, vocabulary
@@ -61,6 +61,7 @@ class Note(Struct, frozen=True):
 
     @property
     def whole(self) -> str:
+        """All of its text."""
         return f"{self.point}\n{self.rest}"
 
 
@@ -163,7 +164,7 @@ def differs(first: str, second: str, *, by_negation: bool = True) -> bool:
 
 def _moves_its_condition(late: _Tokens, early: _Tokens) -> bool:
     """Return whether `late` is `early` with its opening condition at the end: "If X, do Y" and "Do Y if X"."""
-    if early[0] not in lists().conditions:
+    if early[0] not in likeness().conditions:
         return False
     for position, token in enumerate(late):
         if token == early[0] and late[position:] + late[:position] == early:
@@ -171,8 +172,9 @@ def _moves_its_condition(late: _Tokens, early: _Tokens) -> bool:
     return False
 
 
-def _only_in(own: _Tokens, other: _Tokens) -> list[str]:
-    return list((Counter(own) - Counter(other)).elements())
+def _only_in(first: _Tokens, second: _Tokens) -> list[str]:
+    """Return the tokens that `first` has more often than `second`."""
+    return list((Counter(first) - Counter(second)).elements())
 
 
 def _swaps_two_things(first: _Tokens, second: _Tokens) -> bool:
@@ -219,7 +221,9 @@ def _demand(text: str) -> str:
 
 
 def _stances_conflict(first: str, second: str) -> bool:
-    return stance.conflict(parse(plainly(first)), parse(plainly(second)))
+    first_clause = parse(make_refusal_explicit(first))
+    second_clause = parse(make_refusal_explicit(second))
+    return stance.conflict(first_clause, second_clause)
 
 
 def _is_negative(text: str) -> bool:
@@ -245,12 +249,12 @@ def _differ_in_sign(first: str, second: str) -> bool:
 
 
 def _is_quantity(token: str) -> bool:
-    return bool(_QUANTITY.fullmatch(token)) or token in lists().units
+    return bool(_QUANTITY.fullmatch(token)) or token in likeness().units
 
 
 def _are_opposites(first: str, second: str) -> bool:
     """Return whether one word rules the other out: "on" and "off", "safe" and "unsafe", or two quantities."""
-    if frozenset((first, second)) in lists().opposites or (_is_quantity(first) and _is_quantity(second)):
+    if frozenset((first, second)) in likeness().opposites or (_is_quantity(first) and _is_quantity(second)):
         return True
     shorter, longer = sorted((first, second), key=len)
     if shorter.endswith("e"):  # The stemmer takes it from the longer word.
@@ -276,13 +280,13 @@ def _differ_in_a_value(first: str, second: str) -> bool:
     if first_numbers and second_numbers and first_numbers != second_numbers:
         return True
     for pair in product(tokens(first) - tokens(second), tokens(second) - tokens(first)):
-        if frozenset(pair) in lists().opposites:
+        if frozenset(pair) in likeness().opposites:
             return True
     only_first = frozenset(_only_in(first_tokens, second_tokens)) - vocabulary().light
     only_second = frozenset(_only_in(second_tokens, first_tokens)) - vocabulary().light
     if len(only_first) != 1 or len(only_second) != 1 or (only_first | only_second) & vocabulary().stop:
         return False
-    return in_common_words(only_first) != in_common_words(only_second)
+    return unify_synonyms(only_first) != unify_synonyms(only_second)
 
 
 def _has_names_of(text: str, other: str) -> bool:
@@ -305,12 +309,12 @@ def _covers_situation(old: str, when: str) -> bool:
 
 
 def _common_terms(text: str) -> frozenset[str]:
-    return in_common_words(content_terms(text))
+    return unify_synonyms(content_terms(text))
 
 
 def _naming_terms(note_terms: frozenset[str]) -> frozenset[str]:
     """Return the terms that name something particular."""
-    plain = lists().plain | frozenset(lists().alike.values())
+    plain = likeness().plain | frozenset(likeness().synonyms.values())
     return frozenset(term for term in specific(note_terms) - plain if "-" not in term)
 
 
@@ -336,12 +340,12 @@ def _own_demands(note: Note, other: Note) -> frozenset[str]:
     asked = frozenset(term for term in _common_terms(demand) if "-" not in term)
     asked |= _PARTICLES.intersection(words(demand))
     mentioned = _common_terms(other.whole) | set(words(other.whole))
-    return asked - mentioned - lists().plain - in_common_words(_HOLLOW)
+    return asked - mentioned - likeness().plain - unify_synonyms(_HOLLOW)
 
 
 def _situation_terms(note: Note) -> frozenset[str]:
     situation, _ = split_trigger(note.point)
-    return _common_terms(situation) - lists().plain
+    return _common_terms(situation) - likeness().plain
 
 
 def _share_their_situation(first: Note, second: Note) -> bool:

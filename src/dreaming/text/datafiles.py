@@ -8,8 +8,10 @@ import msgspec
 
 T = TypeVar("T")
 
+FOLDER = Path(__file__).with_name("data")
+
 
 def load(name: str | Path, shape: type[T]) -> T:
-    """A bare name is in this package's own folder."""
-    text = (Path(__file__).with_name("data") / name).read_text("utf-8")
+    """Return a TOML file's contents as the type `shape`. A relative name is looked up in `text/data`."""
+    text = (FOLDER / name).read_text("utf-8")
     return msgspec.convert(tomllib.loads(text), shape)

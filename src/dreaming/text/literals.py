@@ -1,7 +1,10 @@
-"""The parts of a text that must be exactly right: commands, paths, addresses and numbers."""
+"""The parts of a text that must be exactly right: commands, paths, addresses and numbers.
+
+`exact_parts` and `is_in` tell whether a text has made one up. `facts` and `lacks` tell whether a rewrite has lost one.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
@@ -12,115 +15,259 @@ from dreaming.text.vocabulary import vocabulary
 
 LiteralKind = Literal["command", "path", "URL", "number"]
 
-UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+")  # Scripts that run words together.
+# A run of a script that puts no spaces between words, such as Thai or Japanese: "生成ファイル"
+UNSPACED_RUN = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+# "4 sessions", "10+ separate times"
 TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
 
-_OURS = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
-_SPAN = re.compile(r"(`{1,4})(.+?)\1", re.DOTALL)
+# Such as "[redacted token]", "[neutralized]"
+_OUR_MARK = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
+# Code between any number of backticks: "`npm test`"
+_CODE = re.compile(r"(`{1,4})(.+?)\1", re.DOTALL)
+# What parts the literal pieces of code: "&&", "|", "<name>", "{id}", "..."
+_CODE_BREAK = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
+# Such as "https://example.com/guide"
 _URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
+# "-f", "--no-verify"
 _FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+# "src/app.py", "~/.zshrc", "*.lock"
 _PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)")
+# "80", "v1.2.3", "1,000"
 _NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)")
+# What looks like a path, and is none: "e.g", "/"
 _ABBREVIATION = re.compile(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
+# "1. " at the start of a line, or "(2) "
 _LIST_NUMBER = re.compile(r"(?m)^[ \t]*\d{1,2}[.)] |\(\d\) ")
-_PIECES = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
+# A part of a path that stands for any name: "{id}", "OWNER"
 _PLACEHOLDER = re.compile(r"\{\w+\}|N|ID|NUMBER|NAME|OWNER|REPO|SHA")
-_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+# The comma in "1,000"
+_THOUSANDS_COMMA = r"(?<=\d),(?=\d{3})"
+# "read/write"
+_TWO_WORDS_WITH_SLASH = r"[^\W\d_]+/[^\W\d_]+"
+# A character that would make a word longer, and one that would make a command's word or option longer.
+_WORD_CHARACTER = r"[A-Za-z0-9_]"
+_COMMAND_CHARACTER = r"[A-Za-z0-9_-]"
 
-# What ccgm's guard counts as a fact, and also code spans and links between notes.
-_FACTS = re.compile(
+# "[[a link]]", "`code`", a quotation, "max_size", "Claude Code", "CI", "80". That is what ccgm, another memory tool,
+# counts as a fact when it checks a rewrite, and also code spans and links between notes.
+_FACT = re.compile(
     r"""\[\[([^][\n]+)\]\]|`([^`\n]+)`|"([^"\n]{2,80})"|"""
     r"(\b\w+(?:[_./-]\w+)+|\b[A-Z][a-z]+(?: [A-Z][a-z]+)+|\b[A-Z]{2,}\b|\b\d{2,}\b)"
 )
 
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+
 
 class ExactPart(Struct, frozen=True):
+    """A command, path, address or number, as a text has it."""
+
     sort: LiteralKind
     text: str
 
 
-@cache
-def _commands() -> re.Pattern[str]:
-    """A command in plain prose: any program after "run", or one whose name can be nothing else."""
-    every, distinct = ("|".join(map(re.escape, vocabulary().programs(wordlike=each))) for each in (True, False))
-    end = r"(?![\w-]|[./]\w)"
-    return re.compile(
-        rf"\b(?i:run|runs|running|execute|invoke) ((?:{every})(?: run)?(?: [a-z][\w:-]*)?){end}"
-        rf"|(?<![\w./-])({distinct}){end}"
-    )
-
-
-def _in_prose(prose: str) -> Iterator[ExactPart]:
-    yield from (ExactPart("URL", url.rstrip(".,;:!?")) for url in _URL.findall(prose))
-    prose = _URL.sub(" ", prose)
-    ruled_out = refused(prose)  # "Use pnpm, not npm" says no more than "use pnpm".
-    for called, named in _commands().findall(prose):
-        program, _, last = called.rpartition(" ")
-        if called or not ruled_out.intersection(terms(named)):
-            yield ExactPart("command", program if program and not terms(last) else called or named)
-    yield from (ExactPart("command", flag) for flag in _FLAG.findall(prose))
-    paths = (path.rstrip(".") for path in _PATH.findall(prose))
-    yield from (ExactPart("path", path) for path in paths if path and not _ABBREVIATION.fullmatch(path))
-    yield from (ExactPart("number", number) for number in _NUMBER.findall(_LIST_NUMBER.sub(" ", _PATH.sub(" ", prose))))
+# Finding the exact parts of a text
 
 
 def exact_parts(text: str) -> list[ExactPart]:
-    text = _OURS.sub(" … ", text)
-    found = []
-    for _, span in _SPAN.findall(text):
-        for piece in filter(None, (" ".join(piece.split()) for piece in _PIECES.split(span))):
-            sort: LiteralKind = "URL" if _URL.fullmatch(piece) else "path" if _PATH.fullmatch(piece) else "command"
-            found += [ExactPart(sort, piece)] * bool(re.search(r"\w", piece))
-    return list(dict.fromkeys([*found, *_in_prose(UNSPACED.sub(" ", _SPAN.sub(" … ", text)))]))
+    """Return each exact part of a text once: first those in its code, and then those in its prose."""
+    text = _OUR_MARK.sub(" … ", text)
+    parts = []
+    for _, code in _CODE.findall(text):
+        parts += _parts_in_code(code)
+    prose = UNSPACED_RUN.sub(" ", _CODE.sub(" … ", text))
+    parts += _parts_in_prose(prose)
+    return list(dict.fromkeys(parts))
 
 
-def _holds(text: str, wanted: str, edge: str = r"[A-Za-z0-9_]") -> bool:
-    """Whole, so that "npm" is not found in "pnpm"."""
-    start, end = (rf"(?{way}!{edge})" * bool(re.match(edge, wanted[at])) for way, at in (("<", 0), ("", -1)))
-    return bool(re.search(start + re.escape(wanted) + end, text))
+def _parts_in_code(code: str) -> list[ExactPart]:
+    parts = []
+    for piece in _CODE_BREAK.split(code):
+        text = " ".join(piece.split())
+        if not re.search(r"\w", text):
+            continue
+        if _URL.fullmatch(text):
+            parts.append(ExactPart("URL", text))
+        elif _PATH.fullmatch(text):
+            parts.append(ExactPart("path", text))
+        else:
+            parts.append(ExactPart("command", text))
+    return parts
 
 
-def _holds_number(text: str, number: str) -> bool:
-    spelled = number.isdigit() and int(number[:3]) < len(_SPELLED) and _holds(text, _SPELLED[int(number[:3])])
-    plain = re.sub(r"(?<=\d),(?=\d{3})", "", text)
-    return spelled or bool(re.search(rf"(?<!\d)(?<!\d\.){re.escape(number.replace(',', ''))}(?!\.?\d)", plain))
+def _parts_in_prose(prose: str) -> list[ExactPart]:
+    parts = []
+    for url in _URL.findall(prose):
+        parts.append(ExactPart("URL", url.rstrip(".,;:!?")))
+
+    prose = _URL.sub(" ", prose)
+    for command in _commands_in_prose(prose):
+        parts.append(ExactPart("command", command))
+    for flag in _FLAG.findall(prose):
+        parts.append(ExactPart("command", flag))
+    for candidate in _PATH.findall(prose):
+        path = candidate.rstrip(".")
+        if path and not _ABBREVIATION.fullmatch(path):
+            parts.append(ExactPart("path", path))
+
+    prose = _LIST_NUMBER.sub(" ", _PATH.sub(" ", prose))
+    for number in _NUMBER.findall(prose):
+        parts.append(ExactPart("number", number))
+    return parts
 
 
-def _holds_command(text: str, command: str) -> bool:
-    """Its options may have stood further along the line."""
-    words = command.split()
-    head = " ".join(word for word in words if not word.startswith("-"))
-    parts = [head] * bool(head) + [word for word in words if word.startswith("-")]
-    return _holds(text, command) or all(_holds(text, part, r"[A-Za-z0-9_-]") for part in parts)
+def _commands_in_prose(prose: str) -> list[str]:
+    refused_terms = refused(prose)
+    commands = []
+    for invocation, program in _command_pattern().findall(prose):
+        if invocation:
+            commands.append(_drop_trailing_small_word(invocation))
+        elif refused_terms.isdisjoint(terms(program)):  # "Use pnpm, not npm" says no more than "use pnpm".
+            commands.append(program)
+    return commands
+
+
+def _drop_trailing_small_word(invocation: str) -> str:
+    """Return "pytest" for the "pytest before" of "Run pytest before you push"."""
+    start, _, last_word = invocation.rpartition(" ")
+    if start and not terms(last_word):
+        return start
+    return invocation
+
+
+@cache
+def _command_pattern() -> re.Pattern[str]:
+    """Return the pattern for a command in plain prose.
+
+    Its first group is any program after a word such as "run", with its subcommand: "make test". Its second is a
+    program whose name can be nothing else, wherever it stands: "pnpm".
+    """
+    any_program = "|".join(map(re.escape, vocabulary().programs(wordlike=True)))
+    unmistakable_program = "|".join(map(re.escape, vocabulary().programs(wordlike=False)))
+    end = r"(?![\w-]|[./]\w)"
+    return re.compile(
+        rf"\b(?i:run|runs|running|execute|invoke) ((?:{any_program})(?: run)?(?: [a-z][\w:-]*)?){end}"
+        rf"|(?<![\w./-])({unmistakable_program}){end}"
+    )
+
+
+# Looking for an exact part in other texts
 
 
 def is_in(part: ExactPart, sources: Sequence[str]) -> bool:
-    texts, wanted = [" ".join(source.lower().split()) for source in sources], part.text.lower()
+    """Return whether any of the sources has the part, in whatever letter case and spacing."""
+    texts = [_fold(source) for source in sources]
+    wanted = part.text.lower()
     if part.sort == "number":
-        return any(_holds_number(text, wanted) for text in texts)
+        return any(_has_number(text, wanted) for text in texts)
     if part.sort == "command":
-        return any(_holds_command(text, wanted) for text in texts)
+        return any(_has_command(text, wanted) for text in texts)
     if part.sort == "URL":
-        return any(re.search(re.escape(wanted.rstrip("/")) + r"(?![\w-]|\.\w)", text) for text in texts)
-    core = wanted.removeprefix("./").strip("*").rstrip("/*") or wanted
-    pattern = "/".join(
-        "[^/ ]+" if _PLACEHOLDER.fullmatch(each) else re.escape(each.lower()) for each in part.text.split("/")
-    )
-    open_ended = "[^/ ]+" in pattern and not _PLACEHOLDER.fullmatch(part.text)
-    if any(_holds(text, core) or (open_ended and re.search(rf"(?<!\w){pattern}(?!\w)", text)) for text in texts):
+        return any(_has_url(text, wanted) for text in texts)
+    return _any_has_path(texts, part.text) or _is_either_or(wanted, texts)
+
+
+def _fold(text: str) -> str:
+    """Return the text in lower case, with single spaces."""
+    return " ".join(text.lower().split())
+
+
+def _has_whole(text: str, wanted: str, word_character: str = _WORD_CHARACTER) -> bool:
+    """Return whether the text has `wanted` other than inside a longer word, so that "npm" is not found in "pnpm"."""
+    pattern = re.escape(wanted)
+    if re.match(word_character, wanted[0]):
+        pattern = f"(?<!{word_character}){pattern}"
+    if re.match(word_character, wanted[-1]):
+        pattern = f"{pattern}(?!{word_character})"
+    return bool(re.search(pattern, text))
+
+
+def _has_number(text: str, number: str) -> bool:
+    """Return whether the text has the number: in digits, with or without commas, or as a word."""
+    if number.isdigit():
+        value = int(number[:3])  # Enough to tell a small number, and `int` refuses a very long one.
+        if value < len(_NUMBER_WORDS) and _has_whole(text, _NUMBER_WORDS[value]):
+            return True
+    digits = re.escape(number.replace(",", ""))
+    without_commas = re.sub(_THOUSANDS_COMMA, "", text)
+    return bool(re.search(rf"(?<!\d)(?<!\d\.){digits}(?!\.?\d)", without_commas))
+
+
+def _has_command(text: str, command: str) -> bool:
+    """Return whether the text has the command. Its options may stand further along the line."""
+    if _has_whole(text, command):
         return True
-    # A slash may only stand for "or", between a word that was said and another.
-    alternatives = re.fullmatch(r"[^\W\d_]+/[^\W\d_]+", wanted) and specific(terms(wanted.replace("/", " ")))
-    said = terms(" ".join(texts).replace("/", " "))
-    return alternatives is not None and (not alternatives or not alternatives.isdisjoint(said))
+    words = command.split()
+    options = [word for word in words if word.startswith("-")]
+    without_options = " ".join(word for word in words if not word.startswith("-"))
+    if without_options and not _has_whole(text, without_options, _COMMAND_CHARACTER):
+        return False
+    return all(_has_whole(text, option, _COMMAND_CHARACTER) for option in options)
+
+
+def _has_url(text: str, url: str) -> bool:
+    pattern = re.escape(url.rstrip("/")) + r"(?![\w-]|\.\w)"
+    return bool(re.search(pattern, text))
+
+
+def _any_has_path(texts: list[str], path: str) -> bool:
+    """Return whether a text has the path, less the wildcards at its ends, or with its placeholders filled in."""
+    wanted = path.lower()
+    without_wildcards = wanted.removeprefix("./").strip("*").rstrip("/*") or wanted
+    template = _template_pattern(path)
+    for text in texts:
+        if _has_whole(text, without_wildcards):
+            return True
+        if template and re.search(template, text):
+            return True
+    return False
+
+
+def _template_pattern(path: str) -> str | None:
+    """Return a pattern for a path with placeholders, such as "repos/OWNER/pulls", or None for any other path."""
+    if _PLACEHOLDER.fullmatch(path):
+        return None  # It would match any word.
+    segments = []
+    has_placeholder = False
+    for segment in path.split("/"):
+        if _PLACEHOLDER.fullmatch(segment):
+            has_placeholder = True
+            segments.append("[^/ ]+")
+        else:
+            segments.append(re.escape(segment.lower()))
+    if not has_placeholder:
+        return None
+    return rf"(?<!\w){'/'.join(segments)}(?!\w)"
+
+
+def _is_either_or(path: str, texts: list[str]) -> bool:
+    """Return whether the slash in a seeming path only stands for "or", between a word that was said and another."""
+    if not re.fullmatch(_TWO_WORDS_WITH_SLASH, path):
+        return False
+    alternatives = specific(terms(path.replace("/", " ")))
+    if not alternatives:
+        return True  # Both are everyday words.
+    terms_said = terms(" ".join(texts).replace("/", " "))
+    return not alternatives.isdisjoint(terms_said)
+
+
+# What a rewrite may not lose
 
 
 def facts(text: str) -> list[str]:
-    """The tokens that a rewrite may not lose."""
-    found = ("".join(groups) for groups in _FACTS.findall(_OURS.sub(" ", text)))
-    return [fact for fact in dict.fromkeys(found) if not _ABBREVIATION.fullmatch(fact)]
+    """Return the names, numbers, links, quotations and code of a text, each once."""
+    all_facts = []
+    for groups in _FACT.findall(_OUR_MARK.sub(" ", text)):
+        fact = "".join(groups)  # All the groups but one are empty.
+        if not _ABBREVIATION.fullmatch(fact):
+            all_facts.append(fact)
+    return list(dict.fromkeys(all_facts))
 
 
 def lacks(text: str, wanted: Sequence[str]) -> list[str]:
-    plain = " ".join(text.lower().split())
-    return [fact for fact in wanted if fact.strip() and not _holds(plain, " ".join(fact.lower().split()))]
+    """Return those of the wanted facts that the text does not have, in whatever letter case and spacing."""
+    folded_text = _fold(text)
+    missing = []
+    for fact in wanted:
+        if fact.strip() and not _has_whole(folded_text, _fold(fact)):
+            missing.append(fact)
+    return missing

@@ -1,4 +1,8 @@
-"""Bringing two wordings of one thing to the same words, so that `compare.py` can hold them side by side."""
+"""Bringing two wordings of one rule to the same sequence of tokens, so that `compare.py` can prove them the same.
+
+"Always use pnpm instead of npm" and "Use pnpm, never npm" both become: pnpm, not, npm. Unlike `terms.py`, this keeps
+the order, the negations and nearly all the small words, so that two different rules do not come out alike.
+"""
 
 import re
 from functools import cache, lru_cache
@@ -8,13 +12,21 @@ from msgspec import Struct
 from dreaming.text import datafiles
 from dreaming.text.vocabulary import stem
 
+# Three groups: code, as in "`npm ci`"; an option, as in "--force"; a word or a sign, as in "app.py", "C++" or ">=".
 _TOKEN = re.compile(r"`([^`]+)`|(?<!\S)(--?[A-Za-z][\w-]*)|(\w+(?:[./:]\w+)*[+#]*|[<>=!%≤≥]=+|[<>=%≤≥]|(?<!\w)-(?=\d))")
+# "never", "instead of", the end of "don't"
 _NEGATION = re.compile(r"(?i)\b(?:never|no|avoid|won't|instead of|rather than)\b|n't\b")
-_OVER = re.compile(r"(?i)^((?:always )?(?:prefer|favou?r) .*?) over ")
-_SCOPE = re.compile(r"(?i)\b(?:in|for) this (?:repo|repository|project|codebase)\b")
+# "cannot", "can't"
+_CANNOT = re.compile(r"(?i)\bcan(?:not|'t)\b")
+# "Prefer pnpm over "
+_PREFER_OVER = re.compile(r"(?i)^((?:always )?(?:prefer|favou?r) .*?) over ")
+# "in this repo"
+_IN_THIS_PROJECT = re.compile(r"(?i)\b(?:in|for) this (?:repo|repository|project|codebase)\b")
 
 
-class _Words(Struct):
+class _LikenessFile(Struct):
+    """The contents of likeness.toml, which says what each list is for."""
+
     harmless: str
     conditions: str
     numbers: str
@@ -25,40 +37,72 @@ class _Words(Struct):
     short: dict[str, str]
 
 
-class _Lists:
-    def __init__(self) -> None:
-        found = datafiles.load("likeness.toml", _Words)
-        self.harmless = frozenset(found.harmless.split())
-        self.conditions, self.units = (frozenset(map(stem, each.split())) for each in (found.conditions, found.units))
-        self.short = found.short
-        self.alike = {stem(word): stem(line.split()[0]) for line in found.alike for word in line.split()}
-        self.plain = frozenset(map(stem, found.plain.split()))
-        self.numbers = {word: str(value) for value, word in enumerate(found.numbers.split())}
-        self.opposites = {frozenset(map(stem, pair)) for pair in found.opposites}
+class Likeness:
+    """The word lists that say what may and may not differ between two wordings of one rule."""
+
+    def __init__(self, file: _LikenessFile) -> None:
+        # As they are written.
+        self.harmless = frozenset(file.harmless.split())
+        self.abbreviations = file.short
+        self.digits_by_word = {word: str(value) for value, word in enumerate(file.numbers.split())}
+
+        # As stems.
+        self.conditions = frozenset(map(stem, file.conditions.split()))
+        self.units = frozenset(map(stem, file.units.split()))
+        self.plain = frozenset(map(stem, file.plain.split()))
+        self.opposites = {frozenset(map(stem, pair)) for pair in file.opposites}
+        self.synonyms: dict[str, str] = {}  # From each word of a group to the group's first.
+        for line in file.alike:
+            group = line.split()
+            for word in group:
+                self.synonyms[stem(word)] = stem(group[0])
 
 
-lists = cache(_Lists)
-
-
-def spelled_out(text: str) -> str:
-    return re.sub(r"\w+", lambda word: lists().short.get(word[0].lower().removesuffix("s"), word[0]), text)
-
-
-def in_common_words(terms: frozenset[str]) -> frozenset[str]:
-    return frozenset(lists().alike.get(term, term) for term in terms)
-
-
-def plainly(text: str) -> str:
-    return _OVER.sub(r"\1, not ", text.replace("\u2019", "'"))
+@cache
+def likeness() -> Likeness:
+    """Return the word lists of likeness.toml."""
+    return Likeness(datafiles.load("likeness.toml", _LikenessFile))
 
 
 @lru_cache(maxsize=65536)
 def normalized_tokens(text: str) -> tuple[str, ...]:
-    """Code and options keep their letter case."""
-    known, found = lists(), []
-    text = _SCOPE.sub(" ", plainly(text)).replace(" out of ", " out ")
-    text = re.sub(r"(?i)\bcan(?:not|'t)\b", "can not", text)
-    for code, flag, word in _TOKEN.findall(_NEGATION.sub(" not ", text)):
-        if (word := word.lower()) not in known.harmless:
-            found.append(code or flag or known.numbers.get(word) or stem(word))
-    return tuple(found)
+    """Return the stems of a text in their order, less harmless words, and with "not" for every negation.
+
+    Code and options stay as they are, in their own letter case.
+    """
+    text = _IN_THIS_PROJECT.sub(" ", make_refusal_explicit(text))
+    text = text.replace(" out of ", " out ")
+    text = _CANNOT.sub("can not", text)
+    text = _NEGATION.sub(" not ", text)
+
+    word_lists = likeness()
+    tokens = []
+    for code, option, word in _TOKEN.findall(text):
+        if code or option:
+            tokens.append(code or option)
+            continue
+        lower = word.lower()
+        if lower not in word_lists.harmless:
+            tokens.append(word_lists.digits_by_word.get(lower) or stem(lower))
+    return tuple(tokens)
+
+
+def make_refusal_explicit(text: str) -> str:
+    """Return the text with "prefer X, not Y" for "prefer X over Y", and with plain apostrophes."""
+    return _PREFER_OVER.sub(r"\1, not ", text.replace("\u2019", "'"))
+
+
+def unify_synonyms(terms: frozenset[str]) -> frozenset[str]:
+    """Return the terms with one stem for each group of synonyms: that of "build" for "compile" too."""
+    synonyms = likeness().synonyms
+    return frozenset(synonyms.get(term, term) for term in terms)
+
+
+def expand_abbreviations(text: str) -> str:
+    """Return the text with programmers' short forms spelled out: "pull request" for "PR" or "PRs"."""
+    return re.sub(r"\w+", _expand_word, text)
+
+
+def _expand_word(word: re.Match[str]) -> str:
+    singular = word[0].lower().removesuffix("s")
+    return likeness().abbreviations.get(singular, word[0])

@@ -1,28 +1,34 @@
-"""Finding which of many patterns are worth running on a text, in one pass over it."""
+"""Finding which of many patterns are worth running on a text, in one pass of RE2 over it.
+
+RE2 has no lookaround, so a prefilter drops that from its patterns. That lets more text through, and never less.
+"""
 
 import re
 from collections.abc import Iterable
 
 import re2
 
+# Such as "(?!ing)", "(?<=the )"
 _LOOKAROUND = re.compile(r"\(\?<?[!=](?:[^()]|\([^()]*\))*\)")
 
 
-def is_exact(pattern: str) -> bool:
-    """RE2 has no lookaround. A sieve drops it, which lets more text through and never less."""
-    return not _LOOKAROUND.search(pattern)
-
-
 class Prefilter:
-    """Matches in any case. Short, literal patterns are best run together; long ones by the words that they need."""
+    """Patterns that are matched together, in any letter case. It is made for short, nearly literal ones."""
 
-    def __init__(self, patterns: Iterable[str], *, long: bool = False) -> None:
-        self._patterns = re2.Filter() if long else re2.Set.SearchSet()
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._patterns = re2.Set.SearchSet()
         for pattern in patterns:
             self._patterns.Add("(?im)" + _LOOKAROUND.sub("", pattern))
         self._patterns.Compile()
 
     def passing(self, text: str) -> list[int]:
-        """The positions of the patterns, in order."""
-        found = self._patterns.Match(text.encode(errors="replace"))
-        return sorted(found) if found else []
+        """Return the positions of the patterns that may match the text, in ascending order."""
+        positions = self._patterns.Match(text.encode(errors="replace"))
+        if not positions:
+            return []
+        return sorted(positions)
+
+
+def is_exact(pattern: str) -> bool:
+    """Return whether a prefilter keeps all of the pattern, so that passing it is as good as a match in any case."""
+    return not _LOOKAROUND.search(pattern)

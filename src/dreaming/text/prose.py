@@ -4,34 +4,54 @@ import re
 
 from dreaming.text.vocabulary import cue, has
 
-_BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
-_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
+# A block in ```, """ or ~~~, a "<log>...</log>", or the "[Pasted text #1]" that an agent shows
+_PASTED_BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
+# Forty characters or more in quotation marks
+_LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
 _MACHINE_LINE = re.compile(
-    r"^\s*[>$|{}\[#+\u23fa\u23bf\u2502\u276f]"  # Quoted, a prompt, data, a diff, or copied from an agent's screen.
-    r"|^\s*@(?:@|[\w.]+(?:\(|$))"  # A hunk or a decorator. A message may well open with the mention of a file.
-    r"|^(?:\s{4,}(?![-*]|\d+[.)])|\t|\s*at \S+[(:])|[{;]$"  # Code, or a stack trace.
+    # Quoted, a prompt, data, a diff, or copied from an agent's screen: "> ...", "$ ls", "+ added"
+    r"^\s*[>$|{}\[#+\u23fa\u23bf\u2502\u276f]"
+    # A hunk or a decorator: "@@", "@cache". But a message may well open with the mention of a file: "@app.py is slow".
+    r"|^\s*@(?:@|[\w.]+(?:\(|$))"
+    # Code, or a stack trace: an indented line, "at main(", "return x;"
+    r"|^(?:\s{4,}(?![-*]|\d+[.)])|\t|\s*at \S+[(:])|[{;]$"
+    # A program's complaint: "TypeError:", "npm WARN"
     r"|^\W*(?:\w*(?:[Ee]rror|[Ww]arning)|fatal|hint):|^\s*(?:npm )?(?:WARN|ERR|INFO|DEBUG|FAIL|TODO|FIXME)"
-    r"|\d\d:\d\d:\d\d|\.\w+:\d+|\w=\S+ \w+=\S"  # A log.
+    # A log: "09:41:07", "app.py:12", "level=info msg=started"
+    r"|\d\d:\d\d:\d\d|\.\w+:\d+|\w=\S+ \w+=\S"
 )
+# A part of "camelCase", "snake_case" or "call()"
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
-_FORMAL = 280  # Characters. People seldom write this much to an agent with never an "I", "we" or "you".
+
+# People seldom write more characters than this to an agent with never an "I", "we" or "you".
+_MAX_IMPERSONAL_LENGTH = 280
 
 
 def own_words(message: str) -> str:
-    """The message less its code, logs, quotations and review comments. What is left is still verbatim."""
-    text = _QUOTATION.sub("\n", _BLOCK.sub("\n", message))
-    if has("lead_in", text) and (lead_in := _lead_in(text)):
-        text = text[: lead_in.end()]
-    if has("document", text):
+    """Return the message less its code, logs, quotations and review comments. What is left is still verbatim."""
+    text = _PASTED_BLOCK.sub("\n", message)
+    text = _LONG_QUOTATION.sub("\n", text)
+    text = _cut_after_lead_in(text)
+    if has("document", text) or _reads_like_a_report(text):
         return ""
-    if len(text) > _FORMAL and text[0].isupper() and _IDENTIFIER.search(text) and not has("personal", text):
-        return ""
-    return "\n".join(line for line in text.splitlines() if not _MACHINE_LINE.search(line))
+    lines = [line for line in text.splitlines() if not _MACHINE_LINE.search(line)]
+    return "\n".join(lines)
 
 
-def _lead_in(text: str) -> re.Match[str] | None:
-    for match in cue("lead_in").finditer(text):
-        line = text[text.rfind("\n", 0, match.start()) + 1 : match.end()]
+def _cut_after_lead_in(text: str) -> str:
+    """Return the text up to the end of words such as "the review says:", which introduce someone else's."""
+    if not has("lead_in", text):
+        return text
+    for lead_in in cue("lead_in").finditer(text):
+        line_start = text.rfind("\n", 0, lead_in.start()) + 1
+        line = text[line_start : lead_in.end()]
         if not has("lasting", line):  # "Remember this:" introduces the person's own rule.
-            return match
-    return None
+            return text[: lead_in.end()]
+    return text
+
+
+def _reads_like_a_report(text: str) -> bool:
+    """Return whether a text is long, formal, about code and impersonal, as a reviewer's comment is."""
+    if len(text) <= _MAX_IMPERSONAL_LENGTH or not text[0].isupper():
+        return False
+    return bool(_IDENTIFIER.search(text)) and not has("personal", text)

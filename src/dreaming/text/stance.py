@@ -1,8 +1,12 @@
-"""Whether two wishes can both be followed."""
+"""What a clause is for and against, and whether two clauses can both be followed.
+
+This works on a clause's terms (see `terms.py`), each taken as wanted or refused. To ask the same of whole statements,
+use `conflicts` in `compare.py`, which adds the tests that need the words in their order.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import Generic, TypeVar
 
@@ -12,105 +16,181 @@ from dreaming.text.vocabulary import cue, has, vocabulary
 
 T = TypeVar("T")
 
-_SLOT = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
+_MAX_BARE_CHOICE_TERMS = 2  # A clause as short as "pnpm, please" picks what it mentions.
+_MIN_TERMS_AROUND_VALUE = 3
+
+# A tool, a name or a number: the "black" of "use black", or a later word such as "Redis" or "8080"
+_VALUE = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
+
+
+# What one clause picks and rules out
 
 
 @lru_cache(maxsize=65536)
 def singled_out(clause: Clause) -> frozenset[str]:
-    """The terms that the clause says to use and, marked with "!", those that it rules out."""
-    found = set()
-    if has("means", clause.core):
-        for phrase in cue("means").findall(clause.core):
-            named = [term for term in terms(phrase) if term in specific(clause.wanted)]
-            found.update(named[:1])
-    if has("ban", clause.core):
-        for phrase in cue("ban").findall(clause.core):
-            # "Never import X" is about X. "Never amend a commit" is about amending.
-            named = [term for term in terms(phrase) if term in specific(clause.refused)]
-            found.update(f"!{term}" for term in named[:2][-1:])
-    return frozenset(found)
+    """Return the terms that the clause says to use and, marked with "!", those that it rules out."""
+    singled = set()
+    for phrase in _phrases("means", clause):
+        named = _named_in(phrase, clause.wanted)
+        if named:
+            singled.add(named[0])
+    for phrase in _phrases("ban", clause):
+        # "Never import X" is about X. "Never amend a commit" is about amending, because "commit" is an everyday word.
+        named = _named_in(phrase, clause.refused)
+        if len(named) > 1:
+            singled.add(f"!{named[1]}")
+        elif named:
+            singled.add(f"!{named[0]}")
+    return frozenset(singled)
+
+
+def _phrases(cue_name: str, clause: Clause) -> list[str]:
+    if not has(cue_name, clause.core):
+        return []
+    return cue(cue_name).findall(clause.core)
+
+
+def _named_in(phrase: str, candidates: frozenset[str]) -> list[str]:
+    """Return those of the candidate terms that the phrase has, in its order, less everyday ones."""
+    specific_candidates = specific(candidates)
+    return [term for term in terms(phrase) if term in specific_candidates]
 
 
 @lru_cache(maxsize=65536)
 def choices(clause: Clause) -> frozenset[str]:
-    """The terms by which the clause picks one of a known set of alternatives. Mentioning one is not picking it."""
-    return frozenset(
-        term
-        for group in vocabulary().choices
-        for term in group & clause.wanted
-        if term in singled_out(clause) or group & clause.refused or len(clause.terms) <= 2
-    )
+    """Return the terms by which the clause picks one of a known set of alternatives, such as the package managers.
+
+    Mentioning one is not picking it.
+    """
+    is_bare = len(clause.terms) <= _MAX_BARE_CHOICE_TERMS
+    picked = set()
+    for alternatives in vocabulary().choices:
+        for term in alternatives & clause.wanted:
+            refuses_another = not alternatives.isdisjoint(clause.refused)
+            if is_bare or refuses_another or term in singled_out(clause):
+                picked.add(term)
+    return frozenset(picked)
 
 
 def rivals(clause: Clause) -> frozenset[str]:
-    """The alternatives that its choices rule out."""
-    return frozenset(term for group in vocabulary().choices if group & clause.wanted for term in group - clause.wanted)
+    """Return the known alternatives to what the clause wants: npm, yarn and bun for "Use pnpm"."""
+    ruled_out: set[str] = set()
+    for alternatives in vocabulary().choices:
+        if alternatives & clause.wanted:
+            ruled_out |= alternatives - clause.wanted
+    return frozenset(ruled_out)
 
 
-def _same_matter(first: Clause, second: Clause, disputed: frozenset[str]) -> bool:
-    """Tabs in makefiles and spaces in scripts is no conflict: each names a place that the other does not."""
-    one, other = (specific(clause.terms) - disputed for clause in (first, second))
-    return one <= other or other <= one
-
-
-def _other_choice(first: Clause, second: Clause) -> bool:
-    one, other = choices(first), choices(second)
-    return bool(one and other) and any(
-        group & one and group & other and not group & one & other and _same_matter(first, second, group)
-        for group in vocabulary().choices
-    )
-
-
-def _refuses(first: Clause, second: Clause) -> bool:
-    # "Don't commit" does not contradict every wish that mentions committing.
-    pointed = specific(first.refused) or first.refused >= second.wanted
-    refused = specific(first.refused) or first.refused
-    return bool(refused and pointed and refused <= second.wanted) and _same_matter(first, second, first.refused)
-
-
-def _other_value(first: Clause, second: Clause) -> bool:
-    """The same words around a different tool, name or number."""
-    own, other = first.stance - second.stance, second.stance - first.stance
-    if len(own) != 1 or len(other) != 1 or len(first.terms) < 3 or first.refused:
-        return False
-    slots = (
-        {term for groups in _SLOT.findall(each.core) for term in terms(" ".join(groups))} for each in (first, second)
-    )
-    return own <= next(slots) and other <= next(slots)
+# Whether two clauses conflict
 
 
 def conflict(first: Clause, second: Clause) -> bool:
+    """Return whether the two clauses cannot both be followed."""
     return (
-        _other_choice(first, second)
-        or _refuses(first, second)
-        or _refuses(second, first)
-        or _other_value(first, second)
+        _pick_different_alternatives(first, second)
+        or _refuses_what_is_wanted(first, second)
+        or _refuses_what_is_wanted(second, first)
+        or _give_different_values(first, second)
     )
 
 
-def signs(clause: Clause, *, sought: bool = False) -> set[object]:
-    """For an index. If two clauses conflict, the signs of one meet those that are `sought` for the other."""
-    wanted, refused = ("!", "") if sought else ("", "!")
-    found: set[object] = {wanted + term for term in specific(clause.wanted)} | {
-        refused + term for term in specific(clause.refused)
-    }
-    found |= {(sign, each) for sign, each in ((wanted, clause.wanted), (refused, clause.refused)) if each}
-    found |= {group for group in vocabulary().choices if group & choices(clause)}
-    return found | {clause.stance - {term} for term in clause.stance}
+def _pick_different_alternatives(first: Clause, second: Clause) -> bool:
+    """Return whether they are like "Use pnpm" and "Use yarn"."""
+    first_choices = choices(first)
+    second_choices = choices(second)
+    if not first_choices or not second_choices:
+        return False
+    for alternatives in vocabulary().choices:
+        first_picks = alternatives & first_choices
+        second_picks = alternatives & second_choices
+        pick_differently = first_picks and second_picks and first_picks.isdisjoint(second_picks)
+        if pick_differently and _are_about_one_matter(first, second, disputed=alternatives):
+            return True
+    return False
+
+
+def _refuses_what_is_wanted(refusal: Clause, wish: Clause) -> bool:
+    """Return whether they are like "Never squash migrations" and "Squash migrations"."""
+    if not refusal.refused:
+        return False
+    specific_refusals = specific(refusal.refused)
+    if specific_refusals:
+        is_wanted = specific_refusals <= wish.wanted
+    else:
+        # "Don't commit" does not contradict every wish that mentions committing.
+        is_wanted = refusal.refused == wish.wanted
+    return is_wanted and _are_about_one_matter(refusal, wish, disputed=refusal.refused)
+
+
+def _give_different_values(first: Clause, second: Clause) -> bool:
+    """Return whether they have the same words around a different tool, name or number."""
+    if first.refused or len(first.terms) < _MIN_TERMS_AROUND_VALUE:
+        return False
+    only_first = first.stance - second.stance
+    only_second = second.stance - first.stance
+    if len(only_first) != 1 or len(only_second) != 1:
+        return False
+    return only_first <= _value_terms(first) and only_second <= _value_terms(second)
+
+
+def _value_terms(clause: Clause) -> set[str]:
+    value_terms: set[str] = set()
+    for tool, name in _VALUE.findall(clause.core):
+        value_terms.update(terms(tool or name))
+    return value_terms
+
+
+def _are_about_one_matter(first: Clause, second: Clause, disputed: frozenset[str]) -> bool:
+    """Return whether, but for the disputed terms, one clause names nothing that the other does not.
+
+    Tabs in makefiles and spaces in scripts is no conflict: each names a place of its own.
+    """
+    first_matter = specific(first.terms) - disputed
+    second_matter = specific(second.terms) - disputed
+    return first_matter <= second_matter or second_matter <= first_matter
+
+
+# Finding conflicts among many clauses
 
 
 class Rivals(Generic[T]):
-    """Things with a clause each, and which of them a clause conflicts with, without trying all."""
+    """Items with a clause each, indexed so that those that conflict with a clause are found without trying all."""
 
     def __init__(self, items: Iterable[tuple[Clause, T]] = ()) -> None:
-        self._items: list[tuple[Clause, T]] = []
-        self._index: defaultdict[object, list[int]] = defaultdict(list)
-        for clause, item in items:
-            for sign in signs(clause):
-                self._index[sign].append(len(self._items))
-            self._items.append((clause, item))
+        self._items = list(items)
+        self._positions_by_key: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for position, (clause, _) in enumerate(self._items):
+            for key in _index_keys(clause, wanted_sign="", refused_sign="!"):
+                self._positions_by_key[key].append(position)
 
     def last(self, clause: Clause, holds: Callable[[T], bool]) -> T | None:
-        near = sorted({at for sign in signs(clause, sought=True) for at in self._index.get(sign, ())}, reverse=True)
-        found = (self._items[at] for at in near)
-        return next((item for other, item in found if holds(item) and conflict(clause, other)), None)
+        """Return the last item that conflicts with the clause and for which `holds` is true, or None."""
+        positions: set[int] = set()
+        # With the signs turned round, what this clause wants finds those that refuse it.
+        for key in _index_keys(clause, wanted_sign="!", refused_sign=""):
+            positions.update(self._positions_by_key.get(key, ()))
+        for position in sorted(positions, reverse=True):
+            item_clause, item = self._items[position]
+            if holds(item) and conflict(clause, item_clause):
+                return item
+        return None
+
+
+def _index_keys(clause: Clause, *, wanted_sign: str, refused_sign: str) -> set[Hashable]:
+    """Return keys such that two clauses that conflict share one, if one clause's signs are turned round."""
+    keys: set[Hashable] = set()
+    # For `_refuses_what_is_wanted`.
+    for sign, signed_terms in ((wanted_sign, clause.wanted), (refused_sign, clause.refused)):
+        for term in specific(signed_terms):
+            keys.add(sign + term)
+        if signed_terms:
+            keys.add((sign, signed_terms))
+    # For `_pick_different_alternatives`.
+    picked = choices(clause)
+    for alternatives in vocabulary().choices:
+        if alternatives & picked:
+            keys.add(alternatives)
+    # For `_give_different_values`.
+    for term in clause.stance:
+        keys.add(clause.stance - {term})
+    return keys

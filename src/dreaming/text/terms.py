@@ -1,48 +1,77 @@
-"""The words of a text that carry its meaning, and which of them it refuses."""
+"""A text's terms: the stems of the words that carry its meaning.
+
+The terms of "Never use npm in the CI jobs" are use, npm, ci and job. `similarity.py` scores texts by the terms that
+they share, and `stance.py` works from which terms are refused.
+"""
 
 import re
 from collections.abc import Iterable
 
+from dreaming.text.languages import CODE_SPAN, LETTERS
 from dreaming.text.vocabulary import cue, has, stem, vocabulary
 
+_WORDS_PER_SMALL_WORD = 10  # English has at least one small word in so many.
+_MIN_WORDS_TO_TELL = 8  # With fewer, the lack of small words says nothing.
+
+# "lint", "don't", "--force", "src/app.py"
 _WORD = re.compile(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
-_SCOPE_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
+# Where the reach of a negation ends: a comma, a full stop, " but ", " use "
+_NEGATION_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
 
 
 def words(text: str) -> list[str]:
-    found = _WORD.findall(vocabulary().respell(text.lower()))
-    return [word.partition("'")[0] for word in found] if "'" in text else found
+    """Return all the words of a text, in lower case and in their standard spelling, each up to any apostrophe."""
+    all_words = _WORD.findall(vocabulary().respell(text.lower()))
+    if "'" not in text:
+        return all_words
+    return [word.partition("'")[0] for word in all_words]
 
 
 def terms(text: str) -> tuple[str, ...]:
-    stop = vocabulary().stop
-    return tuple(
-        dict.fromkeys(stem(word) for word in words(text) if word not in stop and (len(word) > 1 or word.isdigit()))
-    )
+    """Return the stems of a text's words, each once and in order, less small words and single letters."""
+    small_words = vocabulary().stop
+    stems = []
+    for word in words(text):
+        if word not in small_words and (len(word) > 1 or word.isdigit()):
+            stems.append(stem(word))
+    return tuple(dict.fromkeys(stems))
 
 
 def refused(text: str) -> frozenset[str]:
-    """The terms under a negation, which reaches to the end of its phrase. "Use" is never what is refused."""
-    found: set[str] = set()
-    for match in cue("refusal").finditer(text) if has("refusal", text) else ():
-        rest = text[match.end() :].removeprefix(" use")
-        if not rest.startswith((" forget", ",")):
-            found.update(terms(_SCOPE_END.split(rest, maxsplit=1)[0]))
-    return frozenset(found - {"use"})
+    """Return the terms under a negation, which reaches to the end of its phrase. "Use" is never what is refused."""
+    if not has("refusal", text):
+        return frozenset()
+    refused_terms: set[str] = set()
+    for negation in cue("refusal").finditer(text):
+        rest = text[negation.end() :].removeprefix(" use")
+        if rest.startswith((" forget", ",")):
+            continue  # "Don't forget to lint" and "No, lint it" refuse nothing.
+        phrase = _NEGATION_END.split(rest, maxsplit=1)[0]
+        refused_terms.update(terms(phrase))
+    refused_terms.discard("use")
+    return frozenset(refused_terms)
 
 
-def is_english(text: str) -> bool:
-    """By its small words. A few words alone are given the benefit of the doubt, if they are plain ASCII."""
-    found = re.findall(r"[^\W\d]+", re.sub(r"`[^`]*`", " ", text).lower())
-    small = sum(word in vocabulary().stop and len(word) > 2 for word in found)
-    return 10 * small >= len(found) > 0 or (len(found) < 8 and text.isascii())
-
-
-def specific(found: Iterable[str]) -> frozenset[str]:
-    """The terms that are not part of any day's work."""
-    return frozenset(found) - vocabulary().routine
+def specific(all_terms: Iterable[str]) -> frozenset[str]:
+    """Return the terms that are not part of any day's work, as "fix", "test" and "commit" are."""
+    return frozenset(all_terms) - vocabulary().routine
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    """Return the share of all the terms of two sets that both have, from 0 to 1."""
     shared = len(first & second)
-    return shared / (len(first) + len(second) - shared) if shared else 0.0
+    if not shared:
+        return 0.0
+    return shared / (len(first) + len(second) - shared)
+
+
+def is_english(text: str) -> bool:
+    """Return whether a text has the small words of English.
+
+    A few words alone are given the benefit of the doubt, if they are plain ASCII.
+    """
+    prose_words = LETTERS.findall(CODE_SPAN.sub(" ", text).lower())
+    if len(prose_words) < _MIN_WORDS_TO_TELL and text.isascii():
+        return True
+    small_words = [word for word in prose_words if word in vocabulary().stop and len(word) > 2]
+    return bool(small_words) and _WORDS_PER_SMALL_WORD * len(small_words) >= len(prose_words)

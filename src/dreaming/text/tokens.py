@@ -1,14 +1,22 @@
-"""Counting tokens without a tokenizer."""
+"""Counting a model's tokens without its tokenizer."""
+
+import math
+
+_USUAL_BYTES_PER_TOKEN = 4
+_FEWEST_BYTES_PER_TOKEN = 3
 
 
 def estimate(data: bytes) -> int:
-    """Four bytes of UTF-8 to a token: about right for prose, and low for ids and code."""
-    return -(-len(data) // 4)
+    """Return the likely number of tokens in UTF-8 text. It is about right for prose, and low for ids and code."""
+    return math.ceil(len(data) / _USUAL_BYTES_PER_TOKEN)
 
 
 def cautious(text: str) -> int:
-    """For a context or a cap that must not be overrun: three bytes to a token, and one to each digit, as small
-    models' tokenizers have it. Evidence is full of ids and dates."""
+    """Return a high estimate of the tokens in a text, for a context or a cap that must not be overrun.
+
+    Each digit counts as a token, as in small models' tokenizers, because evidence is full of ids and dates.
+    """
     data = text.encode(errors="replace")
-    rest = len(data.translate(None, b"0123456789"))
-    return len(data) - rest - (-rest // 3)
+    without_digits = data.translate(None, delete=b"0123456789")
+    digits = len(data) - len(without_digits)
+    return digits + math.ceil(len(without_digits) / _FEWEST_BYTES_PER_TOKEN)

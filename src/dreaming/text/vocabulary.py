@@ -1,4 +1,7 @@
-"""The word lists, compiled once."""
+"""The English word lists and cues of `data/en.toml`, each loaded and compiled once.
+
+A cue is a named pattern for the words that signal something: "lasting" matches "from now on", and "refusal" "never".
+"""
 
 import re
 from functools import cache, cached_property, lru_cache
@@ -7,13 +10,20 @@ import Stemmer
 from msgspec import Struct
 
 from dreaming.text import datafiles
-from dreaming.text.languages import CUES, Language, tongue_of
+from dreaming.text.languages import SHARED_CUES, Language, language_of
 from dreaming.text.prefilter import Prefilter, is_exact
 
-_stemmer = Stemmer.Stemmer("english")
+_STEMMER = Stemmer.Stemmer("english")
+
+# Every clause is asked about these, so they are looked for together.
+_COMMON_CUES = ("lasting", "general", "manner", "refusal", "one_off", "correction", "means", "ban", "trailing")
+# Capitals are all that tells a ticket's id from a word.
+_CASE_SENSITIVE_CUES = ("particular",)
 
 
-class _File(Struct):
+class _EnglishFile(Struct):
+    """The contents of en.toml, which says what each list is for."""
+
     stop: str
     assent: str
     routine: str
@@ -27,91 +37,129 @@ class _File(Struct):
     cues: dict[str, str]
 
 
-@cache
-def stem(word: str) -> str:
-    return str(_stemmer.stemWord(word)) if word.isalpha() else word
+class Vocabulary:
+    """The word lists of English, as programmers type it to an agent."""
 
+    def __init__(self, file: _EnglishFile) -> None:
+        self._file = file
+        self.cues = file.cues  # Patterns, by name.
 
-class _Vocabulary:
-    def __init__(self) -> None:
-        self._file = datafiles.load("en.toml", _File)
-        self.cues = self._file.cues
-        self.stop = frozenset(self._file.stop.split())
-        self.assent = frozenset(self._file.assent.split())
-        self.verbs = frozenset(self._file.verbs.split())
-        self.common = self.stop | self.verbs | frozenset(self._file.routine.split())
-        self.routine = frozenset(map(stem, self._file.routine.split()))
-        self.choices = [frozenset(map(stem, group)) for group in self._file.choices]
+        # As they are written.
+        self.stop = frozenset(file.stop.split())  # Small words, which are no terms.
+        self.assent = frozenset(file.assent.split())  # Words that say no more than "go on".
+        self.verbs = frozenset(file.verbs.split())
+        self.common = self.stop | self.verbs | frozenset(file.routine.split())
+
+        # As stems.
+        self.routine = frozenset(map(stem, file.routine.split()))  # The terms of any day's work.
+        self.choices = [frozenset(map(stem, group)) for group in file.choices]  # Sets of alternatives.
 
     @cached_property
     def light(self) -> frozenset[str]:
+        """The terms that one wording of a wish has and another lacks, with no change of meaning."""
         return frozenset(map(stem, self._file.light.split()))
 
     @cached_property
     def negations(self) -> frozenset[str]:
+        """The negations of other languages, which the English cues do not know."""
         return frozenset(self._file.negations.split())
 
     def programs(self, *, wordlike: bool) -> list[str]:
-        return self._file.programs.split() + self._file.wordlike_programs.split() * wordlike
-
-    @cached_property
-    def _spellings(self) -> re.Pattern[str]:
-        return re.compile(r"\b(?:" + "|".join(f"({spelling})" for spelling in self._file.spellings.values()) + r")\b")
-
-    @cached_property
-    def _any_spelling(self) -> Prefilter:
-        return Prefilter(self._file.spellings.values())
+        """Return the names of well-known programs. With `wordlike`, also those that are words too, such as "make"."""
+        names = self._file.programs.split()
+        if wordlike:
+            names += self._file.wordlike_programs.split()
+        return names
 
     def respell(self, lower: str) -> str:
-        if not self._any_spelling.passing(lower):
+        """Return a lower-case text with one spelling for each term that has several: "pr" for "pull request"."""
+        if not self._spelling_prefilter.passing(lower):
             return lower
-        terms = list(self._file.spellings)
-        return self._spellings.sub(lambda match: terms[(match.lastindex or 1) - 1], lower)
+        return self._spelling_pattern.sub(self._standard_spelling, lower)
+
+    @cached_property
+    def _spelling_prefilter(self) -> Prefilter:
+        return Prefilter(self._file.spellings.values())
+
+    @cached_property
+    def _spelling_pattern(self) -> re.Pattern[str]:
+        """A pattern with one group for the spellings of each term, in the file's order."""
+        groups = "|".join(f"({spellings})" for spellings in self._file.spellings.values())
+        return re.compile(rf"\b(?:{groups})\b")
+
+    def _standard_spelling(self, match: re.Match[str]) -> str:
+        group_number = match.lastindex or 1
+        return list(self._file.spellings)[group_number - 1]
 
 
 @cache
-def vocabulary() -> _Vocabulary:
-    return _Vocabulary()
+def vocabulary() -> Vocabulary:
+    """Return the English word lists."""
+    return Vocabulary(datafiles.load("en.toml", _EnglishFile))
+
+
+@cache
+def stem(word: str) -> str:
+    """Return the stem of an English word. Anything but letters, such as "app.py" or "utf8", stays as it is."""
+    if not word.isalpha():
+        return word
+    return str(_STEMMER.stemWord(word))
+
+
+def foreign(text: str) -> Language | None:
+    """Return the language of a text, or None if it is English or cannot be told."""
+    return language_of(text, vocabulary().common)
+
+
+# Cues
 
 
 @cache
 def cue(name: str) -> re.Pattern[str]:
-    # Capitals are all that tells a ticket's id from a word.
-    return re.compile(vocabulary().cues[name], re.NOFLAG if name == "particular" else re.IGNORECASE | re.MULTILINE)
-
-
-_SIEVED = ("lasting", "general", "manner", "refusal", "one_off", "correction", "means", "ban", "trailing")
-
-
-@cache
-def _sieve(names: tuple[str, ...]) -> Prefilter:
-    return Prefilter(vocabulary().cues[name] for name in names)
-
-
-@lru_cache(maxsize=65536)
-def _common_cues(text: str) -> list[str]:
-    """The cues that every clause is asked about, found together."""
-    found = (_SIEVED[position] for position in _sieve(_SIEVED).passing(text))
-    return [name for name in found if _exact(name) or cue(name).search(text)]
-
-
-@cache
-def _exact(name: str) -> bool:
-    return is_exact(vocabulary().cues[name]) and name != "particular"
-
-
-def foreign(text: str) -> Language | None:
-    return tongue_of(text, vocabulary().common)
+    """Return the English pattern of this name."""
+    pattern = vocabulary().cues[name]
+    if name in _CASE_SENSITIVE_CUES:
+        return re.compile(pattern)
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
 
 
 def cue_for(name: str, text: str) -> re.Pattern[str]:
-    return tongue.cue(name) if (tongue := foreign(text)) else cue(name)
+    """Return the pattern of this name in the language of the text."""
+    language = foreign(text)
+    if language:
+        return language.cue(name)
+    return cue(name)
 
 
 def has(name: str, text: str) -> bool:
-    """Whether the cue is anywhere in the text."""
-    if name in CUES and (tongue := foreign(text)):
-        return bool(tongue.cue(name).search(text))
-    if name in _SIEVED:
-        return name in _common_cues(text)
-    return bool(_sieve((name,)).passing(text) if _exact(name) else cue(name).search(text))
+    """Return whether a cue is anywhere in the text: in the text's own language, if that has such a cue."""
+    if name in SHARED_CUES:
+        language = foreign(text)
+        if language:
+            return bool(language.cue(name).search(text))
+    if name in _COMMON_CUES:
+        return name in _common_cues_in(text)
+    if _prefilter_suffices(name):
+        return bool(_prefilter((name,)).passing(text))
+    return bool(cue(name).search(text))
+
+
+@lru_cache(maxsize=65536)
+def _common_cues_in(text: str) -> list[str]:
+    names = []
+    for position in _prefilter(_COMMON_CUES).passing(text):
+        name = _COMMON_CUES[position]
+        if _prefilter_suffices(name) or cue(name).search(text):
+            names.append(name)
+    return names
+
+
+@cache
+def _prefilter(cue_names: tuple[str, ...]) -> Prefilter:
+    return Prefilter(vocabulary().cues[name] for name in cue_names)
+
+
+@cache
+def _prefilter_suffices(name: str) -> bool:
+    """Return whether every text that passes the cue's prefilter has the cue."""
+    return is_exact(vocabulary().cues[name]) and name not in _CASE_SENSITIVE_CUES

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dreaming.records.memories import HOW, WHY, Memory
-from dreaming.text.normalize import normalized_tokens, spelled_out
+from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
 from dreaming.tidy.context import TidyContext, cue
@@ -65,7 +65,7 @@ def scored(texts: Sequence[str], meaning: Embeddings | None) -> list[Pair]:
     index = Index(texts)
     scores = {pair: index.between(*pair) for pair in _candidates(texts)}
     for first, near in enumerate(
-        meaning.neighbours(list(map(spelled_out, texts)), _NEAREST) if meaning and len(texts) > 1 else ()
+        meaning.neighbours(list(map(expand_abbreviations, texts)), _NEAREST) if meaning and len(texts) > 1 else ()
     ):
         for score, second in near:
             pair = (min(first, second), max(first, second))
