@@ -49,13 +49,13 @@ class Audience:
 
     def _real_paths(self, agent: Agent) -> set[str]:
         if agent.name not in self._loaded:
-            files = self._own_files(agent)
+            files = self._directly_loaded(agent)
             if agent.follows_imports:
                 files = self.with_imports(files)
             self._loaded[agent.name] = {real(file) for file in files}
         return self._loaded[agent.name]
 
-    def _own_files(self, agent: Agent) -> list[Path]:
+    def _directly_loaded(self, agent: Agent) -> list[Path]:
         files = user_files(agent, self._location)
         is_hidden_everywhere = bool(files_in(self._location.root, agent.fallback_hidden_by))
         for folder in self._folders:

@@ -1,62 +1,75 @@
-"""Times as other tools write them, and when a hand-written rule came to stand as it does."""
+"""When a memory was written: by its own date if it has one, and otherwise by git's history."""
 
 import os
 import re
+
+from msgspec import Struct
 
 from dreaming.records.events import instant
 from dreaming.records.memories import Memory
 from dreaming.repository.history import git
 
-_END = "T23:59:59.999Z"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAMED = re.compile(
-    r"(?:(?P<before>\d\d?)[a-z]{0,2}[ .-]+)?(?P<month>[a-z]{3})[a-z]*[ .,-]+"
-    r"(?:(?P<after>\d\d?)[a-z]{0,2}[ ,]+)?(?P<year>\d{4})"
-)
+_END_OF_DAY = "T23:59:59.999Z"
+
+# One line's part of `git blame --line-porcelain`: "COMMIT OLD_LINE LINE", headers, then a tab.
+_BLAMED_LINE = re.compile(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)+)\t")
+# One of those headers: "author-time 1767268800".
+_AUTHOR_TIME = re.compile(rb"(?m)^author-time (\d+)$")
 
 
-def day(text: str) -> str:
-    """The date that a field starts with, if the year comes first or the month is named. 01/02 could be either."""
-    text = text.strip().lstrip("\"'").lower()
-    if found := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", text):
-        return instant(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")[:10]
-    if (found := _NAMED.match(text)) and found["month"] in _MONTHS and (number := found["before"] or found["after"]):
-        return instant(f"{found['year']}-{_MONTHS.index(found['month']) + 1:02}-{number:0>2}")[:10]
-    return ""
+class _Commit(Struct, frozen=True):
+    """When a line came to stand as it does."""
+
+    time: str
+    may_be_older: bool  # It is in the first commit, so it may be older than the history.
 
 
-def _blame(path: str) -> dict[int, tuple[str, bool]]:
-    """For each committed line, its time, and whether that is of the first commit: it may be older than the history."""
-    folder, name = os.path.split(path)
-    output = git(folder, "blame", "--line-porcelain", "--no-textconv", "-w", "--", name) or b""
-    found = {}
-    for commit, line, head in re.findall(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)+)\t", output):
-        if commit.strip(b"0") and (seconds := re.search(rb"(?m)^author-time (\d+)$", head)):
-            found[int(line)] = instant(int(seconds[1])), b"\nboundary\n" in head
-    return found
+_UNKNOWN = _Commit(time="", may_be_older=True)
 
 
 class Dates:
     """When memories were written. Git is asked once for each file."""
 
     def __init__(self) -> None:
-        self._files: dict[str, dict[int, tuple[str, bool]]] = {}
-
-    def _committed(self, memory: Memory) -> tuple[str, bool]:
-        if memory.kind != "note" and memory.file not in self._files:
-            self._files[memory.file] = _blame(os.path.realpath(memory.file))
-        return self._files.get(memory.file, {}).get(memory.line, ("", True))
+        self._commits_by_file: dict[str, dict[int, _Commit]] = {}
 
     def written_at(self, memory: Memory) -> str:
-        """An ISO time, or "" when nothing says. A date alone counts from its end."""
+        """Return the time of a memory's latest wording, or "" if nothing says.
+
+        A date alone counts from the end of that day.
+        """
         if memory.written:
-            return f"{memory.written}{_END}"
-        at, may_be_older = self._committed(memory)
-        return "" if may_be_older else at
+            return f"{memory.written}{_END_OF_DAY}"
+        commit = self._commit_of(memory)
+        if commit.may_be_older:
+            return ""
+        return commit.time
 
     def seen_from(self, memory: Memory) -> tuple[str, bool]:
-        """A time by which it stood, and whether it was new then."""
-        if born := memory.created or memory.written:
-            return f"{born}{_END}", True
-        at, may_be_older = self._committed(memory)
-        return at or instant(os.stat(memory.file).st_mtime), not may_be_older
+        """Return a time by which a memory was there, and whether it was new at that time."""
+        first_day = memory.created or memory.written
+        if first_day:
+            return f"{first_day}{_END_OF_DAY}", True
+        commit = self._commit_of(memory)
+        time = commit.time or instant(os.stat(memory.file).st_mtime)
+        return time, not commit.may_be_older
+
+    def _commit_of(self, memory: Memory) -> _Commit:
+        if memory.kind != "note" and memory.file not in self._commits_by_file:
+            self._commits_by_file[memory.file] = _blame(os.path.realpath(memory.file))
+        commits = self._commits_by_file.get(memory.file, {})
+        return commits.get(memory.line, _UNKNOWN)
+
+
+def _blame(path: str) -> dict[int, _Commit]:
+    """Return the commit of each committed line of a file, by the line's number."""
+    folder, name = os.path.split(path)
+    output = git(folder, "blame", "--line-porcelain", "--no-textconv", "-w", "--", name) or b""
+    commits = {}
+    for commit_id, line, headers in _BLAMED_LINE.findall(output):
+        is_committed = bool(commit_id.strip(b"0"))
+        author_time = _AUTHOR_TIME.search(headers)
+        if is_committed and author_time:
+            time = instant(int(author_time[1]))
+            commits[int(line)] = _Commit(time, may_be_older=b"\nboundary\n" in headers)
+    return commits

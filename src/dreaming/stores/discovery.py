@@ -24,19 +24,19 @@ _MAIN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 def load_stores(project: Project, settings: Settings, location: Location, named: Sequence[Store]) -> ProjectMemory:
     """Return a project's memory: the stores that the user named, those that are found, and its instruction files."""
     draft = Draft()
-    for_vault = vault_settings.read(location, draft)
-    location = replace(location, vault=for_vault.folder)
-    vault = VAULT.open(location.vault) if for_vault.is_on else None
+    vault_config = vault_settings.read(location, draft)
+    location = replace(location, vault=vault_config.folder)
+    vault = VAULT.open(location.vault) if vault_config.is_on else None
     with_our_block = _files_with_our_block(location, draft)
     main_file = INSTRUCTIONS.open(_main_file(location.root, with_our_block))
-    found = _other_systems(location, named)
+    discovered = _other_systems(location, named)
     if named:
         destination = named[0]
     else:
-        destination = _default_destination(location, found, vault, with_our_block) or main_file
+        destination = _default_destination(location, discovered, vault, with_our_block) or main_file
 
     audience = Audience(location, draft)
-    candidates = [destination, *named, *found]
+    candidates = [destination, *named, *discovered]
     if vault:
         candidates.append(vault)
     for file in audience.with_imports([*with_our_block, *_instruction_files(location)]):
@@ -44,7 +44,7 @@ def load_stores(project: Project, settings: Settings, location: Location, named:
     stores = _distinct(candidates)
 
     contents = [store.load(draft, location) for store in stores]
-    warnings = list(for_vault.warnings)
+    warnings = list(vault_config.warnings)
     for loaded in contents:
         warnings += loaded.warnings
     named_files = [store for store in named if store.format.is_instruction_file]
@@ -59,7 +59,7 @@ def load_stores(project: Project, settings: Settings, location: Location, named:
         contents=tuple(contents),
         audiences={store.name: audience.of(store) for store in stores},
         named=tuple(store.name for store in named),
-        one_vault=for_vault.is_shared,
+        one_vault=vault_config.is_shared,
     )
 
 
@@ -106,11 +106,11 @@ def _main_file(root: Path, with_our_block: Sequence[Path]) -> Path:
 
 
 def _default_destination(
-    location: Location, found: Sequence[Store], vault: Store | None, with_our_block: Sequence[Path]
+    location: Location, discovered: Sequence[Store], vault: Store | None, with_our_block: Sequence[Path]
 ) -> Store | None:
     """Return where new lessons go when the user has not said. None is the main instruction file."""
-    for_subagents = [store for store in found if store.format.is_for_one_subagent]
-    for_the_project = [store for store in found if not store.format.is_for_one_subagent]
+    for_subagents = [store for store in discovered if store.format.is_for_one_subagent]
+    for_the_project = [store for store in discovered if not store.format.is_for_one_subagent]
     for store in for_the_project:
         if store.is_in_use(location):
             return store

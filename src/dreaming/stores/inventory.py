@@ -1,7 +1,12 @@
-"""Everything in a project that tidying looks at: what this agent loads, and what others do, or only further down."""
+"""All of a project's memory that tidying looks at, and how much of it goes into every session.
+
+That is more than the project's stores: it has the instruction files that only other agents load,
+those that are loaded only further down, and Claude Code's skills.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -10,35 +15,107 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.records.contents import StoreContents
 from dreaming.stores.audience import Audience, is_prose
-from dreaming.stores.editing.frontmatter import fields, split_frontmatter
+from dreaming.stores.editing import frontmatter
 from dreaming.stores.editing.reading import leads_out
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import INSTRUCTIONS, open_store
 from dreaming.stores.store import Format, Location, Store
 from dreaming.text.tokens import estimate
 
-_HIDDEN = (".claude", ".github")  # A file in one of these speaks for the folder above.
-_FOREIGN = ("node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees")
+# An instruction file in one of these speaks for the folder above.
+_SETTINGS_FOLDERS = (".claude", ".github")
+# An instruction file under one of these is not the project's own.
+_FOREIGN_FOLDERS = frozenset(
+    {"node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees"}
+)
 
 
 class LoadedStore(Struct, frozen=True):
-    """A store, with who loads it and where."""
+    """A store and its contents, with who loads it and where."""
 
-    store: str
+    store: str  # As FORMAT:PATH.
     format: Format
     contents: StoreContents
     loaded: str  # The file that is loaded.
     agents: frozenset[str]
     folder: Path | None  # It applies in this folder and below. None is everywhere.
-    always: bool  # In every session at the project's root.
+    always: bool  # It is in every session at the project's root.
     own: bool  # It is this project's, and no other's.
 
 
 class Skill(Struct, frozen=True):
+    """One of Claude Code's skills or commands."""
+
     name: str
     path: str
     description: str
-    text: str
+    text: str  # The whole file.
+
+
+class Weight(NamedTuple):
+    """The size of a store's always-loaded text, in tokens."""
+
+    loaded: int  # What goes into every session.
+    cut: int  # What is past the point where the agent stops reading.
+
+
+def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[LoadedStore]:
+    """Return the project's stores, and the instruction files that only other agents load, or only further down."""
+    root = memory.location.root
+    draft = Draft()
+    level_files = _level_files(memory)
+    stores_with_contents = list(zip(memory.stores, memory.contents, strict=True))
+    seen = {real(store.loaded) for store in memory.stores}
+    subfolders = []
+    for file in (*_instruction_files_among(repository_files, root), *level_files):
+        subfolders.append(_folder_of(file) or file.parent)
+        if real(file) not in seen and is_prose(file):
+            seen.add(real(file))
+            store = INSTRUCTIONS.open(file)
+            stores_with_contents.append((store, store.load(draft)))
+
+    audience = Audience(memory.location, draft, list(dict.fromkeys(subfolders)))
+    loaded_stores = []
+    for store, contents in stores_with_contents:
+        folder = _applies_in(store, memory.location)
+        is_inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in level_files
+        loaded_store = LoadedStore(
+            store=store.name,
+            format=store.format,
+            contents=contents,
+            loaded=str(store.loaded),
+            agents=audience.of(store),
+            folder=folder,
+            always=folder is None or root.is_relative_to(folder),
+            own=is_inside or store.name in memory.named or not store.format.is_instruction_file,
+        )
+        loaded_stores.append(loaded_store)
+    return loaded_stores
+
+
+def _level_files(memory: ProjectMemory) -> list[Path]:
+    """Return the CLAUDE.md of each level of a tree."""
+    files = []
+    for contents in memory.contents:
+        for level in contents.levels:
+            file = Path(level.folder, "CLAUDE.md")
+            if not leads_out(file, Path(level.folder)):
+                files.append(file)
+    return files
+
+
+def _instruction_files_among(repository_files: Sequence[str], root: Path) -> list[Path]:
+    """Return the instruction files of any agent, at any depth, outside other people's code."""
+    names = set()
+    for agent in AGENTS.values():
+        for pattern in agent.instruction_files:
+            if "*" not in pattern:
+                names.add(pattern.rpartition("/")[2])
+    files = []
+    for path in repository_files:
+        if path.rpartition("/")[2] in names and _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+            files.append(root / path)
+    return files
 
 
 def _folder_of(file: Path) -> Path | None:
@@ -60,7 +137,7 @@ def _applies_in(store: Store, location: Location) -> Path | None:
         return None
     folder = store.loaded.parent
     for parent in (folder, *folder.parents):
-        if parent.name in _HIDDEN and not root.is_relative_to(parent):
+        if parent.name in _SETTINGS_FOLDERS and not root.is_relative_to(parent):
             folder = parent.parent
             break
     if _folder_of(store.loaded) or root.is_relative_to(folder):
@@ -68,100 +145,90 @@ def _applies_in(store: Store, location: Location) -> Path | None:
     return root  # A file that is imported or named applies wherever the project does.
 
 
-def _level_files(memory: ProjectMemory) -> list[Path]:
-    """Return the CLAUDE.md of each level of a tree."""
-    files = []
-    for contents in memory.contents:
-        for level in contents.levels:
-            file = Path(level.folder, "CLAUDE.md")
-            if not leads_out(file, Path(level.folder)):
-                files.append(file)
-    return files
+def weights(stores: Sequence[LoadedStore], root: Path) -> dict[str, Weight]:
+    """Return the weight of each store that has any in a session at the project's root, by its name."""
+    by_name = {}
+    for store in stores:
+        if not store.always:
+            continue
+        weight = _weigh(store, root)
+        if weight.loaded or weight.cut:
+            by_name[store.store] = weight
+    return by_name
 
 
-def _in_repository(root: Path, repository_files: Sequence[str]) -> list[Path]:
-    """Return the instruction files of any agent, at any depth, outside other people's code."""
-    names: set[str] = set()
-    for agent in AGENTS.values():
-        names.update(pattern.rpartition("/")[2] for pattern in agent.instruction_files if "*" not in pattern)
-    files = []
-    for path in repository_files:
-        if path.rpartition("/")[2] in names and set(_FOREIGN).isdisjoint(path.split("/")):
-            files.append(root / path)
-    return files
+def _weigh(store: LoadedStore, root: Path) -> Weight:
+    contents = store.contents
+    adapter = open_store(store.store)
+    level_files_in_view = {level.path for level in contents.levels if root.is_relative_to(level.folder)}
+    # Without levels or a main file, the agent may load a part of any file, as it does of each skill.
+    may_load_any_file = not contents.levels and store.loaded not in contents.texts
 
-
-def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[LoadedStore]:
-    """Return the project's stores, and the instruction files that only other agents load, or only further down."""
-    root = memory.location.root
-    draft = Draft()
-    level_files = _level_files(memory)
-    loaded = list(zip(memory.stores, memory.contents, strict=True))
-    seen = {real(store.loaded) for store in memory.stores}
-    subfolders = []
-    for file in (*_in_repository(root, repository_files), *level_files):
-        subfolders.append(_folder_of(file) or file.parent)
-        if real(file) not in seen and is_prose(file):
-            seen.add(real(file))
-            store = INSTRUCTIONS.open(file)
-            loaded.append((store, store.load(draft)))
-
-    audience = Audience(memory.location, draft, list(dict.fromkeys(subfolders)))
-    stores = []
-    for store, contents in loaded:
-        folder = _applies_in(store, memory.location)
-        is_inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in level_files
-        stores.append(
-            LoadedStore(
-                store=store.name,
-                format=store.format,
-                contents=contents,
-                loaded=str(store.loaded),
-                agents=audience.of(store),
-                folder=folder,
-                always=folder is None or root.is_relative_to(folder),
-                own=is_inside or store.name in memory.named or not store.format.is_instruction_file,
-            )
-        )
-    return stores
-
-
-def _weight(holding: LoadedStore, root: Path) -> tuple[int, int]:
-    store, contents, loaded, cut = open_store(holding.store), holding.contents, 0, 0
-    levels = {each.path for each in contents.levels if root.is_relative_to(each.folder)}
+    loaded = 0
+    cut = 0
     for path, text in contents.texts.items():
-        if path == holding.loaded:
-            unread = (each.line for each in contents.index or () if each.path == path and not each.loads)
+        if path == store.loaded:
             data = text.encode(errors="replace")
-            part = b"".join(data.splitlines(keepends=True)[: min(unread, default=len(data) + 1) - 1])[: contents.limit]
-            loaded, cut = loaded + estimate(part), cut + estimate(data[len(part) :])
-        elif path in levels or (not contents.levels and holding.loaded not in contents.texts):
-            loaded += estimate(store.always(path, text.encode(errors="replace")))
-    return loaded, cut
+            part = _part_that_is_read(data, path, contents)
+            loaded += estimate(part)
+            cut += estimate(data[len(part) :])
+        elif path in level_files_in_view or may_load_any_file:
+            loaded += estimate(adapter.always(path, text.encode(errors="replace")))
+    return Weight(loaded, cut)
 
 
-def weights(held: Sequence[LoadedStore], root: Path) -> dict[str, tuple[int, int]]:
-    """By store, the tokens that go into every session at the root, and those past where the agent stops reading."""
-    return {each.store: found for each in held if each.always and any(found := _weight(each, root))}
+def _part_that_is_read(data: bytes, path: str, contents: StoreContents) -> bytes:
+    """Return a store's main file up to its first entry that is not loaded, and within its limit."""
+    unread_lines = []
+    for entry in contents.index or ():
+        if entry.path == path and not entry.loads:
+            unread_lines.append(entry.line)
+    if unread_lines:
+        lines = data.splitlines(keepends=True)
+        data = b"".join(lines[: min(unread_lines) - 1])
+    return data[: contents.limit]
 
 
-def heaviest(held: Sequence[LoadedStore], sizes: Mapping[str, tuple[int, int]]) -> tuple[str, list[LoadedStore]]:
-    """The agent that loads the most, and what it loads, the largest first."""
-    loaded = sorted((each for each in held if each.store in sizes), key=lambda each: -sizes[each.store][0])
-    agents = sorted({agent for each in loaded for agent in each.agents})
-    loads = ((title_of(agent), [each for each in loaded if agent in each.agents]) for agent in agents)
-    return max(loads, key=lambda load: sum(sizes[each.store][0] for each in load[1]), default=("", []))
+def heaviest(stores: Sequence[LoadedStore], sizes: Mapping[str, Weight]) -> tuple[str, list[LoadedStore]]:
+    """Return the title of the agent that loads the most, and its stores, the largest first.
+
+    `sizes` is what `weights` returned. If no agent loads anything, the title is "".
+    """
+    weighed = [store for store in stores if store.store in sizes]
+    stores_by_agent: dict[str, list[LoadedStore]] = {}
+    for store in sorted(weighed, key=lambda store: -sizes[store.store].loaded):
+        for agent in store.agents:
+            stores_by_agent.setdefault(agent, []).append(store)
+    if not stores_by_agent:
+        return "", []
+
+    def total(agent: str) -> int:
+        return sum(sizes[store.store].loaded for store in stores_by_agent[agent])
+
+    agent = max(sorted(stores_by_agent), key=total)
+    return title_of(agent), stores_by_agent[agent]
 
 
 def skills(folders: Sequence[Path], warnings: list[str]) -> Iterator[Skill]:
-    """Skills and commands, under each of Claude Code's folders."""
+    """Yield the skills and commands in these `.claude` folders. One that cannot be read is a warning."""
     for folder in folders:
-        for path in filter(is_prose, sorted([*folder.glob("skills/*/SKILL.md"), *folder.glob("commands/*.md")])):
+        for path in sorted([*folder.glob("skills/*/SKILL.md"), *folder.glob("commands/*.md")]):
+            if not is_prose(path):
+                continue
             try:
                 text = decode(read_bytes(path) or b"")
             except DreamingError as error:
                 warnings.append(str(error))
                 continue
-            head, body = split_frontmatter(text)
-            description = fields(head).get("description") or body.strip().partition("\n")[0].strip("# ")
-            yield Skill(path.parent.name if path.name == "SKILL.md" else path.stem, str(path), description, text)
+            yield _parse_skill(path, text)
+
+
+def _parse_skill(path: Path, text: str) -> Skill:
+    head, body = frontmatter.split_frontmatter(text)
+    first_line = body.strip().partition("\n")[0].strip("# ")
+    return Skill(
+        name=path.parent.name if path.name == "SKILL.md" else path.stem,
+        path=str(path),
+        description=frontmatter.read(head).fields.get("description") or first_line,
+        text=text,
+    )

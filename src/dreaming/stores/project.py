@@ -37,6 +37,7 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def store_by_name(self) -> dict[str, Store]:
+        """Each store, by its name."""
         return {store.name: store for store in self.stores}
 
     @cached_property

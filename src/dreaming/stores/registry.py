@@ -32,5 +32,8 @@ def open_store(store_name: str, base: Path = Path(), home: Path | None = None) -
     """Return the store that is given as FORMAT:PATH. A relative path starts at `base`, and "~" is `home`."""
     store_format = format_of(store_name)
     written = store_name.removeprefix(f"{store_format.name}:")
-    path = expand(written, home, base) if home else base / written
+    if home:
+        path = expand(written, home, base)
+    else:
+        path = base / written
     return store_format.open(Path(os.path.abspath(path)))

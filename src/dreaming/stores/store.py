@@ -14,17 +14,18 @@ from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteActio
 from dreaming.records.contents import StoreContents
 from dreaming.records.memories import Memory
 
+# What a memory may have that some formats have no place for.
 Feature = Literal["title", "summary", "paragraphs", "links", "pin", "importance", "confidence", "tags", "dates", "type"]
 
 
 class Location(Struct, frozen=True):
-    """Where and when a store is looked at."""
+    """The project from which a store is looked at, with the user's folders and the time."""
 
     root: Path  # Of the project.
     home: Path
     claude: Path  # Claude Code's own folder.
     vault: Path  # Where it keeps this project's memory unless its settings say otherwise.
-    origin: str  # The project's remote of that name.
+    origin: str  # The address of the project's git remote `origin`.
     environ: Mapping[str, str]
     now: str
 
@@ -38,7 +39,10 @@ def _none_found(location: Location) -> list[Path]:
 
 
 class Format(Struct, frozen=True, kw_only=True):
-    """What shared code may know of a memory format without opening a store. It never goes by a format's name."""
+    """What shared code may know of a memory format without opening a store.
+
+    Shared code asks these fields, and never tests a format's name.
+    """
 
     name: str  # The FORMAT of FORMAT:PATH.
     open: Callable[[Path], "Store"]
@@ -46,8 +50,8 @@ class Format(Struct, frozen=True, kw_only=True):
     usual_place: Callable[[Location], Path | None] = _nowhere  # Where its own system would start one.
     variables: tuple[str, ...] = ()  # The environment variables that move that place.
     label: str = ""  # What the page calls a store of this format, if not "the NAME store".
-    agents: tuple[Agent, ...] = ()  # That its own system gives it to.
-    is_preloaded: bool = True  # They have it from the start of a session, and do not have to search it.
+    agents: tuple[Agent, ...] = ()  # Those to which its own system gives its memories.
+    is_preloaded: bool = True  # Agents have it from the start of a session, and do not have to search it.
     is_instruction_file: bool = False  # A store is one file, and its name and place decide who loads it.
     is_for_one_subagent: bool = False
     is_a_project: bool = False  # A store's path is a project's folder, which may hold transcripts too.
@@ -56,7 +60,11 @@ class Format(Struct, frozen=True, kw_only=True):
 
 
 class Store(Protocol):
-    """Whatever drafts raises DreamingError if it cannot. What has a body here, a format may leave alone."""
+    """One store of memories, in any format.
+
+    The methods that edit only draft their edits, and raise DreamingError if they cannot.
+    A format need not override a method that has a body here.
+    """
 
     format: Format
     name: str  # As FORMAT:PATH.
@@ -66,16 +74,16 @@ class Store(Protocol):
     holds: frozenset[Feature]  # What it has a place for.
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        """Every memory. With a site, those that it can see, and the store's settings."""
+        """Return every memory. With a location, those that its project sees, and the store's settings."""
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        """The id that the change's text would get here."""
+        """Return the id that the change's text would get here, which is none of those in `taken`."""
 
     def add(self, change: Change, draft: Draft) -> None:
         """Draft the change's text as the memory `change.targets[0]`."""
 
     def can(self, op: Op, memory: Memory) -> bool:
-        """Whether this format has a way to do that to this memory."""
+        """Return whether this format has a way to do that to this memory."""
 
     def revise(self, change: Change, draft: Draft) -> None:
         """Draft an update, merge, verify or contest of `change.revises` in place."""
@@ -91,7 +99,7 @@ class Store(Protocol):
         raise DreamingError(f"{self.name} has no other place for {memory.place}.")
 
     def scope(self, location: Location) -> str:
-        """Where that project's new lessons go."""
+        """Return the part of the store that takes that project's new lessons, or "" if it has no parts."""
         return ""
 
     def is_in_use(self, location: Location) -> bool:
@@ -103,21 +111,23 @@ class Store(Protocol):
         return [Path(memory.file)]
 
     def renames(self, change: Change) -> bool:
-        """Whether the memory that the change revises or moves gets a new id."""
+        """Return whether the memory that the change revises or moves gets a new id."""
         return False
 
     def always(self, path: str, data: bytes) -> bytes:
-        """The part of a file that the agent loads into every session."""
-        return data if path == real(self.loaded) else b""
+        """Return the part of a file that the agent loads into every session."""
+        if path == real(self.loaded):
+            return data
+        return b""
 
     def back_up(self, dream: Dream, draft: Draft) -> None:
         """Draft a copy of the store, before a dream's first change to it."""
         return
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
-        """Draft the store's own record of a dream, in place of any that was made before the last of its changes."""
+        """Draft the store's own record of a dream, in place of any that its earlier changes left."""
         return
 
     def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
-        """What is left to do once these edits are on disk."""
+        """Return what is left to do once these edits are on disk."""
         return ()

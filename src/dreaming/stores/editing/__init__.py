@@ -1,1 +1,1 @@
-"""Reading and editing Markdown files, for every format that keeps its memories in them."""
+"""What the formats share for reading their files and drafting edits to them."""

@@ -1,86 +1,98 @@
 """What a change writes as a new memory, in terms that fit any format."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
-from itertools import count
 from typing import get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.records.changes import Change
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import HOW, WHY, Memory, MemoryType
-from dreaming.stores.editing import markdown
+from dreaming.stores.editing.escaping import inert, one_line
 
-_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # No file can have these names on Windows.
+_TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
 
-
-def slug(text: str, words: int = 9) -> str:
-    """Empty for a script that has no Latin spelling."""
-    plain = unicodedata.normalize("NFKD", text.replace("'", "")).encode("ascii", "ignore").decode()
-    name = "-".join(re.findall(r"[a-z0-9]{1,24}", plain.lower())[:words])[:60].rstrip("-")
-    return f"{name}-note" if _DEVICE.fullmatch(name) else name
+# Out of 10. A lesson gains a point for each session that bears it out.
+_BASE_CONFIDENCE = 5
+_MAX_CONFIDENCE = 9
 
 
-def unused(change: Change, taken: Iterable[str], prefix: str = "") -> str:
-    """A slug for the new memory. A copy keeps its name, so that links to it hold."""
-    kept = slug(change.copies.link, 30) if change.copies and change.copies.name else ""
-    name, used = kept or prefix + (slug(change.title) or change.id), {each.lower() for each in taken}
-    names = (name + f"-{number}" * (number > 1) for number in count(1))
-    return next(each for each in names if each not in used)
+class Parts(Struct, frozen=True):
+    """A note's text, taken apart at its "Why" and "How to apply" labels."""
 
-
-def memory_type(memory: Memory) -> MemoryType:
-    known: dict[str, MemoryType] = {name: name for name in get_args(MemoryType)}
-    return known.get(memory.type, "project" if memory.type not in ("", "preference") else "feedback")
-
-
-def importance(sessions: int) -> int:
-    """mhlavac's scale: seen once, seen again, leaned on by several sessions."""
-    return 8 if sessions > 3 else 6 if sessions > 1 else 5
+    do: str  # What it asks.
+    why: str
+    how: str
 
 
 def written(change: Change) -> Memory:
-    """With no id or store, and its text safe to put into Markdown."""
-    text = markdown.inert(change.text) if "\n" in change.text else markdown.one_line(change.text)
-    by_time = sorted(change.evidence, key=lambda item: item.at)
-    memory = change.copies or Memory(
-        "",
-        "",
-        "",
-        sessions=tuple(dict.fromkeys(item.fork_of or item.session for item in by_time if item.session)),
-    )
+    """Return the memory that a change writes, with its text safe to put into Markdown.
+
+    It has no id or store yet, unless it is a copy, which starts with all the original's fields.
+    """
+    memory = change.copies or Memory(id="", store="", text="", sessions=_sessions_of(change))
+    is_one_line = "\n" not in change.text
     return replace(
         memory,
-        text=text,
-        title=markdown.one_line(change.title),
-        summary=markdown.one_line(change.summary or change.text),
+        text=one_line(change.text) if is_one_line else inert(change.text),
+        title=one_line(change.title),
+        summary=one_line(change.summary or change.text),
         created=memory.created or memory.written or change.day,
         written=memory.written or change.day,
     )
 
 
-def framed(change: Change, applies: str = "") -> str:
-    """The text with its Why, and its How to apply if it names a situation or one is given in `applies`.
+def _sessions_of(change: Change) -> tuple[str, ...]:
+    """Return the sessions of a change's evidence, the earliest first. A fork counts as its origin."""
+    by_time = sorted(change.evidence, key=lambda item: item.at)
+    sessions = [item.fork_of or item.session for item in by_time if item.session]
+    return tuple(dict.fromkeys(sessions))
 
-    A supersede or a copy may bring its own.
+
+def with_why_and_how(change: Change, default_situation: str = "") -> str:
+    """Return a change's text with a "Why", and with a "How to apply" if there is a situation.
+
+    A supersede or a copy may bring its own, and then none is added.
     """
     text = written(change).text
-    situation = split_situation(text)[0] or applies
-    parts = [text]
+    situation, _ = split_situation(text)
+    situation = situation or default_situation
+    paragraphs = [text]
     if not re.search(WHY, text):
-        parts.append(f"**Why:** {markdown.one_line(change.reason)}")
+        paragraphs.append(f"**Why:** {one_line(change.reason)}")
     if situation and not re.search(HOW, text):
-        parts.append(f"**How to apply:** {situation}.")
-    return "\n\n".join(parts)
+        paragraphs.append(f"**How to apply:** {situation}.")
+    return "\n\n".join(paragraphs)
 
 
-def parts(text: str) -> tuple[str, str, str]:
-    """A framed text as what it asks, why, and how it applies."""
-    found: list[list[str]] = [[], [], []]
-    for block in text.split("\n\n"):
-        why, how = re.match(WHY, block), re.match(HOW, block)
-        label = why or how
-        found[1 if why else 2 if how else 0].append(block[label.end() :].strip() if label else block)
-    return "\n\n".join(found[0]).strip(), " ".join(found[1]), " ".join(found[2])
+def split_parts(text: str) -> Parts:
+    """Return what a text asks, why, and how it applies, without the labels."""
+    requests = []
+    reasons = []
+    uses = []
+    for paragraph in text.split("\n\n"):
+        why_label = re.match(WHY, paragraph)
+        how_label = re.match(HOW, paragraph)
+        if why_label:
+            reasons.append(paragraph[why_label.end() :].strip())
+        elif how_label:
+            uses.append(paragraph[how_label.end() :].strip())
+        else:
+            requests.append(paragraph)
+    return Parts(do="\n\n".join(requests).strip(), why=" ".join(reasons), how=" ".join(uses))
+
+
+def memory_type(memory: Memory) -> MemoryType:
+    """Return the one of Claude Code's four types that is nearest to a memory's type."""
+    for known_type in _TYPES:
+        if memory.type == known_type:
+            return known_type
+    if memory.type in ("", "preference"):
+        return "feedback"
+    return "project"
+
+
+def default_confidence(sessions: int) -> int:
+    """Return the confidence, up to 10, of a lesson whose author gave none."""
+    return min(_MAX_CONFIDENCE, _BASE_CONFIDENCE + sessions)

@@ -2,61 +2,109 @@
 
 import re
 
-MAX_YAML = 16_000  # Characters. Aliases can make a longer block into gigabytes, so that is read line by line.
+from msgspec import Struct
+
+# In characters. Aliases can make a longer block into gigabytes, so that is read line by line.
+MAX_YAML = 16_000
+
+_DASHES = "---"
+
+# A block between two lines of three dashes: "---\nname: a\n---\n".
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_SIMPLE = re.compile(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
+# A line that needs no YAML parser, as indent, key and value: `name: a`, `  type: "b"` or `metadata:`.
+_SIMPLE_LINE = re.compile(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
+# A key and its value, with any indented lines that go on from it: "description: one\n  and two".
 _FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
+
+_Pairs = list[tuple[str, object]]  # Each key with its value.
+
+
+class Frontmatter(Struct, frozen=True):
+    """What a note's frontmatter says."""
+
+    fields: dict[str, str]  # By lower-case name, from the top or under `metadata`. Lists get commas.
+    is_yaml: bool
 
 
 def split_frontmatter(text: str) -> tuple[str, str]:
-    match = _BLOCK.match(text)
-    # Without a field, the dashes are a horizontal rule.
-    return (match[0], text[match.end() :]) if match and _FIELD.search(match[0]) else ("", text)
+    """Return a text's frontmatter, with its dashes, and the rest. The first is "" if it has none."""
+    block = _BLOCK.match(text)
+    if not block or not _FIELD.search(block[0]):  # Without a field, the dashes are a horizontal rule.
+        return "", text
+    return block[0], text[block.end() :]
 
 
-def _simple(source: str) -> list[tuple[str, object]] | None:
-    """Nearly all frontmatter is a few plain lines, which a YAML parser reads twenty times more slowly."""
-    pairs: list[tuple[str, object]] = []
-    nested = False
-    for line in filter(None, source.split("\n")):
-        match = _SIMPLE.fullmatch(line.rstrip(" "))
-        if match is None or (match[1] and not nested) or (match[3] is None) != (line.rstrip(" ") == "metadata:"):
+def read(head: str) -> Frontmatter:
+    """Return what is in frontmatter that `split_frontmatter` gave. Having none is no fault."""
+    if not head:
+        return Frontmatter({}, is_yaml=True)
+    source = head.strip().removeprefix(_DASHES).removesuffix(_DASHES)
+    pairs = _simple(source) or _parsed(source)
+    if pairs:
+        return Frontmatter(_as_texts(pairs), is_yaml=True)
+    # Agents leave descriptions with colons unquoted, which is not YAML.
+    pairs = [(key, value.strip().strip("\"'")) for key, value in _FIELD.findall(source)]
+    return Frontmatter(_as_texts(pairs), is_yaml=False)
+
+
+def _simple(source: str) -> _Pairs | None:
+    """Return the fields of frontmatter that is only plain lines, or None if it needs a parser.
+
+    Nearly all frontmatter is a few such lines, which a YAML parser reads twenty times more slowly.
+    """
+    values: dict[str, object] = {}
+    is_under_metadata = False
+    for line in source.split("\n"):
+        if not line:
+            continue
+        match = _SIMPLE_LINE.fullmatch(line.rstrip(" "))
+        if match is None:
             return None
-        nested = bool(match[1]) or match[3] is None
-        pairs.append((match[2], (match[3] or "").strip('"') if (match[3] or "").startswith('"') else match[3]))
-    return pairs if len({key for key, _ in pairs}) == len(pairs) else None
+        indent, key, value = match.groups()
+        if key in values or (indent and not is_under_metadata):
+            return None
+
+        if value is None:
+            if indent or key != "metadata":
+                return None
+            is_under_metadata = True
+        else:
+            is_under_metadata = bool(indent)
+            if value.startswith('"'):
+                value = value.strip('"')
+        values[key] = value
+    return list(values.items())
 
 
-def _parsed(source: str) -> list[tuple[str, object]] | None:
+def _parsed(source: str) -> _Pairs | None:
+    """Return the fields as a YAML parser reads them, or None if it finds no mapping."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     if len(source) > MAX_YAML:
         return None
     try:
-        loaded = YAML(typ="base", pure=True).load(source)
+        mapping = YAML(typ="base", pure=True).load(source)
     except (YAMLError, RecursionError):
         return None
-    if not isinstance(loaded, dict):
+    if not isinstance(mapping, dict):
         return None
-    nested = loaded.get("metadata")
-    return [*loaded.items(), *(nested.items() if isinstance(nested, dict) else ())]
+    pairs = list(mapping.items())
+    metadata = mapping.get("metadata")
+    if isinstance(metadata, dict):
+        pairs.extend(metadata.items())
+    return pairs
 
 
-def read(head: str) -> tuple[dict[str, str], bool]:
-    """The fields by lower-case name, at the top or under `metadata`, and whether it is YAML. Lists get commas."""
-    if not head:
-        return {}, True
-    source = head.strip()[3:-3]
-    pairs = _simple(source) or _parsed(source)
-    # Agents leave descriptions with colons unquoted, which is not YAML.
-    found = pairs or [(key, value.strip().strip("\"'")) for key, value in _FIELD.findall(source)]
-    texts = (
-        (key, ", ".join(each for each in value if isinstance(each, str)) if isinstance(value, list) else value)
-        for key, value in found
-    )
-    return {str(key).lower(): " ".join(value.split()) for key, value in texts if isinstance(value, str)}, bool(pairs)
-
-
-def fields(head: str) -> dict[str, str]:
-    return read(head)[0]
+def _as_texts(pairs: _Pairs) -> dict[str, str]:
+    """Return each text or list as one line, by its key in lower case. Other values are left out."""
+    fields = {}
+    for key, value in pairs:
+        if isinstance(value, list):
+            text = ", ".join(item for item in value if isinstance(item, str))
+        elif isinstance(value, str):
+            text = value
+        else:
+            continue
+        fields[str(key).lower()] = " ".join(text.split())
+    return fields

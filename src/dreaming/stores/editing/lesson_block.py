@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dreaming.stores.editing import markdown
+from dreaming.stores.editing.escaping import one_line
 
 BEGIN = "<!-- dreaming:begin -->"
 END = "<!-- dreaming:end -->"
@@ -11,5 +11,5 @@ HEADING = "## Lessons from earlier sessions"
 
 def whole_file(lessons: Sequence[str]) -> str:
     """Return the text of a file that holds only these lessons."""
-    bullets = [f"- {markdown.one_line(lesson)}" for lesson in lessons]
+    bullets = [f"- {one_line(lesson)}" for lesson in lessons]
     return "\n".join([BEGIN, HEADING, "", *bullets, END, ""])

@@ -5,69 +5,124 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec import Struct
+
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
-from dreaming.records.contents import Defect
 
+# A line with its end, such as "text\r\n", or a last line that has no end.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+# The line that opens a merge conflict: "<<<<<<< ours".
+_CONFLICT_START = re.compile(r"^<{7} ", re.MULTILINE)
 
 
-def split(text: str) -> list[str]:
-    """Lines as Markdown counts them, with their ends."""
-    return _LINE.findall(text)
+class Fault(Struct, frozen=True):
+    """Why a file cannot be edited safely."""
+
+    line: int
+    message: str  # The rest of a sentence that starts by naming the file.
+    is_conflict: bool = False
 
 
-def fault_in(data: bytes) -> tuple[int, str] | None:
-    """Why the file cannot be edited safely, with the line."""
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        return 1, "is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8."
-    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)) and text.rfind("\n>>>>>>> ") > conflict.start():
-        return text.count("\n", 0, conflict.start()) + 1, "has merge-conflict markers. Resolve the conflict first."
-    return None
-
-
-def defects(path: Path, data: bytes) -> list[Defect]:
-    return [Defect(str(path), fault[0], f"This file {fault[1]}")] if (fault := fault_in(data)) else []
-
-
-@lru_cache(maxsize=8)
-def _read(data: bytes) -> tuple[tuple[str, ...], str] | str:
-    """Its lines and their usual end, or its fault. Every open change is drafted on the same index."""
-    if fault := fault_in(data):
-        return fault[1]
-    ends = {"\n": data.count(b"\n") - (both := data.count(b"\r\n")), "\r\n": both, "\r": data.count(b"\r") - both}
-    return tuple(split(data.decode("utf-8-sig"))), max(ends, key=ends.__getitem__)
+_NOT_UTF_8 = Fault(1, "is not UTF-8 text, so it cannot be edited safely. Save it as UTF-8.")
 
 
 class Lines:
+    """A file that is open for editing. Nothing reaches the draft until `save`.
+
+    Opening it raises DreamingError if it has a fault. A file that does not exist has no lines.
+    New lines are given without their ends, and get the end that is usual in the file.
+    """
+
     def __init__(self, path: Path, draft: Draft) -> None:
         data = draft.read(path) or b""
-        self.path, self._draft = path, draft
-        self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        if isinstance(found := _read(data), str):
-            raise DreamingError(f"{path} {found}")
-        self.lines, self.end = list(found[0]), found[1]
+        decoded = _decode(data)
+        if isinstance(decoded, Fault):
+            raise DreamingError(f"{path} {decoded.message}")
+        self.path = path
+        self.lines = list(decoded.lines)  # With their ends.
+        self.newline = decoded.newline
+        self._draft = draft
+        self._has_bom = data.startswith(codecs.BOM_UTF8)
 
     @property
     def text(self) -> str:
+        """The whole file, with its own line ends."""
         return "".join(self.lines)
 
-    def insert(self, index: int, *new: str) -> None:
+    def without_ends(self, start: int, stop: int) -> list[str]:
+        """Return the lines from `start` up to `stop`, in the form that new lines are given in."""
+        return [line.rstrip("\r\n") for line in self.lines[start:stop]]
+
+    def insert(self, index: int, *new_lines: str) -> None:
+        """Put lines before the one at `index`. If the line above has no end, it gets one."""
         if index and not self.lines[index - 1].endswith(("\n", "\r")):
-            self.lines[index - 1] += self.end
-        self.lines[index:index] = [line + self.end for line in new]
+            self.lines[index - 1] += self.newline
+        self.replace(index, index, *new_lines)
 
-    def replace(self, start: int, end: int, *new: str) -> None:
-        self.lines[start:end] = [line + self.end for line in new]
+    def replace(self, start: int, stop: int, *new_lines: str) -> None:
+        """Put lines in the place of those from `start` up to `stop`."""
+        self.lines[start:stop] = [line + self.newline for line in new_lines]
 
-    def append(self, *new: str) -> None:
-        """As a block of its own, after a blank line."""
-        self.insert(len(self.lines), *[""] * bool(self.lines and self.lines[-1].strip()), *new)
+    def delete(self, start: int, stop: int) -> None:
+        """Remove the lines from `start` up to `stop`."""
+        del self.lines[start:stop]
+
+    def append(self, *new_lines: str) -> None:
+        """Put lines directly under the last one."""
+        self.insert(len(self.lines), *new_lines)
+
+    def append_block(self, *new_lines: str) -> None:
+        """Put lines at the end as a block of their own, after a blank line."""
+        if self.lines and self.lines[-1].strip():
+            self.append("")
+        self.append(*new_lines)
 
     def save(self, *, shared: bool = True, guard: str = "") -> None:
-        self._draft.write(self.path, self._bom + self.text.encode(), shared=shared, guard=guard)
+        """Write the file to the draft. `shared` and `guard` are the fields of `FileEdit`."""
+        data = self.text.encode()
+        if self._has_bom:
+            data = codecs.BOM_UTF8 + data
+        self._draft.write(self.path, data, shared=shared, guard=guard)
+
+
+def split(text: str) -> list[str]:
+    """Return the lines of a text as Markdown counts them, with their ends."""
+    return _LINE.findall(text)
+
+
+def find_fault(data: bytes) -> Fault | None:
+    """Return why a file cannot be edited safely, or None if it can."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return _NOT_UTF_8
+    if "\0" in text:
+        return _NOT_UTF_8
+    if "<<<<<<< " not in text:  # Quicker than the search.
+        return None
+    conflict = _CONFLICT_START.search(text)
+    if not conflict or text.rfind("\n>>>>>>> ") <= conflict.start():
+        return None
+    line = text.count("\n", 0, conflict.start()) + 1
+    return Fault(line, "has merge-conflict markers. Resolve the conflict first.", is_conflict=True)
+
+
+class _Decoded(Struct, frozen=True):
+    lines: tuple[str, ...]
+    newline: str
+
+
+@lru_cache(maxsize=8)  # Every open change is drafted on the same index.
+def _decode(data: bytes) -> _Decoded | Fault:
+    fault = find_fault(data)
+    if fault:
+        return fault
+    lines = split(data.decode("utf-8-sig"))
+    return _Decoded(tuple(lines), _commonest_newline(data))
+
+
+def _commonest_newline(data: bytes) -> str:
+    pairs = data.count(b"\r\n")
+    counts = {"\n": data.count(b"\n") - pairs, "\r\n": pairs, "\r": data.count(b"\r") - pairs}
+    return max(counts, key=lambda newline: counts[newline])

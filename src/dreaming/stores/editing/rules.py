@@ -1,84 +1,166 @@
 """Editing one rule of a Markdown file in place, and no line but its own."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Op
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown
+from dreaming.stores.editing.escaping import inert, one_line, squeeze
 from dreaming.stores.editing.lines import Lines
+from dreaming.stores.editing.markdown import Passage
 
-_MARKER = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
+_CODE_START = "\n`"  # Where the code block begins in a rule's text. See `Passage.text`.
+
+# What stands before a paragraph's first word: "  - ", "> " or "1. ".
+_LIST_MARKER = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
+# A line that opens or closes a code block: "```sh".
 _FENCE = re.compile(r"\s*(?:```|~~~)")
-_SPAN = re.compile(r"`[^`].*`")
+# A line that is one code span: "`make test`".
+_CODE_SPAN = re.compile(r"`[^`].*`")
+# What may open a code block or a comment: "```", "~~~" or "<".
+_MAY_OPEN_A_BLOCK = re.compile("```|~~~|<")
 
 
 def can(op: Op, memory: Memory) -> bool:
-    """A line has no place for a date, and a person's own line takes no remarks of ours."""
-    if op == "verify" or (op == "contest" and memory.kind == "rule"):
+    """Return whether this can be done to a rule or lesson that is a line of a file."""
+    if op == "verify":
+        return False  # A line has no place for a date.
+    if op == "contest" and memory.kind == "rule":
+        return False  # A person's own line takes no remarks of ours.
+    if memory.anchors:
         return False
-    return not memory.anchors and (op in ("archive", "supersede") or "\n`" not in memory.text)
+    return op in ("archive", "supersede") or _CODE_START not in memory.text
 
 
-def find(file: Lines, memory: Memory, block: Container[int] = ()) -> markdown.Passage:
-    """Of two copies the later, since it is the earlier that stays. `block` is the lines that hold our lessons."""
-    rules = [each for each in markdown.parse(file.text).rules if each.id == memory.id]
-    rules = [each for each in rules if (each.start in block) == (memory.kind == "lesson")]
-    if not rules:
+def find(file: Lines, memory: Memory, lesson_lines: Container[int] = ()) -> Passage:
+    """Return the passage that a memory is now, or raise DreamingError if it has gone.
+
+    `lesson_lines` are the lines of our block. Of copies that fit equally well, this returns the
+    last, since it is the first that stays.
+    """
+    is_lesson = memory.kind == "lesson"
+    copies = []
+    for rule in markdown.parse(file.text).rules:
+        is_in_our_block = rule.start in lesson_lines
+        if rule.id == memory.id and is_in_our_block == is_lesson:
+            copies.append(rule)
+    if not copies:
         raise DreamingError(f"What stood at {memory.file}:{memory.line} is no longer there.")
-    return max(rules, key=lambda each: (each.start + 1 == memory.line, each.heading == memory.title, each.start))
+
+    def fit(rule: Passage) -> tuple[bool, bool, int]:
+        return rule.start + 1 == memory.line, rule.heading == memory.title, rule.start
+
+    return max(copies, key=fit)
 
 
-def _reworded_paragraph(first_line: str, text: str) -> list[str]:
-    marker = _MARKER.match(first_line)
-    return [f"{marker[0] if marker else ''}{markdown.one_line(text)}"]
+def insert(file: Lines, index: int, item: str) -> None:
+    """Insert a list item, or raise DreamingError if it would not be read as one there."""
+    above = "".join(file.lines[:index])
+    if _MAY_OPEN_A_BLOCK.search(above):
+        trial = markdown.parse(f"{above}\n\n- ours").rules
+        if not trial or trial[-1].text != "ours":
+            raise DreamingError(
+                f"{file.path} has a code block or a comment that is not closed by line {index}. Close it."
+            )
+    file.insert(index, item)
 
 
-def _reworded_lines(old: Sequence[str], new: Iterable[str], indent: str) -> list[str]:
-    """A line that says the same keeps its own spacing."""
-    by_words = {" ".join(line.split()): line for line in old}
-    return [by_words.get(" ".join(line.split()), f"{indent}{line.strip()}") for line in new if line.strip()]
+def remove(file: Lines, rule: Passage) -> None:
+    """Remove a rule and save the file. Of a blank line on each side, one goes too."""
+    stop = rule.end
+    if _is_blank(file, rule.start - 1) and _is_blank(file, rule.end):
+        stop += 1
+    file.delete(rule.start, stop)
+    file.save()
 
 
-def _reworded(old: list[str], rule: markdown.Passage, text: str) -> list[str]:
-    """A rule's text has each line of its code block as a code span, and each row of a table as a line."""
-    fences = [index for index, line in enumerate(old) if _FENCE.match(line)]
-    if not fences and not rule.text.startswith(("|", "<")):
-        return _reworded_paragraph(old[0], text)
-    new = [line for line in markdown.inert(text).splitlines() if not _FENCE.match(line)]
-    indent = re.split(r"\S", old[fences[0] if fences else 0])[0]
-    if not fences:
-        return _reworded_lines(old, new, indent)
+def _is_blank(file: Lines, index: int) -> bool:
+    return 0 <= index < len(file.lines) and not file.lines[index].strip()
+
+
+def reword(file: Lines, rule: Passage, text: str) -> None:
+    """Give a rule a new text and save the file.
+
+    The text has each line of a code block as a code span, and each row of a table as a line.
+    """
+    old_lines = file.without_ends(rule.start, rule.end)
+    fences = [index for index, line in enumerate(old_lines) if _FENCE.match(line)]
+    is_table_or_html = rule.text.startswith(("|", "<"))
+    if fences:
+        new_lines = _reword_with_code(old_lines, fences, rule, text)
+    elif is_table_or_html:
+        new_lines = _reword_lines(old_lines, _safe_lines(text), _indent(old_lines[0]))
+    else:
+        new_lines = [_reword_paragraph(old_lines[0], text)]
+    file.replace(rule.start, rule.end, *new_lines)
+    file.save()
+
+
+def _reword_with_code(old_lines: list[str], fences: Sequence[int], rule: Passage, text: str) -> list[str]:
+    """Return the new lines of a code block, and of the paragraph that leads into it, if one does."""
     opening = fences[0]
-    closing = fences[-1] if len(fences) > 1 else len(old)
-    lead_in = old[:opening]
+    closing = fences[-1] if len(fences) > 1 else len(old_lines)
+    lead_in = old_lines[:opening]
+    code = _safe_lines(text)
     if lead_in:
-        prose = " ".join(line for line in new if not _SPAN.fullmatch(line))
-        new = [line[1:-1] for line in new if _SPAN.fullmatch(line)]
-        if prose.split() != rule.text.partition("\n`")[0].split():
-            lead_in = _reworded_paragraph(old[0], prose) + [line for line in lead_in if not line.strip()]
-    code = _reworded_lines(old[opening + 1 : closing], new, indent)
-    return [*lead_in, old[opening], *code, *old[closing:]]
+        prose, code = _split_prose_and_code(code)
+        old_prose = rule.text.partition(_CODE_START)[0]
+        if prose.split() != old_prose.split():
+            blank_lines = [line for line in lead_in if not line.strip()]
+            lead_in = [_reword_paragraph(old_lines[0], prose), *blank_lines]
+    code = _reword_lines(old_lines[opening + 1 : closing], code, _indent(old_lines[opening]))
+    return [*lead_in, old_lines[opening], *code, *old_lines[closing:]]
 
 
-def reword(file: Lines, rule: markdown.Passage, text: str) -> None:
-    old = [line.rstrip("\r\n") for line in file.lines[rule.start : rule.end]]
-    file.replace(rule.start, rule.end, *_reworded(old, rule, text))
-    file.save()
+def _safe_lines(text: str) -> list[str]:
+    """Return a text's lines, inert, and without any that would open or close a code block."""
+    return [line for line in inert(text).splitlines() if not _FENCE.match(line)]
 
 
-def remove(file: Lines, rule: markdown.Passage) -> None:
-    around = [*file.lines[max(0, rule.start - 1) : rule.start], *file.lines[rule.end : rule.end + 1]]
-    file.replace(rule.start, rule.end + (len(around) == 2 and not "".join(around).strip()))
-    file.save()
+def _split_prose_and_code(lines: Sequence[str]) -> tuple[str, list[str]]:
+    prose = []
+    code = []
+    for line in lines:
+        if _CODE_SPAN.fullmatch(line):
+            code.append(line[1:-1])
+        else:
+            prose.append(line)
+    return " ".join(prose), code
+
+
+def _reword_paragraph(old_first_line: str, text: str) -> str:
+    """Return the text as one line, behind the bullet or number that the paragraph had."""
+    marker = _LIST_MARKER.match(old_first_line)
+    assert marker  # It can be empty, so it always matches.
+    return marker[0] + one_line(text)
+
+
+def _reword_lines(old_lines: Sequence[str], new_lines: Sequence[str], indent: str) -> list[str]:
+    """Return the new lines that are not blank. One that says what an old one did keeps its spacing."""
+    old_by_words = {squeeze(line): line for line in old_lines}
+    lines = []
+    for line in new_lines:
+        if line.strip():
+            lines.append(old_by_words.get(squeeze(line), indent + line.strip()))
+    return lines
+
+
+def _indent(line: str) -> str:
+    return line.removesuffix(line.lstrip())
+
+
+def swap(file: Lines, start: int, stop: int, swaps: Sequence[tuple[str, str]]) -> None:
+    """Replace old names with new ones in the lines from `start` up to `stop`."""
+    file.lines[start:stop] = [swapped(line, swaps) for line in file.lines[start:stop]]
 
 
 def swapped(text: str, swaps: Sequence[tuple[str, str]]) -> str:
-    """Whole names only, and each once."""
-    names = "|".join(re.escape(old) for old, _ in sorted(swaps, key=lambda swap: -len(swap[0])))
-    return re.sub(rf"(?<![\w./-])(?:{names})(?![\w-]|[./:][a-zA-Z_])", lambda match: dict(swaps)[match[0]], text)
-
-
-def swap(file: Lines, start: int, end: int, swaps: Sequence[tuple[str, str]]) -> None:
-    file.lines[start:end] = [swapped(line, swaps) for line in file.lines[start:end]]
+    """Return the text with each old name replaced by its new one: whole names only, and each once."""
+    new_names = dict(swaps)
+    longest_first = sorted(new_names, key=len, reverse=True)
+    any_old_name = "|".join(map(re.escape, longest_first))
+    # For "a.py": that in "Run a.py.", but not in "src/a.py", "a.pyc" or "a.py.bak".
+    whole_name = rf"(?<![\w./-])(?:{any_old_name})(?![\w-]|[./:][a-zA-Z_])"
+    return re.sub(whole_name, lambda match: new_names[match[0]], text)

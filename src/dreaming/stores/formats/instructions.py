@@ -1,8 +1,9 @@
 """The `instructions` store: AGENTS.md, CLAUDE.md or GEMINI.md. Lessons go into a marked block."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
@@ -12,35 +13,11 @@ from dreaming.records.changes import Change, Op
 from dreaming.records.contents import Defect, StoreContents
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
+from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.store import Format, Location, Store
-
-
-def _markers(text: str) -> list[tuple[str, int]]:
-    code = markdown.parse(text).code
-    stripped = (line.strip() for line in split(text))
-    return [(line, index) for index, line in enumerate(stripped) if line in (BEGIN, END) and index not in code]
-
-
-def _block(markers: list[tuple[str, int]]) -> range | None:
-    """The lines between the markers, when there is exactly one pair of them."""
-    return range(markers[0][1] + 1, markers[1][1]) if [line for line, _ in markers] == [BEGIN, END] else None
-
-
-def _managed(text: str) -> Container[int]:
-    """The lines that belong to a tree's block, and so to that store."""
-    if "<!-- bitranox" not in text.lower():
-        return ()
-    from dreaming.stores.formats.tree import pointers
-
-    return pointers.parse(text).managed
-
-
-def _line(change: Change) -> str:
-    return markdown.one_line(change.text) + " <!-- pin -->" * bool(change.copies and change.copies.pinned)
-
 
 FORMAT = Format(
     name="instructions",
@@ -51,73 +28,146 @@ FORMAT = Format(
 
 
 class Instructions(Store):
+    """One instruction file: the rules that people wrote, and the lessons in our block."""
+
     format = FORMAT
     holds = frozenset({"pin"})
 
     def __init__(self, path: Path) -> None:
-        self.name, self.path, self.loaded = f"instructions:{path}", path, path
+        self.name = f"instructions:{path}"
+        self.path = path
+        self.loaded = path
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        reading = FileReader(draft)
-        if not (text := reading.text(self.loaded)):
-            reading.texts.clear()
-            return reading.contents([])
-        markers, managed = _markers(text), _managed(text)
-        if (block := _block(markers)) is None and markers:
+        reader = FileReader(draft)
+        text = reader.memory_text(self.path)
+        if not text:
+            reader.texts.clear()  # An empty file counts as none.
+            return reader.contents([])
+
+        markers = _find_markers(text)
+        block = _block_between(markers)
+        if markers and block is None:
             message = f"It needs one {BEGIN} line and then one {END} line."
-            reading.defects.append(Defect(str(self.loaded), markers[0][1] + 1, message))
-        return reading.contents(
-            [
-                replace(rule.memory(self.name), kind="lesson" if rule.start in (block or ()) else "rule")
-                for rule in markdown.parse(text).rules
-                if rule.start not in managed
-            ]
-        )
+            reader.defects.append(Defect(str(self.path), markers[0].index + 1, message))
+
+        tree_lines = _lines_of_a_tree(text)
+        memories = []
+        for rule in markdown.parse(text).rules:
+            if rule.start in tree_lines:
+                continue
+            memory = rule.to_memory(self.name)
+            if block and rule.start in block:
+                memory = replace(memory, kind="lesson")
+            memories.append(memory)
+        return reader.contents(memories)
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        return markdown.rule_id(_line(change))
+        return markdown.rule_id(_lesson_text(change))
 
     def renames(self, change: Change) -> bool:
-        """A lesson is known by its words, so new words give it a new id."""
-        return bool(change.revises and change.revises.kind == "lesson" and change.op in ("update", "merge"))
-
-    def add(self, change: Change, draft: Draft) -> None:
-        file = Lines(self.loaded, draft)
-        if not _markers(file.text):
-            file.append(BEGIN, HEADING, "", END)
-        block = self._own_block(file)
-        last = max((index for index in block if file.lines[index].lstrip().startswith(("-", "*"))), default=None)
-        after = next((rule.end for rule in markdown.parse(file.text).rules if rule.start == last), block.stop)
-        markdown.insert(file, after, f"- {_line(change)}")
-        file.save()
+        # A lesson is known by its words, so new words give it a new id.
+        if not change.revises or change.revises.kind != "lesson":
+            return False
+        return change.op in ("update", "merge")
 
     def can(self, op: Op, memory: Memory) -> bool:
         return rules.can(op, memory)
 
+    def add(self, change: Change, draft: Draft) -> None:
+        file = Lines(self.path, draft)
+        if not _find_markers(file.text):
+            file.append_block(BEGIN, HEADING, "", END)
+        index = _end_of_lessons(file, _require_block(file))
+        rules.insert(file, index, f"- {_lesson_text(change)}")
+        file.save()
+
     def revise(self, change: Change, draft: Draft) -> None:
         assert change.revises
-        file, rule = self._find(change.revises, draft)
-        rules.reword(file, rule, f"{rule.text} (Contested: {change.text})" if change.op == "contest" else change.text)
+        file = Lines(self.path, draft)
+        rule = _find_rule(file, change.revises)
+        if change.op == "contest":
+            rules.reword(file, rule, f"{rule.text} {markdown.CONTESTED_MARK}{change.text})")
+        else:
+            rules.reword(file, rule, change.text)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
         assert change.revises
-        file, rule = self._find(change.revises, draft)
+        file = Lines(self.path, draft)
+        rule = _find_rule(file, change.revises)
         rules.swap(file, rule.start, rule.end, repair.swaps)
         file.save()
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        """The line leaves the file, which the agent loads whole. The ledger keeps it."""
-        rules.remove(*self._find(memory, draft))
+        """Remove the line, since the agent loads the whole file. The ledger keeps it."""
+        file = Lines(self.path, draft)
+        rules.remove(file, _find_rule(file, memory))
 
-    def _find(self, memory: Memory, draft: Draft) -> tuple[Lines, markdown.Passage]:
-        file = Lines(self.loaded, draft)
-        block = self._own_block(file) if memory.kind == "lesson" else _block(_markers(file.text))
-        return file, rules.find(file, memory, block or ())
 
-    def _own_block(self, file: Lines) -> range:
-        if (block := _block(_markers(file.text))) is None:
-            raise DreamingError(
-                f"{self.loaded} needs exactly one {BEGIN} line followed by one {END} line, outside any code block. "
-                "Repair the markers, or close the open code block."
-            )
-        return block
+class _Marker(Struct, frozen=True):
+    """A line that begins or ends our block."""
+
+    text: str
+    index: int
+
+
+def _find_markers(text: str) -> list[_Marker]:
+    """Return the markers in a file. One inside a code block is only an example."""
+    code = markdown.parse(text).code
+    markers = []
+    for index, line in enumerate(split(text)):
+        if line.strip() in (BEGIN, END) and index not in code:
+            markers.append(_Marker(line.strip(), index))
+    return markers
+
+
+def _block_between(markers: Sequence[_Marker]) -> range | None:
+    """Return the lines between the markers, or None unless there is exactly one pair of them."""
+    if [marker.text for marker in markers] != [BEGIN, END]:
+        return None
+    begin, end = markers
+    return range(begin.index + 1, end.index)
+
+
+def _require_block(file: Lines) -> range:
+    """Return the lines of our block, or raise DreamingError if its markers are not in order."""
+    block = _block_between(_find_markers(file.text))
+    if block is None:
+        raise DreamingError(
+            f"{file.path} needs exactly one {BEGIN} line followed by one {END} line, outside any code block. "
+            "Repair the markers, or close the open code block."
+        )
+    return block
+
+
+def _find_rule(file: Lines, memory: Memory) -> markdown.Passage:
+    if memory.kind == "lesson":
+        return rules.find(file, memory, _require_block(file))
+    block = _block_between(_find_markers(file.text))
+    return rules.find(file, memory, block or ())
+
+
+def _end_of_lessons(file: Lines, block: range) -> int:
+    """Return the index of the line after the block's last bullet, or else of its end marker."""
+    bullets = [index for index in block if file.lines[index].lstrip().startswith(("-", "*"))]
+    if bullets:
+        for rule in markdown.parse(file.text).rules:
+            if rule.start == bullets[-1]:
+                return rule.end
+    return block.stop
+
+
+def _lesson_text(change: Change) -> str:
+    text = one_line(change.text)
+    if change.copies and change.copies.pinned:
+        return f"{text} <!-- pin -->"
+    return text
+
+
+def _lines_of_a_tree(text: str) -> Container[int]:
+    """Return the lines of any pointer block in a file, which belong to the `tree` store."""
+    if "<!-- bitranox" not in text.lower():
+        return ()
+    from dreaming.stores.formats.tree import pointers
+
+    return pointers.parse(text).managed_lines

@@ -1,4 +1,4 @@
-"""ccgm's store: logs of events, a folder for each project."""
+"""The `learnings` format, which is ccgm's: logs of events, in a folder for each project."""
 
 import os
 from pathlib import Path
@@ -11,9 +11,8 @@ _VARIABLE = "CCGM_LEARNINGS_DIR"
 
 
 def _open(path: Path) -> Store:
-    from dreaming.stores.formats.learnings.adapter import (
-        Learnings,
-    )  # Only a project that has such a store waits for this.
+    # Imported late, so that only a project that has such a store waits for it.
+    from dreaming.stores.formats.learnings.adapter import Learnings
 
     return Learnings(path)
 
@@ -27,7 +26,9 @@ def _usual_place(location: Location) -> Path:
 
 def _find(location: Location) -> list[Path]:
     folder = _usual_place(location)
-    return [folder] if os.path.isdir(folder) else []
+    if os.path.isdir(folder):
+        return [folder]
+    return []
 
 
 FORMAT = Format(

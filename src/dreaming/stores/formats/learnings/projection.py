@@ -1,151 +1,188 @@
-"""From a project's logs to the entries that they add up to."""
+"""Replaying a project's logs of events, to get the entries that they add up to."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from dreaming.files import decode
 from dreaming.records.contents import Defect
-from dreaming.records.triggers import Trigger
-from dreaming.stores.editing.lines import fault_in
+from dreaming.stores.editing.lines import find_fault
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.learnings import rows
+from dreaming.stores.formats.learnings import quarantine, rows
 from dreaming.stores.formats.learnings.rows import ShardRow
 
-_ACTS = ("verify", "contradict", "supersede", "deprecate")
-_INHERITED = ("type", "source", "confidence", "project", "trigger")
+_OPS_WITH_A_TARGET = ("verify", "contradict", "supersede", "deprecate")
+_INHERITED_KEYS = ("type", "source", "confidence", "project", "trigger")  # By a superseding row.
+_MAX_LINES_NAMED = 10  # In the message about a shard's broken lines.
+_IMPLAUSIBLE_COUNT = 10**9
 
 
 class Learning(Struct):
+    """A row and its place. For a row that starts an entry, also what later rows have done to that."""
+
     row: ShardRow
     path: Path
     line: int
-    verified: str = ""
-    dwell_until: str = ""
+    verified: str = ""  # When it was last confirmed.
+    dwell_until: str = ""  # No agent is shown it before this time.
     uses: int = 0
     contradictions: int = 0
-    retired: str | None = None  # When it was deprecated or superseded.
-    successors: list[str] = []
+    retired: str | None = None  # When it was deprecated or superseded; "" if that time is unreadable.
+    successors: list[str] = []  # The ids of the rows that supersede it.
 
     @property
     def id(self) -> str:
+        """The id of its row."""
         return str(self.row["id"])
 
-
-def _rows(path: Path, reading: FileReader) -> Iterator[Learning]:
-    data = reading.data(path) or b""
-    if (fault := fault_in(data)) and "conflict" in fault[1]:
-        reading.failed(path, f"{path} {fault[1]}", fault[0])
-    broken = []
-    for number, line in enumerate(decode(data).split("\n"), 1):
-        if row := rows.parsed(line):
-            yield Learning(row, path, number)
-        elif line.strip():
-            broken.append(number)
-    if broken and not (fault and "conflict" in fault[1]):
-        lines = ", ".join(map(str, broken[:10]))
-        reading.failed(path, f"{path} has lines that are no JSON row with an id: {lines}. Repair them.", broken[0])
+    @property
+    def is_live(self) -> bool:
+        """Whether it has been neither deprecated nor superseded."""
+        return self.retired is None
 
 
-def _count(value: object) -> int:
-    return value if isinstance(value, int) and 0 < value < 10**9 else 0
-
-
-def _start(entry: Learning) -> Learning:
-    row = entry.row
-    entry.verified = rows.time(row.get("last_verified") or row.get("timestamp"))
-    entry.dwell_until = max(entry.dwell_until, rows.time(row.get("dwell_until")))
-    if "op" not in row:  # A legacy row holds its whole state.
-        entry.uses, entry.contradictions = _count(row.get("uses")), _count(row.get("contradictions"))
-        entry.retired = entry.verified if row.get("deprecated") or row.get("superseded_by") else None
-    return entry
-
-
-def _act(event: Learning, target: Learning, entries: dict[str, Learning]) -> None:
-    row, at = event.row, rows.time(event.row.get("timestamp"))
-    if row["op"] == "supersede":
-        event.row = row | {key: target.row.get(key) for key in _INHERITED if row.get(key) is None}
-        event.dwell_until = target.dwell_until
-        entries[event.id] = _start(event)
-        target.successors.append(event.id)
-    else:
-        target.dwell_until = max(target.dwell_until, rows.time(row.get("dwell_until")))
-    target.uses += row["op"] == "verify"
-    target.contradictions += row["op"] == "contradict"
-    if row["op"] == "verify" and not row.get("auto"):
-        target.verified = at
-    if row["op"] in ("supersede", "deprecate"):
-        target.retired = at
-
-
-def _fault(row: ShardRow) -> str:
-    """Why ccgm would quarantine it."""
-    content, confidence = row.get("content"), row.get("confidence", 5)
-    try:
-        msgspec.convert(row.get("trigger"), Trigger | None)
-    except msgspec.ValidationError:
-        return "its trigger is malformed"
-    if not isinstance(content, str) or not content.strip():
-        return "it has no content"
-    faults = {
-        f"its type is none of {', '.join(rows.TYPES)}": row.get("type") not in rows.TYPES,
-        f"its source is none of {', '.join(rows.SOURCES)}": row.get("source", "observed") not in rows.SOURCES,
-        "its confidence is not from 1 to 10": not (isinstance(confidence, int | float) and 1 <= confidence <= 10),
-        "its content poses as a prompt": rows.poses_as_a_prompt(content),
-    }
-    return next((fault for fault, found in faults.items() if found), "")
-
-
-def _folded(events: list[Learning], reading: FileReader) -> dict[str, Learning]:
-    entries = {each.id: _start(each) for each in events if each.row.get("op", "add") == "add"}
-    waiting = [each for each in events if each.row.get("op") in _ACTS]
-    for each in (each for each in events if each.row.get("op", "add") not in ("add", *_ACTS)):
-        reading.defects.append(Defect(str(each.path), each.line, f"Its op is none of add, {', '.join(_ACTS)}."))
-    while True:  # Clocks differ, so a row may come before the one that it acts on.
-        left = []
-        for event in waiting:
-            if target := entries.get(str(event.row.get("target_id"))):
-                _act(event, target, entries)
-            else:
-                left.append(event)
-        if len(left) == len(waiting):
-            break
-        waiting = left
-    for each in waiting:
-        message = f"This {each.row['op']} acts on an entry that no shard has. Fetch the missing shard, or remove it."
-        reading.defects.append(Defect(str(each.path), each.line, message, "orphan"))
-    return entries
-
-
-def project(folder: Path, reading: FileReader) -> dict[str, Learning]:
-    """Every entry by its id, retired ones too, less those in quarantine."""
-    shards = [folder / "agents" / name for name in reading.names(folder / "agents") if name.endswith(".jsonl")]
-    first: dict[str, Learning] = {}
-    for event in (each for path in (folder / "learnings.jsonl", *shards) for each in _rows(path, reading)):
-        first.setdefault(event.id, event)
-    entries = _folded(sorted(first.values(), key=lambda each: (rows.time(each.row.get("timestamp")), each.id)), reading)
-    listed = decode(reading.data(folder / ".quarantine.jsonl") or b"")
-    for entry in list(entries.values()):
-        if f'"{entry.id}"' in listed and any(_lists(line, entry.id) for line in listed.split("\n")):
-            del entries[entry.id]
-        elif fault := _fault(entry.row):
-            del entries[entry.id]
+def read_entries(folder: Path, reader: FileReader) -> dict[str, Learning]:
+    """Return a project's entries by id: retired ones too, but none that is in quarantine."""
+    entries = _replay(_read_events(folder, reader), reader)
+    quarantine_list = reader.text_or_empty(folder / ".quarantine.jsonl")
+    visible = {}
+    for entry in entries.values():
+        if quarantine.is_listed(entry.id, quarantine_list):
+            continue
+        fault = quarantine.fault_of(entry.row)
+        if not fault:
+            visible[entry.id] = entry
+        if not entry.is_live:
+            continue
+        if fault:
             message = f"This entry is in quarantine, and no agent sees it: {fault}."
-            reading.defects += [Defect(str(entry.path), entry.line, message)] * (entry.retired is None)
-        elif not entry.verified and entry.retired is None:
+            reader.defects.append(Defect(str(entry.path), entry.line, message))
+        elif not entry.verified:
             message = "ccgm reads only times such as 2026-03-01T22:00:00Z, so it takes this entry for stale."
-            reading.defects.append(Defect(str(entry.path), entry.line, message))
+            reader.defects.append(Defect(str(entry.path), entry.line, message))
+    return visible
+
+
+def _read_events(folder: Path, reader: FileReader) -> list[Learning]:
+    """Return the rows of all a project's logs in order of time. Of rows with one id, only the first."""
+    paths = [folder / "learnings.jsonl"]  # The legacy log, from before there were shards.
+    for name in reader.names(folder / "agents"):
+        if name.endswith(".jsonl"):
+            paths.append(folder / "agents" / name)
+
+    events: dict[str, Learning] = {}
+    for path in paths:
+        for event in _read_log(path, reader):
+            events.setdefault(event.id, event)
+    return sorted(events.values(), key=lambda event: (_time_of(event), event.id))
+
+
+def _read_log(path: Path, reader: FileReader) -> list[Learning]:
+    data = reader.data(path) or b""
+    events = []
+    broken_lines = []
+    for number, line in enumerate(decode(data).split("\n"), 1):
+        row = rows.parse(line)
+        if row:
+            events.append(Learning(row, path, number))
+        elif line.strip():
+            broken_lines.append(number)
+
+    fault = find_fault(data)
+    if fault and fault.is_conflict:
+        reader.mark_unread(path, f"{path} {fault.message}", fault.line)
+    elif broken_lines:
+        numbers = ", ".join(map(str, broken_lines[:_MAX_LINES_NAMED]))
+        message = f"{path} has lines that are no JSON row with an id: {numbers}. Repair them."
+        reader.mark_unread(path, message, broken_lines[0])
+    return events
+
+
+def _time_of(event: Learning) -> str:
+    return rows.parse_time(event.row.get("timestamp"))
+
+
+def _replay(events: Sequence[Learning], reader: FileReader) -> dict[str, Learning]:
+    """Return the entries that these events add up to, by id."""
+    entries = {}
+    actions = []
+    for event in events:
+        op = event.row.get("op", "add")
+        if op == "add":
+            _start_entry(event)
+            entries[event.id] = event
+        elif op in _OPS_WITH_A_TARGET:
+            actions.append(event)
+        else:
+            message = f"Its op is none of add, {', '.join(_OPS_WITH_A_TARGET)}."
+            reader.defects.append(Defect(str(event.path), event.line, message))
+
+    for orphan in _apply_all(actions, entries):
+        message = f"This {orphan.row['op']} acts on an entry that no shard has. Fetch the missing shard, or remove it."
+        reader.defects.append(Defect(str(orphan.path), orphan.line, message, kind="orphan"))
     return entries
 
 
-class _Quarantined(Struct):
-    line_id: str | None = None
+def _start_entry(entry: Learning) -> None:
+    """Give a new entry the state that its own row states."""
+    row = entry.row
+    entry.verified = rows.parse_time(row.get("last_verified") or row.get("timestamp"))
+    entry.dwell_until = max(entry.dwell_until, rows.parse_time(row.get("dwell_until")))
+    if "op" not in row:  # A legacy row holds its whole state.
+        entry.uses = _as_count(row.get("uses"))
+        entry.contradictions = _as_count(row.get("contradictions"))
+        if row.get("deprecated") or row.get("superseded_by"):
+            entry.retired = entry.verified
 
 
-def _lists(line: str, name: str) -> bool:
-    try:
-        return msgspec.json.decode(line, type=_Quarantined).line_id == name
-    except msgspec.DecodeError:
-        return False
+def _as_count(value: object) -> int:
+    if isinstance(value, int) and 0 < value < _IMPLAUSIBLE_COUNT:
+        return value
+    return 0
+
+
+def _apply_all(actions: list[Learning], entries: dict[str, Learning]) -> list[Learning]:
+    """Apply each action to its entry, and return those whose entry never appears.
+
+    Clocks differ, so a row may come before the one that it acts on. It waits for the next round.
+    """
+    while True:
+        waiting = []
+        for action in actions:
+            target = entries.get(str(action.row.get("target_id")))
+            if target is None:
+                waiting.append(action)
+            elif action.row["op"] == "supersede":
+                _supersede(target, action)
+                entries[action.id] = action
+            else:
+                _update(target, action)
+        if len(waiting) == len(actions):
+            return waiting
+        actions = waiting
+
+
+def _supersede(old: Learning, new: Learning) -> None:
+    """Retire an entry, and start the one that takes its place."""
+    for key in _INHERITED_KEYS:
+        if new.row.get(key) is None:
+            new.row[key] = old.row.get(key)
+    new.dwell_until = old.dwell_until
+    _start_entry(new)
+    old.successors.append(new.id)
+    old.retired = _time_of(new)
+
+
+def _update(entry: Learning, action: Learning) -> None:
+    """Verify, contradict or deprecate an entry."""
+    row = action.row
+    entry.dwell_until = max(entry.dwell_until, rows.parse_time(row.get("dwell_until")))
+    if row["op"] == "verify":
+        entry.uses += 1
+        if not row.get("auto"):
+            entry.verified = _time_of(action)
+    elif row["op"] == "contradict":
+        entry.contradictions += 1
+    else:
+        entry.retired = _time_of(action)

@@ -1,4 +1,4 @@
-"""Etienne's strategy cards, which are Agent Skills."""
+"""The `skills` format, which is Etienne's: strategy cards that are Agent Skills."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,8 @@ from dreaming.stores.store import Format, Location, Store
 
 
 def _open(path: Path) -> Store:
-    from dreaming.stores.formats.skills.adapter import Skills  # Only a project that has such a store waits for this.
+    # Imported late, so that only a project that has such a store waits for it.
+    from dreaming.stores.formats.skills.adapter import Skills
 
     return Skills(path)
 

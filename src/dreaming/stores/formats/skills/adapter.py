@@ -13,142 +13,199 @@ from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Defect, StoreContents, StoreSettings
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Feedback, FeedbackStatus, short_id
-from dreaming.stores.editing import entries, markdown, notes, rules
+from dreaming.stores.editing import rules
+from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.frontmatter import split_frontmatter
 from dreaming.stores.editing.lines import Lines
+from dreaming.stores.editing.names import new_slug
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.skills import FORMAT, card, interface
+from dreaming.stores.editing.whole_files import move_to_archive, require_absent
+from dreaming.stores.formats.skills import FORMAT, artifacts, card, card_edits, settings
+from dreaming.stores.formats.skills.feedback import Verdicts
+from dreaming.stores.registry import format_of
 from dreaming.stores.store import Location, Store
 
-_CARD = "SKILL.md"
-_ARCHIVE = ".agent/wiki/dreaming-archive"  # The agent is offered every card under .claude, even a deprecated one.
-_VERDICTS: dict[str, FeedbackStatus] = {"good": "accepted", "bad": "rejected", "deepen": "deepen"}
-_DONE = {"update": "revised", "merge": "merged", "verify": "verified", "contest": "contested"}
+_CARD_FILE = "SKILL.md"
+# Outside .claude, because the agent is offered every card there, even a deprecated one.
+_ARCHIVE_FOLDER = ".agent/wiki/dreaming-archive"
+_MAX_DOMAIN_LENGTH = 100
 
+# What a domain's log says was done to a card, for each op that revises one.
+_LOGGED_AS = {"update": "revised", "merge": "merged", "verify": "verified", "contest": "contested"}
 
-def _domain(change: Change) -> str:
-    """That of most of its sessions."""
-    if change.revises:
-        return change.revises.scope
-    named = Counter(domain for _, domain in {(item.session, item.domain) for item in change.evidence} if domain)
-    own = (each.scope for each in (*change.retires, change.copies) if each and each.store.startswith("skills:"))
-    name = min(named, key=lambda each: (-named[each], each)) if named else next(own, "")
-    return re.sub(r"[^a-z0-9-]", "-", name.lower())[:100] or "general"
-
-
-def _judged(memory: Memory, status: str, verdict: interface.CardFeedback | None) -> Memory:
-    """With the verdict that the card does not show yet. One that is older than its wording is about other words."""
-    if status == "deprecated":
-        return replace(memory, verdict="bad")
-    if verdict is None or (verdict.day and verdict.day < memory.written):
-        return memory
-    is_shown = verdict.word == "good" and status == "active"
-    return memory if is_shown else replace(memory, verdict=verdict.word)
+# What becomes a dash in the name of a domain, such as the space of "data loads".
+_NOT_IN_A_DOMAIN = re.compile(r"[^a-z0-9-]")
 
 
 class Skills(Store):
+    """A project's strategy cards, each at `.claude/skills/strategies/DOMAIN/NAME/SKILL.md`."""
+
     format = FORMAT
     holds = frozenset({"title", "paragraphs", "pin", "confidence", "dates"})
 
     def __init__(self, path: Path) -> None:
-        self.name, self.path, self.bounds = f"skills:{path}", path, path
+        self.name = f"skills:{path}"
+        self.path = path
         self.loaded = path / ".claude/skills/strategies"
-
-    def _places(self, folder: Path, reading: FileReader) -> Iterator[tuple[str, str]]:
-        return ((domain, name) for domain in reading.names(folder) for name in reading.names(folder / domain))
-
-    def _retired(self, draft: Draft) -> Iterator[Memory]:
-        reading = FileReader(draft, self.path)
-        for domain, name in self._places(self.path / _ARCHIVE, reading):
-            path = self.path / _ARCHIVE / domain / name
-            if text := reading.text(path):
-                yield replace(card.read(self.name, path, path.stem, domain, text)[0], written="")
+        self.bounds = path
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        reading, memories = FileReader(draft, self.path), []
-        dreamed, verdicts = interface.history(self.path, reading)
-        for domain, name in self._places(self.loaded, reading):
-            path = self.loaded / domain / name / _CARD
-            if not path.parent.is_file() and (text := reading.text(path)) is not None:
-                memory, fault = card.read(self.name, path, name, domain, text)
-                reading.defects += [Defect(str(path), 1, fault)] * bool(fault)
-                memories.append(_judged(memory, card.status(text), verdicts.get((domain, memory.title.lower()))))
-        refused = [
-            Memory(each.title, self.name, each.title, "note", each.title)
-            for each in verdicts.values()
-            if each.word == "bad"
-        ]
-        latest = sorted(verdicts.values(), key=lambda each: each.day, reverse=True)
-        return reading.contents(
+        reader = FileReader(draft, self.path)
+        past_artifacts = artifacts.read_all(self.path, reader)
+        verdicts = Verdicts(self.path, past_artifacts, reader)
+        memories = []
+        for domain, name in _domains_and_names(self.loaded, reader):
+            path = self._card_path(domain, name)
+            if path.parent.is_file():  # Such as the domain's log.
+                continue
+            text = reader.memory_text(path)
+            if text is None:
+                continue
+            parsed = card.read(self.name, path, text, name=name, domain=domain)
+            if parsed.fault:
+                reader.defects.append(Defect(str(path), 1, parsed.fault))
+            memories.append(verdicts.apply_to(parsed))
+
+        store_settings = StoreSettings()
+        if location:
+            store_settings = settings.store_settings(self.path, reader, location.now)
+        return reader.contents(
             memories,
-            store_settings=interface.store_settings(self.path, reading, location.now) if location else StoreSettings(),
-            retired=(*self._retired(draft), *refused),
-            feedback=tuple(
-                Feedback(short_id(each.day, each.title)[:8], _VERDICTS[each.word], each.title) for each in latest
-            ),
-            dreamed=dreamed,
+            store_settings=store_settings,
+            retired=(*self._archived(draft), *verdicts.refused(self.name)),
+            feedback=verdicts.as_feedback(),
+            dreamed=artifacts.last_dream(past_artifacts),
         )
 
+    def _archived(self, draft: Draft) -> list[Memory]:
+        """Return the archived cards. They have no date, since none says when it was archived."""
+        reader = FileReader(draft, self.path)
+        memories = []
+        for domain, file_name in _domains_and_names(self.path / _ARCHIVE_FOLDER, reader):
+            path = self.path / _ARCHIVE_FOLDER / domain / file_name
+            text = reader.memory_text(path)
+            if text:
+                parsed = card.read(self.name, path, text, name=path.stem, domain=domain)
+                memories.append(replace(parsed.memory, written=""))
+        return memories
+
     def always(self, path: str, data: bytes) -> bytes:
-        return split_frontmatter(decode(data))[0].encode() if Path(path).name == _CARD else b""
+        # The agent loads a card's frontmatter, and reads its body only when it picks the card.
+        if Path(path).name != _CARD_FILE:
+            return b""
+        head, _ = split_frontmatter(decode(data))
+        return head.encode()
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        return entries.unused(change, [*taken, *(name for _, name in self._places(self.loaded, FileReader(draft)))])
+        names = [name for _, name in _domains_and_names(self.loaded, FileReader(draft))]
+        return new_slug(change, [*taken, *names])
 
     def can(self, op: Op, memory: Memory) -> bool:
         return op != "move"
 
-    def _log(self, domain: str, what: str, name: str, change: Change, draft: Draft) -> None:
-        log = Lines(self.loaded / domain / "log.md", draft)
-        figures = f" | support={change.sessions} score={card.score(change)[1]:.3f}" * (what == "promoted")
-        log.insert(len(log.lines), f"## [{change.day}] {what} | {name}{figures}")
-        log.save()
-
     def add(self, change: Change, draft: Draft) -> None:
-        name, domain = change.targets[0], _domain(change)
-        if draft.read(path := self.loaded / domain / name / _CARD) is not None:
-            raise DreamingError(f"{path} has appeared since this plan was made.")
-        draft.write(path, card.new(name, domain, change).encode())
-        self._log(domain, "promoted", name, change, draft)
-
-    def _open(self, memory: Memory, draft: Draft) -> Lines:
-        file = Lines(path := Path(memory.file), draft)
-        if card.read(self.name, path, memory.id, memory.scope, decode(file.text.encode()))[0].text != memory.text:
-            raise DreamingError(f"{path} is no longer as it was when this was proposed.")
-        return file
+        name = change.targets[0]
+        domain = _domain_of(change)
+        path = self._card_path(domain, name)
+        require_absent(path, draft)
+        draft.write(path, card_edits.new_card(name, domain, change).encode())
+        figures = f"support={change.sessions} score={card_edits.score(change):.3f}"
+        self._log(domain, f"promoted | {name} | {figures}", change, draft)
 
     def revise(self, change: Change, draft: Draft) -> None:
-        assert change.revises
-        file = self._open(change.revises, draft)
+        memory = change.revises
+        assert memory
+        file = self._open_unchanged(memory, draft)
         if change.op == "contest":
-            card.set_fact(file, "status", "contested")
-            card.set_section(file, "CONTROVERSY", f"{change.day}: {markdown.one_line(change.text)}")
+            card_edits.set_provenance(file, "status", "contested")
+            card_edits.set_section(file, "CONTROVERSY", f"{change.day}: {one_line(change.text)}")
         elif change.op == "verify":
-            card.set_fact(file, "status", "active")
+            card_edits.set_provenance(file, "status", "active")
+            card_edits.set_provenance(file, "last_verified", change.day)
         else:
-            card.reword(file, change)
-        if change.op != "contest":
-            card.set_fact(file, "last_verified", change.day)
+            card_edits.reword(file, change)
+            card_edits.set_provenance(file, "last_verified", change.day)
         file.save(shared=False)
-        self._log(change.revises.scope, _DONE[change.op], change.revises.id, change, draft)
+        self._log(memory.scope, f"{_LOGGED_AS[change.op]} | {memory.id}", change, draft)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
-        assert change.revises
-        file = self._open(change.revises, draft)
-        rules.swap(file, 0, change.revises.end or len(file.lines), repair.swaps)
+        memory = change.revises
+        assert memory
+        file = self._open_unchanged(memory, draft)
+        rules.swap(file, 0, memory.end or len(file.lines), repair.swaps)
         file.save(shared=False)
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        notes.shelve(Path(memory.file), self.path / _ARCHIVE / memory.scope / f"{memory.id}.md", draft)
-        self._log(memory.scope, "deprecated", memory.id, change, draft)
+        target = self.path / _ARCHIVE_FOLDER / memory.scope / f"{memory.id}.md"
+        move_to_archive(Path(memory.file), target, draft)
+        self._log(memory.scope, f"deprecated | {memory.id}", change, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
         items = []
-        for change in (each for each in changes if each.store == self.name and each.has_wording):
-            name, domain = change.targets[0], _domain(change)
-            if body := decode(draft.read(self.loaded / domain / name / _CARD) or b""):
-                item = {"id": name, "domain": domain, "title": markdown.one_line(change.title), "body": body}
-                figures = {"evidence": card.evidence(change), "compositeScore": round(card.score(change)[1], 3)}
-                items.append(item | figures | {"status": card.status(body), "dismissedByUser": False})
-        interface.list_items(self.path, dream, items, draft)
+        for change in changes:
+            if change.store != self.name or not change.has_wording:
+                continue
+            name = change.targets[0]
+            domain = _domain_of(change)
+            text = decode(draft.read(self._card_path(domain, name)) or b"")
+            if not text:
+                continue
+            item = {
+                "id": name,
+                "domain": domain,
+                "title": one_line(change.title),
+                "body": text,
+                "evidence": card_edits.evidence(change),
+                "compositeScore": round(card_edits.score(change), 3),
+                "status": card.status_of(text),
+                "dismissedByUser": False,
+            }
+            items.append(item)
+        artifacts.add_items(self.path, dream, items, draft)
+
+    def _card_path(self, domain: str, name: str) -> Path:
+        return self.loaded / domain / name / _CARD_FILE
+
+    def _open_unchanged(self, memory: Memory, draft: Draft) -> Lines:
+        """Return a card's file for editing, or raise DreamingError if it says something else now."""
+        path = Path(memory.file)
+        file = Lines(path, draft)
+        text = decode(file.text.encode())
+        current = card.read(self.name, path, text, name=memory.id, domain=memory.scope)
+        if current.memory.text != memory.text:
+            raise DreamingError(f"{path} is no longer as it was when this was proposed.")
+        return file
+
+    def _log(self, domain: str, event: str, change: Change, draft: Draft) -> None:
+        log = Lines(self.loaded / domain / "log.md", draft)
+        log.append(f"## [{change.day}] {event}")
+        log.save()
+
+
+def _domains_and_names(folder: Path, reader: FileReader) -> Iterator[tuple[str, str]]:
+    for domain in reader.names(folder):
+        for name in reader.names(folder / domain):
+            yield domain, name
+
+
+def _domain_of(change: Change) -> str:
+    """Return the domain of the card that a change revises or adds."""
+    if change.revises:
+        return change.revises.scope
+    name = _commonest_domain(change) or _inherited_domain(change)
+    return _NOT_IN_A_DOMAIN.sub("-", name.lower())[:_MAX_DOMAIN_LENGTH] or "general"
+
+
+def _commonest_domain(change: Change) -> str:
+    """Return the domain of most of a change's sessions, or "" if none has one."""
+    sessions = {(item.session, item.domain) for item in change.evidence if item.domain}
+    counts = Counter(domain for _, domain in sessions)
+    return min(counts, key=lambda domain: (-counts[domain], domain), default="")
+
+
+def _inherited_domain(change: Change) -> str:
+    """Return the domain of the first card that a change retires or copies, or ""."""
+    for memory in (*change.retires, change.copies):
+        if memory and format_of(memory.store) is FORMAT:
+            return memory.scope
+    return ""

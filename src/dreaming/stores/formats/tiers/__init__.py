@@ -1,4 +1,4 @@
-"""mhlavac's deep store of one subagent."""
+"""The `tiers` format, which is mhlavac's: the long-term memory of one subagent."""
 
 import os
 from pathlib import Path
@@ -8,15 +8,20 @@ from dreaming.stores.store import Format, Location, Store
 
 
 def _open(path: Path) -> Store:
-    from dreaming.stores.formats.tiers.adapter import Tiers  # Only a project that has such a store waits for this.
+    # Imported late, so that only a project that has such a store waits for it.
+    from dreaming.stores.formats.tiers.adapter import Tiers
 
     return Tiers(path)
 
 
 def _find(location: Location) -> list[Path]:
-    folders = sorted(memory.parent for memory in location.root.glob(".agents/*/memory") if os.path.isdir(memory))
-    # A clone's link does not make a folder elsewhere the project's.
-    return [folder for folder in folders if not leads_out(folder, location.root)]
+    """Return the folder of each subagent that has a memory."""
+    folders = []
+    for memory_folder in location.root.glob(".agents/*/memory"):
+        # A clone's link does not make a folder elsewhere the project's.
+        if os.path.isdir(memory_folder) and not leads_out(memory_folder.parent, location.root):
+            folders.append(memory_folder.parent)
+    return sorted(folders)
 
 
 FORMAT = Format(

@@ -1,227 +1,142 @@
-"""The `tiers` store. Nothing outside the agent's own folder is read or written."""
+"""The `tiers` store. Nothing outside the subagent's own folder is read or written.
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+It has three kinds of memory: critical facts, which are lines of one file, the entries of its
+logs, and patterns, which have a file each.
+"""
+
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.errors import DreamingError
-from dreaming.files import Draft, decode
+from dreaming.files import Draft
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import StoreContents, StoreSettings
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import entries, markdown, notes, rules
-from dreaming.stores.editing.lines import Lines, split
+from dreaming.stores.editing import entries, rules
+from dreaming.stores.editing.escaping import one_line
+from dreaming.stores.editing.names import new_slug
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.tiers import FORMAT, critical, diary, logs
+from dreaming.stores.editing.whole_files import move_to_archive
+from dreaming.stores.formats.tiers import FORMAT, critical, diary, log_edits, logs, patterns
+from dreaming.stores.formats.tiers.memories import read_logs, with_mentions
 from dreaming.stores.store import Location, Store
-from dreaming.text.redaction import redact
 
-_CUSTOMS = StoreSettings(sums_up=True, fewest=10, rest_days=7, due_days=30, words=critical.WORDS)
-_PATTERNS = f"memory/{logs.SHARED}"
-_NAME = re.compile(r"\w+(?:[-.]\w+)*")
+# mhlavac's own dream skips a store with under 10 entries, or one that had a dream within 7 days.
+# Its audit calls a dream overdue after 30.
+_SETTINGS = StoreSettings(sums_up=True, fewest=10, rest_days=7, due_days=30, words=critical.MAX_WORDS)
 
-
-def _with_mentions(memories: list[Memory], others: str) -> list[Memory]:
-    """No syntax marks a link between entries, so any mention of a slug is one."""
-    slugs = {each.id.lower() for each in memories if each.kind == "note"}
-    phrases = [each for each in slugs if not _NAME.fullmatch(each)]
-
-    def named(text: str) -> set[str]:
-        return slugs.intersection(_NAME.findall(text.lower())) | {each for each in phrases if each in text.lower()}
-
-    mentions = [named(f"{each.text} {each.successor}") - {each.id.lower()} for each in memories]
-    cited = Counter(name for found in (*mentions, named(others)) for name in found)
-    return [
-        replace(each, mentions=tuple(sorted(found)), cited=each.id.lower() in cited)
-        for each, found in zip(memories, mentions, strict=True)
-    ]
-
-
-def _listed(tags: Sequence[str]) -> str:
-    return "[" + ", ".join(re.sub(r"[^\w .+/-]", "", tag) for tag in tags) + "]"
+_CRITICAL_IMPORTANCE = 8  # Of a critical fact that becomes an entry: enough that it is never dropped.
 
 
 class Tiers(Store):
+    """One subagent's folder, `.agents/NAME`."""
+
     format = FORMAT
     holds = frozenset({"paragraphs", "links", "pin", "importance", "tags", "dates"})
 
     def __init__(self, path: Path) -> None:
-        self.name, self.path, self.bounds = f"tiers:{path}", path, path
-        self._memory, self.loaded = path / "memory", path / "memory" / critical.NAME
-
-    def _entries(self, path: Path, text: str, slug: str | None = None) -> Iterator[tuple[logs.LogEntry, Memory]]:
-        lines = split(text)
-        for entry in (each for each in logs.entries(text) if slug is None or slug == each.slug):
-            body = redact("".join(lines[entry.body.start : entry.body.stop]).strip())
-            memory = Memory(redact(entry.slug), self.name, body, "note", path=str(path), line=entry.start + 1)
-            memory = replace(memory, name=memory.id, title=memory.id.replace("-", " "), contested="**Contested" in body)
-            kind = "feedback" if path.name == logs.NAMES[0] else "project"
-            yield (
-                entry,
-                notes.described(replace(memory, type=kind, head=entry.body.start, end=entry.body.stop), entry.meta),
-            )
-
-    def _logs(self, folder: Path, reading: FileReader) -> Iterator[Memory]:
-        for path in logs.paths(folder, reading):
-            try:
-                yield from [memory for _, memory in self._entries(path, reading.text(path) or "")]
-            except ValueError as error:
-                reading.failed(path, f"{path} {error}, so its entries cannot be told apart. Close it.")
+        self.name = f"tiers:{path}"
+        self.path = path
+        self.loaded = path / "memory" / critical.FILE_NAME
+        self.bounds = path
+        self._memory_folder = path / "memory"
+        self._archive_folder = path / "archive"
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        reading = FileReader(draft, self.path)
-        memories = critical.read(self.name, self.loaded, reading.text(self.loaded) or "")
-        memories += self._logs(self._memory, reading)
-        for path in (self._memory / logs.SHARED / name for name in reading.names(self._memory / logs.SHARED)):
-            if path.suffix == ".md" and (text := reading.text(path)):
-                pattern = notes.read(self.name, path, text, "", "")[0]
-                memories.append(replace(pattern, id=path.stem, name=path.stem, type="reference", scope=_PATTERNS))
-        index = decode(reading.data(self._memory / "INDEX.md") or b"")
-        return reading.contents(
-            _with_mentions(memories, index),
-            store_settings=_CUSTOMS,
-            retired=tuple(
-                replace(each, written="") for each in self._logs(self.path / "archive", FileReader(draft, self.path))
-            ),
-            dreamed=diary.last_dream(self.path, reading),
+        reader = FileReader(draft, self.path)
+        memories = critical.read(self.name, self.loaded, reader.memory_text(self.loaded) or "")
+        memories += read_logs(self.name, self._memory_folder, reader)
+        memories += patterns.read(self.name, self._memory_folder, reader)
+        index_text = reader.text_or_empty(self._memory_folder / "INDEX.md")
+        last_dream = diary.last_dream(self.path, reader)
+
+        archived = read_logs(self.name, self._archive_folder, FileReader(draft, self.path))
+        # An entry's date is that of its wording. None says when it was archived.
+        retired = [replace(memory, written="") for memory in archived]
+        return reader.contents(
+            with_mentions(memories, index_text),
+            store_settings=_SETTINGS,
+            retired=tuple(retired),
+            dreamed=last_dream,
         )
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        return entries.unused(change, [*taken, *(each.id for each in self.load(draft).memories)])
+        ids = [memory.id for memory in self.load(draft).memories]
+        return new_slug(change, [*taken, *ids])
 
     def can(self, op: Op, memory: Memory) -> bool:
-        if memory.kind != "note":
+        if _is_critical_fact(memory):
             return rules.can(op, memory)
-        return op != "move" and (op != "verify" or memory.scope != _PATTERNS)
-
-    def _append(self, path: Path, lines: Sequence[str], draft: Draft) -> None:
-        file = Lines(path, draft)
-        self._parsed(path, file, "")
-        file.append(*lines)
-        file.save()
-
-    def _parsed(self, path: Path, file: Lines, slug: str) -> list[tuple[logs.LogEntry, Memory]]:
-        try:
-            return list(self._entries(path, decode(file.text.encode()), slug))
-        except ValueError as error:
-            raise DreamingError(f"{path} {error}. Close it.") from error
-
-    def _find(self, memory: Memory, draft: Draft) -> tuple[Lines, logs.LogEntry]:
-        """Of two that are alike, the later."""
-        file = Lines(Path(memory.file), draft)
-        alike = [entry for entry, each in self._parsed(Path(memory.file), file, memory.id) if each.text == memory.text]
-        if not alike:
-            raise DreamingError(f'"{memory.id}" in {memory.file} is no longer as it was when this was proposed.')
-        return file, max(alike, key=lambda entry: (entry.start + 1 == memory.line, entry.start))
-
-    def _write(self, slug: str, entry: Memory, log: str, draft: Draft) -> None:
-        fields = {"importance": entry.importance, "captured": entry.created, "tags": _listed(entry.tags)}
-        fields |= {"attribution": markdown.one_line(entry.cause), "pinned": "true" * entry.pinned}
-        block = (f"{key}: {value}" for key, value in fields.items() if value)
-        self._append(self._memory / log, [f"## {slug}", "```yaml", *block, "```", "", *logs.prose(entry.text)], draft)
-
-    def _promote(self, change: Change, draft: Draft) -> None:
-        """The entries stay, each with a pointer to the pattern, unless they are to be kept as they are."""
-        name = f"{logs.SHARED}/{change.targets[0]}.md"
-        if draft.read(self._memory / name) is not None:
-            raise DreamingError(f"{self._memory / name} has appeared since this plan was made.")
-        own = [each for each in change.sums if each.store == self.name and each.end and each.kind == "note"]
-        sources = [f"- {each.id} ({Path(each.file).relative_to(self._memory).as_posix()})" for each in own]
-        text = [
-            f"# {markdown.one_line(change.title)}",
-            "",
-            markdown.inert(change.text),
-            "",
-            "Source entries:",
-            "",
-            *sources,
-        ]
-        draft.write(self._memory / name, "".join(f"{line}\n" for line in text).encode())
-        for memory in (each for each in own if not each.resists("archive")):
-            file = Lines(Path(memory.file), draft)
-            for entry, _ in self._parsed(Path(memory.file), file, memory.id)[:1]:
-                logs.set_fields(
-                    file, entry, {"promoted_to": ", ".join(filter(None, [entry.meta.get("promoted_to"), name]))}
-                )
-                file.save()
+        if patterns.is_pattern(memory):
+            return op not in ("move", "verify")
+        return op != "move"
 
     def add(self, change: Change, draft: Draft) -> None:
         if change.op == "summarize":
-            self._promote(change, draft)
+            patterns.add(self.name, self._memory_folder, change, draft)
             return
         entry = entries.written(change)
-        weight = entry.importance or round(entry.confidence) or entries.importance(change.sessions)
-        text = entry.text if change.copies else f"{entry.text}\n\n**Why:** {markdown.one_line(change.reason)}"
-        log = (
-            logs.NAMES[1]
-            if change.type == "project" and not (change.author or change.copies) and change.sessions
-            else logs.NAMES[0]
-        )
-        self._write(change.targets[0], replace(entry, importance=weight, text=text), log, draft)
+        if not entry.importance:
+            importance = round(entry.confidence) or log_edits.importance_for(change.sessions)
+            entry = replace(entry, importance=importance)
+        if not change.copies:
+            entry = replace(entry, text=f"{entry.text}\n\n**Why:** {one_line(change.reason)}")
+        log_edits.append(self._memory_folder / _log_for(change), change.targets[0], entry, draft)
 
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises
         assert memory
-        if memory.kind != "note":
-            critical.revise(memory, change, draft)
-            return
-        if memory.scope == _PATTERNS:
-            notes.rebased("", memory, notes.body(Path(memory.file), draft))
-            notes.rewrite(file := Lines(Path(memory.file), draft), change)
-            file.save(shared=False)
-            return
-        file, entry = self._find(memory, draft)
-        fields, merged = {"revised": change.day}, (memory, *change.retires)
-        if change.op == "contest":
-            file.insert(entry.body.stop, "", f"**Contested ({change.day}):** {markdown.one_line(change.text)}")
-        elif change.op != "verify" and change.text != memory.text:
-            del file.lines[entry.body.start : entry.body.stop]
-            file.insert(entry.body.start, *logs.prose(change.text))
-        weights = [each.importance for each in merged] + [entries.importance(change.sessions)] * (change.op == "verify")
-        fields |= {"importance": str(max(weights))} if max(weights) > memory.importance else {}
-        tags = tuple(dict.fromkeys(tag for each in merged for tag in each.tags))
-        logs.set_fields(file, entry, fields | ({"tags": _listed(tags)} if tags != memory.tags else {}))
-        file.save()
+        if _is_critical_fact(memory):
+            critical.reword(memory, change.text, draft)
+        elif patterns.is_pattern(memory):
+            patterns.revise(memory, change, draft)
+        else:
+            log_edits.revise(memory, change, draft)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
-        if (memory := change.revises) and memory.kind == "note":
-            self.revise(change, draft)
-        elif memory:
-            critical.revise(memory, change, draft)
+        if change.revises:
+            self.revise(change, draft)  # The change's text is the repaired one.
         else:
             critical.add(self.loaded, repair.text.split("\n"), draft)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
-        """From the critical facts, which have no room for it, down into a log."""
-        rule = rules.find(file := Lines(self.loaded, draft), memory)
-        rules.remove(file, rule)
+        """Take a critical fact, for which its file has no room, down into the log of decisions."""
+        text = critical.remove(self.loaded, memory, draft)
         slug = self.new_id(replace(change, title=memory.text), draft, ())
-        self._write(slug, Memory("", "", rule.text, importance=8, created=change.day), logs.NAMES[2], draft)
+        entry = Memory(id="", store="", text=text, importance=_CRITICAL_IMPORTANCE, created=change.day)
+        log_edits.append(self._memory_folder / logs.DECISIONS, slug, entry, draft)
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        """Into a log of the same name under archive/, where the agent does not look."""
+        """Move a memory to a file of the same name under `archive/`, where the agent does not look.
+
+        A critical fact only leaves its file. The ledger keeps it.
+        """
         path = Path(memory.file)
-        shelf = self.path / "archive" / path.relative_to(self._memory)
-        if memory.scope == _PATTERNS:
-            notes.shelve(path, shelf, draft)
-        elif memory.kind != "note":
-            rules.remove(file := Lines(path, draft), rules.find(file, memory))
+        archive_path = self._archive_folder / path.relative_to(self._memory_folder)
+        if _is_critical_fact(memory):
+            critical.remove(path, memory, draft)
+        elif patterns.is_pattern(memory):
+            move_to_archive(path, archive_path, draft)
         else:
-            file, entry = self._find(memory, draft)
-            copy = Lines(shelf, draft)
-            copy.append(*(line.rstrip("\r\n") for line in file.lines[entry.start : entry.body.stop]))
-            if change.op in ("merge", "supersede") and not memory.successor:
-                logs.set_fields(copy, self._parsed(shelf, copy, memory.id)[-1][0], {"superseded_by": change.targets[0]})
-            copy.save()
-            logs.remove(file, entry)
-            file.save()
+            log_edits.archive(memory, archive_path, change, draft)
 
     def back_up(self, dream: Dream, draft: Draft) -> None:
         diary.take_snapshot(self.path, dream, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
         diary.record(self.name, self.path, dream, changes, draft)
+
+
+def _is_critical_fact(memory: Memory) -> bool:
+    return memory.kind != "note"
+
+
+def _log_for(change: Change) -> str:
+    """Return the name of the log that takes a new lesson."""
+    is_by_local_rules = change.sessions and not change.author and not change.copies
+    # The only facts about a project that local rules find are the agent's wrong guesses.
+    if is_by_local_rules and change.type == "project":
+        return logs.WHAT_DOESNT
+    return logs.WHAT_WORKS

@@ -6,39 +6,53 @@ from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
-from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
+from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lines import Lines, split
 
-NAME = "critical_facts.md"
-WORDS = 140  # mhlavac's audit takes this for 200 tokens.
+FILE_NAME = "critical_facts.md"
+MAX_WORDS = 140  # mhlavac's audit allows this file 200 tokens, and takes these many words for that.
+
+# The start of a bullet: "- ", "* " or "+ ".
+_BULLET = re.compile(r"\s*[-*+] ")
 
 
-def read(store: str, path: Path, text: str) -> list[Memory]:
-    """Its bullets. The prose above them is the scaffold's."""
+def read(store_name: str, path: Path, text: str) -> list[Memory]:
+    """Return the file's bullets. The prose above them came with the template, and is no memory."""
     lines = split(text)
-    return [
-        each.memory(store, str(path))
-        for each in markdown.parse(text).rules
-        if re.match(r"\s*[-*+] ", lines[each.start])
-    ]
-
-
-def _save(file: Lines, words: int) -> None:
-    if len(file.text.split()) > max(WORDS, words):
-        raise DreamingError(f"That would take {NAME} past its {WORDS} words. Shorten it.")
-    file.save()
+    facts = []
+    for rule in markdown.parse(text).rules:
+        if _BULLET.match(lines[rule.start]):
+            facts.append(rule.to_memory(store_name, str(path)))
+    return facts
 
 
 def add(path: Path, facts: Sequence[str], draft: Draft) -> None:
+    """Draft a bullet for each fact, or raise DreamingError if the file has no room for them."""
     file = Lines(path, draft)
-    file.append(*(f"- {markdown.one_line(each)}" for each in facts))
-    _save(file, 0)
+    bullets = [f"- {one_line(fact)}" for fact in facts]
+    file.append_block(*bullets)
+    _check_length(file, MAX_WORDS)
+    file.save()
 
 
-def revise(memory: Memory, change: Change, draft: Draft) -> None:
-    file = Lines(Path(memory.file), draft)
-    words = len(file.text.split())
-    rules.reword(file, rules.find(file, memory), change.text)
-    _save(file, words)
+def reword(fact: Memory, text: str, draft: Draft) -> None:
+    """Draft a new text for a fact. A file that is over its limit already may not grow."""
+    file = Lines(Path(fact.file), draft)
+    words_before = len(file.text.split())
+    rules.reword(file, rules.find(file, fact), text)
+    _check_length(file, max(MAX_WORDS, words_before))
+
+
+def remove(path: Path, fact: Memory, draft: Draft) -> str:
+    """Draft taking a fact out of the file, and return its text as it stood there."""
+    file = Lines(path, draft)
+    rule = rules.find(file, fact)
+    rules.remove(file, rule)
+    return rule.text
+
+
+def _check_length(file: Lines, max_words: int) -> None:
+    if len(file.text.split()) > max_words:
+        raise DreamingError(f"That would take {FILE_NAME} past its {MAX_WORDS} words. Shorten it.")

@@ -1,106 +1,214 @@
-"""The record that a dream leaves in an agent's store: the snapshot, the entry in DREAMS.md, and a line in log.md."""
+"""What a dream leaves in a subagent's store: a snapshot, an entry in DREAMS.md, and a line in log.md."""
 
 import re
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from dreaming.files import Draft, decode
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from dreaming.files import Draft
 from dreaming.records.changes import Change, Dream
 from dreaming.records.events import instant
 from dreaming.records.times import days_between
-from dreaming.stores.editing import entries, markdown
+from dreaming.stores.editing import notes
+from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.tiers import logs
+from dreaming.stores.formats.tiers import logs, patterns
+from dreaming.stores.formats.tiers.log_edits import importance_for
 from dreaming.text.display import count
 
-_OURS = "- by: dreaming"
+_DIARY = "memory/DREAMS.md"
+_ACTIVITY_LOG = "log.md"
+_LAST_HEADING = "### rationale"  # Of a diary entry, which ends with the line under it.
+
+# "<!-- a comment -->" or a code block, where the template keeps its samples.
+_COMMENT_OR_CODE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|```.*?```")
+# The date in a diary entry's heading: "## 2026-03-01-2200" or "## [2026-03-01]".
+_HEADING_DATE = re.compile(r"(?m)^## +\[?(\d{4}-\d\d-\d\d)")
 
 
-def last_dream(store: Path, reading: FileReader) -> str:
-    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)|```.*?```", "", decode(reading.data(store / "memory/DREAMS.md") or b""))
-    return max(map(instant, re.findall(r"(?m)^## +\[?(\d{4}-\d\d-\d\d)", text)), default="")
+class _Size(Struct, frozen=True):
+    """How much a store's logs hold."""
+
+    entries: int
+    lines: int
+    average_importance: str
+
+    def __str__(self) -> str:
+        return f"{self.entries} entries / {self.lines} lines / avg importance {self.average_importance}"
 
 
-def _snapshot(store: Path, dream: Dream) -> Path:
-    return store / "cache/snapshots" / f"dream-{datetime.fromisoformat(dream.local):%Y-%m-%d-%H%M%S}"
+class _Outcomes(Struct):
+    """What a dream did, as a line of the diary for each memory, under each of mhlavac's headings."""
+
+    dropped: list[str] = []
+    merged: list[str] = []
+    promoted: list[str] = []
+    enhanced: list[str] = []
+    added: list[str] = []
+
+
+def last_dream(store: Path, reader: FileReader) -> str:
+    """Return the start of the day of the diary's latest entry, or "" if it has none."""
+    text = _COMMENT_OR_CODE.sub("", reader.text_or_empty(store / _DIARY))
+    return max(map(instant, _HEADING_DATE.findall(text)), default="")
 
 
 def take_snapshot(store: Path, dream: Dream, draft: Draft) -> None:
-    for path in (*draft.walk(store / "memory"), store / "log.md"):
-        draft.copy(path, _snapshot(store, dream) / path.relative_to(store))
+    """Draft a copy of the store's memory and activity log, as they are before a dream."""
+    snapshot = _snapshot_folder(store, dream)
+    for path in (*draft.walk(store / "memory"), store / _ACTIVITY_LOG):
+        draft.copy(path, snapshot / path.relative_to(store))
 
 
-def _size(memory: Path, draft: Draft) -> tuple[int, str]:
-    reading, found, lines = FileReader(draft), list[logs.LogEntry](), 0
-    for text in filter(None, map(reading.text, logs.paths(memory, reading))):
-        lines += text.count("\n")
+def _snapshot_folder(store: Path, dream: Dream) -> Path:
+    start = datetime.fromisoformat(dream.local)
+    return store / "cache/snapshots" / f"dream-{start:%Y-%m-%d-%H%M%S}"
+
+
+def record(store_name: str, store: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
+    """Draft a dream's diary entry and log line, in place of any that its earlier changes left."""
+    start = datetime.fromisoformat(dream.local)
+    outcomes = _list_outcomes(store_name, changes)
+    before = _measure(_snapshot_folder(store, dream), draft)
+    after = _measure(store, draft)
+    minutes = max(0, round(days_between(dream.at, changes[-1].decided_at) * 24 * 60))
+
+    opening = [f"## {start:%Y-%m-%d-%H%M} — consolidation", "", "- by: dreaming"]
+    entry = [
+        *opening,
+        f"- duration: {minutes}m",
+        f"- before: {before}",
+        f"- after: {after}",
+        *_outcome_sections(outcomes),
+        "",
+        _LAST_HEADING,
+        _rationale(dream, outcomes),
+    ]
+    diary = Lines(store / _DIARY, draft)
+    earlier_start = _find_lines(diary, opening)
+    _write_entry(diary, entry, earlier_start)
+
+    prefix = f"## [{start:%Y-%m-%d %H:%M}] dream | "
+    summary = (
+        f"consolidated {before.entries} entries → {after.entries}, "
+        f"{len(outcomes.promoted)} promoted, {len(outcomes.dropped)} dropped"
+    )
+    log = Lines(store / _ACTIVITY_LOG, draft)
+    _write_log_line(log, prefix, summary, was_recorded=earlier_start is not None)
+
+
+def _find_lines(file: Lines, wanted: list[str]) -> int | None:
+    """Return the index at which these lines first stand one after another, or None."""
+    lines = [line.strip() for line in file.lines]
+    for index in range(len(lines)):
+        if lines[index : index + len(wanted)] == wanted:
+            return index
+    return None
+
+
+def _write_entry(diary: Lines, entry: Sequence[str], earlier_start: int | None) -> None:
+    """Save an entry in place of the earlier one, if that is still whole, or else at the end."""
+    lines = [line.strip() for line in diary.lines]
+    if earlier_start is not None and _LAST_HEADING in lines[earlier_start:]:
+        last_line = lines.index(_LAST_HEADING, earlier_start) + 1
+        diary.replace(earlier_start, last_line + 1, *entry)
+    else:
+        diary.append_block(*entry)
+    diary.save()
+
+
+def _write_log_line(log: Lines, prefix: str, summary: str, *, was_recorded: bool) -> None:
+    """Save a dream's line in place of its earlier one, if it has one, or else at the end."""
+    same_minute = [index for index, line in enumerate(log.lines) if line.startswith(prefix)]
+    if was_recorded and same_minute:
+        log.replace(same_minute[-1], same_minute[-1] + 1, prefix + summary)
+    else:
+        log.append_block(prefix + summary)
+    log.save()
+
+
+def _measure(store: Path, draft: Draft) -> _Size:
+    """Return the size of the logs of a store, or of a snapshot of one."""
+    reader = FileReader(draft)
+    entries = []
+    line_count = 0
+    for path in logs.paths(store / "memory", reader):
+        text = reader.memory_text(path) or ""
+        line_count += text.count("\n")
         try:
-            found += logs.entries(text)
-        except ValueError:
+            entries += logs.parse(text)
+        except logs.UnclosedBlockError:
             continue  # Loading has reported it, and no change touches it.
-    scores = [int(score[0]) for each in found if (score := re.match(r"\d{1,2}\b", each.meta.get("importance", "")))]
+
+    scores = []
+    for entry in entries:
+        importance = notes.importance_in(entry.fields)
+        if importance is not None:
+            scores.append(importance)
     average = f"{sum(scores) / len(scores):.1f}" if scores else "n/a"
-    return len(found), f"{len(found)} entries / {lines} lines / avg importance {average}"
+    return _Size(len(entries), line_count, average)
 
 
-def _lists(name: str, changes: Sequence[Change]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {key: [] for key in ("dropped", "merged", "promoted", "enhanced", "added")}
+def _list_outcomes(store_name: str, changes: Sequence[Change]) -> _Outcomes:
+    outcomes = _Outcomes()
     for change in changes:
-        why, gone = (
-            markdown.one_line(change.reason),
-            [f'"{each.place}"' for each in change.retires if each.store == name],
-        )
-        if change.op == "merge":
-            kept = f'"{(change.revises or change.keeps or change.retires[0]).place}"'
-            found["merged"] += (f"{kept} + {each} → {kept} — {why}" for each in gone)
-        else:
-            found["dropped"] += (f"{each} — {why}" for each in gone)
-        if change.store != name:
+        reason = one_line(change.reason)
+        for memory in change.retires:
+            if memory.store != store_name:
+                continue
+            if change.op == "merge":
+                kept = change.revises or change.keeps or change.retires[0]
+                outcomes.merged.append(f'"{kept.place}" + "{memory.place}" → "{kept.place}" — {reason}')
+            else:
+                outcomes.dropped.append(f'"{memory.place}" — {reason}')
+
+        if change.store != store_name:
             continue
         if change.op == "summarize":
-            found["promoted"].append(f'"{logs.SHARED}/{change.targets[0]}.md" — {why}')
+            outcomes.promoted.append(f'"{patterns.relative_path(change.targets[0])}" — {reason}')
         elif change.adds:
-            found["added"].append(f'"{change.targets[0]}" — {why}')
+            outcomes.added.append(f'"{change.targets[0]}" — {reason}')
         elif change.op != "merge" and (change.revises or change.repair):
-            old = change.revises.importance if change.revises and change.op == "verify" else 0
-            rescored = f"{old} → {entries.importance(change.sessions)}, " * (
-                0 < old < entries.importance(change.sessions)
-            )
-            found["enhanced"].append(
-                f'"{change.revises.place if change.revises else change.targets[0]}" — {rescored}{why}'
-            )
-    return found
+            outcomes.enhanced.append(_describe_enhancement(change, reason))
+    return outcomes
 
 
-def record(name: str, store: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
-    when, found = datetime.fromisoformat(dream.local), _lists(name, changes)
-    (before, was), (after, now) = (_size(each / "memory", draft) for each in (_snapshot(store, dream), store))
-    minutes = max(0, round(days_between(dream.at, changes[-1].decided_at) * 24 * 60))
-    entry = [f"## {when:%Y-%m-%d-%H%M} — consolidation", "", _OURS, f"- duration: {minutes}m"]
-    entry += [f"- before: {was}", f"- after: {now}"]
-    headings = ("dropped (-{})", "merged (-{})", "promoted episodic → semantic (+{})", "enhanced / rescored (~{})")
-    for heading, lines in zip((*headings, "added (+{})"), found.values(), strict=True):
-        entry += ["", f"### {heading.format(len(lines))}", *(f"- {line}" for line in lines)]
-    done = ", ".join(f"{len(lines)} {key}" for key, lines in found.items() if lines)
-    drew = f"It drew on {count(dream.sessions, 'session')} and on the entries themselves."
-    entry += ["", "### rationale", f'This dream left {done}. {drew} "dreaming undo {dream.run}" takes it back.']
+def _describe_enhancement(change: Change, reason: str) -> str:
+    memory = change.revises
+    if memory is None:
+        return f'"{change.targets[0]}" — {reason}'
+    new_importance = importance_for(change.sessions)
+    if change.op == "verify" and 0 < memory.importance < new_importance:
+        return f'"{memory.place}" — {memory.importance} → {new_importance}, {reason}'
+    return f'"{memory.place}" — {reason}'
 
-    file = Lines(store / "memory/DREAMS.md", draft)
-    plain = [line.strip() for line in file.lines]
-    start = next((at for at in range(len(plain)) if plain[at : at + 3] == entry[:3]), None)
-    if start is not None and "### rationale" in plain[start:]:
-        file.replace(start, plain.index("### rationale", start) + 2, *entry)
-    else:
-        file.append(*entry)
-    file.save()
 
-    log, opening = Lines(store / "log.md", draft), f"## [{when:%Y-%m-%d %H:%M}] dream | "
-    figures = f"{len(found['promoted'])} promoted, {len(found['dropped'])} dropped"
-    line = f"{opening}consolidated {before} entries → {after}, {figures}"
-    if start is not None and (own := [at for at, each in enumerate(log.lines) if each.startswith(opening)]):
-        log.replace(own[-1], own[-1] + 1, line)
-    else:
-        log.append(line)
-    log.save()
+def _outcome_sections(outcomes: _Outcomes) -> list[str]:
+    return [
+        *_section("dropped", "-", outcomes.dropped),
+        *_section("merged", "-", outcomes.merged),
+        *_section("promoted episodic → semantic", "+", outcomes.promoted),
+        *_section("enhanced / rescored", "~", outcomes.enhanced),
+        *_section("added", "+", outcomes.added),
+    ]
+
+
+def _section(heading: str, sign: str, items: Sequence[str]) -> list[str]:
+    bullets = [f"- {item}" for item in items]
+    return ["", f"### {heading} ({sign}{len(items)})", *bullets]
+
+
+def _rationale(dream: Dream, outcomes: _Outcomes) -> str:
+    tallies = []
+    for outcome, items in asdict(outcomes).items():
+        if items:
+            tallies.append(f"{len(items)} {outcome}")
+    return (
+        f"This dream left {', '.join(tallies)}. "
+        f"It drew on {count(dream.sessions, 'session')} and on the entries themselves. "
+        f'"dreaming undo {dream.run}" takes it back.'
+    )

@@ -1,4 +1,4 @@
-"""bitranox's knowledge tree: facts at the anchor, and pointers at the levels where they apply."""
+"""The `tree` format, which is bitranox's: facts in a top folder, and pointers where they apply."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,8 @@ from dreaming.stores.store import Format, Location, Store
 
 
 def _open(path: Path) -> Store:
-    from dreaming.stores.formats.tree.adapter import Tree  # Only a project that has such a store waits for this.
+    # Imported late, so that only a project that has such a store waits for it.
+    from dreaming.stores.formats.tree.adapter import Tree
 
     return Tree(path)
 
@@ -19,8 +20,10 @@ def _find(location: Location) -> list[Path]:
         return []
     from dreaming.stores.formats.tree import levels
 
-    anchor = levels.anchor(location.root, location.home)
-    return [anchor] if anchor else []
+    anchor = levels.find_anchor(location.root, location.home)
+    if anchor is None:
+        return []
+    return [anchor]
 
 
 FORMAT = Format(

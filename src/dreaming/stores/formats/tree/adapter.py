@@ -4,197 +4,294 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from dreaming.errors import DreamingError
-from dreaming.files import Draft, decode, real
+from dreaming.files import Draft, real
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import StoreContents
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import TRIGGER, Memory, split_trigger
-from dreaming.stores.editing import entries, notes, rules
+from dreaming.stores.editing import entries, links, note_edits, notes, rules
+from dreaming.stores.editing.frontmatter_edits import set_field
 from dreaming.stores.editing.lines import Lines
+from dreaming.stores.editing.names import new_slug
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.tree import FORMAT, levels, pointers, state
-from dreaming.stores.formats.tree.facts import Facts
-from dreaming.stores.formats.tree.levels import POINTERS, RULES, STORE
+from dreaming.stores.editing.whole_files import move_to_archive, require_absent
+from dreaming.stores.formats.tree import FORMAT, backup, levels, pointer_edits, pointers, state
+from dreaming.stores.formats.tree.facts import TreeReader
+from dreaming.stores.formats.tree.levels import FACTS_FOLDER, POINTER_FILE, RULES_FILE, STORE_FOLDER
 from dreaming.stores.formats.tree.pointers import Pointer
 from dreaming.stores.store import Location, Store
-from dreaming.text.redaction import redact
+from dreaming.text.redaction import MARK, redact
 from dreaming.text.sentences import title_of, uncapitalized
 
-_HOOK, _TITLE = 500, 80
-_MARKER = "<!-- This folder is a level of a knowledge tree. Its pointers are in CLAUDE.local.md. -->"
+_MAX_SUMMARY = 500  # bitranox's limit on a pointer's summary, in characters.
+_MAX_TO_EXTEND = _MAX_SUMMARY - 80  # A summary of this length still has room for a few words of ours.
+_LEVEL_NOTICE = "<!-- This folder is a level of a knowledge tree. Its pointers are in CLAUDE.local.md. -->"
 
-
-def _fitting(hook: str) -> str:
-    if len(hook) > _HOOK:
-        raise DreamingError(f"A hook may have {_HOOK} characters, and is never cut. This one has {len(hook)}.")
-    return hook
-
-
-def _new_hook(fact: Memory, level: Path) -> str:
-    """It opens with its situation. A text that is too long for a hook stays in the body, behind its title."""
-    when, do = split_situation(fact.summary if len(fact.summary) <= _HOOK - _TITLE else title_of(fact.title))
-    if not when and TRIGGER.match(do):
-        return _fitting(do)
-    return _fitting(f"{when or f'When working in {level.name}'}, {uncapitalized(do)}")
+# What becomes a dash in the name of an archived body, such as "/".
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w.-]")
 
 
 class Tree(Store):
+    """An anchor folder and every level under it. A fact's scope is the folder of its level."""
+
     format = FORMAT
     holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "type"})
 
     def __init__(self, path: Path) -> None:
-        self.name, self.path, self.loaded, self.bounds = f"tree:{path}", path, path / STORE, path
-        self._facts = path / STORE / "facts"
+        self.name = f"tree:{path}"
+        self.path = path
+        self.loaded = path / STORE_FOLDER
+        self.bounds = path
+        self._facts_folder = path / FACTS_FOLDER
+        self._archive_folder = path / STORE_FOLDER / ".archive"
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        reading, outside = FileReader(draft, self.path), FileReader(draft)
-        facts = Facts(self.name, self.path, reading, location.root if location else None)
-        is_whole = not reading.contents([]).unread
-        memories = facts.memories()
-        facts.check_levels()
-        if is_whole:  # Or else a body's pointer may be in what could not be read.
-            facts.check_bodies(memories)
-        archived = (self.loaded / ".archive" / name for name in FileReader(draft).names(self.loaded / ".archive"))
-        texts = ((path, FileReader(draft, self.path).text(path)) for path in archived if path.suffix == ".md")
-        retired = tuple(notes.read(self.name, path, text, "", "")[0] for path, text in texts if text)
+        reader = FileReader(draft, self.path)
+        tree = TreeReader(self.name, self.path, reader, project=location.root if location else None)
+        has_every_pointer = reader.is_complete
+        memories = tree.memories()
+        tree.check_levels()
+        if has_every_pointer:  # Or else a body's pointer may be in what could not be read.
+            tree.check_bodies(memories)
+        retired = self._archived(draft)
         if location is None:
-            return reading.contents(memories, levels=tuple(facts.levels()), retired=retired)
-        memories, store_settings = (
-            state.annotated(memories, self.path, location, outside),
-            state.store_settings(location, outside),
-        )
-        dreamed, changed = state.last_dream(location, outside)
-        for defect in outside.defects:
-            reading.failed(Path(defect.path), defect.message)
-        return reading.contents(
+            return reader.contents(memories, levels=tree.levels(), retired=retired)
+
+        unbounded_reader = FileReader(draft)  # Most of bitranox's own files are outside the tree.
+        memories = state.annotate(memories, self.path, location, unbounded_reader)
+        store_settings = state.store_settings(location, unbounded_reader)
+        last_dream = state.last_dream(location, unbounded_reader)
+        for defect in unbounded_reader.defects:
+            reader.mark_unread(Path(defect.path), defect.message)
+        return reader.contents(
             memories,
-            levels=tuple(facts.levels()),
+            levels=tree.levels(),
             retired=retired,
             store_settings=store_settings,
-            dreamed=dreamed,
-            changed=changed,
+            dreamed=last_dream.time,
+            changed=last_dream.has_changed,
         )
+
+    def _archived(self, draft: Draft) -> tuple[Memory, ...]:
+        reader = FileReader(draft, self.path)
+        memories = []
+        for name in reader.names(self._archive_folder):
+            path = self._archive_folder / name
+            if path.suffix != ".md":
+                continue
+            text = reader.memory_text(path)
+            if text:
+                memories.append(notes.read(self.name, path, text).memory)
+        return tuple(memories)
 
     def scope(self, location: Location) -> str:
-        return str(levels.chain(location.root, self.path)[0])
+        nearest_level = levels.chain(location.root, self.path)[0]
+        return str(nearest_level)
 
     def always(self, path: str, data: bytes) -> bytes:
-        return data if Path(path).name in (POINTERS, RULES) else b""
+        if Path(path).name in (POINTER_FILE, RULES_FILE):
+            return data
+        return b""
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        texts = (
-            decode(FileReader(draft).data(each / POINTERS) or b"")
-            for each in levels.chain(Path(change.scope), self.path)
-        )
-        pointed = (each.slug for text in texts for each in pointers.parse(text).pointers)
-        there = (name.removesuffix(".md") for name in FileReader(draft).names(self._facts))
-        return entries.unused(change, [*taken, *pointed, *there], f"{change.type}-")
+        reader = FileReader(draft)
+        slugs = list(taken)
+        for level in levels.chain(Path(change.scope), self.path):
+            file = pointers.parse(reader.text_or_empty(level / POINTER_FILE))
+            slugs += [pointer.slug for pointer in file.pointers]
+        slugs += [name.removesuffix(".md") for name in reader.names(self._facts_folder)]
+        return new_slug(change, slugs, prefix=f"{change.type}-")
 
     def can(self, op: Op, memory: Memory) -> bool:
-        return op != "verify"
-
-    def _level(self, folder: Path, draft: Draft) -> Lines:
-        """Its pointer file. The level gets a CLAUDE.md, which must not hide an AGENTS.md from Claude Code."""
-        for each in {folder, self.path}:
-            if draft.read(each / RULES) is None:
-                imported = "@AGENTS.md\n" * (each / "AGENTS.md").exists()
-                draft.write(each / RULES, f"{_MARKER}\n{imported}".encode(), shared=True)
-        return Lines(folder / POINTERS, draft)
-
-    def _find(self, name: str, level: str, draft: Draft) -> tuple[Lines, Pointer]:
-        file = Lines(Path(level) / POINTERS, draft)
-        if found := [each for each in pointers.parse(file.text).pointers if each.slug == name]:
-            return file, found[-1]
-        raise DreamingError(f"{Path(level) / POINTERS} no longer points to {name}.")
-
-    def _point(self, line: str, level: Path, draft: Draft) -> None:
-        pointers.insert(file := self._level(level, draft), line)
-        file.save(guard="lock-file")
+        return op != "verify"  # A fact has no date.
 
     def add(self, change: Change, draft: Draft) -> None:
-        slug, fact, level = change.targets[0], entries.written(change), Path(change.scope)
-        if draft.read(path := self._facts / f"{slug}.md") is not None:
-            raise DreamingError(f"{path} has appeared since this plan was made.")
-        hook = _fitting(fact.summary) if fact.hooked else _new_hook(fact, level)
-        head = f"---\nname: {slug}\ndescription: {pointers.hook(hook)}\nmetadata:\n  type: {change.type}\n---\n"
-        draft.write(
-            path,
-            f"{head}\n{entries.framed(change, split_trigger(hook)[0] or f'When working in {level.name}')}\n".encode(),
-        )
-        self._point(pointers.line_for(slug, title_of(fact.title), hook, pinned=fact.pinned), level, draft)
+        slug = change.targets[0]
+        path = self._facts_folder / f"{slug}.md"
+        require_absent(path, draft)
 
-    def _rehook(self, memory: Memory, hook: str, body: Lines, draft: Draft) -> None:
-        file, pointer = self._find(memory.id, memory.scope, draft)
-        if pointer.pinned:
-            raise DreamingError(f"{memory.id} has been pinned since this was proposed.")
-        if hook != redact(pointer.hook) and hook:
-            pointers.reword(file, pointer, _fitting(hook))
-            file.save(guard="lock-file")
-            notes.set_field(body, "description", pointers.hook(hook))
-        body.save(shared=False)
+        fact = entries.written(change)
+        level = Path(change.scope)
+        default_situation = f"When working in {level.name}"
+        summary = _new_summary(fact, default_situation)
+        _check_length(summary)
+        situation, _ = split_trigger(summary)
+        lines = [
+            "---",
+            f"name: {slug}",
+            f"description: {pointer_edits.inline(summary)}",
+            "metadata:",
+            f"  type: {change.type}",
+            "---",
+            "",
+            entries.with_why_and_how(change, situation or default_situation),
+            "",
+        ]
+        draft.write(path, "\n".join(lines).encode())
+        pointer_line = pointer_edits.line_for(slug, title_of(fact.title), summary, pinned=fact.pinned)
+        self._add_pointer(level, pointer_line, draft, pinned=fact.pinned)
 
     def revise(self, change: Change, draft: Draft) -> None:
-        memory = change.revises
-        assert memory
-        path = Path(memory.file)
-        text = notes.rebased(change.text, memory, notes.body(path, draft))
-        notes.rewrite(body := Lines(path, draft), replace(change, text=text))
-        is_marked = (
-            change.op == "contest" and len(memory.summary) < _HOOK - _TITLE and "[redacted" not in memory.summary
-        )
-        self._rehook(memory, f"{memory.summary} (contested)" if is_marked else change.summary, body, draft)
-        gone = [each for each in change.retires if each.store == self.name and each.cited]
-        for other in draft.walk(self._facts) if gone else ():
-            notes.relink(other, gone, memory, draft)
-        if change.scope not in ("", memory.scope):
-            self.move(memory, change, draft)
+        fact = change.revises
+        assert fact
+        rebased = links.rebase(change, fact, draft)
+        body = Lines(Path(fact.file), draft)
+        note_edits.revise_body(body, rebased)
+        _set_summary(fact, _revised_summary(fact, change), body, draft)
+        body.save(shared=False)
+
+        merged = [memory for memory in change.retires if memory.store == self.name and memory.cited]
+        if merged:
+            for path in draft.walk(self._facts_folder):
+                links.redirect(path, merged, fact, draft)
+        if change.scope not in ("", fact.scope):
+            self.move(fact, change, draft)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
-        file, pointer = self._find(memory.id, memory.scope, draft)
-        self._point(pointers.remove(file, pointer), Path(change.scope), draft)  # Written first: it is never nowhere.
-        file.save(guard="lock-file")
+        file, pointer = _find_pointer(memory.id, memory.scope, draft)
+        line = pointer_edits.remove(file, pointer)
+        # The new level is written first, so that the fact is never without a pointer.
+        self._add_pointer(Path(change.scope), line, draft, pinned=pointer.pinned)
+        _save_pointers(file)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
-        if memory := change.revises:
-            body = Lines(Path(memory.file), draft)
-            rules.swap(body, 0, len(body.lines), repair.swaps)
-            hook = rules.swapped(self._find(memory.id, memory.scope, draft)[1].hook, repair.swaps)
-            self._rehook(memory, hook, body, draft)
-            return
-        if repair.action == "list-once":
-            self._find(repair.name, repair.swaps[0][0], draft)
-            file, pointer = self._find(repair.name, repair.swaps[0][1], draft)
-            pointers.remove(file, pointer)
+        if change.revises:
+            _swap_names(change.revises, repair.swaps, draft)
+        elif repair.action == "list-once":
+            _remove_spare_pointer(repair, draft)
         elif repair.action == "describe":
-            pointers.describe(file := self._level(Path(repair.name), draft), repair.text)
+            file = self._open_level(Path(repair.name), draft)
+            pointer_edits.set_descriptor(file, repair.text)
+            _save_pointers(file)
         else:
-            file, own = self._level(Path(repair.name), draft), Lines(Path(repair.name) / RULES, draft)
-            pointers.heal(file, pointers.take_scope(own))
-            own.save()
-        file.save(guard="lock-file")
+            self._heal(Path(repair.name), draft)
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        file, pointer = self._find(memory.id, memory.scope, draft)
-        if pointer.pinned:
-            raise DreamingError(f"{memory.id} has been pinned since this was proposed.")
-        name = re.sub(r"[^\w.-]", "-", memory.id).lstrip(".")
-        notes.shelve(Path(memory.file), self.loaded / ".archive" / f"{name}.md", draft)
-        pointers.remove(file, pointer)
-        file.save(guard="lock-file")
+        file, pointer = _find_pointer(memory.id, memory.scope, draft)
+        _require_unpinned(pointer)
+        name = _NOT_IN_A_FILE_NAME.sub("-", memory.id).lstrip(".")
+        move_to_archive(Path(memory.file), self._archive_folder / f"{name}.md", draft)
+        pointer_edits.remove(file, pointer)
+        _save_pointers(file)
 
     def back_up(self, dream: Dream, draft: Draft) -> None:
         if self.loaded.exists():
-            state.back_up(self.name, self.path, dream, draft)
+            backup.back_up(self.path, dream, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
         state.mark_done(dream, draft)
 
     def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
-        files = tuple(each.path for each in edits if Path(each.path).is_relative_to(real(self.loaded)))
-        return (
-            [PostWriteAction("commit", real(self.loaded), files)] if files and (self.loaded / ".git").exists() else []
+        """Return a request to commit what was edited in the store's folder, if that is a repository."""
+        folder = real(self.loaded)
+        files = tuple(edit.path for edit in edits if Path(edit.path).is_relative_to(folder))
+        if files and (self.loaded / ".git").exists():
+            return [PostWriteAction("commit", folder, files)]
+        return []
+
+    def _open_level(self, level: Path, draft: Draft) -> Lines:
+        """Return a level's pointer file for editing. It and the anchor get a CLAUDE.md if they lack one."""
+        for folder in (level, self.path):
+            if draft.read(folder / RULES_FILE) is not None:
+                continue
+            text = f"{_LEVEL_NOTICE}\n"
+            if (folder / "AGENTS.md").exists():
+                text += "@AGENTS.md\n"  # Or else the new file would hide it from Claude Code.
+            draft.write(folder / RULES_FILE, text.encode(), shared=True)
+        return Lines(level / POINTER_FILE, draft)
+
+    def _add_pointer(self, level: Path, line: str, draft: Draft, *, pinned: bool) -> None:
+        file = self._open_level(level, draft)
+        pointer_edits.insert(file, line, pinned=pinned)
+        _save_pointers(file)
+
+    def _heal(self, level: Path, draft: Draft) -> None:
+        """Give a level both its files and one sound block, with any descriptor from its CLAUDE.md."""
+        file = self._open_level(level, draft)
+        rules_file = Lines(level / RULES_FILE, draft)
+        descriptor = pointer_edits.take_descriptor(rules_file)
+        pointer_edits.heal(file, descriptor)
+        rules_file.save()
+        _save_pointers(file)
+
+
+def _find_pointer(slug: str, level: str, draft: Draft) -> tuple[Lines, Pointer]:
+    """Return a level's pointer file and its last pointer to a fact. Raises DreamingError if it has none."""
+    file = Lines(Path(level) / POINTER_FILE, draft)
+    for pointer in reversed(pointers.parse(file.text).pointers):
+        if pointer.slug == slug:
+            return file, pointer
+    raise DreamingError(f"{file.path} no longer points to {slug}.")
+
+
+def _save_pointers(file: Lines) -> None:
+    file.save(guard="lock-file")  # bitranox's writers take a lock file beside it.
+
+
+def _require_unpinned(pointer: Pointer) -> None:
+    if pointer.pinned:
+        raise DreamingError(f"{pointer.slug} has been pinned since this was proposed.")
+
+
+def _remove_spare_pointer(repair: Repair, draft: Draft) -> None:
+    kept_level, spare_level = repair.swaps[0]
+    _find_pointer(repair.name, kept_level, draft)  # Raises if the spare is now the only one.
+    file, pointer = _find_pointer(repair.name, spare_level, draft)
+    pointer_edits.remove(file, pointer)
+    _save_pointers(file)
+
+
+def _swap_names(fact: Memory, swaps: Sequence[tuple[str, str]], draft: Draft) -> None:
+    body = Lines(Path(fact.file), draft)
+    rules.swap(body, 0, len(body.lines), swaps)
+    _, pointer = _find_pointer(fact.id, fact.scope, draft)
+    _set_summary(fact, rules.swapped(pointer.summary, swaps), body, draft)
+    body.save(shared=False)
+
+
+def _set_summary(fact: Memory, summary: str, body: Lines, draft: Draft) -> None:
+    """Put a summary in a fact's pointer and its body's frontmatter. With "", both stay as they are.
+
+    Either way, raises DreamingError if the pointer has gone or been pinned.
+    """
+    file, pointer = _find_pointer(fact.id, fact.scope, draft)
+    _require_unpinned(pointer)
+    if not summary or summary == redact(pointer.summary):
+        return
+    _check_length(summary)
+    pointer_edits.reword(file, pointer, summary)
+    _save_pointers(file)
+    set_field(body, "description", pointer_edits.inline(summary))
+
+
+def _new_summary(fact: Memory, default_situation: str) -> str:
+    """Return a new fact's summary, which opens with its situation.
+
+    A text that is too long for a summary stays in the body, and its title stands in for it.
+    """
+    if fact.hooked:  # It is a copy of another tree's fact.
+        return fact.summary
+    text = fact.summary
+    if len(text) > _MAX_TO_EXTEND:
+        text = title_of(fact.title)
+    when, do = split_situation(text)
+    if not when and TRIGGER.match(do):
+        return do
+    return f"{when or default_situation}, {uncapitalized(do)}"
+
+
+def _revised_summary(fact: Memory, change: Change) -> str:
+    """Return the summary that a change gives a fact, or "" if it gives none."""
+    is_as_written = MARK not in fact.summary  # A redaction must never reach the user's file.
+    if change.op == "contest" and is_as_written and len(fact.summary) < _MAX_TO_EXTEND:
+        return f"{fact.summary} (contested)"
+    return change.summary
+
+
+def _check_length(summary: str) -> None:
+    if len(summary) > _MAX_SUMMARY:
+        raise DreamingError(
+            f"A hook may have {_MAX_SUMMARY} characters, and is never cut. This one has {len(summary)}."
         )

@@ -1,7 +1,6 @@
-"""A tree's pointers and bodies, put together as memories, with whatever does not fit."""
+"""A tree's pointers and bodies, put together as memories, with a defect for whatever does not fit."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -14,102 +13,199 @@ from dreaming.records.memories import Memory, MemoryType, link_key
 from dreaming.stores.editing import notes
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tree import levels, pointers
-from dreaming.stores.formats.tree.levels import POINTERS, RULES, STORE
-from dreaming.stores.formats.tree.pointers import Pointer, PointerBlock
+from dreaming.stores.formats.tree.levels import FACTS_FOLDER, POINTER_FILE, RULES_FILE, STORE_FOLDER
+from dreaming.stores.formats.tree.pointers import Pointer, PointerFile
 from dreaming.text.redaction import redact
 
-_LARGE = 50_000  # Bytes of one block.
+_MAX_BLOCK_BYTES = 50_000
+_SYNTAX_BYTES = len("- [](mem:) - \n")  # What a pointer has besides its title, slug and summary.
+_UUID_FOLDER_LENGTH = 2  # An older body is in a folder named by the start of its uuid.
 
 
-class Facts:
-    def __init__(self, store: str, top: Path, reading: FileReader, start: Path | None) -> None:
-        self._store, self._top, self._reading = store, top, reading
-        self.chain = levels.chain(start, top) if start else []
-        found = {folder: pointers.parse(reading.text(folder / POINTERS) or "") for folder in levels.walk(top, reading)}
-        blocks = {folder: block for folder, block in found.items() if block.fences}
-        every = {each for folder in blocks for each in levels.chain(folder, top)} | set(self.chain)
-        self.blocks = {folder: blocks.get(folder, pointers.parse("")) for folder in sorted(every)}
+def read_blocks(anchor: Path, reader: FileReader) -> dict[Path, PointerFile]:
+    """Return the pointer file of each folder of a tree that has a block, in the order of their paths."""
+    files = {}
+    for folder in levels.walk(anchor, reader):
+        parsed = pointers.parse(reader.memory_text(folder / POINTER_FILE) or "")
+        if parsed.blocks:
+            files[folder] = parsed
+    return {folder: files[folder] for folder in sorted(files)}
 
-    def levels(self) -> Iterator[Level]:
-        for folder, block in self.blocks.items():
-            descriptor = redact(block.descriptor) if block.fences else None
-            yield Level(str(folder), self._store, str(folder / POINTERS), descriptor, (block.scope or [0])[0] + 1)
 
-    def _drift(self, folder: Path, block: PointerBlock) -> tuple[str, str]:
-        """The file, and what healing would put right."""
-        rules = self._reading.data(folder / RULES) if folder in self.chain or block.fences else b""
-        if rules and pointers.parse(decode(rules)).scope is not None:
-            return RULES, "It holds the level's descriptor, which belongs in the pointer block."
-        if folder in self.chain and (rules is None or not block.fences):
-            return (
-                POINTERS if block.fences == () else RULES
-            ), "It is a level of the tree, and lacks this file or its block."
-        return POINTERS, block.drift
+class TreeReader:
+    """Reads one tree. It adds the defects that it finds to those of its `FileReader`."""
 
-    def check_levels(self) -> None:
-        for folder, block in self.blocks.items():
-            name, drift = self._drift(folder, block)
-            line = block.fences[0].start + 1 if block.fences and name == POINTERS else 1
-            if drift and (self._top / STORE).exists():
-                repair = Repair("heal", self._store, str(folder))
-                self._reading.defects.append(Defect(str(folder / name), line, drift, repair=repair))
-            if sum(len(f"{each.title}{each.slug}{each.hook}".encode()) + 14 for each in block.pointers) > _LARGE:
-                message = f"Its pointer block is over {_LARGE:,} bytes. Move facts down to where they apply."
-                self._reading.defects.append(Defect(str(folder / POINTERS), line, message))
+    def __init__(self, store_name: str, anchor: Path, reader: FileReader, project: Path | None) -> None:
+        """Read the pointer files. The levels are their folders, the project's, and all above those."""
+        self._store_name = store_name
+        self._anchor = anchor
+        self._reader = reader
+        self._project_levels = levels.chain(project, anchor) if project else []
 
-    def _memory(self, folder: Path, pointer: Pointer) -> Memory:
-        path, place = self._top / STORE / "facts" / pointer.body, (str(folder / POINTERS), pointer.line + 1)
-        if pointer.body and (text := self._reading.text(path)) is not None:
-            note = notes.read(self._store, path, text, "", "")[0]
-        else:
-            note = Memory("", self._store, "", "note", path=place[0], line=place[1], head=pointer.line, end=place[1])
-            note = replace(note, read_only=True)
-            if not pointer.body:
-                self._reading.failed(
-                    Path(place[0]), f"{place[0]}:{place[1]} links to no valid slug. Correct it.", place[1]
-                )
-            elif not path.exists():
-                self._reading.defects.append(
-                    Defect(*place, f"{pointer.slug} has no body in {path.parent}.", "dead-link")
-                )
-        prefix = pointer.slug.replace("_", "-").partition("-")[0]
+        with_blocks = read_blocks(anchor, reader)
+        folders = set(self._project_levels)
+        for folder in with_blocks:
+            folders.update(levels.chain(folder, anchor))
+        empty_file = pointers.parse("")
+        self._pointer_files = {folder: with_blocks.get(folder, empty_file) for folder in sorted(folders)}
+
+    def levels(self) -> tuple[Level, ...]:
+        """Return each level, with its descriptor if it has a block."""
+        tree_levels = []
+        for folder, file in self._pointer_files.items():
+            level = Level(folder=str(folder), store=self._store_name, path=str(folder / POINTER_FILE))
+            if file.blocks:
+                level = replace(level, descriptor=redact(file.descriptor))
+            if file.descriptor_lines:
+                level = replace(level, line=file.descriptor_lines.start + 1)
+            tree_levels.append(level)
+        return tuple(tree_levels)
+
+    def memories(self) -> list[Memory]:
+        """Return a memory for each fact that has a pointer. One with several may not be changed."""
+        facts: dict[str, Memory] = {}
+        for folder, file in self._pointer_files.items():
+            for pointer in file.pointers:
+                fact = facts.get(pointer.slug)
+                if fact is None:
+                    facts[pointer.slug] = self._read_fact(folder, pointer)
+                else:
+                    self._report_second_pointer(fact, folder, pointer)
+                    facts[pointer.slug] = replace(fact, read_only=True)
+        return _mark_cited(list(facts.values()))
+
+    def _read_fact(self, folder: Path, pointer: Pointer) -> Memory:
+        body = self._read_body(folder / POINTER_FILE, pointer)
+        if body is None:
+            # The fact is then only its pointer, and can do no more than be reported on.
+            body = Memory(
+                id="",
+                store=self._store_name,
+                text="",
+                kind="note",
+                path=str(folder / POINTER_FILE),
+                line=pointer.line + 1,
+                head=pointer.line,
+                end=pointer.line + 1,
+                read_only=True,
+            )
         return replace(
-            note,
+            body,
             id=pointer.slug,
             name=pointer.slug,
             title=redact(pointer.title),
-            summary=redact(pointer.hook),
-            type=note.type or (prefix if prefix in get_args(MemoryType) else "project"),
+            summary=redact(pointer.summary),
+            type=body.type or _type_from_slug(pointer.slug),
             pinned=pointer.pinned,
             scope=str(folder),
             hooked=True,
         )
 
-    def _second(self, first: Memory, folder: Path, pointer: Pointer) -> Defect:
-        """It can go if it says what the first does, and that is loaded wherever it is."""
-        is_spare = (first.summary, first.pinned) == (redact(pointer.hook), pointer.pinned) and folder.is_relative_to(
-            first.scope
-        )
-        message = f"{pointer.slug} has a pointer in {first.scope} already."
-        repair = Repair("list-once", self._store, pointer.slug, swaps=((first.scope, str(folder)),))
-        return Defect(str(folder / POINTERS), pointer.line + 1, message, "index-drift", repair if is_spare else None)
+    def _read_body(self, pointer_file: Path, pointer: Pointer) -> Memory | None:
+        """Return the note that a pointer leads to, or report why there is none and return None."""
+        line = pointer.line + 1
+        if not pointer.body_file:
+            message = f"{pointer_file}:{line} links to no valid slug. Correct it."
+            self._reader.mark_unread(pointer_file, message, line)
+            return None
+        path = self._anchor / FACTS_FOLDER / pointer.body_file
+        text = self._reader.memory_text(path)
+        if text is not None:
+            return notes.read(self._store_name, path, text).memory
+        if not path.exists():
+            message = f"{pointer.slug} has no body in {path.parent}."
+            self._reader.defects.append(Defect(str(pointer_file), line, message, kind="dead-link"))
+        return None
 
-    def memories(self) -> list[Memory]:
-        found: dict[str, Memory] = {}
-        for folder, pointer in ((folder, each) for folder, block in self.blocks.items() for each in block.pointers):
-            if first := found.get(pointer.slug):
-                self._reading.defects.append(self._second(first, folder, pointer))
-                found[pointer.slug] = replace(first, read_only=True)
-            else:
-                found[pointer.slug] = self._memory(folder, pointer)
-        cited = Counter(key for each in found.values() for key in {*map(link_key, each.links)} - {link_key(each.id)})
-        return [replace(each, cited=any(cited[link_key(name)] for name in each.names)) for each in found.values()]
+    def _report_second_pointer(self, fact: Memory, folder: Path, pointer: Pointer) -> None:
+        """Report a pointer to a fact that has one already.
+
+        It can go if it says what the first does, and the first is loaded wherever it is.
+        """
+        says_the_same = fact.summary == redact(pointer.summary) and fact.pinned == pointer.pinned
+        repair = None
+        if says_the_same and folder.is_relative_to(fact.scope):
+            kept_and_spare = (fact.scope, str(folder))
+            repair = Repair("list-once", self._store_name, pointer.slug, swaps=(kept_and_spare,))
+        defect = Defect(
+            path=str(folder / POINTER_FILE),
+            line=pointer.line + 1,
+            message=f"{pointer.slug} has a pointer in {fact.scope} already.",
+            kind="index-drift",
+            repair=repair,
+        )
+        self._reader.defects.append(defect)
+
+    def check_levels(self) -> None:
+        """Report each level that needs healing, and each whose block is too large."""
+        for folder, file in self._pointer_files.items():
+            file_name, fault = self._find_fault(folder, file)
+            line = 1
+            if file.blocks and file_name == POINTER_FILE:
+                line = file.blocks[0].start + 1
+            if fault and (self._anchor / STORE_FOLDER).exists():
+                repair = Repair("heal", self._store_name, str(folder))
+                self._reader.defects.append(Defect(str(folder / file_name), line, fault, repair=repair))
+            if _size_in_bytes(file) > _MAX_BLOCK_BYTES:
+                message = f"Its pointer block is over {_MAX_BLOCK_BYTES:,} bytes. Move facts down to where they apply."
+                self._reader.defects.append(Defect(str(folder / POINTER_FILE), line, message))
+
+    def _find_fault(self, folder: Path, file: PointerFile) -> tuple[str, str]:
+        """Return the name of a level's file, and what healing would put right in it, if anything."""
+        is_project_level = folder in self._project_levels
+        if not is_project_level and not file.blocks:
+            return POINTER_FILE, ""
+
+        rules = self._reader.data(folder / RULES_FILE)
+        if rules and pointers.parse(decode(rules)).descriptor_lines is not None:
+            return RULES_FILE, "It holds the level's descriptor, which belongs in the pointer block."
+        is_missing = "It is a level of the tree, and lacks this file or its block."
+        if is_project_level and not file.blocks:
+            return POINTER_FILE, is_missing
+        if is_project_level and rules is None:
+            return RULES_FILE, is_missing
+        return POINTER_FILE, file.fault
 
     def check_bodies(self, memories: Sequence[Memory]) -> None:
-        folder, pointed = self._top / STORE / "facts", {each.file for each in memories}
-        names = self._reading.names(folder)
-        names += [f"{name}/{each}" for name in names if len(name) == 2 for each in self._reading.names(folder / name)]
-        for path in (folder / name for name in names if name.endswith(".md") and str(folder / name) not in pointed):
-            if self._reading.text(path) is not None:
+        """Report each body that none of these memories has."""
+        folder = self._anchor / FACTS_FOLDER
+        names = self._reader.names(folder)
+        paths = [folder / name for name in names]
+        for name in names:
+            if len(name) == _UUID_FOLDER_LENGTH:
+                paths += [folder / name / inner for inner in self._reader.names(folder / name)]
+
+        pointed_to = {memory.file for memory in memories}
+        for path in paths:
+            if not path.name.endswith(".md") or str(path) in pointed_to:
+                continue
+            if self._reader.memory_text(path) is not None:
                 message = "No level points to this fact, so no agent hears of it. Give it a pointer, or archive it."
-                self._reading.defects.append(Defect(str(path), 1, message, "orphan"))
+                self._reader.defects.append(Defect(str(path), 1, message, kind="orphan"))
+
+
+def _type_from_slug(slug: str) -> str:
+    """Return the type that a slug such as "feedback-use-pnpm" starts with, or else "project"."""
+    first_word = slug.replace("_", "-").partition("-")[0]
+    if first_word in get_args(MemoryType):
+        return first_word
+    return "project"
+
+
+def _mark_cited(facts: Sequence[Memory]) -> list[Memory]:
+    """Return the facts, each with whether another one links to it."""
+    linked: set[str] = set()
+    for fact in facts:
+        linked |= set(map(link_key, fact.links)) - {link_key(fact.id)}
+    marked = []
+    for fact in facts:
+        is_cited = not linked.isdisjoint(map(link_key, fact.names))
+        marked.append(replace(fact, cited=is_cited))
+    return marked
+
+
+def _size_in_bytes(file: PointerFile) -> int:
+    size = 0
+    for pointer in file.pointers:
+        size += len(f"{pointer.title}{pointer.slug}{pointer.summary}".encode()) + _SYNTAX_BYTES
+    return size

@@ -1,165 +1,154 @@
-"""The block in a level's CLAUDE.local.md: its descriptor, and a pointer to each fact that applies there."""
+"""Reading the block in a level's CLAUDE.local.md: its descriptor, and a pointer to each fact there.
+
+The descriptor says what belongs at the level. A pointer is one line, with a fact's title, a link
+to its body, and its summary, which bitranox calls its hook.
+"""
 
 import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from dreaming.stores.editing import markdown
-from dreaming.stores.editing.lines import Lines, split
+from dreaming.stores.editing.lines import split
 
-# bitranox's engine finds the block by these lines.
+# bitranox's engine finds the block, and the descriptor in it, by these lines.
 BEGIN = "<!-- BITRANOX-MEMORY-INDEX:BEGIN managed by bitranox self-improve; do not hand-edit. -->"
 END = "<!-- BITRANOX-MEMORY-INDEX:END -->"
-SCOPE, SCOPE_END = "<!-- bitranox:self-learning -->", "<!-- /bitranox:self-learning -->"
-_TITLE, _PINNED, _OTHERS = "# Memory index", "## Iron rules", "## Memory index"
-_HOW = "(Each line's detail is in .claude-memory/facts/<slug>.md, under the topmost folder that has .claude-memory/.)"
+DESCRIPTOR_BEGIN = "<!-- bitranox:self-learning -->"
+DESCRIPTOR_END = "<!-- /bitranox:self-learning -->"
 
-_FENCE = re.compile(r"<!-- BITRANOX-(?:MEMORY|UUID)-INDEX:(BEGIN|END)\b")
-_POINTER = re.compile(r"\s*[-*]\s*\[([^\]]*)\]\((mem|uuid):([^)]*)\)\s*(?:[-—\u2013]\s*)?(.*?)(<!--.*)?$")
-_SLUG = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9](?:[a-z0-9._-]{0,200}[a-z0-9])?")
+# The start of BEGIN or END, or of the older "<!-- BITRANOX-UUID-INDEX:BEGIN -->".
+MARKER = re.compile(r"<!-- BITRANOX-(?:MEMORY|UUID)-INDEX:(BEGIN|END)\b")
+# "- [Paper](mem:paper) - When low, reorder. <!-- bx:pin -->". Older links start with "uuid:".
+POINTER_LINE = re.compile(
+    r"\s*[-*]\s*\[(?P<title>[^\]]*)\]\((?P<scheme>mem|uuid):(?P<target>[^)]*)\)"
+    r"\s*(?:[-—\u2013]\s*)?(?P<summary>.*?)(?P<comment><!--.*)?$"
+)
+# A name that is safe for a file on any system: "warm-the-cache", but not "../x" or "con".
+_SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9](?:[a-z0-9._-]{0,200}[a-z0-9])?")
+# The "bx:slug=paper" in the comment of a pointer that links by uuid.
+_SLUG_IN_COMMENT = re.compile(r"bx:slug=([^\s>]+)")
 
 
-class Pointer(Struct, frozen=True):
-    line: int  # From 0.
+class Pointer(Struct, frozen=True, kw_only=True):
+    """The line that makes a fact apply at a level."""
+
+    line: int  # Counted from 0.
     slug: str
     title: str
-    hook: str
+    summary: str
     pinned: bool
-    body: str  # Its file, under facts/. Empty if the link is no valid name.
+    body_file: str  # From the folder of facts. Empty if the link is no valid name.
 
 
-class PointerBlock(Struct, frozen=True):
-    fences: tuple[range, ...]  # With their markers.
-    scope: range | None  # The descriptor's lines, which are outside any fence in an older level.
-    pointers: tuple[Pointer, ...]
+class PointerFile(Struct, frozen=True, kw_only=True):
+    """What bitranox keeps in one file. Lines are counted from 0."""
+
+    blocks: tuple[range, ...]  # With their markers. There should be one.
+    descriptor_lines: range | None  # Without their markers. In an older level, outside any block.
     descriptor: str
-    drift: str  # How it departs from the grammar, if it does.
+    pointers: tuple[Pointer, ...]
+    fault: str  # How it departs from today's form, if it does.
 
     @property
-    def managed(self) -> set[int]:
-        return {at for span in (*self.fences, self.scope or ()) for at in span}
+    def managed_lines(self) -> set[int]:
+        """The lines that are bitranox's, and not the user's."""
+        lines = set(self.descriptor_lines or ())
+        for block in self.blocks:
+            lines.update(block)
+        return lines
 
 
-def _pointer(at: int, line: str) -> Pointer | None:
-    if (match := _POINTER.match(line.rstrip())) is None:
-        return None
-    title, scheme, slug, hook, tokens = (each or "" for each in match.groups())
-    body = f"{slug[:2]}/{slug}.md" if scheme == "uuid" else f"{slug}.md"
-    named = re.search(r"bx:slug=([^\s>]+)", tokens) if scheme == "uuid" else None
-    is_valid = bool(_SLUG.fullmatch(slug)) and (scheme == "mem" or "." not in slug)
-    return Pointer(at, named[1] if named else slug, title.strip(), hook.strip(), "bx:pin" in tokens, body * is_valid)
+def parse(text: str) -> PointerFile:
+    """Return the blocks, descriptor and pointers in a file. It may have none of them."""
+    lines = [line.strip() for line in split(text)]
+    blocks, open_block = _find_blocks(lines)
+    if open_block:
+        blocks.append(open_block)
 
+    pointers = []
+    for block in blocks:
+        for index in block:
+            pointer = parse_pointer(lines[index], index)
+            if pointer:
+                pointers.append(pointer)
 
-def parse(text: str) -> PointerBlock:
-    lines, fences, start = [line.strip() for line in split(text)], [], None
-    for at, line in enumerate(lines):
-        if (mark := _FENCE.match(line)) and mark[1] == "BEGIN":
-            start = at if start is None else start
-        elif mark and start is not None:
-            fences.append(range(start, at + 1))
-            start = None
-    fences += [range(start, len(lines))] if start is not None else []
-    scope = None
-    if SCOPE in lines and SCOPE_END in lines[lines.index(SCOPE) :]:
-        scope = range(lines.index(SCOPE) + 1, lines.index(SCOPE_END, lines.index(SCOPE)))
-    drifts = {
-        "It has several pointer blocks.": len(fences) > 1,
-        "Its pointer block is never closed.": start is not None,
-        "Its pointer block has an older form.": any(lines[span[0]] != BEGIN for span in fences),
-        "Its pointer block has no place for a descriptor.": fences and (scope is None or scope.start not in fences[0]),
-    }
-    return PointerBlock(
-        tuple(fences),
-        scope,
-        tuple(found for span in fences for at in span if (found := _pointer(at, lines[at]))),
-        "\n".join(lines[at] for at in scope or ()).strip(),
-        next((drift for drift, found in drifts.items() if found), ""),
+    descriptor_lines = _find_descriptor(lines)
+    descriptor = ""
+    if descriptor_lines:
+        descriptor = "\n".join(lines[descriptor_lines.start : descriptor_lines.stop]).strip()
+    return PointerFile(
+        blocks=tuple(blocks),
+        descriptor_lines=descriptor_lines,
+        descriptor=descriptor,
+        pointers=tuple(pointers),
+        fault=_fault_of(lines, blocks, descriptor_lines, is_closed=open_block is None),
     )
 
 
-def hook(text: str) -> str:
-    return markdown.inert(" ".join(text.split()))
+def parse_pointer(line: str, index: int = 0) -> Pointer | None:
+    """Return the pointer on a line, or None if it is no pointer. `index` is its place in the file."""
+    match = POINTER_LINE.match(line.rstrip())
+    if match is None:
+        return None
+    target = match["target"]
+    comment = match["comment"] or ""
+    is_valid = bool(_SAFE_NAME.fullmatch(target))
+    slug = target
+    body_file = f"{target}.md"
+    if match["scheme"] == "uuid":
+        is_valid = is_valid and "." not in target
+        body_file = f"{target[:2]}/{target}.md"
+        stated_slug = _SLUG_IN_COMMENT.search(comment)
+        if stated_slug:
+            slug = stated_slug[1]
+    return Pointer(
+        line=index,
+        slug=slug,
+        title=match["title"].strip(),
+        summary=match["summary"].strip(),
+        pinned="bx:pin" in comment,
+        body_file=body_file if is_valid else "",
+    )
 
 
-def line_for(slug: str, title: str, said: str, *, pinned: bool) -> str:
-    title = hook(title).replace("[", "(").replace("]", ")")
-    return f"- [{title}](mem:{slug}) - {hook(said)}{' <!-- bx:pin -->' * pinned}"
+def _find_blocks(lines: Sequence[str]) -> tuple[list[range], range | None]:
+    """Return the blocks that are closed, and the one that runs to the end of the file, if any does."""
+    blocks = []
+    start = None
+    for index, line in enumerate(lines):
+        marker = MARKER.match(line)
+        if not marker:
+            continue
+        if marker[1] == "BEGIN" and start is None:
+            start = index
+        elif marker[1] == "END" and start is not None:
+            blocks.append(range(start, index + 1))
+            start = None
+    if start is None:
+        return blocks, None
+    return blocks, range(start, len(lines))
 
 
-def _whole(descriptor: Sequence[str], rest: Sequence[str]) -> list[str]:
-    """`rest` is whatever else blocks held, of which only their grammar is written afresh."""
-    found = [(line, _pointer(0, line)) for line in dict.fromkeys(rest)]
-    grammar = ("", SCOPE, SCOPE_END, _TITLE, _PINNED, _OTHERS)
-    prose = [
-        line for line, each in found if not each and line.strip() not in grammar and not _FENCE.match(line.strip())
-    ]
-    pinned, others = ([line for line, each in found if each and each.pinned == wanted] for wanted in (True, False))
-    head = [BEGIN, SCOPE, *(descriptor or [""]), SCOPE_END, "", _TITLE, *(prose or [_HOW]), ""]
-    return [*head, *([_PINNED, *pinned, ""] if pinned else []), _OTHERS, *others, END]
+def _find_descriptor(lines: Sequence[str]) -> range | None:
+    if DESCRIPTOR_BEGIN not in lines:
+        return None
+    start = lines.index(DESCRIPTOR_BEGIN) + 1
+    if DESCRIPTOR_END not in lines[start:]:
+        return None
+    return range(start, lines.index(DESCRIPTOR_END, start))
 
 
-def take_scope(file: Lines) -> list[str]:
-    """Remove the descriptor with its markers, and return it."""
-    if (scope := parse(file.text).scope) is None:
-        return []
-    descriptor = [file.lines[at].rstrip("\r\n") for at in scope]
-    file.replace(scope.start - 1, scope.stop + 1)
-    return descriptor if "".join(descriptor).strip() else []
-
-
-def heal(file: Lines, descriptor: Sequence[str] = ()) -> None:
-    """One block in today's form. `descriptor` comes after any that the file has."""
-    if (block := parse(file.text)).fences and not block.drift and not descriptor:
-        return
-    own = take_scope(file)
-    descriptor = [*own, *(line for line in descriptor if line not in own)]
-    if not (fences := parse(file.text).fences):
-        file.append(*_whole(descriptor, ()))
-        return
-    if not _FENCE.match(file.lines[fences[-1][-1]].strip()):  # What follows the last pointer is the user's.
-        own_lines = [at for at in fences[-1] if _pointer(at, file.lines[at]) or file.lines[at].strip() == _OTHERS]
-        fences = (*fences[:-1], range(fences[-1].start, max(own_lines, default=fences[-1].start) + 1))
-    rest = [file.lines[at].rstrip("\r\n") for span in fences for at in span]
-    for span in reversed(fences):
-        file.replace(span.start, span.stop, *(_whole(descriptor, rest) if span is fences[0] else ()))
-
-
-def describe(file: Lines, descriptor: str) -> None:
-    heal(file)
-    scope = parse(file.text).scope
-    assert scope is not None
-    file.replace(scope.start, scope.stop, *markdown.inert(descriptor).split("\n"))
-
-
-def insert(file: Lines, line: str) -> None:
-    """After the last pointer of its kind."""
-    if not parse(file.text).fences:
-        heal(file)
-    block, new = parse(file.text), _pointer(0, line)
-    assert new
-    headings = {file.lines[at].strip(): at for at in reversed(block.fences[0])}
-    end, heading = headings.get(END, block.fences[0].stop), _PINNED if new.pinned else _OTHERS
-    if alike := [each.line for each in block.pointers if each.pinned == new.pinned]:
-        file.insert(alike[-1] + 1, line)
-    elif heading in headings:
-        file.insert(headings[heading] + 1, line)
-    elif new.pinned and _OTHERS in headings:
-        file.insert(headings[_OTHERS], heading, line, "")
-    else:
-        file.insert(end, heading, line)
-
-
-def remove(file: Lines, pointer: Pointer) -> str:
-    """Returns its line. The heading over the pinned ones goes with the last of them."""
-    line, at = file.lines[pointer.line].rstrip("\r\n"), pointer.line
-    around = [each.strip() for each in (*file.lines[at - 1 : at], *file.lines[at + 1 : at + 3])]
-    file.replace(*((at - 1, at + 2) if around == [_PINNED, "", _OTHERS] else (at, at + 1)))
-    return line
-
-
-def reword(file: Lines, pointer: Pointer, said: str) -> None:
-    """The link and the tokens stay as they are."""
-    match = _POINTER.match(line := file.lines[pointer.line].rstrip())
-    assert match
-    file.replace(pointer.line, pointer.line + 1, f"{line[: match.end(3) + 1]} - {hook(said)} {match[5] or ''}".rstrip())
+def _fault_of(lines: Sequence[str], blocks: Sequence[range], descriptor_lines: range | None, *, is_closed: bool) -> str:
+    """Return the first way in which a file's blocks depart from today's form, or ""."""
+    if not blocks:
+        return ""
+    if len(blocks) > 1:
+        return "It has several pointer blocks."
+    if not is_closed:
+        return "Its pointer block is never closed."
+    if lines[blocks[0].start] != BEGIN:
+        return "Its pointer block has an older form."
+    if descriptor_lines is None or descriptor_lines.start not in blocks[0]:
+        return "Its pointer block has no place for a descriptor."
+    return ""

@@ -1,4 +1,4 @@
-"""Claude Code's auto-memory, with the state that devground keeps in it."""
+"""The `vault` format: Claude Code's auto-memory, with the state that devground keeps in it."""
 
 from pathlib import Path
 
@@ -7,7 +7,8 @@ from dreaming.stores.store import Format, Store
 
 
 def _open(path: Path) -> Store:
-    from dreaming.stores.formats.vault.adapter import Vault  # Only a project that has such a store waits for this.
+    # Imported late, so that only a project that has such a store waits for it.
+    from dreaming.stores.formats.vault.adapter import Vault
 
     return Vault(path)
 

@@ -1,192 +1,260 @@
 """The `vault` store: Claude Code's auto-memory, a folder of notes with an index."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import count
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
-from dreaming.records.contents import Defect, StoreContents, StoreSettings
+from dreaming.records.contents import Defect, IndexLine, StoreContents, StoreSettings
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import entries, markdown, notes, rules
+from dreaming.stores.editing import entries, links, note_edits, notes, rules
+from dreaming.stores.editing.escaping import one_line, squeeze
+from dreaming.stores.editing.frontmatter_edits import yaml_string
 from dreaming.stores.editing.lines import Lines
+from dreaming.stores.editing.names import free_name, slugify
+from dreaming.stores.editing.notes import ParsedNote
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.vault import FORMAT, index, state
-from dreaming.stores.formats.vault.index import INDEX, OVERFLOW
+from dreaming.stores.editing.whole_files import move_to_archive, read_existing, require_absent
+from dreaming.stores.formats.vault import FORMAT, index, index_edits, state
+from dreaming.stores.formats.vault.index import INDEX, INDEX_FILES, Entry
 from dreaming.stores.store import Location, Store
 from dreaming.text.redaction import shorten
 from dreaming.text.sentences import capitalized, title_of, uncapitalized
 
-_HOOK = 150
+_ARCHIVE_FOLDER = ".dream/archive"
+_WORDS_OF_A_FILE_NAME = 7
+_MAX_EXCERPT = 150  # The characters of a note's text that stand in for a missing summary.
 
-
-def _title_and_hook(title: str, text: str) -> tuple[str, str]:
-    """Only the index is loaded, so its line has to carry the whole lesson, and should not say it twice."""
-    when, do = split_situation(text)
-    if when and do.lower() == f"{title}.".lower():
-        return title, uncapitalized(when)
-    if text.startswith(f"{title}; "):
-        return title, text.removeprefix(f"{title}; ")
-    return title_of(title), text
-
-
-def _new(file: str, change: Change) -> str:
-    note = entries.written(change)
-    name = note.name or file[:-3].partition("_")[2].replace("_", "-")
-    optional = {
-        "pinned": "true" * note.pinned,
-        "importance": note.importance,
-        "attribution": note.cause and notes.scalar(note.cause),
-    }
-    metadata = {
-        "node_type": "memory",
-        "type": change.type,
-        "created": note.created,
-        "updated": note.written,
-        "originSessionId": notes.scalar(next(iter(note.sessions), "none")),
-        **optional,
-        "tags": note.tags and f"[{', '.join(map(notes.scalar, note.tags))}]",
-    }
-    head = [f"name: {notes.scalar(name)}", f"description: {notes.scalar(note.summary)}", "metadata:"]
-    head += (f"  {key}: {value}" for key, value in metadata.items() if value)
-    return "\n".join(["---", *head, "---", "", entries.framed(change), ""])
+# What joins the words of a name such as "use-pnpm" or "use_pnpm".
+_WORD_JOINERS = re.compile(r"[-_]+")
 
 
 class Vault(Store):
+    """A folder with a Markdown file for each note, and an index that the agent loads."""
+
     format = FORMAT
     holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "importance", "tags", "dates", "type"})
 
     def __init__(self, path: Path) -> None:
-        self.name, self.path, self.loaded = f"vault:{path}", path, path / INDEX
-
-    def _files(self, draft: Draft) -> list[str]:
-        return [name for name in draft.names(self.path) if name.lower().endswith(".md")]
+        self.name = f"vault:{path}"
+        self.path = path
+        self.loaded = path / INDEX
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
-        reading = FileReader(draft)
-        texts = {name: text for name in self._files(draft) if (text := reading.text(self.path / name)) is not None}
-        listings, prose = index.read(self.path, texts, self.name)
-        listed = {each.target: (each.title, each.hook) for each in reversed(listings)}
-        read = [
-            notes.read(self.name, self.path / name, text, *listed.get(name, ("", "")))
-            for name, text in texts.items()
-            if name not in (INDEX, OVERFLOW)
-        ]
-        # Older vaults have no frontmatter at all, and that is no fault.
-        framed = 2 * sum(bool(note.head) for note, _ in read) > len(read)
-        reading.defects += (
-            Defect(note.file, 1, fault)
-            for note, own in read
-            if (fault := own or "It has no frontmatter, as the other notes do." * (framed and not note.head))
-        )
-        return reading.contents(
-            [*prose, *(note for note, _ in read)],
-            dreamed=state.last_dream(self.path, reading),
-            index=listings,
+        reader = FileReader(draft)
+        texts = {}
+        for name in self._file_names(draft):
+            text = reader.memory_text(self.path / name)
+            if text is not None:
+                texts[name] = text
+
+        index_lines = index.read_entries(self.path, texts)
+        parsed_notes = self._parse_notes(texts, index_lines)
+        reader.defects += _defects_of(parsed_notes)
+        memories = index.read_prose(self.name, self.path, texts)
+        memories += [note.memory for note in parsed_notes]
+        last_dream = state.last_dream(self.path, reader)
+        return reader.contents(
+            memories,
+            dreamed=last_dream,
+            index=index_lines,
             limit=index.MAX_BYTES,
             store_settings=StoreSettings(framed=True),
         )
+
+    def _parse_notes(self, texts: Mapping[str, str], index_lines: Sequence[IndexLine]) -> list[ParsedNote]:
+        first_lines: dict[str, IndexLine] = {}
+        for index_line in index_lines:
+            first_lines.setdefault(index_line.target, index_line)
+
+        parsed_notes = []
+        for name, text in texts.items():
+            if name in INDEX_FILES:
+                continue
+            line = first_lines.get(name)
+            if line is None:
+                parsed_notes.append(notes.read(self.name, self.path / name, text))
+            else:
+                parsed_notes.append(notes.read(self.name, self.path / name, text, line.title, line.hook))
+        return parsed_notes
 
     def is_in_use(self, location: Location) -> bool:
         return self.loaded.exists()
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        slug = entries.slug(change.title, 7).replace("-", "_") or change.id
-        used = {name.lower() for name in (*taken, *self._files(draft))}
-        names = (f"{change.type}_{slug}{f'_{number}' if number > 1 else ''}.md" for number in count(1))
-        return next(name for name in names if name not in used)
-
-    def add(self, change: Change, draft: Draft) -> None:
-        file = change.targets[0]
-        if draft.read(self.path / file) is not None:
-            raise DreamingError(f"{self.path / file} has appeared since this plan was made.")
-        draft.write(self.path / file, _new(file, change).encode())
-        title, hook = _title_and_hook(change.title, markdown.one_line(change.summary or change.text))
-        index.add(self.path, index.line_for(file, title, hook), draft, change.type)
+        slug = slugify(change.title, _WORDS_OF_A_FILE_NAME).replace("-", "_") or change.id
+        taken_names = {name.lower() for name in (*taken, *self._file_names(draft))}
+        stem = free_name(f"{change.type}_{slug}", lambda stem: f"{stem}.md" in taken_names, separator="_")
+        return f"{stem}.md"
 
     def can(self, op: Op, memory: Memory) -> bool:
-        return op != "move" and (memory.kind == "note" or rules.can(op, memory))
+        if op == "move":
+            return False
+        return memory.kind == "note" or rules.can(op, memory)
 
-    def _current(self, name: str, draft: Draft) -> Memory:
-        if (data := draft.read(self.path / name)) is None:
-            raise DreamingError(f"{self.path / name} is no longer there.")
-        return notes.read(self.name, self.path / name, decode(data), "", "")[0]
-
-    def _relink(self, change: Change, draft: Draft) -> None:
-        """Links to the notes that a merge takes in now lead to the one that stays."""
-        kept = change.revises
-        gone = [each for each in change.retires if each.store == self.name and each.kind == "note"]
-        for name in self._files(draft) if kept and gone else ():
-            data = draft.read(self.path / name) or b""
-            if kept and b"[[" in data and name not in (INDEX, OVERFLOW) and not self._current(name, draft).pinned:
-                notes.relink(self.path / name, gone, kept, draft)
-
-    def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
-        if memory := change.revises:
-            file = Lines(Path(memory.file), draft)
-            rule = None if memory.kind == "note" else rules.find(file, memory)
-            rules.swap(file, *((rule.start, rule.end) if rule else (0, len(file.lines))), repair.swaps)
-            file.save(shared=bool(rule))
-            index.reword(
-                self.path,
-                memory.id,
-                lambda *words: (rules.swapped(words[0], repair.swaps), rules.swapped(words[1], repair.swaps)),
-                draft,
-            )
-        elif repair.action == "list":
-            note = self._current(repair.name, draft)
-            title = re.sub(r"[-_]+", " ", note.name or note.names[1][:-3])
-            hook = note.summary or shorten(" ".join(note.text.strip("# ").partition("\n\n")[0].split()), _HOOK)
-            index.add(
-                self.path,
-                index.line_for(quote(note.id), capitalized(title), hook),
-                draft,
-                note.type,
-            )
-        elif repair.action == "reword":
-            index.reword(self.path, repair.name, lambda title, _: (title, repair.text), draft)
-        elif repair.action == "spill":
-            index.spill(self.path, draft)
-        else:
-            index.remove(self.path, repair.name, draft, keep=int(repair.action == "list-once"))
+    def add(self, change: Change, draft: Draft) -> None:
+        file_name = change.targets[0]
+        require_absent(self.path / file_name, draft)
+        draft.write(self.path / file_name, _new_note(file_name, change).encode())
+        entry = _entry_for(file_name, change.title, one_line(change.summary or change.text))
+        index_edits.add(self.path, entry, change.type, draft)
 
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises
         assert memory
-        path = Path(memory.file)
-        if memory.kind != "note":
-            file = Lines(path, draft)
+        if memory.kind != "note":  # It is prose in the index itself.
+            file = Lines(Path(memory.file), draft)
             rules.reword(file, rules.find(file, memory), change.text)
             return
-        text = notes.rebased(change.text, memory, notes.body(path, draft))
-        notes.revise(Lines(path, draft), replace(change, text=text))
-        self._relink(change, draft)
-        if change.op == "contest":
-            index.reword(self.path, memory.id, lambda title, hook: (title, f"(contested) {hook}"), draft)
-        elif change.summary:
-            was = (memory.summary + memory.gist).lower()
 
-            def reworded(title: str, hook: str) -> tuple[str, str]:
-                # A title that is the old lesson itself would go on saying it.
-                return (title, change.summary) if title.lower() not in was else _title_and_hook(*[change.summary] * 2)
+        rebased = links.rebase(change, memory, draft)
+        note_edits.revise(Lines(Path(memory.file), draft), rebased)
+        self._redirect_links(memory, change, draft)
+        if change.op == "contest" or change.summary:
+            index_edits.reword(self.path, memory.id, lambda entry: _revised_entry(entry, memory, change), draft)
 
-            index.reword(self.path, memory.id, reworded, draft)
+    def _redirect_links(self, kept: Memory, change: Change, draft: Draft) -> None:
+        """Make links to the notes that a merge takes in lead to the one that stays."""
+        merged = [memory for memory in change.retires if memory.store == self.name and memory.kind == "note"]
+        if not merged:
+            return
+        for name in self._file_names(draft):
+            has_links = b"[[" in (draft.read(self.path / name) or b"")
+            if has_links and name not in INDEX_FILES and not self._read_note(name, draft).pinned:
+                links.redirect(self.path / name, merged, kept, draft)
+
+    def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
+        if change.revises:
+            self._swap_names(change.revises, repair.swaps, draft)
+        elif repair.action == "list":
+            note = self._read_note(repair.name, draft)
+            index_edits.add(self.path, _entry_for_unlisted(note), note.type, draft)
+        elif repair.action == "reword":
+            index_edits.reword(self.path, repair.name, lambda entry: replace(entry, summary=repair.text), draft)
+        elif repair.action == "spill":
+            index_edits.spill(self.path, draft)
+        else:
+            index_edits.remove(self.path, repair.name, draft, keep_first=repair.action == "list-once")
+
+    def _swap_names(self, memory: Memory, swaps: Sequence[tuple[str, str]], draft: Draft) -> None:
+        file = Lines(Path(memory.file), draft)
+        if memory.kind == "note":
+            rules.swap(file, 0, len(file.lines), swaps)
+            file.save(shared=False)
+        else:
+            rule = rules.find(file, memory)
+            rules.swap(file, rule.start, rule.end, swaps)
+            file.save()
+
+        def swapped(entry: Entry) -> Entry:
+            return Entry(entry.file, rules.swapped(entry.title, swaps), rules.swapped(entry.summary, swaps))
+
+        index_edits.reword(self.path, memory.id, swapped, draft)
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        note = Path(memory.file)
-        if memory.kind != "note":  # Older vaults keep their memory in the index itself.
-            file = Lines(note, draft)
+        path = Path(memory.file)
+        if memory.kind != "note":  # It is prose in the index itself.
+            file = Lines(path, draft)
             rules.remove(file, rules.find(file, memory))
             return
-        notes.shelve(note, self.path / ".dream" / "archive" / note.name, draft)
-        index.remove(self.path, memory.id, draft)
+        move_to_archive(path, self.path / _ARCHIVE_FOLDER / path.name, draft)
+        index_edits.remove(self.path, memory.id, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
         state.record(self.path, dream, changes, draft)
+
+    def _file_names(self, draft: Draft) -> list[str]:
+        return [name for name in draft.names(self.path) if name.lower().endswith(".md")]
+
+    def _read_note(self, name: str, draft: Draft) -> Memory:
+        path = self.path / name
+        return notes.read(self.name, path, decode(read_existing(path, draft))).memory
+
+
+def _defects_of(parsed_notes: Sequence[ParsedNote]) -> list[Defect]:
+    # Older vaults have no frontmatter at all, so lacking it is a fault only where most notes have it.
+    with_frontmatter = [note for note in parsed_notes if note.memory.head]
+    is_frontmatter_usual = len(with_frontmatter) > len(parsed_notes) / 2
+    defects = []
+    for note in parsed_notes:
+        if note.fault:
+            defects.append(Defect(note.memory.file, 1, note.fault))
+        elif is_frontmatter_usual and not note.memory.head:
+            defects.append(Defect(note.memory.file, 1, "It has no frontmatter, as the other notes do."))
+    return defects
+
+
+def _new_note(file_name: str, change: Change) -> str:
+    """Return the text of the note that a change adds."""
+    note = entries.written(change)
+    name = note.name
+    if not name:  # That of "feedback_use_pnpm.md" is "use-pnpm".
+        name = file_name.removesuffix(".md").partition("_")[2].replace("_", "-")
+    lines = ["---", f"name: {yaml_string(name)}", f"description: {yaml_string(note.summary)}", "metadata:"]
+    for key, value in _metadata(note, change).items():
+        if value:
+            lines.append(f"  {key}: {value}")
+    lines += ["---", "", entries.with_why_and_how(change), ""]
+    return "\n".join(lines)
+
+
+def _metadata(note: Memory, change: Change) -> dict[str, str]:
+    first_session = note.sessions[0] if note.sessions else "none"
+    metadata = {
+        "node_type": "memory",
+        "type": change.type,
+        "created": note.created,
+        "updated": note.written,
+        "originSessionId": yaml_string(first_session),
+    }
+    if note.pinned:
+        metadata["pinned"] = "true"
+    if note.importance:
+        metadata["importance"] = str(note.importance)
+    if note.cause:
+        metadata["attribution"] = yaml_string(note.cause)
+    if note.tags:
+        metadata["tags"] = f"[{', '.join(map(yaml_string, note.tags))}]"
+    return metadata
+
+
+def _entry_for(file_name: str, title: str, lesson: str) -> Entry:
+    """Return the index entry for a lesson.
+
+    Only the index is loaded, so the entry has to carry the whole lesson, and should not say it twice.
+    """
+    when, do = split_situation(lesson)
+    if when and do.lower() == f"{title}.".lower():
+        return Entry(file_name, title, uncapitalized(when))
+    if lesson.startswith(f"{title}; "):
+        return Entry(file_name, title, lesson.removeprefix(f"{title}; "))
+    return Entry(file_name, title_of(title), lesson)
+
+
+def _revised_entry(entry: Entry, old_note: Memory, change: Change) -> Entry:
+    """Return a note's index entry after a contest, or after a change that brings a new summary."""
+    if change.op == "contest":
+        return replace(entry, summary=f"(contested) {entry.summary}")
+    old_lesson = (old_note.summary + old_note.gist).lower()
+    if entry.title.lower() in old_lesson:  # A title that is the old lesson would go on saying it.
+        return _entry_for(entry.file, title=change.summary, lesson=change.summary)
+    return replace(entry, summary=change.summary)
+
+
+def _entry_for_unlisted(note: Memory) -> Entry:
+    """Return an index entry for a note that someone else wrote, and did not list."""
+    name = note.name
+    if not name:
+        name_without_type = note.names[1]
+        name = name_without_type[: -len(".md")]
+    summary = note.summary
+    if not summary:
+        first_paragraph = note.text.strip("# ").partition("\n\n")[0]
+        summary = shorten(squeeze(first_paragraph), _MAX_EXCERPT)
+    return Entry(quote(note.id), capitalized(_WORD_JOINERS.sub(" ", name)), summary)

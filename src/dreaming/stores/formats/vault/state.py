@@ -1,4 +1,4 @@
-"""`.dream/state.json`: when the vault was last dreamed on, and each dream before that."""
+"""devground's `.dream/state.json`: the time of a vault's last dream, and a history of them all."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,26 +9,42 @@ from msgspec import Struct
 from dreaming.files import Draft
 from dreaming.records.changes import Change, Dream
 from dreaming.records.events import instant
-from dreaming.stores.editing.reading import FileReader, json_to_update, write_json
+from dreaming.stores.editing import json_files
+from dreaming.stores.editing.reading import FileReader
 
-FILE = ".dream/state.json"
+_FILE = ".dream/state.json"
 
 
 class _State(Struct):
     last_dream_ts: str | None = None
-    history: list[dict[str, Any]] = []
+    history: list[dict[str, Any]] = []  # Only so that loading reports one that cannot be added to.
 
 
-def last_dream(folder: Path, reading: FileReader) -> str:
-    state = reading.json(folder / FILE, _State)
-    return instant(state and state.last_dream_ts)
+def last_dream(vault: Path, reader: FileReader) -> str:
+    """Return the time of a vault's last dream, or "" if it has no record of one."""
+    state = reader.json(vault / _FILE, _State)
+    if state is None:
+        return ""
+    return instant(state.last_dream_ts)
 
 
-def record(folder: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
-    if (state := json_to_update(folder / FILE, "history", draft)) is None:
+def record(vault: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
+    """Draft a dream's entry in the history, in place of any that its earlier changes left."""
+    state = json_files.read_for_update(vault / _FILE, "history", draft)
+    if state is None:
         return
-    entry = {"ts": dream.at, "sessions_reviewed": dream.sessions, "proposed": dream.proposed, "applied": len(changes)}
-    history = [each for each in state["history"] if each.get("ts") != dream.at or len(changes) == 1]
-    history.append(entry | ({"proposal": dream.proposal} if dream.proposal else {}))
-    last = max(dream.at, instant(state.get("last_dream_ts")))
-    write_json(folder / FILE, {"last_dream_ts": ""} | state | {"last_dream_ts": last, "history": history}, draft)
+    entry = {
+        "ts": dream.at,
+        "sessions_reviewed": dream.sessions,
+        "proposed": dream.proposed,
+        "applied": len(changes),
+    }
+    if dream.proposal:
+        entry["proposal"] = dream.proposal
+
+    history = state["history"]
+    if len(changes) != 1:  # At a dream's first change, an entry with its time is another dream's.
+        history = [earlier for earlier in history if earlier.get("ts") != dream.at]
+    state["history"] = [*history, entry]
+    last_time = max(dream.at, instant(state.pop("last_dream_ts", None)))
+    json_files.write(vault / _FILE, {"last_dream_ts": last_time, **state}, draft)
