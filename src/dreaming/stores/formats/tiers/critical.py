@@ -12,7 +12,7 @@ from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lines import Lines, split
 
 FILE_NAME = "critical_facts.md"
-MAX_WORDS = 140  # mhlavac's audit allows this file 200 tokens, and takes these many words for that.
+MAX_WORDS = 140  # mhlavac's audit takes this many words for 200 tokens.
 
 # The start of a bullet: "- ", "* " or "+ ".
 _BULLET = re.compile(r"\s*[-*+] ")
