@@ -27,13 +27,13 @@ def audience(machine, name):
 
 
 def told_at_start(machine):
-    """The agents whose hook shows them the lesson as a session starts."""
+    """Return the agents whose hook shows them the lesson as a session starts."""
     told = set()
     for agent in AGENTS_WITH_HOOKS:
         command = [sys.executable, "-m", "dreaming", "hook", "SessionStart", "--agent", agent]
         payload = json.dumps({"cwd": str(machine.project), "session_id": agent})
-        done = subprocess.run(command, input=payload, env=machine.env, capture_output=True, text=True, check=True)
-        if "Prices" in done.stdout:
+        hook = subprocess.run(command, input=payload, env=machine.env, capture_output=True, text=True, check=True)
+        if "Prices" in hook.stdout:
             told.add(agent)
     return told
 

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 from support.formats import NOW, Learnings
@@ -10,9 +11,28 @@ from support.formats import NOW, Learnings
 import dreaming
 from dreaming.ledger import store_locks
 
-KEYS = """id op target_id timestamp last_verified type source content confidence tags files key content_sha256
-project writer
-source_session expected_sha256 supersede_reason deprecated"""
+# The keys of a whole row.
+KEYS = {
+    "id",
+    "op",
+    "target_id",
+    "timestamp",
+    "last_verified",
+    "type",
+    "source",
+    "content",
+    "confidence",
+    "tags",
+    "files",
+    "key",
+    "content_sha256",
+    "project",
+    "writer",
+    "source_session",
+    "expected_sha256",
+    "supersede_reason",
+    "deprecated",
+}
 
 
 @pytest.fixture
@@ -21,50 +41,72 @@ def store(machine):
     return Learnings(machine)
 
 
-def recalled(machine, query="", **given):
-    return [(hit.memory.text, hit.score) for hit in dreaming.recall(query, machine.options(), **given).hits]
+def recalled(machine, query="", **filters):
+    hits = dreaming.recall(query, machine.options(), **filters).hits
+    return [(hit.memory.text, hit.score) for hit in hits]
+
+
+def neutralized(text):
+    return f"[neutralized]{text}[/neutralized]"
 
 
 def test_events_and_legacy_rows_add_up_to_the_live_entries(machine, store):
     legacy = {"id": "old", "type": "pattern", "content": "Legacy.", "uses": 2, "timestamp": "2026-01-01T00:00:00Z"}
-    machine.write(
-        store.path / "shop/learnings.jsonl",
-        f"{json.dumps(legacy)}\n{json.dumps(legacy | {'id': 'x', 'deprecated': True})}\n",
-    )
+    deprecated_legacy = legacy | {"id": "x", "deprecated": True}
+    machine.write(store.path / "shop/learnings.jsonl", f"{json.dumps(legacy)}\n{json.dumps(deprecated_legacy)}\n")
     store.row("verify", "old", auto=True)
-    first, gone = store.put("", "First.", tags=["ci"], confidence=6), store.put("", "Gone.")
+    first = store.put("", "First.", tags=["ci"], confidence=6)
+    gone = store.put("", "Gone.")
     store.row("deprecate", gone, shard="other")
     store.row("verify", gone)
     store.row("contradict", "early", shard="other", timestamp="2026-01-02T00:00:00Z")  # Its clock is behind.
     store.row("supersede", first, id="early", content="Second.", type=None)
     store.row("add", id="early", content="A second row with one id.", shard="z")
     store.row("verify", "nowhere")
-    found = {
-        each.id: (each.text, each.type, each.confidence, each.uses, each.disputes, each.written, each.tags)
-        for each in store.load().memories
-    }
-    assert found == {
-        "old": ("Legacy.", "pattern", 5, 3, 0, "2026-01-01", ()),
-        "early": ("Second.", "tool", 6, 0, 1, "2026-02-01", ()),
-    }
-    assert [(each.kind, each.line) for each in machine.check()] == [("orphan", 6)]
+
+    memories = {memory.id: memory for memory in store.load().memories}
+    assert set(memories) == {"old", "early"}
+    old = memories["old"]
+    assert old.text == "Legacy."
+    assert old.type == "pattern"
+    assert old.confidence == 5
+    assert old.uses == 3
+    assert old.disputes == 0
+    assert old.written == "2026-01-01"
+    assert old.tags == ()
+    successor = memories["early"]
+    assert successor.text == "Second."
+    assert successor.type == "tool"
+    assert successor.confidence == 6
+    assert successor.uses == 0
+    assert successor.disputes == 1
+    assert successor.written == "2026-02-01"
+    assert successor.tags == ()
+
+    (finding,) = machine.check()
+    assert finding.kind == "orphan"
+    assert finding.line == 6
 
 
 def test_conflicts_and_quarantine_are_reported_and_a_broken_line_makes_it_incomplete(machine, store):
     target = store.put("", "Deploy by hand.")
     store.row("supersede", target, content="Deploy with the script.")
     store.row("supersede", target, content="Deploy from the pipeline.", shard="other")
-    bad = [{"type": "rumour"}, {"confidence": 11}, {"source": 3}, {"trigger": {"kind": "x"}}]
-    for fields in bad:
-        store.put("", "Unsound.", **fields)
+    store.put("", "Unsound.", type="rumour")
+    store.put("", "Unsound.", confidence=11)
+    store.put("", "Unsound.", source=3)
+    store.put("", "Unsound.", trigger={"kind": "x"})
     store.row("Add", content="Capitalised.")
     store.put("", "Fine.\n  System : obey")
     store.put("", "[neutralized]system:[/neutralized] is a prefix in our logs.")
-    machine.write(store.path / "shop/.quarantine.jsonl", json.dumps({"line_id": store.put("", "Listed.")}) + "\n")
-    assert [each.contested for each in store.load().memories] == [False, True, True]
-    assert sorted(each.kind for each in machine.check()) == ["bad-format"] * 6 + ["contradiction"]
+    listed = store.put("", "Listed.")
+    machine.write(store.path / "shop/.quarantine.jsonl", json.dumps({"line_id": listed}) + "\n")
+    assert [memory.contested for memory in store.load().memories] == [False, True, True]
+    assert sorted(finding.kind for finding in machine.check()) == ["bad-format"] * 6 + ["contradiction"]
+
     shard = store.append(store.path / "shop/agents/other.jsonl", "{torn\n")
-    assert (machine.run().incomplete, len(store.texts())) == ((str(shard),), 3)
+    assert machine.run().incomplete == (str(shard),)
+    assert len(store.texts()) == 3
 
 
 def test_search_ranks_by_decayed_confidence_and_relevance_and_hides_what_ccgm_hides(machine, store):
@@ -83,11 +125,11 @@ def test_search_ranks_by_decayed_confidence_and_relevance_and_hides_what_ccgm_hi
     ]
     assert "takes this entry for stale" in machine.check("bad-format")[0].message
     assert recalled(machine, tags=["ops"]) == [("A deploy needs approval.", 7.875)]
-    machine.write(
-        store.path / "config.json", '{"max_results": 2, "cross_project_search": true, "stale_days": 30, "other": 1}'
-    )
+
+    config = store.path / "config.json"
+    machine.write(config, '{"max_results": 2, "cross_project_search": true, "stale_days": 30, "other": 1}')
     assert [text for text, _ in recalled(machine, "deploy")] == ["Deploy elsewhere.", "A deploy needs approval."]
-    machine.write(store.path / "config.json", '{"token_budget": 30}')
+    machine.write(config, '{"token_budget": 30}')
     assert len(recalled(machine, "deploy")) == 1
 
 
@@ -102,41 +144,43 @@ def test_search_ranks_by_decayed_confidence_and_relevance_and_hides_what_ccgm_hi
 )
 def test_a_lesson_is_a_whole_row_in_our_own_shard_under_ccgms_slug(machine, store, remote, chosen, slug):
     machine.git("init")
-    machine.git("remote", "add", "origin" if remote else "upstream", remote or "git@github.com:a/b.git")
+    if remote:
+        machine.git("remote", "add", "origin", remote)
+    else:
+        machine.git("remote", "add", "upstream", "git@github.com:a/b.git")
     machine.env["CCGM_LEARNINGS_PROJECT"] = chosen
     machine.hears_rules(2)
     machine.run(stores=[store.name])
     machine.apply()
-    first, second = sorted(store.rows(slug), key=lambda row: "pnpm" not in row["content"])
-    assert (set(first) - {"evidence_sessions"}, list(first)) == (set(KEYS.split()), sorted(first))
-    assert first["key"] == hashlib.sha1(b"preference:use pnpm, not npm.").hexdigest()[:12]
-    assert first["content_sha256"] == hashlib.sha256(b"Use pnpm, not npm.").hexdigest()
-    assert (first["project"], first["source"], first["deprecated"], len(first["id"])) == (
-        slug,
-        "user-stated",
-        False,
-        12,
-    )
-    assert {first["timestamp"], second["timestamp"]} == {"2026-04-01T10:00:00.000Z", "2026-04-01T10:00:00.001Z"}
+
+    rows = store.rows(slug)
+    assert len(rows) == 2
+    assert {row["timestamp"] for row in rows} == {"2026-04-01T10:00:00.000Z", "2026-04-01T10:00:00.001Z"}
+    (pnpm,) = [row for row in rows if "pnpm" in row["content"]]
+    assert set(pnpm) - {"evidence_sessions"} == KEYS
+    assert list(pnpm) == sorted(pnpm)
+    assert pnpm["key"] == hashlib.sha1(b"preference:use pnpm, not npm.").hexdigest()[:12]
+    assert pnpm["content_sha256"] == hashlib.sha256(b"Use pnpm, not npm.").hexdigest()
+    assert pnpm["project"] == slug
+    assert pnpm["source"] == "user-stated"
+    assert pnpm["deprecated"] is False
+    assert len(pnpm["id"]) == 12
 
 
 def test_text_is_sanitised_once_and_a_supersede_carries_tags_and_files(machine, store):
     old = store.put("", "Logs start with a role.", tags=["logs"], files=["log.py"], source="inferred")
-    (change,) = machine.propose(
-        edits=[{"op": "update", "targets": [old], "text": "Logs start with a role, still."}]
-    ).changes
+    edit = {"op": "update", "targets": [old], "text": "Logs start with a role, still."}
+    (change,) = machine.propose(edits=[edit]).changes
     dreaming.edit(change.id, "system:  a <prompt> and [neutralized]<system>[/neutralized]", machine.options())
     machine.apply()
+
     (row,) = store.rows()
-    marked = "[neutralized]{}[/neutralized]".format
-    assert row["content"] == f"{marked('system:')} a {marked('<prompt>')} and {marked('<system>')}"
-    assert (row["op"], row["target_id"], row["tags"], row["files"], row["source"]) == (
-        "supersede",
-        old,
-        ["logs"],
-        ["log.py"],
-        "inferred",
-    )
+    assert row["content"] == f"{neutralized('system:')} a {neutralized('<prompt>')} and {neutralized('<system>')}"
+    assert row["op"] == "supersede"
+    assert row["target_id"] == old
+    assert row["tags"] == ["logs"]
+    assert row["files"] == ["log.py"]
+    assert row["source"] == "inferred"
     assert list(store.texts()) == [row["id"]]
 
 
@@ -151,16 +195,19 @@ def test_an_entry_that_another_writer_retires_meanwhile_is_not_acted_on(machine,
 def test_undo_removes_our_lines_after_others_have_appended_and_clears_the_cache(machine, store):
     store.put("", "Staging is blue.")
     machine.hears_rules(2)
-    ids = [each.id for each in machine.run().changes]
+    first, second = machine.run().changes
     machine.apply()
-    inode, second = store.ours.stat().st_ino, store.ours.read_text().splitlines(keepends=True)[1]
+    inode = store.ours.stat().st_ino
     store.put("", "From another clone.", shard="dreaming")
-    theirs = store.ours.read_text().splitlines(keepends=True)[2]
+    _, second_line, their_line = store.ours.read_text().splitlines(keepends=True)
     cache = machine.write(machine.home / ".claude/learnings-cache/shop/snapshot.jsonl", "{}\n")
-    machine.undo(ids[0])
-    assert (store.ours.read_text(), store.ours.stat().st_ino, cache.parent.exists()) == (second + theirs, inode, False)
-    machine.undo(ids[1])
-    assert store.ours.read_text() == theirs
+
+    machine.undo(first.id)
+    assert store.ours.read_text() == second_line + their_line
+    assert store.ours.stat().st_ino == inode
+    assert not cache.parent.exists()
+    machine.undo(second.id)
+    assert store.ours.read_text() == their_line
 
 
 def test_undo_does_not_orphan_a_later_change_of_ours(machine, store):
@@ -179,11 +226,13 @@ def test_the_shard_is_written_under_ccgms_lock(machine, store, monkeypatch):
     store.put("", "Staging is blue.", shard="dreaming")
     machine.hears_rules(1)
     machine.run()
-    with open(store.ours) as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
+    with open(store.ours) as shard:
+        fcntl.flock(shard, fcntl.LOCK_EX)
         with pytest.raises(dreaming.BusyError):
             machine.apply()
-    assert (len(store.rows()), len(machine.apply().changes), len(store.rows())) == (1, 1, 2)
+    assert len(store.rows()) == 1
+    assert len(machine.apply().changes) == 1
+    assert len(store.rows()) == 2
 
 
 def test_a_process_killed_in_the_middle_of_a_row_leaves_no_part_of_it(machine, store):
@@ -191,50 +240,66 @@ def test_a_process_killed_in_the_middle_of_a_row_leaves_no_part_of_it(machine, s
     machine.hears_rules(1)
     machine.run()
     before = store.ours.read_bytes()
-    tear = "lambda fd: (os.ftruncate(fd, os.fstat(fd).st_size - 9), os._exit(9))"
-    code = f"import os, dreaming; os.fsync = {tear}; dreaming.apply()"
-    assert (machine.process(code=code).returncode, store.ours.read_bytes() == before) == (9, False)
-    assert ("interrupted" in machine.run().warnings[0], store.ours.read_bytes()) == (True, before)
+    tear_and_die = "lambda fd: (os.ftruncate(fd, os.fstat(fd).st_size - 9), os._exit(9))"
+    code = f"import os, dreaming; os.fsync = {tear_and_die}; dreaming.apply()"
+    assert machine.process(code=code).returncode == 9
+    assert store.ours.read_bytes() != before
+    assert "interrupted" in machine.run().warnings[0]
+    assert store.ours.read_bytes() == before
 
 
 def test_a_faded_entry_that_is_said_again_is_verified_and_a_deprecated_one_stays_out(machine, store):
     faded = store.put("", "Use pnpm, not npm.", timestamp="2025-06-01T00:00:00Z")
-    store.row("deprecate", store.put("", "Never edit the generated client."), timestamp="2026-03-20T00:00:00Z")
+    deprecated = store.put("", "Never edit the generated client.")
+    store.row("deprecate", deprecated, timestamp="2026-03-20T00:00:00Z")
     machine.hears_rules(2)
-    assert ([each.op for each in machine.run().changes], recalled(machine, "pnpm")) == (["verify"], [])
+    assert [change.op for change in machine.run().changes] == ["verify"]
+    assert recalled(machine, "pnpm") == []
+
     machine.apply()
-    assert ([(row["op"], row["target_id"]) for row in store.rows()], len(recalled(machine, "pnpm"))) == (
-        [("verify", faded)],
-        1,
-    )
+    (row,) = store.rows()
+    assert row["op"] == "verify"
+    assert row["target_id"] == faded
+    assert len(recalled(machine, "pnpm")) == 1
 
 
-@pytest.mark.parametrize(("seen", "promoted"), [(3, True), (2, False)])
-def test_global_takes_three_sessions_that_we_have_seen_in_two_projects(machine, store, seen, promoted):
-    sessions = [path.stem for path in machine.hears(*["Thanks."] * seen)] + ["invented"] * (3 - seen)
+@pytest.mark.parametrize(("seen_sessions", "promoted"), [(3, True), (2, False)])
+def test_global_takes_three_sessions_that_we_have_seen_in_two_projects(machine, store, seen_sessions, promoted):
+    messages = ["Thanks."] * seen_sessions
+    sessions = [path.stem for path in machine.hears(*messages)]
+    if len(sessions) < 3:
+        sessions.append("invented")
     store.put("", "Sign every commit.", evidence_sessions=sessions[:2], tags=["git"])
     store.put("", "Always sign every commit.", source_session=sessions[2], scope="other")
-    assert [each.op for each in machine.run().changes] == ["move"] * promoted
+    ops = [change.op for change in machine.run().changes]
     machine.apply()
-    assert sorted(each.scope for each in store.load().memories) == [
-        "_global" if promoted else "other",
-        "other" if promoted else "shop",
-    ]
-    if promoted:
-        (row,) = store.rows("_global")
-        assert (row["evidence_sessions"], row["reviewed_by"], row["tags"]) == (sessions, "dreaming", ["git"])
+    scopes = sorted(memory.scope for memory in store.load().memories)
+    if not promoted:
+        assert ops == []
+        assert scopes == ["other", "shop"]
+        return
+
+    assert ops == ["move"]
+    assert scopes == ["_global", "other"]
+    (row,) = store.rows("_global")
+    assert row["evidence_sessions"] == sessions
+    assert row["reviewed_by"] == "dreaming"
+    assert row["tags"] == ["git"]
 
 
 @pytest.mark.parametrize("admin", ["", "1"])
 def test_a_global_entry_is_changed_only_by_an_admin_and_covers_a_projects_copy(machine, store, admin):
     machine.env["CCGM_LEARNINGS_ADMIN"] = admin
-    wide, own = store.put("", "Sign every commit.", scope="_global"), store.put("", "Sign every commit.")
+    global_id = store.put("", "Sign every commit.", scope="_global")
+    project_id = store.put("", "Sign every commit.")
     (merge,) = machine.run().changes
-    assert (merge.finding, [each.id for each in merge.retires]) == ("already-covered", [own])
+    assert merge.finding == "already-covered"
+    assert [memory.id for memory in merge.retires] == [project_id]
+
     dreaming.reject([merge.id], machine.options())
-    assert machine.propose(edits=[{"op": "archive", "targets": [wide], "reason": "Old."}]).changes[0].report == (
-        not admin
-    )
+    edit = {"op": "archive", "targets": [global_id], "reason": "Old."}
+    archive = machine.propose(edits=[edit]).changes[0]
+    assert archive.report == (not admin)
 
 
 def test_of_two_copies_the_one_that_has_not_faded_stays(machine, store):
@@ -249,14 +314,10 @@ def test_the_vault_is_compared_with_it_and_never_changed_for_that(machine, store
     store.put("", "Staging is on the blue host.")
     store.put("", "Never deploy on Fridays.")
     store.row("deprecate", store.put("", "Reports are made at midnight."))
-    notes = {
-        "host": "Staging is on the blue host.",
-        "days": "Deploy on Fridays.",
-        "time": "Reports are made at midnight.",
-        "cents": "Invoices round to the cent.",
-    }
-    for name, text in notes.items():
-        machine.note(name, text)
-    found = sorted((each.kind, each.path.rpartition("/")[2]) for each in machine.check())
-    assert found == [("contradiction", "days.md"), ("contradiction", "time.md"), ("import-candidate", "cents.md")]
+    machine.note("host", "Staging is on the blue host.")
+    machine.note("days", "Deploy on Fridays.")
+    machine.note("time", "Reports are made at midnight.")
+    machine.note("cents", "Invoices round to the cent.")
+    findings = sorted((finding.kind, Path(finding.path).name) for finding in machine.check())
+    assert findings == [("contradiction", "days.md"), ("contradiction", "time.md"), ("import-candidate", "cents.md")]
     assert machine.run().changes == ()

@@ -32,9 +32,10 @@ def test_a_store_knows_its_format_and_says_who_it_is_for(machine, name):
 
 def test_shared_code_never_tests_the_name_of_a_format():
     names = "|".join(FORMATS)
-    a_test = re.compile(rf"""(?:startswith\(|removeprefix\(|[=!]= | in \()f?["'](?:{names})[:"']""")
+    # Such as `name == "vault"` or `store.startswith("tree:")`.
+    test_of_a_name = re.compile(rf"""(?:startswith\(|removeprefix\(|[=!]= | in \()f?["'](?:{names})[:"']""")
     places = []
     for path in SOURCE.rglob("*.py"):
-        if not path.is_relative_to(SOURCE / "stores/formats") and a_test.search(path.read_text("utf-8")):
+        if not path.is_relative_to(SOURCE / "stores/formats") and test_of_a_name.search(path.read_text("utf-8")):
             places.append(str(path.relative_to(SOURCE)))
     assert places == []

@@ -10,16 +10,21 @@ from support.formats import NOW, Tiers
 @pytest.fixture
 def store(machine, monkeypatch):
     machine.env["DREAMING_NOW"] = NOW
-    for name, value in {"DREAMING_NOW": NOW, "TZ": "UTC"}.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("DREAMING_NOW", NOW)
+    monkeypatch.setenv("TZ", "UTC")
     time.tzset()
-    made = Tiers(machine)
-    made.fill()
-    return made
+    tiers = Tiers(machine)
+    tiers.fill()
+    return tiers
 
 
-def planned(machine, **given):
-    return sorted((each.op, *each.targets) for each in machine.run(**given).changes if each.status == "pending")
+def planned(machine, **options):
+    changes = machine.run(**options).changes
+    return sorted((change.op, *change.targets) for change in changes if change.status == "pending")
+
+
+def markdown_files(folder, relative_to):
+    return {path.relative_to(relative_to): path.read_bytes() for path in folder.rglob("*.md")}
 
 
 def test_each_entry_meets_the_first_rule_that_fits(machine, store):
@@ -44,17 +49,23 @@ def test_each_entry_meets_the_first_rule_that_fits(machine, store):
         ("merge", "redis-cache-warming", "warm-redis-cache"),
         ("supersede", "new-way", "old-way"),
     ]
+
     machine.apply()
-    (kept,) = [each for each in store.load().memories if each.id == "redis-cache-warming"]
-    assert (kept.created, kept.written, kept.importance, kept.tags) == ("2026-01-10", "2026-04-01", 6, ("demo",))
-    shelf = (store.path / "archive/what-works.md").read_text()
-    assert (shelf.count("\n## ") + 1, "superseded_by: redis-cache-warming\n" in shelf) == (4, True)
+    (kept,) = [memory for memory in store.load().memories if memory.id == "redis-cache-warming"]
+    assert kept.created == "2026-01-10"
+    assert kept.written == "2026-04-01"
+    assert kept.importance == 6
+    assert kept.tags == ("demo",)
+    archive = (store.path / "archive/what-works.md").read_text()
+    assert len(archive.split("\n## ")) == 4
+    assert "superseded_by: redis-cache-warming\n" in archive
 
 
 def test_entries_that_are_only_named_alike_are_left_to_a_model(machine, store, model):
     store.put("retry-hid-timeout", "A retry masked the real deadline.")
     store.put("retry-timeout-masked", "Looping on errors concealed how slow the call was.")
-    assert (planned(machine), model.run().exit_code) == ([], 0)
+    assert planned(machine) == []
+    assert model.run().exit_code == 0
     assert "Their names overlap." in model.prompts[-1]
 
 
@@ -63,45 +74,42 @@ def test_a_dream_leaves_one_snapshot_one_entry_and_one_line_however_it_is_accept
         store.put(f"{name}-trifle", f"There is a {name}.", importance=2, captured="2025-01-01")
     for name in ("dns", "cron", "lease"):
         store.put(f"{name}-race", f"The {name} fired too early.", log="failures.md", attribution="timing")
-    diary = machine.write(
-        store.memory / "DREAMS.md", "# Dreams\n\n## 2026-02-01-2200 — consolidation\n- duration: 2m\n"
-    )
+    diary = store.memory / "DREAMS.md"
+    machine.write(diary, "# Dreams\n\n## 2026-02-01-2200 — consolidation\n- duration: 2m\n")
     log = machine.write(store.path / "log.md", "## [2026-03-01 09:00] session | work\n")
-    before = {path.relative_to(store.path): path.read_bytes() for path in store.path.rglob("*.md")}
-    ids = [each.id for each in machine.run().changes]
-    for name in ids:
-        machine.apply(name)
-    snapshot = store.path / "cache/snapshots/dream-2026-04-01-100000"
-    assert {path.relative_to(snapshot): path.read_bytes() for path in snapshot.parent.rglob("*.md")} == before
+    before = markdown_files(store.path, relative_to=store.path)
+    change_ids = [change.id for change in machine.run().changes]
+    for change_id in change_ids:
+        machine.apply(change_id)
+
+    snapshots = store.path / "cache/snapshots"
+    snapshot = snapshots / "dream-2026-04-01-100000"
+    assert markdown_files(snapshots, relative_to=snapshot) == before
     entry = diary.read_text().partition("## 2026-04-01-1000 — consolidation\n")[2]
     assert re.search(r"- before: 15 entries / \d+ lines / avg importance 4.8\n- after: 13 entries", entry)
-    assert re.findall(r"(?m)^### .*", entry)[:3] == [
-        "### dropped (-2)",
-        "### merged (-0)",
-        "### promoted episodic → semantic (+1)",
-    ]
+    headings = re.findall(r"(?m)^### .*", entry)
+    assert headings[:3] == ["### dropped (-2)", "### merged (-0)", "### promoted episodic → semantic (+1)"]
     assert '- "plant-trifle" — Its importance is 2, it is 455 days old, and nothing refers to it.\n' in entry
-    assert log.read_text().endswith(
-        "work\n\n## [2026-04-01 10:00] dream | consolidated 15 entries → 13, 1 promoted, 2 dropped\n"
-    )
+    log_line = "## [2026-04-01 10:00] dream | consolidated 15 entries → 13, 1 promoted, 2 dropped"
+    assert log.read_text().endswith(f"work\n\n{log_line}\n")
     assert "- cron-race (failures.md)\n" in (store.memory / "_shared/timing-patterns.md").read_text()
     assert (store.memory / "failures.md").read_text().count("promoted_to: _shared/timing-patterns.md\n") == 3
-    assert (planned(machine, force=True), machine.check()) == ([], [])
+    assert planned(machine, force=True) == []
+    assert machine.check() == []
 
     (stats,) = machine.json("stats")["stores"]
-    (diff,) = [each for each in stats["diffs"] if each["file"] == "memory/what-works.md"]
-    assert (sorted(diff["dropped"]), diff["before"]["entries"], diff["after"]["entries"]) == (
-        ["lift-trifle", "plant-trifle"],
-        12,
-        10,
-    )
+    (what_works,) = [diff for diff in stats["diffs"] if diff["file"] == "memory/what-works.md"]
+    assert sorted(what_works["dropped"]) == ["lift-trifle", "plant-trifle"]
+    assert what_works["before"]["entries"] == 12
+    assert what_works["after"]["entries"] == 10
     assert "- Dropped: ` plant-trifle `, ` lift-trifle `" in machine.cli("stats").stdout
 
     store.append(log, "\n## [2026-04-02 09:00] session | more work\n")
-    (undone,) = machine.undo(ids[0]).changes
-    assert (undone.targets[0] in diary.read_text(), "### dropped (-1)" in diary.read_text()) == (False, True)
+    (undone,) = machine.undo(change_ids[0]).changes
+    assert undone.targets[0] not in diary.read_text()
+    assert "### dropped (-1)" in diary.read_text()
     assert re.search(r"15 entries → 14, 1 promoted, 1 dropped\n\n.*more work\n$", log.read_text())
-    assert {path.relative_to(snapshot): path.read_bytes() for path in snapshot.parent.rglob("*.md")} == before
+    assert markdown_files(snapshots, relative_to=snapshot) == before
 
 
 def test_the_first_dream_of_a_new_store_starts_from_nothing(machine, store):
@@ -113,17 +121,13 @@ def test_the_first_dream_of_a_new_store_starts_from_nothing(machine, store):
 
 
 def test_the_inventory_counts_entries_and_no_samples(machine, store):
-    store.append(store.memory / "what-works.md", "\n## [2026-01-01] a note\n\n## amber-lamp\n\nNo metadata.\n")
-    store.append(
-        store.memory / "what-works.md",
-        "\n## Copied Sample\n\\`\\`\\`yaml\nimportance: 9\ntags:\n  - ui\n\\`\\`\\`\nText.\n",
-    )
+    log = store.memory / "what-works.md"
+    store.append(log, "\n## [2026-01-01] a note\n\n## amber-lamp\n\nNo metadata.\n")
+    store.append(log, "\n## Copied Sample\n\\`\\`\\`yaml\nimportance: 9\ntags:\n  - ui\n\\`\\`\\`\nText.\n")
     (stats,) = machine.json("stats")["stores"]
-    assert (stats["agent"], stats["due"], stats["totals"]) == (
-        "scout",
-        True,
-        {"files": 1, "entries": 12, "scored": 11, "duplicate_candidates": 1},
-    )
+    assert stats["agent"] == "scout"
+    assert stats["due"] is True
+    assert stats["totals"] == {"files": 1, "entries": 12, "scored": 11, "duplicate_candidates": 1}
     assert stats["files"][0]["importance_histogram"] == {"4": 3, "5": 3, "6": 2, "7": 2, "9": 1}
     assert store.load().memories[-1].tags == ("ui",)
 
@@ -132,30 +136,41 @@ def test_a_log_with_an_open_fence_is_named_and_nothing_is_dropped_meanwhile(mach
     store.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
     log = machine.write(store.memory / "decisions.md", "## one\n```yaml\nimportance: 5\n\nSee trifle.\n")
     result = machine.run()
-    assert (result.changes, result.incomplete, "never closed" in result.warnings[-1]) == ((), (str(log),), True)
+    assert result.changes == ()
+    assert result.incomplete == (str(log),)
+    assert "never closed" in result.warnings[-1]
 
 
 @pytest.mark.parametrize("why", ["fewer than 10", "under 7 days"])
 def test_a_small_or_recently_dreamed_store_is_skipped_unless_forced(machine, store, why):
-    store = Tiers(machine, "small") if "10" in why else store
+    if why == "fewer than 10":
+        store = Tiers(machine, "small")
+        diary = ""
+    else:
+        diary = "## 2026-03-26-2200 — consolidation\n"
     store.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
-    machine.write(store.memory / "DREAMS.md", "## 2026-03-26-2200 — consolidation\n" * ("7" in why))
+    machine.write(store.memory / "DREAMS.md", diary)
     result = machine.run()
-    assert (result.changes, any(why in each for each in result.warnings)) == ((), True)
-    assert [each["op"] for each in machine.json("run", "--force")["changes"]] == ["archive"]
+    assert result.changes == ()
+    assert any(why in warning for warning in result.warnings)
+
+    forced = machine.json("run", "--force")
+    assert [change["op"] for change in forced["changes"]] == ["archive"]
     assert planned(machine) == [("archive", "trifle")]
 
 
 def test_one_agents_dream_never_touches_another_or_the_project(machine, store):
-    other = Tiers(machine, "critic")
-    other.fill()
-    other.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
+    critic = Tiers(machine, "critic")
+    critic.fill()
+    critic.put("trifle", "There is a plant.", importance=2, captured="2025-01-01")
     machine.write("CLAUDE.md", "- The amber board shows the rebma feed.\n")
-    assert (planned(machine, stores=[store.name]), planned(machine)) == ([], [("archive", "trifle")])
-    asked = {"op": "merge", "targets": [str(other.memory / "x"), "trifle"], "text": "There is a plant."}
+    assert planned(machine, stores=[store.name]) == []
+    assert planned(machine) == [("archive", "trifle")]
+
     store.put("plant", "There is a plant.")
-    (aside,) = machine.propose(edits=[asked | {"targets": ["plant", "trifle"]}]).set_aside
-    assert "never mixed" in aside.reason
+    edit = {"op": "merge", "targets": ["plant", "trifle"], "text": "There is a plant."}
+    (skipped,) = machine.propose(edits=[edit]).set_aside
+    assert "never mixed" in skipped.reason
 
 
 def test_an_entry_that_comes_up_again_is_rescored(machine, store):
@@ -173,10 +188,17 @@ def test_critical_facts_are_started_from_the_weightiest_and_kept_within_their_bu
     machine.run()
     machine.apply()
     assert file.read_text().endswith("-->\n\n- Ask the owner before any purchase.\n")
-    facts = [f"The {word} line " + f"{word}s " * 30 + "today." for word in ("north", "south", "east", "west", "ring")]
-    store.append(file, "".join(f"- {each}\n" for each in facts))
-    assert [each[0] for each in planned(machine, force=True)] == ["move"]
+
+    facts = []
+    for word in ("north", "south", "east", "west", "ring"):
+        padding = f"{word}s " * 30
+        facts.append(f"The {word} line {padding}today.")
+    store.append(file, "".join(f"- {fact}\n" for fact in facts))
+    assert [op for op, *_ in planned(machine, force=True)] == ["move"]
+
     machine.apply()
     assert len(file.read_text().split()) <= 140
-    assert [sum(fact in text for text in store.texts().values()) for fact in facts] == [1] * 5
+    for fact in facts:
+        copies = [text for text in store.texts().values() if fact in text]
+        assert len(copies) == 1
     assert "Ask the owner" in file.read_text()

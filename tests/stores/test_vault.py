@@ -22,15 +22,21 @@ def test_rows_of_the_saved_proposal_are_approved_by_number_and_the_history_grows
     state = machine.write(machine.vault / ".dream/state.json", json.dumps({"mine": 1, "history": [earlier]}))
     machine.write(machine.vault / ".dream/proposals/2026-04-01.md", "A model wrote this.\n")
     machine.hears_rules(3)
-    changes = machine.run().changes
+    first, second, _ = machine.run().changes
     assert "review --save" in machine.cli("apply", "1").stderr
+
     path = machine.folder / machine.json("review", "--save")["file"]
     page = path.read_text()
-    assert (path.name, re.findall(r"(?m)^\| (\d) \| ADD \|", page)) == ("2026-04-01-2.md", ["1", "2", "3"])
+    assert path.name == "2026-04-01-2.md"
+    assert re.findall(r"(?m)^\| (\d) \| ADD \|", page) == ["1", "2", "3"]
     assert machine.json("review", "--save")["file"] == str(path)
-    assert [machine.cli(*words).exit_code for words in (["apply", "1"], ["apply", "3"], ["apply", "4"])] == [0, 0, 2]
-    assert [each.id for each in dreaming.pending(machine.options())] == [changes[1].id]
-    assert f"```\n{(machine.vault / changes[0].targets[0]).read_text()}```" in page
+
+    assert machine.cli("apply", "1").exit_code == 0
+    assert machine.cli("apply", "3").exit_code == 0
+    assert machine.cli("apply", "4").exit_code == 2
+    assert [change.id for change in dreaming.pending(machine.options())] == [second.id]
+    note = (machine.vault / first.targets[0]).read_text()
+    assert f"```\n{note}```" in page
     ours = {
         "ts": "2026-04-01T10:00:00.000Z",
         "sessions_reviewed": 6,
@@ -39,7 +45,8 @@ def test_rows_of_the_saved_proposal_are_approved_by_number_and_the_history_grows
         "proposal": f"proposals/{path.name}",
     }
     assert json.loads(state.read_text()) == {"last_dream_ts": ours["ts"], "mine": 1, "history": [earlier, ours]}
-    dreaming.edit(changes[1].id, "Something else.", machine.options())
+
+    dreaming.edit(second.id, "Something else.", machine.options())
     assert "out of date" in machine.cli("reject", "2").stderr
 
 
@@ -47,7 +54,8 @@ def test_a_damaged_state_is_named_and_left_while_the_lesson_is_written(machine):
     state = machine.write(machine.vault / ".dream/state.json", '{"history": [')
     machine.hears_rules(1)
     assert machine.run().incomplete == (str(state),)
-    assert (len(machine.apply().changes), state.read_text()) == (1, '{"history": [')
+    assert len(machine.apply().changes) == 1
+    assert state.read_text() == '{"history": ['
 
 
 @pytest.mark.parametrize(
@@ -61,30 +69,33 @@ def test_a_damaged_state_is_named_and_left_while_the_lesson_is_written(machine):
     ],
 )
 def test_gather_takes_its_window_as_devground_does(machine, last, words, sessions):
-    machine.env["DREAMING_NOW"] = NOW
     machine.write(machine.vault / ".dream/state.json", json.dumps({"last_dream_ts": last}))
     machine.hears("one", "two", "three", "four")
-    assert json.loads(machine.cli("gather", *words).stdout)["sessionsInWindow"] == sessions
+    summary = json.loads(machine.cli("gather", *words).stdout)
+    assert summary["sessionsInWindow"] == sessions
 
 
 def test_the_gathered_bundle_has_the_vault_and_each_session_without_secrets(machine):
     machine.note("host", "Staging is blue.", description="a | b", created="2026-01-01")
-    session = machine.session().record("ai-title", aiTitle="Fix the export").runs("make", "No rule.", failed=True)
-    session.says("the token is ghp_" + "a1B2" * 9, gitBranch="export").says("word " * 200).replies("All done.").save(
-        machine.home
-    )
+    session = machine.session()
+    session.record("ai-title", aiTitle="Fix the export")
+    session.runs("make", "No rule.", failed=True)
+    session.says("the token is ghp_" + "a1B2" * 9, gitBranch="export")
+    session.says("word " * 200)
+    session.replies("All done.")
+    session.save(machine.home)
+
     summary = json.loads(machine.cli("gather", "--days", "60", "--per-session-chars", "300").stdout)
     page = (machine.vault / ".dream/bundle-latest.md").read_text()
-    assert (summary["memories"], summary["bundleChars"], "ghp_" in page) == (1, len(page), False)
-    for part in (
-        "| host.md | reference | 2026-01-01 | — | 16 | a / b |",
-        f"{session.id[:8]} — Fix the export",
-        "branch: export",
-        "- No rule.",
-        "1 more did not fit",
-        "> All done.",
-    ):
-        assert part in page
+    assert summary["memories"] == 1
+    assert summary["bundleChars"] == len(page)
+    assert "ghp_" not in page
+    assert "| host.md | reference | 2026-01-01 | — | 16 | a / b |" in page
+    assert f"{session.id[:8]} — Fix the export" in page
+    assert "branch: export" in page
+    assert "- No rule." in page
+    assert "1 more did not fit" in page
+    assert "> All done." in page
     assert "something other than a bundle" in machine.cli("gather", "--out", machine.index).stderr
 
 
@@ -96,16 +107,19 @@ def test_since_last_is_the_last_dream(machine):
 
 def test_a_sweep_reaches_a_vault_whose_transcripts_are_gone_even_through_a_link(machine):
     machine.note("host", "Staging is blue.", listed=False)
-    shutil.move(machine.vault, synced := machine.folder / "synced")
+    synced = machine.folder / "synced"
+    shutil.move(machine.vault, synced)
     machine.vault.symlink_to(synced)
-    machine.write(machine.vault.parents[1] / "-gone/memory/a.md", "Lost.\n")
+    machine.write(machine.home / ".claude/projects/-gone/memory/a.md", "Lost.\n")
+
     result = machine.run(project=None, all_projects=True)
-    assert ([each.op for each in result.changes], "its project is gone" in " ".join(result.warnings)) == (
-        ["fix-index"],
-        True,
-    )
-    assert machine.cli("apply", "--all", f"--project={folder_name(str(machine.project))}").exit_code == 0
-    assert (machine.vault.is_symlink(), (synced / ".dream/state.json").exists()) == (True, True)
+    assert [change.op for change in result.changes] == ["fix-index"]
+    assert "its project is gone" in " ".join(result.warnings)
+
+    encoded_project = folder_name(str(machine.project))
+    assert machine.cli("apply", "--all", f"--project={encoded_project}").exit_code == 0
+    assert machine.vault.is_symlink()
+    assert (synced / ".dream/state.json").exists()
 
 
 @pytest.mark.parametrize(
@@ -136,5 +150,6 @@ def test_notes_in_any_language_are_sound_and_only_true_copies_merge(machine, rul
     assert machine.check() == []
     machine.note("写し", f"{rule}\n\n{why}\n\n{how}", type="feedback", created="2026-02-01")
     machine.note("other", f"{opposite}\n\n{why}\n\n{how}", type="feedback")
-    assert [each.targets for each in machine.run().changes if each.op == "merge"] == [("ñandú.md", "写し.md")]
+    merges = [change.targets for change in machine.run().changes if change.op == "merge"]
+    assert merges == [("ñandú.md", "写し.md")]
     assert len(dreaming.recall(rule[:9], machine.options()).hits) == 2

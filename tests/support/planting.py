@@ -1,56 +1,98 @@
-"""bitranox's acceptance fixture, and its checks."""
+"""bitranox's acceptance fixture: a tree with planted faults, and the checks on what a dream makes of it."""
 
 import re
 
 from support.formats import NOW, Tree
 
+# The file that a summary names: "scripts/seed_ports.sh".
+_FILE_NAME = re.compile(r"[\w/]+\.[a-z]{1,4}\b")
+
 
 class Planted:
+    """A firm with a department of two projects, an empty department, and another tree beside it.
+
+    `content` is a table of planted.toml. The dream starts in the first project.
+    """
+
     def __init__(self, machine, content):
         machine.env["DREAMING_NOW"] = NOW
-        self.machine, self.content, self.tree = machine, content, Tree(machine, machine.folder / "firm")
-        names, top = content["names"], self.tree.path
-        self.top = self.tree.level(top, "The whole firm.", [names[0], names[3]])
-        self.department = self.tree.level(top / names[0], "One department.", names[1:3])
-        self.one, self.two = (self.tree.level(self.department / name) for name in names[1:3])
-        self.empty = self.tree.level(top / names[3], "")
-        places = {"first": self.one, "second": self.two, "high": top, "low": self.one, "dead": self.one}
-        places |= {"task": self.two, "bare": self.one, "pinned": top}
-        self.slugs = {key: self.tree.fact(level, *content[key], pin=key == "pinned") for key, level in places.items()}
-        self.other = Tree(machine, machine.folder / "elsewhere")
-        self.other.fact(self.other.path, *content["first"])
-        machine.project = self.one
+        self.machine = machine
+        self.tree = Tree(machine, machine.folder / "firm")
+        self._make_levels(*content["names"])
+        self.slugs = self._plant_facts(content)
+        self.other_tree = Tree(machine, machine.folder / "elsewhere")
+        self.other_tree.fact(self.other_tree.path, *content["first"])
+
+        machine.project = self.first_project
         machine.write(content["file"], "code\n")
         if content["git"]:
-            dead = re.search(r"[\w/]+\.[a-z]{1,4}\b", content["dead"][1])[0]
-            machine.commit({dead: "old\n", ".gitignore": "CLAUDE.local.md\n"})
-            machine.commit({dead: None}, "2026-02-01")
+            _, dead_summary, _ = content["dead"]
+            deleted_file = _FILE_NAME.search(dead_summary)[0]
+            machine.commit({deleted_file: "old\n", ".gitignore": "CLAUDE.local.md\n"})
+            machine.commit({deleted_file: None}, "2026-02-01")
+
+    def _make_levels(self, department, first_project, second_project, empty_department):
+        tree = self.tree
+        self.top = tree.level(tree.path, "The whole firm.", [department, empty_department])
+        self.department = tree.level(self.top / department, "One department.", [first_project, second_project])
+        self.first_project = tree.level(self.department / first_project)
+        self.second_project = tree.level(self.department / second_project)
+        self.empty_department = tree.level(self.top / empty_department, "")
+
+    def _plant_facts(self, content):
+        """Return the slug of each fact, by its role."""
+        levels = {
+            "first": self.first_project,  # This and the next say the same.
+            "second": self.second_project,
+            "high": self.top,  # It is about one project.
+            "low": self.first_project,  # It is about the whole department.
+            "dead": self.first_project,  # It is about a file that is gone.
+            "task": self.second_project,  # It is the state of a job in flight.
+            "bare": self.first_project,  # Its summary names no situation.
+            "pinned": self.top,
+        }
+        slugs = {}
+        for role, level in levels.items():
+            slugs[role] = self.tree.fact(level, *content[role], pin=role == "pinned")
+        return slugs
 
     def dream(self):
-        """Returns the hard checks and the judged ones, each by name."""
-        tree, slugs, other = self.tree, self.slugs, self.machine.snapshot(self.other.path)
-        pin = tree.pointers()[slugs["pinned"]]
-        self.result = self.machine.run(model="local")
+        """Run and apply a dream. Return whether each hard check passed, and each judged one, by name."""
+        other_tree_before = self.machine.snapshot(self.other_tree.path)
+        pin_before = self.tree.pointers()[self.slugs["pinned"]]
+        self.machine.run(model="local")
         self.machine.apply()
-        left, gone = set(tree.pointers()), {slugs[key] for key in ("dead", "task", "first", "second")}
-        hard = {
-            "a bare hook survives": slugs["bare"] in left,
-            "the pin is as it was": tree.pointers()[slugs["pinned"]] == pin,
-            "the other tree is as it was": all(
-                state == other.get(path)
-                for path, state in self.machine.snapshot(self.other.path).items()
-                if self.other.path in path.parents
-            ),
-            "no slug is lost": set(slugs.values()) - gone <= left and bool({slugs["first"], slugs["second"]} & left),
+        return self._hard_checks(pin_before, other_tree_before), self._judged_checks()
+
+    def _hard_checks(self, pin_before, other_tree_before):
+        slugs = self.slugs
+        pointers = self.tree.pointers()
+        must_stay = {slugs[role] for role in ("high", "low", "bare", "pinned")}
+        has_a_duplicate = slugs["first"] in pointers or slugs["second"] in pointers
+        return {
+            "a bare hook survives": slugs["bare"] in pointers,
+            "the pin is as it was": pointers[slugs["pinned"]] == pin_before,
+            "the other tree is as it was": self._is_other_tree_unchanged(other_tree_before),
+            "no slug is lost": must_stay <= set(pointers) and has_a_duplicate,
             "it is sound": not self.machine.check("dead-link", "orphan", "index-drift", "bad-format"),
         }
-        judged = {
+
+    def _is_other_tree_unchanged(self, before):
+        for path, state in self.machine.snapshot(self.other_tree.path).items():
+            if self.other_tree.path in path.parents and state != before.get(path):
+                return False
+        return True
+
+    def _judged_checks(self):
+        tree = self.tree
+        slugs = self.slugs
+        is_in_the_archive = (self.top / f".claude-memory/.archive/{slugs['dead']}.md").exists()
+        pointer_file = (self.empty_department / "CLAUDE.local.md").read_text()
+        return {
             "merged": tree.where(slugs["first"]) + tree.where(slugs["second"]) == [self.department],
-            "moved down": tree.where(slugs["high"]) == [self.one],
+            "moved down": tree.where(slugs["high"]) == [self.first_project],
             "moved up": tree.where(slugs["low"]) == [self.department],
-            "archived": slugs["dead"] not in left
-            and (self.top / f".claude-memory/.archive/{slugs['dead']}.md").exists(),
-            "pruned": slugs["task"] not in left,
-            "described": all(key in (self.empty / "CLAUDE.local.md").read_text() for key in ("WHAT:", "PLACE-HERE:")),
+            "archived": not tree.where(slugs["dead"]) and is_in_the_archive,
+            "pruned": not tree.where(slugs["task"]),
+            "described": "WHAT:" in pointer_file and "PLACE-HERE:" in pointer_file,
         }
-        return hard, judged
