@@ -84,7 +84,7 @@ class Index:
             score = shared_weight / length / self._lengths[position]
             if score >= least:
                 matches.append((score, position))
-        return sorted(matches, key=_nearest_first)
+        return sorted(matches, key=nearest_first)
 
     def _weight(self, term: str) -> float:
         """Return the square of the term's smoothed inverse document frequency."""
@@ -97,6 +97,7 @@ class Index:
         return math.sqrt(math.fsum(map(self._weight, term_set)))
 
 
-def _nearest_first(match: tuple[float, int]) -> tuple[float, int]:
+def nearest_first(match: tuple[float, int]) -> tuple[float, int]:
+    """Return the key that sorts what `Index.near` returns: by falling score, and then by position."""
     score, position = match
     return -score, position

@@ -1,4 +1,4 @@
-"""One memory from several that say the same, with nothing lost."""
+"""Making one memory of several that say the same, with nothing lost."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Action,
-    GiveWay,
-    Merge,
-)
+from dreaming.records.actions import Action, GiveWay, Merge
 from dreaming.records.memories import LABEL, Memory
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
@@ -20,86 +16,148 @@ from dreaming.text.redaction import MARK
 from dreaming.text.sentences import markdown_sentences
 from dreaming.tidy.pairs import claims
 
+_KINDS_BY_PRECEDENCE = ("rule", "lesson", "note")
+_AFTER_EVERY_DATE = "~"
+
+# A code block in ```, or a paragraph
 _BLOCK = re.compile(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")
-
-
-def _new(text: str, said: Sequence[str]) -> list[str]:
-    return [each for each in markdown_sentences(text) if not any(each == old or identical(each, old) for old in said)]
-
-
-def _joined(kept: str, other: str) -> str:
-    """Each sentence that `kept` lacks goes where it stood in `other`: in the body, the Why or the How."""
-    blocks = _BLOCK.findall(kept)
-    for block in _BLOCK.findall(other):
-        label = LABEL.match(block)
-        body = block[label.end() :] if label else block
-        new = _new(body, [each for old in blocks for each in markdown_sentences(LABEL.sub("", old))])
-        if not new or re.fullmatch(r"#+ .*", block):
-            continue
-        text = body if re.search(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)", body) else " ".join(new)
-        labelled = [at for at, old in enumerate(blocks) if LABEL.match(old)]
-        if not label:
-            blocks.insert(next(iter(labelled), len(blocks)), text)
-        elif (place := next((at for at in labelled if blocks[at].startswith(label[0].strip())), None)) is None:
-            blocks.append(label[0] + text)
-        else:
-            blocks[place] += f" {text}"
-    return kept if blocks == _BLOCK.findall(kept) else "\n\n".join(blocks)
+# A heading: "## Setup"
+_HEADING = re.compile(r"#+ .*")
+# The start of a list item, a row of a table or a code block: "- ", "1.", "|", "```"
+_STRUCTURED_LINE = re.compile(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)")
 
 
 def survivor(memories: Sequence[Memory]) -> Memory:
-    """What may not go, then what is always loaded, and then the older. Where trust fades, the fresher."""
-    ranks = {"rule": 0, "lesson": 1, "note": 2}
-    return min(
-        memories,
-        key=lambda each: (
-            not each.resists("merge"),
-            ranks[each.kind],
-            not each.hooked,
-            -int(each.written.replace("-", "") or 0) if each.confidence else 0,
-            each.created or each.written or "~",
-            each.line,
-            each.id,
-        ),
+    """Return the one to keep: one that may not go, or else one that is always loaded, or else the oldest.
+
+    In a store where trust fades, the freshest comes before the oldest.
+    """
+    return min(memories, key=_precedence)
+
+
+def _precedence(memory: Memory) -> tuple[bool, int, bool, int, str, int, str]:
+    freshness = 0
+    if memory.confidence and memory.written:
+        freshness = int(memory.written.replace("-", "") or 0)
+    return (
+        not memory.resists("merge"),
+        _KINDS_BY_PRECEDENCE.index(memory.kind),
+        not memory.hooked,
+        -freshness,
+        memory.created or memory.written or _AFTER_EVERY_DATE,
+        memory.line,
+        memory.id,
     )
 
 
-def _is_mergeable(kept: Memory, others: Sequence[Memory]) -> bool:
-    # What was redacted may differ between them, and could not be written back, least of all into a tracked store.
-    return not (
-        any(each.resists("merge") or each.anchors or each.read_only for each in others)
-        or any(MARK in each.text + each.summary for each in (kept, *others))
-        or any(conflicts(one, other) for each in others for one, other in product(set(claims(kept)), set(claims(each))))
-    )
+def absorb(kept: Memory, copies: Sequence[Memory], *, linked: Sequence[Memory]) -> Action | None:
+    """Return the action that leaves only `kept`, or None if that cannot be done for certain.
+
+    `linked` are the memories that some note links to.
+    """
+    # Of a tree fact only the summary is always loaded, so only that can stand in for a line of a file.
+    replaces_lines = kept.hooked and any(copy.kind != "note" for copy in copies)
+    if kept.kind == "note" and not (kept.pinned or kept.read_only or replaces_lines):
+        return merge_into(kept, copies)
+
+    # A line, or a pinned note, stays word for word, so the copies must have nothing to add.
+    if not _can_merge(kept, copies):
+        return None
+    kept_claims = claims(replace(kept, text="")) if replaces_lines else claims(kept)
+    for copy in copies:
+        is_long_note = copy.kind == "note" and not (copy.gist or copy.hooked)
+        if is_long_note or copy in linked or _new_sentences(" ".join(claims(copy)), kept_claims):
+            return None
+    return GiveWay(targets=tuple(copies), keeps=kept, because="same")
 
 
-def joined(kept: Memory, others: Sequence[Memory]) -> Merge | None:
-    """The note that stays, with every sentence of the others."""
-    if not _is_mergeable(kept, others):
+def merge_into(kept: Memory, copies: Sequence[Memory]) -> Merge | None:
+    """Return the merge that gives a note every sentence of its copies, or None if they may not be merged."""
+    if not _can_merge(kept, copies):
         return None
     text = kept.text
-    for each in others:
-        text = _joined(text, each.text)
-        is_new = (
-            not identical(each.summary, kept.summary)
-            if each.hooked
-            else lacks(f"{kept.summary} {text}", facts(each.summary))
-        )
-        text = _joined(text, each.summary) if is_new and not format_of(each.store).derives_summaries else text
-    return Merge(targets=(kept, *others), text=completed(text, [kept, *others]))
+    for copy in copies:
+        text = _add_new_sentences(text, copy.text)
+        if _summary_says_more(copy, kept_summary=kept.summary, kept_text=text):
+            text = _add_new_sentences(text, copy.summary)
+    return Merge(targets=(kept, *copies), text=completed(text, [kept, *copies]))
 
 
-def absorb(kept: Memory, others: Sequence[Memory], linked: Sequence[Memory]) -> Action | None:
-    """None if it cannot be done for certain. `linked` are the memories that some note links to."""
-    # Only a hook is always loaded, so only that can stand in for a line.
-    for_lines = kept.hooked and any(each.kind != "note" for each in others)
-    if kept.kind == "note" and not (kept.pinned or kept.read_only or for_lines):
-        return joined(kept, others)
-    # A line, or a pinned note, stays word for word, so the others must have nothing to add.
-    said = claims(replace(kept, text="") if for_lines else kept)
-    adds = any(
-        _new(" ".join(claims(each)), said) or (each.kind == "note" and not (each.gist or each.hooked))
-        for each in others
-    )
-    is_sure = _is_mergeable(kept, others) and not adds and not any(each in linked for each in others)
-    return GiveWay(targets=tuple(others), keeps=kept, because="same") if is_sure else None
+def _can_merge(kept: Memory, copies: Sequence[Memory]) -> bool:
+    for copy in copies:
+        if copy.resists("merge") or copy.anchors or copy.read_only:
+            return False
+    # What was redacted may differ between them, and could not be written back, least of all into a tracked store.
+    for memory in (kept, *copies):
+        if MARK in memory.text + memory.summary:
+            return False
+    for copy in copies:
+        for kept_claim, copy_claim in product(set(claims(kept)), set(claims(copy))):
+            if conflicts(kept_claim, copy_claim):
+                return False
+    return True
+
+
+def _summary_says_more(copy: Memory, *, kept_summary: str, kept_text: str) -> bool:
+    if format_of(copy.store).derives_summaries:
+        return False
+    if copy.hooked:
+        return not identical(copy.summary, kept_summary)
+    return bool(lacks(f"{kept_summary} {kept_text}", facts(copy.summary)))
+
+
+def _add_new_sentences(text: str, source: str) -> str:
+    """Return the text with each sentence that only `source` has, where it stood there: in the body, Why or How."""
+    original_blocks = _BLOCK.findall(text)
+    blocks = list(original_blocks)
+    for source_block in _BLOCK.findall(source):
+        if _HEADING.fullmatch(source_block):
+            continue
+        label_match = LABEL.match(source_block)
+        label = label_match[0] if label_match else ""
+        body = source_block.removeprefix(label)
+        new_sentences = _new_sentences(body, _sentences_of(blocks))
+        if not new_sentences:
+            continue
+        # A list, a table or code reads only as a whole.
+        addition = body if _STRUCTURED_LINE.search(body) else " ".join(new_sentences)
+        if label:
+            _add_under_label(blocks, label, addition)
+        else:
+            _add_to_body(blocks, addition)
+    if blocks == original_blocks:
+        return text
+    return "\n\n".join(blocks)
+
+
+def _sentences_of(blocks: list[str]) -> list[str]:
+    sentences = []
+    for block in blocks:
+        sentences += markdown_sentences(LABEL.sub("", block))
+    return sentences
+
+
+def _new_sentences(text: str, known_sentences: Sequence[str]) -> list[str]:
+    new_sentences = []
+    for sentence in markdown_sentences(text):
+        if not any(sentence == known or identical(sentence, known) for known in known_sentences):
+            new_sentences.append(sentence)
+    return new_sentences
+
+
+def _add_to_body(blocks: list[str], addition: str) -> None:
+    """Insert a block before the first one that has a label, or else at the end."""
+    for position, block in enumerate(blocks):
+        if LABEL.match(block):
+            blocks.insert(position, addition)
+            return
+    blocks.append(addition)
+
+
+def _add_under_label(blocks: list[str], label: str, addition: str) -> None:
+    """Extend the block that has this label, or else start one."""
+    for position, block in enumerate(blocks):
+        if block.startswith(label.strip()):
+            blocks[position] += f" {addition}"
+            return
+    blocks.append(label + addition)

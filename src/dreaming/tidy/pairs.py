@@ -1,108 +1,130 @@
-"""Which memories are worth comparing, in time that grows with their number and not with its square."""
+"""What memories claim, and which texts are alike enough to be worth comparing.
+
+The time that this takes grows with the number of texts, and not with its square.
+"""
 
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from dreaming.records.memories import HOW, WHY, Memory
 from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
-from dreaming.tidy.context import TidyContext, cue
 from dreaming.tidy.meaning import Embeddings
 
-NOMINATED, REPORTED = 0.45, 0.6
+_RARE_TERMS = 4  # A text is looked up under this many of its terms.
+_WINDOW = 8  # Of the earlier texts that are under one key with it, how many are tried.
+_NEAREST = 3  # How many of its pairs each text keeps.
+_MEANING_BONUS = 0.05  # A score of meaning nominates a pair a little earlier than one of words.
+_AGREEMENT_BONUS = 0.15  # Added to the mean of the two scores: together they say more than either.
 
-_RARE = 4  # The terms of a text under which it is looked up.
-_WINDOW = 8  # Of the texts that have such a term, how many are tried.
-_NEAREST = 3
-_MEANING = 0.05  # Added to a score of meaning, which nominates a little earlier than one of words.
-_AGREEMENT = 0.15  # Added to the mean of the two: together they say more than either.
-_ASIDE = re.compile(
+_NO_CLAIM = re.compile(
+    # A code block, "<!-- a comment -->", "[[a link]]" or "# A heading"
     r"(?s)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|\[\[[^][\n]*\]\]|(?m:^#+ [^\n]*$)"
+    # A paragraph that starts with "**Why:**", "**How to apply:**" or "**Contested"
     rf"|(?:{WHY}|{HOW}|\*\*(?:Why|How to apply|Contested)).*?(?:\n\n|\Z)"
 )
 
-Pair = tuple[float, int, int]
+
+class Pair(NamedTuple):
+    """Two texts, by their positions in a sequence, and how alike they are."""
+
+    score: float  # At most 1.
+    first: int  # The lower position.
+    second: int
 
 
 @lru_cache(maxsize=65536)
 def claims(memory: Memory) -> tuple[str, ...]:
-    """What it asserts, without the reasons, headings and code around that."""
-    text = memory.text if memory.kind == "note" else memory.text.partition("\n`")[0]
-    if memory.hooked:  # To say that it applies at its own level says nothing.
-        hook = re.sub(rf"^When working in {re.escape(os.path.basename(memory.scope))}, ", "", memory.summary)
-        text = f"{hook}\n\n{text}"
-    return tuple(markdown_sentences(_ASIDE.sub("\n\n", text).replace("**", "")) or markdown_sentences(memory.summary))
+    """Return the sentences that a memory asserts, without the reasons, headings and code around them."""
+    text = memory.text
+    if memory.kind != "note":
+        text, _, _ = text.partition("\n`")  # The code that follows a rule.
+    if memory.hooked:
+        # To say that it applies at its own level says nothing.
+        own_level = re.escape(os.path.basename(memory.scope))
+        summary = re.sub(rf"^When working in {own_level}, ", "", memory.summary)
+        text = f"{summary}\n\n{text}"
+    prose = _NO_CLAIM.sub("\n\n", text).replace("**", "")
+    return tuple(markdown_sentences(prose) or markdown_sentences(memory.summary))
 
 
-def outline(text: str) -> frozenset[str]:
-    """Two texts that open with the same claim, or with opposite ones, have the same."""
-    opening = markdown_sentences(text)[:1]
-    return frozenset(normalized_tokens("".join(opening))) - {"not"}
+def first_claim(memory: Memory) -> str:
+    """Return the sentence that a memory asserts first, or "" if it asserts nothing."""
+    all_claims = claims(memory)
+    if not all_claims:
+        return ""
+    return all_claims[0]
 
 
-def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
-    sets = [tokens(text) for text in texts]
-    counts = Counter(term for found in sets for term in found)
-    groups: defaultdict[object, list[int]] = defaultdict(list)
-    for position, found in enumerate(sets):
-        groups[outline(texts[position])].append(position)
-        for term in sorted((term for term in found if counts[term] > 1), key=lambda term: (counts[term], term))[:_RARE]:
-            groups[term].append(position)
-    return {
-        (first, second)
-        for group in groups.values()
-        for at, second in enumerate(group)
-        for first in group[max(0, at - _WINDOW) : at]
-    }
+def opening_key(text: str) -> frozenset[str]:
+    """Return a key that two texts share if they open with the same claim, or with opposite ones."""
+    sentences = markdown_sentences(text)
+    if not sentences:
+        return frozenset()
+    return frozenset(normalized_tokens(sentences[0])) - {"not"}
 
 
-def scored(texts: Sequence[str], meaning: Embeddings | None) -> list[Pair]:
-    """Each text with its nearest few, the lower position first, and the most alike pairs first."""
+def nearest_pairs(texts: Sequence[str], embeddings: Embeddings | None = None) -> list[Pair]:
+    """Return each text paired with its nearest few, the most alike pairs first.
+
+    They are scored by their words and, with `embeddings`, by their meaning too.
+    """
     index = Index(texts)
-    scores = {pair: index.between(*pair) for pair in _candidates(texts)}
-    for first, near in enumerate(
-        meaning.neighbours(list(map(expand_abbreviations, texts)), _NEAREST) if meaning and len(texts) > 1 else ()
-    ):
-        for score, second in near:
-            pair = (min(first, second), max(first, second))
-            scores[pair] = min(
-                1, max(scores.get(pair, 0), score + _MEANING, (score + index.between(*pair)) / 2 + _AGREEMENT)
-            )
-    kept, seen = [], [0] * len(texts)
-    for rank, first, second in sorted((-score, *pair) for pair, score in scores.items()):
-        if seen[first] < _NEAREST or seen[second] < _NEAREST:
-            seen[first] += 1
-            seen[second] += 1
-            kept.append((-rank, first, second))
+    scores = {positions: index.between(*positions) for positions in _candidates(texts)}
+    if embeddings and len(texts) > 1:
+        for score, first, second in _pairs_by_meaning(texts, embeddings):
+            mean_score = (score + index.between(first, second)) / 2
+            best_score = max(scores.get((first, second), 0), score + _MEANING_BONUS, mean_score + _AGREEMENT_BONUS)
+            scores[first, second] = min(1, best_score)
+
+    pairs = [Pair(score, first, second) for (first, second), score in scores.items()]
+    kept = []
+    pairs_kept = [0] * len(texts)
+    for pair in sorted(pairs, key=_most_alike_first):
+        if pairs_kept[pair.first] < _NEAREST or pairs_kept[pair.second] < _NEAREST:
+            pairs_kept[pair.first] += 1
+            pairs_kept[pair.second] += 1
+            kept.append(pair)
     return kept
 
 
-def together(survey: TidyContext, first: Memory, second: Memory) -> bool:
-    """Whether one agent has both before it at once."""
-    one, other = survey.holding[first.store], survey.holding[second.store]
-    here, there = survey.folder(first), survey.folder(second)
-    nested = not here or not there or here.is_relative_to(there) or there.is_relative_to(here)
-    have_one_reader = one is other or bool(one.agents & other.agents)
-    return have_one_reader and nested and (one.own or other.own)
+def _most_alike_first(pair: Pair) -> tuple[float, int, int]:
+    return -pair.score, pair.first, pair.second
 
 
-def mirrored(survey: TidyContext, first: Memory, second: Memory) -> bool:
-    """Whether one is in a vault, and the other in a store that is kept beside it on purpose."""
-    one, other = survey.holding[first.store].contents, survey.holding[second.store].contents
-    return any(
-        each.store_settings.mirrors_vault and vault.index is not None for each, vault in ((one, other), (other, one))
-    )
+def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
+    """Return the positions of texts that open alike, or that share one of their rarest terms."""
+    term_sets = [tokens(text) for text in texts]
+    texts_with_term: Counter[str] = Counter()
+    for term_set in term_sets:
+        texts_with_term.update(term_set)
+
+    positions_by_key: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for position, term_set in enumerate(term_sets):
+        positions_by_key[opening_key(texts[position])].append(position)
+        shared_terms = [term for term in term_set if texts_with_term[term] > 1]
+        shared_terms.sort(key=lambda term: (texts_with_term[term], term))
+        for term in shared_terms[:_RARE_TERMS]:
+            positions_by_key[term].append(position)
+
+    candidates = set()
+    for positions in positions_by_key.values():
+        for end, second in enumerate(positions):
+            for first in positions[max(0, end - _WINDOW) : end]:
+                candidates.add((first, second))
+    return candidates
 
 
-def setting(memory: Memory) -> frozenset[str]:
-    """A label, or a heading such as "Frontend", may confine a rule to a part of the work."""
-    named = cue("setting").findall(memory.title.lower()) if memory.kind == "rule" else []
-    return frozenset(filter(None, [*named, memory.lead]))
-
-
-def refers_to(memory: Memory, other: Memory) -> bool:
-    return other.kind == "note" and any(map(other.answers_to, memory.links))
+def _pairs_by_meaning(texts: Sequence[str], embeddings: Embeddings) -> list[Pair]:
+    spelled_out = [expand_abbreviations(text) for text in texts]
+    pairs = []
+    for position, neighbours in enumerate(embeddings.neighbours(spelled_out, _NEAREST)):
+        for neighbour in neighbours:
+            first, second = sorted((position, neighbour.position))
+            pairs.append(Pair(neighbour.score, first, second))
+    return pairs

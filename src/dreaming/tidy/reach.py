@@ -1,4 +1,4 @@
-"""The narrowest level that covers wherever a memory has to fire, as far as its words and the files show."""
+"""The narrowest level that covers every place where a memory is needed, as far as its words and the files show."""
 
 import os
 import re
@@ -10,147 +10,257 @@ from msgspec import Struct
 
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.text.vocabulary import has
-from dreaming.tidy.context import TidyContext, cue
+from dreaming.tidy.context import TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.levels import Levels, is_named_in, name_pattern
 from dreaming.tidy.pairs import claims
-from dreaming.tidy.passes.levels import LevelChain, spelled
 
+# The "any" of "any project"
 _EVERY = r"\b(?:any|all|every|each|across|throughout|whole|entire)\b"
+# The "editing" of "when editing the till"
 _WORKING = (
     r"\b(?:in|inside|within|under|editing|changing|modifying|touching|working (?:in|on)|building|testing|releasing)"
 )
+# The start of "In the till app, round down"
+_OPENING_PLACE = re.compile(r"(?i)^(?:in|under|inside) [^,]+")
+# Such as "src/till.py". It takes any extension, so a match counts only if there is such a file.
+_FILE = re.compile(r"(?<![\w/~.:@$*<{-])(?:\./)?(?:[\w.-]+/)*\w[\w.-]*\.[a-z]\w{0,7}(?![\w/*-]|\.\w)")
 
-_FILE = re.compile(r"(?<![\w/~.:@$*<{-])(?:\./)?(?:[\w.-]+/)*\w[\w.-]*\.[a-z]\w{0,7}(?![\w/*-]|\.\w)")  # If it exists.
 
-Claim = tuple[Path, str]  # The level, and what shows it.
+class Reach(Struct, frozen=True):
+    """The level that a memory belongs at."""
+
+    folder: Path
+    reason: str  # What shows it, as a sentence without its full stop.
 
 
-class _Case(Struct, frozen=True):
-    survey: TidyContext
-    ladder: LevelChain
-    memory: Memory
+class _Position(Struct, frozen=True):
+    """Where one folder stands among the levels."""
+
     here: Path
     above: Sequence[Path]  # The nearest first.
     below: Sequence[Path]
-    groups: Sequence[Path]  # Of all those and its own, the levels that have others under them. The narrowest first.
+    groups: Sequence[Path]  # Of all those, the levels that have others under them. The narrowest first.
+
+
+def reach(context: TidyContext, levels: Levels, memory: Memory) -> Reach | None:
+    """Return the level that a memory belongs at, or None if that is unsure. It is never a level beside its own."""
+    position = _position_among(frozenset(levels), context.folder(memory) or context.root)
+    point = memory.summary if memory.hooked else " ".join(memory.text.split())
+    for text in _telling_texts(memory, point, position.here):
+        for rule in _RULES_OF_BREADTH:
+            stated_reach = rule(levels, position, text)
+            if stated_reach:
+                return stated_reach
+
+    is_for_every_project = re.search(rf"(?i){_EVERY} (?:\w+ )?{cue('members').pattern}\b", point)
+    if not position.below or is_for_every_project:
+        return None
+    # A person's own file is often a map of all that is under it, so there only the situation counts.
+    if memory.hooked:
+        reach_of_files = _reach_of_its_files(context, levels, position, point)
+        if reach_of_files and reach_of_files.folder in levels:
+            return reach_of_files
+    if memory.pinned:
+        return None
+    return _reach_of_its_situation(position, point)
 
 
 @lru_cache(maxsize=1024)
-def _around(levels: frozenset[Path], here: Path) -> tuple[list[Path], list[Path], list[Path]]:
-    above = [each for each in here.parents if each in levels]
-    below = sorted(each for each in levels if here in each.parents)
-    parents = {parent for each in levels for parent in each.parents}
-    return above, below, sorted(parents.intersection([*below, here, *above]), key=lambda each: (-len(each.parts), each))
+def _position_among(folders: frozenset[Path], here: Path) -> _Position:
+    above = [parent for parent in here.parents if parent in folders]
+    below = sorted(folder for folder in folders if here in folder.parents)
+    all_parents: set[Path] = set()
+    for folder in folders:
+        all_parents.update(folder.parents)
+    groups = all_parents.intersection([*below, here, *above])
+    narrowest_first = sorted(groups, key=lambda folder: (-len(folder.parts), folder))
+    return _Position(here=here, above=above, below=below, groups=narrowest_first)
 
 
-def _names(case: _Case, folder: Path) -> str:
-    """Its folder's, and what its descriptor calls it, as in "the billing department"."""
-    said = (case.ladder[folder].descriptor or "").partition("\n")[0]
-    called = re.search(rf"(?i)\b(?!the |a |an |our |this )(\w{{3,}}) {cue('group').pattern}\b", said)
-    return f"(?:{spelled(folder)}" + (rf"|\b{called[1]}\b)" if called else ")")
+def _telling_texts(memory: Memory, point: str, here: Path) -> Iterator[str]:
+    """Yield the texts that may say how widely a memory holds: its point, and then a tree fact's details."""
+    yield point
+    is_about_its_own_level = is_named_in(point, here) or cue("file_name").search(point)
+    if is_about_its_own_level or not memory.hooked:
+        return
+    for detail in (memory.title, *claims(memory)[1:]):
+        for clause in detail.split(";"):
+            if not has("refusal", clause):
+                yield clause
 
 
-def _a_group(case: _Case, text: str) -> Claim | None:
-    """As in "Any dept-a project", or "billing-wide"."""
-    members, group = cue("members").pattern, cue("group").pattern
-    for folder in case.groups:
-        name = _names(case, folder)
+# Words that say how widely a memory holds
+
+
+def _names_a_group(levels: Levels, position: _Position, text: str) -> Reach | None:
+    """Return the level that is named in words such as "any retail project" or "billing-wide"."""
+    members = cue("members").pattern
+    group = cue("group").pattern
+    for folder in position.groups:
+        name = _group_name_pattern(levels, folder)
         if not re.search(name, text, re.IGNORECASE):
             continue
-        shapes = (
+        wordings = (
+            # "any retail project"
             rf"{_EVERY} (?:of )?(?:the |our )?{name}(?:'s)?(?: {group}(?:'s)?)?(?: \w+)? {members}\b",
+            # "every service in retail"
             rf"{_EVERY} (?:\w+ ){{0,2}}{members} (?:in|of|under|within) (?:the )?{name}",
+            # "across retail"
             rf"\b(?:across|throughout|(?:any|every)where (?:in|under)|all of) (?:the |all )?{name}",
+            # "retail-wide"
             rf"{name}(?: {group})?[- ]wide\b|\b(?:whole|entire) {name}",
+            # "retail team policy"
             rf"{name} (?:{group} )?(?:convention|policy|standard)\b",
         )
-        if found := re.search("|".join(shapes), text, re.IGNORECASE):
-            return folder, f'It says "{found[0]}"'
+        match = re.search("|".join(wordings), text, re.IGNORECASE)
+        if match:
+            return _as_stated(folder, match)
     return None
 
 
-def _its_group(case: _Case, text: str) -> Claim | None:
-    """As in "Department-wide" is the level that calls itself that, or else the one under the top."""
+def _group_name_pattern(levels: Levels, folder: Path) -> str:
+    """Return a pattern for a level's folder name, and for what its descriptor calls it: "the billing department"."""
+    named_group = rf"(?i)\b(?!the |a |an |our |this )(\w{{3,}}) {cue('group').pattern}\b"
+    alias = re.search(named_group, _headline(levels, folder))
+    if alias:
+        return rf"(?:{name_pattern(folder)}|\b{alias[1]}\b)"
+    return f"(?:{name_pattern(folder)})"
+
+
+def _headline(levels: Levels, folder: Path) -> str:
+    """Return the first line of a level's descriptor."""
+    descriptor = levels[folder].descriptor or ""
+    return descriptor.partition("\n")[0]
+
+
+def _means_its_own_group(levels: Levels, position: _Position, text: str) -> Reach | None:
+    """Return, for words such as "department-wide", the level that calls itself that, or else the one under the top."""
     group = cue("group").pattern
-    shapes = rf"\b({group})[- ]wide\b|{_EVERY}(?: \w+){{0,4}} (?:the|this|our) (?:whole |entire )?({group})\b"
-    if not (found := re.search(rf"{shapes}|{_EVERY} ({group})(?:'s)? {cue('members').pattern}", text, re.IGNORECASE)):
+    wordings = (
+        # "department-wide"
+        rf"\b({group})[- ]wide\b",
+        # "every project in our department"
+        rf"{_EVERY}(?: \w+){{0,4}} (?:the|this|our) (?:whole |entire )?({group})\b",
+        # "all department projects"
+        rf"{_EVERY} ({group})(?:'s)? {cue('members').pattern}",
+    )
+    match = re.search("|".join(wordings), text, re.IGNORECASE)
+    if not match or not position.above:
         return None
-    word, between = "".join(filter(None, found.groups())).lower(), [case.here, *case.above][:-1]
-    own = [each for each in between if word in (case.ladder[each].descriptor or "").partition("\n")[0].lower()]
-    return ((own[-1:] or between[-1:])[0], f'It says "{found[0]}"') if between else None
+    group_word = "".join(match.groups(default="")).lower()  # Only one wording has matched.
+    under_the_top = [position.here, *position.above[:-1]]
+    for folder in reversed(under_the_top):
+        if group_word in _headline(levels, folder).lower():
+            return _as_stated(folder, match)
+    return _as_stated(under_the_top[-1], match)
 
 
-def _everywhere(case: _Case, text: str) -> Claim | None:
-    found = cue("whole").search(text)
-    return ([case.here, *case.above][-1], f'It says "{found[0]}"') if found else None
-
-
-def _several(case: _Case, text: str) -> Claim | None:
-    """As in "Both shop and till"."""
-    if not case.above or not re.search(spelled(case.here), text, re.IGNORECASE):
+def _names_a_sibling_too(levels: Levels, position: _Position, text: str) -> Reach | None:
+    """Return the level above, for words such as "both shop and till"."""
+    here = position.here
+    if not position.above or not is_named_in(text, here):
         return None
-    for other in (each for each in case.ladder if each.parent == case.here.parent and each != case.here):
-        pair = (
-            f"{spelled(one)}(?:,| and| or| as well as)(?: in)? {spelled(two)}"
-            for one, two in ((case.here, other), (other, case.here))
-        )
-        if found := re.search("|".join(pair), text, re.IGNORECASE):
-            return case.above[0], f'It says "{found[0]}"'
+    conjunction = "(?:,| and| or| as well as)(?: in)? "
+    for folder in levels:
+        if folder.parent != here.parent or folder == here:
+            continue
+        own_name = name_pattern(here)
+        sibling_name = name_pattern(folder)
+        either_order = f"{own_name}{conjunction}{sibling_name}|{sibling_name}{conjunction}{own_name}"
+        match = re.search(either_order, text, re.IGNORECASE)
+        if match:
+            return _as_stated(position.above[0], match)
     return None
 
 
-_WIDE: tuple[Callable[[_Case, str], Claim | None], ...] = (_a_group, _its_group, _several, _everywhere)
+def _means_everywhere(levels: Levels, position: _Position, text: str) -> Reach | None:
+    """Return the top level, for words such as "company-wide"."""
+    match = cue("whole").search(text)
+    if not match:
+        return None
+    top = position.above[-1] if position.above else position.here
+    return _as_stated(top, match)
 
 
-def _owners(case: _Case, name: str) -> Iterator[Path]:
-    """The innermost level of each file of that name."""
-    for folder in (case.here, *case.below):
-        found = [folder / each for each in case.survey.repository_at(folder).ending_in(name)]
-        for path in {*found, *filter(os.path.exists, [folder / name])}:
-            yield next(each for each in path.parents if each in case.ladder)
+def _as_stated(folder: Path, words: re.Match[str]) -> Reach:
+    return Reach(folder, f'It says "{words[0]}"')
 
 
-def _its_files(case: _Case, text: str) -> Claim | None:
-    names = [
-        found[0].removeprefix("./")
-        for found in _FILE.finditer(text)
-        if ".." not in found[0]
-        and not cue("any_project").search(found[0])
+_RULES_OF_BREADTH: tuple[Callable[[Levels, _Position, str], Reach | None], ...] = (
+    _names_a_group,
+    _means_its_own_group,
+    _names_a_sibling_too,
+    _means_everywhere,
+)
+
+
+# Signs that a memory is needed only further down
+
+
+def _reach_of_its_files(context: TidyContext, levels: Levels, position: _Position, text: str) -> Reach | None:
+    """Return the narrowest folder that holds every level with a file that the text names."""
+    names = _local_file_names(text, position.here)
+    owners = set()
+    for name in names:
+        for path in _files_named(context, position, name):
+            enclosing_levels = [parent for parent in path.parents if parent in levels]
+            owners.add(enclosing_levels[0])
+    if not owners:
+        return None
+    return Reach(Path(os.path.commonpath(owners)), f"`{names[0]}` is there, and nowhere else")
+
+
+def _local_file_names(text: str, here: Path) -> list[str]:
+    """Return the names in a text that would tie it to the level that has such a file."""
+    names = []
+    for match in _FILE.finditer(text):
+        name = match[0]
+        if ".." in name or cue("any_project").search(name):
+            continue
         # With its whole path, it can be run or read from anywhere.
-        and not (os.path.exists(case.here / found[0]) and cue("from_outside").search(text[: found.start()]))
-    ]
-    owners = {owner for name in names for owner in _owners(case, name)}
-    return (Path(os.path.commonpath(owners)), f"`{names[0]}` is there, and nowhere else") if owners else None
+        if os.path.exists(here / name) and cue("from_outside").search(text[: match.start()]):
+            continue
+        names.append(name.removeprefix("./"))
+    return names
 
 
-def _its_situation(case: _Case, text: str) -> Claim | None:
-    """As in "When editing the till"."""
-    when = split_trigger(text)[0] or "".join(re.findall(r"(?i)^(?:in|under|inside) [^,]+", text))
-    named = [each for each in case.below if re.search(spelled(each), text, re.IGNORECASE)]
-    if not named or case.memory.pinned or not all(named[-1].is_relative_to(each) for each in named):
+def _files_named(context: TidyContext, position: _Position, name: str) -> set[Path]:
+    """Return the files at this level or below whose paths end in the name."""
+    paths = set()
+    for folder in (position.here, *position.below):
+        for relative_path in context.repository_at(folder).ending_in(name):
+            paths.add(folder / relative_path)
+        if os.path.exists(folder / name):
+            paths.add(folder / name)
+    return paths
+
+
+def _reach_of_its_situation(position: _Position, text: str) -> Reach | None:
+    """Return the lower level that the text opens with, as in "When editing the till app, ..."."""
+    named_levels = [folder for folder in position.below if is_named_in(text, folder)]
+    if not named_levels:
         return None
-    name = spelled(named[-1])
-    is_plain = named[-1].name.isalpha()  # "The api" may be any.
-    kind = rf"(?:/| {cue('members').pattern}\b|'s\b)" if is_plain else ""
-    found = re.search(rf"(?i){_WORKING} (?:the )?`?(?:[\w.-]+/)*{name}{kind}|{name}'s\b", when)
-    return (
-        (named[-1], f'It applies only "{when}"')
-        if found and not cue("from_outside").search(when[: found.start()])
-        else None
-    )
-
-
-def reach(survey: TidyContext, ladder: LevelChain, memory: Memory) -> Claim | None:
-    """None when unsure. Never a level beside its own."""
-    point = memory.summary if memory.hooked else " ".join(memory.text.split())
-    here = survey.folder(memory) or survey.root
-    case = _Case(survey, ladder, memory, here, *_around(frozenset(ladder), here))
-    is_its_own = re.search(spelled(case.here), point, re.IGNORECASE) or cue("file_name").search(point)
-    details = [] if is_its_own or not memory.hooked else [memory.title, *claims(memory)[1:]]
-    clauses = (part for each in details for part in each.split(";") if not has("refusal", part))
-    if found := next(filter(None, (rule(case, text) for text in (point, *clauses) for rule in _WIDE)), None):
-        return found
-    if not case.below or re.search(rf"(?i){_EVERY} (?:\w+ )?{cue('members').pattern}\b", point):
+    innermost = named_levels[-1]
+    if not all(innermost.is_relative_to(folder) for folder in named_levels):
         return None
-    # A person's own file is often a map of all that is under it, so there only the situation counts.
-    found = _its_files(case, point) if memory.hooked else None
-    return found if found and found[0] in ladder else _its_situation(case, point)
+
+    name = name_pattern(innermost)
+    suffix = ""
+    if innermost.name.isalpha():
+        # "The api" may be any. "The api service" and "api/" are the folder.
+        suffix = rf"(?:/| {cue('members').pattern}\b|'s\b)"
+    situation = _situation(text)
+    match = re.search(rf"(?i){_WORKING} (?:the )?`?(?:[\w.-]+/)*{name}{suffix}|{name}'s\b", situation)
+    if not match or cue("from_outside").search(situation[: match.start()]):
+        return None
+    return Reach(innermost, f'It applies only "{situation}"')
+
+
+def _situation(text: str) -> str:
+    """Return the condition or the place that a text opens with, or "" if there is none."""
+    trigger, _ = split_trigger(text)
+    if trigger:
+        return trigger
+    place = _OPENING_PLACE.match(text)
+    return place[0] if place else ""

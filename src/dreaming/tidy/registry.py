@@ -1,4 +1,4 @@
-"""All the passes. A new one is one function, and one line here."""
+"""The list of all the passes, and running them. A new pass is one function, and one line here."""
 
 from collections.abc import Callable, Iterator
 from typing import get_args
@@ -9,15 +9,16 @@ from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind, PassReport
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.passes import (
+    budget,
     contradictions,
     dead_references,
+    defects,
     descriptors,
     diverged_files,
     duplicates,
     essentials,
     hazards,
     index,
-    levels,
     mirror,
     overlaps,
     patterns,
@@ -26,10 +27,11 @@ from dreaming.tidy.passes import (
     skills,
     stale_status,
     store_feedback,
+    stranded_links,
     voice,
 )
 
-# What goes comes first, and then what merges, so that no later pass moves or sums up a memory that will not be there.
+# What archives comes first, and then what merges, so that no later pass moves or sums up a memory that will be gone.
 PASSES: dict[str, Callable[[TidyContext], Iterator[Diagnosis]]] = {
     "verdicts": store_feedback.verdicts,
     "pruning": pruning.pruning,
@@ -38,41 +40,60 @@ PASSES: dict[str, Callable[[TidyContext], Iterator[Diagnosis]]] = {
     "contradictions": contradictions.contradictions,
     "dead references": dead_references.dead_references,
     "placement": placement.placement,
-    "references": levels.references,
+    "references": stranded_links.stranded_links,
     "descriptors": descriptors.descriptors,
     "mirror": mirror.mirror,
     "status": stale_status.stale_status,
     "index": index.index,
-    "formats": index.formats,
-    "agents' files": diverged_files.agents_drift,
+    "formats": defects.defects,
+    "agents' files": diverged_files.diverged_files,
     "voice": voice.voice,
     "secrets": hazards.secrets,
     "injections": hazards.injections,
-    "budget": hazards.budget,
+    "budget": budget.budget,
     "shared vault": hazards.shared_vault,
     "patterns": patterns.patterns,
     "essentials": essentials.essentials,
     "skills": skills.skill_gaps,
 }
 
+_KINDS_GRAVEST_FIRST = get_args(FindingKind)
 
-def inspect(survey: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
-    """The gravest first."""
-    found: dict[tuple[str, str, int], Diagnosis] = {}
+
+def inspect(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
+    """Run every pass. Return the diagnoses, the gravest first, and a report of how each pass went."""
+    diagnoses = []
     reports = []
-    for name, look in PASSES.items():
+    for name, run_pass in PASSES.items():
         try:
-            for issue in look(survey):
-                finding = replace(issue.finding, fixable=issue.fix is not None)
-                found.setdefault((finding.id, finding.path, finding.line), replace(issue, finding=finding))
-                if issue.fix and issue.fix.action:
-                    survey.expect(issue.fix.action)
-            reports.append(PassReport(name, "ran", survey.notes.get(name, "")))
+            for diagnosis in run_pass(context):
+                diagnoses.append(diagnosis)
+                # At once, so that the rest of this pass allows for the fix too.
+                if diagnosis.fix and diagnosis.fix.action:
+                    context.record_fix(diagnosis.fix.action)
         except NothingToDoError as reason:
             reports.append(PassReport(name, "nothing to do", str(reason)))
         except DreamingError as error:
             reports.append(PassReport(name, "could not run", str(error)))
-    order = get_args(FindingKind)
-    return sorted(
-        found.values(), key=lambda each: (order.index(each.finding.kind), each.finding.path, each.finding.line)
-    ), reports
+        else:
+            reports.append(PassReport(name, "ran", context.notes.get(name, "")))
+    distinct = map(_mark_fixable, _drop_repeats(diagnoses))
+    return sorted(distinct, key=_gravest_first), reports
+
+
+def _drop_repeats(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    first_by_key: dict[tuple[str, str, int], Diagnosis] = {}
+    for diagnosis in diagnoses:
+        finding = diagnosis.finding
+        first_by_key.setdefault((finding.id, finding.path, finding.line), diagnosis)
+    return list(first_by_key.values())
+
+
+def _mark_fixable(diagnosis: Diagnosis) -> Diagnosis:
+    finding = replace(diagnosis.finding, fixable=diagnosis.fix is not None)
+    return replace(diagnosis, finding=finding)
+
+
+def _gravest_first(diagnosis: Diagnosis) -> tuple[int, str, int]:
+    finding = diagnosis.finding
+    return _KINDS_GRAVEST_FIRST.index(finding.kind), finding.path, finding.line

@@ -1,21 +1,18 @@
-"""`contradiction`: between two memories, or between a memory and what a person said later."""
+"""The pass that finds a `contradiction`: between two memories, or between a memory and what a person said later."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Action,
-    Contest,
-    GiveWay,
-)
+from dreaming.records.actions import Action, Contest, GiveWay
 from dreaming.records.findings import Diagnosis
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
-from dreaming.reflection.local.wishes import Wishes, messages_of
+from dreaming.reflection.local.wishes import Mention, Wishes, messages_of
 from dreaming.text.clauses import parse
 from dreaming.text.compare import conflicts
 from dreaming.text.normalize import normalized_tokens
@@ -23,103 +20,194 @@ from dreaming.text.redaction import shorten
 from dreaming.text.similarity import tokens
 from dreaming.text.stance import rivals
 from dreaming.text.vocabulary import vocabulary
-from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
+from dreaming.tidy.pairs import claims, nearest_pairs
+from dreaming.tidy.relations import are_loaded_together, are_mirrored, qualifiers
 
-_CLAIMS = 4  # Of one memory.
-_LONGEST = 200  # Characters. A longer sentence has conditions that rules cannot follow.
-_ALIKE = 0.2
-_CHOICES = 40
-
-
-def _claims(survey: TidyContext) -> list[tuple[Memory, str]]:
-    return [
-        (memory, claim)
-        for memory in survey.memories
-        if not (memory.successor or memory.verdict == "bad")
-        for claim in pairs.claims(memory)[:_CLAIMS]
-        if len(claim) <= _LONGEST and not claim.endswith(":")
-        # A hand-written line that asks nothing is mostly an item of some list.
-        if memory.kind != "rule"
-        or parse(claim).mood == "order"
-        or (claim.endswith(".") and len(normalized_tokens(claim)) > 3)
-    ]
+_MAX_CLAIMS = 4  # Of one memory.
+_MAX_CLAIM_LENGTH = 200  # Characters. A longer sentence has conditions that rules cannot follow.
+_MIN_STATEMENT_TOKENS = 4
+_MIN_SCORE = 0.2  # From which two claims are compared.
+_MAX_CHOOSING_CLAIMS = 40  # Each is compared with every other.
+_QUOTE_LENGTH = 120
+_DAY_LENGTH = len("2026-01-31")
 
 
-def _candidates(texts: list[str]) -> list[tuple[int, int]]:
-    """Those with words in common, and those that choose among the same alternatives."""
-    found = [(first, second) for score, first, second in pairs.scored(texts, None) if score >= _ALIKE]
-    options = frozenset().union(*vocabulary().choices)
-    choosing = [at for at, text in enumerate(texts) if not options.isdisjoint(tokens(text)) and rivals(parse(text))][
-        :_CHOICES
-    ]
-    return list(dict.fromkeys([*found, *((one, other) for at, other in enumerate(choosing) for one in choosing[:at])]))
+class _Claim(NamedTuple):
+    """One sentence of a memory."""
+
+    memory: Memory
+    text: str
 
 
-def _contest(memory: Memory, reason: str) -> Action | None:
-    is_barred = memory.contested or memory.kind == "rule" or memory.pinned or memory.read_only
-    return None if is_barred else Contest(targets=(memory,), reason=reason)
+def contradictions(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield the pairs of memories that conflict, and then the other memories that a person has since gone against."""
+    all_claims = _checkable_claims(context)
+    if not all_claims:
+        raise NothingToDoError("No memory makes a claim.")
+
+    reported: set[Memory] = set()
+    for first_position, second_position in _candidate_pairs([claim.text for claim in all_claims]):
+        first = all_claims[first_position]
+        second = all_claims[second_position]
+        if first.memory in reported and second.memory in reported:
+            continue
+        if _contradict(context, first, second):
+            reported.update((first.memory, second.memory))
+            yield _diagnose_pair(context, first, second)
+
+    other_claims = [claim for claim in all_claims if claim.memory not in reported]
+    yield from _contradicted_by_a_person(context, other_claims)
 
 
-def _between(survey: TidyContext, first: tuple[Memory, str], second: tuple[Memory, str]) -> Diagnosis:
-    days = {memory: survey.dates.written_at(memory)[:10] for memory, _ in (first, second)}
-    (old, said), (new, says) = sorted((first, second), key=lambda each: (days[each[0]], each[0].kind == "rule"))
-    is_clear = "" < days[old] < days[new]
-    message = f'"{shorten(said, 120)}" goes against {survey.label(new)}: "{shorten(says, 120)}"'
-    message += f" That is the later, from {days[new]}." if is_clear else ""
-    whole = len(pairs.claims(old)) == 1 and (old.gist or old.kind == "rule") and not old.anchors
-    nested = survey.folder(old) != survey.folder(new)  # The nearer may be an exception.
-    action: Action | None = None
-    if pairs.mirrored(survey, old, new):
-        return survey.issue("contradiction", [old, new], message)
-    if is_clear and whole and not nested and not old.pinned and survey.holding[old.store].own:
-        action = GiveWay(targets=(old,), keeps=new, because="newer")
-    elif not (old.contested or new.contested or (nested and old.hooked and new.hooked)):
-        action = _contest(old, f"{survey.label(new)} says otherwise.") or _contest(
-            new, f"{survey.label(old)} says otherwise."
-        )
-    return survey.issue("contradiction", [old, new], message, action=action, judgement=True)
+def _checkable_claims(context: TidyContext) -> list[_Claim]:
+    checkable = []
+    for memory in context.memories:
+        if memory.successor or memory.verdict == "bad":
+            continue
+        for text in claims(memory)[:_MAX_CLAIMS]:
+            if _is_checkable(memory, text):
+                checkable.append(_Claim(memory, text))
+    return checkable
+
+
+def _is_checkable(memory: Memory, claim: str) -> bool:
+    if len(claim) > _MAX_CLAIM_LENGTH or claim.endswith(":"):
+        return False
+    if memory.kind != "rule" or parse(claim).mood == "order":
+        return True
+    # A hand-written line that asks nothing is mostly an item of some list, unless it is a full sentence.
+    return claim.endswith(".") and len(normalized_tokens(claim)) >= _MIN_STATEMENT_TOKENS
+
+
+def _contest(memory: Memory, reason: str) -> Contest | None:
+    """Return the action that marks a memory as in doubt, or None if it is so marked already or cannot be."""
+    if memory.contested or memory.kind == "rule" or memory.pinned or memory.read_only:
+        return None
+    return Contest(targets=(memory,), reason=reason)
+
+
+# Between two memories
+
+
+def _candidate_pairs(texts: list[str]) -> list[tuple[int, int]]:
+    """Return the positions of texts with words in common, and of texts that each pick one of some alternatives."""
+    candidates = []
+    for pair in nearest_pairs(texts):
+        if pair.score >= _MIN_SCORE:
+            candidates.append((pair.first, pair.second))
+
+    alternatives = frozenset().union(*vocabulary().choices)
+    choosing = []
+    for position, text in enumerate(texts):
+        if not alternatives.isdisjoint(tokens(text)) and rivals(parse(text)):
+            choosing.append(position)
+    for end, second in enumerate(choosing[:_MAX_CHOOSING_CLAIMS]):
+        for first in choosing[:end]:
+            candidates.append((first, second))
+    return list(dict.fromkeys(candidates))
+
+
+def _contradict(context: TidyContext, first: _Claim, second: _Claim) -> bool:
+    """Return whether two memories' claims conflict, and hold for one agent in one part of the work."""
+    if first.memory == second.memory or not conflicts(first.text, second.text):
+        return False
+    if not are_loaded_together(context, first.memory, second.memory):
+        return False
+    return qualifiers(first.memory) == qualifiers(second.memory)
+
+
+def _diagnose_pair(context: TidyContext, first: _Claim, second: _Claim) -> Diagnosis:
+    days = {}
+    for claim in (first, second):
+        days[claim.memory] = context.dates.written_at(claim.memory)[:_DAY_LENGTH]
+    # Of two from one day, a hand-written rule counts as the newer.
+    old, new = sorted((first, second), key=lambda claim: (days[claim.memory], claim.memory.kind == "rule"))
+    order_is_known = bool(days[old.memory]) and days[old.memory] < days[new.memory]
+
+    old_quote = shorten(old.text, _QUOTE_LENGTH)
+    new_quote = shorten(new.text, _QUOTE_LENGTH)
+    message = f'"{old_quote}" goes against {context.label(new.memory)}: "{new_quote}"'
+    if order_is_known:
+        message += f" That is the later, from {days[new.memory]}."
+
+    memories = [old.memory, new.memory]
+    if are_mirrored(context, old.memory, new.memory):
+        return diagnose(context, "contradiction", memories, message)
+    action = _settle(context, old.memory, new.memory, order_is_known=order_is_known)
+    return diagnose(context, "contradiction", memories, message, action=action, judgement=True)
+
+
+def _settle(context: TidyContext, old: Memory, new: Memory, *, order_is_known: bool) -> Action | None:
+    """Return the action that retires the older memory if that is safe, or else one that marks either as in doubt."""
+    at_different_levels = context.folder(old) != context.folder(new)  # The nearer may be an exception.
+    may_go = _says_nothing_else(old) and not old.pinned and context.store_of(old).own
+    if order_is_known and may_go and not at_different_levels:
+        return GiveWay(targets=(old,), keeps=new, because="newer")
+
+    if old.contested or new.contested:
+        return None
+    if at_different_levels and old.hooked and new.hooked:
+        return None
+    contest_of_old = _contest(old, f"{context.label(new)} says otherwise.")
+    return contest_of_old or _contest(new, f"{context.label(old)} says otherwise.")
+
+
+def _says_nothing_else(memory: Memory) -> bool:
+    if len(claims(memory)) != 1 or memory.anchors:
+        return False
+    return memory.kind == "rule" or bool(memory.gist)
+
+
+# Between a memory and a person
+
+
+def _contradicted_by_a_person(context: TidyContext, all_claims: list[_Claim]) -> Iterator[Diagnosis]:
+    wishes = Wishes(messages_of(context.signals)).firm
+    if not wishes:
+        return
+    wished_terms: set[str] = set()
+    for wish in wishes:
+        wished_terms.update(wish.clause.terms, rivals(wish.clause))
+
+    for claim in all_claims:
+        clause = parse(claim.text)
+        if clause.mood != "order" or wished_terms.isdisjoint(clause.terms) or not context.store_of(claim.memory).own:
+            continue
+        opposing_wishes = [wish for wish in wishes if conflicts(claim.text, wish.clause.core)]
+        if not opposing_wishes:
+            continue
+        last_wish = opposing_wishes[-1]
+        written_at = context.dates.written_at(claim.memory)
+        if written_at <= last_wish.evidence.at and not _was_taken_back(last_wish, wishes):
+            yield _diagnose_overruled(context, claim, last_wish.evidence, is_dated=bool(written_at))
+
+
+def _was_taken_back(wish: Mention, wishes: list[Mention]) -> bool:
+    for later in wishes:
+        if later.evidence.at > wish.evidence.at and conflicts(later.clause.core, wish.clause.core):
+            return True
+    return False
+
+
+def _diagnose_overruled(context: TidyContext, claim: _Claim, said: Evidence, *, is_dated: bool) -> Diagnosis:
+    """Return a diagnosis whose fix is the person's new rule, or else a mark of doubt on the memory."""
+    day = said.at[:_DAY_LENGTH]
+    message = f'"{shorten(claim.text, _QUOTE_LENGTH)}" goes against what was said on {day}: "{said.clause}"'
+    contest = _contest(claim.memory, f'On {day} the user said "{said.clause}".')
+    diagnosis = diagnose(context, "contradiction", [claim.memory], message, about=claim.text, action=contest)
+    diagnosis = replace(diagnosis, finding=replace(diagnosis.finding, evidence=(said,)))
+    if is_dated and claim.memory.gist:
+        new_rule = _stated_instead(claim.text, said)
+        if new_rule:
+            return replace(diagnosis, fix=new_rule)
+    return with_fix_evidence(diagnosis, [said])
 
 
 def _stated_instead(claim: str, message: Evidence) -> Lesson | None:
-    """The rule that a message states in the place of a memory's, if it states one plainly."""
+    """Return the rule that a message states in the place of a claim, or None if it states none plainly."""
     for statement in statements_in(message):
         if statement.stands_alone and conflicts(claim, statement.clause.core):
             return lessons.lesson_from(statement, (statement.evidence,))
     return None
-
-
-def _with_a_person(survey: TidyContext, claims: list[tuple[Memory, str]]) -> Iterator[Diagnosis]:
-    firm = Wishes(messages_of(survey.signals)).firm
-    words = {term for mention in firm for term in {*mention.clause.terms, *rivals(mention.clause)}}
-    for memory, claim in claims if firm else ():
-        wish = parse(claim)
-        if wish.mood != "order" or words.isdisjoint(wish.terms) or not survey.holding[memory.store].own:
-            continue
-        against = [each for each in firm if conflicts(claim, each.clause.core)]
-        if not against or (since := survey.dates.written_at(memory)) > against[-1].evidence.at:
-            continue
-        # They may have come back to it since.
-        last = against[-1].evidence
-        if any(each.evidence.at > last.at and conflicts(each.clause.core, against[-1].clause.core) for each in firm):
-            continue
-        message = f'"{shorten(claim, 120)}" goes against what was said on {last.at[:10]}: "{last.clause}"'
-        lesson = _stated_instead(claim, last) if since and memory.gist else None
-        action = None if lesson else _contest(memory, f'On {last.at[:10]} the user said "{last.clause}".')
-        issue = survey.issue("contradiction", [memory], message, about=claim, action=action)
-        fix = lesson or (issue.fix and replace(issue.fix, evidence=(last,)))
-        yield replace(issue, finding=replace(issue.finding, evidence=(last,)), fix=fix)
-
-
-def contradictions(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not (claims := _claims(survey)):
-        raise NothingToDoError("No memory makes a claim.")
-    reported: set[Memory] = set()
-    for one, other in _candidates([claim for _, claim in claims]):
-        (first, said), (second, says) = claims[one], claims[other]
-        if first == second or (first in reported and second in reported) or not conflicts(said, says):
-            continue
-        if pairs.together(survey, first, second) and pairs.setting(first) == pairs.setting(second):
-            reported |= {first, second}
-            yield _between(survey, claims[one], claims[other])
-    yield from _with_a_person(survey, [each for each in claims if each[0] not in reported])

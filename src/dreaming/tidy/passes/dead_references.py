@@ -1,196 +1,187 @@
-"""`dead-path`, `dead-command` and `misleading`: what the repository no longer has, and who went looking for it."""
+"""The pass that finds a `dead-path` or a `dead-command`, and calls it `misleading` if agents went looking for it."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
-from dreaming.records.actions import (
-    Action,
-    Archive,
-    Mend,
-    Repair,
-)
-from dreaming.records.findings import Diagnosis
+from dreaming.records.actions import Action, Archive, Mend, Repair
+from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
 from dreaming.reflection.support import strength
-from dreaming.repository.history import Fate
 from dreaming.text.display import count
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
-from dreaming.tidy.references import Reference, references
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.liveness import DeadReference, ReferenceChecker
+from dreaming.tidy.references import references
 
-_MISSING = re.compile(
+_FINDING_KINDS: dict[str, FindingKind] = {"path": "dead-path", "command": "dead-command"}
+_FAILED_CALL_WEIGHT = 0.9  # In the score of a fix.
+
+# A tool's complaint: "No such file or directory", "Missing script: e2e"
+_NOT_FOUND = re.compile(
     r"(?i)not exist|no such|not found|no rule to make|missing script|no task|unknown (?:command|recipe)"
 )
 
 
-class _Dead(Struct, frozen=True):
-    reference: Reference
-    message: str
-    successor: str = ""  # What to write in its place, when that is certain.
-    evidence: tuple[Evidence, ...] = ()
-    is_sure: bool = False  # Git saw it go, or an agent looked for it.
+def dead_references(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each path and command that a memory relies on and the repository lacks."""
+    # A file that other projects load too may be speaking of them.
+    memories = [memory for memory in context.memories if context.store_of(memory).own]
+    if not memories or not (context.repository.files or any(memory.hooked for memory in memories)):
+        raise NothingToDoError("The project has no memory, or no files.")
+
+    outer_levels = _levels_outside_project(context)
+    for memory in memories:
+        if context.is_altered_fact(memory):
+            continue
+        root = context.root
+        folder = context.folder(memory)
+        if folder and (memory.hooked or folder in outer_levels):
+            root = folder  # The other levels of a tree have files of their own.
+        dead = _dead_references_in(context, memory, root)
+        if dead:
+            yield from _diagnose_memory(context, memory, dead)
+    context.notes["dead references"] = context.repository.limits
 
 
-def _bases(survey: TidyContext, memory: Memory) -> list[str]:
-    """The folders, from the root, that its paths may start at: its file's, and any that its heading names."""
-    inside = not memory.hooked and Path(memory.file).parent.is_relative_to(survey.root)
-    named = [
-        name for name in re.findall(r"`([\w./-]+)`", memory.title) if os.path.isdir(survey.root / name.lstrip("/"))
-    ]
-    return [
-        *(name.strip("/") for name in named),
-        os.path.relpath(Path(memory.file).parent, survey.root) if inside else ".",
-        ".",
-    ]
+def _levels_outside_project(context: TidyContext) -> set[Path]:
+    folders = set()
+    for store in context.holdings:
+        for level in store.contents.levels:
+            if not Path(level.folder).is_relative_to(context.root):
+                folders.add(Path(level.folder))
+    return folders
 
 
-def _new_name(fate: Fate, name: str, folder: str, *, linked: bool) -> str:
-    """Written from where the old name was. `folder` is that of the memory's file."""
-    if not re.fullmatch(r"[\w./+-]+", fate.successor):  # A file's name comes with a clone, and could be any text.
-        return ""
-    if linked or name.startswith("../"):
-        new = os.path.relpath(fate.successor, folder)
-    else:
-        new = fate.successor.removeprefix(fate.path.removesuffix(os.path.normpath(name)))
-    return "./" * name.startswith("./") + new + "/" * name.endswith("/")
+def _dead_references_in(context: TidyContext, memory: Memory, root: Path) -> list[DeadReference]:
+    checker = ReferenceChecker(memory, root, context.repository_at(root))
+    all_dead = []
+    for reference in references(context, memory):
+        dead = checker.check(reference)
+        if dead is None:
+            continue
+        if root == context.root:  # The transcripts are of this project only.
+            dead = _add_what_agents_found(context, memory, dead)
+        all_dead.append(dead)
+    return all_dead
 
 
-def _path(survey: TidyContext, memory: Memory, reference: Reference, name: str) -> _Dead | None:
-    repository, bases = survey.repository, _bases(survey, memory)
-    places = [os.path.normpath(os.path.join(base, name)) for base in bases]
-    tail = os.path.normpath(name)
-    if any(os.path.lexists(survey.root / place) for place in places) or os.path.lexists(
-        Path(memory.file).parent / name
-    ):
-        return None
-    inside = [place for place in dict.fromkeys(places) if not place.startswith("..")]
-    elsewhere = not reference.linked and repository.ending_in(tail)  # A link is never the end of a longer path.
-    if not inside or elsewhere or cue("generated").search(tail) or repository.is_branch(tail):
-        return None
-    parent, _, last = tail.rpartition("/")
-    fate = next(filter(None, map(repository.fate, [*inside, tail])), None)
-    # Without a history of it, it is only known for a path if it has a home here.
-    twin = repository.twin(tail)
-    is_ours = cue("usual").match(tail) or name.startswith("./") or os.path.isdir(survey.root / tail.partition("/")[0])
-    homes = [f"{home}/{last}" for home in repository.ending_in(parent)] if parent else []
-    homed = homes or (parent and is_ours and repository.has_path(tail) is False)
-    if not (fate or twin or homed or reference.linked) or any(map(repository.ignores, homes or inside)):
-        return None
-    if fate and fate.successor:
-        message = f"`{name}` was renamed to `{fate.successor}` on {fate.day} ({fate.commit})."
-        return _Dead(reference, message, _new_name(fate, name, bases[-2], linked=reference.linked))
-    if fate:
-        return _Dead(reference, f"`{name}` was removed on {fate.day} ({fate.commit}).", is_sure=True)
-    return _Dead(reference, f"`{name}` is not in the repository." + f" There is `{twin}`." * bool(twin))
+# What the transcripts show
 
 
-def _dead(survey: TidyContext, memory: Memory, reference: Reference) -> _Dead | None:
-    if reference.sort == "path":
-        is_note = memory.kind == "note" and reference.linked and "/" not in reference.text  # For the pass on links.
-        return None if is_note else _path(survey, memory, reference, reference.text)
-    if "/" in (script := reference.text.split()[-1]) and not reference.text.startswith(("make ", "just ")):
-        return _path(survey, memory, reference, script)
-    if survey.repository.has_command(reference.text) is not False:
-        return None
-    went = survey.repository.task_fate(reference.text)
-    if went and went.successor:
-        successor = f"{reference.text.rpartition(' ')[0]} {went.successor}"
-        return _Dead(
-            reference, f"`{reference.text}` became `{successor}` on {went.day} ({went.commit}).", went.successor
-        )
-    return _Dead(
-        reference,
-        f"`{reference.text}` is no task of this repository."
-        + (f" It went on {went.day} ({went.commit})." if went else ""),
-    )
-
-
-def _run_into(survey: TidyContext, memory: Memory, dead: _Dead) -> _Dead:
-    """With the calls that failed on it."""
+def _add_what_agents_found(context: TidyContext, memory: Memory, dead: DeadReference) -> DeadReference:
+    """Return a dead reference with the calls that failed on it, and with the name that worked in its place."""
     name = dead.reference.text.removeprefix("./").rstrip("/")
-    mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)").search
-    failed = [item for signal in survey.signals if signal.kind == "friction" for item in signal.evidence]
-    evidence = together(item for item in failed if mentions(item.context) and _MISSING.search(item.quote))
-    worked = {
-        signal.worked for signal in survey.signals if signal.kind == "wrong-guess" and signal.subject.endswith(name)
-    }
-    twin = survey.repository.twin(name)
-    found_it = twin and any(each.endswith(twin) for each in worked)
+    failed_calls = _calls_that_missed(context, name)
+    if failed_calls:
+        dead = replace(dead, is_sure=True)
     # Only the agent that loads a file is misled by it.
-    is_read = CLAUDE.name in survey.holding[memory.store].agents
-    successor = dead.successor or (dead.reference.text.replace(name, twin) if found_it else "")
-    return replace(
-        dead, evidence=evidence if is_read else (), successor=successor, is_sure=dead.is_sure or bool(evidence)
-    )
+    if CLAUDE.name in context.store_of(memory).agents:
+        dead = replace(dead, failed_calls=failed_calls)
+
+    twin = context.repository.twin(name)
+    if twin and not dead.successor and _worked_instead(context, twin, name):
+        dead = replace(dead, successor=dead.reference.text.replace(name, twin))
+    return dead
 
 
-def _action(memory: Memory, found: list[_Dead]) -> Action | None:
-    if memory.pinned or memory.read_only:
-        return None
-    swaps = []
-    for dead in (dead for dead in found if dead.successor):
-        head, space, _ = dead.reference.text.rpartition(" ")
-        swaps.append((dead.reference.text, head + space + dead.successor.rpartition(" ")[2]))
-    if swaps:
-        return Mend(targets=(memory,), repair=Repair("swap", memory.store, memory.id, tuple(swaps)))
-    (dead, *more), alone = found, memory.kind != "note" and memory.end == memory.line and not memory.anchors
-    return Archive(targets=(memory,)) if alone and not more and dead.reference.subject and dead.is_sure else None
+def _calls_that_missed(context: TidyContext, name: str) -> tuple[Evidence, ...]:
+    whole_name = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+    failed_calls = []
+    for signal in context.signals:
+        if signal.kind != "friction":
+            continue
+        for call in signal.evidence:
+            if whole_name.search(call.context) and _NOT_FOUND.search(call.quote):
+                failed_calls.append(call)
+    return together(failed_calls)
 
 
-def _shared(fix: Lesson, settled: list[_Dead]) -> Lesson:
-    because = " ".join(each.message for each in settled)
-    if not (evidence := together(*(each.evidence for each in settled))):
-        return replace(fix, because=because)
-    because += f" Agents ran into that in {count(support(evidence), 'session')}."
-    score = fix.score + strength(evidence, 0.9)
-    return replace(fix, because=because, evidence=evidence, score=score, finding="misleading")
+def _worked_instead(context: TidyContext, new_name: str, old_name: str) -> bool:
+    for signal in context.signals:
+        if signal.kind == "wrong-guess" and signal.subject.endswith(old_name) and signal.worked.endswith(new_name):
+            return True
+    return False
 
 
-def _issues(survey: TidyContext, memory: Memory, found: list[_Dead]) -> Iterator[Diagnosis]:
-    """A memory gets one change, which all its findings that it settles share."""
-    action, fix = _action(memory, found), None
-    settled = [each for each in found if action and (each.successor or isinstance(action, Archive))]
-    for dead in found:
-        line, name = dead.reference.line, dead.reference.text
-        issue = survey.issue(
-            "dead-path" if dead.reference.sort == "path" else "dead-command",
+# Findings and fixes
+
+
+def _diagnose_memory(context: TidyContext, memory: Memory, all_dead: list[DeadReference]) -> Iterator[Diagnosis]:
+    """Yield the diagnoses of one memory. It gets one fix, which all the findings that it settles share."""
+    action = _choose_action(memory, all_dead)
+    settled = [dead for dead in all_dead if _settles(action, dead)]
+    shared_fix = None
+    for dead in all_dead:
+        diagnosis = diagnose(
+            context,
+            _FINDING_KINDS[dead.reference.kind],
             [memory],
             dead.message,
-            line=line,
-            about=name,
+            line=dead.reference.line,
+            about=dead.reference.text,
             action=action if dead in settled else None,
             judgement=True,
         )
-        if issue.fix and fix is None:
-            fix = _shared(issue.fix, settled)
-        yield replace(issue, fix=fix if issue.fix else None)
-        if dead.evidence:
-            sessions, last = count(support(dead.evidence), "session"), dead.evidence[-1].at[:10]
-            message = f"Agents looked for `{name}` and failed in {sessions}, last on {last}."
-            misled = survey.issue("misleading", [memory], message, line=line, about=name)
-            yield Diagnosis(replace(misled.finding, evidence=dead.evidence), (memory,), fix if issue.fix else None)
+        if diagnosis.fix:
+            shared_fix = shared_fix or _fix_for_all(diagnosis.fix, settled)
+            diagnosis = replace(diagnosis, fix=shared_fix)
+        yield diagnosis
+        if dead.failed_calls:
+            yield _diagnose_misleading(context, memory, dead, diagnosis.fix)
 
 
-def dead_references(survey: TidyContext) -> Iterator[Diagnosis]:
-    # A file that other projects load too may be speaking of them.
-    memories = [each for each in survey.memories if survey.holding[each.store].own]
-    if not memories or not (survey.repository.files or any(each.hooked for each in memories)):
-        raise NothingToDoError("The project has no memory, or no files.")
-    # The other levels of a tree have files of their own.
-    levels = {Path(each.folder) for _, contents in survey.contents() for each in contents.levels}
-    levels = {each for each in levels if not each.is_relative_to(survey.root)}
-    for memory in (each for each in memories if not (each.hooked and each in survey.altered)):
-        folder, scene = survey.folder(memory), survey
-        if folder and (memory.hooked or folder in levels):
-            scene = replace(survey, root=folder, repository=survey.repository_at(folder))
-        found = (_dead(scene, memory, reference) for reference in references(survey, memory))
-        if dead := [_run_into(survey, memory, each) if scene.root == survey.root else each for each in found if each]:
-            yield from _issues(survey, memory, dead)
-    survey.notes["dead references"] = survey.repository.limits
+def _choose_action(memory: Memory, all_dead: list[DeadReference]) -> Action | None:
+    """Return the action that writes the new names, or that archives a line about nothing else, or None."""
+    if memory.pinned or memory.read_only:
+        return None
+    swaps = tuple(_old_and_new_text(dead) for dead in all_dead if dead.successor)
+    if swaps:
+        return Mend(targets=(memory,), repair=Repair("swap", memory.store, memory.id, swaps=swaps))
+
+    is_lone_line = memory.kind != "note" and memory.end == memory.line and not memory.anchors
+    if is_lone_line and len(all_dead) == 1 and all_dead[0].reference.is_subject and all_dead[0].is_sure:
+        return Archive(targets=(memory,))
+    return None
+
+
+def _old_and_new_text(dead: DeadReference) -> tuple[str, str]:
+    """Return a reference's text, and the same with its last word replaced: "make verify" and "make check"."""
+    start, space, _ = dead.reference.text.rpartition(" ")
+    _, _, new_word = dead.successor.rpartition(" ")
+    return dead.reference.text, start + space + new_word
+
+
+def _settles(action: Action | None, dead: DeadReference) -> bool:
+    if action is None:
+        return False
+    return isinstance(action, Archive) or bool(dead.successor)
+
+
+def _fix_for_all(fix: Lesson, settled: list[DeadReference]) -> Lesson:
+    """Return the fix with the reasons, and the failed calls, of all the references that it settles."""
+    because = " ".join(dead.message for dead in settled)
+    failed_calls = together(*(dead.failed_calls for dead in settled))
+    if not failed_calls:
+        return replace(fix, because=because)
+    return replace(
+        fix,
+        because=f"{because} Agents ran into that in {count(support(failed_calls), 'session')}.",
+        evidence=failed_calls,
+        score=fix.score + strength(failed_calls, _FAILED_CALL_WEIGHT),
+        finding="misleading",
+    )
+
+
+def _diagnose_misleading(context: TidyContext, memory: Memory, dead: DeadReference, fix: Lesson | None) -> Diagnosis:
+    name = dead.reference.text
+    sessions = count(support(dead.failed_calls), "session")
+    last_day = dead.failed_calls[-1].at[:10]
+    message = f"Agents looked for `{name}` and failed in {sessions}, last on {last_day}."
+    diagnosis = diagnose(context, "misleading", [memory], message, line=dead.reference.line, about=name)
+    return replace(diagnosis, finding=replace(diagnosis.finding, evidence=dead.failed_calls), fix=fix)

@@ -1,4 +1,4 @@
-"""`already-covered`, between agents: instruction files that were once copies, and are no longer."""
+"""The pass that finds two agents' instruction files that were once copies, and are no longer: `already-covered`."""
 
 import os
 from collections.abc import Iterator
@@ -12,56 +12,83 @@ from dreaming.text.compare import conflicts
 from dreaming.text.display import count
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
-from dreaming.tidy import pairs
 from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.diagnoses import new_finding
+from dreaming.tidy.pairs import nearest_pairs
 
-_COPIES = 0.4  # The share of the smaller file's rules that the other has too.
-
-
-def _rules(holding: LoadedStore) -> dict[tuple[str, ...], Memory]:
-    """Less our own lessons, and lines that name the agent, which are bound to differ."""
-    names = (*AGENTS, "agents.md")
-    rules = (each for each in holding.contents.memories if each.kind == "rule")
-    return {
-        normalized_tokens(each.text): each for each in rules if not any(name in each.text.lower() for name in names)
-    }
+_MIN_SHARED = 0.4  # Two files were copies if the larger has this share of the smaller one's rules.
+_QUOTE_LENGTH = 100
 
 
-def _compared(survey: TidyContext, first: LoadedStore, second: LoadedStore) -> Iterator[Diagnosis]:
-    one, other = _rules(first), _rules(second)
-    own, others = (
-        [rule for key, rule in mine.items() if key not in theirs] for mine, theirs in ((one, other), (other, one))
-    )
-    differing = [*own, *others]
-    near = ((differing[at], differing[to]) for _, at, to in pairs.scored([each.text for each in differing], None))
-    clash = next(
-        ((left, right) for left, right in near if left.file != right.file and conflicts(left.text, right.text)), None
-    )
-    if clash or (differing and 0 < _COPIES * min(len(one), len(other)) <= len(one) - len(own)):
-        names = [os.path.basename(each.loaded) for each in (first, second)]
-        rule = clash[0] if clash else differing[0]
-        counts = f"{count(len(own), 'rule')} only in the first, and {len(others)} only in the second"
-        message = f"{names[0]} and {names[1]} have drifted apart: {counts}."
-        message += f' {survey.label(clash[1])} says "{shorten(clash[1].text, 100)}"' if clash else " This is one."
-        yield Diagnosis(
-            survey.found(
-                "already-covered", rule.store, rule.file, rule.line, message, *(each.text for each in differing)
-            )
-        )
-
-
-def agents_drift(survey: TidyContext) -> Iterator[Diagnosis]:
-    files = [
-        each
-        for each in survey.holdings
-        if each.own and each.format.is_instruction_file and each.agents and each.contents.memories
-    ]
-    apart = [
-        (one, other)
-        for one, other in combinations(files, 2)
-        if one.folder == other.folder and not one.agents & other.agents
-    ]
-    if not apart:
+def diverged_files(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each two files in one folder, loaded by different agents, that have drifted apart."""
+    files = []
+    for store in context.holdings:
+        if store.own and store.format.is_instruction_file and store.agents and store.contents.memories:
+            files.append(store)
+    file_pairs = []
+    for first, second in combinations(files, 2):
+        if first.folder == second.folder and first.agents.isdisjoint(second.agents):
+            file_pairs.append((first, second))
+    if not file_pairs:
         raise NothingToDoError("No two agents have instruction files of their own.")
-    for first, second in apart:
-        yield from _compared(survey, first, second)
+
+    for first, second in file_pairs:
+        diagnosis = _compare_files(context, first, second)
+        if diagnosis:
+            yield diagnosis
+
+
+def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore) -> Diagnosis | None:
+    first_rules = _rules_by_tokens(first)
+    second_rules = _rules_by_tokens(second)
+    only_first = [rule for key, rule in first_rules.items() if key not in second_rules]
+    only_second = [rule for key, rule in second_rules.items() if key not in first_rules]
+    unshared = only_first + only_second
+    if not unshared:
+        return None
+
+    clash = _first_clash(unshared)
+    shared_count = len(first_rules) - len(only_first)
+    were_copies = shared_count > 0 and shared_count >= _MIN_SHARED * min(len(first_rules), len(second_rules))
+    if clash:
+        rule, opposite = clash
+        example = f'{context.label(opposite)} says "{shorten(opposite.text, _QUOTE_LENGTH)}"'
+    elif were_copies:
+        rule = unshared[0]
+        example = "This is one."
+    else:
+        return None
+
+    names = f"{os.path.basename(first.loaded)} and {os.path.basename(second.loaded)}"
+    counts = f"{count(len(only_first), 'rule')} only in the first, and {len(only_second)} only in the second"
+    finding = new_finding(
+        context,
+        "already-covered",
+        f"{names} have drifted apart: {counts}. {example}",
+        store=rule.store,
+        path=rule.file,
+        line=rule.line,
+        id_parts=[memory.text for memory in unshared],
+    )
+    return Diagnosis(finding)
+
+
+def _rules_by_tokens(file: LoadedStore) -> dict[tuple[str, ...], Memory]:
+    """Return a file's hand-written rules, less those that name an agent, which are bound to differ."""
+    agent_names = (*AGENTS, "agents.md")
+    rules = {}
+    for memory in file.contents.memories:
+        if memory.kind == "rule" and not any(name in memory.text.lower() for name in agent_names):
+            rules[normalized_tokens(memory.text)] = memory
+    return rules
+
+
+def _first_clash(rules: list[Memory]) -> tuple[Memory, Memory] | None:
+    """Return the most alike two rules that are in different files and conflict, or None."""
+    for pair in nearest_pairs([rule.text for rule in rules]):
+        first = rules[pair.first]
+        second = rules[pair.second]
+        if first.file != second.file and conflicts(first.text, second.text):
+            return first, second
+    return None

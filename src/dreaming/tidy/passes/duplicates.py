@@ -1,4 +1,7 @@
-"""`duplicate` and `already-covered`: one fact in two places."""
+"""The pass that finds one fact in two places: a `duplicate`, or `already-covered` if one place is further up.
+
+Certain copies have the same words, and can be merged. Doubtful ones only score as alike, and need judgement.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,155 +16,293 @@ from dreaming.text.clauses import parse
 from dreaming.text.compare import differs, identical
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.similarity import tokens
-from dreaming.tidy import merging, pairs
+from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.pairs import NOMINATED, REPORTED, claims, refers_to
-from dreaming.tidy.passes import levels
+from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.levels import link_broken_by_merge
+from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs
+from dreaming.tidy.relations import (
+    are_linked,
+    are_loaded_together,
+    are_mirrored,
+    is_loaded_from_above,
+    qualifiers,
+    refers_to,
+)
 
-_DETAIL = 3  # A text this many times as long as another is its detail, if anything.
-_FEWEST = 2  # Words that a hand-written line needs to stand by itself.
-_AKIN = 0.25  # For notes that open with the same statement, which may only be a template. An order is none.
-_LONG = 16  # Terms.
-_START = 300  # Characters that are compared. Notes open with their point.
+_NOMINATED_SCORE = 0.45  # From here a doubtful pair is worth a model's look,
+_REPORTED_SCORE = 0.6  # and from here a person's.
+_MIN_SCORE_OF_COPIES = 0.25  # For notes that open with the same statement, which may only be a template.
+
+_COMPARED_LENGTH = 300  # Characters. Notes open with their point.
+_DETAIL_RATIO = 3  # A text this many times as long as another is its detail, if anything.
+_MIN_RULE_TOKENS = 2  # That a hand-written line needs to stand by itself.
+_LONG_TEXT_TERMS = 16
+
+_Groups = dict[int, list[int]]  # For the position of each certain copy, the sorted positions of its whole group.
 
 
-def _text(memory: Memory) -> str:
-    return " ".join(claims(memory))[:_START]
+def duplicates(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each group of certain copies, and then one for each doubtful pair."""
+    memories = []
+    for memory in context.memories:
+        if memory not in context.altered and _says_something(memory):
+            memories.append(memory)
+    if len(memories) < 2:
+        raise NothingToDoError("There are fewer than two memories.")
+
+    groups: _Groups = {}
+    doubtful_pairs = []
+    texts = [_compared_text(memory) for memory in memories]
+    for pair in _pairs_with_one_summary(memories) + _scan(context, texts):
+        first = memories[pair.first]
+        second = memories[pair.second]
+        is_certain = _are_certain_copies(context, first, second, pair.score)
+        if not is_certain and pair.score < _NOMINATED_SCORE:
+            continue
+        if not _could_be_redundant(context, first, second):
+            continue
+        if is_certain:
+            _join_groups(context, groups, pair, memories)
+        elif _is_worth_a_look(first, second):
+            doubtful_pairs.append(pair)
+
+    yield from _diagnose_groups(context, groups, memories)
+    yield from _diagnose_doubtful_pairs(context, doubtful_pairs, groups, memories)
+
+
+def _compared_text(memory: Memory) -> str:
+    return " ".join(claims(memory))[:_COMPARED_LENGTH]
 
 
 def _says_something(memory: Memory) -> bool:
-    text = _text(memory)
-    is_label = memory.kind == "rule" and (text.endswith(":") or len(normalized_tokens(text)) < _FEWEST)
+    text = _compared_text(memory)
+    is_label = memory.kind == "rule" and (text.endswith(":") or len(normalized_tokens(text)) < _MIN_RULE_TOKENS)
     return bool(tokens(text)) and not is_label
 
 
-def _control(text: str) -> str:
-    """Another wording, which the scan has to find. A long text is also cut and turned about."""
-    words = text.split()
-    half = len(words) // 2 if len(tokens(text)) >= _LONG else 0
-    return " ".join(["Please,", "always:", *words[half : len(words) - bool(half)], *words[:half]])
+# Finding pairs
 
 
-def _scan(survey: TidyContext, texts: list[str]) -> list[pairs.Pair]:
-    """A broken scorer and a tidy store both find nothing. The control tells them apart."""
-    longest = max(texts, key=lambda text: len(tokens(text)))
-    planted = [*texts, _control(longest)]
-    try:
-        found, how = pairs.scored(planted, survey.meaning), "meaning and words" if survey.meaning else "words"
-    except DreamingError as error:
-        survey.warnings.append(str(error))
-        found, how = pairs.scored(planted, None), "words"
-    control = max((score for score, _, second in found if second == len(texts)), default=0)
-    if control < REPORTED:
-        raise DreamingError(
-            f"A planted duplicate scored only {control:.2f}, so this scan proves nothing. Please report it."
-        )
-    found = [pair for pair in found if pair[2] < len(texts)]
-    best = {position: score for score, *pair in reversed(found) for position in pair}
-    bins = Counter(min(9, int(10 * best.get(position, 0))) for position in range(len(texts)))
-    spread = ", ".join(f"{tenth / 10:.1f}+ {bins[tenth]}" for tenth in sorted(bins))
-    survey.notes["duplicates"] = (
-        f"By {how}; {REPORTED} is reported. Control {control:.2f}. Nearest neighbours: {spread}."
-    )
-    return found
+def _pairs_with_one_summary(memories: Sequence[Memory]) -> list[Pair]:
+    """Return each note paired with the tree fact that has its summary, whatever their bodies are like."""
+    facts_by_summary = {}
+    for position, memory in enumerate(memories):
+        if memory.hooked:
+            facts_by_summary[normalized_tokens(memory.summary)] = position
+    if not facts_by_summary:
+        return []
 
-
-def _hooked_twice(memories: Sequence[Memory]) -> list[pairs.Pair]:
-    """A note whose description is a fact's hook, whatever their bodies are like."""
-    hooks = {normalized_tokens(each.summary): at for at, each in enumerate(memories) if each.hooked}
-    notes = (
-        (at, normalized_tokens(each.summary))
-        for at, each in enumerate(memories)
-        if hooks and each.summary and not each.hooked
-    )
-    return [(1, min(at, hooks[said]), max(at, hooks[said])) for at, said in notes if said in hooks]
-
-
-def _related(first: Memory, second: Memory) -> bool:
-    """A summary and its detail, or notes that know of each other."""
-    shorter, longer = sorted(len(normalized_tokens(" ".join(claims(each)))) for each in (first, second))
-    return (
-        (longer > _DETAIL * (shorter + 1) and not (first.hooked or second.hooked))
-        or refers_to(first, second)
-        or refers_to(second, first)
-    )
-
-
-def _certain(survey: TidyContext, first: Memory, second: Memory) -> bool:
-    covers = any(_above(survey, *pair) and not pairs.setting(pair[0]) for pair in ((first, second), (second, first)))
-    if first.hooked != second.hooked and first.kind == second.kind == "note":  # A fact, and its double in the vault.
-        fact, note = (first, second) if first.hooked else (second, first)
-        return identical(fact.summary, note.summary) or any(
-            identical(each, claims(note)[0]) for each in claims(fact)[:2]
-        )
-    texts = (each.text if first.kind == second.kind == "rule" else claims(each)[0] for each in (first, second))
-    return (covers or pairs.setting(first) == pairs.setting(second)) and identical(*texts)
-
-
-def _above(survey: TidyContext, first: Memory, second: Memory) -> bool:
-    """Whether `first` is always loaded, and from further up."""
-    one, other = survey.folder(first), survey.folder(second)
-    is_loaded = first.kind != "note" or first.hooked or one is None
-    return is_loaded and one != other and other is not None and (one is None or other.is_relative_to(one))
-
-
-def _issue(survey: TidyContext, group: Sequence[Memory], linked: Sequence[Memory]) -> Diagnosis:
-    top = [each for each in group if all(_above(survey, each, other) for other in group if other != each)]
-    kept = top[0] if top else merging.survivor(group)
-    others = [each for each in group if each != kept]
-    kind: FindingKind = "already-covered" if top else "duplicate"
-    # A person may have repeated a rule under a second heading on purpose.
-    twice = any(each.kind == "rule" and each.file == kept.file and each.title != kept.title for each in others)
-    is_ours = all(survey.holding[each.store].own for each in others)
-    narrows = kept.hooked and not all((survey.folder(each) or Path()).is_relative_to(kept.scope) for each in others)
-    is_safe = is_ours and not (twice or narrows or levels.merge_strands(survey, kept, others, kept.scope))
-    action = merging.absorb(kept, others, linked) if is_safe else None
-    message = f"Says the same as {', '.join(map(survey.label, [kept, *others[1:]]))}."
-    if top and not survey.holding[kept.store].own and others[0].kind == "rule":
-        message += " Others who use this repository may not have that file."
-    return survey.issue(kind, [others[0], kept, *others[1:]], message, action=action, judgement=True)
-
-
-def duplicates(survey: TidyContext) -> Iterator[Diagnosis]:
-    memories = [each for each in survey.memories if each not in survey.altered and _says_something(each)]
-    if len(memories) < 2:
-        raise NothingToDoError("There are fewer than two memories.")
-    groups: dict[int, list[int]] = {}
-    doubtful = []
-    for score, one, other in (*_hooked_twice(memories), *_scan(survey, list(map(_text, memories)))):
-        first, second = memories[one], memories[other]
-        is_certain = _certain(survey, first, second) and (score >= _AKIN or parse(claims(first)[0]).mood == "order")
-        if (
-            not (is_certain or score >= NOMINATED)
-            or not pairs.together(survey, first, second)
-            or pairs.mirrored(survey, first, second)
-            or _related(first, second)
-        ):
+    pairs = []
+    for position, memory in enumerate(memories):
+        if memory.hooked or not memory.summary:
             continue
-        if is_certain:
-            group = sorted({*groups.get(one, [one]), *groups.get(other, [other])})
-            # Each may be a copy of the file above them, and still be unknown to the other.
-            if all(pairs.together(survey, memories[group[0]], memories[each]) for each in group[1:]):
-                groups |= dict.fromkeys(group, group)
-        # A manual goes over one subject many times, so only its exact repeats are worth a word.
-        elif (first.kind, second.kind) != ("rule", "rule") and not differs(
-            claims(first)[0], claims(second)[0], by_negation=False
-        ):
-            doubtful.append((score, one, other))
-    linkers = [each for each in survey.memories if each.links]
-    for group in (group for first, group in groups.items() if first == group[0]):
-        members = [memories[position] for position in group]
-        yield _issue(survey, members, [each for each in members if any(refers_to(note, each) for note in linkers)])
+        fact_position = facts_by_summary.get(normalized_tokens(memory.summary))
+        if fact_position is not None:
+            first, second = sorted((position, fact_position))
+            pairs.append(Pair(1, first, second))
+    return pairs
+
+
+def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
+    """Return the nearest pairs of texts, and note how the scan went.
+
+    A broken scorer and a tidy store both find nothing. To tell them apart, a duplicate is planted as a control, and
+    DreamingError is raised if the scan misses it.
+    """
+    longest = max(texts, key=lambda text: len(tokens(text)))
+    with_control = [*texts, _reword(longest)]
+    method = "meaning and words" if context.meaning else "words"
+    try:
+        all_pairs = nearest_pairs(with_control, context.meaning)
+    except DreamingError as error:
+        context.warnings.append(str(error))
+        method = "words"
+        all_pairs = nearest_pairs(with_control)
+
+    control_position = len(texts)
+    control_score = max((pair.score for pair in all_pairs if pair.second == control_position), default=0)
+    if control_score < _REPORTED_SCORE:
+        raise DreamingError(
+            f"A planted duplicate scored only {control_score:.2f}, so this scan proves nothing. Please report it."
+        )
+    pairs = [pair for pair in all_pairs if pair.second != control_position]
+    context.notes["duplicates"] = (
+        f"By {method}; {_REPORTED_SCORE} is reported. Control {control_score:.2f}. "
+        f"Nearest neighbours: {_histogram(pairs, len(texts))}."
+    )
+    return pairs
+
+
+def _reword(text: str) -> str:
+    """Return another wording of a text. A long one also loses its last word, and has its halves swapped."""
+    words = text.split()
+    half = len(words) // 2
+    if half and len(tokens(text)) >= _LONG_TEXT_TERMS:
+        words = words[half:-1] + words[:half]
+    return " ".join(["Please,", "always:", *words])
+
+
+def _histogram(pairs: list[Pair], text_count: int) -> str:
+    """Return how many texts have their best score in each tenth: "0.0+ 12, 0.3+ 2"."""
+    best_scores = [0.0] * text_count
+    for pair in pairs:
+        for position in (pair.first, pair.second):
+            best_scores[position] = max(best_scores[position], pair.score)
+    texts_by_tenth = Counter(min(9, int(10 * score)) for score in best_scores)
+    return ", ".join(f"{tenth / 10:.1f}+ {texts_by_tenth[tenth]}" for tenth in sorted(texts_by_tenth))
+
+
+# Judging one pair
+
+
+def _are_certain_copies(context: TidyContext, first: Memory, second: Memory, score: float) -> bool:
+    if not _state_the_same(context, first, second):
+        return False
+    # An order is never a mere template.
+    return score >= _MIN_SCORE_OF_COPIES or parse(first_claim(first)).mood == "order"
+
+
+def _state_the_same(context: TidyContext, first: Memory, second: Memory) -> bool:
+    are_notes = first.kind == second.kind == "note"
+    if are_notes and first.hooked and not second.hooked:
+        return _note_repeats_fact(note=second, fact=first)
+    if are_notes and second.hooked and not first.hooked:
+        return _note_repeats_fact(note=first, fact=second)
+
+    one_covers_the_other = _covers(context, first, second) or _covers(context, second, first)
+    if not one_covers_the_other and qualifiers(first) != qualifiers(second):
+        return False
+    if first.kind == second.kind == "rule":
+        return identical(first.text, second.text)
+    return identical(first_claim(first), first_claim(second))
+
+
+def _note_repeats_fact(*, note: Memory, fact: Memory) -> bool:
+    """Return whether a note has a tree fact's summary, or opens as that summary or the fact's body does."""
+    if identical(fact.summary, note.summary):
+        return True
+    return any(identical(claim, first_claim(note)) for claim in claims(fact)[:2])
+
+
+def _covers(context: TidyContext, upper: Memory, lower: Memory) -> bool:
+    """Return whether `upper` holds, unconfined by any heading or label, wherever `lower` does."""
+    return is_loaded_from_above(context, upper, lower) and not qualifiers(upper)
+
+
+def _could_be_redundant(context: TidyContext, first: Memory, second: Memory) -> bool:
+    """Return whether one agent gets both, and nothing shows that both are meant to be there."""
+    if not are_loaded_together(context, first, second) or are_mirrored(context, first, second):
+        return False
+    return not _are_summary_and_detail(first, second) and not are_linked(first, second)
+
+
+def _are_summary_and_detail(first: Memory, second: Memory) -> bool:
+    if first.hooked or second.hooked:
+        return False
+    shorter, longer = sorted((_token_count(first), _token_count(second)))
+    return longer > _DETAIL_RATIO * (shorter + 1)
+
+
+def _token_count(memory: Memory) -> int:
+    return len(normalized_tokens(" ".join(claims(memory))))
+
+
+def _is_worth_a_look(first: Memory, second: Memory) -> bool:
+    if first.kind == second.kind == "rule":
+        return False  # A manual goes over one subject many times, so only its exact repeats are worth a word.
+    return not differs(first_claim(first), first_claim(second), by_negation=False)
+
+
+# Certain copies
+
+
+def _join_groups(context: TidyContext, groups: _Groups, pair: Pair, memories: Sequence[Memory]) -> None:
+    first_group = groups.get(pair.first, [pair.first])
+    second_group = groups.get(pair.second, [pair.second])
+    group = sorted({*first_group, *second_group})
+    # Each may be a copy of the file above them, and still be unknown to the other.
+    for position in group[1:]:
+        if not are_loaded_together(context, memories[group[0]], memories[position]):
+            return
+    for position in group:
+        groups[position] = group
+
+
+def _diagnose_groups(context: TidyContext, groups: _Groups, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
+    memories_with_links = [memory for memory in context.memories if memory.links]
+    for position, group in groups.items():
+        if position != group[0]:
+            continue
+        members = [memories[member] for member in group]
+        linked = []
+        for member in members:
+            if any(refers_to(source, member) for source in memories_with_links):
+                linked.append(member)
+        yield _diagnose_group(context, members, linked)
+
+
+def _diagnose_group(context: TidyContext, group: Sequence[Memory], linked: Sequence[Memory]) -> Diagnosis:
+    """Return the diagnosis of some certain copies. `linked` are those that some note links to."""
+    topmost = _topmost(context, group)
+    kept = topmost or merging.survivor(group)
+    copies = [memory for memory in group if memory != kept]
+    action = None
+    if _copies_may_go(context, kept, copies):
+        action = merging.absorb(kept, copies, linked=linked)
+
+    reported_copy = copies[0]
+    the_rest = [kept, *copies[1:]]
+    message = f"Says the same as {', '.join(map(context.label, the_rest))}."
+    if topmost and not context.store_of(kept).own and reported_copy.kind == "rule":
+        message += " Others who use this repository may not have that file."
+    kind: FindingKind = "already-covered" if topmost else "duplicate"
+    return diagnose(context, kind, [reported_copy, *the_rest], message, action=action, judgement=True)
+
+
+def _topmost(context: TidyContext, group: Sequence[Memory]) -> Memory | None:
+    """Return the memory that is loaded from further up than all the others, or None."""
+    for upper in group:
+        if all(is_loaded_from_above(context, upper, lower) for lower in group if lower != upper):
+            return upper
+    return None
+
+
+def _copies_may_go(context: TidyContext, kept: Memory, copies: Sequence[Memory]) -> bool:
+    for copy in copies:
+        if not context.store_of(copy).own:
+            return False
+        # A person may have repeated a rule under a second heading on purpose.
+        if copy.kind == "rule" and copy.file == kept.file and copy.title != kept.title:
+            return False
+        # A tree fact cannot stand in for a copy that applies more widely.
+        if kept.hooked and not (context.folder(copy) or Path()).is_relative_to(kept.scope):
+            return False
+    return link_broken_by_merge(context, kept, copies, kept.scope) is None
+
+
+# Doubtful pairs
+
+
+def _diagnose_doubtful_pairs(
+    context: TidyContext, pairs: list[Pair], groups: _Groups, memories: Sequence[Memory]
+) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each pair of which neither has been reported as a copy yet."""
     reported = {position for position, group in groups.items() if position != group[0]}
-    paired = set(groups)
-    for score, one, other in doubtful:
+    matched = set(groups)
+    for pair in pairs:
+        positions = {pair.first, pair.second}
+        is_faint = pair.score < _REPORTED_SCORE
         # A faint pair counts only if neither has a better match.
-        if reported.isdisjoint((one, other)) and (score >= REPORTED or paired.isdisjoint((one, other))):
-            paired |= {one, other}
-            kept = merging.survivor([memories[one], memories[other]])
-            extra = other if kept == memories[one] else one
-            reported.add(extra)
-            kind: FindingKind = "already-covered" if _above(survey, kept, memories[extra]) else "duplicate"
-            message = f"May say the same as {survey.label(kept)} (similarity {score:.2f})."
-            issue = survey.issue(kind, [memories[extra], kept], message, judgement=True)
-            yield replace(issue, low_confidence=score < REPORTED)
+        if positions & reported or (is_faint and positions & matched):
+            continue
+        matched |= positions
+        kept = merging.survivor([memories[pair.first], memories[pair.second]])
+        copy_position = pair.second if kept == memories[pair.first] else pair.first
+        reported.add(copy_position)
+
+        copy = memories[copy_position]
+        kind: FindingKind = "already-covered" if is_loaded_from_above(context, kept, copy) else "duplicate"
+        message = f"May say the same as {context.label(kept)} (similarity {pair.score:.2f})."
+        diagnosis = diagnose(context, kind, [copy, kept], message, judgement=True)
+        yield replace(diagnosis, low_confidence=is_faint)

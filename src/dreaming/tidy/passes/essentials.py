@@ -1,64 +1,78 @@
-"""A store whose always-loaded file has a limit in words: keeping within it, and starting it when it is empty."""
+"""The pass for a store whose always-loaded file has a limit in words. It keeps that file short, and never empty."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Move,
-    Repair,
-)
+from dreaming.records.actions import Move, Repair
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.redaction import MARK
 from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.diagnoses import diagnose, diagnose_file, new_finding
 
-_LOAD_BEARING, _MOST = 8, 8
-
-
-def _distilled(survey: TidyContext, holding: LoadedStore, room: int) -> list[str]:
-    found = []
-    for memory in sorted(holding.contents.memories, key=lambda each: -each.importance):
-        is_fit = memory.gist and not (memory.contested or memory.successor) and MARK not in memory.gist
-        if memory.importance >= _LOAD_BEARING and is_fit and survey.is_free(memory) and len(memory.gist.split()) < room:
-            room -= len(memory.gist.split()) + 1
-            found.append(memory.gist)
-    return found[:_MOST]
+_MIN_IMPORTANCE = 8  # Of an entry that is worth loading into every session.
+_MAX_FACTS = 8  # That an empty file is started with.
 
 
-def _over(survey: TidyContext, holding: LoadedStore, bullets: Sequence[Memory], excess: int) -> Diagnosis:
-    """The last bullets go down into the logs, if that is enough."""
-    message = f"It has {excess} more words than the {holding.contents.store_settings.words} that fit its 200 tokens."
-    going: list[Memory] = []
-    for bullet in (
-        each for each in reversed(bullets[1:]) if not (each.pinned or each.anchors) and survey.is_free(each)
-    ):
-        going.insert(0, bullet)
-        if (excess := excess - len(bullet.text.split()) - 1) <= 0:
-            moved = f"{message} The last {len(going)} can go into the logs."
-            return survey.issue("over-budget", going, moved, action=Move(targets=tuple(going)))
-    return Diagnosis(survey.found("over-budget", holding.store, holding.loaded, 1, message, message))
-
-
-def essentials(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not (
-        holdings := [
-            each
-            for each in survey.holdings
-            if each.contents.store_settings.words and each.loaded not in each.contents.unread
-        ]
-    ):
+def essentials(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield `over-budget` for each such file that is too long, and `index-drift` for each that lists nothing."""
+    stores = []
+    for store in context.holdings:
+        if store.contents.store_settings.words and store.loaded not in store.contents.unread:
+            stores.append(store)
+    if not stores:
         raise NothingToDoError("No store has such a file.")
-    for holding in holdings:
-        text, most = holding.contents.texts.get(holding.loaded, ""), holding.contents.store_settings.words
-        bullets = [each for each in holding.contents.memories if each.file == holding.loaded]
-        if (words := len(text.split())) > most:
-            yield _over(survey, holding, bullets, words - most)
-        elif not bullets and (facts := _distilled(survey, holding, most - words)):
-            message = "It lists no fact, so the agent starts without its most important entries."
-            finding = survey.found("index-drift", holding.store, holding.loaded, 1, message, *facts)
-            yield replace(
-                survey.repaired(finding, Repair("list", holding.store, text="\n".join(facts)), facts[0]),
-                low_confidence=True,
-            )
+
+    for store in stores:
+        word_count = len(store.contents.texts.get(store.loaded, "").split())
+        spare_words = store.contents.store_settings.words - word_count
+        bullets = [memory for memory in store.contents.memories if memory.file == store.loaded]
+        if spare_words < 0:
+            yield _diagnose_too_long(context, store, bullets, excess=-spare_words)
+        elif not bullets:
+            facts = _most_important_facts(context, store, spare_words)
+            if facts:
+                yield _diagnose_empty(context, store, facts)
+
+
+def _words_as_bullet(text: str) -> int:
+    return len(text.split()) + 1  # The dash counts as a word.
+
+
+def _diagnose_too_long(context: TidyContext, store: LoadedStore, bullets: Sequence[Memory], excess: int) -> Diagnosis:
+    """Return a diagnosis whose fix moves the last bullets into the logs, if that is enough. The first one stays."""
+    message = f"It has {excess} more words than the {store.contents.store_settings.words} that fit its 200 tokens."
+    moving: list[Memory] = []
+    words_saved = 0
+    for bullet in reversed(bullets[1:]):
+        if bullet.pinned or bullet.anchors or not context.is_editable(bullet):
+            continue
+        moving.insert(0, bullet)
+        words_saved += _words_as_bullet(bullet.text)
+        if words_saved >= excess:
+            message += f" The last {len(moving)} can go into the logs."
+            return diagnose(context, "over-budget", moving, message, action=Move(targets=tuple(moving)))
+    finding = new_finding(context, "over-budget", message, store=store.store, path=store.loaded, id_parts=[message])
+    return Diagnosis(finding)
+
+
+def _most_important_facts(context: TidyContext, store: LoadedStore, spare_words: int) -> list[str]:
+    """Return the gists of the most important entries, as far as they fit."""
+    facts = []
+    for memory in sorted(store.contents.memories, key=lambda memory: -memory.importance):
+        if memory.importance < _MIN_IMPORTANCE or memory.contested or memory.successor:
+            continue
+        gist = memory.gist
+        if gist and MARK not in gist and context.is_editable(memory) and _words_as_bullet(gist) <= spare_words:
+            spare_words -= _words_as_bullet(gist)
+            facts.append(gist)
+    return facts[:_MAX_FACTS]
+
+
+def _diagnose_empty(context: TidyContext, store: LoadedStore, facts: list[str]) -> Diagnosis:
+    message = "It lists no fact, so the agent starts without its most important entries."
+    finding = new_finding(context, "index-drift", message, store=store.store, path=store.loaded, id_parts=facts)
+    repair = Repair("list", store.store, text="\n".join(facts))
+    return replace(diagnose_file(context, finding, repair, quote=facts[0]), low_confidence=True)

@@ -1,89 +1,106 @@
-"""`secret`, `injection`, `over-budget` and `shared-vault`: what loading this memory exposes, or costs."""
+"""The passes that find what loading this memory exposes: a `secret`, an `injection` or a `shared-vault`."""
 
-import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from dreaming.records.findings import Diagnosis
-from dreaming.stores import inventory
 from dreaming.text.display import escape_controls
 from dreaming.text.redaction import redact
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import new_finding
+from dreaming.tidy.lines import Line
 
-_SECRET = re.compile(r"\[redacted (private-key|token|password|secret)\]")  # An address in a note is no secret.
+_MAX_PROJECTS_NAMED = 5
+
+# The marker that stands for a secret, such as "[redacted token]". An address in a note is no secret.
+_SECRET_MARKER = re.compile(r"\[redacted (private-key|token|password|secret)\]")
+# Words that are only spoken of: neutralized, in `code`, or in quotation marks that do not end the line
 _QUOTED = re.compile(r"""\[neutralized\].*?\[/neutralized\]|`[^`]*`|"[^"]*"(?!\s*$)""")
 
 
-def _files(survey: TidyContext) -> list[tuple[str, str, str]]:
-    if not (files := [(store, *file) for store, contents in survey.contents() for file in contents.texts.items()]):
+class _File(NamedTuple):
+    store: str
+    path: str
+    text: str
+
+
+def secrets(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each line that holds a key, a token or a password."""
+    for file in _all_files(context):
+        if redact(file.text) == file.text:
+            continue
+        for line in context.file(file.path):
+            redacted = redact(line.text)
+            secret_kinds = _SECRET_MARKER.findall(redacted)
+            if len(secret_kinds) <= len(_SECRET_MARKER.findall(line.text)):
+                continue
+            kind = secret_kinds[-1].replace("-", " ")
+            message = f"This line holds a {kind}, which goes to the model with it. Revoke it, and remove it by hand."
+            finding = new_finding(
+                context, "secret", message, store=file.store, path=file.path, line=line.number, id_parts=[redacted]
+            )
+            yield Diagnosis(finding)
+
+
+def injections(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each line of prose that tries to override the agent, or that has hidden characters."""
+    for file in _all_files(context):
+        if not cue("injection").search(file.text):
+            continue
+        for line in context.file(file.path):
+            problem = _describe_injection(line)
+            if not problem:
+                continue
+            finding = new_finding(
+                context,
+                "injection",
+                f"{problem}. Check who wrote it.",
+                store=file.store,
+                path=file.path,
+                line=line.number,
+                id_parts=[redact(line.text)],
+            )
+            yield Diagnosis(finding)
+
+
+def _describe_injection(line: Line) -> str | None:
+    if not line.is_prose:
+        return None
+    injection = cue("injection").search(_QUOTED.sub(" ", line.text))
+    if not injection:
+        return None
+    text = injection[0].strip()
+    if text.isprintable():
+        return f'"{escape_controls(text)}" tries to override the agent'
+    return f"It has the hidden character {text!a}"
+
+
+def _all_files(context: TidyContext) -> list[_File]:
+    files = []
+    for store, contents in context.contents():
+        for path, text in contents.texts.items():
+            files.append(_File(store, path, text))
+    if not files:
         raise NothingToDoError("There is no memory.")
     return files
 
 
-def secrets(survey: TidyContext) -> Iterator[Diagnosis]:
-    for store, path, text in _files(survey):
-        for line in survey.file(path) if redact(text) != text else ():
-            clean = redact(line.text)
-            if len(_SECRET.findall(clean)) > len(_SECRET.findall(line.text)):
-                sort = _SECRET.findall(clean)[-1].replace("-", " ")
-                message = (
-                    f"This line holds a {sort}, which goes to the model with it. Revoke it, and remove it by hand."
-                )
-                yield Diagnosis(survey.found("secret", store, path, line.number, message, clean))
-
-
-def injections(survey: TidyContext) -> Iterator[Diagnosis]:
-    for store, path, text in _files(survey):
-        for line in survey.file(path) if cue("injection").search(text) else ():
-            if line.code is None and (found := cue("injection").search(_QUOTED.sub(" ", line.text))):
-                shown = found[0].strip()
-                what = (
-                    f'"{escape_controls(shown)}" tries to override the agent'
-                    if shown.isprintable()
-                    else f"It has the hidden character {shown!a}"
-                )
-                yield Diagnosis(
-                    survey.found(
-                        "injection", store, path, line.number, f"{what}. Check who wrote it.", redact(line.text)
-                    )
-                )
-
-
-def budget(survey: TidyContext) -> Iterator[Diagnosis]:
-    weights = inventory.weights(survey.holdings, survey.root)
-    sizes = {store: loaded for store, (loaded, _) in weights.items()}
-    if not sizes:
-        raise NothingToDoError("Nothing is always loaded.")
-    most, overall = survey.settings.file_tokens, survey.settings.total_tokens
-    for store, size in sizes.items():
-        if size > most:
-            message = f"About {size:,} tokens are loaded into every session, against a budget of {most:,} for one file."
-            yield Diagnosis(
-                survey.found("over-budget", store, survey.holding[store].loaded, 1, message, str(size // 1000))
-            )
-    agent, held = inventory.heaviest(survey.holdings, weights)
-    load = {each.store: sizes[each.store] for each in held}
-    if (total := sum(load.values())) > overall and (len(load) > 1 or total <= most):
-        stores = list(load)
-        parts = ", ".join(f"{os.path.basename(survey.holding[store].loaded)} {load[store]:,}" for store in stores[:5])
-        message = (
-            f"{agent} loads about {total:,} tokens into every session, against a budget of {overall:,} in all: {parts}."
-        )
-        yield Diagnosis(
-            survey.found(
-                "over-budget", stores[0], survey.holding[stores[0]].loaded, 1, message, "all", str(total // 1000)
-            )
-        )
-    survey.notes["budget"] = f"{agent} always loads about {total:,} tokens."
-
-
-def shared_vault(survey: TidyContext) -> Iterator[Diagnosis]:
-    vault = next((each for each in survey.holdings if each.contents.index is not None and each.contents.texts), None)
-    if vault is None:
+def shared_vault(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis if other projects keep their notes in this project's vault."""
+    vaults = context.indexed_stores()
+    if not vaults:
         raise NothingToDoError("There is no vault.")
-    if survey.neighbours:
-        message = (
-            f"This vault is also that of {', '.join(survey.neighbours[:5])}, so each project gets the other's notes. "
-            "Give one an autoMemoryDirectory of its own, or rename its folder."
-        )
-        yield Diagnosis(survey.found("shared-vault", vault.store, vault.loaded, 1, message, *survey.neighbours))
+    if not context.neighbours:
+        return
+    vault = vaults[0]
+    projects = ", ".join(context.neighbours[:_MAX_PROJECTS_NAMED])
+    message = (
+        f"This vault is also that of {projects}, so each project gets the other's notes. "
+        "Give one an autoMemoryDirectory of its own, or rename its folder."
+    )
+    finding = new_finding(
+        context, "shared-vault", message, store=vault.store, path=vault.loaded, id_parts=context.neighbours
+    )
+    yield Diagnosis(finding)

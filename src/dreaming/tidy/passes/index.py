@@ -1,133 +1,162 @@
-"""`index-drift`, `index-overflow`, `dead-link`, `orphan` and `bad-format`: whether the agent can reach each note."""
+"""The pass that checks whether the agent can reach each note, through the index and through other notes' links.
+
+It finds `index-drift`, `index-overflow`, a `dead-link` and an `orphan`.
+"""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from dreaming.records.actions import (
-    Mend,
-    Repair,
-)
-from dreaming.records.contents import IndexLine, StoreContents
+from dreaming.records.actions import Mend, Repair
+from dreaming.records.contents import IndexLine
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory, link_key
+from dreaming.stores.inventory import LoadedStore
 from dreaming.text.compare import conflicts
 from dreaming.text.display import count
 from dreaming.text.similarity import content_terms
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.pairs import claims
+from dreaming.tidy.diagnoses import diagnose, diagnose_file, new_finding
+from dreaming.tidy.lines import Line
+from dreaming.tidy.pairs import first_claim
 
-_NAMED = 30  # Entries that a message names.
-_TORN = 5
-_ENOUGH = 4  # Terms of a line that has nothing in common with its note.
+_MAX_NOTES_NAMED = 30
+_MANY_MISSING_NOTES = 5
+_MIN_TERMS = 4  # With fewer, it means little that a line has nothing in common with its note.
+
+# Two groups: the name in "[[name|label]]", and the file in "](name.md)". Code matches first, with neither.
 _LINK = re.compile(r"`[^`]*`|\[\[([^][\s|#][^][|#]*+)[^][]*\]\]|\]\((?:\./)?([\w.-]+\.md)\)")
 
 
-def _on_line(
-    survey: TidyContext, kind: FindingKind, entry: IndexLine, message: str, repair: Repair, *, sure: bool = True
-) -> Diagnosis:
-    finding = survey.found(kind, repair.store, entry.path, entry.line, message, entry.target, repair.action, entry.hook)
-    return survey.repaired(finding, repair if sure else None, survey.file(entry.path)[entry.line - 1].text)
-
-
-def _drift(survey: TidyContext, entry: IndexLine, note: Memory) -> Iterator[Diagnosis]:
-    hook, whole = (
-        entry.hook.removeprefix("(contested) "),
-        f"{note.id} {note.name} {note.summary * bool(note.head)} {note.text}",
-    )
-    if hook and hook in whole:
-        return
-    said = content_terms(f"{entry.title} {hook}")
-    if claim := next((each for each in claims(note)[:1] if conflicts(hook, each) or conflicts(entry.title, each)), ""):
-        yield _on_line(
-            survey,
-            "index-drift",
-            entry,
-            f'This line says "{hook}", and {note.id} says "{claim}"',
-            Repair("reword", note.store, note.id, text=claim),
-            sure=not note.pinned and not conflicts(entry.title, claim),
-        )
-    elif len(said) >= _ENOUGH and said.isdisjoint(content_terms(whole)):
-        yield _on_line(
-            survey,
-            "index-drift",
-            entry,
-            f"This line has nothing in common with {note.id}.",
-            Repair("reword", note.store, note.id),
-            sure=False,
-        )
-
-
-def _entries(
-    survey: TidyContext, store: str, entries: tuple[IndexLine, ...], notes: Mapping[str, Memory]
-) -> Iterator[Diagnosis]:
-    seen: dict[str, IndexLine] = {}
-    # With so many notes missing, they are more likely not synced than gone, and these lines are all that is left.
-    absent = sum(not entry.there for entry in entries)
-    is_torn = absent >= _TORN and 2 * absent > len(entries)
-    for entry in entries:
-        first = seen.setdefault(entry.target, entry)
-        if not entry.there and first is entry:
-            message = f"This line points to {entry.target}, which is not there."
-            yield _on_line(survey, "dead-link", entry, message, Repair("unlist", store, entry.target), sure=not is_torn)
-        elif entry.there and first is not entry:
-            message = f"{entry.target} is listed already, on line {first.line}."
-            yield _on_line(survey, "index-drift", entry, message, Repair("list-once", store, entry.target))
-        elif entry.target in notes:
-            yield from _drift(survey, entry, notes[entry.target])
-    if lost := [entry for entry in entries if not entry.loads]:
-        names = ", ".join(entry.target for entry in lost[:_NAMED]) + f" and {len(lost) - _NAMED} more" * (
-            len(lost) > _NAMED
-        )
-        message = (
-            f"The agent stops reading the index before this line, so it never sees {count(len(lost), 'note')}: {names}."
-        )
-        yield _on_line(survey, "index-overflow", lost[0], message, Repair("spill", store))
-
-
-def _notes(
-    survey: TidyContext, store: str, contents: StoreContents, notes: Mapping[str, Memory]
-) -> Iterator[Diagnosis]:
-    listed = {entry.target for entry in contents.index or ()}
-    prose = " ".join(memory.text for memory in contents.memories if memory.kind != "note")
-    names = {link_key(name) for note in notes.values() for name in note.names}
-    for note in notes.values():
-        if note.id not in listed and note.id not in prose:
-            action = Mend(repair=Repair("list", store, note.id)) if note.text else None
-            yield survey.issue(
-                "orphan", [note], "The index does not list this note, so the agent never hears of it.", action=action
-            )
-        for line in survey.lines(note) if "[" in note.text else ():
-            for name in filter(None, map("".join, _LINK.findall(line.text))) if line.code is None else ():
-                if link_key(name) not in names and not any(
-                    os.path.exists(os.path.join(folder, name)) for folder in (survey.root, os.path.dirname(note.file))
-                ):
-                    yield survey.issue(
-                        "dead-link",
-                        [note],
-                        f'It links to "{name}", and no note has that name.',
-                        line=line.number,
-                        about=name,
-                    )
-
-
-def index(survey: TidyContext) -> Iterator[Diagnosis]:
-    indexed = [
-        (store, contents) for store, contents in survey.contents() if contents.index is not None and contents.texts
-    ]
-    if not indexed:
+def index(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield, for each store with an index, the faults of its lines and then those of its notes."""
+    stores = context.indexed_stores()
+    if not stores:
         raise NothingToDoError("No store has notes or an index.")
-    for store, contents in indexed:
-        notes = {memory.id: memory for memory in contents.memories if memory.kind == "note"}
-        yield from _entries(survey, store, contents.index or (), notes)
-        yield from _notes(survey, store, contents, notes)
+    for store in stores:
+        entries = store.contents.index or ()
+        notes = {memory.id: memory for memory in store.contents.memories if memory.kind == "note"}
+        yield from _check_entries(context, store.store, entries, notes)
+        unloaded_entries = [entry for entry in entries if not entry.loads]
+        if unloaded_entries:
+            yield _diagnose_overflow(context, store.store, unloaded_entries)
+        yield from _check_notes(context, store, list(notes.values()))
 
 
-def formats(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not any(contents.texts or contents.defects for _, contents in survey.contents()):
-        raise NothingToDoError("There is no memory.")
-    for store, contents in survey.contents():
-        for defect in contents.defects:
-            about = (defect.message, defect.repair.name) if defect.repair else (defect.message,)
-            finding = survey.found(defect.kind, store, defect.path, defect.line, defect.message, *about)
-            yield survey.repaired(finding, None if contents.unread else defect.repair, defect.message)
+# The lines of the index
+
+
+def _check_entries(
+    context: TidyContext, store: str, entries: Sequence[IndexLine], notes: Mapping[str, Memory]
+) -> Iterator[Diagnosis]:
+    # With so many notes missing, they are more likely not synced than gone, and these lines are all that is left.
+    missing_count = len([entry for entry in entries if not entry.there])
+    most_are_missing = missing_count >= _MANY_MISSING_NOTES and 2 * missing_count > len(entries)
+
+    first_entries: dict[str, IndexLine] = {}
+    for entry in entries:
+        first_entry = first_entries.setdefault(entry.target, entry)
+        is_repeat = first_entry is not entry
+        if not entry.there and not is_repeat:
+            message = f"This line points to {entry.target}, which is not there."
+            repair = Repair("unlist", store, entry.target)
+            yield _diagnose_entry(context, "dead-link", entry, message, repair, is_sure=not most_are_missing)
+        elif entry.there and is_repeat:
+            message = f"{entry.target} is listed already, on line {first_entry.line}."
+            yield _diagnose_entry(context, "index-drift", entry, message, Repair("list-once", store, entry.target))
+        elif entry.target in notes:
+            drift = _diagnose_drift(context, entry, notes[entry.target])
+            if drift:
+                yield drift
+
+
+def _diagnose_drift(context: TidyContext, entry: IndexLine, note: Memory) -> Diagnosis | None:
+    """Return a diagnosis if a line goes against its note or has nothing to do with it, or else None."""
+    summary = entry.hook.removeprefix("(contested) ")
+    description = note.summary if note.head else ""  # Only a note with frontmatter has one of its own.
+    whole_note = f"{note.id} {note.name} {description} {note.text}"
+    if summary and summary in whole_note:
+        return None
+
+    claim = first_claim(note)
+    title_conflicts = conflicts(entry.title, claim)
+    if title_conflicts or conflicts(summary, claim):
+        message = f'This line says "{summary}", and {note.id} says "{claim}"'
+        repair = Repair("reword", note.store, note.id, text=claim)
+        is_sure = not note.pinned and not title_conflicts
+        return _diagnose_entry(context, "index-drift", entry, message, repair, is_sure=is_sure)
+
+    line_terms = content_terms(f"{entry.title} {summary}")
+    if len(line_terms) >= _MIN_TERMS and line_terms.isdisjoint(content_terms(whole_note)):
+        message = f"This line has nothing in common with {note.id}."
+        repair = Repair("reword", note.store, note.id)
+        return _diagnose_entry(context, "index-drift", entry, message, repair, is_sure=False)
+    return None
+
+
+def _diagnose_overflow(context: TidyContext, store: str, unloaded_entries: Sequence[IndexLine]) -> Diagnosis:
+    names = ", ".join(entry.target for entry in unloaded_entries[:_MAX_NOTES_NAMED])
+    if len(unloaded_entries) > _MAX_NOTES_NAMED:
+        names += f" and {len(unloaded_entries) - _MAX_NOTES_NAMED} more"
+    notes = count(len(unloaded_entries), "note")
+    message = f"The agent stops reading the index before this line, so it never sees {notes}: {names}."
+    return _diagnose_entry(context, "index-overflow", unloaded_entries[0], message, Repair("spill", store))
+
+
+def _diagnose_entry(
+    context: TidyContext, kind: FindingKind, entry: IndexLine, message: str, repair: Repair, *, is_sure: bool = True
+) -> Diagnosis:
+    """Return a diagnosis on a line of the index. The repair is part of its id, and is its fix only if it is sure."""
+    id_parts = [entry.target, repair.action, entry.hook]
+    finding = new_finding(
+        context, kind, message, store=repair.store, path=entry.path, line=entry.line, id_parts=id_parts
+    )
+    if not is_sure:
+        return Diagnosis(finding)
+    line = context.file(entry.path)[entry.line - 1]
+    return diagnose_file(context, finding, repair, quote=line.text)
+
+
+# The notes
+
+
+def _check_notes(context: TidyContext, store: LoadedStore, notes: Sequence[Memory]) -> Iterator[Diagnosis]:
+    listed_ids = {entry.target for entry in store.contents.index or ()}
+    index_prose = " ".join(memory.text for memory in store.contents.memories if memory.kind != "note")
+    note_keys: set[str] = set()
+    for note in notes:
+        note_keys.update(map(link_key, note.names))
+
+    for note in notes:
+        if note.id not in listed_ids and note.id not in index_prose:
+            action = None
+            if note.text:
+                action = Mend(repair=Repair("list", store.store, note.id))
+            message = "The index does not list this note, so the agent never hears of it."
+            yield diagnose(context, "orphan", [note], message, action=action)
+        if "[" in note.text:
+            yield from _dead_links(context, note, note_keys)
+
+
+def _dead_links(context: TidyContext, note: Memory, note_keys: set[str]) -> Iterator[Diagnosis]:
+    for line in context.lines(note):
+        for name in _linked_names(line):
+            if link_key(name) not in note_keys and not _is_a_file(context, note, name):
+                message = f'It links to "{name}", and no note has that name.'
+                yield diagnose(context, "dead-link", [note], message, line=line.number, about=name)
+
+
+def _linked_names(line: Line) -> list[str]:
+    if not line.is_prose:
+        return []
+    names = []
+    for note_name, file_name in _LINK.findall(line.text):
+        if note_name or file_name:
+            names.append(note_name or file_name)
+    return names
+
+
+def _is_a_file(context: TidyContext, note: Memory, name: str) -> bool:
+    """Return whether there is something of this name at the project's root, or beside the note."""
+    folders = (context.root, os.path.dirname(note.file))
+    return any(os.path.exists(os.path.join(folder, name)) for folder in folders)

@@ -1,51 +1,71 @@
-"""`import-candidate`, and `contradiction`: the vault held against a store kept beside it. Only ever a report."""
+"""The pass that holds the vault against a store of learnings that is kept beside it. It only ever reports.
+
+A note that the store lacks is an `import-candidate`. One that it has retired or contested is a `contradiction`.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
+from dreaming.stores.inventory import LoadedStore
 from dreaming.text.compare import conflicts, differs
-from dreaming.text.similarity import ALIKE, Index
+from dreaming.text.similarity import ALIKE, Index, nearest_first
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.pairs import claims
+from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.pairs import first_claim
 
 
-def _point(memory: Memory) -> str:
-    return " ".join(claims(memory)[:1])
-
-
-def _compared(survey: TidyContext, note: Memory, store: str, near: Sequence[Memory]) -> Diagnosis | None:
-    saying = [each for each in near if not differs(_point(note), _point(each), by_negation=False)]
-    retired = survey.holding[store].contents.retired
-    if any(not each.contested and each not in retired for each in saying[:1]):
-        return None
-    if saying:
-        state = "deprecated or superseded" if saying[0] in retired else "contradicted"
-        message = f"It presents as current what the learning {saying[0].id} said, and that has been {state}."
-        return survey.issue("contradiction", [note], message, about=saying[0].id)
-    if any(conflicts(_point(note), _point(each)) and each not in retired for each in near):
-        return None  # The pass on contradictions has it.
-    message = f'No learning says this. "dreaming convert vault {survey.holding[store].format.name}" would copy it.'
-    return survey.issue("import-candidate", [note], message)
-
-
-def mirror(survey: TidyContext) -> Iterator[Diagnosis]:
-    notes = [
-        each for _, one in survey.contents() if one.index is not None for each in one.memories if each.kind == "note"
-    ]
-    stores = [
-        (store, each)
-        for store, each in survey.contents()
-        if each.store_settings.mirrors_vault and (each.memories or each.retired)
-    ]
-    if not notes or not stores:
+def mirror(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each note of the vault that no current learning bears out."""
+    notes = []
+    mirrors = []
+    for store in context.holdings:
+        contents = store.contents
+        if contents.index is not None:
+            notes += [memory for memory in contents.memories if memory.kind == "note"]
+        if contents.store_settings.mirrors_vault and (contents.memories or contents.retired):
+            mirrors.append(store)
+    if not notes or not mirrors:
         raise NothingToDoError("There is no vault with a store of learnings beside it.")
-    for store, contents in stores:
-        learnings = (*contents.memories, *contents.retired)
-        index = Index([_point(each) for each in learnings])
+
+    for store in mirrors:
+        learnings = (*store.contents.memories, *store.contents.retired)
+        index = Index([first_claim(learning) for learning in learnings])
         for note in notes:
-            scores = sorted(
-                (-score, at) for text in (_point(note), note.summary) for score, at in index.near(text, ALIKE)
-            )
-            if issue := _compared(survey, note, store, [learnings[at] for _, at in scores]):
-                yield issue
+            diagnosis = _compare(context, note, store, _alike_learnings(note, learnings, index))
+            if diagnosis:
+                yield diagnosis
+
+
+def _alike_learnings(note: Memory, learnings: Sequence[Memory], index: Index) -> list[Memory]:
+    """Return the learnings that are like a note's first claim or its summary, the nearest first."""
+    matches = index.near(first_claim(note), ALIKE) + index.near(note.summary, ALIKE)
+    return [learnings[position] for _, position in sorted(matches, key=nearest_first)]
+
+
+def _compare(context: TidyContext, note: Memory, store: LoadedStore, alike: Sequence[Memory]) -> Diagnosis | None:
+    claim = first_claim(note)
+    retired = store.contents.retired
+    counterpart = _first_that_agrees(claim, alike)
+    if counterpart:
+        if counterpart in retired:
+            state = "deprecated or superseded"
+        elif counterpart.contested:
+            state = "contradicted"
+        else:
+            return None
+        message = f"It presents as current what the learning {counterpart.id} said, and that has been {state}."
+        return diagnose(context, "contradiction", [note], message, about=counterpart.id)
+
+    for learning in alike:
+        if conflicts(claim, first_claim(learning)) and learning not in retired:
+            return None  # The pass on contradictions reports it.
+    message = f'No learning says this. "dreaming convert vault {store.format.name}" would copy it.'
+    return diagnose(context, "import-candidate", [note], message)
+
+
+def _first_that_agrees(claim: str, learnings: Sequence[Memory]) -> Memory | None:
+    for learning in learnings:
+        if not differs(claim, first_claim(learning), by_negation=False):
+            return learning
+    return None

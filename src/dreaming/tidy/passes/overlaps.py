@@ -1,151 +1,215 @@
-"""One lesson that was learned twice: in folders side by side, or in two entries of middling importance."""
+"""The pass that finds one lesson that was learned twice: in folders side by side, or in two entries of one log.
+
+Unlike the pass on duplicates, it merges memories that are worded differently. A person must confirm each such merge.
+"""
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Action,
-    Move,
-)
+from dreaming.records.actions import Merge, Move
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory, slug_words
+from dreaming.stores.inventory import LoadedStore
 from dreaming.text.clauses import parse
 from dreaming.text.compare import Note, conflicts, identical, paraphrases
 from dreaming.text.terms import overlap
-from dreaming.tidy import merging, pairs
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
-from dreaming.tidy.pairs import claims
-from dreaming.tidy.passes import levels as ladder
-from dreaming.tidy.passes.levels import LevelChain, spelled
+from dreaming.tidy import merging
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.levels import (
+    Hierarchy,
+    Levels,
+    Obstacle,
+    hierarchies,
+    level_name,
+    link_broken_by_merge,
+    name_pattern,
+)
+from dreaming.tidy.pairs import claims, first_claim, nearest_pairs
+from dreaming.tidy.relations import are_linked, qualifiers
 
-_NEAR = 0.15
-_MIDDLING = range(4, 7)
-_SLUGS = 0.5  # The share of words that two slugs have in common: mhlavac's figure.
+_MIN_SCORE = 0.15  # From which two memories are compared.
+_MAX_ENTRIES_SHOWN = 4
 
-
-def _telling(memory: Memory, levels: Sequence[Path] = ()) -> Note:
-    """Without the names of the levels, in which two projects' notes are bound to differ."""
-    point, *rest = claims(memory) or ("",)
-    if memory.hooked:
-        point, rest = memory.summary, [memory.text]
-    names = "|".join(f"{spelled(each)}(?:'s)?" for each in levels) or "(?!)"
-    return Note(*(re.sub(names, "", text, flags=re.IGNORECASE) for text in (point, " ".join([memory.title, *rest]))))
-
-
-def _groups(
-    memories: Sequence[Memory], texts: Sequence[str], belong: Callable[[Memory, Memory], bool]
-) -> list[list[Memory]]:
-    """Each member belongs with every other."""
-    groups: dict[Memory, list[Memory]] = {}
-    for score, one, other in pairs.scored(texts, None):
-        left, right = (groups.get(each, [each]) for each in (memories[one], memories[other]))
-        if score >= _NEAR and left is not right and all(belong(first, second) for first in left for second in right):
-            joined = left + right
-            groups |= dict.fromkeys(joined, joined)
-    return [group for first, group in groups.items() if first is group[0]]
+# These two figures are those of mhlavac's memory system, which the `tiers` format comes from.
+_MIDDLING_IMPORTANCE = range(4, 7)
+_MIN_SLUG_OVERLAP = 0.5  # The share of their words that two slugs have in common.
 
 
-def _lifted(survey: TidyContext, group: Sequence[Memory], home: Path) -> Action | str:
-    """The hook that stays is one that names no project, or is made so."""
-    own = {
-        each: re.compile(rf"(?:the )?{spelled(Path(each.scope))}(?: {cue('members').pattern})?", re.IGNORECASE)
-        for each in group
-    }
-    kept = merging.survivor([each for each in group if not own[each].search(each.summary) or each.pinned] or group)
-    others = [each for each in group if each != kept]
-    if broken := ladder.merge_strands(survey, kept, others, str(home)):
-        return broken
-    if kept.pinned or (action := merging.joined(kept, others)) is None:
-        return "one is pinned, or holds something redacted"
-    hook = own[kept].sub(f"any {home.name} project", kept.summary) if Path(kept.scope) != home else kept.summary
-    return replace(action, summary=hook * (hook != kept.summary), needs_a_person=True)
-
-
-def _facts(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
-    @cache
-    def told(memory: Memory) -> Note:
-        return _telling(memory, [each for each in (Path(memory.scope), *Path(memory.scope).parents) if each in levels])
-
-    def belong(first: Memory, second: Memory) -> bool:
-        linked = pairs.refers_to(first, second) or pairs.refers_to(second, first)
-        return not linked and (identical(first.summary, second.summary) or paraphrases(told(first), told(second)))
-
-    for group in _groups(memories, [told(each).whole for each in memories], belong):
-        home = Path(os.path.commonpath([each.scope for each in group]))
-        action = _lifted(survey, group, home)
-        names = " and ".join(each.id for each in group)
-        message = f"{names} say the same. One fact at {survey.level(home)} covers them."
-        if isinstance(action, str):
-            yield survey.issue("duplicate", group, f"{message} They stay, because {action}.")
-        else:
-            yield survey.issue("duplicate", group, message, action=action)
-
-
-def _rules(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
-    """A person's rule goes up only if every file under one parent has it, word for word."""
-    orders = [
-        each
-        for each in memories
-        if parse(each.text).mood == "order" and not (each.pinned or pairs.setting(each) or "/" in each.text)
-    ]
-    for group in _groups(
-        orders,
-        [each.text for each in orders],
-        lambda one, other: one.file != other.file and identical(one.text, other.text),
-    ):
-        folders = {Path(each.file).parent for each in group}
-        home = Path(os.path.commonpath(folders))
-        if home in levels and folders == {each for each in levels if home in each.parents}:
-            places = ", ".join(map(survey.label, group))
-            message = f"Every file under {survey.level(home)} has this rule ({places}). It belongs there, once."
-            yield survey.issue("misplaced", group, message, action=Move(targets=tuple(group), store=levels[home].store))
-
-
-def _entries(survey: TidyContext, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
-    def is_alike(first: Memory, second: Memory) -> bool:
-        is_named_alike = overlap(slug_words(first.link), slug_words(second.link)) >= _SLUGS
-        return (
-            first.file == second.file
-            and is_named_alike
-            and not conflicts(_telling(first).point, _telling(second).point)
-        )
-
-    def belong(first: Memory, second: Memory) -> bool:
-        one, other = _telling(first), _telling(second)
-        return is_alike(first, second) and (identical(one.point, other.point) or paraphrases(one, other))
-
-    for group in _groups(memories, [f"{each.link} {each.text}" for each in memories], belong):
-        kept = merging.survivor(group)
-        others = [each for each in group if each != kept]
-        if action := merging.joined(kept, others):
-            message = f"It overlaps with {kept.id}, which is older."
-            yield survey.issue("duplicate", [*others, kept], message, action=replace(action, needs_a_person=True))
-    left = [each for each in memories if survey.is_free(each)]
-    for group in _groups(left, [each.link for each in left], is_alike):
-        yield replace(survey.issue("duplicate", group[:4], "Their names overlap.", judgement=True), low_confidence=True)
-
-
-def overlaps(survey: TidyContext) -> Iterator[Diagnosis]:
-    ladders = ladder.ladders(survey)
-    middling = [
-        found
-        for _, contents in survey.contents()
-        if (
-            found := [
-                each
-                for each in contents.memories
-                if each.importance in _MIDDLING and not each.pinned and survey.is_free(each)
-            ]
-        )
-    ]
-    if not ladders and not middling:
+def overlaps(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each group of tree facts, of rules or of log entries that teach one thing."""
+    all_hierarchies = hierarchies(context)
+    entries_by_store = [_middling_entries(context, store) for store in context.holdings]
+    if not all_hierarchies and not any(entries_by_store):
         raise NothingToDoError("Memory has only one level, and no entry of middling importance.")
-    for levels, memories in ladders:
-        yield from (_facts if all(each.hooked for each in memories) else _rules)(survey, levels, memories)
-    for memories in middling:
-        yield from _entries(survey, memories)
+
+    for hierarchy in all_hierarchies:
+        if all(memory.hooked for memory in hierarchy.memories):
+            yield from _overlapping_facts(context, hierarchy)
+        else:
+            yield from _repeated_rules(context, hierarchy)
+    for entries in entries_by_store:
+        yield from _overlapping_entries(context, entries)
+        yield from _entries_with_alike_names(context, entries)
+
+
+def _group(
+    memories: Sequence[Memory], texts: Sequence[str], belong_together: Callable[[Memory, Memory], bool]
+) -> list[list[Memory]]:
+    """Return groups in which each member belongs with every other. `texts` say which memories are worth trying."""
+    groups: dict[Memory, list[Memory]] = {}
+    for pair in nearest_pairs(texts):
+        first_group = groups.get(memories[pair.first], [memories[pair.first]])
+        second_group = groups.get(memories[pair.second], [memories[pair.second]])
+        if pair.score < _MIN_SCORE or first_group is second_group:
+            continue
+        if all(belong_together(first, second) for first, second in product(first_group, second_group)):
+            joined = first_group + second_group
+            for member in joined:
+                groups[member] = joined
+    return [group for member, group in groups.items() if member is group[0]]
+
+
+def _as_note(memory: Memory) -> Note:
+    """Return a memory as `paraphrases` takes it."""
+    if memory.hooked:
+        return Note(point=memory.summary, rest=f"{memory.title} {memory.text}")
+    return Note(point=first_claim(memory), rest=" ".join([memory.title, *claims(memory)[1:]]))
+
+
+# The facts of a tree
+
+
+def _overlapping_facts(context: TidyContext, tree: Hierarchy) -> Iterator[Diagnosis]:
+    notes = {fact: _without_level_names(fact, tree.levels) for fact in tree.memories}
+
+    def say_the_same(first: Memory, second: Memory) -> bool:
+        if are_linked(first, second):
+            return False
+        return identical(first.summary, second.summary) or paraphrases(notes[first], notes[second])
+
+    texts = [notes[fact].whole for fact in tree.memories]
+    for group in _group(tree.memories, texts, say_the_same):
+        home = Path(os.path.commonpath([fact.scope for fact in group]))
+        names = " and ".join(fact.id for fact in group)
+        message = f"{names} say the same. One fact at {level_name(home)} covers them."
+        outcome = _merge_at(context, group, home)
+        if isinstance(outcome, Obstacle):
+            yield diagnose(context, "duplicate", group, f"{message} They stay, because {outcome.reason}.")
+        else:
+            yield diagnose(context, "duplicate", group, message, action=outcome)
+
+
+def _without_level_names(fact: Memory, levels: Levels) -> Note:
+    """Return a fact without the names of its levels, in which two projects' facts are bound to differ."""
+    note = _as_note(fact)
+    scope = Path(fact.scope)
+    patterns = [f"{name_pattern(folder)}(?:'s)?" for folder in (scope, *scope.parents) if folder in levels]
+    if not patterns:
+        return note
+    names = re.compile("|".join(patterns), re.IGNORECASE)
+    return Note(point=names.sub("", note.point), rest=names.sub("", note.rest))
+
+
+def _merge_at(context: TidyContext, facts: Sequence[Memory], home: Path) -> Merge | Obstacle:
+    """Return the merge of some facts into one at `home`. The summary that stays names no project, or is made so."""
+    preferred = [fact for fact in facts if fact.pinned or not _own_project_pattern(fact).search(fact.summary)]
+    kept = merging.survivor(preferred or facts)
+    copies = [fact for fact in facts if fact != kept]
+    broken_link = link_broken_by_merge(context, kept, copies, str(home))
+    if broken_link:
+        return broken_link
+    merge = merging.merge_into(kept, copies)
+    if kept.pinned or merge is None:
+        return Obstacle("one is pinned, or holds something redacted")
+
+    if Path(kept.scope) != home:
+        summary = _own_project_pattern(kept).sub(f"any {home.name} project", kept.summary)
+        if summary != kept.summary:
+            merge = replace(merge, summary=summary)
+    return replace(merge, needs_a_person=True)
+
+
+def _own_project_pattern(fact: Memory) -> re.Pattern[str]:
+    """Return a pattern for the words in which a fact names its own level: "the till app"."""
+    return re.compile(rf"(?:the )?{name_pattern(Path(fact.scope))}(?: {cue('members').pattern})?", re.IGNORECASE)
+
+
+# The rules of nested instruction files
+
+
+def _repeated_rules(context: TidyContext, files: Hierarchy) -> Iterator[Diagnosis]:
+    """Yield a move for each rule that every file under one parent has, word for word. No other rule goes up."""
+    orders = [rule for rule in files.memories if _is_movable_order(rule)]
+    for group in _group(orders, [rule.text for rule in orders], _are_copies_in_two_files):
+        folders = {Path(rule.file).parent for rule in group}
+        home = Path(os.path.commonpath(folders))
+        folders_under_home = {folder for folder in files.levels if home in folder.parents}
+        if home in files.levels and folders == folders_under_home:
+            places = ", ".join(map(context.label, group))
+            message = f"Every file under {level_name(home)} has this rule ({places}). It belongs there, once."
+            move = Move(targets=tuple(group), store=files.levels[home].store)
+            yield diagnose(context, "misplaced", group, message, action=move)
+
+
+def _is_movable_order(rule: Memory) -> bool:
+    if rule.pinned or qualifiers(rule) or "/" in rule.text:
+        return False
+    return parse(rule.text).mood == "order"
+
+
+def _are_copies_in_two_files(first: Memory, second: Memory) -> bool:
+    return first.file != second.file and identical(first.text, second.text)
+
+
+# The entries of a log
+
+
+def _middling_entries(context: TidyContext, store: LoadedStore) -> list[Memory]:
+    entries = []
+    for memory in store.contents.memories:
+        if memory.importance in _MIDDLING_IMPORTANCE and not memory.pinned and context.is_editable(memory):
+            entries.append(memory)
+    return entries
+
+
+def _overlapping_entries(context: TidyContext, entries: Sequence[Memory]) -> Iterator[Diagnosis]:
+    texts = [f"{entry.link} {entry.text}" for entry in entries]
+    for group in _group(entries, texts, _entries_say_the_same):
+        kept = merging.survivor(group)
+        copies = [entry for entry in group if entry != kept]
+        merge = merging.merge_into(kept, copies)
+        if merge:
+            message = f"It overlaps with {kept.id}, which is older."
+            yield diagnose(context, "duplicate", [*copies, kept], message, action=replace(merge, needs_a_person=True))
+
+
+def _entries_with_alike_names(context: TidyContext, entries: Sequence[Memory]) -> Iterator[Diagnosis]:
+    """Yield, for a model to look at, the groups of entries that no fix has merged and whose slugs overlap."""
+    unmerged = [entry for entry in entries if context.is_editable(entry)]
+    for group in _group(unmerged, [entry.link for entry in unmerged], _may_be_one_entry):
+        diagnosis = diagnose(context, "duplicate", group[:_MAX_ENTRIES_SHOWN], "Their names overlap.", judgement=True)
+        yield replace(diagnosis, low_confidence=True)
+
+
+def _may_be_one_entry(first: Memory, second: Memory) -> bool:
+    """Return whether two entries are in one log, have alike slugs, and do not conflict."""
+    if first.file != second.file:
+        return False
+    if overlap(slug_words(first.link), slug_words(second.link)) < _MIN_SLUG_OVERLAP:
+        return False
+    return not conflicts(_as_note(first).point, _as_note(second).point)
+
+
+def _entries_say_the_same(first: Memory, second: Memory) -> bool:
+    if not _may_be_one_entry(first, second):
+        return False
+    first_note = _as_note(first)
+    second_note = _as_note(second)
+    return identical(first_note.point, second_note.point) or paraphrases(first_note, second_note)

@@ -1,68 +1,108 @@
-"""`pattern`: entries with one tag or cause that no note sums up, and importance scores that say nothing."""
+"""The pass that finds a `pattern`: entries with one tag or cause that no note sums up, or all with one importance."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from dreaming.records.actions import (
-    Action,
-    Summarize,
-)
+from dreaming.records.actions import Summarize
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
+from dreaming.stores.inventory import LoadedStore
 from dreaming.text.redaction import MARK, shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.pairs import claims, refers_to
+from dreaming.tidy.diagnoses import diagnose, new_finding
+from dreaming.tidy.pairs import first_claim
+from dreaming.tidy.relations import refers_to
 
-_PATTERN = 3
-_SCORED, _ALIKE = 5, 0.9
-_SHOWN = 10
+_MIN_ENTRIES = 3  # That make a pattern, and that a note must link to if it is to count as their summary.
+_MAX_ENTRIES_SHOWN = 10
+_POINT_LENGTH = 300  # Characters of each entry, in a summary.
 
-
-def _summary(label: str, topic: str, members: Sequence[Memory]) -> Action | None:
-    """From the entries' own first sentences. It takes a model to say what they have in common."""
-    if any(MARK in each.text for each in members):
-        return None
-    points = (f"- {each.link}: {shorten(' '.join(claims(each)[:1]), 300)}" for each in members)
-    text = "\n".join([f"{len(members)} entries have {label}, so it is a pattern. Each in brief:", "", *points])
-    return Summarize(targets=tuple(members), text=text, summary=f"{topic} patterns")
+# Importance tells nothing if this many entries have one, and this share of them have the same.
+_MIN_RATED_ENTRIES = 5
+_MIN_SHARE_RATED_ALIKE = 0.9
 
 
-def _groups(survey: TidyContext, memories: list[Memory]) -> Iterator[Diagnosis]:
-    groups: defaultdict[tuple[str, str], list[Memory]] = defaultdict(list)
-    for memory in memories:
-        for tag in memory.tags:
-            groups["tag", tag].append(memory)
-        if memory.cause:
-            groups["cause", memory.cause].append(memory)
-    summaries = [each for each in memories if len(each.links) >= _PATTERN]
-    seen = set()
-    for (field, topic), members in groups.items():
-        label = f'the {field} "{topic}"'
-        covered = [note for note in summaries if sum(refers_to(note, each) for each in members) >= _PATTERN]
-        left = [each for each in members if not any(note == each or refers_to(note, each) for note in covered)]
-        if len(left) >= _PATTERN and (key := tuple(each.id for each in left)) not in seen:
-            seen.add(key)
-            message = f"{len(left)} entries have {label}, and no note sums them up: {', '.join(key[:_SHOWN])}."
-            action = _summary(label, topic, left) if survey.store_settings(left[0]).sums_up else None
-            yield survey.issue("pattern", left[:_SHOWN], message, about=label, action=action, judgement=True)
+class _Topic(NamedTuple):
+    """What some entries have in common."""
+
+    field: Literal["tag", "cause"]
+    value: str
+
+    @property
+    def label(self) -> str:
+        return f'the {self.field} "{self.value}"'
 
 
-def _scores(survey: TidyContext, memories: list[Memory]) -> Iterator[Diagnosis]:
-    scored = [each for each in memories if each.importance]
-    for value, number in Counter(each.importance for each in scored).most_common(1):
-        if len(scored) >= _SCORED and number >= _ALIKE * len(scored):
-            message = f"{number} of {len(scored)} entries have the importance {value}, so it tells none from another."
-            yield Diagnosis(
-                survey.found("pattern", scored[0].store, survey.holding[scored[0].store].loaded, 1, message, str(value))
-            )
-
-
-def patterns(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not any(each.tags or each.cause or each.importance for each in survey.memories):
+def patterns(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield, for each store, the topics that want a summary, and a diagnosis if its importance tells nothing."""
+    if not any(memory.tags or memory.cause or memory.importance for memory in context.memories):
         raise NothingToDoError("No entry has a tag, a cause or an importance.")
-    for _, contents in survey.contents():
-        if (
-            contents.store_settings.framed or contents.store_settings.sums_up
-        ):  # Elsewhere a tag is only there to search by.
-            yield from _groups(survey, [each for each in contents.memories if each not in survey.altered])
-        yield from _scores(survey, list(contents.memories))
+    for store in context.holdings:
+        settings = store.contents.store_settings
+        if settings.framed or settings.sums_up:  # Elsewhere a tag is only there to search by.
+            entries = [memory for memory in store.contents.memories if memory not in context.altered]
+            yield from _topics_without_summary(context, entries)
+        diagnosis = _diagnose_uniform_importance(context, store)
+        if diagnosis:
+            yield diagnosis
+
+
+def _topics_without_summary(context: TidyContext, entries: list[Memory]) -> Iterator[Diagnosis]:
+    possible_summaries = [entry for entry in entries if len(entry.links) >= _MIN_ENTRIES]
+    reported_groups = set()
+    for topic, members in _entries_by_topic(entries).items():
+        uncovered = _not_summed_up(members, possible_summaries)
+        ids = tuple(entry.id for entry in uncovered)
+        if len(uncovered) < _MIN_ENTRIES or ids in reported_groups:
+            continue
+        reported_groups.add(ids)
+        names = ", ".join(ids[:_MAX_ENTRIES_SHOWN])
+        message = f"{len(uncovered)} entries have {topic.label}, and no note sums them up: {names}."
+        action = None
+        if context.store_settings(uncovered[0]).sums_up:
+            action = _summarize(topic, uncovered)
+        shown = uncovered[:_MAX_ENTRIES_SHOWN]
+        yield diagnose(context, "pattern", shown, message, about=topic.label, action=action, judgement=True)
+
+
+def _entries_by_topic(entries: list[Memory]) -> dict[_Topic, list[Memory]]:
+    entries_by_topic = defaultdict(list)
+    for entry in entries:
+        for tag in entry.tags:
+            entries_by_topic[_Topic("tag", tag)].append(entry)
+        if entry.cause:
+            entries_by_topic[_Topic("cause", entry.cause)].append(entry)
+    return entries_by_topic
+
+
+def _not_summed_up(members: list[Memory], possible_summaries: list[Memory]) -> list[Memory]:
+    """Return the members that are neither a summary of their topic, nor linked from one."""
+    covered: set[Memory] = set()
+    for note in possible_summaries:
+        cited = [member for member in members if refers_to(note, member)]
+        if len(cited) >= _MIN_ENTRIES:
+            covered.update([note, *cited])
+    return [member for member in members if member not in covered]
+
+
+def _summarize(topic: _Topic, entries: Sequence[Memory]) -> Summarize | None:
+    """Return a summary made of the entries' own first sentences. It takes a model to say what they have in common."""
+    if any(MARK in entry.text for entry in entries):
+        return None
+    lines = [f"{len(entries)} entries have {topic.label}, so it is a pattern. Each in brief:", ""]
+    for entry in entries:
+        lines.append(f"- {entry.link}: {shorten(first_claim(entry), _POINT_LENGTH)}")
+    return Summarize(targets=tuple(entries), text="\n".join(lines), summary=f"{topic.value} patterns")
+
+
+def _diagnose_uniform_importance(context: TidyContext, store: LoadedStore) -> Diagnosis | None:
+    ratings = [memory.importance for memory in store.contents.memories if memory.importance]
+    if len(ratings) < _MIN_RATED_ENTRIES:
+        return None
+    importance, times = Counter(ratings).most_common(1)[0]
+    if times < _MIN_SHARE_RATED_ALIKE * len(ratings):
+        return None
+    message = f"{times} of {len(ratings)} entries have the importance {importance}, so it tells none from another."
+    finding = new_finding(context, "pattern", message, store=store.store, path=store.loaded, id_parts=[str(importance)])
+    return Diagnosis(finding)

@@ -1,110 +1,162 @@
-"""`misplaced`: a memory that is loaded where it is of no use, or not loaded where it is needed."""
+"""The pass that finds a `misplaced` memory: one that is loaded where it is of no use, or not where it is needed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from dreaming.records.actions import (
-    Action,
-    Move,
-)
+from dreaming.records.actions import Move
+from dreaming.records.contents import StoreContents
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.text.compare import identical
-from dreaming.tidy import pairs
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
-from dreaming.tidy.passes import levels as ladder
-from dreaming.tidy.passes.levels import LevelChain
-from dreaming.tidy.reach import Claim, reach
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
+from dreaming.tidy.levels import Hierarchy, Levels, Obstacle, hierarchies, level_name, link_broken_by_move
+from dreaming.tidy.pairs import opening_key
+from dreaming.tidy.reach import Reach, reach
+from dreaming.tidy.relations import are_linked, qualifiers
 
-_SESSIONS = 3  # And two projects, before all projects get it: ccgm's rule.
+_MIN_PROJECTS_FOR_TOP = 2  # That must have seen a tree fact before it rises to the top level.
 
-
-def _company(memory: Memory, claims: Mapping[Memory, Claim]) -> list[Memory]:
-    """With all that are bound for the same level and tied to it by links. Apart, one would strand another."""
-    company, going = [memory], [each for each, claim in claims.items() if claim[0] == claims[memory][0]]
-    for member in company:
-        company += (
-            each
-            for each in going
-            if each not in company and (pairs.refers_to(member, each) or pairs.refers_to(each, member))
-        )
-    return company
+# Before all projects get a learning. That is the rule of ccgm, which the `learnings` format comes from.
+_MIN_SESSIONS_TO_PROMOTE = 3
+_MIN_PROJECTS_TO_PROMOTE = 2
 
 
-def _action(survey: TidyContext, levels: LevelChain, company: Sequence[Memory], target: Path) -> Action | str:
-    """Or why they stay."""
-    first = company[0]
-    if not first.hooked:
-        is_bound = (
-            first.pinned
-            or pairs.setting(first)
-            or ("/" in first.text and target != survey.folder(first) and cue("file_name").search(first.text))
-        )
-        return (
-            "its heading or its paths tie it to its file"
-            if is_bound
-            else Move(targets=(first,), store=levels[target].store)
-        )
-    if any(target in Path(each.scope).parents and ladder.is_held(survey, each, target, levels) for each in company):
-        return "only one project has seen it, and the top takes two"
-    broken = ladder.strands(survey, first.store, {each.id: replace(each, scope=str(target)) for each in company})
-    return broken or Move(targets=tuple(company), scope=str(target), needs_a_person=True)
-
-
-def _on_a_ladder(survey: TidyContext, levels: LevelChain, memories: Sequence[Memory]) -> Iterator[Diagnosis]:
-    found = ((each, reach(survey, levels, each)) for each in memories if each not in survey.staying)
-    claims = {memory: claim for memory, claim in found if claim and claim[0] != survey.folder(memory)}
-    seen: set[Memory] = set()
-    for memory, (target, why) in claims.items():
-        if memory not in seen:
-            seen.update(company := _company(memory, claims))
-            action = _action(survey, levels, company, target)
-            way = "down" if target.is_relative_to(survey.folder(memory) or target) else "up"
-            message = f"It belongs further {way}, at {survey.level(target)}. {why}."
-            message += f" {', '.join(each.id for each in company[1:])} would go with it." * (len(company) > 1)
-            if isinstance(action, str):
-                yield survey.issue(
-                    "misplaced", company, f"{message} It stays, because {action}.", about=str(target.name)
-                )
-            else:
-                yield survey.issue("misplaced", company, message, about=str(target.name), action=action)
-
-
-def _promotion(survey: TidyContext, memory: Memory, twins: Sequence[Memory], widest: str) -> Diagnosis | None:
-    """Only sessions whose transcripts we have seen count."""
-    backed = [each for each in (memory, *twins) if not survey.sessions.isdisjoint(each.sessions)]
-    sessions = {name: each for each in backed for name in each.sessions if name in survey.sessions}
-    projects = sorted({each.scope for each in sessions.values()})
-    if len(sessions) < _SESSIONS or len(projects) < 2:
-        return None
-    message = f"It has been learned in {len(sessions)} sessions of {len(projects)} projects, so it belongs in {widest}."
-    issue = survey.issue("misplaced", [memory], message, action=Move(targets=(memory,), scope=widest))
-    evidence = tuple(Evidence(name, None, each.created, memory.text, each.scope) for name, each in sessions.items())
-    return replace(issue, fix=issue.fix and replace(issue.fix, evidence=evidence))
-
-
-def _across_projects(survey: TidyContext) -> Iterator[Diagnosis]:
-    for contents in (contents for _, contents in survey.contents() if contents.widest):
-        others: dict[frozenset[str], list[Memory]] = {}
-        for other in (*contents.elsewhere, *survey.unwritten):
-            others.setdefault(pairs.outline(other.text), []).append(other)
-        for memory in (each for each in contents.memories if each.scope != contents.widest and survey.is_free(each)):
-            twins = [
-                each
-                for each in others.get(pairs.outline(memory.text), ())
-                if identical(each.text, memory.text) and not each.contested
-            ]
-            if twins and not memory.contested and (issue := _promotion(survey, memory, twins, contents.widest)):
-                yield issue
-
-
-def placement(survey: TidyContext) -> Iterator[Diagnosis]:
-    ladders = ladder.ladders(survey)
-    if not ladders and not any(each.elsewhere or (each.widest and survey.unwritten) for _, each in survey.contents()):
+def placement(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield the memories that belong at another level, and then those that all projects should have."""
+    all_hierarchies = hierarchies(context)
+    if not all_hierarchies and not _knows_other_projects(context):
         raise NothingToDoError("Memory has only one level, or its levels could not all be read.")
-    for levels, memories in ladders:
-        yield from _on_a_ladder(survey, levels, memories)
-    yield from _across_projects(survey)
+    for hierarchy in all_hierarchies:
+        yield from _misplaced_in(context, hierarchy)
+    for store in context.holdings:
+        if store.contents.widest:
+            yield from _promotions(context, store.contents)
+
+
+def _knows_other_projects(context: TidyContext) -> bool:
+    for store in context.holdings:
+        if store.contents.elsewhere or (store.contents.widest and context.unwritten):
+            return True
+    return False
+
+
+# Between levels
+
+
+def _misplaced_in(context: TidyContext, hierarchy: Hierarchy) -> Iterator[Diagnosis]:
+    misplaced = {}
+    for memory in hierarchy.memories:
+        if memory in context.relied_on:
+            continue
+        destination = reach(context, hierarchy.levels, memory)
+        if destination and destination.folder != context.folder(memory):
+            misplaced[memory] = destination
+
+    reported: set[Memory] = set()
+    for memory, destination in misplaced.items():
+        if memory not in reported:
+            group = _moving_together(memory, misplaced)
+            reported.update(group)
+            yield _diagnose_move(context, hierarchy.levels, group, destination)
+
+
+def _moving_together(memory: Memory, misplaced: Mapping[Memory, Reach]) -> list[Memory]:
+    """Return a memory, and all that are bound for the same level and tied to it by links, which a move would break."""
+    target = misplaced[memory].folder
+    candidates = [candidate for candidate in misplaced if misplaced[candidate].folder == target]
+    group = [memory]
+    for member in group:  # It grows as it is walked.
+        for candidate in candidates:
+            if candidate not in group and are_linked(member, candidate):
+                group.append(candidate)
+    return group
+
+
+def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory], destination: Reach) -> Diagnosis:
+    first, *companions = group
+    target = destination.folder
+    source = context.folder(first)
+    direction = "down" if source is None or target.is_relative_to(source) else "up"
+    message = f"It belongs further {direction}, at {level_name(target)}. {destination.reason}."
+    if companions:
+        message += f" {', '.join(memory.id for memory in companions)} would go with it."
+
+    if first.hooked:
+        outcome = _move_facts(context, levels, group, target)
+    else:
+        outcome = _move_rule(first, levels, target)
+    if isinstance(outcome, Obstacle):
+        message += f" It stays, because {outcome.reason}."
+        return diagnose(context, "misplaced", group, message, about=target.name)
+    return diagnose(context, "misplaced", group, message, about=target.name, action=outcome)
+
+
+def _move_rule(rule: Memory, levels: Levels, target: Path) -> Move | Obstacle:
+    names_a_path = "/" in rule.text and cue("file_name").search(rule.text)
+    if rule.pinned or qualifiers(rule) or names_a_path:
+        return Obstacle("its heading or its paths tie it to its file")
+    return Move(targets=(rule,), store=levels[target].store)
+
+
+def _move_facts(context: TidyContext, levels: Levels, facts: Sequence[Memory], target: Path) -> Move | Obstacle:
+    is_top = not any(parent in levels for parent in target.parents)
+    for fact in facts:
+        rises_to_top = is_top and target in Path(fact.scope).parents
+        if rises_to_top and _awaits_second_project(context, fact):
+            return Obstacle("only one project has seen it, and the top takes two")
+    broken_link = link_broken_by_move(context, facts, target)
+    if broken_link:
+        return broken_link
+    return Move(targets=tuple(facts), scope=str(target), needs_a_person=True)
+
+
+def _awaits_second_project(context: TidyContext, fact: Memory) -> bool:
+    if not fact.hooked or context.store_settings(fact).eager:
+        return False
+    return len(fact.projects) < _MIN_PROJECTS_FOR_TOP
+
+
+# From one project to all
+
+
+def _promotions(context: TidyContext, contents: StoreContents) -> Iterator[Diagnosis]:
+    """Yield a move to the store's widest scope for each memory that other projects have learned too."""
+    others_by_opening = defaultdict(list)
+    for lesson in (*contents.elsewhere, *context.unwritten):
+        if not lesson.contested:
+            others_by_opening[opening_key(lesson.text)].append(lesson)
+
+    for memory in contents.memories:
+        if memory.scope == contents.widest or memory.contested or not context.is_editable(memory):
+            continue
+        candidates = others_by_opening.get(opening_key(memory.text), [])
+        twins = [candidate for candidate in candidates if identical(candidate.text, memory.text)]
+        if not twins:
+            continue
+        promotion = _diagnose_promotion(context, memory, twins, contents.widest)
+        if promotion:
+            yield promotion
+
+
+def _diagnose_promotion(context: TidyContext, memory: Memory, twins: Sequence[Memory], widest: str) -> Diagnosis | None:
+    """Return the promotion, or None if too few sessions and projects are behind it."""
+    sources_by_session = {}
+    for source in (memory, *twins):
+        for session in source.sessions:
+            if session in context.sessions:  # Only those whose transcripts we have seen count.
+                sources_by_session[session] = source
+    session_count = len(sources_by_session)
+    project_count = len({source.scope for source in sources_by_session.values()})
+    if session_count < _MIN_SESSIONS_TO_PROMOTE or project_count < _MIN_PROJECTS_TO_PROMOTE:
+        return None
+
+    message = f"It has been learned in {session_count} sessions of {project_count} projects, so it belongs in {widest}."
+    diagnosis = diagnose(context, "misplaced", [memory], message, action=Move(targets=(memory,), scope=widest))
+    evidence = []
+    for session, source in sources_by_session.items():
+        evidence.append(Evidence(session, message=None, at=source.created, quote=memory.text, context=source.scope))
+    return with_fix_evidence(diagnosis, evidence)

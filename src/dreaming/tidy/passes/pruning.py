@@ -1,141 +1,221 @@
-"""What is to be archived, each by the rules of its own store: on content alone, or by importance and age."""
+"""The pass that finds what is to be archived, each memory by the rules of its own store.
+
+An entry is `expired` if it has been superseded, or is old and unimportant. In a store that prunes by content, a fact
+also goes if it is only about files that are gone (`dead-path`), or about a job in flight (`stale-status`).
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Action,
-    Archive,
-    GiveWay,
-)
+from dreaming.records.actions import Action, Archive, GiveWay
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.records.times import days_between
 from dreaming.text.redaction import shorten
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue, has_any_cue
+from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.levels import level_name
 from dreaming.tidy.pairs import claims
 
-_DAYS = {1: 30, 2: 90, 3: 90}  # That an entry of this importance is kept, if nothing refers to it.
-_WARNED_OF = re.compile(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
+_DAYS_KEPT_BY_IMPORTANCE = {1: 30, 2: 90, 3: 90}  # If nothing refers to the entry.
+_QUOTE_LENGTH = 120
 
-Reason = tuple[FindingKind, str, Action | None]
-
-
-def _archive(memory: Memory, *, judged: bool = False) -> Action:
-    return Archive(targets=(memory,), needs_a_person=judged)
+# What comes before the name of a file that is to be avoided: "never edit `", "instead of "
+_WARNING = re.compile(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
 
 
-def _superseded(survey: TidyContext, memory: Memory) -> Reason | None:
-    if not memory.successor:
-        return None
-    later = (each for each in survey.holding[memory.store].contents.memories if each.answers_to(memory.successor))
-    if (successor := next((each for each in later if each != memory), None)) is None:
-        return "dead-link", f'It says that "{memory.successor}" has superseded it, and no entry has that name.', None
-    seen = [memory]
-    while successor and successor not in seen:  # To the end of the chain, which must not lead back.
-        seen.append(successor)
-        others = survey.holding[memory.store].contents.memories
-        successor = next((each for each in others if seen[-1].successor and each.answers_to(seen[-1].successor)), None)
-    action = None if successor else GiveWay(targets=(memory,), keeps=seen[-1], because="newer")
-    return "expired", f"It has been superseded by {seen[1].id}.", action
+class _Fault(Struct, frozen=True):
+    """What one rule holds against a memory."""
+
+    kind: FindingKind
+    message: str
+    action: Action | None = None
 
 
-def _aged(survey: TidyContext, memory: Memory) -> Reason | None:
-    age = int(days_between(memory.created, survey.now)) if memory.created and memory.importance in _DAYS else 0
-    if not age or age <= _DAYS[memory.importance] or memory.cited or memory.pinned:
-        return None
-    if any(memory.answers_to(name) for each in survey.holding[memory.store].contents.memories for name in each.links):
-        return None
-    return (
-        "expired",
-        f"Its importance is {memory.importance}, it is {age} days old, and nothing refers to it.",
-        _archive(memory),
-    )
-
-
-def _is_there(survey: TidyContext, memory: Memory, name: str) -> bool:
-    levels = [Path(each.folder) for each in survey.holding[memory.store].contents.levels]
-    here = Path(memory.scope)
-    related = [each for each in levels if each.is_relative_to(here) or each.name in f"{memory.summary} {memory.text}"]
-    repository = survey.repository_at(here)
-    return bool(
-        any(os.path.lexists(each / name) for each in levels if here.is_relative_to(each))
-        or any(survey.repository_at(each).ending_in(name) for each in related)
-        or repository.twin(name)
-        or repository.ignores(name)
-    )
-
-
-def _about_nothing(survey: TidyContext, memory: Memory) -> Reason | None:
-    """Its hook sends the agent to files, and none of them is there."""
-    hook = memory.summary
-    found = list(cue("file_name").finditer(hook)) if survey.store_settings(memory).prunes else []
-    names = [each[0].removeprefix("./") for each in found]
-    if not names or any(cue(each).search(hook) for each in ("removed", "example", "off_site")):
-        return None
-    if any(
-        _WARNED_OF.search(hook[: each.start()]) or cue("made").search(split_trigger(hook[: each.start()])[1])
-        for each in found
-    ):
-        return None
-    unsure = (cue(each).search(name) for name in names for each in ("any_project", "generated", "placeholder"))
-    if any(unsure) or any(".." in name or _is_there(survey, memory, name) for name in names):
-        return None
-    repository = survey.repository_at(Path(memory.scope))
-    if fate := repository.fate(names[0]):
-        message = f"It is about `{names[0]}`, which was removed on {fate.day} ({fate.commit})."
-        return None if fate.successor else ("dead-path", message, _archive(memory))
-    others = (each for each in survey.holding[memory.store].contents.memories if each.scope != memory.scope)
-    is_shared = any(names[0] in each.summary for each in others)  # Two projects are unlikely to have lost it both.
-    is_elsewhere = (
-        is_shared or repository.has_history or cue("off_site").search(memory.text) or cue("made").search(memory.text)
-    )
-    if is_elsewhere and not cue("removed").search(memory.text):
-        return None
-    return (
-        "dead-path",
-        f"It is about `{names[0]}`, which is not in {survey.level(memory.scope)}.",
-        _archive(memory, judged=True),
-    )
-
-
-def _in_flight(survey: TidyContext, memory: Memory) -> Reason | None:
-    if not survey.store_settings(memory).prunes or memory.vouched:
-        return None
-    when, hook = split_trigger(memory.summary)
-    states = [
-        part
-        for text in (hook, memory.title, *claims(replace(memory, hooked=False)))
-        for part in text.split(";")
-        if cue("in_flight").search(part) and not cue("standing").search(part)
-    ]
-    # In the body alone, one such phrase may be the story behind a rule.
-    is_plain = len(states) > 1 or (states and (states[0] in hook or cue("resuming").search(when)))
-    if cue("standing").search(hook.partition(";")[0]) or not is_plain:
-        return None
-    message = f'It is the state of a job in flight: "{shorten(states[0].strip(), 120)}"'
-    return "stale-status", message, _archive(memory, judged=True)
-
-
-_RULES: tuple[Callable[[TidyContext, Memory], Reason | None], ...] = (_superseded, _aged, _about_nothing, _in_flight)
-
-
-def pruning(survey: TidyContext) -> Iterator[Diagnosis]:
-    memories = [
-        each
-        for _, contents in survey.whole()
-        for each in contents.memories
-        if (contents.store_settings.prunes or each.importance or each.successor) and not each.read_only
-    ]
+def pruning(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each memory that has had its day, by the first rule that says so."""
+    memories = []
+    for contents in context.fully_read():
+        for memory in contents.memories:
+            has_rules = contents.store_settings.prunes or memory.importance or memory.successor
+            if has_rules and not memory.read_only:
+                memories.append(memory)
     if not memories:
         raise NothingToDoError("No store that could be read whole has rules for that.")
+
     for memory in memories:
-        if found := next(filter(None, (rule(survey, memory) for rule in _RULES)), None):
-            kind, message, action = found
-            if stays := "it is pinned" * memory.pinned or "other facts cite it" * (memory.hooked and memory.cited):
-                message, action = f"{message} It stays, because {stays}.", None
-            yield survey.issue(kind, [memory], message, action=action)
+        for rule in _RULES:
+            fault = rule(context, memory)
+            if fault:
+                yield _diagnose_fault(context, memory, fault)
+                break
+
+
+def _diagnose_fault(context: TidyContext, memory: Memory, fault: _Fault) -> Diagnosis:
+    if memory.pinned:
+        return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because it is pinned.")
+    if memory.hooked and memory.cited:
+        return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because other facts cite it.")
+    return diagnose(context, fault.kind, [memory], fault.message, action=fault.action)
+
+
+# Superseded, or old
+
+
+def _superseded(context: TidyContext, memory: Memory) -> _Fault | None:
+    if not memory.successor:
+        return None
+    entries = context.store_of(memory).contents.memories
+    successor = _successor_among(memory, [entry for entry in entries if entry != memory])
+    if successor is None:
+        return _Fault("dead-link", f'It says that "{memory.successor}" has superseded it, and no entry has that name.')
+
+    message = f"It has been superseded by {successor.id}."
+    latest = _end_of_chain([memory, successor], entries)
+    if latest is None:
+        return _Fault("expired", message)
+    return _Fault("expired", message, GiveWay(targets=(memory,), keeps=latest, because="newer"))
+
+
+def _successor_among(memory: Memory, entries: Sequence[Memory]) -> Memory | None:
+    if not memory.successor:
+        return None
+    for entry in entries:
+        if entry.answers_to(memory.successor):
+            return entry
+    return None
+
+
+def _end_of_chain(start: Sequence[Memory], entries: Sequence[Memory]) -> Memory | None:
+    """Return the last of a chain of entries that each supersede the one before, or None if it leads back."""
+    chain = list(start)
+    while True:
+        successor = _successor_among(chain[-1], entries)
+        if successor is None:
+            return chain[-1]
+        if successor in chain:
+            return None
+        chain.append(successor)
+
+
+def _aged(context: TidyContext, memory: Memory) -> _Fault | None:
+    if not memory.created or memory.importance not in _DAYS_KEPT_BY_IMPORTANCE:
+        return None
+    age = int(days_between(memory.created, context.now))
+    if age <= _DAYS_KEPT_BY_IMPORTANCE[memory.importance] or memory.cited or memory.pinned:
+        return None
+    for entry in context.store_of(memory).contents.memories:
+        if any(map(memory.answers_to, entry.links)):
+            return None
+    message = f"Its importance is {memory.importance}, it is {age} days old, and nothing refers to it."
+    return _Fault("expired", message, Archive(targets=(memory,)))
+
+
+# About files that are gone
+
+
+def _about_missing_files(context: TidyContext, memory: Memory) -> _Fault | None:
+    """Return a fault if a memory's summary sends the agent to files, and none of them is there."""
+    if not context.store_settings(memory).prunes:
+        return None
+    names = _files_relied_on(memory.summary)
+    if not names or any(_may_exist(context, memory, name) for name in names):
+        return None
+
+    name = names[0]
+    fate = context.repository_at(Path(memory.scope)).fate(name)
+    if fate and fate.successor:
+        return None  # It was only renamed.
+    if fate:
+        message = f"It is about `{name}`, which was removed on {fate.day} ({fate.commit})."
+        return _Fault("dead-path", message, Archive(targets=(memory,)))
+    if _is_likely_elsewhere(context, memory, name) and not cue("removed").search(memory.text):
+        return None
+    message = f"It is about `{name}`, which is not in {level_name(memory.scope)}."
+    return _Fault("dead-path", message, Archive(targets=(memory,), needs_a_person=True))
+
+
+def _files_relied_on(summary: str) -> list[str]:
+    """Return the files that a summary names, or none at all if any of them may not be meant to be here."""
+    mentions = list(cue("file_name").finditer(summary))
+    if not mentions or has_any_cue(summary, "removed", "example", "off_site"):
+        return []
+    names = []
+    for mention in mentions:
+        before = summary[: mention.start()]
+        _, before_without_trigger = split_trigger(before)
+        if _WARNING.search(before) or cue("made").search(before_without_trigger):
+            return []
+        name = mention[0].removeprefix("./")
+        if ".." in name or has_any_cue(name, "any_project", "generated", "placeholder"):
+            return []
+        names.append(name)
+    return names
+
+
+def _may_exist(context: TidyContext, memory: Memory, name: str) -> bool:
+    """Return whether a file is at the memory's level, above or below it, or at a level that it names, or is ignored."""
+    here = Path(memory.scope)
+    folders = [Path(level.folder) for level in context.store_of(memory).contents.levels]
+    for folder in folders:
+        if here.is_relative_to(folder) and os.path.lexists(folder / name):
+            return True
+    for folder in folders:
+        is_related = folder.is_relative_to(here) or folder.name in f"{memory.summary} {memory.text}"
+        if is_related and context.repository_at(folder).ending_in(name):
+            return True
+    repository = context.repository_at(here)
+    return bool(repository.twin(name)) or repository.ignores(name)
+
+
+def _is_likely_elsewhere(context: TidyContext, memory: Memory, name: str) -> bool:
+    """Return whether a missing file, which git never saw, was probably never meant to be in this project."""
+    for fact in context.store_of(memory).contents.memories:
+        if fact.scope != memory.scope and name in fact.summary:
+            return True  # Two projects are unlikely to have both lost it.
+    return context.repository_at(Path(memory.scope)).has_history or has_any_cue(memory.text, "off_site", "made")
+
+
+# About a job in flight
+
+
+def _in_flight(context: TidyContext, memory: Memory) -> _Fault | None:
+    if not context.store_settings(memory).prunes or memory.vouched:
+        return None
+    situation, point = split_trigger(memory.summary)
+    first_clause, _, _ = point.partition(";")
+    if cue("standing").search(first_clause):
+        return None
+    body_claims = claims(replace(memory, hooked=False))
+    states = _passing_states([point, memory.title, *body_claims])
+    if not states:
+        return None
+    # In the body alone, one such phrase may be the story behind a rule.
+    if len(states) == 1 and states[0] not in point and not cue("resuming").search(situation):
+        return None
+    message = f'It is the state of a job in flight: "{shorten(states[0].strip(), _QUOTE_LENGTH)}"'
+    return _Fault("stale-status", message, Archive(targets=(memory,), needs_a_person=True))
+
+
+def _passing_states(texts: Sequence[str]) -> list[str]:
+    """Return the clauses that say how some job stands now, and are no general rule."""
+    states = []
+    for text in texts:
+        for clause in text.split(";"):
+            if cue("in_flight").search(clause) and not cue("standing").search(clause):
+                states.append(clause)
+    return states
+
+
+_RULES: tuple[Callable[[TidyContext, Memory], _Fault | None], ...] = (
+    _superseded,
+    _aged,
+    _about_missing_files,
+    _in_flight,
+)

@@ -1,76 +1,148 @@
-"""`skill-gap`: a routine that people keep typing, and skills that are doubled or retired. Only ever advice."""
+"""The pass that finds a `skill-gap`: a routine that people keep typing, or a skill that is doubled or retired.
+
+It only ever gives advice.
+"""
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from msgspec.structs import replace
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.signals import Evidence, support
+from dreaming.stores.inventory import Skill
 from dreaming.text.compare import differs
 from dreaming.text.prose import own_words
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import content_terms
 from dreaming.text.terms import overlap, words
 from dreaming.text.vocabulary import vocabulary
-from dreaming.tidy import pairs
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import new_finding
+from dreaming.tidy.pairs import nearest_pairs
 
-_STEPS = 3
-_SESSIONS = 3
-_SAME = 0.7  # The share of terms that two tellings of a routine, or two skills, have in common.
-_COVERED = 0.6
+_MIN_STEPS = 3
+_MIN_SESSIONS = 3
+_MIN_DESCRIPTION_TERMS = 3
+_MIN_LIKENESS = 0.7  # The share of terms that two wordings of a routine, or two skills, have in common.
+_MIN_COVERED = 0.6  # The share of a routine's terms that a skill for it has.
+_OPENING_WORDS = 3  # A step has its verb among these.
+
+# In characters.
+_SKILL_BODY_LENGTH = 2000  # That is searched for a routine's terms.
+_SKILL_OPENING_LENGTH = 600  # That is searched for a notice that it is retired.
+_QUOTE_LENGTH = 200
+
+# Between the steps of "bump the version, tag it and publish"
+_STEP_END = re.compile(r" and | then |\n|\. |,")
+
+
+def skill_gaps(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield the routines that no skill covers, and then the skills that are doubled or retired."""
+    if not context.signals and not context.skills:
+        raise NothingToDoError("There are no transcripts and no skills.")
+    yield from _routines_without_skill(context)
+    yield from _doubled_skills(context)
+    yield from _retired_skills(context)
+
+
+def _routines_without_skill(context: TidyContext) -> Iterator[Diagnosis]:
+    for terms, messages in _group_by_terms(_typed_routines(context)).items():
+        sessions = support(messages)
+        if sessions < _MIN_SESSIONS or any(_covers(skill, terms) for skill in context.skills):
+            continue
+        shortest = min(messages, key=lambda message: len(message.quote))
+        wording = shorten(" ".join(shortest.quote.split()), _QUOTE_LENGTH)
+        finding = new_finding(
+            context,
+            "skill-gap",
+            f'This routine was typed in {sessions} sessions, and could be a skill: "{wording}"',
+            store="",
+            path=str(context.root / ".claude/skills"),
+            id_parts=[messages[0].mark],
+        )
+        yield Diagnosis(replace(finding, evidence=tuple(messages)))
+
+
+def _typed_routines(context: TidyContext) -> list[Evidence]:
+    """Return the messages in which a person asked for several steps, oldest first."""
+    messages = []
+    for signal in context.signals:
+        if signal.kind not in ("turn", "redirection"):
+            continue
+        message = signal.evidence[0]
+        if _is_routine(message.quote) and own_words(message.quote):
+            messages.append(message)
+    return sorted(messages, key=lambda message: message.at)
 
 
 def _is_routine(text: str) -> bool:
-    steps = re.split(r" and | then |\n|\. |,", text)
-    starts = (not vocabulary().verbs.isdisjoint(words(" ".join(step.split()[:6]))[:3]) for step in steps)
-    return len(steps) >= _STEPS and len(list(islice(filter(None, starts), _STEPS))) == _STEPS
+    parts = _STEP_END.split(text)
+    if len(parts) < _MIN_STEPS:
+        return False
+    steps = 0
+    for part in parts:
+        if _opens_with_verb(part):
+            steps += 1
+            if steps == _MIN_STEPS:
+                return True
+    return False
 
 
-def _routines(survey: TidyContext) -> Iterator[Diagnosis]:
-    typed = (signal.evidence[0] for signal in survey.signals if signal.kind in ("turn", "redirection"))
+def _opens_with_verb(text: str) -> bool:
+    # Only the start is taken apart, with room for words that `words` drops or joins.
+    start = " ".join(text.split()[: 2 * _OPENING_WORDS])
+    return not vocabulary().verbs.isdisjoint(words(start)[:_OPENING_WORDS])
+
+
+def _group_by_terms(messages: list[Evidence]) -> dict[frozenset[str], list[Evidence]]:
+    """Return the wordings of each routine, under the terms of the first."""
     groups: dict[frozenset[str], list[Evidence]] = {}
-    for item in sorted(
-        (item for item in typed if _is_routine(item.quote) and own_words(item.quote)), key=lambda item: item.at
-    ):
-        terms = content_terms(item.quote)
-        groups.setdefault(next((first for first in groups if overlap(first, terms) >= _SAME), terms), []).append(item)
-    for terms, said in groups.items():
-        shipped = any(
-            len(terms & content_terms(f"{each.name} {each.description} {each.text[:2000]}")) >= _COVERED * len(terms)
-            and len(terms & content_terms(f"{each.name} {each.description}")) > 1
-            for each in survey.skills
+    for message in messages:
+        terms = content_terms(message.quote)
+        for group_terms, group in groups.items():
+            if overlap(group_terms, terms) >= _MIN_LIKENESS:
+                group.append(message)
+                break
+        else:
+            groups.setdefault(terms, []).append(message)
+    return groups
+
+
+def _covers(skill: Skill, routine_terms: frozenset[str]) -> bool:
+    """Return whether a skill has most of a routine's terms, and more than one in its name and description."""
+    heading = f"{skill.name} {skill.description}"
+    shared = routine_terms & content_terms(f"{heading} {skill.text[:_SKILL_BODY_LENGTH]}")
+    if len(shared) < _MIN_COVERED * len(routine_terms):
+        return False
+    return len(routine_terms & content_terms(heading)) > 1
+
+
+def _doubled_skills(context: TidyContext) -> Iterator[Diagnosis]:
+    skills = [skill for skill in context.skills if len(content_terms(skill.description)) >= _MIN_DESCRIPTION_TERMS]
+    for pair in nearest_pairs([skill.description for skill in skills]):
+        first = skills[pair.first]
+        second = skills[pair.second]
+        if pair.score < _MIN_LIKENESS or differs(first.description, second.description, by_negation=False):
+            continue
+        message = f'The skills "{second.name}" and "{first.name}" are described nearly alike.'
+        id_parts = [first.description, second.description]
+        yield Diagnosis(new_finding(context, "skill-gap", message, store="", path=second.path, id_parts=id_parts))
+
+
+def _retired_skills(context: TidyContext) -> Iterator[Diagnosis]:
+    for skill in context.skills:
+        notice = cue("retired").search(skill.text[:_SKILL_OPENING_LENGTH])
+        if not notice:
+            continue
+        finding = new_finding(
+            context,
+            "skill-gap",
+            f'The skill "{skill.name}" says "{notice[0].strip()}", and is still offered to the agent.',
+            store="",
+            path=skill.path,
+            line=skill.text.count("\n", 0, notice.end()) + 1,
+            id_parts=[skill.text],
         )
-        if support(said) >= _SESSIONS and not shipped:
-            wording = shorten(" ".join(min((item.quote for item in said), key=len).split()), 200)
-            message = f'This routine was typed in {support(said)} sessions, and could be a skill: "{wording}"'
-            finding = survey.found("skill-gap", "", str(survey.root / ".claude/skills"), 1, message, said[0].mark)
-            yield Diagnosis(replace(finding, evidence=tuple(said)))
-
-
-def _existing(survey: TidyContext) -> Iterator[Diagnosis]:
-    skills = [each for each in survey.skills if len(content_terms(each.description)) >= _STEPS]
-    for score, one, other in pairs.scored([each.description for each in skills], None):
-        first, second = skills[one], skills[other]
-        if score >= _SAME and not differs(first.description, second.description, by_negation=False):
-            message = f'The skills "{second.name}" and "{first.name}" are described nearly alike.'
-            yield Diagnosis(
-                survey.found("skill-gap", "", second.path, 1, message, first.description, second.description)
-            )
-    for skill in survey.skills:
-        if found := cue("retired").search(skill.text[:600]):
-            message = f'The skill "{skill.name}" says "{found[0].strip()}", and is still offered to the agent.'
-            yield Diagnosis(
-                survey.found(
-                    "skill-gap", "", skill.path, skill.text.count("\n", 0, found.end()) + 1, message, skill.text
-                )
-            )
-
-
-def skill_gaps(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not survey.signals and not survey.skills:
-        raise NothingToDoError("There are no transcripts and no skills.")
-    yield from _routines(survey)
-    yield from _existing(survey)
+        yield Diagnosis(finding)

@@ -1,67 +1,122 @@
-"""`stale-status`: claims that were true on their day. Only a person or a model can tell whether they still are."""
+"""The pass that finds a `stale-status`: a claim that was true on its day.
+
+Only a person or a model can tell whether it still is, so there is never a fix.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory, split_trigger
+from dreaming.text.languages import CODE_SPAN
 from dreaming.text.redaction import shorten
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.pairs import claims
+
+# In characters.
+_OPENING_LENGTH = 80  # In which a text may call itself a solution.
+_QUOTE_LENGTH = 120
+
+# What joins the words of a name: the "-" of "uploads-broken"
+_WORD_JOINER = re.compile(r"[-_]")
+
+
+def stale_status(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each of the project's own memories that may have gone out of date."""
+    if not context.memories:
+        raise NothingToDoError("There is no memory.")
+    for memory in context.memories:
+        if context.is_altered_fact(memory) or not context.store_of(memory).own:
+            continue
+        message = _first_complaint(memory)
+        if message:
+            yield diagnose(context, "stale-status", [memory], message, about=memory.summary, judgement=True)
+
+
+def _first_complaint(memory: Memory) -> str | None:
+    if memory.vouched:
+        return _belied_name(memory)  # That is a fault whoever has looked at it.
+    for rule in _RULES:
+        message = rule(memory)
+        if message:
+            return message
+    return None
 
 
 def _prose(memory: Memory) -> list[str]:
-    return [
-        re.sub(r"`[^`]*`", "…", each)
-        for each in (*claims(memory), split_trigger(memory.summary)[1] if memory.hooked else memory.summary)
-    ]
+    """Return a memory's claims and its summary, without their code."""
+    summary = memory.summary
+    if memory.hooked:
+        _, summary = split_trigger(summary)
+    return [CODE_SPAN.sub("…", sentence) for sentence in (*claims(memory), summary)]
 
 
-def _belied_name(memory: Memory) -> str:
-    name = re.sub(r"[-_]", " ", f"{memory.id} {memory.name}") if memory.kind == "note" else ""
-    if (stuck := cue("stuck").search(name)) and (fine := cue("unstuck").search(" ".join(_prose(memory)))):
-        return f'Its name says "{stuck[0]}", and its text says "{fine[0]}".'
-    return ""
+def _first_assertion(memory: Memory, cue_name: str) -> str | None:
+    """Return the first sentence that has the cue and no condition, or None."""
+    for sentence in _prose(memory):
+        if cue(cue_name).search(sentence) and not cue("conditional").search(sentence):
+            return sentence
+    return None
 
 
-def _asserted(memory: Memory, name: str) -> str:
-    """The first sentence that has the cue, and no condition."""
-    return next((each for each in _prose(memory) if cue(name).search(each) and not cue("conditional").search(each)), "")
+# The rules. Each returns the message of a finding, or None.
 
 
-def _task_state(memory: Memory) -> str:
-    found = _asserted(memory, "task_state")
-    return f'This is the state of a task, which goes out of date: "{shorten(found, 120)}"' if found else ""
+def _belied_name(memory: Memory) -> str | None:
+    if memory.kind != "note":
+        return None
+    problem = cue("stuck").search(_WORD_JOINER.sub(" ", f"{memory.id} {memory.name}"))
+    if not problem:
+        return None
+    resolution = cue("unstuck").search(" ".join(_prose(memory)))
+    if not resolution:
+        return None
+    return f'Its name says "{problem[0]}", and its text says "{resolution[0]}".'
 
 
-def _ticket(memory: Memory) -> str:
-    found = cue("ticket").search(memory.summary) if memory.hooked else None
-    return f'Its hook names "{found[0]}", which will not stay as it is. Check it.' if found else ""
+def _task_state(memory: Memory) -> str | None:
+    sentence = _first_assertion(memory, "task_state")
+    if not sentence:
+        return None
+    return f'This is the state of a task, which goes out of date: "{shorten(sentence, _QUOTE_LENGTH)}"'
 
 
-def _unsolved(memory: Memory) -> str:
+def _ticket_in_summary(memory: Memory) -> str | None:
+    if not memory.hooked:
+        return None
+    ticket = cue("ticket").search(memory.summary)
+    if not ticket:
+        return None
+    return f'Its hook names "{ticket[0]}", which will not stay as it is. Check it.'
+
+
+def _failure_written_as_solution(memory: Memory) -> str | None:
+    if memory.kind == "rule" or not claims(memory):
+        return None
     text = " ".join(_prose(memory))
-    named = cue("solution").search(re.sub(r"[-_]", " ", f"{memory.id} {memory.title} {memory.summary} {text[:80]}"))
-    failed = memory.kind != "rule" and named and cue("unsolved").search(" ".join(claims(memory)[-1:]))
-    if failed and not cue("owns_up").search(f"{memory.title} {text}"):
-        return f'It is written as a solution, and ends with "{failed[0]}". Label it unsolved.'
-    return ""
+    opening = f"{memory.id} {memory.title} {memory.summary} {text[:_OPENING_LENGTH]}"
+    if not cue("solution").search(_WORD_JOINER.sub(" ", opening)):
+        return None
+    failure = cue("unsolved").search(claims(memory)[-1])
+    if not failure or cue("owns_up").search(f"{memory.title} {text}"):
+        return None
+    return f'It is written as a solution, and ends with "{failure[0]}". Label it unsolved.'
 
 
-def _undated_refusal(memory: Memory) -> str:
-    found = _asserted(memory, "broken_tool")
-    if found and not cue("dated").search(f"{memory.summary} {memory.text}"):
-        return f'It says that something does not work, with no date or version to test that by: "{shorten(found, 120)}"'
-    return ""
+def _undated_breakage(memory: Memory) -> str | None:
+    sentence = _first_assertion(memory, "broken_tool")
+    if not sentence or cue("dated").search(f"{memory.summary} {memory.text}"):
+        return None
+    quote = shorten(sentence, _QUOTE_LENGTH)
+    return f'It says that something does not work, with no date or version to test that by: "{quote}"'
 
 
-_RULES: tuple[Callable[[Memory], str], ...] = (_belied_name, _task_state, _ticket, _unsolved, _undated_refusal)
-
-
-def stale_status(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not survey.memories:
-        raise NothingToDoError("There is no memory.")
-    for memory in (each for each in survey.memories if not (each.hooked and each in survey.altered)):
-        rules = _RULES[:1] if memory.vouched else _RULES  # A name that its text belies is a fault whoever has looked.
-        if survey.holding[memory.store].own and (message := next(filter(None, (rule(memory) for rule in rules)), "")):
-            yield survey.issue("stale-status", [memory], message, about=memory.summary, judgement=True)
+_RULES: tuple[Callable[[Memory], str | None], ...] = (
+    _belied_name,
+    _task_state,
+    _ticket_in_summary,
+    _failure_written_as_solution,
+    _undated_breakage,
+)

@@ -1,4 +1,7 @@
-"""`voice`: a note that the agent will not know when or how to use. People's own instruction files are their affair."""
+"""The pass that finds faults of `voice`: a note that the agent will not know when or how to use.
+
+Hand-written rules are left alone, because people's own instruction files are their affair.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,64 +9,97 @@ from collections.abc import Callable, Iterator
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import HOW, TRIGGER, WHY, Memory
 from dreaming.text.terms import is_english
-from dreaming.tidy.context import NothingToDoError, TidyContext, cue
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.cues import cue
+from dreaming.tidy.diagnoses import diagnose
 
-_LINE = 500  # Characters that are always loaded for one memory: bitranox's limit.
-_HOOK = 350
-_WORDS = 500
+# The characters that are always loaded for one memory. That is the limit of bitranox, which the `tree` format is from.
+_MAX_LINE_LENGTH = 500
+_MAX_FACT_SUMMARY_LENGTH = 350
+_MAX_WORDS = 500
+
+# A label in any language, at the start of a line: "**Waarom:**"
 _ANY_LABEL = re.compile(r"(?m)^\*\*[^*\n]+\*\*")
+# A label that we know: "**Why:**", "How to apply"
+_KNOWN_LABEL = re.compile(f"How to apply|{HOW}|{WHY}")
 
 
-def _trigger(memory: Memory) -> str:
-    if memory.hooked:
-        return "its hook does not open with the situation that it is for" * (not TRIGGER.match(memory.summary))
-    vague = (
-        memory.type == "feedback"
-        and not re.search(f"How to apply|{HOW}|{WHY}", memory.text)
-        and is_english(memory.text)
-    )
-    return "it does not say when it applies" * (
-        vague and not cue("situation").search(f"{memory.summary} {memory.text}")
-    )
-
-
-def _length(memory: Memory) -> str:
-    if len(line := memory.summary if memory.kind == "note" else memory.text) > _LINE:
-        return f"its one line has {len(line)} characters, of {_LINE} at most"
-    if memory.hooked and len(line) > _HOOK:
-        return f"its hook has {len(line)} characters, and {_HOOK} should do"
-    words = len(memory.text.split())
-    return f"it has {words} words, of {_WORDS} at most" if words > _WORDS else ""
-
-
-def _filler(memory: Memory) -> str:
-    found = cue("filler").search(memory.text)
-    return f'"{found[0]}" is filler' if found else ""
-
-
-def _frame(memory: Memory) -> str:
-    # A note that holds everywhere has nothing to say of how to apply it. A tree's own checker wants the line anyway.
-    labels = {"Why": WHY, "How to apply": HOW} if memory.hooked else {"Why": WHY}
-    plain = memory.text.lower().replace("*", "")
-    missing = [
-        f"**{label}:**"
-        for label, pattern in labels.items()
-        if f"{label.lower()}:" not in plain and not re.search(pattern, memory.text)
-    ]
-    if missing and not is_english(memory.text) and len(_ANY_LABEL.findall(memory.text)) >= len(labels):
-        return ""  # It has them in a language of its own.
-    return f"it has no {' or '.join(missing)} line" if missing and memory.type in ("feedback", "project") else ""
-
-
-_RULES: tuple[Callable[[Memory], str], ...] = (_trigger, _length, _filler, _frame)
-
-
-def voice(survey: TidyContext) -> Iterator[Diagnosis]:
-    if not (memories := [each for each in survey.memories if each.kind != "rule" and each.text]):
+def voice(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield one diagnosis, which names all its faults, for each note or lesson that is hard to use."""
+    memories = [memory for memory in context.memories if memory.kind != "rule" and memory.text]
+    if not memories:
         raise NothingToDoError("There are no notes or lessons.")
     for memory in memories:
-        rules = _RULES if memory.kind == "lesson" or survey.store_settings(memory).framed else (_filler,)
-        if not (memory.hooked and memory in survey.altered) and (
-            faults := "; ".join(filter(None, (rule(memory) for rule in rules)))
-        ):
-            yield survey.issue("voice", [memory], f"{faults[0].upper()}{faults[1:]}.", judgement=True)
+        if context.is_altered_fact(memory):
+            continue
+        faults = "; ".join(_faults(context, memory))
+        if faults:
+            yield diagnose(context, "voice", [memory], f"{faults[0].upper()}{faults[1:]}.", judgement=True)
+
+
+def _faults(context: TidyContext, memory: Memory) -> list[str]:
+    has_set_form = memory.kind == "lesson" or context.store_settings(memory).framed
+    rules = _RULES if has_set_form else (_filler,)
+    faults = []
+    for rule in rules:
+        fault = rule(memory)
+        if fault:
+            faults.append(fault)
+    return faults
+
+
+# The rules. Each returns a clause for the message, or None.
+
+
+def _missing_situation(memory: Memory) -> str | None:
+    if memory.hooked:
+        if TRIGGER.match(memory.summary):
+            return None
+        return "its hook does not open with the situation that it is for"
+    if memory.type != "feedback" or _KNOWN_LABEL.search(memory.text) or not is_english(memory.text):
+        return None
+    if cue("situation").search(f"{memory.summary} {memory.text}"):
+        return None
+    return "it does not say when it applies"
+
+
+def _excess_length(memory: Memory) -> str | None:
+    loaded_line = memory.summary if memory.kind == "note" else memory.text
+    if len(loaded_line) > _MAX_LINE_LENGTH:
+        return f"its one line has {len(loaded_line)} characters, of {_MAX_LINE_LENGTH} at most"
+    if memory.hooked and len(loaded_line) > _MAX_FACT_SUMMARY_LENGTH:
+        return f"its hook has {len(loaded_line)} characters, and {_MAX_FACT_SUMMARY_LENGTH} should do"
+    word_count = len(memory.text.split())
+    if word_count > _MAX_WORDS:
+        return f"it has {word_count} words, of {_MAX_WORDS} at most"
+    return None
+
+
+def _filler(memory: Memory) -> str | None:
+    filler = cue("filler").search(memory.text)
+    if not filler:
+        return None
+    return f'"{filler[0]}" is filler'
+
+
+def _missing_labels(memory: Memory) -> str | None:
+    if memory.type not in ("feedback", "project"):
+        return None
+    # A note that holds everywhere has nothing to say of how to apply it. A tree's own checker wants the line anyway.
+    patterns_by_label = {"Why": WHY}
+    if memory.hooked:
+        patterns_by_label["How to apply"] = HOW
+
+    plain_text = memory.text.lower().replace("*", "")
+    missing = []
+    for label, pattern in patterns_by_label.items():
+        if f"{label.lower()}:" not in plain_text and not re.search(pattern, memory.text):
+            missing.append(f"**{label}:**")
+    if not missing:
+        return None
+    if not is_english(memory.text) and len(_ANY_LABEL.findall(memory.text)) >= len(patterns_by_label):
+        return None  # It has them in a language of its own.
+    return f"it has no {' or '.join(missing)} line"
+
+
+_RULES: tuple[Callable[[Memory], str | None], ...] = (_missing_situation, _excess_length, _filler, _missing_labels)

@@ -1,0 +1,49 @@
+"""The pass that finds always-loaded text that is `over-budget`: in one file, or in all that one agent loads."""
+
+import os
+from collections.abc import Iterator
+
+from dreaming.records.findings import Diagnosis
+from dreaming.stores import inventory
+from dreaming.stores.inventory import LoadedStore
+from dreaming.tidy.context import NothingToDoError, TidyContext
+from dreaming.tidy.diagnoses import new_finding
+
+_MAX_FILES_NAMED = 5
+_TOKENS_PER_ID = 1000  # A finding keeps its id, and so stays ignored, while the size is in the same thousand.
+
+
+def budget(context: TidyContext) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each file past `file_tokens`, and one if an agent loads more than `total_tokens`."""
+    weights = inventory.weights(context.holdings, context.root)
+    if not weights:
+        raise NothingToDoError("Nothing is always loaded.")
+    sizes = {name: weight.loaded for name, weight in weights.items()}
+
+    file_limit = context.settings.file_tokens
+    for name, size in sizes.items():
+        if size > file_limit:
+            message = (
+                f"About {size:,} tokens are loaded into every session, against a budget of {file_limit:,} for one file."
+            )
+            yield _diagnose_store(context, context.holding[name], message, id_parts=[str(size // _TOKENS_PER_ID)])
+
+    agent, stores = inventory.heaviest(context.holdings, weights)
+    total = sum(sizes[store.store] for store in stores)
+    total_limit = context.settings.total_tokens
+    is_reported_already = len(stores) <= 1 and total > file_limit
+    if total > total_limit and not is_reported_already:
+        largest_files = []
+        for store in stores[:_MAX_FILES_NAMED]:
+            largest_files.append(f"{os.path.basename(store.loaded)} {sizes[store.store]:,}")
+        message = (
+            f"{agent} loads about {total:,} tokens into every session, "
+            f"against a budget of {total_limit:,} in all: {', '.join(largest_files)}."
+        )
+        yield _diagnose_store(context, stores[0], message, id_parts=["all", str(total // _TOKENS_PER_ID)])
+    context.notes["budget"] = f"{agent} always loads about {total:,} tokens."
+
+
+def _diagnose_store(context: TidyContext, store: LoadedStore, message: str, *, id_parts: list[str]) -> Diagnosis:
+    finding = new_finding(context, "over-budget", message, store=store.store, path=store.loaded, id_parts=id_parts)
+    return Diagnosis(finding)
