@@ -1,64 +1,74 @@
-"""Other languages. The sentences are model-written."""
+"""Wishes in languages other than English. The sentences are model-written."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from dreaming.text import languages
 
-# A wish in two wordings, its opposite, and things that are neither a wish nor a correction.
-SAID = {
-    "es": (
-        "no, usa pnpm, no npm",
-        "por favor, usa pnpm en vez de npm",
-        "usa npm, no pnpm",
-        "¿por qué no usas pnpm?",
-        "No hay problema, gracias",
+
+class Messages(NamedTuple):
+    correction: str
+    same_wish: str
+    opposite_wish: str
+    question: str
+    polite_word: str
+
+
+MESSAGES = {
+    "es": Messages(
+        correction="no, usa pnpm, no npm",
+        same_wish="por favor, usa pnpm en vez de npm",
+        opposite_wish="usa npm, no pnpm",
+        question="¿por qué no usas pnpm?",
+        polite_word="No hay problema, gracias",
     ),
-    "pt": (
-        "não, use pnpm, não npm",
-        "por favor, use pnpm em vez de npm",
-        "use npm, não pnpm",
-        "por que você não usa pnpm?",
-        "Não tem problema, obrigado",
+    "pt": Messages(
+        correction="não, use pnpm, não npm",
+        same_wish="por favor, use pnpm em vez de npm",
+        opposite_wish="use npm, não pnpm",
+        question="por que você não usa pnpm?",
+        polite_word="Não tem problema, obrigado",
     ),
-    "fr": (
-        "non, utilise pnpm, pas npm",
-        "utilise pnpm au lieu de npm",
-        "utilise npm, pas pnpm",
-        "pourquoi pnpm, pas npm ?",
-        "Pas de souci, merci",
+    "fr": Messages(
+        correction="non, utilise pnpm, pas npm",
+        same_wish="utilise pnpm au lieu de npm",
+        opposite_wish="utilise npm, pas pnpm",
+        question="pourquoi pnpm, pas npm ?",
+        polite_word="Pas de souci, merci",
     ),
-    "de": (
-        "nein, verwende pnpm, nicht npm",
-        "bitte pnpm statt npm verwenden",
-        "verwende npm, nicht pnpm",
-        "warum pnpm statt npm?",
-        "Nein danke, kein Problem",
+    "de": Messages(
+        correction="nein, verwende pnpm, nicht npm",
+        same_wish="bitte pnpm statt npm verwenden",
+        opposite_wish="verwende npm, nicht pnpm",
+        question="warum pnpm statt npm?",
+        polite_word="Nein danke, kein Problem",
     ),
-    "zh": (
-        "不对\uff0c用pnpm\uff0c不要用npm",
-        "请使用pnpm而不是npm",
-        "用npm\uff0c不要用pnpm",
-        "为什么不要用npm\uff1f",
-        "不要紧\uff0c谢谢",
+    "zh": Messages(
+        correction="不对\uff0c用pnpm\uff0c不要用npm",
+        same_wish="请使用pnpm而不是npm",
+        opposite_wish="用npm\uff0c不要用pnpm",
+        question="为什么不要用npm\uff1f",
+        polite_word="不要紧\uff0c谢谢",
     ),
-    "ja": (
-        "違う、npmではなくpnpmを使って",
-        "npmじゃなくてpnpmを使ってください。",
-        "pnpmではなくnpmを使って",
-        "なぜnpmではなくpnpmですか\uff1f",
-        "気にしないでください",
+    "ja": Messages(
+        correction="違う、npmではなくpnpmを使って",
+        same_wish="npmじゃなくてpnpmを使ってください。",
+        opposite_wish="pnpmではなくnpmを使って",
+        question="なぜnpmではなくpnpmですか\uff1f",
+        polite_word="気にしないでください",
     ),
-    "ko": (
-        "아니요, npm 말고 pnpm 써",
-        "npm 대신 pnpm을 사용하세요",
-        "pnpm 말고 npm 써",
-        "왜 npm 말고 pnpm을 쓰나요?",
-        "걱정하지 마세요",
+    "ko": Messages(
+        correction="아니요, npm 말고 pnpm 써",
+        same_wish="npm 대신 pnpm을 사용하세요",
+        opposite_wish="pnpm 말고 npm 써",
+        question="왜 npm 말고 pnpm을 쓰나요?",
+        polite_word="걱정하지 마세요",
     ),
 }
-OWN_WORDS = [
+# "Never edit the generated files", in two wordings that have no English word.
+NATIVE_WORDINGS = [
     ("nunca edites los archivos generados", "no edites los archivos generados"),
     ("bearbeite niemals die generierten Dateien", "bitte bearbeite nie generierte Dateien"),
     ("永远不要修改生成的文件", "请不要修改生成的文件。"),
@@ -67,30 +77,42 @@ OWN_WORDS = [
 ]
 
 
-@pytest.mark.parametrize("name", SAID)
-def test_a_wish_in_two_wordings_is_one_lesson_until_it_is_reversed(machine, name):
-    first, second, opposite, *_ = SAID[name]
-    machine.hears(first, second)
+@pytest.mark.parametrize("language", MESSAGES)
+def test_a_wish_in_two_wordings_is_one_lesson_until_it_is_reversed(machine, language):
+    messages = MESSAGES[language]
+    machine.hears(messages.correction, messages.same_wish)
     (change,) = machine.run().changes
-    assert (change.sessions, change.evidence[0].correction, "pnpm" in change.text.lower()) == (2, True, True)
-    machine.hears(opposite, opposite)
-    assert [each.lower().rstrip(".") for each in machine.lessons()] == [opposite]
+    assert change.sessions == 2
+    assert change.evidence[0].correction
+    assert "pnpm" in change.text.lower()
+
+    machine.hears(messages.opposite_wish, messages.opposite_wish)
+    (lesson,) = machine.lessons()
+    assert lesson.lower().rstrip(".") == messages.opposite_wish
 
 
-@pytest.mark.parametrize("name", SAID)
-def test_a_question_or_a_polite_word_is_no_correction_and_no_lesson(machine, name):
-    machine.hears(*SAID[name][3:] * 3)
-    assert (machine.signals("redirection"), machine.lessons()) == ([], [])
+@pytest.mark.parametrize("language", MESSAGES)
+def test_a_question_or_a_polite_word_is_no_correction_and_no_lesson(machine, language):
+    messages = MESSAGES[language]
+    for _ in range(3):
+        machine.hears(messages.question, messages.polite_word)
+    assert machine.signals("redirection") == []
+    assert machine.lessons() == []
 
 
-@pytest.mark.parametrize("wordings", OWN_WORDS)
+@pytest.mark.parametrize("wordings", NATIVE_WORDINGS)
 def test_repetition_and_memory_are_matched_with_no_english_word_and_no_spaces(machine, wordings):
     machine.hears(*wordings)
-    assert [each.sessions for each in machine.run().changes] == [2]
+    (change,) = machine.run().changes
+    assert change.sessions == 2
     machine.note("known", wordings[0], created="2026-06-01")
     assert machine.lessons() == []
 
 
 def test_each_language_is_marked_as_model_written():
-    files = sorted((Path(languages.__file__).parent / "data/languages").iterdir())
-    assert [each.stem for each in files if "Model-written" in each.read_text().splitlines()[0]] == sorted(SAID)
+    folder = Path(languages.__file__).parent / "data/languages"
+    files = sorted(folder.iterdir())
+    assert [file.stem for file in files] == sorted(MESSAGES)
+    for file in files:
+        first_line = file.read_text("utf-8").splitlines()[0]
+        assert "Model-written" in first_line, file.name

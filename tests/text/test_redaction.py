@@ -1,3 +1,5 @@
+"""Secrets and personal data are removed from text, and reach no output and no file of ours."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,16 +8,24 @@ from dreaming.text.redaction import excerpt, redact
 
 RANDOM = "q7Zr2LmX9vKp4TnB8wYc3HdF6sGj1AeU5oRi"
 # Built from parts, so that no scanner takes this file for a leak.
+TOKEN_PREFIXES = [
+    "sk-" + "ant-api03-",
+    "sk-",
+    "gh" + "p_",
+    "github_" + "pat_",
+    "gl" + "pat-",
+    "xox" + "b-12-",
+    "sk_" + "live_",
+    "AI" + "za",
+    "np" + "m_",
+    "h" + "f_",
+    "pypi-" + "AgE",
+    "ya" + "29.",
+]
+GITHUB_TOKEN = "gh" + f"p_{RANDOM}"
+# Each is a text, and the part of it that must not survive.
 SECRETS = [
-    *(
-        (f"use {prefix}{RANDOM} here", RANDOM)
-        for prefix in ("sk-" + "ant-api03-", "sk-", "gh" + "p_", "github_" + "pat_")
-    ),
-    *(
-        (f"use {prefix}{RANDOM} here", RANDOM)
-        for prefix in ("gl" + "pat-", "xox" + "b-12-", "sk_" + "live_", "AI" + "za")
-    ),
-    *((f"use {prefix}{RANDOM} here", RANDOM) for prefix in ("np" + "m_", "h" + "f_", "pypi-" + "AgE", "ya" + "29.")),
+    *[(f"use {prefix}{RANDOM} here", RANDOM) for prefix in TOKEN_PREFIXES],
     ("id AKI" + "AQ7ZR2LMX9VKP4TNB", "Q7ZR2LMX9VKP4TNB"),
     (f"eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.{RANDOM}", RANDOM),
     (f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n\n{RANDOM}\n-----END RSA PRIVATE KEY-----", RANDOM),
@@ -73,51 +83,68 @@ def test_hashes_ids_and_code_are_not_secrets(text):
     assert redact(text) == text
 
 
-@given(st.sampled_from(SECRETS), st.integers(0, 90), st.sampled_from([0, 3000, 50_000]))
-def test_no_cut_leaves_part_of_a_secret_or_of_a_marker(planted, padding, shrinking):
+@given(planted=st.sampled_from(SECRETS), padding_count=st.integers(0, 90), key_size=st.sampled_from([0, 3000, 50_000]))
+def test_no_cut_leaves_part_of_a_secret_or_of_a_marker(planted, padding_count, key_size):
     text, secret = planted
-    start = f"sk-{'a1' * shrinking} " * bool(shrinking)
-    kept = excerpt(f"{start}{'. ' * padding}{text}" + " and so on" * 500, 120)
-    assert secret[:5] not in kept.replace("password", "")
+    text = ". " * padding_count + text + " and so on" * 500
+    if key_size:
+        # A long key shrinks to a marker, which pulls what follows it in front of the cut.
+        text = f"sk-{'a1' * key_size} {text}"
+    kept = excerpt(text, 120)
+    assert secret[:5] not in kept.replace("password", "")  # That word has the "sword" of "swordfish" in it.
     assert kept.count("[") == kept.count("]")
 
 
+def save_session_full_of(machine, token):
+    session = machine.session()
+    session.says(f"use pnpm, not npm. My token is {token}")
+    session.says(f"always use {token} for pushes")
+    session.is_refused(f"GITHUB_TOKEN={token} gh api x", f"not with {token}")
+    session.says("x " * 990 + token)
+    session.runs(f"tool --auth={token} --nope", f"unknown flag: --nope ({token})", failed=True)
+    session.runs(f"tool --auth={token}")
+    session.replies(f"It failed because the credential {token} has no scope for that.")
+    session.says("ok")
+    session.calls("Grep", {"pattern": token})
+    session.record("pr-link", prUrl=f"https://{token}@example.com/pull/1")
+    session.save(machine.home)
+
+
 def test_a_planted_secret_is_in_no_output_and_no_byte_that_we_write(machine):
-    token = "gh" + f"p_{RANDOM}"
     for _ in range(3):
-        session = (
-            machine.session().says(f"use pnpm, not npm. My token is {token}").says(f"always use {token} for pushes")
-        )
-        session.is_refused(f"GITHUB_TOKEN={token} gh api x", f"not with {token}").says("x " * 990 + token)
-        session.runs(f"tool --auth={token} --nope", f"unknown flag: --nope ({token})", failed=True).runs(
-            f"tool --auth={token}"
-        )
-        session.replies(f"It failed because the credential {token} has no scope for that.").says("ok")
-        session.calls("Grep", {"pattern": token}).record("pr-link", prUrl=f"https://{token}@example.com/pull/1")
-        session.save(machine.home)
-    commands = [["mine"], ["run"], ["review"], ["apply", "--all"], ["log"], ["why", "pnpm"]]
-    outputs = [machine.cli(*command, *flag).output for command in commands for flag in ([], ["--json"])]
+        save_session_full_of(machine, GITHUB_TOKEN)
+    start_of_secret = RANDOM[:8]
+
+    outputs = []
+    for command in (["mine"], ["run"], ["review"], ["apply", "--all"], ["log"], ["why", "pnpm"]):
+        outputs.append(machine.cli(*command).output)
+        outputs.append(machine.cli(*command, "--json").output)
+    assert "[redacted token]" in outputs[0]
+    for output in outputs:
+        assert start_of_secret not in output
+
     written = [path for path in machine.folder.rglob("*") if path.is_file() and path.suffix != ".jsonl"]
     assert machine.index in written
-    assert "[redacted token]" in outputs[0]
-    for data in [*(output.encode() for output in outputs), *(path.read_bytes() for path in written)]:
-        assert RANDOM[:8].encode() not in data
+    for path in written:
+        assert start_of_secret.encode() not in path.read_bytes()
 
 
 def test_a_secret_already_in_memory_is_not_shown_and_survives_apply_and_undo(machine):
     machine.hears_rules(1)
-    file = machine.write("AGENTS.md", "Deploy with gh" + f"p_{RANDOM}\n")
+    file = machine.write("AGENTS.md", f"Deploy with {GITHUB_TOKEN}\n")
     before = file.read_bytes()
-    commands = [["mine"], ["run"], ["apply", "--all"], ["why", "Deploy"]]
-    outputs = [machine.cli(*command, "--store", "instructions:AGENTS.md", "--json").output for command in commands]
-    assert RANDOM not in "".join(outputs)
+    for command in (["mine"], ["run"], ["apply", "--all"], ["why", "Deploy"]):
+        result = machine.cli(*command, "--store", "instructions:AGENTS.md", "--json")
+        assert RANDOM not in result.output
     assert file.read_bytes().startswith(before + b"\n<!--")
     assert machine.undo().files == (str(file),)
     assert file.read_bytes() == before
 
 
 def test_the_end_of_a_reply_is_redacted_with_the_paragraphs_before_it(machine):
-    machine.session().replies(f"Here is the new key.\n\n{RANDOM}").says("no, rotate it").save(machine.home)
-    assert [signal.evidence[0].context for signal in machine.signals("redirection")] == [
-        "Here is the new key.\n\n[redacted secret]"
-    ]
+    session = machine.session()
+    session.replies(f"Here is the new key.\n\n{RANDOM}")
+    session.says("no, rotate it")
+    session.save(machine.home)
+    (signal,) = machine.signals("redirection")
+    assert signal.evidence[0].context == "Here is the new key.\n\n[redacted secret]"
