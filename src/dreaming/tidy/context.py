@@ -78,7 +78,11 @@ class TidyContext(Struct, frozen=True, dict=True):
 
     def indexed_stores(self) -> list[LoadedStore]:
         """Return the stores whose format has an index, as a vault does, and that have any file."""
-        return [store for store in self.holdings if store.contents.index is not None and store.contents.texts]
+        stores = []
+        for store in self.holdings:
+            if store.contents.index is not None and store.contents.texts:
+                stores.append(store)
+        return stores
 
     def file(self, path: str) -> list[Line]:
         """Return the lines of one of the stores' files."""

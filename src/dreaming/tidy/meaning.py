@@ -69,7 +69,9 @@ class Embeddings:
             scores[rows, start + rows] = -1  # No text is its own neighbour.
             nearest = numpy.argpartition(-scores, most - 1, axis=1)[:, :most]
             for row, positions in zip(scores, nearest, strict=True):
-                neighbours = [Neighbour(float(row[position]), int(position)) for position in positions]
+                neighbours = []
+                for position in positions:
+                    neighbours.append(Neighbour(float(row[position]), int(position)))
                 all_neighbours.append(sorted(neighbours, reverse=True))
         return all_neighbours
 

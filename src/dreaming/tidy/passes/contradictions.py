@@ -48,7 +48,8 @@ def contradictions(context: TidyContext) -> Iterator[Diagnosis]:
         raise NothingToDoError("No memory makes a claim.")
 
     reported: set[Memory] = set()
-    for first_position, second_position in _candidate_pairs([claim.text for claim in all_claims]):
+    texts = [claim.text for claim in all_claims]
+    for first_position, second_position in _candidate_pairs(texts):
         first = all_claims[first_position]
         second = all_claims[second_position]
         if first.memory in reported and second.memory in reported:

@@ -32,7 +32,8 @@ def dead_references(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each path and command that a memory relies on and the repository lacks."""
     # A file that other projects load too may be speaking of them.
     memories = [memory for memory in context.memories if context.store_of(memory).own]
-    if not memories or not (context.repository.files or any(memory.hooked for memory in memories)):
+    has_tree_facts = any(memory.hooked for memory in memories)  # Their levels have files of their own.
+    if not memories or not (context.repository.files or has_tree_facts):
         raise NothingToDoError("The project has no memory, or no files.")
 
     outer_levels = _levels_outside_project(context)

@@ -121,12 +121,17 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
         all_pairs = nearest_pairs(with_control)
 
     control_position = len(texts)
-    control_score = max((pair.score for pair in all_pairs if pair.second == control_position), default=0)
+    control_score = 0.0
+    pairs = []
+    for pair in all_pairs:
+        if pair.second == control_position:
+            control_score = max(control_score, pair.score)
+        else:
+            pairs.append(pair)
     if control_score < _REPORTED_SCORE:
         raise DreamingError(
             f"A planted duplicate scored only {control_score:.2f}, so this scan proves nothing. Please report it."
         )
-    pairs = [pair for pair in all_pairs if pair.second != control_position]
     context.notes["duplicates"] = (
         f"By {method}; {_REPORTED_SCORE} is reported. Control {control_score:.2f}. "
         f"Nearest neighbours: {_histogram(pairs, len(texts))}."
@@ -150,7 +155,10 @@ def _histogram(pairs: list[Pair], text_count: int) -> str:
         for position in (pair.first, pair.second):
             best_scores[position] = max(best_scores[position], pair.score)
     texts_by_tenth = Counter(min(9, int(10 * score)) for score in best_scores)
-    return ", ".join(f"{tenth / 10:.1f}+ {texts_by_tenth[tenth]}" for tenth in sorted(texts_by_tenth))
+    bars = []
+    for tenth, count in sorted(texts_by_tenth.items()):
+        bars.append(f"{tenth / 10:.1f}+ {count}")
+    return ", ".join(bars)
 
 
 # Judging one pair

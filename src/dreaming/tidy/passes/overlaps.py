@@ -110,7 +110,10 @@ def _without_level_names(fact: Memory, levels: Levels) -> Note:
     """Return a fact without the names of its levels, in which two projects' facts are bound to differ."""
     note = _as_note(fact)
     scope = Path(fact.scope)
-    patterns = [f"{name_pattern(folder)}(?:'s)?" for folder in (scope, *scope.parents) if folder in levels]
+    patterns = []
+    for folder in (scope, *scope.parents):
+        if folder in levels:
+            patterns.append(f"{name_pattern(folder)}(?:'s)?")
     if not patterns:
         return note
     names = re.compile("|".join(patterns), re.IGNORECASE)
@@ -119,7 +122,11 @@ def _without_level_names(fact: Memory, levels: Levels) -> Note:
 
 def _merge_at(context: TidyContext, facts: Sequence[Memory], home: Path) -> Merge | Obstacle:
     """Return the merge of some facts into one at `home`. The summary that stays names no project, or is made so."""
-    preferred = [fact for fact in facts if fact.pinned or not _own_project_pattern(fact).search(fact.summary)]
+    preferred = []
+    for fact in facts:
+        names_its_project = _own_project_pattern(fact).search(fact.summary)
+        if fact.pinned or not names_its_project:
+            preferred.append(fact)
     kept = merging.survivor(preferred or facts)
     copies = [fact for fact in facts if fact != kept]
     broken_link = link_broken_by_merge(context, kept, copies, str(home))

@@ -133,8 +133,10 @@ def _promotions(context: TidyContext, contents: StoreContents) -> Iterator[Diagn
     for memory in contents.memories:
         if memory.scope == contents.widest or memory.contested or not context.is_editable(memory):
             continue
-        candidates = others_by_opening.get(opening_key(memory.text), [])
-        twins = [candidate for candidate in candidates if identical(candidate.text, memory.text)]
+        twins = []
+        for lesson in others_by_opening.get(opening_key(memory.text), []):
+            if identical(lesson.text, memory.text):
+                twins.append(lesson)
         if not twins:
             continue
         promotion = _diagnose_promotion(context, memory, twins, contents.widest)

@@ -4,7 +4,7 @@ It only ever gives advice.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -101,13 +101,16 @@ def _group_by_terms(messages: list[Evidence]) -> dict[frozenset[str], list[Evide
     groups: dict[frozenset[str], list[Evidence]] = {}
     for message in messages:
         terms = content_terms(message.quote)
-        for group_terms, group in groups.items():
-            if overlap(group_terms, terms) >= _MIN_LIKENESS:
-                group.append(message)
-                break
-        else:
-            groups.setdefault(terms, []).append(message)
+        group_terms = _first_alike(terms, groups) or terms
+        groups.setdefault(group_terms, []).append(message)
     return groups
+
+
+def _first_alike(terms: frozenset[str], term_sets: Iterable[frozenset[str]]) -> frozenset[str] | None:
+    for term_set in term_sets:
+        if overlap(term_set, terms) >= _MIN_LIKENESS:
+            return term_set
+    return None
 
 
 def _covers(skill: Skill, routine_terms: frozenset[str]) -> bool:
@@ -120,7 +123,10 @@ def _covers(skill: Skill, routine_terms: frozenset[str]) -> bool:
 
 
 def _doubled_skills(context: TidyContext) -> Iterator[Diagnosis]:
-    skills = [skill for skill in context.skills if len(content_terms(skill.description)) >= _MIN_DESCRIPTION_TERMS]
+    skills = []
+    for skill in context.skills:
+        if len(content_terms(skill.description)) >= _MIN_DESCRIPTION_TERMS:
+            skills.append(skill)
     for pair in nearest_pairs([skill.description for skill in skills]):
         first = skills[pair.first]
         second = skills[pair.second]
