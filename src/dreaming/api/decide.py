@@ -8,26 +8,24 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import commit as committing
-from dreaming.pipeline import hook_index, proposal_file
-from dreaming.pipeline.commit import commit, record
+from dreaming.pipeline import commit, hook_index, proposal_file
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load, load_vault
 from dreaming.planning import safety
 from dreaming.planning.drafting import drafted, named
-from dreaming.planning.undo import reverse
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
+from dreaming.records.events import Project
 from dreaming.settings import Options
 from dreaming.text.redaction import redact
 
-_SHORTEST_ID = 4
-_OUTDATED = ("", "target_gone", "overtaken", "reversed")  # What the policy discards, a person may still apply.
+# A change that was discarded for one of these reasons no longer fits. What the policy discards, a person may apply.
+_OUTDATED = ("", "target_gone", "overtaken", "reversed")
 
 
 def pending(options: Options | None = None) -> tuple[Change, ...]:
-    """The changes that wait for a decision, best first."""
+    """Return the changes that wait for a decision, best first."""
     with open_env(options, writing=False) as env:
-        return tuple(each.change for each in _pending(env))
+        return tuple(proposal.change for proposal in changes.open_proposals(env.db, env.project))
 
 
 def apply(
@@ -35,175 +33,231 @@ def apply(
 ) -> Entry:
     """Write these changes, or every pending one if `ids` is None. All are written, or none."""
     with open_env(options, writing=True) as env:
-        chosen = _pending(env) if ids is None else _find(env, ids, (*OPEN, *REFUSED, "discarded"))
-        if (
-            ids is None
-            and not allow_mass_archive
-            and (warning := safety.mass_archive([each.change for each in chosen]))
-        ):
-            raise DreamingError(f"{warning} Nothing was written. Review the changes, or add --allow-mass-archive.")
-        by_row = any(map(proposal_file.is_row_number, [ids] if isinstance(ids, str) else ids or ()))
-        listed_in = f"proposals/{proposal_file.rows(load_vault(env)[0].path)[0].name}" if by_row else ""
-        steps = committing.draft_steps(env, chosen, listed_in)
-        done = [replace(each, dream=step.dream) for each, step in zip(chosen, steps, strict=True)]
-        entry = commit(env, "apply", _decided(env, done, "applied"), committing.net_edits(steps), steps)
-        return replace(entry, warnings=(*entry.warnings, *_doubled(env, chosen)))
+        listed_in = ""
+        if ids is None:
+            chosen = changes.open_proposals(env.db, env.project)
+            too_much = safety.mass_archive([proposal.change for proposal in chosen])
+            if too_much and not allow_mass_archive:
+                raise DreamingError(f"{too_much} Nothing was written. Review the changes, or add --allow-mass-archive.")
+        else:
+            chosen = _find(env, ids, (*OPEN, *REFUSED, "discarded"))
+            if any(proposal_file.is_row_number(name) for name in _as_list(ids)):
+                listed_in = f"proposals/{_saved_proposal(env).path.name}"
+        steps = commit.draft_steps(env, chosen, listed_in)
+        entry = commit.apply(env, _with_status(env, chosen, "applied"), steps)
+        return replace(entry, warnings=(*entry.warnings, *_new_duplicates(env, chosen)))
 
 
 def undo(target: str | Sequence[str] | None = None, options: Options | None = None) -> Entry:
     """Take back the last apply, or what `target` names: a run, an apply, or changes."""
     with open_env(options, writing=True) as env:
         chosen = _to_undo(env, target)
-        steps, ids = changes.steps(env.db), {each.change.id for each in chosen}
-        if lost := ids - {step.change.id for step in steps}:
+        undoable_ids = {step.change.id for step in changes.steps(env.db)}
+        lost_ids = {proposal.change.id for proposal in chosen} - undoable_ids
+        if lost_ids:
             raise DreamingError(
-                f"The undo of {min(lost)} was lost with a damaged ledger. Nothing was written. "
+                f"The undo of {min(lost_ids)} was lost with a damaged ledger. Nothing was written. "
                 'Edit the file, or use "dreaming forget".'
             )
-        edits, redone = reverse(steps, ids, Draft())
-        return commit(env, "undo", _decided(env, chosen, "undone"), edits, redone)
+        return commit.undo(env, _with_status(env, chosen, "undone"))
 
 
 def reject(ids: Sequence[str], options: Options | None = None, *, reason: str = "") -> Entry:
     """Turn changes down for good. Only applying one by its id brings it back."""
     with open_env(options, writing=True) as env:
-        chosen = _decided(env, _find(env, ids, OPEN), "rejected", redact(reason))
+        rejected = _with_status(env, _find(env, ids, OPEN), "rejected", comment=redact(reason))
         with transaction(env.db):
-            entry = record(env, "reject", chosen)
-        hook_index.refresh(env, map(committing.project_of, chosen))
+            entry = commit.record(env, "reject", rejected)
+        hook_index.refresh(env, commit.projects_of(rejected))
         return entry
 
 
 def reopen(ids: Sequence[str], options: Options | None = None) -> Entry:
     """Make changes pending again, after a reject, an undo or a deepen. Each is drafted on the files as they are."""
     with open_env(options, writing=True) as env:
-        fresh = {
-            "status": "pending",
-            "decided_at": "",
-            "comment": "",
-            "code": "",
-            "deepen": False,
-            "due_at": "",
-            "batch": "",
-        }
-        found = _find(env, ids, (*OPEN, *REFUSED))
-        chosen = [
-            replace(each, change=replace(each.change, **fresh, proposed_at=env.now), dream=None) for each in found
-        ]
+        reopened = []
+        for proposal in _find(env, ids, (*OPEN, *REFUSED)):
+            change = replace(
+                proposal.change,
+                status="pending",
+                proposed_at=env.now,
+                decided_at="",
+                comment="",
+                code="",
+                deepen=False,
+                due_at="",
+                batch="",
+            )
+            redrafted, _ = drafted(replace(proposal, change=change, dream=None), Draft())
+            reopened.append(redrafted)
         with transaction(env.db):
-            entry = record(env, "reopen", [drafted(each, Draft())[0] for each in chosen])
-        hook_index.refresh(env, map(committing.project_of, chosen))
+            entry = commit.record(env, "reopen", reopened)
+        hook_index.refresh(env, commit.projects_of(reopened))
         return entry
 
 
 def deepen(ids: Sequence[str], options: Options | None = None, *, note: str = "") -> Entry:
     """Ask the next run with a model to look further into these changes. They stay pending."""
     with open_env(options, writing=True) as env:
-        chosen = _find(env, ids, OPEN)
-        asked = [replace(each, change=replace(each.change, deepen=True, comment=redact(note))) for each in chosen]
+        marked = []
+        for proposal in _find(env, ids, OPEN):
+            change = replace(proposal.change, deepen=True, comment=redact(note))
+            marked.append(replace(proposal, change=change))
         with transaction(env.db):
-            return record(env, "deepen", asked)
+            return commit.record(env, "deepen", marked)
 
 
 def edit(id: str, text: str, options: Options | None = None) -> Change:
     """Reword a pending change. It stays pending, and later runs keep the wording."""
     with open_env(options, writing=True) as env:
         (proposal,) = _find(env, [id], OPEN)
-        change, text = proposal.change, redact(text.encode(errors="replace").decode()).strip()
-        if not (change.has_wording and text):
-            problem = "has no text to write" if text else "cannot have an empty text"
-            raise DreamingError(f"{change.id} {problem}. It was left as it was.")
-        committing.check(proposal)
-        taken = [name for each in _pending(env) if each != proposal for name in each.change.targets]
-        if change.revises:  # The text is the memory's whole body.
-            change = replace(
-                change, text=text, summary=" ".join(text.partition("\n\n")[0].split()) * bool(change.summary)
-            )
-        else:
-            change = replace(change, text=" ".join(text.split()), title=" ".join(text.split()).rstrip("."), summary="")
-        change = named(change, taken)
+        change = proposal.change
+        text = redact(text.encode(errors="replace").decode()).strip()
+        if not text:
+            raise DreamingError(f"{change.id} cannot have an empty text. It was left as it was.")
+        if not change.has_wording:
+            raise DreamingError(f"{change.id} has no text to write. It was left as it was.")
+        commit.raise_if_stale(proposal)
+
+        taken_names: list[str] = []
+        for other in changes.open_proposals(env.db, env.project):
+            if other != proposal:
+                taken_names += other.change.targets
+        change = named(_reworded(change, text), taken_names)
         proposal, _ = drafted(replace(proposal, change=change, edited=True), Draft())
         with transaction(env.db):
-            return record(env, "edit", [proposal]).changes[0]
+            commit.record(env, "edit", [proposal])
+        return proposal.change
 
 
-def _doubled(env: Env, chosen: Sequence[Proposal]) -> list[str]:
-    """A memory that has moved or grown may now say what another does."""
-    moved = [each for each in chosen if each.change.op in ("escalate", "merge", "move") and each.change.edits_files]
+def _reworded(change: Change, text: str) -> Change:
+    if not change.revises:
+        one_line = " ".join(text.split())
+        return replace(change, text=one_line, title=one_line.rstrip("."), summary="")
+    # The text is the memory's whole body.
+    if not change.summary:
+        return replace(change, text=text)
+    first_paragraph, _, _ = text.partition("\n\n")
+    return replace(change, text=text, summary=" ".join(first_paragraph.split()))
+
+
+def _with_status(env: Env, proposals: Sequence[Proposal], status: Status, comment: str = "") -> list[Proposal]:
+    """Return the proposals as they are after a person's decision."""
+    decided = []
+    for proposal in proposals:
+        change = replace(proposal.change, status=status, decided_at=env.now, comment=comment, code="")
+        if status == "applied":
+            change = replace(change, batch="")  # It is the person's own now, and no unattended batch's.
+        decided.append(replace(proposal, change=change))
+    return decided
+
+
+def _new_duplicates(env: Env, applied: Sequence[Proposal]) -> list[str]:
+    """Return a warning for each memory that has moved or grown, and now says what another does."""
+    moved = []
+    for proposal in applied:
+        if proposal.change.op in ("escalate", "merge", "move") and proposal.change.edits_files:
+            moved.append(proposal)
     if not moved:
         return []
     from dreaming.pipeline.tidy import duplicates_of
 
-    written = {(each.change.store, each.change.targets[0]) for each in moved}
-    projects = set(map(committing.project_of, moved))
-    found = (finding for project in projects for finding in duplicates_of(env, load(env, project), written))
-    return [f'{each.path}:{each.line}: {each.message} "dreaming run" proposes a merge.' for each in found]
+    written = {(proposal.change.store, proposal.change.targets[0]) for proposal in moved}
+    warnings = []
+    for project in commit.projects_of(moved):
+        for finding in duplicates_of(env, load(env, project), written):
+            warnings.append(f'{finding.path}:{finding.line}: {finding.message} "dreaming run" proposes a merge.')
+    return warnings
 
 
-def _pending(env: Env) -> list[Proposal]:
-    return [each for each in changes.proposals(env.db, env.project) if each.change.is_open]
+def _as_list(ids: str | Sequence[str]) -> Sequence[str]:
+    return [ids] if isinstance(ids, str) else ids
 
 
-def _in_row(env: Env, number: int, everything: Sequence[Proposal]) -> str:
-    path, rows = proposal_file.rows(load_vault(env)[0].path)
-    if number not in rows:
-        raise DreamingError(f"{path} has no row {number}. Nothing was done.")
-    if rows[number] not in ((each.change.id, proposal_file.wording(each.change)) for each in everything):
-        raise DreamingError(
-            f'Row {number} of {path} is out of date. Nothing was done. Run "dreaming review --save" again.'
-        )
-    return rows[number][0]
+def _find(env: Env, ids: str | Sequence[str], allowed: Sequence[Status]) -> list[Proposal]:
+    """Return changes of any project by id or the start of one, or this project's by their row in its saved proposal."""
+    all_proposals = changes.proposals(env.db, None)
+    proposal_by_id = {}
+    for name in _as_list(ids):
+        if proposal_file.is_row_number(name):
+            proposal = _find_by_row(env, int(name), all_proposals)
+        else:
+            proposal = _find_by_id(name, all_proposals)
+        _require_status(proposal.change, allowed)
+        proposal_by_id[proposal.change.id] = proposal
+    return list(proposal_by_id.values())
 
 
-def _find(env: Env, ids: Sequence[str], allowed: Sequence[Status]) -> list[Proposal]:
-    """Changes of any project, by id or by the start of one, or this project's by their rows in its saved proposal."""
-    everything = changes.proposals(env.db, None)
-    found = {}
-    for given in [ids] if isinstance(ids, str) else ids:
-        name = _in_row(env, int(given), everything) if proposal_file.is_row_number(given) else given
-        matches = [each for each in everything if len(name) >= _SHORTEST_ID and each.change.id.startswith(name)]
-        if len(matches) != 1:
-            problem = "Several changes start with" if matches else "No change has the id"
-            raise DreamingError(f'{problem} "{name}". Nothing was done. "dreaming log" lists the ids.')
-        change = matches[0].change
-        if change.status not in allowed or (change.status == "discarded" and change.code in _OUTDATED):
-            advice = (
-                f'"dreaming undo {change.id}" takes it back'
-                if change.status == "applied"
-                else '"dreaming log" shows its history'
-            )
-            raise DreamingError(f"{change.id} is {change.status}. Nothing was done. {advice}.")
-        found[change.id] = matches[0]
-    return list(found.values())
+def _find_by_id(name: str, proposals: Sequence[Proposal]) -> Proposal:
+    matches = [proposal for proposal in proposals if proposal.change.answers_to(name)]
+    if len(matches) == 1:
+        return matches[0]
+    problem = "Several changes start with" if matches else "No change has the id"
+    raise DreamingError(f'{problem} "{name}". Nothing was done. "dreaming log" lists the ids.')
+
+
+def _find_by_row(env: Env, number: int, proposals: Sequence[Proposal]) -> Proposal:
+    saved = _saved_proposal(env)
+    if number not in saved.rows:
+        raise DreamingError(f"{saved.path} has no row {number}. Nothing was done.")
+    for proposal in proposals:
+        if proposal_file.row_for(proposal.change) == saved.rows[number]:
+            return proposal
+    raise DreamingError(
+        f'Row {number} of {saved.path} is out of date. Nothing was done. Run "dreaming review --save" again.'
+    )
+
+
+def _saved_proposal(env: Env) -> proposal_file.SavedProposal:
+    vault, _ = load_vault(env)
+    return proposal_file.read_latest(vault.path)
+
+
+def _require_status(change: Change, allowed: Sequence[Status]) -> None:
+    is_outdated = change.status == "discarded" and change.code in _OUTDATED
+    if change.status in allowed and not is_outdated:
+        return
+    advice = '"dreaming log" shows its history'
+    if change.status == "applied":
+        advice = f'"dreaming undo {change.id}" takes it back'
+    raise DreamingError(f"{change.id} is {change.status}. Nothing was done. {advice}.")
 
 
 def _to_undo(env: Env, target: str | Sequence[str] | None) -> list[Proposal]:
-    if target is not None and (not isinstance(target, str) or (target and "-" not in target)):
-        return _find(env, target, ("applied",))
-    scope = None if target else env.project
-    applied = {each.change.id: each for each in changes.proposals(env.db, scope) if each.change.status == "applied"}
-    entries = [entry for entry in changes.entries(env.db, scope) if entry.act in ("run", "apply")]
-    target = target or next(
-        (each.id for each in entries if each.act == "apply" and applied.keys() & each.changes), None
-    )
-    chosen = [applied[name] for entry in entries if entry.id == target for name in entry.changes if name in applied]
-    if target and not chosen:
-        raise DreamingError(f'"{target}" names no applied change. Nothing was done. "dreaming log" lists the ids.')
-    return chosen
+    if target is None or target == "":
+        return _last_apply(env)
+    if isinstance(target, str) and "-" in target:  # Such as "run-1a2b3c4d". A change's id has no dash.
+        return _applied_in(env, target)
+    return _find(env, target, ("applied",))
 
 
-def _decided(env: Env, chosen: Sequence[Proposal], status: Status, comment: str = "") -> list[Proposal]:
-    return [
-        replace(
-            each,
-            change=replace(
-                each.change,
-                status=status,
-                decided_at=env.now,
-                comment=comment,
-                code="",
-                batch=each.change.batch * (status != "applied"),
-            ),
-        )
-        for each in chosen
-    ]
+def _last_apply(env: Env) -> list[Proposal]:
+    """Return what still stands of the project's latest apply of which anything does."""
+    applied = _applied_by_id(env, env.project)
+    entries = changes.entries(env.db, env.project)
+    for entry in entries:
+        if entry.act == "apply" and applied.keys() & entry.changes:
+            return _standing(entry.id, entries, applied)
+    return []
+
+
+def _applied_in(env: Env, entry_id: str) -> list[Proposal]:
+    """Return what still stands of a run or an apply, in any project."""
+    standing = _standing(entry_id, changes.entries(env.db, None), _applied_by_id(env, None))
+    if not standing:
+        raise DreamingError(f'"{entry_id}" names no applied change. Nothing was done. "dreaming log" lists the ids.')
+    return standing
+
+
+def _applied_by_id(env: Env, project: Project | None) -> dict[str, Proposal]:
+    proposals = changes.proposals(env.db, project)
+    return {proposal.change.id: proposal for proposal in proposals if proposal.change.status == "applied"}
+
+
+def _standing(entry_id: str, entries: Sequence[changes.LoggedEntry], applied: dict[str, Proposal]) -> list[Proposal]:
+    """Return the applied changes of a run or an apply. It has one entry for each project that it touched."""
+    standing = []
+    for entry in entries:
+        if entry.id == entry_id and entry.act in ("run", "apply"):
+            standing += [applied[change_id] for change_id in entry.changes if change_id in applied]
+    return standing

@@ -17,35 +17,38 @@ from dreaming.settings import Options
 from dreaming.stores.project import ProjectMemory
 
 
-def measurement(env: Env, histories: Sequence[ProjectSessions], memories: Sequence[ProjectMemory]) -> Measurement:
-    observations = {history.project: history.observations for history in histories}
-    found: list[Verdict] = []
-    unread: list[str] = []
-    for memory in memories:
-        unread += memory.unread
-        with env.isolate_failure(memory.project):
-            found += measure.measure(env, memory, observations[memory.project]).verdicts
-    found.sort(
-        key=lambda each: (get_args(VerdictKind).index(each.verdict), -each.after.failures - each.before.failures)
-    )
-    warnings = (*env.diagnostics.warnings, *(each.message for each in env.diagnostics.failures))
-    sessions = sum(len(each.sessions) for each in histories)
-    return Measurement(sessions, tuple(found), measure.tally(found), warnings, tuple(unread))
-
-
 def verdicts(options: Options | None = None, *, derive: bool = False) -> Measurement:
-    """A verdict for every memory. Only with `derive` is a model called: for the triggers that rules cannot find."""
+    """Return a verdict for every memory. Only with `derive` is a model called, for rules that have no detector."""
     with open_env(options, writing=False) as env:
-        materials = [each for each in gather(env) if os.path.isdir(each.project.root)]
+        histories = [history for history in gather(env) if os.path.isdir(history.project.root)]
         memories = []
-        for history in materials:
+        for history in histories:
             with env.isolate_failure(history.project):
                 memories.append(load(env, history.project))
         if derive:
             from dreaming.pipeline.llm import derive_detectors
 
             derive_detectors.derive(env, memories)
-        return measurement(env, materials, memories)
+        return measurement(env, histories, memories)
+
+
+def measurement(env: Env, histories: Sequence[ProjectSessions], memories: Sequence[ProjectMemory]) -> Measurement:
+    """Return the verdicts on these projects' memories, the gravest first."""
+    observations = {history.project: history.observations for history in histories}
+    all_verdicts: list[Verdict] = []
+    unread: list[str] = []
+    for memory in memories:
+        unread += memory.unread
+        with env.isolate_failure(memory.project):
+            all_verdicts += measure.measure(env, memory, observations[memory.project]).verdicts
+    all_verdicts.sort(key=_gravest_first)
+    return Measurement(
+        sessions=sum(len(history.sessions) for history in histories),
+        verdicts=tuple(all_verdicts),
+        counts=measure.tally(all_verdicts),
+        warnings=env.diagnostics.messages(),
+        incomplete=tuple(unread),
+    )
 
 
 def backtest(options: Options | None = None) -> Backtest:
@@ -59,10 +62,15 @@ def backtest(options: Options | None = None) -> Backtest:
             raise DreamingError(
                 "A backtest uses local rules: a model would be paid for every night. Leave out --model."
             )
-        parts = [
-            (replace(trace, events=tuple(each for each in trace.events if each.at >= env.since)), folders)
-            for shelf in transcript_sets(env, list_files(env))
-            for trace, folders in shelf.parts()
-        ]
-        found = replay(env.project.root, parts, env.settings_for(env.project).max_lessons, env.now)
-        return replace(found, warnings=tuple(env.diagnostics.warnings))
+        files = []
+        for transcripts in transcript_sets(env, list_files(env)):
+            for trace, folders in transcripts.parts():
+                events = tuple(event for event in trace.events if event.at >= env.since)
+                files.append((replace(trace, events=events), folders))
+        result = replay(env.project.root, files, env.settings_for(env.project).max_lessons, env.now)
+        return replace(result, warnings=tuple(env.diagnostics.warnings))
+
+
+def _gravest_first(verdict: Verdict) -> tuple[int, int]:
+    failures = verdict.before.failures + verdict.after.failures
+    return get_args(VerdictKind).index(verdict.verdict), -failures

@@ -17,6 +17,7 @@ from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import load
 from dreaming.pipeline.mine import mine_for_a_model
 from dreaming.pipeline.read import gather
+from dreaming.records.events import Session
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Bundle, Feedback, Signal
 from dreaming.reflection.llm import parts, prompting
@@ -37,35 +38,38 @@ class BundlePart(Struct, frozen=True):
 
 
 def mine(options: Options | None = None) -> Bundle:
-    """The evidence in the transcripts, with the current memories and how to answer, within a token budget."""
+    """Return the evidence in the transcripts, with the current memories and how to answer, within a token budget."""
     with open_env(options, writing=False) as env:
         settings = env.settings_for(env.project)
-        # Memory is loaded while other processes are still reading the transcripts.
         memory_of = cache(partial(load, env))
-        materials = gather(env, meanwhile=lambda: env.project and memory_of(env.project))
-        given: list[Feedback] = []
+        # One project's memory is loaded while other processes are still reading the transcripts.
+        histories = gather(env, meanwhile=partial(memory_of, env.project) if env.project else None)
+        sessions: list[Session] = []
         signals: list[Signal] = []
         memories: list[Memory] = []
+        store_feedback: list[Feedback] = []
         with flushing(env.db):
-            for material in materials:
-                label = "" if env.project else material.project.root
-                found = citable_by_id(mine_signals(material.sessions, windows=settings.episodes)).values()
-                signals += (replace(signal, project=label) for signal in found) if label else found
-                if os.path.isdir(material.project.root):
-                    memory = memory_of(material.project)
+            for history in histories:
+                sessions += history.sessions
+                for signal in citable_by_id(mine_signals(history.sessions, windows=settings.episodes)).values():
+                    signals.append(signal if env.project else replace(signal, project=history.project.root))
+                if os.path.isdir(history.project.root):
+                    memory = memory_of(history.project)
                     memories += memory.memories
-                    for contents in memory.contents:
-                        given += contents.feedback
-        sessions = [session for material in materials for session in material.sessions]
-        feedback = prompting.feedback(changes.proposals(env.db, env.project), given)
-        brief = prompting.instructions("agent"), prompting.schema("lessons", "edits")
+                    store_feedback += memory.feedback
         return build_bundle(
-            sessions, signals, list(dict.fromkeys(memories)), feedback, brief, env.diagnostics.warnings, settings.budget
+            sessions,
+            signals,
+            memories=list(dict.fromkeys(memories)),
+            feedback=prompting.feedback(changes.proposals(env.db, env.project), store_feedback),
+            brief=(prompting.instructions("agent"), prompting.schema("lessons", "edits")),
+            warnings=env.diagnostics.warnings,
+            budget=settings.budget,
         )
 
 
 def page(options: Options | None = None, part: int = 1) -> BundlePart:
-    """What a model would be sent, with instructions for an agent. A history over the budget has several parts."""
+    """Return what a model would be sent, with instructions for an agent. A long history has several parts."""
     from dreaming.pipeline.llm import map_step
     from dreaming.pipeline.llm.state import ReflectionState
 
@@ -74,16 +78,17 @@ def page(options: Options | None = None, part: int = 1) -> BundlePart:
         brief = f"{prompting.instructions('agent')}\n\nThe answer's schema:\n\n```json\n{schema}\n```"
         room = max(_LEAST_ROOM, env.settings_for(env.project).budget - cautious(brief))
         texts = []
-        for material in gather(env):
-            if not os.path.isdir(material.project.root):
-                env.diagnostics.warn(f"{material.project.root} is gone, so it was left out.")
+        for history in gather(env):
+            if not os.path.isdir(history.project.root):
+                env.diagnostics.warn(f"{history.project.root} is gone, so it was left out.")
                 continue
-            memory = load(env, material.project)
-            desk = ReflectionState(env, memory, mine_for_a_model(material, memory.settings))
-            history = map_step.history(desk, desk.signals)
-            title = f"# {count(material.size, 'session')} of {literal(material.project.root)}"
-            for found in parts.split(history, room) or [parts.memory_alone(history, room)]:
-                texts.append(f"{brief}\n\n{title}{found.text}")
+            memory = load(env, history.project)
+            state = ReflectionState(env, memory, mine_for_a_model(history, memory.settings))
+            to_read = map_step.reading_list(state, state.signals)
+            title = f"# {count(history.size, 'session')} of {literal(history.project.root)}"
+            request_parts = parts.split(to_read, room) or [parts.memory_alone(to_read, room)]
+            for request_part in request_parts:
+                texts.append(f"{brief}\n\n{title}{request_part.text}")
         texts = texts or [brief]
         if not 1 <= part <= len(texts):
             raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")

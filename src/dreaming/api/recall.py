@@ -17,48 +17,76 @@ from dreaming.text.normalize import normalized_tokens
 from dreaming.text.similarity import tokens
 
 _OVERHEAD = 80  # Characters that showing a memory takes, besides its text.
-
-
-def _relevance(memory: Memory, query: str, tags: Sequence[str]) -> float:
-    """The share of the words that it has, or of the tags, or the mean of both."""
-    text, words = " ".join([memory.title, memory.summary, memory.text, *memory.tags]), tokens(query)
-    shares = [len(words & tokens(text)) / len(words) if words else float(query.lower() in text.lower())] * bool(query)
-    shares += [sum(tag.lower() in memory.tags for tag in tags) / len(tags)] if tags else []
-    return sum(shares) / len(shares) if shares else 0.5
-
-
-def _ranked(context: ProjectMemory, query: str, tags: Sequence[str]) -> list[Hit]:
-    stores, now, hits = context.by_name, context.location.now, {}
-    others = (
-        memory
-        for each in context.contents
-        if each.store_settings.decay.cross_project_search
-        for memory in each.elsewhere
-    )
-    for memory in sorted((*context.in_view, *others), key=lambda each: each.written):  # Of two copies, the newer.
-        rules = stores[memory.store].store_settings.decay
-        if decay.is_live(memory, rules, now) and (relevance := _relevance(memory, query, tags)):
-            score = decay.trust(memory, rules, now) * (0.5 + relevance)
-            hits[normalized_tokens(f"{memory.summary} {memory.text}")] = Hit(round(score, 3), memory)
-    return sorted(hits.values(), key=lambda each: -each.score)
+_CHARACTERS_PER_TOKEN = 4
 
 
 def recall(
     query: str = "", options: Options | None = None, *, tags: Sequence[str] = (), limit: int | None = None
 ) -> RecallResult:
-    """The memories that match, the most trusted and most relevant first, within a budget."""
+    """Return the memories that match, the most trusted and most relevant first, within a budget."""
     with open_env(options, writing=False) as env:
         if env.project is None:
             raise DreamingError("recall searches one project. Leave out --all-projects.")
-        context = load(env, env.project)
-        rules = next(
-            (each.store_settings.decay for each in context.contents if each.store_settings.decay != Decay()), Decay()
-        )
-        ranked, hits, room = _ranked(context, query.strip(), tags), [], 4 * rules.token_budget
-        for hit in ranked[: max(0, rules.max_results if limit is None else limit)]:
-            if (room := room - len(hit.memory.text) - _OVERHEAD) < 0:
+        project_memory = load(env, env.project)
+        limits = _search_limits(project_memory)
+        if limit is None:
+            limit = limits.max_results
+        ranked = _ranked_hits(project_memory, query.strip(), tags)
+
+        hits = []
+        room = _CHARACTERS_PER_TOKEN * limits.token_budget
+        for hit in ranked[: max(0, limit)]:
+            room -= len(hit.memory.text) + _OVERHEAD
+            if room < 0:
                 break
             hits.append(hit)
         if hits:
-            trail.add(env.db, RecallRecord(env.now, env.project.root, tuple(each.memory.id for each in hits)))
-        return RecallResult(tuple(hits), len(ranked) - len(hits), tuple(env.diagnostics.warnings))
+            trail.add(env.db, RecallRecord(env.now, env.project.root, tuple(hit.memory.id for hit in hits)))
+        return RecallResult(tuple(hits), more=len(ranked) - len(hits), warnings=tuple(env.diagnostics.warnings))
+
+
+def _search_limits(project_memory: ProjectMemory) -> Decay:
+    """Return the settings of the first store that has its own, or else the defaults."""
+    for contents in project_memory.contents:
+        if contents.store_settings.decay != Decay():
+            return contents.store_settings.decay
+    return Decay()
+
+
+def _ranked_hits(project_memory: ProjectMemory, query: str, tags: Sequence[str]) -> list[Hit]:
+    now = project_memory.location.now
+    memories = list(project_memory.in_view)
+    for contents in project_memory.contents:
+        if contents.store_settings.decay.cross_project_search:
+            memories += contents.elsewhere
+
+    hit_by_words = {}
+    for memory in sorted(memories, key=lambda memory: memory.written):  # Of two copies, the newer stays.
+        rules = project_memory.by_name[memory.store].store_settings.decay
+        if not decay.is_live(memory, rules, now):
+            continue
+        relevance = _relevance(memory, query, tags)
+        if relevance:
+            score = decay.trust(memory, rules, now) * (0.5 + relevance)
+            hit_by_words[normalized_tokens(f"{memory.summary} {memory.text}")] = Hit(round(score, 3), memory)
+    return sorted(hit_by_words.values(), key=lambda hit: -hit.score)
+
+
+def _relevance(memory: Memory, query: str, tags: Sequence[str]) -> float:
+    """Return the share of the query's words that it has, or of the tags, or the mean of both."""
+    shares = []
+    if query:
+        shares.append(_share_of_words(query, " ".join([memory.title, memory.summary, memory.text, *memory.tags])))
+    if tags:
+        matching = [tag for tag in tags if tag.lower() in memory.tags]
+        shares.append(len(matching) / len(tags))
+    if not shares:
+        return 0.5  # Nothing was asked for, so everything matches as well as anything.
+    return sum(shares) / len(shares)
+
+
+def _share_of_words(query: str, text: str) -> float:
+    words = tokens(query)
+    if words:
+        return len(words & tokens(text)) / len(words)
+    return 1.0 if query.lower() in text.lower() else 0.0

@@ -1,5 +1,8 @@
 """Using memory directly. A person's command is their consent, so these write at once."""
 
+import os
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
@@ -10,9 +13,7 @@ from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
 from dreaming.planning.drafting import drafted, mirrored, named
 from dreaming.planning.revisions import obstacle, revision
-from dreaming.records.actions import (
-    Archive,
-)
+from dreaming.records.actions import Archive
 from dreaming.records.changes import Change, Entry, Proposal
 from dreaming.records.events import Project
 from dreaming.records.memories import LABEL, Memory
@@ -26,32 +27,6 @@ from dreaming.text.redaction import MARK, redact
 from dreaming.text.sentences import title_of
 
 
-def _project(env: Env) -> Project:
-    if env.project is None:
-        raise DreamingError("This works on one project. Nothing was done. Leave out --all-projects.")
-    return env.project
-
-
-def _told(env: Env, store: str, text: str, reason: str) -> Change:
-    evidence = (Evidence("", None, env.now, text, "a command of yours"),)
-    change = Change(env.new_id("")[1:], "add", "pending", store, (), text, reason, 0, evidence, by_hand=True)
-    return replace(change, project=_project(env).root, proposed_at=env.now, title=title_of(text))
-
-
-def _write(env: Env, context: ProjectMemory, change: Change, key: str) -> Entry:
-    taken = [
-        name for each in changes.proposals(env.db, env.project) if each.change.is_open for name in each.change.targets
-    ]
-    proposal, problem = drafted(
-        Proposal(named(mirrored(change, context.mirrors), taken), _project(env).key, key, 0), Draft()
-    )
-    if problem:
-        raise DreamingError(f"{problem} Nothing was written.")
-    (step,) = commit.draft_steps(env, [proposal])
-    done = replace(proposal, change=replace(proposal.change, status="applied", decided_at=env.now), dream=step.dream)
-    return commit.commit(env, "apply", [done], commit.net_edits([step]), [step])
-
-
 def remember(
     text: str,
     options: Options | None = None,
@@ -62,57 +37,115 @@ def remember(
     guard: bool = False,
 ) -> Entry:
     """Write a lesson. With one of `command`, `path` and `phrase`, hooks show it when that comes up, or block on it."""
-    given = (Trigger("command_prefix", command), Trigger("path_glob", path), Trigger("phrase_set", phrase))
-    triggers, text = [each for each in given if each.value], " ".join(text.encode(errors="replace").decode().split())
-    problems = {
-        "There is no text to remember. Give some.": not text,
-        "That seems to hold a secret or an address, which we never write. Reword it.": any(
-            MARK in redact(each) for each in (text, command, path, phrase)
-        ),
-        "Give only one of --command, --path and --phrase.": len(triggers) > 1,
-        "A guard needs --command or --path.": guard and not (command or path),
-        **{f"That trigger {each.fault()}. Change it.": each.fault() for each in triggers},
-    }
-    if problem := next((problem for problem, holds in problems.items() if holds), None):
+    text = " ".join(text.encode(errors="replace").decode().split())
+    candidates = (Trigger("command_prefix", command), Trigger("path_glob", path), Trigger("phrase_set", phrase))
+    triggers = [trigger for trigger in candidates if trigger.value]
+    problem = _problem_with(text, triggers, guard=guard)
+    if problem:
         raise DreamingError(f"Nothing was written. {problem}")
     with open_env(options, writing=True) as env:
-        context = load(env, _project(env))
-        same = (
-            each for each in context.in_view if normalized_tokens(LABEL.split(each.text)[0]) == normalized_tokens(text)
+        project_memory = load(env, _one_project(env))
+        for memory in project_memory.in_view:
+            if normalized_tokens(LABEL.split(memory.text)[0]) == normalized_tokens(text):
+                raise DreamingError(
+                    f'{memory.place} says that already. To replace it, run "dreaming forget {memory.id}" first.'
+                )
+        destination = project_memory.destination
+        change = replace(
+            _new_change(env, destination.name, full_stop(text)),
+            reason="You asked for it to be remembered.",
+            scope=destination.scope(project_memory.location),
+            trigger=triggers[0] if triggers else None,
+            guard=guard,
         )
-        if known := next(same, None):
-            raise DreamingError(
-                f'{known.place} says that already. To replace it, run "dreaming forget {known.id}" first.'
-            )
-        change = _told(env, context.destination.name, full_stop(text), "You asked for it to be remembered.")
-        change = replace(change, scope=context.destination.scope(context.location), trigger=next(iter(triggers), None))
-        return _write(env, context, replace(change, guard=guard), f"told-{short_id(text)}")
-
-
-def _meant(env: Env, context: ProjectMemory, name: str) -> Memory:
-    applied = (each.change for each in changes.proposals(env.db, env.project) if each.change.status == "applied")
-    wrote = {(each.store, each.targets[0]) for each in applied if len(name) >= 4 and each.id.startswith(name)}
-    memories = context.in_view
-    found = [each for each in memories if name in (each.id, f"{each.store}:{each.id}")]
-    found = found or [each for each in memories if each.answers_to(name) or (each.store, each.id) in wrote]
-    found = found[:1] if {each.store for each in found} <= set(context.mirrors) else found
-    if len(found) > 1:
-        raise DreamingError(
-            f'Several memories answer to that. Nothing was done. Give one, as "{found[0].store}:{found[0].id}".'
-        )
-    if not found:
-        raise DreamingError(f'No memory has the id "{name}". Nothing was done. "dreaming recall WORDS" shows the ids.')
-    return found[0]
+        return _write(env, project_memory, change, key=f"told-{short_id(text)}")
 
 
 def forget(id: str, options: Options | None = None) -> Entry:
     """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
     with open_env(options, writing=True) as env:
-        context = load(env, _project(env))
-        memory = _meant(env, context, id)
+        project_memory = load(env, _one_project(env))
+        memory = _find_memory(env, project_memory, id)
         archive = Archive(targets=(memory,), reason="You asked for it to be forgotten.")
         problem = obstacle(archive, by_a_model=False)
         if problem:
             raise DreamingError(f"Nothing was done, because {problem}. Edit {memory.file} by hand.")
-        change = revision(_told(env, memory.store, memory.text, ""), archive)
-        return _write(env, context, change, f"forget:{memory.id}")
+        change = revision(_new_change(env, memory.store, memory.text), archive)
+        return _write(env, project_memory, change, key=f"forget:{memory.id}")
+
+
+def _one_project(env: Env) -> Project:
+    if env.project is None:
+        raise DreamingError("This works on one project. Nothing was done. Leave out --all-projects.")
+    return env.project
+
+
+def _problem_with(text: str, triggers: Sequence[Trigger], *, guard: bool) -> str:
+    """Return what is wrong with the arguments of `remember`, or nothing."""
+    if not text:
+        return "There is no text to remember. Give some."
+    written = [text]
+    for trigger in triggers:
+        written += trigger.values
+    if any(MARK in redact(part) for part in written):
+        return "That seems to hold a secret or an address, which we never write. Reword it."
+    if len(triggers) > 1:
+        return "Give only one of --command, --path and --phrase."
+    if guard and (not triggers or triggers[0].kind == "phrase_set"):
+        return "A guard needs --command or --path."
+    if triggers and triggers[0].fault():
+        return f"That trigger {triggers[0].fault()}. Change it."
+    return ""
+
+
+def _new_change(env: Env, store: str, text: str) -> Change:
+    """Return a change that adds this text, with the command itself as its evidence."""
+    return Change(
+        id=os.urandom(4).hex(),
+        op="add",
+        status="pending",
+        store=store,
+        targets=(),
+        text=text,
+        reason="",
+        sessions=0,
+        evidence=(Evidence(session="", message=None, at=env.now, quote=text, context="a command of yours"),),
+        title=title_of(text),
+        by_hand=True,
+        project=_one_project(env).root,
+        proposed_at=env.now,
+    )
+
+
+def _write(env: Env, project_memory: ProjectMemory, change: Change, key: str) -> Entry:
+    taken_names: list[str] = []
+    for other in changes.open_proposals(env.db, env.project):
+        taken_names += other.change.targets
+    change = named(mirrored(change, project_memory.mirrors), taken_names)
+    proposal, problem = drafted(Proposal(change, project_memory.project.key, key, score=0), Draft())
+    if problem:
+        raise DreamingError(f"{problem} Nothing was written.")
+    steps = commit.draft_steps(env, [proposal])
+    applied = replace(proposal.change, status="applied", decided_at=env.now)
+    return commit.apply(env, [replace(proposal, change=applied)], steps)
+
+
+def _find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
+    """Return the memory that has this id, or else this name, or that the change with this id wrote."""
+    memories = project_memory.in_view
+    matches = [memory for memory in memories if name in (memory.id, f"{memory.store}:{memory.id}")]
+    if not matches:
+        written = set()
+        for change in changes.all_changes(env.db, env.project):
+            if change.status == "applied" and change.answers_to(name):
+                written.add((change.store, change.targets[0]))
+        matches = [memory for memory in memories if memory.answers_to(name) or (memory.store, memory.id) in written]
+    if not matches:
+        raise DreamingError(f'No memory has the id "{name}". Nothing was done. "dreaming recall WORDS" shows the ids.')
+
+    are_mirrors = all(memory.store in project_memory.mirrors for memory in matches)
+    if len(matches) > 1 and not are_mirrors:
+        raise DreamingError(
+            f'Several memories answer to that. Nothing was done. Give one, as "{matches[0].store}:{matches[0].id}".'
+        )
+    return matches[0]

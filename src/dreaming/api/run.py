@@ -22,7 +22,7 @@ def run(options: Options | None = None, *, dry_run: bool = False) -> Run:
         if dry_run:
             return _raise_if_incomplete(_run(replace(env, dry_run=True), run_id))
         with _model_lock(env) if _uses_a_model(env) else nullcontext():
-            return _raise_if_incomplete(run_log.watched(env, run_id, lambda: _run(env, run_id)))
+            return _raise_if_incomplete(run_log.recorded(env, run_id, lambda: _run(env, run_id)))
 
 
 def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, wait: bool = False) -> Run:

@@ -1,9 +1,11 @@
 """Whether it is running, and what it did."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import LedgerError
@@ -13,7 +15,9 @@ from dreaming.measure.health import broken
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.planning import decay
-from dreaming.records.events import Project, stamp
+from dreaming.records.calls import Charge
+from dreaming.records.contents import StoreContents
+from dreaming.records.events import stamp
 from dreaming.records.health import Health, Report, StoreHealth
 from dreaming.records.times import later
 from dreaming.records.trail import Anomaly, Decision, RecallRecord, RunRecord
@@ -21,75 +25,111 @@ from dreaming.settings import Options
 from dreaming.transcripts.projects import identify
 
 
-def _health(env: Env) -> Health:
-    last = trail.read(env.db, RunRecord, later(env.now, days=-2))[-1:]
-    return run_log.health(env, running=any(not each.ended for each in last) and locks.is_locked(env.data))
-
-
 def status(options: Options | None = None, *, acknowledge: bool = False) -> Health:
-    """The health of all projects' runs, as of now. `acknowledge` clears the alarms."""
+    """Return the health of all projects' runs, as of now. `acknowledge` clears the alarms."""
     try:
         with open_env(options, writing=False) as env:
-            for alarm in run_log.open_alarms(env) if acknowledge else ():
-                trail.add(env.db, replace(alarm, at=env.now, acknowledged=True))
             if acknowledge:
+                for alarm in run_log.open_alarms(env):
+                    trail.add(env.db, replace(alarm, at=env.now, acknowledged=True))
                 run_log.publish(env)
             return _health(env)
     except LedgerError as error:
         return broken(stamp(datetime.now(UTC)), "ledger_failed", str(error))
 
 
-def _stores(env: Env, projects: Sequence[Project]) -> Iterator[StoreHealth]:
+def report(options: Options | None = None, *, week: bool = False) -> Report:
+    """Return the last 24 hours, or the last week with each store's health. For all projects, unless one is named."""
+    options = options or Options()
+    if not options.project:
+        options = replace(options, all_projects=True)
+    with open_env(options, writing=False) as env:
+        entries = changes.rooted_entries(env.db, env.project)
+        roots = {root for root, _ in entries}
+        if env.project:
+            roots.add(env.project.root)
+        start = env.since or later(env.now, days=-7 if week else -1)
+        period = _Period(start, env.now, roots=roots if env.project else None)
+
+        all_changes = changes.all_changes(env.db, env.project)
+        proposed = [change for change in all_changes if period.has(change.proposed_at, change.project)]
+        decided = [change for change in all_changes if period.has(change.decided_at, change.project)]
+        dwelling = [change for change in all_changes if change.status == "dwelling"]
+        decisions = period.select(trail.read(env.db, Decision, start))
+        listed_ids = {change.id for change in (*proposed, *decided, *dwelling)}
+        listed_ids.update(decision.change for decision in decisions)
+
+        run_ids = {entry.id for root, entry in entries if entry.act == "run" and period.has(entry.at, root)}
+        recalls = period.select([*trail.read(env.db, RecallRecord, start), *side_files.read_shown(env.data)])
+        charges = period.select(calls.since(env.db, start))
+        stores = _store_health(env, sorted(roots)) if week else []
+        return Report(
+            kind="scorecard" if week else "digest",
+            start=start,
+            end=env.now,
+            runs=len(run_ids),
+            projects=tally.sections([change for change in all_changes if change.id in listed_ids]),
+            tally=tally.tally(proposed, decided, len(dwelling), sum(len(recall.memories) for recall in recalls)),
+            discards=tally.discards(decided),
+            shadow=tally.shadow(decisions),
+            decisions=tuple(decisions),
+            anomalies=tuple(period.select(trail.read(env.db, Anomaly, start))),
+            calls=len(charges),
+            usd=round(sum(charge.usd for charge in charges), 4),
+            net_tokens=sum(change.tokens for change in decided if change.status == "applied"),
+            health=_health(env),
+            stores=tuple(stores),
+            warnings=env.diagnostics.messages(),
+        )
+
+
+_Record = TypeVar("_Record", Decision, Anomaly, RecallRecord, Charge)
+
+
+class _Period(Struct, frozen=True):
+    """The time and the projects that a report covers."""
+
+    start: str
+    end: str
+    roots: set[str] | None  # None is every project.
+
+    def has(self, at: str, root: str) -> bool:
+        return self.start < at <= self.end and (self.roots is None or root in self.roots)
+
+    def select(self, records: Sequence[_Record]) -> list[_Record]:
+        return [record for record in records if self.has(record.at, record.project)]
+
+
+def _health(env: Env) -> Health:
+    recent_runs = trail.read(env.db, RunRecord, later(env.now, days=-2))
+    is_running = bool(recent_runs) and not recent_runs[-1].ended and locks.is_locked(env.data)
+    return run_log.health(env, running=is_running)
+
+
+def _store_health(env: Env, roots: Sequence[str]) -> list[StoreHealth]:
+    """Return the health of each store of these projects that holds something."""
     from dreaming.pipeline.load import load  # `status` needs no store, and should not wait for them.
 
-    for project in projects:
+    stores = []
+    for root in roots:
+        if not os.path.isdir(root):
+            continue
+        project = identify(root, env.home)
         with env.isolate_failure(project):
-            for name, found in load(env, project).by_name.items():
-                faded = sum(not decay.is_shown(each, found.store_settings.decay, env.now) for each in found.memories)
-                counts = (faded, sum(each.contested for each in found.memories), len(found.defects), len(found.unread))
-                if found.memories or found.unread:
-                    yield StoreHealth(project.root, name, len(found.memories), *counts)
+            for name, contents in load(env, project).by_name.items():
+                if contents.memories or contents.unread:
+                    stores.append(_health_of(name, contents, project.root, env.now))
+    return stores
 
 
-def report(options: Options | None = None, *, week: bool = False) -> Report:
-    """The last 24 hours, or the last week with each store's health. For all projects, unless one is named."""
-    options = options or Options()
-    with open_env(replace(options, all_projects=options.all_projects or not options.project), writing=False) as env:
-        start, proposals = (
-            env.since or later(env.now, days=-7 if week else -1),
-            changes.proposals(env.db, env.project),
-        )
-        everything, entries = [each.change for each in proposals], changes.rooted_entries(env.db, env.project)
-        roots = {root for root, _ in entries} | ({env.project.root} if env.project else set())
-
-        def has(at: str, project: str) -> bool:
-            return start < at <= env.now and (not env.project or project in roots)
-
-        decisions = [each for each in trail.read(env.db, Decision, start) if has(each.at, each.project)]
-        proposed = [each for each in everything if has(each.proposed_at, each.project)]
-        decided = [each for each in everything if has(each.decided_at, each.project)]
-        dwelling = [each for each in everything if each.status == "dwelling"]
-        names = {each.id for each in (*proposed, *decided, *dwelling)} | {each.change for each in decisions}
-        recalls = (*trail.read(env.db, RecallRecord, start), *side_files.read_shown(env.data))
-        recalled = sum(len(each.memories) for each in recalls if has(each.at, each.project))
-        charges = [each for each in calls.since(env.db, start) if has(each.at, each.project)]
-        projects = [identify(root, env.home) for root in sorted(roots) if week and os.path.isdir(root)]
-        stores = tuple(_stores(env, projects))
-        return Report(
-            "scorecard" if week else "digest",
-            start,
-            env.now,
-            len({each.id for root, each in entries if each.act == "run" and has(each.at, root)}),
-            tally.sections([each for each in everything if each.id in names]),
-            tally.tally(proposed, decided, len(dwelling), recalled),
-            tally.discards(decided),
-            tally.shadow(decisions),
-            tuple(decisions),
-            tuple(each for each in trail.read(env.db, Anomaly, start) if has(each.at, each.project)),
-            len(charges),
-            round(sum(each.usd for each in charges), 4),
-            sum(each.tokens for each in decided if each.status == "applied"),
-            _health(env),
-            stores,
-            (*env.diagnostics.warnings, *(each.message for each in env.diagnostics.failures)),
-        )
+def _health_of(store: str, contents: StoreContents, root: str, now: str) -> StoreHealth:
+    rules = contents.store_settings.decay
+    return StoreHealth(
+        project=root,
+        store=store,
+        memories=len(contents.memories),
+        faded=len([memory for memory in contents.memories if not decay.is_shown(memory, rules, now)]),
+        contested=len([memory for memory in contents.memories if memory.contested]),
+        defects=len(contents.defects),
+        unread=len(contents.unread),
+    )

@@ -1,7 +1,6 @@
 """The files that devground's routine reads in a vault's `.dream/`: the gathered sessions, and the proposal."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,25 +10,31 @@ from dreaming.agents.claude_folders import folder_name
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode
 from dreaming.ledger import changes, journal
-from dreaming.pipeline import proposal_file
-from dreaming.pipeline import read as intake
+from dreaming.pipeline import proposal_file, read
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load_vault
 from dreaming.planning.drafting import render
 from dreaming.records.changes import Change
 from dreaming.records.contents import StoreContents
-from dreaming.records.events import Call, Remark, Session, Turn
+from dreaming.records.events import Call, Event, Remark, Session, Turn
 from dreaming.records.memories import Memory
 from dreaming.records.times import later
 from dreaming.settings import Options
-from dreaming.stores.store import Store
 from dreaming.text.display import escape_controls, fenced
 from dreaming.text.redaction import redact, shorten
 
-_TURN, _ERROR, _ERRORS, _REPLY, _DESCRIPTION = 600, 180, 8, 400, 140
+# In characters, as devground's own script cuts them.
+_LONGEST_TURN = 600
+_LONGEST_ERROR = 180
+_LONGEST_REPLY = 400
+_LONGEST_DESCRIPTION = 140
+_MOST_ERRORS = 8
+_HEADING = "# DREAMING BUNDLE"
 
 
 class Window(Struct, frozen=True):
+    """Which sessions are gathered, and how much of each."""
+
     days: int = 14  # When there has been no dream.
     force_days: bool = False
     max_sessions: int = 40
@@ -37,6 +42,8 @@ class Window(Struct, frozen=True):
 
 
 class Gathered(Struct, frozen=True, rename="camel"):
+    """What `gather` wrote, under the names that devground's routine expects."""
+
     project: str
     memory_dir: str
     window_since: str
@@ -47,115 +54,165 @@ class Gathered(Struct, frozen=True, rename="camel"):
     warnings: tuple[str, ...]
 
 
-def _write(env: Env, path: Path, content: bytes) -> None:
-    (draft := Draft()).write(path, content, mode=0o600)
-    with journal.writing(env.db, draft.take_edits()):
-        pass
+def gather(options: Options, window: Window, out: str | None) -> Gathered:
+    """Write the vault's notes and the recent sessions to one Markdown file, and return what is in it."""
+    with open_env(options, writing=True) as env:
+        vault, contents = load_vault(env)
+        since = _window_start(env, window, contents)
+        sessions = _recent_sessions(replace(env, since=since))[: window.max_sessions]
+        path = Path(out).absolute() if out else vault.path / ".dream/bundle-latest.md"
+        existing = Draft().read(path)
+        if existing and not existing.startswith(_HEADING.encode()):
+            raise DreamingError(
+                f"{path} holds something other than a bundle. Nothing was written. Give --out another file."
+            )
+        notes = [memory for memory in contents.memories if memory.kind == "note"]
+        summary = Gathered(
+            project=folder_name(env.project.root if env.project else ""),
+            memory_dir=str(vault.path),
+            window_since=since,
+            memories=len(notes),
+            sessions_in_window=len(sessions),
+            bundle=str(path),
+            bundle_chars=0,
+            warnings=tuple(env.diagnostics.warnings),
+        )
+        lines = _opening_lines(summary, notes, index=contents.texts.get(str(vault.loaded), ""), now=env.now)
+        for session in sessions:
+            lines += _session_lines(session, window.per_session_chars)
+        text = "\n".join(lines)
+        _write(env, path, text.encode(errors="replace"))
+        return replace(summary, bundle_chars=len(text))
 
 
-def _line(text: str, most: int) -> str:
-    return escape_controls(shorten(" ".join(text.split()), most))
+def save_proposal(options: Options) -> Path | None:
+    """Write the open changes as numbered rows. Return the file, or None if no change is open."""
+    with open_env(options, writing=True) as env:
+        vault, _ = load_vault(env)
+        open_changes = [proposal.change for proposal in changes.open_proposals(env.db, env.project)]
+        if not open_changes:
+            return None
+        day = env.now[:10]
+        final_texts = [_final_text(change) for change in open_changes]
+        content = proposal_file.render(open_changes, final_texts, day).encode(errors="replace")
+        path = proposal_file.path_for(vault.path, day, content)
+        _write(env, path, content)
+        return path
 
 
-def _row(note: Memory) -> str:
-    updated = note.written if note.written != note.created else "—"
-    cells = (note.id, note.type or "?", note.created or "?", updated or "—", str(len(note.text)), note.summary or "?")
-    return f"| {' | '.join(_line(each, _DESCRIPTION).replace('|', '/') for each in cells)} |"
+def _window_start(env: Env, window: Window, contents: StoreContents) -> str:
+    by_days = later(env.now, days=-window.days)
+    if window.force_days:
+        return by_days
+    if env.since and env.options.since != "last":  # Here "last" is the vault's last dream, and no other store's.
+        return env.since
+    return contents.dreamed or by_days
 
 
-def _session(session: Session, room: int) -> Iterator[str]:
-    events = session.threads[0]
-    yield f"### session {_line(session.id[:8], 8)} — {_line(session.title, _DESCRIPTION) or '(untitled)'}"
-    branch, cwd = _line(session.branch, 80) or "?", _line(redact(session.folders[0]), 200)
-    yield f"last: {events[-1].at}   branch: {branch}   cwd: {cwd}"
-    turns = [f"- ({each.at[:16]}) {_line(each.text, _TURN)}" for each in events if isinstance(each, Turn)]
-    kept = [line for line in turns if (room := room - len(line)) >= 0]
-    errors = [f"- {_line(each.error, _ERROR)}" for each in events if isinstance(each, Call) and each.error]
-    replies = [f"> {_line(each.text, _REPLY)}" for each in events if isinstance(each, Remark)]
-    kept += [f"- ({len(turns) - len(kept)} more did not fit)"] * (len(kept) < len(turns))
-    parts = {
-        "User turns": kept,
-        "Tool errors (signals)": errors[:_ERRORS],
-        "Assistant (last reply, trimmed)": replies[-1:],
-    }
-    yield from (line for label, lines in parts.items() if lines for line in ("", f"**{label}:**", *lines))
-    yield from ("", "---", "")
+def _recent_sessions(env: Env) -> list[Session]:
+    """Return the sessions in which a person said something or a call failed, the latest first."""
+    sessions = []
+    for history in read.gather(env, needed=False):
+        for session in history.sessions:
+            if any(_is_telling(event) for event in session.threads[0]):
+                sessions.append(session)
+    return sorted(sessions, key=lambda session: session.threads[0][-1].at, reverse=True)
 
 
-def _bundle(
-    head: Gathered, vault: Store, contents: StoreContents, sessions: Sequence[Session], now: str, room: int
-) -> Iterator[str]:
-    yield from (f"# DREAMING BUNDLE — {head.project}", "", f"generated: {now}", f"memory_dir: {head.memory_dir}")
-    yield from (
-        f"window_since: {head.window_since}",
-        f"memories: {head.memories}   sessions_in_window: {len(sessions)}",
-    )
-    yield from (
+def _is_telling(event: Event) -> bool:
+    return isinstance(event, Turn) or (isinstance(event, Call) and bool(event.error))
+
+
+def _opening_lines(summary: Gathered, notes: Sequence[Memory], index: str, now: str) -> list[str]:
+    return [
+        f"{_HEADING} — {summary.project}",
+        "",
+        f"generated: {now}",
+        f"memory_dir: {summary.memory_dir}",
+        f"window_since: {summary.window_since}",
+        f"memories: {summary.memories}   sessions_in_window: {summary.sessions_in_window}",
         "",
         "## MEMORY STORE (current)",
         "",
         "| file | type | created | updated | chars | description |",
-        "|---" * 6 + "|",
-    )
-    yield from (_row(each) for each in contents.memories if each.kind == "note")
-    yield from (
+        "|---|---|---|---|---|---|",
+        *map(_note_row, notes),
         "",
         "### MEMORY.md index (verbatim)",
         "",
-        fenced(redact(contents.texts.get(str(vault.loaded), "")).rstrip("\n")),
-    )
-    yield from ("", "## RECENT SESSIONS (distilled)", "")
-    yield from (line for session in sessions for line in _session(session, room))
+        fenced(redact(index).rstrip("\n")),
+        "",
+        "## RECENT SESSIONS (distilled)",
+        "",
+    ]
 
 
-def gather(options: Options, window: Window, out: str | None) -> Gathered:
-    """The start of the window is the forced days, else --since, else the vault's last dream, else the days."""
-    with open_env(options, writing=True) as env:
-        vault, contents = load_vault(env)
-        by_days = later(env.now, days=-window.days)
-        given = "" if options.since == "last" else env.since
-        since = by_days if window.force_days else given or contents.dreamed or by_days
-        found = (
-            each for material in intake.gather(replace(env, since=since), needed=False) for each in material.sessions
-        )
-        telling = (
-            each for each in found if any(isinstance(one, Turn) or getattr(one, "error", "") for one in each.threads[0])
-        )
-        sessions = sorted(telling, key=lambda each: each.threads[0][-1].at, reverse=True)[: window.max_sessions]
-        path = Path(out).absolute() if out else vault.path / ".dream/bundle-latest.md"
-        if not re.match(rb"(?:# DREAMING BUNDLE|\Z)", Draft().read(path) or b""):
-            raise DreamingError(
-                f"{path} holds something other than a bundle. Nothing was written. Give --out another file."
-            )
-        notes, name = (
-            sum(each.kind == "note" for each in contents.memories),
-            folder_name(env.project.root if env.project else ""),
-        )
-        head = Gathered(
-            name, str(vault.path), since, notes, len(sessions), str(path), 0, tuple(env.diagnostics.warnings)
-        )
-        text = "\n".join(_bundle(head, vault, contents, sessions, env.now, window.per_session_chars))
-        _write(env, path, text.encode(errors="replace"))
-        return replace(head, bundle_chars=len(text))
+def _note_row(note: Memory) -> str:
+    updated = note.written if note.written not in ("", note.created) else "—"
+    cells = (note.id, note.type or "?", note.created or "?", updated, str(len(note.text)), note.summary or "?")
+    shown = [_one_line(cell, _LONGEST_DESCRIPTION).replace("|", "/") for cell in cells]
+    return f"| {' | '.join(shown)} |"
 
 
-def _final(change: Change) -> str:
+def _session_lines(session: Session, room: int) -> list[str]:
+    events = session.threads[0]
+    turns = []
+    errors = []
+    replies = []
+    for event in events:
+        if isinstance(event, Turn):
+            turns.append(f"- ({event.at[:16]}) {_one_line(event.text, _LONGEST_TURN)}")
+        elif isinstance(event, Call) and event.error:
+            errors.append(f"- {_one_line(event.error, _LONGEST_ERROR)}")
+        elif isinstance(event, Remark):
+            replies.append(f"> {_one_line(event.text, _LONGEST_REPLY)}")
+
+    title = _one_line(session.title, _LONGEST_DESCRIPTION) or "(untitled)"
+    branch = _one_line(session.branch, 80) or "?"
+    folder = _one_line(redact(session.folders[0]), 200)
+    lines = [
+        f"### session {_one_line(session.id[:8], 8)} — {title}",
+        f"last: {events[-1].at}   branch: {branch}   cwd: {folder}",
+    ]
+    if turns:
+        lines += ["", "**User turns:**", *_first_that_fit(turns, room)]
+    if errors:
+        lines += ["", "**Tool errors (signals):**", *errors[:_MOST_ERRORS]]
+    if replies:
+        lines += ["", "**Assistant (last reply, trimmed):**", replies[-1]]
+    return [*lines, "", "---", ""]
+
+
+def _first_that_fit(lines: Sequence[str], room: int) -> list[str]:
+    kept: list[str] = []
+    for line in lines:
+        room -= len(line)
+        if room < 0:
+            return [*kept, f"- ({len(lines) - len(kept)} more did not fit)"]
+        kept.append(line)
+    return kept
+
+
+def _one_line(text: str, longest: int) -> str:
+    return escape_controls(shorten(" ".join(text.split()), longest))
+
+
+def _final_text(change: Change) -> str:
+    """Return the whole text that a change would leave in its note, or nothing if it writes none."""
+    if not change.has_wording:
+        return ""
     try:
-        edits = render(change, Draft()) if change.has_wording else ()
+        edits = render(change, Draft())
     except DreamingError:
         return ""  # The run has said why.
-    own = (edit.after for edit in edits if not edit.shared and edit.after and edit.path.endswith(change.targets[0]))
-    return redact(decode(next(own, b"")))
+    for edit in edits:
+        if edit.after and not edit.shared and edit.path.endswith(change.targets[0]):
+            return redact(decode(edit.after))
+    return ""
 
 
-def save_proposal(options: Options) -> Path | None:
-    """The file, or None if no change is open."""
-    with open_env(options, writing=True) as env:
-        vault, day = load_vault(env)[0].path, env.now[:10]
-        if not (found := [each.change for each in changes.proposals(env.db, env.project) if each.change.is_open]):
-            return None
-        content = "".join(f"{line}\n" for line in proposal_file.text(found, list(map(_final, found)), day)).encode(
-            errors="replace"
-        )
-        _write(env, path := proposal_file.place(vault, day, content, Draft()), content)
-        return path
+def _write(env: Env, path: Path, content: bytes) -> None:
+    draft = Draft()
+    draft.write(path, content, mode=0o600)
+    with journal.writing(env.db, draft.take_edits()):
+        pass  # The ledger has nothing to record with it.

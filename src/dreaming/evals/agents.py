@@ -92,7 +92,7 @@ def _variables(kind: str, rules: EvalSettings, environ: Mapping[str, str], home:
     found = {name: environ[name] for name in names if environ.get(name)}
     token = environ.get(_TOKEN, "") if kind == "claude" else ""
     if kind == "claude" and not token and rules.token_file:
-        token = secrets.private(expand(rules.token_file, home)).strip()
+        token = secrets.read_private(expand(rules.token_file, home)).strip()
         if not token or not token.isprintable():
             raise DreamingError(f'{rules.token_file} holds no token. Nothing was run. "claude setup-token" makes one.')
     if token:  # A key would outrank it.

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.records.changes import Act, AppliedChange, FileEdit, Proposal
+from dreaming.records.changes import Act, AppliedChange, Change, FileEdit, Proposal
 from dreaming.records.events import Project
 
 # An SQL condition, whose first two parameters come from `names`. A project is found by its key or by its root,
@@ -55,6 +55,16 @@ def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]
     rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", project_parameters(project))
     unsorted = [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
     return sorted(unsorted, key=lambda proposal: (-proposal.score, proposal.key))
+
+
+def open_proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
+    """Return those of the `proposals` that wait for a decision."""
+    return [proposal for proposal in proposals(db, project) if proposal.change.is_open]
+
+
+def all_changes(db: sqlite3.Connection, project: Project | None) -> list[Change]:
+    """Return the change of each of the `proposals`, whatever its status."""
+    return [proposal.change for proposal in proposals(db, project)]
 
 
 def save(db: sqlite3.Connection, new_proposals: Iterable[Proposal]) -> None:
@@ -110,6 +120,14 @@ def rooted_entries(db: sqlite3.Connection, project: Project | None) -> list[tupl
 def entries(db: sqlite3.Connection, project: Project | None) -> list[LoggedEntry]:
     """Return a project's log, newest first. None stands for every project."""
     return [entry for _, entry in rooted_entries(db, project)]
+
+
+def last_run(db: sqlite3.Connection, project: Project) -> LoggedEntry | None:
+    """Return the entry of the project's latest run, or None if it has had none."""
+    for entry in entries(db, project):
+        if entry.act == "run":
+            return entry
+    return None
 
 
 def log(db: sqlite3.Connection, project: Project, entry: LoggedEntry) -> None:

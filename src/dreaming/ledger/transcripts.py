@@ -27,6 +27,11 @@ class TranscriptHead(Struct, frozen=True):
     # Some files that the session opened. They are kept only if its folder is gone and its project is unknown.
     opened: tuple[str, ...] = ()
 
+    @property
+    def is_new(self) -> bool:
+        """Whether the file holds something that no dream has used."""
+        return self.dreamed != self.cursor.digest
+
 
 _HEAD_DECODER = msgspec.json.Decoder(TranscriptHead)
 _TRACE_DECODER = msgspec.json.Decoder(Trace)

@@ -59,6 +59,7 @@ _TOKENS_FOR_COUNTS = 70  # Set aside for the bundle's own counts, which are know
 def build_bundle(
     sessions: Sequence[Session],
     signals: Sequence[Signal],
+    *,
     memories: Sequence[Memory],
     feedback: Sequence[Feedback],
     brief: tuple[str, dict[str, Any]],

@@ -14,7 +14,8 @@ from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import location_of
 from dreaming.planning import safety
 from dreaming.planning.drafting import drafted, enact
-from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, Proposal
+from dreaming.planning.undo import reverse
+from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, PostWriteAction, Proposal
 from dreaming.records.events import Project
 from dreaming.records.trail import Decision
 from dreaming.stores import vault_settings
@@ -22,102 +23,171 @@ from dreaming.stores.registry import open_store
 
 
 def project_of(proposal: Proposal) -> Project:
+    """Return the project that a proposal was made for."""
     return Project(proposal.project_key, proposal.change.project)
 
 
-def check(proposal: Proposal) -> None:
-    for path, seen in proposal.seen.items():
-        if digest(read_bytes(Path(path))) != seen:
+def projects_of(proposals: Sequence[Proposal]) -> list[Project]:
+    """Return the projects of these proposals, each once."""
+    return list(dict.fromkeys(project_of(proposal) for proposal in proposals))
+
+
+def raise_if_stale(proposal: Proposal) -> None:
+    """Raise an error if a file has changed since the proposal was planned."""
+    for path, planned_digest in proposal.seen.items():
+        if digest(read_bytes(Path(path))) != planned_digest:
             raise stale_plan_error(path)
 
 
-def _dream(env: Env, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:
-    """Changes accepted one at a time are still one dream. So are two in a minute, which logs cannot tell apart."""
-    run = next((entry for entry in changes.entries(env.db, project) if entry.act == "run"), None)
-    last = next((each.dream for each in reversed(applied) if each.dream and each.dream.project == project.root), None)
-    if last and run and last.at[:10] == env.now[:10] and (last.run == run.id or last.at[:16] == env.now[:16]):
-        return last
-    location, local = location_of(env, project), datetime.fromisoformat(env.now).astimezone().isoformat()
-    waiting = sum(each.change.is_open for each in changes.proposals(env.db, project))
-    places = (project.root, str(location.claude), str(vault_settings.read(location, Draft()).folder))
-    return Dream(run.id if run else "", env.now, local, *places, run.sessions if run else 0, waiting, listed_in)
-
-
 def draft_steps(env: Env, chosen: Sequence[Proposal], listed_in: str = "") -> list[AppliedChange]:
-    draft, applied, steps = Draft(), changes.applied(env.db), list[AppliedChange]()
-    dreams = {project: _dream(env, project, applied, listed_in) for project in set(map(project_of, chosen))}
+    """Return the edits that each proposal would make, after those before it. Nothing is written.
+
+    `listed_in` names the saved proposal from which a person chose them, if they did.
+    """
+    applied = changes.applied(env.db)
+    dreams = {project: _dream_for(env, project, applied, listed_in) for project in projects_of(chosen)}
+    draft = Draft()
+    steps: list[AppliedChange] = []
     for proposal in chosen:
-        change, dream = replace(proposal.change, decided_at=env.now), dreams[project_of(proposal)]
+        change = replace(proposal.change, decided_at=env.now)
+        dream = dreams[project_of(proposal)]
         if change.is_open:
-            check(proposal)
-        earlier = [each.change for each in applied if each.dream == dream]
-        earlier += (each.change for each in steps if each.dream == dream)
+            raise_if_stale(proposal)
+        earlier = [done.change for done in applied if done.dream == dream]
+        earlier += [step.change for step in steps if step.dream == dream]
         try:
-            steps.append(enact(AppliedChange(change, (), dream), earlier, draft))
+            step = enact(AppliedChange(change, (), dream), earlier, draft)
         except DreamingError as error:
             raise DreamingError(f'{error} Nothing was written. Then run "dreaming run" again.') from error
-        written = [edit.path for edit in steps[-1].edits if edit.role == "memory"]
+        written = [edit.path for edit in step.edits if edit.role == "memory"]
         if change.is_open and written and not proposal.seen:
             raise stale_plan_error(written[-1])  # It was blocked when planned, so nobody has seen its diff.
+        steps.append(step)
     return steps
 
 
-def net_edits(steps: Sequence[AppliedChange]) -> list[FileEdit]:
-    edits: dict[str, FileEdit] = {}
-    for step in steps:
-        for edit in step.edits:
-            edits[edit.path] = replace(edits.get(edit.path, edit), after=edit.after)
-    return [each for each in edits.values() if each.before != each.after]
+def apply(
+    env: Env, decided: Sequence[Proposal], steps: Sequence[AppliedChange], decisions: Sequence[Decision] = ()
+) -> Entry:
+    """Write the steps from `draft_steps`, and save `decided`: the same proposals, now marked as applied."""
+    with_dreams = []
+    for proposal, step in zip(decided, steps, strict=True):
+        with_dreams.append(replace(proposal, dream=step.dream))
+    return _commit(env, "apply", with_dreams, _net_edits(steps), steps, decisions)
+
+
+def undo(env: Env, decided: Sequence[Proposal], decisions: Sequence[Decision] = ()) -> Entry:
+    """Take these proposals' edits out of the files, and save the proposals with the status that they now have."""
+    ids = {proposal.change.id for proposal in decided}
+    edits, redone_steps = reverse(changes.steps(env.db), ids, Draft())
+    return _commit(env, "undo", decided, edits, redone_steps, decisions)
 
 
 def record(env: Env, act: Act, chosen: Sequence[Proposal], files: Sequence[str] = ()) -> Entry:
-    name = env.new_id(act)
+    """Save the proposals, add a line to the log of each of their projects, and return that line."""
+    entry_id = env.new_id(act)
+    chosen_changes = tuple(proposal.change for proposal in chosen)
     changes.save(env.db, chosen)
-    for project in set(map(project_of, chosen)):
-        ids = tuple(each.change.id for each in chosen if each.change.project == project.root)
-        changes.log(env.db, project, changes.LoggedEntry(name, act, env.now, ids, tuple(files)))
-    return Entry(
-        name, act, env.now, tuple(each.change for each in chosen), tuple(files), tuple(env.diagnostics.warnings)
-    )
+    for project in projects_of(chosen):
+        ids = tuple(change.id for change in chosen_changes if change.project == project.root)
+        changes.log(env.db, project, changes.LoggedEntry(entry_id, act, env.now, ids, files=tuple(files)))
+    return Entry(entry_id, act, env.now, chosen_changes, files=tuple(files), warnings=tuple(env.diagnostics.warnings))
 
 
-def commit(
+def _commit(
     env: Env,
     act: Act,
     chosen: Sequence[Proposal],
     edits: Sequence[FileEdit],
     steps: Sequence[AppliedChange],
-    decisions: Sequence[Decision] = (),
+    decisions: Sequence[Decision],
 ) -> Entry:
-    applied = [each.change for each in chosen if act == "apply"]
-    before = safety.take(applied)
+    """Write the files and the ledger together. If either fails, neither changes."""
+    being_applied = [proposal.change for proposal in chosen] if act == "apply" else []
+    snapshot = safety.take(being_applied)
     with journal.writing(env.db, edits):
-        safety.verify(before, applied)
-        entry = record(env, act, chosen, [each.path for each in edits if each.role != "backup"])
-        changes.drop_steps(env.db, (each.change.id for each in chosen))
+        safety.verify(snapshot, being_applied)
+        entry = record(env, act, chosen, [edit.path for edit in edits if edit.role != "backup"])
+        changes.drop_steps(env.db, [proposal.change.id for proposal in chosen])
         changes.save_steps(env.db, steps)
         for decision in decisions:
             trail.add(env.db, decision)
-        _redraft(env, edits)
-    hook_index.refresh(env, map(project_of, chosen))
-    stores = {name: project_of(each) for each in chosen for name in each.change.stores}
-    left = {
-        chore
-        for name, project in stores.items()
-        for chore in open_store(name).post_write_actions(edits, location_of(env, project))
-    }
-    message = f"dreaming {act}: {', '.join(f'{each.change.op} {each.change.id}' for each in chosen)}"
-    return replace(
-        entry, warnings=(*entry.warnings, *filter(None, (post_write.carry_out(each, message) for each in left)))
+        _redraft_open_changes(env, edits)
+    hook_index.refresh(env, projects_of(chosen))
+    warnings = _run_post_write_actions(env, act, chosen, edits)
+    return replace(entry, warnings=(*entry.warnings, *warnings))
+
+
+def _dream_for(env: Env, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:
+    """Return the dream that a change belongs to if it is applied now: the last one, or else a new one."""
+    run = changes.last_run(env.db, project)
+    last_dream = _last_dream(project, applied)
+    if last_dream and run:
+        # Changes that are accepted one at a time are still one dream.
+        is_same_run_today = last_dream.run == run.id and last_dream.at[:10] == env.now[:10]
+        # So are two in one minute, which the stores' logs cannot tell apart.
+        is_same_minute = last_dream.at[:16] == env.now[:16]
+        if is_same_run_today or is_same_minute:
+            return last_dream
+
+    location = location_of(env, project)
+    return Dream(
+        run=run.id if run else "",
+        at=env.now,
+        local=datetime.fromisoformat(env.now).astimezone().isoformat(),
+        project=project.root,
+        claude=str(location.claude),
+        vault=str(vault_settings.read(location, Draft()).folder),
+        sessions=run.sessions if run else 0,
+        proposed=len(changes.open_proposals(env.db, project)),
+        proposal=listed_in,
     )
 
 
-def _redraft(env: Env, edits: Sequence[FileEdit]) -> None:
-    """Our own write does not make the other open plans stale. A hand edit still does."""
-    before = {each.path: digest(each.before) for each in edits}
-    for other in changes.proposals(env.db, None):
-        affected = other.change.is_open and other.seen.keys() & before.keys()
-        if affected and all(before.get(path, seen) == seen for path, seen in other.seen.items()):
-            fresh, _ = drafted(other, Draft())
-            untouched = {path: seen for path, seen in other.seen.items() if path not in before}
-            changes.save(env.db, [replace(fresh, seen=fresh.seen | untouched)])
+def _last_dream(project: Project, applied: Sequence[Proposal]) -> Dream | None:
+    for proposal in reversed(applied):
+        if proposal.dream and proposal.dream.project == project.root:
+            return proposal.dream
+    return None
+
+
+def _net_edits(steps: Sequence[AppliedChange]) -> list[FileEdit]:
+    """Return one edit for each file that ends up different: from before the first step to after the last."""
+    edit_by_path: dict[str, FileEdit] = {}
+    for step in steps:
+        for edit in step.edits:
+            first_edit = edit_by_path.get(edit.path, edit)
+            edit_by_path[edit.path] = replace(first_edit, after=edit.after)
+    return [edit for edit in edit_by_path.values() if edit.before != edit.after]
+
+
+def _redraft_open_changes(env: Env, edits: Sequence[FileEdit]) -> None:
+    """Draft other open changes on the new files, so that our own write does not make them stale. A hand edit does."""
+    digests_before = {edit.path: digest(edit.before) for edit in edits}
+    for proposal in changes.open_proposals(env.db, None):
+        written_paths = proposal.seen.keys() & digests_before.keys()
+        was_fresh = all(proposal.seen[path] == digests_before[path] for path in written_paths)
+        if not written_paths or not was_fresh:
+            continue
+        redrafted, _ = drafted(proposal, Draft())
+        other_files = {path: seen for path, seen in proposal.seen.items() if path not in written_paths}
+        changes.save(env.db, [replace(redrafted, seen=redrafted.seen | other_files)])
+
+
+def _run_post_write_actions(env: Env, act: Act, chosen: Sequence[Proposal], edits: Sequence[FileEdit]) -> list[str]:
+    """Do what the stores need after a write, such as a git commit. Return a warning for each that failed."""
+    project_by_store = {}
+    for proposal in chosen:
+        for store_name in proposal.change.stores:
+            project_by_store[store_name] = project_of(proposal)
+    actions: set[PostWriteAction] = set()
+    for store_name, project in project_by_store.items():
+        actions.update(open_store(store_name).post_write_actions(edits, location_of(env, project)))
+
+    listed = ", ".join(f"{proposal.change.op} {proposal.change.id}" for proposal in chosen)
+    warnings = []
+    for action in actions:
+        warning = post_write.carry_out(action, f"dreaming {act}: {listed}")
+        if warning:
+            warnings.append(warning)
+    return warnings

@@ -19,5 +19,10 @@ class Diagnostics:
             self.warnings.append(message)
 
     def warn_all(self, messages: Iterable[str]) -> None:
+        """Add each of these warnings."""
         for message in messages:
             self.warn(message)
+
+    def messages(self) -> tuple[str, ...]:
+        """Return the warnings and then the failures, for a result that has one list for both."""
+        return (*self.warnings, *(failure.message for failure in self.failures))

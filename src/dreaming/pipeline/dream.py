@@ -38,7 +38,7 @@ def dream(env: Env, run_id: str, transcripts: TranscriptSet, client: "ModelClien
         memory = load(env, history.project)
         findings = tidy(env, memory, evidence.signals)
     verdicts = measure(env, memory, history.observations)
-    result = plan(env, run_id, history, memory, lessons, findings, verdicts)
+    result = plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts)
 
     unchanged.save(env, transcripts, history, evidence, result)
     return result

@@ -57,6 +57,11 @@ class Env(Struct, frozen=True, kw_only=True, dict=True):
         """The mode that the user chose. For one project, see `ProjectMemory.mode`."""
         return self.settings.mode or "propose"
 
+    @property
+    def has_hooks(self) -> bool:
+        """Whether hooks have been installed, for any agent."""
+        return (self.data / hook_files.INDEXES).is_dir()
+
     def with_own_diagnostics(self) -> "Env":
         """Return a copy for side work, whose warnings are not this command's."""
         return replace(self, diagnostics=Diagnostics())

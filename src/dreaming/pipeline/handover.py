@@ -1,10 +1,10 @@
 """The lessons that a working session left for the next dream, in `handover.md`."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from dreaming.files import Draft, decode
+from dreaming.pipeline.diagnostics import Diagnostics
 from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import split_trigger
 from dreaming.records.signals import Evidence, short_id
@@ -17,46 +17,73 @@ from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import MARK, shorten
 from dreaming.text.sentences import capitalized, title_of
 
-_FILE, _HEADING = "handover.md", "lessons for the next nap"
+_FILE = "handover.md"
+_HEADING = "lessons for the next nap"
+# An item that says that there are no lessons, such as "None this time."
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing|n/a|no lessons?)\b[^,;]{0,30}$")
+_FEWEST_WORDS = 3
 _SCORE = 1.2  # Below what a person has said twice.
 
 
-def _noted(folder: Path, since: str, now: str, warnings: list[str]) -> Iterator[tuple[str, str]]:
-    """Each with its time. The next session overwrites the file, so its history counts too."""
-    reading = FileReader(Draft(), folder)
-    data = reading.data(folder / _FILE)
-    warnings += reading.contents([]).warnings
-    has_history = (folder / ".git").exists() or data is not None
-    for at, content in [*(versions(folder, _FILE, since) if has_history else ()), (now, data or b"")]:
-        for rule in markdown.parse(decode(content)).rules if b"next nap" in content.lower() else ():
-            if rule.heading.lower().startswith(_HEADING) and not rule.anchors:
-                yield at, " ".join(rule.text.split())
+def lessons(memory: ProjectMemory, diagnostics: Diagnostics) -> list[Lesson]:
+    """Return the lessons left since the last dream: in the project, and in each level of a tree above it."""
+    location = memory.location
+    destination = memory.contents[0]
+    folders = [location.root]
+    for level in destination.levels:
+        if Path(level.folder) in location.root.parents:
+            folders.append(Path(level.folder))
+
+    lesson_by_key: dict[str, Lesson] = {}
+    for folder in folders:
+        for written_at, content in _versions(folder, destination.dreamed, location.now, diagnostics):
+            for text in _items(content):
+                if _is_usable(text, folder, diagnostics):
+                    lesson = _to_lesson(text, written_at, folder)
+                    lesson_by_key.setdefault(lesson.key, lesson)
+    return list(lesson_by_key.values())
 
 
-def _lesson(text: str, at: str, folder: Path) -> Lesson:
-    """An agent wrote it, so it is never applied without a person."""
+def _versions(folder: Path, since: str, now: str, diagnostics: Diagnostics) -> list[tuple[str, bytes]]:
+    """Return the time and content of each version. Every session overwrites the file, so its git history counts."""
+    reader = FileReader(Draft(), folder)
+    current = reader.data(folder / _FILE)
+    diagnostics.warn_all(reader.contents([]).warnings)
+    if current is None and not (folder / ".git").exists():
+        return []
+    return [*versions(folder, _FILE, since), (now, current or b"")]
+
+
+def _items(content: bytes) -> list[str]:
+    """Return the items under the heading for lessons, each on one line and made safe to show."""
+    if b"next nap" not in content.lower():
+        return []  # This saves parsing every old version.
+    items = []
+    for rule in markdown.parse(decode(content)).rules:
+        if rule.heading.lower().startswith(_HEADING) and not rule.anchors:
+            items.append(sanitize(" ".join(rule.text.split())))
+    return items
+
+
+def _is_usable(text: str, folder: Path, diagnostics: Diagnostics) -> bool:
+    if MARK in text or "[neutralized]" in text:
+        diagnostics.warn(f'"{shorten(text, 80)}" in {folder / _FILE} was left out: it is private or unsafe.')
+        return False
+    return len(text.split()) >= _FEWEST_WORDS and not _NOTHING.match(text)
+
+
+def _to_lesson(text: str, written_at: str, folder: Path) -> Lesson:
+    """Return an item as a lesson. An agent wrote it, so it cites no session, and only a person can apply it."""
     when, do = split_situation(full_stop(text))
-    title = title_of(split_trigger(text)[1] or text)
-    evidence = (Evidence("", None, at, text, f"{folder.name}/{_FILE}"),)
-    key, because = f"handover-{short_id(*normalized_tokens(text))}", f"A session left it in {_FILE}."
+    _, after_trigger = split_trigger(text)
     return Lesson(
-        key, title, when, do if when else capitalized(do), because, evidence, _SCORE, "project", scope=str(folder)
+        key=f"handover-{short_id(*normalized_tokens(text))}",
+        title=title_of(after_trigger or text),
+        when=when,
+        do=do if when else capitalized(do),
+        because=f"A session left it in {_FILE}.",
+        evidence=(Evidence(session="", message=None, at=written_at, quote=text, context=f"{folder.name}/{_FILE}"),),
+        score=_SCORE,
+        type="project",
+        scope=str(folder),
     )
-
-
-def lessons(context: ProjectMemory, warnings: list[str]) -> list[Lesson]:
-    """From the project, and in a tree from each level above it."""
-    location, destination = context.location, context.contents[0]
-    above = [Path(each.folder) for each in destination.levels if Path(each.folder) in location.root.parents]
-    found: dict[str, Lesson] = {}
-    for folder in (location.root, *above):
-        for at, text in _noted(folder, destination.dreamed, location.now, warnings):
-            clean = sanitize(text)
-            if MARK in clean or "[neutralized]" in clean:
-                warning = f'"{shorten(clean, 80)}" in {folder / _FILE} was left out: it is private or unsafe.'
-                warnings += [warning] * (warning not in warnings)
-            elif len(clean.split()) > 2 and not _NOTHING.match(clean):
-                lesson = _lesson(clean, at, folder)
-                found.setdefault(lesson.key, lesson)
-    return list(found.values())

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.agents.registry import HOOKS
 from dreaming.errors import DreamingError
@@ -23,11 +24,14 @@ from dreaming.text.display import count, escape_controls, sanitize
 from dreaming.text.redaction import shorten
 from dreaming.text.tokens import estimate
 
-_DUE = 5  # Sessions that no dream has used.
-_LONGEST = 500
+_SESSIONS_UNTIL_DUE = 5  # A dream is due when there are so many that none has used.
+_LONGEST_TEXT = 500  # Characters.
+_TOKENS_FOR_A_BULLET = 2
 
 
 class IndexedMemory(Struct, frozen=True, omit_defaults=True):
+    """A memory, as a hook shows it."""
+
     id: str
     source: str  # Its file.
     text: str
@@ -35,94 +39,136 @@ class IndexedMemory(Struct, frozen=True, omit_defaults=True):
 
 
 class HookIndex(Struct, frozen=True):
+    """All that one project's hooks need. Memories are referred to by their position in `items`."""
+
     root: str
-    notice: str
+    notice: str  # For the person, at the start of a session.
     items: list[IndexedMemory]
     top: dict[str, list[int]]  # By agent, the items for the start of a session.
-    triggers: list[tuple[str, str, str, int]]  # Each with its needle first and its item last.
+    triggers: list[tuple[str, str, str, int]]  # Each is a needle, a kind, a value and an item.
     stamps: dict[str, dict[str, int]]  # By source, when each file and folder last changed.
 
 
-def _live(context: ProjectMemory) -> list[Memory]:
-    """The most trusted first."""
-    rules, now = {name: each.store_settings.decay for name, each in context.by_name.items()}, context.location.now
-    found = (each for each in context.in_view if decay.is_live(each, rules[each.store], now) and not each.in_dispute)
-    return sorted(found, key=lambda each: -decay.trust(each, rules[each.store], now))
-
-
-def _item(memory: Memory, change: Change | None) -> IndexedMemory:
-    words = " ".join((memory.summary if memory.hooked else LABEL.split(memory.text)[0] or memory.summary).split())
-    guard = (memory.file, max(words.split(), key=len, default="")) if change and change.guard else None
-    return IndexedMemory(
-        memory.id,
-        memory.file,
-        escape_controls(sanitize(shorten(words, _LONGEST))),
-        guard,
-    )
-
-
-def _notice(env: Env, context: ProjectMemory, found: Sequence[Change]) -> str:
-    written = sum(
-        each.status == "applied" and bool(each.batch) and each.decided_at > later(env.now, days=-1) for each in found
-    )
-    heads = (each for each in transcripts.heads(env.db).values() if each.project == context.project)
-    fresh = sum(each.dreamed != each.cursor.digest for each in heads)
-    waiting = sum(each.is_open for each in found)
-    parts = {
-        f'{count(written, "change")} written overnight ("dreaming report")': written,
-        f'{count(waiting, "change")} open ("dreaming review")': waiting,
-        f'a dream is due, after {fresh} new sessions ("dreaming run")': fresh >= _DUE and context.mode == "propose",
-    }
-    said = "; ".join(text for text, holds in parts.items() if holds)
-    return said and f"dreaming: {said}."
-
-
-def _briefing(env: Env, project: Project) -> HookIndex:
-    context, found = load(env, project), [each.change for each in changes.proposals(env.db, project)]
-    wrote = (
-        each for each in sorted(found, key=lambda each: each.decided_at) if each.status == "applied" and each.trigger
-    )
-    origins = {(each.store, each.targets[0]): each for each in wrote if not each.report}
-    briefing = HookIndex(project.root, _notice(env, context, found), [], {each: [] for each in HOOKS}, [], {})
-    room = dict.fromkeys(HOOKS, env.settings.start_tokens)
-    # What a person wrote for one agent is not passed to another.
-    loaded = {
-        (agent, each.id)
-        for each in context.in_view
-        for agent in room
-        if each.kind == "rule" or context.loads(agent, each)
-    }
-    for memory in _live(context):
-        change, at = origins.get((memory.store, memory.id)), len(briefing.items)
-        trigger, item = change and change.trigger, _item(memory, change)
-        cost = estimate(item.text.encode()) + 2
-        agents = [each for each in room if not trigger and (each, memory.id) not in loaded and cost <= room[each]]
-        for agent in agents:
-            room[agent] -= cost
-            briefing.top[agent].append(at)
-        if trigger:
-            briefing.triggers.extend(
-                (trigger_matching.needle(trigger.kind, each), trigger.kind, each, at) for each in trigger.values
-            )
-        if agents or trigger:
-            briefing.items.append(item)
-            if item.source not in briefing.stamps:
-                watched = context.store_by_name[memory.store].watched_files(memory)
-                briefing.stamps[item.source] = {str(path): path.stat().st_mtime_ns for path in watched}
-    return briefing
-
-
 def refresh(env: Env, projects: Iterable[Project]) -> None:
-    """Only once hooks are in use. The briefing has the project's own stores, whatever this command was pointed at."""
-    if not (folder := env.data / hook_files.INDEXES).is_dir():
+    """Write the index of each project, if hooks are in use."""
+    if not env.has_hooks:
         return
-    own = msgspec.structs.replace(
-        env.with_own_diagnostics(), options=msgspec.structs.replace(env.options, stores=(), mode=None)
-    )
-    for project in (each for each in set(projects) if os.path.isdir(each.root)):
-        path = folder / f"{hook_files.name_for(project.root)}.json"
+    # The index has the project's own stores, whatever this command was pointed at.
+    plain_env = replace(env.with_own_diagnostics(), options=replace(env.options, stores=(), mode=None))
+    for project in set(projects):
+        if not os.path.isdir(project.root):
+            continue
+        path = env.data / hook_files.INDEXES / f"{hook_files.name_for(project.root)}.json"
         try:
-            side_files.put(path, msgspec.json.encode(_briefing(own, project)))
-        except (DreamingError, OSError):  # Its own commands say why. An old briefing must not be shown.
+            side_files.put(path, msgspec.json.encode(_build(plain_env, project)))
+        except (DreamingError, OSError):  # The project's own commands say why. An old index must not be shown.
             with suppress(OSError):
                 path.unlink()
+
+
+def _build(env: Env, project: Project) -> HookIndex:
+    project_memory = load(env, project)
+    project_changes = changes.all_changes(env.db, project)
+    trigger_changes = _changes_with_triggers(project_changes)
+    index = HookIndex(
+        root=project.root,
+        notice=_notice(env, project_memory, project_changes),
+        items=[],
+        top={agent: [] for agent in HOOKS},
+        triggers=[],
+        stamps={},
+    )
+    tokens_left = dict.fromkeys(HOOKS, env.settings.start_tokens)
+    for memory in _most_trusted_first(project_memory):
+        change = trigger_changes.get((memory.store, memory.id))
+        item = _to_item(memory, is_guard=bool(change and change.guard))
+        position = len(index.items)
+        if change and change.trigger:
+            kind = change.trigger.kind
+            for value in change.trigger.values:
+                index.triggers.append((trigger_matching.needle(kind, value), kind, value, position))
+        else:
+            cost = estimate(item.text.encode()) + _TOKENS_FOR_A_BULLET
+            agents = [agent for agent in _agents_without(memory, project_memory) if cost <= tokens_left[agent]]
+            if not agents:
+                continue
+            for agent in agents:
+                tokens_left[agent] -= cost
+                index.top[agent].append(position)
+
+        index.items.append(item)
+        if item.source not in index.stamps:
+            watched = project_memory.store_by_name[memory.store].watched_files(memory)
+            index.stamps[item.source] = {str(path): path.stat().st_mtime_ns for path in watched}
+    return index
+
+
+def _changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str, str], Change]:
+    """Return the latest applied change that gave each memory a trigger, by the memory's store and id."""
+    latest = {}
+    for change in sorted(project_changes, key=lambda change: change.decided_at):
+        if change.status == "applied" and change.trigger and not change.report:
+            latest[change.store, change.targets[0]] = change
+    return latest
+
+
+def _most_trusted_first(project_memory: ProjectMemory) -> list[Memory]:
+    """Return the memories that may be shown: none that has faded, or is in dispute."""
+    now = project_memory.location.now
+    trust_by_memory = {}
+    for memory in project_memory.in_view:
+        rules = project_memory.by_name[memory.store].store_settings.decay
+        if decay.is_live(memory, rules, now) and not memory.in_dispute:
+            trust_by_memory[memory] = decay.trust(memory, rules, now)
+    return sorted(trust_by_memory, key=lambda memory: -trust_by_memory[memory])
+
+
+def _agents_without(memory: Memory, project_memory: ProjectMemory) -> list[str]:
+    """Return the agents that get this memory only if a hook gives it to them."""
+    if memory.kind == "rule":
+        return []  # What a person wrote for one agent is not passed to another.
+    same_id = [other for other in project_memory.in_view if other.id == memory.id]  # It, and its mirrors.
+    agents = []
+    for agent in HOOKS:
+        if not any(other.kind == "rule" or project_memory.loads(agent, other) for other in same_id):
+            agents.append(agent)
+    return agents
+
+
+def _to_item(memory: Memory, *, is_guard: bool) -> IndexedMemory:
+    text = memory.summary
+    if not memory.hooked:
+        text = LABEL.split(memory.text)[0] or memory.summary
+    words = text.split()
+    shown = escape_controls(sanitize(shorten(" ".join(words), _LONGEST_TEXT)))
+    if not is_guard:
+        return IndexedMemory(memory.id, memory.file, shown)
+    longest_word = max(words, key=len, default="")
+    return IndexedMemory(memory.id, memory.file, shown, guard=(memory.file, longest_word))
+
+
+def _notice(env: Env, project_memory: ProjectMemory, project_changes: Sequence[Change]) -> str:
+    """Return the line that tells the person what needs them, or an empty one if nothing does."""
+    yesterday = later(env.now, days=-1)
+    written = 0
+    waiting = 0
+    for change in project_changes:
+        if change.status == "applied" and change.batch and change.decided_at > yesterday:
+            written += 1
+        elif change.is_open:
+            waiting += 1
+    new_sessions = 0
+    for head in transcripts.heads(env.db).values():
+        if head.project == project_memory.project and head.is_new:
+            new_sessions += 1
+
+    parts = []
+    if written:
+        parts.append(f'{count(written, "change")} written overnight ("dreaming report")')
+    if waiting:
+        parts.append(f'{count(waiting, "change")} open ("dreaming review")')
+    if new_sessions >= _SESSIONS_UNTIL_DUE and project_memory.mode == "propose":
+        parts.append(f'a dream is due, after {new_sessions} new sessions ("dreaming run")')
+    if not parts:
+        return ""
+    return f"dreaming: {'; '.join(parts)}."

@@ -31,66 +31,13 @@ from dreaming.stores.registry import format_of
 from dreaming.text.display import count
 
 
-def _with_fixes(lessons: Sequence[Lesson], inspection: TidyResult | None) -> list[Lesson]:
-    """Correcting a line that misled agents beats a note against it. What a person said needs only one lesson."""
-    fixes = list({each.fix.key: each.fix for each in inspection.issues if each.fix}.values()) if inspection else []
-    causes = [each for each in fixes if each.finding == "misleading"]
-    kept = [
-        each for each in lessons if each.author or not any(mostly_shared(each.evidence, fix.evidence) for fix in causes)
-    ]
-    return kept + [
-        fix
-        for fix in fixes
-        if fix in causes or not any(each.key == fix.key or mostly_shared(each.evidence, fix.evidence) for each in kept)
-    ]
-
-
-def _setting(context: ProjectMemory, history: ProjectSessions, past: Sequence[Proposal]) -> PlanContext:
-    def unseen(memory: Memory) -> bool:
-        store_settings = (
-            context.by_name[memory.store].store_settings if memory.store in context.by_name else StoreSettings()
-        )
-        is_apart = format_of(memory.store).is_for_one_subagent
-        return is_apart or not decay.is_shown(memory, store_settings.decay, context.location.now)
-
-    def was_loaded(memory: Memory, lesson: Lesson) -> bool:
-        agents = {history.agents.get(item.session) or CLAUDE.name for item in lesson.evidence}
-        return any(context.loads(agent, memory) for agent in agents)
-
-    refused = {each for each in context.in_view if each.verdict == "bad"}
-    told = (each.change for each in past if each.change.is_by_command and each.change.status == "applied")
-    forgotten = (replace(memory, written=change.day) for change in told for memory in change.retires)
-    return PlanContext(
-        KnownMemories([each for each in context.in_view if each not in refused]),
-        context.destination.name,
-        context.instructions.name,
-        context.dates.written_at,
-        exists=lambda path: os.path.exists(context.location.root / path),
-        has_command=Repository(context.location.root).has_command,
-        scope=context.destination.scope(context.location),
-        retired=KnownMemories(
-            [*forgotten, *context.contents[0].retired, *(replace(each, written="") for each in refused)]
-        ),
-        unseen=unseen,
-        root=str(context.location.root),
-        was_loaded=was_loaded,
-    )
-
-
-def _room(env: Env, material: ProjectSessions, cap: int, past: Sequence[Proposal], *, unattended: bool) -> int:
-    """How many lessons may be new. Running again is no way around the cap, but deciding on a change frees its place."""
-    last = next((entry for entry in changes.entries(env.db, material.project) if entry.act == "run"), None)
-    if not last or not last.held_back or material.marks or (unattended and last.at[:10] < env.now[:10]):
-        return cap
-    return max(0, cap - sum(proposal.change.is_open and takes_room(proposal.change) for proposal in past))
-
-
 def plan(
     env: Env,
     run_id: str,
     history: ProjectSessions,
     memory: ProjectMemory,
     lessons: ReflectionResult,
+    *,
     findings: TidyResult | None = None,
     verdicts: Measured | None = None,
 ) -> DreamResult:
@@ -99,14 +46,11 @@ def plan(
     past = changes.proposals(env.db, history.project)
     wanted = list(lessons.lessons)
     if findings:
-        wanted += handover.lessons(memory, env.diagnostics.warnings)
-    wanted = [*_with_fixes(wanted, findings), *verdicts.lessons]
+        wanted += handover.lessons(memory, env.diagnostics)
+        wanted = _with_fixes(wanted, findings)
+    wanted += verdicts.lessons
 
-    judged: set[Memory] = set()
-    for lesson in verdicts.lessons:
-        if lesson.action:
-            judged.update(lesson.action.targets)
-    context = replace(_setting(memory, history, past), mirrors=memory.mirrors, judged=frozenset(judged))
+    context = _plan_context(memory, history, past, verdicts)
     unattended = memory.mode == "auto"
     run = RunInfo(
         project=history.project,
@@ -139,9 +83,93 @@ def plan(
     )
 
 
+def _with_fixes(lessons: Sequence[Lesson], findings: TidyResult) -> list[Lesson]:
+    """Return the lessons and the findings' fixes, with only one of the two where both rest on the same evidence."""
+    fix_by_key = {diagnosis.fix.key: diagnosis.fix for diagnosis in findings.issues if diagnosis.fix}
+    # To correct a line that misled agents is better than to add a note against it.
+    corrections = [fix for fix in fix_by_key.values() if fix.finding == "misleading"]
+    kept = []
+    for lesson in lessons:
+        if lesson.author or not any(mostly_shared(lesson.evidence, fix.evidence) for fix in corrections):
+            kept.append(lesson)
+
+    fixes = []
+    for fix in fix_by_key.values():
+        has_a_lesson = any(lesson.key == fix.key or mostly_shared(lesson.evidence, fix.evidence) for lesson in kept)
+        if fix in corrections or not has_a_lesson:
+            fixes.append(fix)
+    return kept + fixes
+
+
+def _plan_context(
+    project_memory: ProjectMemory, history: ProjectSessions, past: Sequence[Proposal], verdicts: Measured
+) -> PlanContext:
+    location = project_memory.location
+
+    def is_unseen(memory: Memory) -> bool:
+        if format_of(memory.store).is_for_one_subagent:
+            return True
+        contents = project_memory.by_name.get(memory.store)
+        store_settings = contents.store_settings if contents else StoreSettings()
+        return not decay.is_shown(memory, store_settings.decay, location.now)
+
+    def was_loaded(memory: Memory, lesson: Lesson) -> bool:
+        agents = {history.agents.get(item.session) or CLAUDE.name for item in lesson.evidence}
+        return any(project_memory.loads(agent, memory) for agent in agents)
+
+    judged: set[Memory] = set()
+    for lesson in verdicts.lessons:
+        if lesson.action:
+            judged.update(lesson.action.targets)
+
+    return PlanContext(
+        known=KnownMemories([memory for memory in project_memory.in_view if memory.verdict != "bad"]),
+        destination=project_memory.destination.name,
+        instructions=project_memory.instructions.name,
+        written_at=project_memory.dates.written_at,
+        exists=lambda path: os.path.exists(location.root / path),
+        has_command=Repository(location.root).has_command,
+        scope=project_memory.destination.scope(location),
+        retired=KnownMemories(_retired(project_memory, past)),
+        unseen=is_unseen,
+        root=str(location.root),
+        was_loaded=was_loaded,
+        mirrors=project_memory.mirrors,
+        judged=frozenset(judged),
+    )
+
+
+def _retired(project_memory: ProjectMemory, past: Sequence[Proposal]) -> list[Memory]:
+    """Return what a person has had forgotten, what the destination has retired, and what is marked as bad."""
+    retired = []
+    for proposal in past:
+        change = proposal.change
+        if change.is_by_command and change.status == "applied":
+            for memory in change.retires:
+                retired.append(replace(memory, written=change.day))
+    retired += project_memory.contents[0].retired
+    for memory in project_memory.in_view:
+        if memory.verdict == "bad":
+            retired.append(replace(memory, written=""))
+    return retired
+
+
+def _room(env: Env, history: ProjectSessions, cap: int, past: Sequence[Proposal], *, unattended: bool) -> int:
+    """Return how many lessons may be new. Running again is no way around the cap; deciding on a change frees room."""
+    last_run = changes.last_run(env.db, history.project)
+    if last_run is None or not last_run.held_back:
+        return cap
+    has_new_sessions = bool(history.marks)
+    is_a_new_night = unattended and last_run.at[:10] < env.now[:10]
+    if has_new_sessions or is_a_new_night:
+        return cap
+    waiting = [proposal for proposal in past if proposal.change.is_open and takes_room(proposal.change)]
+    return max(0, cap - len(waiting))
+
+
 def _save(env: Env, run_id: str, history: ProjectSessions, planned: planning.Plan) -> None:
     new_ids = tuple(proposal.change.id for proposal in planned.proposals if proposal.change.run == run_id)
-    entry = changes.LoggedEntry(run_id, "run", env.now, new_ids, (), planned.held_back, history.size)
+    entry = changes.LoggedEntry(run_id, "run", env.now, new_ids, held_back=planned.held_back, sessions=history.size)
     with transaction(env.db):
         changes.save(env.db, planned.proposals)
         changes.log(env.db, history.project, entry)
@@ -150,5 +178,5 @@ def _save(env: Env, run_id: str, history: ProjectSessions, planned: planning.Pla
 
 def _recurring(env: Env, history: ProjectSessions, lessons: ReflectionResult) -> list[Recurring]:
     known = [lesson.evidence for lesson in lessons.lessons]
-    known += [proposal.change.evidence for proposal in changes.proposals(env.db, history.project)]
+    known += [change.evidence for change in changes.all_changes(env.db, history.project)]
     return not_yet_lessons(lessons.recurring, known)

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ from dreaming.pipeline.ingest import unreadable
 from dreaming.pipeline.ingest.attribution import NOWHERE
 from dreaming.pipeline.ingest.catch_up import catch_up
 from dreaming.pipeline.ingest.sources import list_files
-from dreaming.records.events import Project, Session, Trace
+from dreaming.records.events import Project, Session
 from dreaming.transcripts import projects
 from dreaming.transcripts.discovery import TranscriptFile
 
@@ -35,6 +35,7 @@ class ProjectSessions(Struct, frozen=True):
 
     @property
     def size(self) -> int:
+        """The number of sessions, loaded or not."""
         return len(self.sessions) + self.unloaded
 
 
@@ -43,16 +44,18 @@ class TranscriptSet(Struct, frozen=True):
 
     project: Project
     heads: dict[str, TranscriptHead]
-    part: Callable[[str], SessionFile]
+    load_file: Callable[[str], SessionFile]  # Takes one of the paths in `heads`.
     on_disk: Mapping[str, TranscriptFile]  # The files of every project, as they were listed before reading.
     warnings: Sequence[str]  # From listing and reading those.
 
     @property
     def marks(self) -> list[tuple[str, str]]:
-        return [(path, head.cursor.digest) for path, head in self.heads.items() if head.dreamed != head.cursor.digest]
+        """The files that no dream has used yet, with how far they have been read."""
+        return [(path, head.cursor.digest) for path, head in self.heads.items() if head.is_new]
 
     def parts(self) -> list[SessionFile]:
-        return [self.part(path) for path in sorted(self.heads)]
+        """Return the trace of each file, with the folders of its checkout."""
+        return [self.load_file(path) for path in sorted(self.heads)]
 
 
 def read(env: Env, transcripts: TranscriptSet) -> ProjectSessions:
@@ -67,55 +70,87 @@ def read(env: Env, transcripts: TranscriptSet) -> ProjectSessions:
     )
 
 
-def _memory_only(env: Env, found: Sequence[Project]) -> Iterator[Project]:
-    """The projects that have a vault and no transcripts left. All that names such a project is the vault's folder."""
-    named = env.options.transcripts or env.settings.transcripts
-    keys, known = {each.key for each in found}, {claude_folders.folder_name(each.root) for each in found}
-    for vault in [] if named else sorted(CLAUDE.folder(env.home, env.environ).glob("projects/*/memory")):
-        if vault.parent.name in known or not any(vault.glob("*.md")):
-            continue
-        if not (root := claude_folders.locate(vault.parent.name)):
-            env.diagnostics.warn(f"{vault} was left out: its project is gone. To tidy it, pass --store vault:{vault}.")
-        elif (project := projects.identify(root, env.home)).key not in keys:
-            keys.add(project.key)
-            yield project
-
-
-def transcript_sets(
-    env: Env, files: dict[str, TranscriptFile], *, needed: bool = True, meanwhile: Callable[[], object] = tuple
-) -> list[TranscriptSet]:
-    """`meanwhile` is called after each file, while other processes are still reading."""
-    heads, traces = catch_up(env, files, meanwhile)
-    own = {path: head for path, head in heads.items() if env.project in (None, head.project)}
-    env.diagnostics.warn_all(
-        unreadable.about_reading(own, [path for path in own if path in files], env.diagnostics.drift)
-    )
-    warnings = tuple(env.diagnostics.warnings)
-    checkouts = cache(lambda cwd, project: projects.checkouts_for(cwd or project.root, project, env.home))
-
-    def shelf(found: dict[str, TranscriptHead]) -> TranscriptSet:
-        def part(path: str) -> SessionFile:
-            trace = traces.get(path) or transcripts.unpack(transcripts.packed(env.db, path)[1])
-            return trace, checkouts(found[path].origin.cwd, project)
-
-        # Of several clones, the one used last that is still there. The newest file comes first.
-        clones = dict.fromkeys(each.project for each in found.values())
-        project = next((clone for clone in clones if os.path.isdir(clone.root)), next(iter(clones)))
-        return TranscriptSet(project, found, part, files, warnings)
-
-    by_key: defaultdict[str, dict[str, TranscriptHead]] = defaultdict(dict)
-    for path, head in sorted(own.items(), key=lambda item: -item[1].cursor.modified):
-        if head.project != NOWHERE and not head.outline.is_ours:
-            by_key[head.project.key][path] = head
-    found = list(map(shelf, by_key.values()))
-    lasts = (head.outline.last for each in found for head in each.heads.values())
-    if needed and not any(last is not None and last >= env.since for last in lasts):
-        env.diagnostics.warn(unreadable.nothing_found(env, heads))
-    bare = [env.project] * (not found) if env.project else _memory_only(env, [each.project for each in found])
-    return [*found, *(TranscriptSet(each, {}, lambda _: (Trace(), ()), files, warnings) for each in bare)]
-
-
-def gather(env: Env, *, needed: bool = True, meanwhile: Callable[[], object] = tuple) -> list[ProjectSessions]:
+def gather(env: Env, *, needed: bool = True, meanwhile: Callable[[], object] | None = None) -> list[ProjectSessions]:
     """Catch up with the files, and return the sessions of every project that the command is about."""
     sets = transcript_sets(env, list_files(env), needed=needed, meanwhile=meanwhile)
     return [read(env, transcript_set) for transcript_set in sets]
+
+
+def transcript_sets(
+    env: Env, files: dict[str, TranscriptFile], *, needed: bool = True, meanwhile: Callable[[], object] | None = None
+) -> list[TranscriptSet]:
+    """Catch up with the files, and return those of each project that the command is about.
+
+    If transcripts are `needed`, finding none is a warning. `meanwhile` is called after each file, while other
+    processes are still reading.
+    """
+    all_heads, just_read = catch_up(env, files, meanwhile)
+    heads = {path: head for path, head in all_heads.items() if env.project in (None, head.project)}
+    unreadable.report(heads, files, env.diagnostics)
+    warnings = tuple(env.diagnostics.warnings)
+
+    @cache
+    def checkouts(cwd: str, project: Project) -> tuple[str, ...]:
+        return projects.checkouts_for(cwd or project.root, project, env.home)
+
+    def load_file(project: Project, path: str) -> SessionFile:
+        trace = just_read.get(path)
+        if trace is None:
+            _, packed_trace = transcripts.packed(env.db, path)
+            trace = transcripts.unpack(packed_trace)
+        return trace, checkouts(heads[path].origin.cwd, project)
+
+    heads_by_project = _group_by_project(heads)
+    if needed and not any(_has_events_since(group, env.since) for group in heads_by_project.values()):
+        env.diagnostics.warn(unreadable.nothing_found(env, all_heads))
+    if env.project is None:
+        for project in _projects_with_only_a_vault(env, list(heads_by_project)):
+            heads_by_project[project] = {}
+    elif not heads_by_project:
+        heads_by_project[env.project] = {}
+
+    sets = []
+    for project, group in heads_by_project.items():
+        sets.append(TranscriptSet(project, group, partial(load_file, project), on_disk=files, warnings=warnings))
+    return sets
+
+
+def _group_by_project(heads: Mapping[str, TranscriptHead]) -> dict[Project, dict[str, TranscriptHead]]:
+    """Return the files of each project, newest first. The clones of one repository are one project."""
+    by_key: defaultdict[str, dict[str, TranscriptHead]] = defaultdict(dict)
+    for path, head in sorted(heads.items(), key=lambda item: -item[1].cursor.modified):
+        if head.project != NOWHERE and not head.outline.is_ours:
+            by_key[head.project.key][path] = head
+    return {_latest_clone(group): group for group in by_key.values()}
+
+
+def _latest_clone(newest_first: Mapping[str, TranscriptHead]) -> Project:
+    """Return the clone that was used last, of those that are still there if any is."""
+    clones = list(dict.fromkeys(head.project for head in newest_first.values()))
+    for clone in clones:
+        if os.path.isdir(clone.root):
+            return clone
+    return clones[0]
+
+
+def _has_events_since(heads: Mapping[str, TranscriptHead], since: str) -> bool:
+    return any(head.outline.last is not None and head.outline.last >= since for head in heads.values())
+
+
+def _projects_with_only_a_vault(env: Env, known: Sequence[Project]) -> Iterator[Project]:
+    """Yield the projects that have a vault and no transcripts left. Only the vault's folder names such a project."""
+    if env.options.transcripts or env.settings.transcripts:
+        return
+    known_keys = {project.key for project in known}
+    known_folders = {claude_folders.folder_name(project.root) for project in known}
+    for vault in sorted(CLAUDE.folder(env.home, env.environ).glob("projects/*/memory")):
+        if vault.parent.name in known_folders or not any(vault.glob("*.md")):
+            continue
+        root = claude_folders.locate(vault.parent.name)
+        if not root:
+            env.diagnostics.warn(f"{vault} was left out: its project is gone. To tidy it, pass --store vault:{vault}.")
+            continue
+        project = projects.identify(root, env.home)
+        if project.key not in known_keys:
+            known_keys.add(project.key)
+            yield project

@@ -75,7 +75,7 @@ def dream_again(env: Env, run_id: str, files: Mapping[str, TranscriptFile]) -> D
         is_whole=True,
     )
     verdicts = measure(env, memory, observations)
-    return plan(env, run_id, history, memory, lessons, findings, verdicts)
+    return plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts)
 
 
 def save(

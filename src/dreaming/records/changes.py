@@ -104,6 +104,10 @@ class Change(Struct, frozen=True):
         """Whether it writes its text, which a person may then reword."""
         return not (self.report or self.keeps or self.repair) and self.op not in ("archive", "verify", "move")
 
+    def answers_to(self, name: str) -> bool:
+        """Return whether a name is its id, or at least the first four characters of that."""
+        return len(name) >= 4 and self.id.startswith(name)
+
     @property
     def to_deepen(self) -> bool:
         return self.deepen and self.is_open

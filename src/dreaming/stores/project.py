@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from dreaming.records.contents import StoreContents
 from dreaming.records.events import Project
 from dreaming.records.memories import Memory
+from dreaming.records.signals import Feedback
 from dreaming.settings import Settings
 from dreaming.stores.dates import Dates
 from dreaming.stores.registry import VAULT
@@ -60,6 +61,14 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
                 if not memory.hooked or is_at_the_top or self.location.root.is_relative_to(memory.scope):
                     memories.append(memory)
         return tuple(memories)
+
+    @property
+    def feedback(self) -> list[Feedback]:
+        """What people have said of memories, in the stores' own interfaces."""
+        feedback: list[Feedback] = []
+        for contents in self.contents:
+            feedback += contents.feedback
+        return feedback
 
     def loads(self, agent_name: str, memory: Memory) -> bool:
         """Return whether the agent has this memory, one of those `in_view`, when it starts a session here."""

@@ -12,7 +12,7 @@ from dreaming.measure import tally
 from dreaming.models.spending import month_before
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
-from dreaming.pipeline.measure import AppliedHistory
+from dreaming.pipeline.measured_rules import AppliedHistory
 from dreaming.pipeline.read import gather
 from dreaming.planning import decay
 from dreaming.records.calls import Charge

@@ -1,17 +1,15 @@
 """Carrying out the policy's decisions. Each is logged in the transaction that makes it true."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft
 from dreaming.ledger import changes, trail
 from dreaming.ledger.database import transaction
 from dreaming.pipeline import commit
 from dreaming.pipeline.env import Env
 from dreaming.planning import decay
-from dreaming.planning.undo import reverse
 from dreaming.policy import breaker
 from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change, Proposal, Status
@@ -20,98 +18,144 @@ from dreaming.records.trail import Anomaly, Breaker, Decision, Resumption
 from dreaming.stores.project import ProjectMemory
 
 
-def _shared(context: ProjectMemory) -> frozenset[tuple[str, str]]:
-    root, found = context.location.root, set[tuple[str, str]]()
-    above = set(map(str, root.parents))
-    for store, contents in zip(context.stores, context.contents, strict=True):
-        found |= {(store.name, contents.widest)} if contents.widest else set()
-        found |= {(store.name, each.scope) for each in contents.memories if each.scope in above}
-        found |= {(store.name, each.folder) for each in contents.levels if each.folder in above}
-        is_outside = store.format.is_instruction_file and not store.path.is_relative_to(root)
-        if (is_outside and store.name not in context.named) or (
-            context.one_vault and store.path == context.location.vault
-        ):
-            found.add((store.name, ""))
-    return frozenset(found)
+def policy_input(env: Env, project_memory: ProjectMemory, run_id: str) -> PolicyInput:
+    """Return all that the policy needs to know of a project."""
+    settings = env.settings.auto
+    shared = _shared_scopes(project_memory)
+    memories = []
+    for memory in project_memory.in_view:
+        if memory.kind == "rule" or (memory.store, memory.scope) in shared:
+            continue
+        if decay.is_shown(memory, project_memory.by_name[memory.store].store_settings.decay, env.now):
+            memories.append(memory)
 
-
-def scene(env: Env, context: ProjectMemory, run: str) -> PolicyInput:
-    project, rules = context.project, env.settings.auto
-    shared, stores = _shared(context), context.by_name
-    own = (each for each in context.in_view if each.kind != "rule" and (each.store, each.scope) not in shared)
-    live = tuple(each for each in own if decay.is_shown(each, stores[each.store].store_settings.decay, env.now))
-    found = [each.change for each in changes.proposals(env.db, project)]
-    roots = {project.root, *(each.project for each in found)}
-    guards = frozenset((each.store, each.targets[0]) for each in found if each.guard and each.status == "applied")
-    past = trail.read(env.db, Decision, later(env.now, days=-rules.rolling_nights))
-    return PolicyInput(rules, env.now, run, live, shared, tuple(each for each in past if each.project in roots), guards)
+    roots = {project_memory.project.root}  # Of every clone.
+    guards = set()
+    for change in changes.all_changes(env.db, project_memory.project):
+        roots.add(change.project)
+        if change.guard and change.status == "applied":
+            guards.add((change.store, change.targets[0]))
+    recent_decisions = trail.read(env.db, Decision, later(env.now, days=-settings.rolling_nights))
+    return PolicyInput(
+        rules=settings,
+        now=env.now,
+        run=run_id,
+        memories=tuple(memories),
+        shared=shared,
+        past=tuple(decision for decision in recent_decisions if decision.project in roots),
+        guards=frozenset(guards),
+    )
 
 
 def breaker_state(env: Env) -> Breaker:
-    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
-    return breaker.state(faults, resumptions, env.settings.auto, env.now)
+    """Return whether automatic writing is suspended now, and until when."""
+    anomalies = trail.read(env.db, Anomaly)
+    resumptions = trail.read(env.db, Resumption)
+    return breaker.state(anomalies, resumptions, env.settings.auto, env.now)
 
 
-def _after(change: Change, decision: Decision, hours: int) -> Change:
-    at, batch = decision.at, change.batch or decision.run
+def enact(env: Env, decisions: Sequence[Decision]) -> list[str]:
+    """Carry out the decisions, and return a message for each that could not be."""
+    to_undo = [decision for decision in decisions if decision.outcome == "undo"]
+    to_write = [decision for decision in decisions if decision.outcome == "write"]
+    ledger_only = [decision for decision in decisions if decision.outcome not in ("undo", "write")]
+    with transaction(env.db):
+        changes.save(env.db, _decided(env, ledger_only))
+        log_decisions(env, ledger_only)
+    return _together_or_singly(env, _undo, to_undo) + _together_or_singly(env, _write, to_write)
+
+
+def log_decisions(env: Env, decisions: Sequence[Decision]) -> None:
+    """Add decisions to the audit trail. One that only waits, or only watches, is not logged again each night."""
+    if not decisions:
+        return
+    latest = {decision.change: decision for decision in trail.read(env.db, Decision)}
+    for decision in decisions:
+        previous = latest.get(decision.change)
+        changes_nothing = decision.shadow or decision.outcome == "wait"
+        if not (changes_nothing and previous and _is_same(previous, decision)):
+            trail.add(env.db, decision)
+
+
+def _is_same(first: Decision, second: Decision) -> bool:
+    return first.outcome == second.outcome and first.code == second.code and first.shadow == second.shadow
+
+
+def _shared_scopes(project_memory: ProjectMemory) -> frozenset[tuple[str, str]]:
+    """Return the store and scope of each place that other projects load too."""
+    location = project_memory.location
+    folders_above = {str(folder) for folder in location.root.parents}
+    shared = set()
+    for store, contents in zip(project_memory.stores, project_memory.contents, strict=True):
+        if contents.widest:
+            shared.add((store.name, contents.widest))
+        scopes = {memory.scope for memory in contents.memories}
+        scopes.update(level.folder for level in contents.levels)
+        for scope in scopes & folders_above:
+            shared.add((store.name, scope))
+
+        is_file_outside = store.format.is_instruction_file and not store.path.is_relative_to(location.root)
+        is_everyones_vault = project_memory.one_vault and store.path == location.vault
+        if is_everyones_vault or (is_file_outside and store.name not in project_memory.named):
+            shared.add((store.name, ""))
+    return frozenset(shared)
+
+
+def _together_or_singly(
+    env: Env, carry_out: Callable[[Env, Sequence[Decision]], None], decisions: Sequence[Decision]
+) -> list[str]:
+    """Carry them out as one batch. If that fails, try each alone, so that one holds up no other."""
+    if not decisions:
+        return []
+    try:
+        carry_out(env, decisions)
+    except DreamingError as error:
+        if len(decisions) == 1:
+            return [f"Could not {decisions[0].outcome} {decisions[0].change}: {error}"]
+    else:
+        return []
+    problems = []
+    for decision in decisions:
+        problems += _together_or_singly(env, carry_out, [decision])
+    return problems
+
+
+def _write(env: Env, decisions: Sequence[Decision]) -> None:
+    steps = commit.draft_steps(env, _proposals_of(env, decisions))
+    entry = commit.apply(env, _decided(env, decisions), steps, decisions)
+    env.diagnostics.warn_all(entry.warnings)
+
+
+def _undo(env: Env, decisions: Sequence[Decision]) -> None:
+    commit.undo(env, _decided(env, decisions), decisions)
+
+
+def _proposals_of(env: Env, decisions: Sequence[Decision]) -> list[Proposal]:
+    if not decisions:
+        return []
+    proposal_by_id = {proposal.change.id: proposal for proposal in changes.proposals(env.db, None)}
+    return [proposal_by_id[decision.change] for decision in decisions]
+
+
+def _decided(env: Env, decisions: Sequence[Decision]) -> list[Proposal]:
+    """Return the proposals as they will be once the decisions have been carried out."""
+    decided = []
+    for proposal, decision in zip(_proposals_of(env, decisions), decisions, strict=True):
+        change = _after_decision(proposal.change, decision, env.settings.auto.dwell_hours)
+        decided.append(replace(proposal, change=change))
+    return decided
+
+
+def _after_decision(change: Change, decision: Decision, dwell_hours: int) -> Change:
+    batch = change.batch or decision.run
     match decision.outcome:
         case "dwell":
-            return replace(change, status="dwelling", due_at=deadline(at, hours), batch=batch)
+            return replace(change, status="dwelling", due_at=deadline(decision.at, dwell_hours), batch=batch)
         case "write":
-            return replace(change, status="applied", decided_at=at, batch=batch)
+            return replace(change, status="applied", decided_at=decision.at, batch=batch)
         case "wait":
             return replace(change, status="pending", due_at="", batch="")
     # What only shared a batch with a fault was never refused, so it is discarded and may come back.
     is_refused = decision.outcome == "undo" and decision.code != "batch_withdrawn"
     status: Status = "undone" if is_refused else "discarded"
-    return replace(change, status=status, decided_at=at, code=decision.code, comment=decision.detail, diff="")
-
-
-def _decided(env: Env, decisions: Sequence[Decision]) -> tuple[list[Proposal], list[Proposal]]:
-    """Before and after."""
-    known, rules = {each.change.id: each for each in changes.proposals(env.db, None)}, env.settings.auto
-    before = [known[each.change] for each in decisions]
-    pairs = zip(before, decisions, strict=True)
-    return before, [replace(old, change=_after(old.change, each, rules.dwell_hours)) for old, each in pairs]
-
-
-def _write(env: Env, decisions: Sequence[Decision]) -> None:
-    before, after = _decided(env, decisions)
-    steps = commit.draft_steps(env, before)
-    done = [replace(each, dream=step.dream) for each, step in zip(after, steps, strict=True)]
-    entry = commit.commit(env, "apply", done, commit.net_edits(steps), steps, decisions)
-    env.diagnostics.warn_all(each for each in entry.warnings if each not in env.diagnostics.warnings)
-
-
-def _undo(env: Env, decisions: Sequence[Decision]) -> None:
-    edits, redone = reverse(changes.steps(env.db), {each.change for each in decisions}, Draft())
-    commit.commit(env, "undo", _decided(env, decisions)[1], edits, redone, decisions)
-
-
-def enact(env: Env, decisions: Sequence[Decision]) -> list[str]:
-    """Returns what could not be done. One change that cannot be written holds up no other."""
-    quiet = [each for each in decisions if each.outcome not in ("write", "undo")]
-    with transaction(env.db):
-        changes.save(env.db, _decided(env, quiet)[1] if quiet else ())
-        note(env, quiet)
-    problems = []
-    for outcome, act in (("undo", _undo), ("write", _write)):
-        batch = [each for each in decisions if each.outcome == outcome]
-        groups = [batch] if batch else []
-        for group in groups:
-            try:
-                act(env, group)
-            except DreamingError as error:
-                groups += [[each] for each in group if len(group) > 1]
-                problems += [f"Could not {outcome} {group[0].change}: {error}"] * (len(group) == 1)
-    return problems
-
-
-def note(env: Env, decisions: Sequence[Decision]) -> None:
-    """What was already said of a change is not said again each night."""
-    said = {each.change: each for each in trail.read(env.db, Decision)} if decisions else {}
-    for each in decisions:
-        last = said.get(each.change)
-        is_same = last and (last.outcome, last.code, last.shadow) == (each.outcome, each.code, each.shadow)
-        if not (is_same and (each.shadow or each.outcome == "wait")):
-            trail.add(env.db, each)
+    return replace(change, status=status, decided_at=decision.at, code=decision.code, comment=decision.detail, diff="")

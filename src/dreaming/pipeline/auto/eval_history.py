@@ -1,4 +1,4 @@
-"""The paid eval's gate, as a night meets it."""
+"""The results of past evals, and what they mean for writing unattended."""
 
 from collections.abc import Iterator
 
@@ -11,26 +11,42 @@ from dreaming.records.trail import Anomaly
 
 
 def history(env: Env, *, stand_in: bool = False) -> list[Evaluation]:
-    """A stand-in's results are a history of their own, and a part of the suite is in neither."""
-    return [each for each in trail.read(env.db, Evaluation) if each.stand_in == stand_in and not each.partial]
-
-
-def _unattended(env: Env) -> list[Change]:
-    found = (each.change for each in changes.proposals(env.db, None))
-    return [each for each in found if each.batch and each.status == "applied" and each.op != "verify"]
+    """Return the runs of the whole suite, by a real agent or else by a stand-in. The two are never compared."""
+    evaluations = trail.read(env.db, Evaluation)
+    return [evaluation for evaluation in evaluations if evaluation.stand_in == stand_in and not evaluation.partial]
 
 
 def gate(env: Env, *, stand_in: bool = False) -> EvalGate:
-    writes = [each.decided_at for each in _unattended(env)]
-    return eval_gate.gate(history(env, stand_in=stand_in), writes, env.settings.eval, env.now, stand_in)
+    """Return whether the evals allow unattended writes now."""
+    write_times = [change.decided_at for change in _unattended_writes(env)]
+    return eval_gate.gate(history(env, stand_in=stand_in), write_times, env.settings.eval, env.now, stand_in)
 
 
-def faults(env: Env, found: EvalGate) -> Iterator[Anomaly]:
-    """A regression is laid to a batch only if the task loaded that project's memory, and had passed before it."""
-    if found.code != "regression" or not found.since:
+def faults(env: Env, closed_gate: EvalGate) -> Iterator[Anomaly]:
+    """Yield the batches behind a regression: those written, since a task last passed, to a project that it loads."""
+    if closed_gate.code != "regression" or not closed_gate.since:
         return
-    last = history(env)[-1]
-    for project in sorted({row.project for row in last.rows if row.task in found.tasks} - {""}):
-        own = (each for each in _unattended(env) if each.project == project)
-        if suspects := tuple(each.id for each in own if found.since <= each.decided_at < last.at):
-            yield Anomaly(env.now, last.id, project, "eval_regression", found.reason, suspects)
+    latest = history(env)[-1]
+    projects = {row.project for row in latest.rows if row.project and row.task in closed_gate.tasks}
+    for project in sorted(projects):
+        suspects = []
+        for change in _unattended_writes(env):
+            if change.project == project and closed_gate.since <= change.decided_at < latest.at:
+                suspects.append(change.id)
+        if suspects:
+            yield Anomaly(
+                at=env.now,
+                run=latest.id,
+                project=project,
+                code="eval_regression",
+                detail=closed_gate.reason,
+                changes=tuple(suspects),
+            )
+
+
+def _unattended_writes(env: Env) -> list[Change]:
+    writes = []
+    for change in changes.all_changes(env.db, None):
+        if change.batch and change.status == "applied" and change.op != "verify":
+            writes.append(change)
+    return writes

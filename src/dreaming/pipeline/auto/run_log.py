@@ -1,4 +1,4 @@
-"""Keeping watch: each run leaves a pulse, however it ends, and health is worked out from those."""
+"""Each run leaves a record, however it ends, and health is worked out from those."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -23,99 +23,131 @@ from dreaming.records.health import Health
 from dreaming.records.times import later
 from dreaming.records.trail import Alarm, Anomaly, Gate, Resumption, RunRecord
 
-_NOTICE = 7  # Days.
+_NOTICE_DAYS = 7  # How long before an agent deletes unread transcripts we warn of it.
 
 
-def _expiring(env: Env, pulses: Sequence[RunRecord], *, everywhere: bool) -> int:
-    """Someone who dreams by hand hears only of the project that they are in."""
-    claude = CLAUDE.folder(env.home, env.environ)
-    days, top = claude_folders.days_kept(claude), os.path.realpath(claude / "projects")
-    oldest, root = (
-        later(env.now, days=min(_NOTICE, days / 2) - days),
-        "" if everywhere or not env.project else env.project.root,
-    )
-    # A run since then has read whatever is that old.
-    is_read = any(each.at > oldest and each.sessions and each.project in ("", root) for each in pulses)
-    if is_read or env.options.transcripts or env.settings.transcripts or not os.path.isdir(top):
-        return 0
-    from dreaming.pipeline.ingest.attribution import unchanged
-    from dreaming.transcripts.discovery import TranscriptSource, discover
-
-    own, limit = (
-        os.path.join(top, root and claude_folders.folder_name(root), ""),
-        datetime.fromisoformat(oldest).timestamp(),
-    )
-    old = [each for each in discover(TranscriptSource(Path(top), CLAUDE), []) if each.modified / 1e9 < limit]
-    heads = transcripts.heads(env.db) if old else {}
-    return sum(each.path.startswith(own) and not unchanged(heads.get(each.path), each) for each in old)
-
-
-def open_alarms(env: Env) -> list[Alarm]:
-    return [each for each in {one.message: one for one in trail.read(env.db, Alarm)}.values() if not each.acknowledged]
-
-
-def health(env: Env, *, running: bool = False) -> Health:
-    """With `running`, a last pulse that has not ended belongs to a run that is still at work."""
+def recorded(env: Env, run_id: str, work: Callable[[], Run]) -> Run:
+    """Do a run's work, with a record that is written first, so that even a run that is killed leaves one."""
+    record = RunRecord(env.now, run_id, env.project.root if env.project else "")
+    position = trail.add(env.db, record)
     try:
-        settings, schedule = env.settings, side_files.read_schedule(env.data / side_files.SCHEDULE)
-    except DreamingError as error:
-        return broken(env.now, "settings_invalid", str(error))
-    pulses = trail.read(env.db, RunRecord)
-    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
-    needed = (schedule.program, *schedule.files) if schedule else ()
-    facts = HealthInput(
-        env.now,
-        settings.mode if not env.options.mode else "",
-        pulses[:-1] if running and pulses and not pulses[-1].ended else pulses,
-        trail.read(env.db, Gate),
-        [each.change for each in changes.proposals(env.db, None) if os.path.isdir(each.change.project)],
-        calls.since(env.db, later(env.now, days=-30)),
-        settings.caps.month,
-        breaker.state(faults, resumptions, settings.auto, env.now),
-        breaker.unresolved(faults, resumptions),
-        open_alarms(env),
-        schedule,
-        [each for each in needed if not os.path.exists(each)],
-        _expiring(env, pulses, everywhere=bool(schedule)),
-        side_files.read_hook_fault(env.data),
-        eval_history.history(env),
-    )
-    return assess(facts)
-
-
-def publish(env: Env) -> None:
-    side_files.save(env.data / hook_files.HEALTH, health(env))
+        record = replace(record, mode=env.mode)  # This reads the settings, which can fail.
+        trail.amend(env.db, position, record)
+        run = work()
+    except BaseException as error:
+        record = replace(record, failures=(Failure("crash", describe_error(error)),))
+        raise
+    else:
+        record = _with_result(record, run)
+        return run
+    finally:
+        trail.amend(env.db, position, replace(record, ended=True))
+        _raise_alarms(env)
+        with suppress(OSError):  # The ledger has it all, and `status` reads that.
+            publish(env)
 
 
 @contextmanager
 def starting(env: Env) -> Iterator[None]:
-    """A night that fails before its run begins has failed all the same."""
+    """Record a failure that comes before a night's run has begun."""
     try:
         yield
     except DreamingError as error:
-        trail.add(env.db, RunRecord(env.now, "", "", ended=True, failures=(Failure("crash", str(error)),)))
+        failure = Failure("crash", str(error))
+        trail.add(env.db, RunRecord(env.now, run="", project="", ended=True, failures=(failure,)))
         publish(env)
         raise
 
 
-def watched(env: Env, name: str, work: Callable[[], Run]) -> Run:
-    pulse = RunRecord(env.now, name, env.project.root if env.project else "")
-    position = trail.add(env.db, pulse)
+def publish(env: Env) -> None:
+    """Write the health to the file that hooks read."""
+    side_files.save(env.data / hook_files.HEALTH, health(env))
+
+
+def health(env: Env, *, running: bool = False) -> Health:
+    """Return the health as of now. With `running`, a last record that has not ended is of a run still at work."""
     try:
-        pulse = replace(pulse, mode=env.mode)
-        trail.amend(env.db, position, pulse)
-        result = work()
-    except BaseException as error:
-        pulse = replace(pulse, failures=(Failure("crash", describe_error(error)),))
-        raise
-    else:
-        mode = "auto" if result.breaker and pulse.mode == "propose" else pulse.mode  # By a store's own setting.
-        found = {"sessions": result.sessions, "failures": result.failures, "unread": result.incomplete}
-        pulse = replace(pulse, mode=mode, gate=result.gate, verdicts=result.verdicts, **found)
-        return result
-    finally:
-        trail.amend(env.db, position, replace(pulse, ended=True))
-        for message in sorted(set(env.diagnostics.drift) - {each.message for each in trail.read(env.db, Alarm)}):
-            trail.add(env.db, Alarm(env.now, message))
-        with suppress(OSError):  # The ledger has it all, and `status` reads that.
-            publish(env)
+        settings = env.settings
+        schedule = side_files.read_schedule(env.data / side_files.SCHEDULE)
+    except DreamingError as error:
+        return broken(env.now, "settings_invalid", str(error))
+
+    runs = trail.read(env.db, RunRecord)
+    expiring = _count_expiring(env, runs, everywhere=bool(schedule))
+    if running and runs and not runs[-1].ended:
+        runs = runs[:-1]
+    anomalies = trail.read(env.db, Anomaly)
+    resumptions = trail.read(env.db, Resumption)
+    job_files = (schedule.program, *schedule.files) if schedule else ()
+    facts = HealthInput(
+        now=env.now,
+        mode="" if env.options.mode else settings.mode,
+        runs=runs,
+        checks=trail.read(env.db, Gate),
+        changes=[change for change in changes.all_changes(env.db, None) if os.path.isdir(change.project)],
+        charges=calls.since(env.db, later(env.now, days=-30)),
+        budget=settings.caps.month,
+        breaker=breaker.state(anomalies, resumptions, settings.auto, env.now),
+        anomalies=breaker.unresolved(anomalies, resumptions),
+        alarms=open_alarms(env),
+        schedule=schedule,
+        missing=[path for path in job_files if not os.path.exists(path)],
+        expiring=expiring,
+        hook_fault=side_files.read_hook_fault(env.data),
+        evaluations=eval_history.history(env),
+    )
+    return assess(facts)
+
+
+def open_alarms(env: Env) -> list[Alarm]:
+    """Return the alarms that nobody has acknowledged."""
+    latest = {alarm.message: alarm for alarm in trail.read(env.db, Alarm)}
+    return [alarm for alarm in latest.values() if not alarm.acknowledged]
+
+
+def _with_result(record: RunRecord, run: Run) -> RunRecord:
+    if run.breaker and record.mode == "propose":
+        record = replace(record, mode="auto")  # A store's own setting asked for it.
+    return replace(
+        record,
+        sessions=run.sessions,
+        failures=run.failures,
+        unread=run.incomplete,
+        gate=run.gate,
+        verdicts=run.verdicts,
+    )
+
+
+def _raise_alarms(env: Env) -> None:
+    """Add an alarm for each sign of a changed transcript format that has not had one."""
+    known = {alarm.message for alarm in trail.read(env.db, Alarm)}
+    for message in sorted(set(env.diagnostics.drift) - known):
+        trail.add(env.db, Alarm(env.now, message))
+
+
+def _count_expiring(env: Env, runs: Sequence[RunRecord], *, everywhere: bool) -> int:
+    """Return how many unread transcripts Claude Code will soon delete, of this project or `everywhere`."""
+    claude = CLAUDE.folder(env.home, env.environ)
+    days_kept = claude_folders.days_kept(claude)
+    cutoff = later(env.now, days=min(_NOTICE_DAYS, days_kept / 2) - days_kept)
+    root = env.project.root if env.project and not everywhere else ""
+    for run in runs:
+        if run.at > cutoff and run.sessions and run.project in ("", root):
+            return 0  # That run has read whatever is old enough to expire.
+    projects_folder = os.path.realpath(claude / "projects")
+    if env.options.transcripts or env.settings.transcripts or not os.path.isdir(projects_folder):
+        return 0
+
+    from dreaming.pipeline.ingest.attribution import is_up_to_date
+    from dreaming.transcripts.discovery import TranscriptSource, discover
+
+    prefix = os.path.join(projects_folder, claude_folders.folder_name(root) if root else "", "")
+    cutoff_seconds = datetime.fromisoformat(cutoff).timestamp()
+    old_files = []
+    for file in discover(TranscriptSource(Path(projects_folder), CLAUDE), []):
+        if file.modified / 1e9 < cutoff_seconds and file.path.startswith(prefix):
+            old_files.append(file)
+    if not old_files:
+        return 0
+    heads = transcripts.heads(env.db)
+    return len([file for file in old_files if not is_up_to_date(heads.get(file.path), file)])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dreaming.ledger import changes, trail
 from dreaming.ledger.database import transaction
 from dreaming.pipeline.auto import eval_history, self_test
-from dreaming.pipeline.auto.carry_out import breaker_state, enact, note, scene
+from dreaming.pipeline.auto.carry_out import breaker_state, enact, log_decisions, policy_input
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import load
 from dreaming.policy import breaker, night
@@ -19,6 +19,47 @@ from dreaming.records.events import Project
 from dreaming.records.times import later
 from dreaming.records.trail import Anomaly, Decision, Gate, PassingCode, Resumption
 from dreaming.stores.project import ProjectMemory
+
+
+def integrate(env: Env, run: Run, memories: Sequence[ProjectMemory], pipeline: self_test.Pipeline) -> Run:
+    """Let the policy act on each of these projects, and return the run with what it decided."""
+    is_acting = not env.dry_run and any(memory.mode == "auto" for memory in memories)
+    if is_acting:
+        _resume_if_due(env)
+
+    # A spent budget stops calls, not writes. Any other failure pauses its project, or with no project the night.
+    failed_projects = {failure.project for failure in run.failures if failure.code != "cap"}
+    is_paused = "" in failed_projects
+    faults = list(run.spikes)
+    if not is_paused and not env.dry_run:
+        gate, test_run = self_test.check(env, pipeline)
+        if gate.state == "open" and env.settings.eval.is_on:
+            eval_gate = eval_history.gate(env)
+            if eval_gate.code != "ok":
+                gate = Gate(env.now, "eval", eval_gate.gate, eval_gate.code, eval_gate.reason)
+                faults += eval_history.faults(env, eval_gate)
+        is_paused = gate.state != "open"
+        run = _with_gate(run, gate, test_run)
+
+    warnings_before = len(env.diagnostics.warnings)
+    decisions: list[Decision] = []
+    for memory in memories:
+        project = memory.project
+        with env.isolate_failure(project):
+            project_night = _Night(env, project, run.run)
+            decisions += project_night.carry_out(faults, is_paused=is_paused or project.root in failed_projects)
+    if is_acting:
+        _forget_old_records(env)
+
+    listed = run.changes if env.dry_run else _changes_as_they_stand(env, run, decisions)
+    return replace(
+        run,
+        changes=listed,
+        warnings=(*run.warnings, *env.diagnostics.warnings[warnings_before:]),
+        net_tokens=sum(change.tokens for change in listed if change.is_open or change.status == "applied"),
+        decisions=tuple(decisions),
+        breaker=breaker_state(env),
+    )
 
 
 class _Night:
@@ -48,13 +89,13 @@ class _Night:
 
     def _changes(self) -> list[Change]:
         """Return the changes that the policy may decide on. A store's own `auto` speaks for that store alone."""
-        everything = [proposal.change for proposal in changes.proposals(self._env.db, self._memory.project)]
+        everything = changes.all_changes(self._env.db, self._memory.project)
         if self._env.settings.mode:
             return everything
         return [change for change in everything if change.stores == {self._memory.destination.name}]
 
     def _inputs(self) -> PolicyInput:
-        return scene(self._env, self._memory, self._run_id)
+        return policy_input(self._env, self._memory, self._run_id)
 
     def _enact(self, decisions: Sequence[Decision]) -> None:
         self._decisions += decisions
@@ -70,7 +111,7 @@ class _Night:
         decisions = [replace(decision, shadow=True) for decision in (*judged, *night.release(candidates, inputs))]
         if not self._env.dry_run:
             with transaction(self._env.db):
-                note(self._env, decisions)
+                log_decisions(self._env, decisions)
         return decisions
 
     def _take_back(self, fault: Anomaly) -> None:
@@ -101,60 +142,40 @@ class _Night:
             self._enact(night.release(self._changes(), self._inputs()))
 
 
-def _resume(env: Env) -> None:
-    faults, resumptions = trail.read(env.db, Anomaly), trail.read(env.db, Resumption)
-    if breaker.tripped(faults, resumptions, env.settings.auto).since and not breaker_state(env).since:
-        trail.add(env.db, Resumption(env.now, len(faults), by_hand=False))
+def _resume_if_due(env: Env) -> None:
+    """Record that the breaker has closed again, if its time has run out."""
+    anomalies = trail.read(env.db, Anomaly)
+    resumptions = trail.read(env.db, Resumption)
+    has_tripped = breaker.tripped(anomalies, resumptions, env.settings.auto).since
+    if has_tripped and not breaker_state(env).since:
+        trail.add(env.db, Resumption(env.now, len(anomalies), by_hand=False))
 
 
-def _retain(env: Env) -> None:
-    """Whatever an undo or a refusal rests on is kept for good."""
-    rules = env.settings.auto
-    before = later(env.now, days=-max(rules.retention_days, rules.rolling_nights))
-    found = (each.change for each in changes.proposals(env.db, None))
-    old = {
-        each.id
-        for each in found
-        if each.code in get_args(PassingCode) and each.status == "discarded" and each.day < before
-    }
+def _with_gate(run: Run, gate: Gate, test_run: Run | None) -> Run:
+    if test_run is None:
+        return replace(run, gate=gate)
+    failures = tuple(dict.fromkeys(run.failures + test_run.failures))
+    return replace(run, gate=gate, calls=run.calls + test_run.calls, failures=failures)
+
+
+def _changes_as_they_stand(env: Env, run: Run, decisions: Sequence[Decision]) -> tuple[Change, ...]:
+    """Return the run's changes and any others that were decided on, each with its new status."""
+    change_by_id = {change.id: change for change in run.changes}
+    decided_ids = {decision.change for decision in decisions}
+    for change in changes.all_changes(env.db, None):
+        if change.id in change_by_id or change.id in decided_ids:
+            change_by_id[change.id] = change
+    return tuple(change_by_id.values())
+
+
+def _forget_old_records(env: Env) -> None:
+    """Drop old discards that said nothing against their lesson. What an undo or a refusal rests on is kept for good."""
+    settings = env.settings.auto
+    cutoff = later(env.now, days=-max(settings.retention_days, settings.rolling_nights))
+    old_ids = set()
+    for change in changes.all_changes(env.db, None):
+        if change.status == "discarded" and change.code in get_args(PassingCode) and change.day < cutoff:
+            old_ids.add(change.id)
     with transaction(env.db):
-        changes.forget(env.db, before, old)
-        trail.forget(env.db, before, old)
-
-
-def integrate(env: Env, result: Run, memories: Sequence[ProjectMemory], pipeline: self_test.Pipeline) -> Run:
-    """A spent budget stops calls, not writes. Any other failure of the model pauses this night."""
-    is_acting = not env.dry_run and any(memory.mode == "auto" for memory in memories)
-    failed = {each.project for each in result.failures if each.code != "cap"}
-    is_paused, faults = "" in failed, list(result.spikes)
-    if is_acting:
-        _resume(env)
-    if not is_paused and not env.dry_run:
-        found, rehearsal = self_test.check(env, pipeline)
-        if found.state == "open" and env.settings.eval.is_on and (paid := eval_history.gate(env)).code != "ok":
-            found = Gate(env.now, "eval", paid.gate, paid.code, paid.reason)
-            faults += eval_history.faults(env, paid)
-        result, is_paused = replace(result, gate=found), found.state != "open"
-        if rehearsal:
-            failures = tuple(dict.fromkeys(result.failures + rehearsal.failures))
-            result = replace(result, calls=result.calls + rehearsal.calls, failures=failures)
-    said, decisions = len(env.diagnostics.warnings), list[Decision]()
-    for memory in memories:
-        project = memory.project
-        with env.isolate_failure(project):
-            decisions += _Night(env, project, result.run).carry_out(
-                faults, is_paused=is_paused or project.root in failed
-            )
-    if is_acting:
-        _retain(env)
-    names = {*(each.id for each in result.changes), *(each.change for each in decisions)}
-    known = {each.change.id: each.change for each in changes.proposals(env.db, None) if each.change.id in names}
-    listed = result.changes if env.dry_run else tuple((({each.id: each for each in result.changes}) | known).values())
-    return replace(
-        result,
-        changes=listed,
-        warnings=(*result.warnings, *env.diagnostics.warnings[said:]),
-        net_tokens=sum(each.tokens for each in listed if each.is_open or each.status == "applied"),
-        decisions=tuple(decisions),
-        breaker=breaker_state(env),
-    )
+        changes.forget(env.db, cutoff, old_ids)
+        trail.forget(env.db, cutoff, old_ids)

@@ -15,71 +15,106 @@ from dreaming.transcripts import projects, registry
 from dreaming.transcripts.discovery import TranscriptFile, unreadable
 
 NOWHERE = Project("", "")
+_FOLDERS_UP = 4  # How far above a file its neighbours are looked for.
 
 
-def unchanged(head: TranscriptHead | None, file: TranscriptFile) -> bool:
-    return head is not None and (head.cursor.size, head.cursor.modified) == (file.size, file.modified)
-
-
-def _beside(path: str, project: Project | None, placed: dict[str, Project]) -> Project:
-    """For a file that names no folder: the project of its neighbours, or the one that its folder is named after."""
-    for folder in Path(path).parents[:4]:
-        if str(folder) in placed:
-            return placed[str(folder)]
-        if project and folder.name == folder_name(project.root):
-            return project
-    return NOWHERE
-
-
-def _peeked(env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]) -> dict[str, TranscriptHead]:
-    heads = dict(stored)
-    for path, file in files.items():
-        if not unchanged(stored.get(path), file):
-            try:
-                origin = registry.peek(path)
-            except OSError as error:
-                env.diagnostics.warn(unreadable(path, error))
-                continue
-            heads[path] = replace(stored[path], origin=origin) if path in stored else TranscriptHead(origin, NOWHERE)
-    return heads
-
-
-def _unhashed(heads: dict[str, TranscriptHead], here: Project | None) -> dict[str, TranscriptHead]:
-    """A hash can only be matched with a folder that is known by other means."""
-    hashed = {path: head for path, head in heads.items() if head.origin.digest and not head.origin.cwd}
-    known = {folder for head in heads.values() for folder in (head.origin.cwd, head.project.root)} if hashed else set()
-    folders = {hashlib.sha256(os.fsencode(each)).hexdigest(): each for each in known | {here.root if here else ""}}
-    return heads | {
-        path: replace(head, origin=replace(head.origin, cwd=folders.get(head.origin.digest, "")))
-        for path, head in hashed.items()
-    }
+def is_up_to_date(head: TranscriptHead | None, file: TranscriptFile) -> bool:
+    """Return whether the ledger has read the file as it is now."""
+    return head is not None and head.cursor.size == file.size and head.cursor.modified == file.modified
 
 
 def attribute(
     env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
 ) -> dict[str, TranscriptHead]:
-    """A head for every file, present or deleted. Of another project's files, only the first lines are read."""
-    here = env.project
+    """Return a head with a project for every file, present or deleted. Only the first lines of a file are read."""
+    heads = _read_origins(env, files, stored)
+    _resolve_hashed_folders(heads, env.project)
+    _place_by_folder(env, heads, stored)
+    _place_the_rest(heads, files, env.project)
+    return heads
+
+
+def _read_origins(
+    env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
+) -> dict[str, TranscriptHead]:
+    """Return the stored heads, with the origin of each new or changed file read from its start."""
+    heads = dict(stored)
+    for path, file in files.items():
+        if is_up_to_date(stored.get(path), file):
+            continue
+        try:
+            origin = registry.peek(path)
+        except OSError as error:
+            env.diagnostics.warn(unreadable(path, error))
+            continue
+        if path in stored:
+            heads[path] = replace(stored[path], origin=origin)
+        else:
+            heads[path] = TranscriptHead(origin, NOWHERE)
+    return heads
+
+
+def _resolve_hashed_folders(heads: dict[str, TranscriptHead], current: Project | None) -> None:
+    """Fill in the folder of each file that gives only its hash. That takes a folder that is known by other means."""
+    hashed = {path: head for path, head in heads.items() if head.origin.digest and not head.origin.cwd}
+    if not hashed:
+        return
+    known_folders = {current.root} if current else set()
+    for head in heads.values():
+        known_folders.update((head.origin.cwd, head.project.root))
+    folder_by_hash = {hashlib.sha256(os.fsencode(folder)).hexdigest(): folder for folder in known_folders}
+    for path, head in hashed.items():
+        origin = replace(head.origin, cwd=folder_by_hash.get(head.origin.digest, ""))
+        heads[path] = replace(head, origin=origin)
+
+
+def _place_by_folder(env: Env, heads: dict[str, TranscriptHead], stored: dict[str, TranscriptHead]) -> None:
+    """Set the project of each file that says which folder its session ran in."""
+    current = env.project
     remembered = {head.origin.cwd: head.project for head in stored.values() if head.project.key != head.origin.cwd}
 
     @cache
-    def owner(origin: Origin) -> Project:
-        found = projects.identify(origin.cwd, env.home)
+    def project_of(origin: Origin) -> Project:
+        project = projects.identify(origin.cwd, env.home)
         if not os.path.isdir(origin.cwd):  # A deleted worktree or clone is still the project that it was.
-            if here and found.key != here.key and projects.was_worktree_of(here, origin):
-                return here
-            found = remembered.get(origin.cwd, found)
-        return here if here and (found.key == here.key or found.root == here.root) else found
+            if current and project.key != current.key and projects.was_worktree_of(current, origin):
+                return current
+            project = remembered.get(origin.cwd, project)
+        if current and (project.key == current.key or project.root == current.root):
+            return current
+        return project
 
-    heads = _unhashed(_peeked(env, files, stored), here)
-    is_mixed = len({head.origin.digest for head in heads.values()} - {""}) > 1
     for path, head in heads.items():
-        if head.origin.cwd and head.project != (project := owner(head.origin)):
-            heads[path] = replace(head, project=project)
-    is_whole = all(head.origin.cwd for head in heads.values())
-    placed = {os.path.dirname(path): head.project for path, head in heads.items() if head.origin.cwd and not is_whole}
-    for path, head in heads.items():
-        if not head.origin.cwd:
-            named = path in files and files[path].named and not (head.origin.digest and is_mixed)
-            heads[path] = replace(head, project=here if named and here else _beside(path, here, placed))
-    return heads
+        if head.origin.cwd:
+            project = project_of(head.origin)
+            if project != head.project:
+                heads[path] = replace(head, project=project)
+
+
+def _place_the_rest(
+    heads: dict[str, TranscriptHead], files: dict[str, TranscriptFile], current: Project | None
+) -> None:
+    """Guess the project of each file that names no folder."""
+    unplaced = {path: head for path, head in heads.items() if not head.origin.cwd}
+    if not unplaced:
+        return
+    project_by_folder = {os.path.dirname(path): head.project for path, head in heads.items() if head.origin.cwd}
+    hashes = {head.origin.digest for head in heads.values() if head.origin.digest}
+    for path, head in unplaced.items():
+        is_named_by_the_user = path in files and files[path].named
+        may_be_of_another_project = head.origin.digest and len(hashes) > 1
+        if current and is_named_by_the_user and not may_be_of_another_project:
+            project = current
+        else:
+            project = _project_of_neighbours(path, current, project_by_folder)
+        heads[path] = replace(head, project=project)
+
+
+def _project_of_neighbours(path: str, current: Project | None, project_by_folder: dict[str, Project]) -> Project:
+    """Return the project of the files near this one, or the one that a folder above it is named after."""
+    for folder in Path(path).parents[:_FOLDERS_UP]:
+        if str(folder) in project_by_folder:
+            return project_by_folder[str(folder)]
+        if current and folder.name == folder_name(current.root):
+            return current
+    return NOWHERE

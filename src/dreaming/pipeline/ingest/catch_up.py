@@ -12,73 +12,99 @@ from dreaming.ledger.transcripts import TranscriptHead
 from dreaming.mining.sessions import outline
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest import deleted_folders, unreadable
-from dreaming.pipeline.ingest.attribution import attribute, unchanged
+from dreaming.pipeline.ingest.attribution import attribute, is_up_to_date
 from dreaming.pipeline.ingest.sources import sources
-from dreaming.records.events import Trace
+from dreaming.records.events import Cursor, Trace
 from dreaming.transcripts import registry
 from dreaming.transcripts.discovery import TranscriptFile
 
-_BATCH = 200  # Files.
+_FILES_PER_SAVE = 200
 
 
-def _read(
+def catch_up(
+    env: Env, files: dict[str, TranscriptFile], meanwhile: Callable[[], object] | None
+) -> tuple[dict[str, TranscriptHead], dict[str, Trace]]:
+    """Read what is new in the files that this command is about. Return every head, and the traces that were read."""
+    stored = _stored_heads(env)
+    heads = attribute(env, files, stored)
+    moved = [(path, head) for path, head in heads.items() if path in stored and head != stored[path]]
+    if moved:
+        with transaction(env.db):
+            transcripts.update_projects(env.db, moved)
+
+    due = _paths_to_read(env, files, heads)
+    traces = _read_and_save(env, due, files, heads, meanwhile) if due else {}
+    # A file of another project gets a head and no trace, so that its project is known.
+    unread = heads.keys() - stored.keys() - traces.keys()
+    transcripts.save(env.db, [(path, heads[path], None) for path in unread], replacing=False)
+    if traces:
+        _adopt_strays(env, heads, traces)
+    return heads, traces
+
+
+def _stored_heads(env: Env) -> dict[str, TranscriptHead]:
+    """Return what the ledger has of the places that this command looks in."""
+    prefixes = tuple(os.path.join(source.path, "") for source in sources(env))
+    return {path: head for path, head in transcripts.heads(env.db).items() if f"{path}{os.sep}".startswith(prefixes)}
+
+
+def _paths_to_read(env: Env, files: dict[str, TranscriptFile], heads: dict[str, TranscriptHead]) -> list[str]:
+    """Return the files that have changed, and those that an older reader has read."""
+    revision_of = cache(registry.revision)
+    paths = []
+    for path, head in heads.items():
+        if path not in files:
+            continue
+        if env.project not in (None, head.project) and not deleted_folders.is_stray(head):
+            continue
+        if not is_up_to_date(head, files[path]) or head.cursor.revision != revision_of(head.outline.agent):
+            paths.append(path)
+    return paths
+
+
+def _read_and_save(
     env: Env,
     paths: Sequence[str],
     files: dict[str, TranscriptFile],
     heads: dict[str, TranscriptHead],
-    meanwhile: Callable[[], object],
+    meanwhile: Callable[[], object] | None,
 ) -> dict[str, Trace]:
-    """Each is saved as it comes, so that an interrupted first read is not lost, and no more is held than its trace."""
+    """Return the files' traces, and update `heads`. They are saved as they come, so an interruption loses little."""
     from dreaming.mining.evidence import warm_clause_cache
     from dreaming.pipeline.ingest.read_files import ReadJob, read_all
 
-    jobs, traces, done = [], {}, []
+    jobs = []
     for path in paths:
-        (cursor, packed), file = transcripts.packed(env.db, path), files[path]
-        jobs.append(ReadJob(path, max(0, file.size - cursor.offset), cursor, packed, (file.size, file.modified)))
+        file = files[path]
+        cursor, packed_trace = transcripts.packed(env.db, path)
+        new_bytes = max(0, file.size - cursor.offset)
+        jobs.append(ReadJob(path, new_bytes, cursor, packed_trace, listed=(file.size, file.modified)))
+
+    traces = {}
+    unsaved = []
     try:
         for result in read_all(jobs, env.options):
             if isinstance(result, str):
                 env.diagnostics.warn(result)
                 continue
-            traces[result.path] = trace = transcripts.unpack(result.trace)
-            head = heads[result.path]
-            opened = deleted_folders.opened_files(trace, head.origin.cwd) if deleted_folders.is_stray(head) else ()
-            heads[result.path] = replace(head, cursor=result.cursor, outline=outline(trace), opened=opened)
-            done.append((result.path, heads[result.path], result.trace))
+            trace = transcripts.unpack(result.trace)
+            traces[result.path] = trace
+            heads[result.path] = _after_reading(heads[result.path], result.cursor, trace)
+            unsaved.append((result.path, heads[result.path], result.trace))
             warm_clause_cache(trace)
-            meanwhile()
-            if len(done) >= _BATCH:
-                transcripts.save(env.db, done)
-                done.clear()
+            if meanwhile:
+                meanwhile()
+            if len(unsaved) >= _FILES_PER_SAVE:
+                transcripts.save(env.db, unsaved)
+                unsaved.clear()
     finally:
-        transcripts.save(env.db, done)
+        transcripts.save(env.db, unsaved)
     return traces
 
 
-def catch_up(
-    env: Env, files: dict[str, TranscriptFile], meanwhile: Callable[[], object]
-) -> tuple[dict[str, TranscriptHead], dict[str, Trace]]:
-    """Read what is new in the files that this command is about. Returns every head, and the traces that were read."""
-    tops = tuple(os.path.join(each.path, "") for each in sources(env))
-    stored = {path: head for path, head in transcripts.heads(env.db).items() if f"{path}{os.sep}".startswith(tops)}
-    heads, revision = attribute(env, files, stored), cache(registry.revision)
-    if moved := [(path, head) for path, head in heads.items() if path in stored and head != stored[path]]:
-        with transaction(env.db):
-            transcripts.update_projects(env.db, moved)
-    due = [
-        path
-        for path, head in heads.items()
-        if path in files and (env.project in (None, head.project) or deleted_folders.is_stray(head))
-        if not unchanged(head, files[path]) or head.cursor.revision != revision(head.outline.agent)
-    ]
-    traces = _read(env, due, files, heads, meanwhile) if due else {}
-    transcripts.save(
-        env.db, [(path, heads[path], None) for path in heads.keys() - stored.keys() - traces.keys()], replacing=False
-    )
-    if traces:
-        _adopt_strays(env, heads, traces)
-    return heads, traces
+def _after_reading(head: TranscriptHead, cursor: Cursor, trace: Trace) -> TranscriptHead:
+    opened = deleted_folders.opened_files(trace, head.origin.cwd) if deleted_folders.is_stray(head) else ()
+    return replace(head, cursor=cursor, outline=outline(trace), opened=opened)
 
 
 def _adopt_strays(env: Env, heads: dict[str, TranscriptHead], just_read: Collection[str]) -> None:
@@ -89,11 +115,11 @@ def _adopt_strays(env: Env, heads: dict[str, TranscriptHead], just_read: Collect
     for project in sorted(known, key=lambda project: project.root):
         if not os.path.isdir(project.root):
             continue
-        for found in deleted_folders.strays_of(project, heads):
-            if found.is_certain:
-                for path in found.paths:
+        for strays in deleted_folders.strays_of(project, heads):
+            if strays.is_certain:
+                for path in strays.paths:
                     heads[path] = replace(heads[path], project=project)
                 with transaction(env.db):
-                    transcripts.update_projects(env.db, [(path, heads[path]) for path in found.paths])
-            elif any(path in just_read for path in found.paths):
-                env.diagnostics.warn(unreadable.strays_left_out(found.folder, len(found.paths), project))
+                    transcripts.update_projects(env.db, [(path, heads[path]) for path in strays.paths])
+            elif any(path in just_read for path in strays.paths):
+                env.diagnostics.warn(unreadable.strays_left_out(strays.folder, len(strays.paths), project))

@@ -16,6 +16,7 @@ from dreaming.records.events import Call, Project, Trace
 _SAMPLE = 30  # Files that are kept for one transcript.
 _FEWEST = 6  # Files that the project must have. Two projects on one framework share a few.
 _FEWEST_IF_NAMED = 3  # The same, when the folder's path has the project's name.
+# The folder of one repository's worktrees, such as "/worktrees/shop" in "/home/me/.tool/worktrees/shop/fix".
 _WORKTREES = re.compile(r"[/\\][._]?(?:worktrees|workspaces)[/\\][^/\\]+(?=[/\\])")
 
 
@@ -28,11 +29,12 @@ class DeletedFolders(Struct, frozen=True):
 
 
 def is_stray(head: TranscriptHead) -> bool:
+    """Return whether the session's folder is gone, and no project has been found for it."""
     return bool(head.origin.cwd) and head.project.key == head.origin.cwd and not os.path.isdir(head.origin.cwd)
 
 
 def opened_files(trace: Trace, cwd: str) -> tuple[str, ...]:
-    """A sample, relative to the session's folder. Files at the top are left out: every project has a README.md."""
+    """Return a sample of the files opened, relative to `cwd`. None is at the top: every project has a README.md."""
     files: dict[str, None] = {}
     for event in trace.events:
         if not (isinstance(event, Call) and event.outcome == "ok" and event.action in ("read", "edit")):
@@ -44,7 +46,7 @@ def opened_files(trace: Trace, cwd: str) -> tuple[str, ...]:
 
 
 def _folder_of(cwd: str) -> str:
-    """Tools keep a repository's worktrees together, as in `~/.tool/worktrees/REPOSITORY/BRANCH`."""
+    """Return the folder that holds this worktree and its repository's others, or else `cwd` itself."""
     match = _WORKTREES.search(cwd)
     return cwd[: match.end()] if match else cwd
 
@@ -55,7 +57,7 @@ def _is_named_after(folder: str, project: Project) -> bool:
 
 
 def strays_of(project: Project, heads: Mapping[str, TranscriptHead]) -> list[DeletedFolders]:
-    """The deleted folders that were this project's, and those that may have been."""
+    """Return the deleted folders that were this project's, and those that may have been."""
     paths: defaultdict[str, list[str]] = defaultdict(list)
     opened: defaultdict[str, set[str]] = defaultdict(set)
     for path, head in heads.items():
@@ -63,12 +65,12 @@ def strays_of(project: Project, heads: Mapping[str, TranscriptHead]) -> list[Del
             opened[_folder_of(head.origin.cwd)].update(head.opened)
         if is_stray(head):
             paths[_folder_of(head.origin.cwd)].append(path)
-    found = []
+    strays = []
     for folder, files in opened.items():
-        present = sum(os.path.exists(os.path.join(project.root, file)) for file in files)
+        present = len([file for file in files if os.path.exists(os.path.join(project.root, file))])
         is_named = _is_named_after(folder, project)
         is_enough = present >= (_FEWEST_IF_NAMED if is_named else _FEWEST)
         is_most = 2 * present > len(files)
         if paths[folder] and (is_named or is_enough or is_most):
-            found.append(DeletedFolders(folder, paths[folder], is_certain=is_enough and is_most))
-    return found
+            strays.append(DeletedFolders(folder, paths[folder], is_certain=is_enough and is_most))
+    return strays

@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _WORTH_A_POOL = 24 * 2**20  # Bytes. Below this, starting processes costs more than it saves.
-_A_FILE = 30_000  # Opening one costs as much as so many bytes.
+_COST_OF_A_FILE = 30_000  # Opening one costs as much as so many bytes.
 _BATCHES = 96
-_CONNECTING = 5  # Seconds.
+_SECONDS_TO_CONNECT = 5
 
 
 class ReadJob(Struct, frozen=True):
+    """One file, how far it has been read, and its trace up to there."""
+
     path: str
     size: int  # Bytes to read.
     cursor: Cursor
@@ -38,15 +40,19 @@ class ReadJob(Struct, frozen=True):
 
 
 def read(job: ReadJob) -> ReadJob | str:
-    """The job with its file read to the end, or why it could not be. Safe to run in any process."""
+    """Return the job with its file read to the end, or why it could not be. Safe to run in any process."""
     earlier = unpack(job.trace)
     start = Cursor() if awaits_delivery(earlier) else job.cursor
     try:
         raw, cursor, resumed = registry.read(job.path, start, open_calls(earlier), job.listed)
     except OSError as error:
         return unreadable(job.path, error)
-    trace = extend(earlier, condense(raw)) if resumed else condense(raw)
-    return replace(job, cursor=cursor, trace=pack(replace(trace, session=trace.session or Path(job.path).stem)))
+    trace = condense(raw)
+    if resumed:
+        trace = extend(earlier, trace)
+    if not trace.session:
+        trace = replace(trace, session=Path(job.path).stem)
+    return replace(job, cursor=cursor, trace=pack(trace))
 
 
 def _start_worker() -> None:
@@ -55,7 +61,8 @@ def _start_worker() -> None:
     import threading
 
     def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 
@@ -63,24 +70,24 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _cluster(address: str) -> "Client":
+def _connect_to_cluster(address: str) -> "Client":
     try:
         from distributed import Client
     except ImportError as error:
         raise DreamingError('--executor needs an extra. Nothing was read. Install "dreaming[dask]".') from error
     try:
-        return Client(address, timeout=_CONNECTING, set_as_default=False)
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DreamingError(f"No Dask scheduler answers at {address}. Nothing was read. Check --executor.") from error
 
 
 @contextmanager
 def _executor(jobs: Sequence[ReadJob], options: Options) -> Iterator["Executor | None"]:
-    """None is this process."""
+    """Yield the Dask cluster or a pool of processes, or None if this process should do the reading."""
     if options.executor:
-        with _cluster(options.executor) as client, client.get_executor(pure=False) as remote:
+        with _connect_to_cluster(options.executor) as client, client.get_executor(pure=False) as remote:
             yield remote
-    elif options.workers < 2 or len(jobs) < 2 or sum(job.size + _A_FILE for job in jobs) < _WORTH_A_POOL:
+    elif options.workers < 2 or len(jobs) < 2 or sum(job.size + _COST_OF_A_FILE for job in jobs) < _WORTH_A_POOL:
         yield None
     else:
         from concurrent.futures import ProcessPoolExecutor
@@ -92,32 +99,35 @@ def _executor(jobs: Sequence[ReadJob], options: Options) -> Iterator["Executor |
             pool.shutdown(cancel_futures=True)
 
 
-def _read_some(jobs: Sequence[ReadJob]) -> list[ReadJob | str]:
-    return list(map(read, jobs))
+def _read_batch(jobs: Sequence[ReadJob]) -> list[ReadJob | str]:
+    return [read(job) for job in jobs]
+
+
+def _worker_error(error: Exception, options: Options) -> DreamingError:
+    advice = "It may have lacked memory. Run again."
+    if options.executor:
+        advice = "Its workers need this version of dreaming."
+    return DreamingError(f"A process that was reading transcripts failed ({type(error).__name__}). {advice}")
 
 
 def read_all(jobs: Sequence[ReadJob], options: Options) -> Iterator[ReadJob | str]:
-    jobs, done = sorted(jobs, key=lambda job: -job.size), 0
-    total, step = sum(job.size for job in jobs), max(1, len(jobs) // _BATCHES)
-    batches = [jobs[at : at + step] for at in range(0, len(jobs), step)]
+    """Yield what `read` gives for each job, the largest first, from other processes where that is quicker."""
+    jobs = sorted(jobs, key=lambda job: -job.size)
+    batch_size = max(1, len(jobs) // _BATCHES)
+    batches = [jobs[start : start + batch_size] for start in range(0, len(jobs), batch_size)]
+    total_bytes = sum(job.size for job in jobs)
+    bytes_read = 0
     with _executor(jobs, options) as executor:
-        results = (executor.map if executor else map)(_read_some, batches)
+        results = executor.map(_read_batch, batches) if executor else map(_read_batch, batches)
         for batch in batches:
             try:
-                found = next(results)
+                batch_results = next(results)
             except Exception as error:
                 if not executor:
                     raise
-                advice = (
-                    "Its workers need this version of dreaming."
-                    if options.executor
-                    else "It may have lacked memory. Run again."
-                )
-                raise DreamingError(
-                    f"A process that was reading transcripts failed ({type(error).__name__}). {advice}"
-                ) from error
-            done += sum(job.size for job in batch)
+                raise _worker_error(error, options) from error
+            bytes_read += sum(job.size for job in batch)
             if options.progress:
-                options.progress(done, total)
-            yield from found
-        next(results, None)  # Dask complains of one that is left open once its client has closed.
+                options.progress(bytes_read, total_bytes)
+            yield from batch_results
+        next(results, None)  # Dask complains of an iterator that is left open once its client has closed.

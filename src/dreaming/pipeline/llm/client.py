@@ -16,12 +16,13 @@ from dreaming.pipeline.env import Env
 from dreaming.records.answers import Answer
 from dreaming.records.calls import Charge, Failure, Reply, Request, Stage
 from dreaming.reflection.llm import answers, prompting
+from dreaming.settings import Settings
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import count
 
 RETRY_ROOM = 120  # Tokens that naming a fault adds to a request.
 _TRIES = 3
-_IN_A_ROW = 3  # Failed requests, after which the rest would only waste money.
+_MOST_FAILURES_IN_A_ROW = 3  # After these, further requests would only waste money.
 
 
 class _Call(Struct, frozen=True):
@@ -29,136 +30,145 @@ class _Call(Struct, frozen=True):
 
     request: Request
     reserved: Charge
-    position: int
+    position: int  # In the log of calls.
 
 
 class ModelClient:
-    def __init__(self, env: Env, run: str) -> None:
-        self._env, self._run = env, run
-        self.settings = settings = env.settings_for(env.project)
-        second = settings.reduce_model or settings.model
-        names: dict[Stage, str] = {"map": settings.model, "reduce": second, "judge": second, "tidy": second}
-        if second == "local":
-            names = {"map": settings.model, "judge": settings.model}
-        names |= {"watch": settings.model, "grade": names["judge"]}
-        self.offers = {
-            step: open_model(name, step, settings.models, env.environ, env.home) for step, name in names.items()
-        }
+    """Asks the models of one run, and keeps what each call cost and why any failed."""
+
+    def __init__(self, env: Env, run_id: str) -> None:
+        self._env = env
+        self._run_id = run_id
+        self.settings = env.settings_for(env.project)
+        self.offers: dict[Stage, OpenedModel] = {}
+        for step, name in _model_names(self.settings).items():
+            self.offers[step] = open_model(name, step, self.settings.models, env.environ, env.home)
         self.charges: list[Charge] = []
         self.failures: list[Failure] = []
-        self._stopped: set[str] = set()  # Models.
-        self._failed = 0
+        self._stopped_models: set[str] = set()
+        self._failures_in_a_row = 0
 
     def ask(self, request: Request, memory: ProjectMemory) -> Answer | None:
-        """None if it failed, and then `failures` says why."""
+        """Return the model's answer. If there is none, `failures` says why."""
         return next(self.ask_all([request], memory))
 
     def ask_all(self, requests: Sequence[Request], memory: ProjectMemory) -> Iterator[Answer | None]:
-        """The same for the requests of one step, a few at a time. The answers come in the order of the requests."""
+        """Yield an answer or None for each request of one step, in order. A few are sent at a time."""
         waiting = list(requests)
         while waiting:
-            offer = self.offers[waiting[0].step]
-            wave = self._reserve(waiting[: offer.profile.parallel], offer, memory)
+            model = self.offers[waiting[0].step]
+            wave = self._reserve(waiting[: model.profile.parallel], model, memory)
             if not wave:
                 waiting.pop(0)
                 yield None
                 continue
             del waiting[: len(wave)]
-            replies = parallel.ask_together(offer.model, [call.request for call in wave])
-            results = [self._settle(call, reply, offer) for call, reply in zip(wave, replies, strict=True)]
+            replies = parallel.ask_together(model.model, [call.request for call in wave])
+            results = [self._settle(call, reply, model) for call, reply in zip(wave, replies, strict=True)]
             for call, result in zip(wave, results, strict=True):
-                yield self._retried(call.request, result, offer, memory)
+                yield self._retry_if_invalid(call.request, result, model, memory)
 
-    def _retried(
-        self, request: Request, result: Answer | Reply, offer: OpenedModel, memory: ProjectMemory
+    def _retry_if_invalid(
+        self, request: Request, result: Answer | Reply, model: OpenedModel, memory: ProjectMemory
     ) -> Answer | None:
-        for number in range(1, _TRIES):
+        for attempt in range(1, _TRIES):
             if isinstance(result, Answer) or result.fault != "invalid":
                 break
-            fault = prompting.words("retry", number=number, fault=result.text)
-            again = self._reserve([replace(request, prompt=f"{request.prompt}\n\n{fault}")], offer, memory)
-            if not again:
+            complaint = prompting.words("retry", number=attempt, fault=result.text)
+            retry = replace(request, prompt=f"{request.prompt}\n\n{complaint}")
+            wave = self._reserve([retry], model, memory)
+            if not wave:
                 return None
-            result = self._settle(again[0], offer.model.ask(again[0].request), offer)
+            result = self._settle(wave[0], model.model.ask(retry), model)
         if isinstance(result, Answer):
-            self._failed = 0
+            self._failures_in_a_row = 0
             return result
-        self._failed += 1
-        if result.fault not in failures.PER_REQUEST_FAULTS or self._failed >= _IN_A_ROW:
-            self._stopped.add(offer.name)
-        is_own = offer.name not in self._stopped and self._env.project is None
-        failure = failures.failure(result, offer, self._env.environ)
-        self.failures.append(replace(failure, project=memory.project.root if is_own else ""))
+        self._note_failure(result, model, memory)
         return None
 
-    def _reserve(self, requests: Sequence[Request], offer: OpenedModel, memory: ProjectMemory) -> list[_Call]:
-        """As many as the caps allow together, each at the most that it can cost. Only none at all is a failure."""
-        env = self._env
+    def _note_failure(self, reply: Reply, model: OpenedModel, memory: ProjectMemory) -> None:
+        """Keep the reason, and stop using a model that would only fail again."""
+        self._failures_in_a_row += 1
+        if reply.fault not in failures.PER_REQUEST_FAULTS or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+            self._stopped_models.add(model.name)
+        is_one_projects = model.name not in self._stopped_models and self._env.project is None
+        failure = failures.failure(reply, model, self._env.environ)
+        self.failures.append(replace(failure, project=memory.project.root if is_one_projects else ""))
+
+    def _reserve(self, requests: Sequence[Request], model: OpenedModel, memory: ProjectMemory) -> list[_Call]:
+        """Log and return as many calls as the caps allow together. Only none at all is a failure."""
+        if model.name in self._stopped_models:
+            return []
         wave: list[_Call] = []
         for request in requests:
-            if offer.name in self._stopped:
+            charge = self._highest_charge(request, model, memory)
+            refusal = self._refusal(charge, memory)
+            if refusal and wave:
                 break
-            tokens = offer.tokens(request)
-            most = offer.profile.max_output
-            price = offer.price(tokens, most)
-            wanted = Charge(
-                self._run,
-                memory.project.root,
-                env.now,
-                offer.name,
-                request.step,
-                tokens,
-                most,
-                price,
-                True,
-                "interrupted",
-            )
-            refusal = self._refusal(wanted, memory)
-            if refusal and not wave:
+            if refusal:
                 self.failures.append(refusal)
                 if refusal.cap:
-                    self._stopped.update(each.name for each in self.offers.values())
-            if refusal:
+                    self._stopped_models.update(opened.name for opened in self.offers.values())
                 break
             if not self.charges and not wave:
-                rooms: dict[str, int] = {step: each.room for step, each in self.offers.items()}
+                rooms: dict[str, int] = {step: opened.room for step, opened in self.offers.items()}
                 self._record(partial(replay.prepare, rooms=rooms))
-            wave.append(_Call(request, wanted, calls.add(env.db, wanted)))
+            wave.append(_Call(request, charge, position=calls.add(self._env.db, charge)))
         return wave
 
-    def _refusal(self, wanted: Charge, memory: ProjectMemory) -> Failure | None:
-        env = self._env
-        earlier = calls.since(env.db, spending.month_before(env.now))
-        reached = spending.over_cap(wanted, earlier, env.caps or self.settings.caps)
-        if reached:
-            cap, why = reached
-            return Failure("cap", f"{why} in {env.user_file}.", cap=cap)
-        why = self._over_allowance(wanted, memory)
-        return Failure("cap", why) if why else None
+    def _highest_charge(self, request: Request, model: OpenedModel, memory: ProjectMemory) -> Charge:
+        """Return the most that a request can cost, as it stands in the log until the reply comes."""
+        input_tokens = model.tokens(request)
+        output_tokens = model.profile.max_output
+        return Charge(
+            run=self._run_id,
+            project=memory.project.root,
+            at=self._env.now,
+            model=model.name,
+            step=request.step,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            usd=model.price(input_tokens, output_tokens),
+            assumed=True,
+            outcome="interrupted",
+        )
 
-    def _settle(self, call: _Call, given: Reply, offer: OpenedModel) -> Answer | Reply:
-        """Logs what the call cost. Returns its answer, or the reply with a fault."""
+    def _refusal(self, charge: Charge, memory: ProjectMemory) -> Failure | None:
+        """Return why the user's caps, or a store's own allowance, forbid this charge. None if they allow it."""
         env = self._env
-        result = _read(given, call.request)
+        this_month = calls.since(env.db, spending.month_before(env.now))
+        reached = spending.over_cap(charge, this_month, env.caps or self.settings.caps)
+        if reached:
+            cap, reason = reached
+            return Failure("cap", f"{reason} in {env.user_file}.", cap=cap)
+
+        # A store's own settings can only lower the caps, and only for its project.
+        today = [call for call in calls.since(env.db, charge.at[:10]) if call.project == memory.project.root]
+        for contents in memory.contents:
+            reason = spending.over_allowance(charge, today, contents.store_settings)
+            if reason:
+                return Failure("cap", reason)
+        return None
+
+    def _settle(self, call: _Call, reply: Reply, model: OpenedModel) -> Answer | Reply:
+        """Log what the call cost. Return its answer, or else the reply with its fault."""
+        env = self._env
+        result = _read_answer(reply, call.request)
         fault = result.fault if isinstance(result, Reply) else None
-        charge = spending.final_charge(call.reserved, replace(given, fault=fault), offer)
+        charge = spending.final_charge(call.reserved, replace(reply, fault=fault), model)
         calls.settle(env.db, call.position, charge)
         self.charges.append(charge)
-        if given.fault in (None, *failures.PER_REQUEST_FAULTS):
-            self._record(lambda folder: replay.record(folder, call.request, given))
+        if reply.fault in (None, *failures.PER_REQUEST_FAULTS):
+            self._record(lambda folder: replay.record(folder, call.request, reply))
         if env.options.notify:
-            used = count(charge.input_tokens + charge.output_tokens, "token")
-            env.options.notify(f"Call {len(self.charges)} ({call.request.step}): {charge.outcome}, {used}.")
+            tokens = count(charge.input_tokens + charge.output_tokens, "token")
+            env.options.notify(f"Call {len(self.charges)} ({call.request.step}): {charge.outcome}, {tokens}.")
         return result
 
-    def _over_allowance(self, wanted: Charge, memory: ProjectMemory) -> str:
-        """A store's own settings can only lower the caps, and only for its project."""
-        today = [each for each in calls.since(self._env.db, wanted.at[:10]) if each.project == memory.project.root]
-        found = (each.store_settings for each in memory.contents)
-        return next(filter(None, (spending.over_allowance(wanted, today, each) for each in found)), "")
-
     def _record(self, write: Callable[[Path], None]) -> None:
-        if not (folder := self._env.options.record):
+        """Call `write` with the folder of --record, if one was given."""
+        folder = self._env.options.record
+        if not folder:
             return
         try:
             write(Path(folder))
@@ -169,9 +179,21 @@ class ModelClient:
             self._env.diagnostics.warn(f"{problem} The recording is not whole.")
 
 
-def _read(reply: Reply, request: Request) -> Answer | Reply:
+def _model_names(settings: Settings) -> dict[Stage, str]:
+    """Return the model for each step. With `--reduce-model local`, there is no reduce step and no tidy step."""
+    first = settings.model
+    second = settings.reduce_model or first
+    if second == "local":
+        return {"map": first, "judge": first, "watch": first, "grade": first}
+    return {"map": first, "reduce": second, "judge": second, "tidy": second, "watch": first, "grade": second}
+
+
+def _read_answer(reply: Reply, request: Request) -> Answer | Reply:
+    """Return the answer in a reply, or else the reply with its fault and a text that names it."""
+    if reply.fault == "invalid":
+        return replace(reply, text="it does not follow the schema")
     if reply.fault:
-        return replace(reply, text="it does not follow the schema") if reply.fault == "invalid" else reply
+        return reply
     try:
         return answers.read(reply.text, prompting.KEYS[request.step][:1])
     except ValueError as error:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from dreaming.errors import BusyError, DreamingError
 from dreaming.ledger import trail
 from dreaming.measure.detectors import asks
 from dreaming.models import spending
 from dreaming.models.registry import OpenedModel, count_tokens
-from dreaming.pipeline import measure
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
-from dreaming.records.answers import DetectorSpec
+from dreaming.pipeline.measured_rules import rules_to_measure, wording_digest
+from dreaming.records.answers import Answer, DetectorSpec
 from dreaming.records.calls import Request
 from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
@@ -21,58 +23,85 @@ from dreaming.text.display import literal
 from dreaming.text.redaction import redact, shorten
 from dreaming.text.tokens import cautious
 
-_ANSWER = 120  # Tokens for one rule.
+_ANSWER_TOKENS = 120  # For one rule.
+_NUMBERING_TOKENS = 10
+_LONGEST_RULE = 600  # Characters.
 
 
-def _requests(memories: Sequence[Memory], offer: OpenedModel) -> Iterator[tuple[Request, Sequence[Memory]]]:
-    entries = [literal(f"{each.title}: {shorten(asks(each), 600)}") for each in memories]
-    room = offer.room - RETRY_ROOM - count_tokens(prompting.request("watch", offer.name))
-    step = max(1, min(offer.profile.max_output // _ANSWER, room // (max(map(cautious, entries), default=0) + 10)))
-    for at in range(0, len(entries), step):
-        numbered = (f"{number}. {entry}" for number, entry in enumerate(entries[at : at + step], 1))
-        yield prompting.request("watch", offer.name, prompting.section("Rules", numbered)), memories[at : at + step]
+class _Batch(Struct, frozen=True):
+    """One request, and the rules that it asks about."""
 
-
-def _watch(given: DetectorSpec, author: str, place: str, warnings: list[str]) -> Detector:
-    def checked(trigger: Trigger | None) -> Trigger | None:
-        clean = trigger and Trigger(trigger.kind, tuple(map(redact, trigger.values)))
-        if clean and (fault := clean.fault()):
-            warnings.append(f"A trigger for {place} was left out: it {fault}.")
-            return None
-        return clean
-
-    phrases = checked(Trigger("phrase_set", given.phrases) if given.phrases else None)
-    mistake = checked(given.mistake)
-    on_paths = mistake and mistake.kind == "path_glob"
-    return Detector("", checked(given.situation), mistake, "edits" if on_paths else "", phrases, author=author)
+    project: ProjectMemory
+    request: Request
+    memories: Sequence[Memory]
 
 
 def derive(env: Env, projects: Sequence[ProjectMemory]) -> None:
-    """Each rule is asked about once, until its words change."""
+    """Ask for a detector for each rule that has none, and keep it. A rule is asked about once, until it is reworded."""
     if env.settings.model == "local":
         raise DreamingError("--derive needs a model. Nothing was done. Choose one with --model.")
-    client, asked = (
-        ModelClient(env, env.new_id("run")),
-        {each.digest for each in trail.read(env.db, DerivedDetector)},
-    )
-    offer, work = client.offers["watch"], list[tuple[ProjectMemory, Request, Sequence[Memory]]]()
+    client = ModelClient(env, env.new_id("run"))
+    model = client.offers["watch"]
+    asked = {record.digest for record in trail.read(env.db, DerivedDetector)}
+    batches: list[_Batch] = []
     for project in projects:
-        blind = {
-            measure.digest(each.memory): each.memory for each in measure.rules(env, project) if not each.watch.is_usable
-        }
-        fresh = [memory for digest, memory in blind.items() if digest not in asked]
-        work += ((project, *each) for each in _requests(fresh, offer))
-        asked.update(blind)
-    if work and env.options.notify:
-        env.options.notify(str(spending.estimate([(offer, offer.tokens(request)) for _, request, _ in work])))
-    for project, request, memories in work:
-        if (answer := client.ask(request, project)) is not None:
-            given = {each.rule: each for each in answer.watches}
-            for number, memory in enumerate(memories, 1):
-                watch = _watch(
-                    given.get(number, DetectorSpec(number)), offer.name, memory.place, env.diagnostics.warnings
-                )
-                trail.add(env.db, DerivedDetector(env.now, measure.digest(memory), watch))
+        unasked = {}
+        for rule in rules_to_measure(env, project):
+            digest = wording_digest(rule.memory)
+            if not rule.watch.is_usable and digest not in asked:
+                unasked[digest] = rule.memory
+        batches += _batches(project, list(unasked.values()), model)
+        asked.update(unasked)
+
+    if batches and env.options.notify:
+        estimate = spending.estimate([(model, model.tokens(batch.request)) for batch in batches])
+        env.options.notify(str(estimate))
+    for batch in batches:
+        answer = client.ask(batch.request, batch.project)
+        if answer is not None:
+            _keep(env, answer, batch.memories, model.name)
     if client.failures:
-        failed = BusyError if all(each.code == "cap" for each in client.failures) else DreamingError
-        raise failed(f"{client.failures[0].message} What was answered is kept.")
+        message = f"{client.failures[0].message} What was answered is kept."
+        if all(failure.code == "cap" for failure in client.failures):
+            raise BusyError(message)
+        raise DreamingError(message)
+
+
+def _batches(project: ProjectMemory, memories: Sequence[Memory], model: OpenedModel) -> Iterator[_Batch]:
+    entries = [literal(f"{memory.title}: {shorten(asks(memory), _LONGEST_RULE)}") for memory in memories]
+    room = model.room - RETRY_ROOM - count_tokens(prompting.request("watch", model.name))
+    entry_tokens = max(map(cautious, entries), default=0) + _NUMBERING_TOKENS
+    size = max(1, min(model.profile.max_output // _ANSWER_TOKENS, room // entry_tokens))
+    for start in range(0, len(entries), size):
+        numbered = [f"{number}. {entry}" for number, entry in enumerate(entries[start : start + size], 1)]
+        request = prompting.request("watch", model.name, prompting.section("Rules", numbered))
+        yield _Batch(project, request, memories[start : start + size])
+
+
+def _keep(env: Env, answer: Answer, memories: Sequence[Memory], author: str) -> None:
+    """Save a detector for each rule. One that the answer leaves out gets an empty one, and is not asked about again."""
+    spec_by_number = {spec.rule: spec for spec in answer.watches}
+    for number, memory in enumerate(memories, 1):
+        spec = spec_by_number.get(number, DetectorSpec(number))
+        phrases = _checked(env, Trigger("phrase_set", spec.phrases), memory) if spec.phrases else None
+        mistake = _checked(env, spec.mistake, memory)
+        detector = Detector(
+            situation=_checked(env, spec.situation, memory),
+            mistake=mistake,
+            only="edits" if mistake and mistake.kind == "path_glob" else "",
+            phrases=phrases,
+            author=author,
+        )
+        trail.add(env.db, DerivedDetector(env.now, wording_digest(memory), detector))
+
+
+def _checked(env: Env, trigger: Trigger | None, memory: Memory) -> Trigger | None:
+    """Return the trigger redacted, or warn and return None if it cannot be used."""
+    if trigger is None:
+        return None
+    redacted = Trigger(trigger.kind, tuple(map(redact, trigger.values)))
+    fault = redacted.fault()
+    if fault:
+        env.diagnostics.warn(f"A trigger for {memory.place} was left out: it {fault}.")
+        return None
+    return redacted

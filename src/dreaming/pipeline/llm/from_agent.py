@@ -49,7 +49,7 @@ def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool)
         with env.isolate_failure(history.project):
             # Other commands may have written while the judge was thinking.
             memory = load(env, history.project) if judge else state.memory
-            results.append(plan(env, run_id, history, memory, state.drawn()))
+            results.append(plan(env, run_id, history, memory, state.result()))
     run = replace(summarize(env, run_id, results), model=AUTHOR)
     if judge:
         run = replace(run, calls=tuple(judge.charges), failures=tuple(judge.failures))
@@ -73,32 +73,54 @@ def _states(env: Env, histories: Sequence[ProjectSessions], answer: Answer) -> d
     return states
 
 
-def _citing(states: Sequence[ReflectionState], ids: Sequence[str]) -> ReflectionState | None:
-    """Signals of any other project are unknown there, so projects cannot mix."""
-    return next((state for name in ids for state in states if name in state.signals), None)
-
-
-def _home_of(
-    edit: SuggestedEdit, states: Sequence[ReflectionState], homes: dict[int, ReflectionState]
-) -> ReflectionState:
-    own = next((homes[number] for number in edit.lessons if number in homes), None) or _citing(states, edit.signals)
-    holding = [state for state in states if all(memory_names.named(name, state.memories) for name in edit.targets)]
-    if not own and len(holding) > 1:  # With every project's memories in view, the name is refused as ambiguous.
-        holding[0].memories = tuple(dict.fromkeys(each for state in holding for each in state.memories))
-    return own or (*holding, *states)[0]
-
-
 def _take(env: Env, states: Sequence[ReflectionState], answer: Answer, judge: ModelClient | None) -> None:
     """Check each lesson and edit of the answer, and give it to the project that it belongs to."""
-    homes = {number: _citing(states, lesson.signals) or states[0] for number, lesson in enumerate(answer.lessons, 1)}
-    edits = [(edit, _home_of(edit, states, homes)) for edit in answer.edits]
+    lessons = dict(enumerate(answer.lessons, 1))
+    lesson_owners = {}
+    for number, lesson in lessons.items():
+        lesson_owners[number] = _owner_of_signals(lesson.signals, states) or states[0]
+    edit_owners = [(edit, _owner_of_edit(edit, states, lesson_owners)) for edit in answer.edits]
+
     for state in states:
-        keys = state.take_lessons(
-            {number: answer.lessons[number - 1] for number in homes if homes[number] is state}, AUTHOR
-        )
-        state.take_edits([edit for edit, home in edits if home is state], keys, AUTHOR)
+        own_lessons = {number: lesson for number, lesson in lessons.items() if lesson_owners[number] is state}
+        own_edits = [edit for edit, owner in edit_owners if owner is state]
+        keys = state.take_lessons(own_lessons, AUTHOR)
+        state.take_edits(own_edits, keys, AUTHOR)
         state.conclude(keys.values())
         with transaction(env.db):
             state.save()
         if judge:
             web_sources.judge(state, judge)
+
+
+def _owner_of_signals(ids: Sequence[str], states: Sequence[ReflectionState]) -> ReflectionState | None:
+    """Return the project of the first known signal. Another's signals are unknown there, so projects cannot mix."""
+    for signal_id in ids:
+        for state in states:
+            if signal_id in state.signals:
+                return state
+    return None
+
+
+def _owner_of_edit(
+    edit: SuggestedEdit, states: Sequence[ReflectionState], lesson_owners: dict[int, ReflectionState]
+) -> ReflectionState:
+    """Return the project of the edit's lessons, or else of its signals, or else of the memories that it names."""
+    for number in edit.lessons:
+        if number in lesson_owners:
+            return lesson_owners[number]
+    owner = _owner_of_signals(edit.signals, states)
+    if owner:
+        return owner
+
+    candidates = []
+    for state in states:
+        if all(memory_names.named(name, state.memories) for name in edit.targets):
+            candidates.append(state)
+    if not candidates:
+        return states[0]
+    # If several projects have such a memory, the first is shown them all, and refuses the name as ambiguous.
+    first = candidates[0]
+    for other in candidates[1:]:
+        first.memories = tuple(dict.fromkeys(first.memories + other.memories))
+    return first

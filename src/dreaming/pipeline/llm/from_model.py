@@ -32,16 +32,16 @@ class ModelReflection:
         self._env = env
         self._client = client
         self._state = ReflectionState(env, memory, evidence, findings.issues)
-        self._map_plan = map_step.agenda(self._state, client.offers["map"])
-        self._finding_batches = list(judge_findings.agenda(self._state, client.offers.get("tidy")))
+        self._map_plan = map_step.make_plan(self._state, client.offers["map"])
+        self._finding_batches = judge_findings.make_batches(self._state, client.offers.get("tidy"))
 
         self.requests: list[Request] = []
         self._expected_calls: list[tuple[OpenedModel, int]] = []  # Each with its input tokens.
         for request in self._map_plan.requests:
             self._expect(request)
         self._expect_reduce_step()
-        for request, _ in self._finding_batches:
-            self._expect(request)
+        for batch in self._finding_batches:
+            self._expect(batch.request)
         self.estimate = spending.estimate(self._expected_calls)
         if self.estimate.calls:
             self._warn_of_assumed_prices()
@@ -65,7 +65,7 @@ class ModelReflection:
             self._env.diagnostics.warn(
                 f"{count(unanswered, 'part')} of the evidence (of {parts}) got no answer. The next run tries again."
             )
-        return replace(state.drawn(withheld), estimate=self.estimate)
+        return replace(state.result(withheld), estimate=self.estimate)
 
     def _expect(self, request: Request) -> None:
         model = self._client.offers[request.step]
@@ -74,7 +74,7 @@ class ModelReflection:
 
     def _expect_reduce_step(self) -> None:
         model = self._client.offers.get("reduce")
-        waiting = reduce_step.unruled(self._state)
+        waiting = reduce_step.undecided(self._state)
         parts = len(self._map_plan.parts)
         if self._map_plan.is_one_view and not self._state.settings.reduce_model:
             parts = 0  # The map step's answer will be final.

@@ -1,6 +1,8 @@
 """The findings that code cannot settle, put to a model once each, with their texts in full."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+
+from msgspec import Struct
 
 from dreaming.ledger import findings
 from dreaming.ledger.database import transaction
@@ -15,64 +17,86 @@ from dreaming.text.display import count, literal
 from dreaming.text.redaction import redact
 from dreaming.text.tokens import cautious
 
-Batch = tuple[Request, list[Diagnosis]]
+_OPS_FOR_LESSONS = ("known", "verify", "add", "drop")  # They mean nothing in an answer about findings.
 
 
-def _entry(issue: Diagnosis, name: Callable[[Memory], str]) -> str:
-    texts = (prompting.memory_entry(each, name(each), whole=True) for each in issue.memories)
-    return "\n".join([f"### {issue.finding.kind}: {literal(redact(issue.finding.message))}", *texts, ""])
+class Batch(Struct, frozen=True):
+    """One request, and the findings that it asks about."""
+
+    request: Request
+    diagnoses: list[Diagnosis]
 
 
-def _request(entries: Sequence[str], offer: OpenedModel) -> Request:
-    return prompting.request("tidy", offer.name, prompting.section("Findings", entries))
-
-
-def agenda(state: ReflectionState, offer: OpenedModel | None) -> Iterator[Batch]:
-    if offer is None:
-        return
-    judged = findings.findings(state.env.db, state.project, "judged")
-    spoken_for = {memory for each in state.diagnoses if each.fix for memory in each.memories}
-    due = [
-        each
-        for each in state.diagnoses
-        if each.judgement
-        and each.finding.id not in judged
-        and not all(memory.pinned for memory in each.memories)
-        and spoken_for.isdisjoint(each.memories)
-    ]
-    room = offer.room - RETRY_ROOM - count_tokens(_request(["-"], offer))
-    limit = min(room, offer.profile.max_output * 3 // 4)  # A rewrite is as long as what it rewrites.
-    batch: list[Diagnosis] = []
+def make_batches(state: ReflectionState, model: OpenedModel | None) -> list[Batch]:
+    """Return the requests for every finding that waits for a judgement. With no model for this step, there are none."""
+    if model is None:
+        return []
+    room = model.room - RETRY_ROOM - count_tokens(_request(["-"], model))
+    limit = min(room, model.profile.max_output * 3 // 4)  # A rewrite is as long as what it rewrites.
+    batches = []
+    diagnoses: list[Diagnosis] = []
     entries: list[str] = []
     too_long = 0
-    for issue in due:
-        entry = _entry(issue, state.name_of)
+    for diagnosis in _waiting(state):
+        entry = _entry(diagnosis, state)
         if cautious(entry) > limit:
             too_long += 1
             continue
         if cautious("\n".join([*entries, entry])) > limit:
-            yield _request(entries, offer), batch
-            batch, entries = [], []
-        batch.append(issue)
+            batches.append(Batch(_request(entries, model), diagnoses))
+            diagnoses = []
+            entries = []
+        diagnoses.append(diagnosis)
         entries.append(entry)
-    if batch:
-        yield _request(entries, offer), batch
+    if diagnoses:
+        batches.append(Batch(_request(entries, model), diagnoses))
     if too_long:
         state.env.diagnostics.warn(
-            f"{offer.name} cannot hold the whole text of {count(too_long, 'finding')}, and is never shown a part."
+            f"{model.name} cannot hold the whole text of {count(too_long, 'finding')}, and is never shown a part."
         )
+    return batches
 
 
 def carry_out(batches: Sequence[Batch], state: ReflectionState, client: ModelClient) -> None:
-    for request, issues in batches:
-        if (answer := client.ask(request, state.memory)) is not None:
-            shown = list(dict.fromkeys(memory for each in issues for memory in each.memories))
-            state.take_edits(
-                [edit for edit in answer.edits if edit.op not in ("known", "verify", "add", "drop")],
-                {},
-                request.model,
-                shown,
-            )
-            with transaction(state.env.db):
-                state.save()
-                findings.mark(state.env.db, state.project, "judged", (each.finding.id for each in issues))
+    """Ask about each batch. Keep the edits that pass the checks, and mark the findings as judged."""
+    for batch in batches:
+        answer = client.ask(batch.request, state.memory)
+        if answer is None:
+            continue
+        shown: list[Memory] = []
+        for diagnosis in batch.diagnoses:
+            shown += diagnosis.memories
+        edits = [edit for edit in answer.edits if edit.op not in _OPS_FOR_LESSONS]
+        state.take_edits(edits, {}, batch.request.model, list(dict.fromkeys(shown)))
+        finding_ids = [diagnosis.finding.id for diagnosis in batch.diagnoses]
+        with transaction(state.env.db):
+            state.save()
+            findings.mark(state.env.db, state.project, "judged", finding_ids)
+
+
+def _waiting(state: ReflectionState) -> list[Diagnosis]:
+    """Return the findings that need a judgement and have had none, less those whose memories have a fix already."""
+    judged = findings.findings(state.env.db, state.project, "judged")
+    being_fixed: set[Memory] = set()
+    for diagnosis in state.diagnoses:
+        if diagnosis.fix:
+            being_fixed.update(diagnosis.memories)
+    waiting = []
+    for diagnosis in state.diagnoses:
+        if not diagnosis.judgement or diagnosis.finding.id in judged:
+            continue
+        is_all_pinned = all(memory.pinned for memory in diagnosis.memories)
+        if not is_all_pinned and being_fixed.isdisjoint(diagnosis.memories):
+            waiting.append(diagnosis)
+    return waiting
+
+
+def _entry(diagnosis: Diagnosis, state: ReflectionState) -> str:
+    lines = [f"### {diagnosis.finding.kind}: {literal(redact(diagnosis.finding.message))}"]
+    for memory in diagnosis.memories:
+        lines.append(prompting.memory_entry(memory, state.name_of(memory), whole=True))
+    return "\n".join(lines) + "\n"
+
+
+def _request(entries: Sequence[str], model: OpenedModel) -> Request:
+    return prompting.request("tidy", model.name, prompting.section("Findings", entries))

@@ -26,20 +26,9 @@ from dreaming.stores.project import ProjectMemory
 from dreaming.text.redaction import shorten
 
 
-def _other_instructions(context: ProjectMemory) -> list[Memory]:
-    """The rules of the repository's other instruction files, less copies of those that a session starts with."""
-    root = context.location.root
-    seen = {memory.text for memory in context.in_view}
-    rules = []
-    for holding in inventory.all_stores(context, Repository(root).files):
-        for memory in holding.contents.memories:
-            if holding.own and memory.kind == "rule" and memory.text not in seen:
-                seen.add(memory.text)
-                rules.append(memory)
-    return rules
-
-
 class ReflectionState:
+    """What a model or an agent is shown of a project, and the lessons that its answers have left."""
+
     def __init__(self, env: Env, memory: ProjectMemory, evidence: Mined, diagnoses: Sequence[Diagnosis] = ()) -> None:
         self.env = env
         self.memory = memory
@@ -53,68 +42,96 @@ class ReflectionState:
         self.elsewhere = _other_instructions(memory)
         self.memories = tuple(dict.fromkeys([*memory.memories, *self.elsewhere]))
         self.name_of = memory_names.naming(self.memories)
-        self.feedback = [item for contents in memory.contents for item in contents.feedback]
-        looked = findings.findings(env.db, self.project, "judged")
-        self.to_deepen = [item for item in self.feedback if item.verdict == "deepen" and item.id not in looked]
+        self.feedback = memory.feedback
+        judged = findings.findings(env.db, self.project, "judged")
+        self.to_deepen = [item for item in self.feedback if item.verdict == "deepen" and item.id not in judged]
         self.proposals = changes.proposals(env.db, self.project)
-        self.shelf = LessonSet(lessons.read(env.db, self.project), self.proposals)
+        self.lesson_set = LessonSet(lessons.read(env.db, self.project), self.proposals)
         self.skipped: list[Skipped] = []
 
     def lessons_so_far(self) -> list[Feedback]:
-        """What became of earlier changes, and then every other lesson that a model has drawn."""
-        found = prompting.feedback(self.proposals, self.feedback)
-        listed = {item.id for item in found}
+        """Return what became of earlier changes, and then every other lesson that a model has drawn."""
+        entries = prompting.feedback(self.proposals, self.feedback)
+        listed = {entry.id for entry in entries}
         statuses = {proposal.change.id: proposal.change.status for proposal in self.proposals}
-        for lesson in self.shelf.everything().values():
-            name = self.shelf.name(lesson.key)
+        for lesson in self.lesson_set.everything().values():
+            name = self.lesson_set.name(lesson.key)
             if name not in listed and lesson.action and not lesson.withdrawn:
                 verdict = prompting.VERDICTS.get(statuses.get(name, ""), "waiting")
-                found.append(Feedback(name, verdict, shorten(lesson.text, 300)))
-        return found
+                entries.append(Feedback(name, verdict, shorten(lesson.text, 300)))
+        return entries
 
     def take_lessons(self, numbered: Mapping[int, SuggestedLesson], author: str) -> dict[int, str | None]:
-        """Each one's key on the shelf, or None if it was refused. Of near-duplicates, the surest gives the words."""
+        """Check and add each lesson. Return the key of each by its number, or None for one that was refused."""
         keys: dict[int, str | None] = {}
         written = list({Path(memory.file).name for memory in self.memories})
         written.append("\n".join(memory.text for memory in self.memories if memory.kind == "rule"))
+        # Of near-duplicates, the surest comes first and gives the words.
         for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
-            lesson, aside = lesson_checks.vet(suggestion, self.signals, written, author)
-            keys[number] = self._shelve(lesson, suggestion.known or "") if lesson else None
-            if aside:
-                self.skipped.append(aside)
+            lesson, skipped = lesson_checks.vet(suggestion, self.signals, written, author)
+            keys[number] = self._add_lesson(lesson, suggestion.known or "") if lesson else None
+            if skipped:
+                self.skipped.append(skipped)
         return keys
 
-    def _shelve(self, lesson: Lesson, known: str) -> str:
-        """`known` is the model's name for an earlier lesson or a memory that says the same."""
-        earlier = self.shelf.key(known.strip("` "))
+    def _add_lesson(self, lesson: Lesson, known: str) -> str:
+        """Add a lesson and return its key. `known` is the model's name for a lesson or memory that says the same."""
+        earlier = self.lesson_set.key(known.strip("` "))
         memories = memory_names.named(known, self.memories) if known and not earlier else []
         if memories:
             section = memory_names.section_of(known, memories[0], self.memories)
             memory, _ = memory_names.pinpointed(section, lesson.text, "")
             lesson = replace(lesson, written_in=memory)
-            earlier = self.shelf.stated_in(memory)
-        return self.shelf.add(lesson, earlier)
+            earlier = self.lesson_set.stated_in(memory)
+        return self.lesson_set.add(lesson, earlier)
 
     def take_edits(
         self, edits: Sequence[SuggestedEdit], keys: Mapping[int, str | None], author: str, shown: Sequence[Memory] = ()
     ) -> None:
-        """With `shown`, only those memories may be edited."""
-        if edits:
-            memories = shown or self.memories
-            apart = frozenset(store.name for store in self.memory.stores if store.format.is_for_one_subagent)
-            scene = edit_checks.EditContext(
-                self.signals, memories, author, self.env.now, self._dead(), self._applied(), apart
-            )
-            self.skipped += edit_checks.rule(edits, keys, self.shelf, scene)
+        """Check each edit, and give its lessons their action. With `shown`, only those memories may be edited."""
+        if not edits:
+            return
+        context = edit_checks.EditContext(
+            signals=self.signals,
+            memories=shown or self.memories,
+            author=author,
+            now=self.env.now,
+            findings=self._dead_references(),
+            applied=self._memories_by_change(),
+            subagent_stores=frozenset(store.name for store in self.memory.stores if store.format.is_for_one_subagent),
+        )
+        self.skipped += edit_checks.rule(edits, keys, self.lesson_set, context)
 
-    def _dead(self) -> dict[Memory, list[str]]:
+    def conclude(self, keys: Iterable[str | None]) -> None:
+        """Settle each of these lessons that no edit has: it is known where a model saw it written, or else new."""
+        edit_checks.conclude(keys, self.lesson_set)
+
+    def save(self) -> None:
+        """Write the lessons to the ledger. Call it inside a transaction."""
+        lessons.replace_all(self.env.db, self.project, self.lesson_set.lessons.values())
+
+    def result(self, withheld: frozenset[str] = frozenset()) -> ReflectionResult:
+        """Return the lessons that hold today. Old ones are weighed again, since the repository has moved on."""
+        ready = [lesson for key, lesson in self.lesson_set.lessons.items() if key not in withheld]
+        passing, waiting = weigh(ready, self.mined, self.project)
+        newly_waiting = [skipped for key, skipped in waiting.items() if key in self.lesson_set.touched]
+        return ReflectionResult(
+            lessons=tuple(passing),
+            skipped=(*self.skipped, *newly_waiting),
+            touched=frozenset(self.lesson_set.touched),
+            recurring=tuple(recurring_in(self._repeats)),
+        )
+
+    def _dead_references(self) -> dict[Memory, list[str]]:
+        """Return the messages of the findings that a memory names a path or a command that is gone."""
         messages = defaultdict(list)
-        for issue in self.diagnoses:
-            if issue.finding.kind in ("dead-path", "dead-command"):
-                messages[issue.memories[0]].append(issue.finding.message)
+        for diagnosis in self.diagnoses:
+            if diagnosis.finding.kind in ("dead-path", "dead-command"):
+                messages[diagnosis.memories[0]].append(diagnosis.finding.message)
         return messages
 
-    def _applied(self) -> dict[str, Memory]:
+    def _memories_by_change(self) -> dict[str, Memory]:
+        """Return the memory that each applied change wrote, by the change's id."""
         by_name = {(memory.store, memory.id): memory for memory in self.memories}
         written = {}
         for proposal in self.proposals:
@@ -123,16 +140,15 @@ class ReflectionState:
                 written[change.id] = by_name[change.store, change.targets[0]]
         return written
 
-    def conclude(self, keys: Iterable[str | None]) -> None:
-        edit_checks.conclude(keys, self.shelf)
 
-    def save(self) -> None:
-        lessons.replace_all(self.env.db, self.project, self.shelf.lessons.values())
-
-    def drawn(self, withheld: frozenset[str] = frozenset()) -> ReflectionResult:
-        """Every lesson on the shelf is weighed again: the repository and the evidence have moved on."""
-        ready = [lesson for key, lesson in self.shelf.lessons.items() if key not in withheld]
-        passing, waiting = weigh(ready, self.mined, self.project)
-        skipped = (*self.skipped, *(aside for key, aside in waiting.items() if key in self.shelf.touched))
-        recurring = recurring_in(self._repeats)
-        return ReflectionResult(tuple(passing), skipped, frozenset(self.shelf.touched), tuple(recurring))
+def _other_instructions(project_memory: ProjectMemory) -> list[Memory]:
+    """Return the rules of the repository's other instruction files, less copies of those that a session starts with."""
+    repository = Repository(project_memory.location.root)
+    seen_texts = {memory.text for memory in project_memory.in_view}
+    rules = []
+    for store in inventory.all_stores(project_memory, repository.files):
+        for memory in store.contents.memories:
+            if store.own and memory.kind == "rule" and memory.text not in seen_texts:
+                seen_texts.add(memory.text)
+                rules.append(memory)
+    return rules

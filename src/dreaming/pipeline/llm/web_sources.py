@@ -11,26 +11,35 @@ from dreaming.records.lessons import Lesson, WebSource
 from dreaming.reflection.llm import prompting
 from dreaming.text.display import literal
 
-_PAGE = 12_000  # Characters.
-_AROUND = 1000  # Tokens for the instructions and the lesson.
-
-
-def _judged(source: WebSource, lesson: Lesson, state: ReflectionState, client: ModelClient) -> WebSource:
-    hosts, offer = state.settings.fetch_hosts, client.offers["judge"]
-    if source.stance != "unverified" or not fetch.is_allowed(source.url, hosts):
-        return source
-    try:
-        page = fetch.read(source.url, hosts, min(_PAGE, offer.room - RETRY_ROOM - _AROUND))
-    except DreamingError as error:
-        state.env.diagnostics.warn(str(error))
-        return source
-    sections = prompting.section("Lesson", [literal(lesson.text)]), prompting.section("Page", [literal(page)])
-    answer = client.ask(prompting.request("judge", offer.name, *sections), state.memory)
-    return replace(source, stance=answer.stance) if answer and answer.stance else source
+_LONGEST_PAGE = 12_000  # Characters.
+_TOKENS_BESIDE_THE_PAGE = 1000  # For the instructions and the lesson.
 
 
 def judge(state: ReflectionState, client: ModelClient) -> None:
-    for lesson in [each for key, each in state.shelf.lessons.items() if key in state.shelf.touched and each.sources]:
-        state.shelf.put(replace(lesson, sources=tuple(_judged(each, lesson, state, client) for each in lesson.sources)))
+    """Read the pages that this run's lessons name, and keep whether each bears its lesson out."""
+    for key, lesson in list(state.lesson_set.lessons.items()):
+        if key not in state.lesson_set.touched or not lesson.sources:
+            continue
+        sources = tuple(_judge_source(source, lesson, state, client) for source in lesson.sources)
+        state.lesson_set.put(replace(lesson, sources=sources))
         with transaction(state.env.db):
             state.save()
+
+
+def _judge_source(source: WebSource, lesson: Lesson, state: ReflectionState, client: ModelClient) -> WebSource:
+    """Return the source with the model's stance, or as it was if it may not or cannot be read."""
+    hosts = state.settings.fetch_hosts
+    if source.stance != "unverified" or not fetch.is_allowed(source.url, hosts):
+        return source
+    model = client.offers["judge"]
+    try:
+        page = fetch.read(source.url, hosts, min(_LONGEST_PAGE, model.room - RETRY_ROOM - _TOKENS_BESIDE_THE_PAGE))
+    except DreamingError as error:
+        state.env.diagnostics.warn(str(error))
+        return source
+    lesson_section = prompting.section("Lesson", [literal(lesson.text)])
+    page_section = prompting.section("Page", [literal(page)])
+    answer = client.ask(prompting.request("judge", model.name, lesson_section, page_section), state.memory)
+    if answer and answer.stance:
+        return replace(source, stance=answer.stance)
+    return source
