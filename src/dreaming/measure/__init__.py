@@ -1,1 +1,1 @@
-"""Whether it runs, what it did, and whether that helped. Pure."""
+"""Whether `dreaming` is running, what it did, and whether that helped. Nothing here reads or writes a file."""

@@ -1,32 +1,26 @@
-"""What a verdict calls for: a verify, the next rung, or retirement when there is none."""
+"""What a verdict calls for: a verify, the next level of enforcement, or retirement when there is none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 from msgspec import Struct
 
 from dreaming.measure.detectors import asks
 from dreaming.measure.observations import Observations
-from dreaming.measure.verdicts import MINIMUM, RuleHistory, sample
-from dreaming.records.actions import (
-    Action,
-    Archive,
-    Escalate,
-    Verify,
-)
+from dreaming.measure.verdicts import MIN_SESSIONS, RuleHistory, sample_of
+from dreaming.records.actions import Action, Archive, Escalate, Verify
 from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
-from dreaming.records.verdicts import EnforcementLevel, MeasuredRule, Sample, Verdict
-from dreaming.reflection.support import strength
+from dreaming.records.verdicts import BlockedCall, EnforcementLevel, MeasuredRule, Sample, Verdict
+from dreaming.reflection.support import quote_memory, strength
 from dreaming.text.display import count
-from dreaming.text.redaction import excerpt
 
-_RUNGS: tuple[EnforcementLevel, ...] = get_args(EnforcementLevel)
-_LINE = 300  # Characters that one line of an instruction file may have.
-_NEXT = {
+_LEVELS: tuple[EnforcementLevel, ...] = get_args(EnforcementLevel)  # The lowest first.
+_MAX_INSTRUCTION = 300  # Characters that one line of an instruction file may have.
+_EFFECT_OF_LEVEL = {
     "instruction": "Every session would load it.",
     "reminder": "A hook would show it at that moment.",
     "guard": "A hook would block that.",
@@ -34,122 +28,221 @@ _NEXT = {
 
 
 class EscalationInput(Struct, frozen=True):
-    """What the ladder is told of a project."""
+    """What escalation needs to know about a project."""
 
-    sightings: Observations
+    observations: Observations
     past: Sequence[Proposal]
-    hooks: bool  # They are in use. Until then a reminder has not been tried.
-    verifiable: frozenset[Memory]
+    has_hooks: bool  # Until they are in use, a reminder has not been tried.
+    verifiable: frozenset[Memory]  # Those whose store can record that they still hold.
     now: str
 
 
-def _key(memory: Memory, step: str, number: int) -> str:
+class _Step(Struct, frozen=True):
+    """The next thing to do about a memory."""
+
+    name: str  # A level, "archive" or "verify".
+    action: Action
+    advice: str
+    evidence: tuple[Evidence, ...]
+
+
+def lessons(measured: Sequence[tuple[RuleHistory, Verdict]], inputs: EscalationInput) -> list[Lesson]:
+    """Return a lesson, with an action and no words of its own, for each verdict that calls for a change."""
+    due = []
+    for history, verdict in _without_duplicates(measured):
+        if verdict.verdict in ("ineffective", "avoided"):
+            lesson = _lesson_for(history, verdict, inputs)
+            if lesson:
+                due.append(lesson)
+    return due
+
+
+def _without_duplicates(measured: Sequence[tuple[RuleHistory, Verdict]]) -> list[tuple[RuleHistory, Verdict]]:
+    """Of memories with the same words or the same detector, keep the one at the highest level, or else the latest."""
+
+    def precedence(pair: tuple[RuleHistory, Verdict]) -> tuple[int, str, int]:
+        _, verdict = pair
+        return _LEVELS.index(verdict.rung), verdict.since, -verdict.memory.line
+
+    # The one to keep comes last, and so takes the place of the others in each table.
+    ascending = sorted(measured, key=precedence)
+    by_words = {asks(verdict.memory): history for history, verdict in ascending}
+    by_detector = {}
+    for history, verdict in ascending:
+        if by_words[asks(verdict.memory)] is history:
+            by_detector[history.rule.watch, history.rule.agents] = (history, verdict)
+    return list(by_detector.values())
+
+
+def _lesson_for(history: RuleHistory, verdict: Verdict, inputs: EscalationInput) -> Lesson | None:
+    memory = verdict.memory
+    decided = _decided_changes(memory, inputs.past)
+    if decided:  # Each step gets sessions of its own before the next is taken.
+        last_decided_at = max(change.decided_at for change in decided)
+        if sample_of(history.after(last_decided_at)).sessions < MIN_SESSIONS:
+            return None
+
+    if verdict.verdict == "ineffective":
+        step = _step_for_ineffective(history, verdict, decided, inputs)
+    else:
+        step = _step_for_avoided(memory, decided, inputs)
+    if step is None:
+        return None
+    return Lesson(
+        key=_lesson_key(memory, step.name, len(decided)),
+        title=memory.title,
+        when="",
+        do="",
+        because=f"{_describe_failures(verdict)} {step.advice}",
+        evidence=step.evidence,
+        score=strength(step.evidence, 1) or 1,
+        action=step.action,
+        finding="verdict",
+    )
+
+
+def _lesson_key(memory: Memory, step_name: str, number: int) -> str:
     """Return the key of the change that takes this step with a memory, after `number` decided changes to it."""
-    return f"verdict-{short_id(memory.store, memory.id)}:{step}:{number}"
+    return f"verdict-{short_id(memory.store, memory.id)}:{step_name}:{number}"
 
 
-def _decided_steps(memory: Memory, past: Sequence[Proposal]) -> list[tuple[str, Change]]:
-    """Return the changes that earlier verdicts on this memory led to and that have been decided, each with its step."""
+def _step_name(change: Change) -> str:
+    return change.rung or change.op
+
+
+def _decided_changes(memory: Memory, past: Sequence[Proposal]) -> list[Change]:
+    """Return the changes that earlier verdicts on this memory led to, and that have been decided."""
     from_verdicts = [proposal for proposal in past if proposal.change.finding == "verdict"]
-    steps: list[tuple[str, Change]] = []
+    decided = []
     for proposal in from_verdicts:
         change = proposal.change
-        step = change.rung or change.op
-        keys = [_key(memory, step, number) for number in range(len(from_verdicts))]
-        if proposal.key in keys and change.status in (*REFUSED, "applied"):
-            steps.append((step, change))
-    return steps
+        if change.status not in (*REFUSED, "applied"):
+            continue
+        possible_keys = [_lesson_key(memory, _step_name(change), number) for number in range(len(from_verdicts))]
+        if proposal.key in possible_keys:
+            decided.append(change)
+    return decided
 
 
-def _trigger(rule: MeasuredRule, rung: EnforcementLevel) -> Trigger | None:
-    """A reminder is best before the mistake. A guard needs a call that is wrong in itself."""
-    watch = rule.watch
-    if rung == "guard":
-        # A path that was missing may yet be created, and a model's pattern may be about an error.
-        is_path = watch.mistake and watch.mistake.kind == "path_glob"
-        return watch.mistake if (watch.only == "edits" or not is_path) and watch.mistake != watch.phrases else None
-    return watch.situation or watch.mistake or watch.phrases if rung == "reminder" else rule.trigger
+def _describe_failures(verdict: Verdict) -> str:
+    unit = "sessions" if verdict.per == "session" else "times"
+
+    def how_often(sample: Sample) -> str:
+        return f"{sample.failures} of {sample.opportunities} {unit}"
+
+    since = verdict.rung_since or verdict.since
+    description = f"{verdict.memory.place} failed {how_often(verdict.after)} since {since[:10]}"
+    if verdict.before.sessions:
+        description += f", against {how_often(verdict.before)} before it was written"
+    return f"{description}."
 
 
-def _open_rungs(rule: MeasuredRule) -> Iterator[EnforcementLevel]:
-    for rung in _RUNGS[_RUNGS.index(rule.rung) + 1 :]:
-        if rung == "instruction":
-            yield from [rung] * (0 < len(asks(rule.memory)) <= _LINE)
-        elif _trigger(rule, rung) and not (rung == "reminder" and rule.trigger):
-            yield rung
-
-
-def _times(found: Sample, verdict: Verdict) -> str:
-    return f"{found.failures} of {found.opportunities} {'sessions' if verdict.per == 'session' else 'times'}"
-
-
-def _figures(verdict: Verdict) -> str:
-    before = f", against {_times(verdict.before, verdict)} before it was written" * bool(verdict.before.sessions)
-    since = (verdict.rung_since or verdict.since)[:10]
-    return f"{verdict.memory.place} failed {_times(verdict.after, verdict)} since {since}{before}."
-
-
-def _climb(
-    seen: RuleHistory, verdict: Verdict, refused: set[str], standing: EscalationInput
-) -> tuple[str, Action, str] | None:
-    rule, memory, rungs = seen.rule, verdict.memory, list(_open_rungs(seen.rule))
-    if rule.trigger and rule.rung != "note" and not standing.hooks:
+def _step_for_avoided(memory: Memory, decided: Sequence[Change], inputs: EscalationInput) -> _Step | None:
+    """Return a verify for a memory that works, or None if none is due."""
+    if memory not in inputs.verifiable:
         return None
-    if rung := next((each for each in rungs if each not in refused), None):
-        trigger = _trigger(rule, rung)
-        failures = [item for each in seen.sightings for item in each.evidence]
-        blocks = standing.sightings.blocked_by(trigger, failures) if trigger and rung == "guard" else ()
-        action = Escalate(
-            targets=(memory,),
-            level=rung,
-            text=asks(memory),
-            trigger=trigger,
-            blocks=blocks,
-            needs_a_person=memory.kind == "rule",
-        )
-        harmless = sum(each.harmless for each in blocks)
-        advice = f" It would have blocked {count(len(blocks), 'past call')}, {harmless} harmless." * (rung == "guard")
-        advice += ' That needs "dreaming init --hooks".' * (rung != "instruction" and not standing.hooks)
-        return rung, action, f"{_NEXT[rung]}{advice}"
-    # A rung that was turned down has not been tried. Nor is a rule given up while it may yet be halving the failures.
-    may_help = (
-        verdict.interval and verdict.before.sessions >= MINIMUM and verdict.interval[0] <= -verdict.before.rate / 2
+    trust_fades = bool(memory.confidence)  # Only then does a verify need to be renewed.
+    for change in decided:
+        if _step_name(change) == "verify" and (change.status in REFUSED or not trust_fades):
+            return None
+    return _Step(
+        name="verify",
+        action=Verify(targets=(memory,)),
+        advice="It seems to work.",
+        evidence=(quote_memory(memory, asks(memory), inputs.now),),
     )
-    if rungs or may_help or "archive" in refused or memory.pinned or rule.watch.cited:
+
+
+def _step_for_ineffective(
+    history: RuleHistory, verdict: Verdict, decided: Sequence[Change], inputs: EscalationInput
+) -> _Step | None:
+    """Return the next level for a memory that is being ignored, or its retirement, or None."""
+    rule = history.rule
+    relies_on_hooks = rule.trigger and rule.rung != "note"
+    if relies_on_hooks and not inputs.has_hooks:
         return None
-    return "archive", Archive(targets=(memory,)), "No rung is left, so it only costs tokens."
+
+    refused_steps = {_step_name(change) for change in decided if change.status in REFUSED}
+    higher_levels = _higher_levels(rule)
+    for level in higher_levels:
+        if level not in refused_steps:
+            return _escalate_to(level, history, verdict, inputs)
+    # A level that was turned down has not been tried, so the rule stays.
+    if higher_levels or not _may_be_retired(rule, verdict, refused_steps):
+        return None
+    return _Step(
+        name="archive",
+        action=Archive(targets=(verdict.memory,)),
+        advice="No rung is left, so it only costs tokens.",
+        evidence=verdict.evidence,
+    )
 
 
-def _lesson(seen: RuleHistory, verdict: Verdict, standing: EscalationInput) -> Lesson | None:
+def _may_be_retired(rule: MeasuredRule, verdict: Verdict, refused_steps: Collection[str]) -> bool:
+    if "archive" in refused_steps or verdict.memory.pinned or rule.watch.cited:
+        return False
+    if verdict.interval is None or verdict.before.sessions < MIN_SESSIONS:
+        return True
+    # A rule is not given up while it may yet be halving the failures.
+    best_plausible_change, _ = verdict.interval
+    return best_plausible_change > -verdict.before.rate / 2
+
+
+def _higher_levels(rule: MeasuredRule) -> list[EnforcementLevel]:
+    """Return the levels above a rule's own that it is fit for, the lowest first."""
+    above = _LEVELS[_LEVELS.index(rule.rung) + 1 :]
+    return [level for level in above if _is_fit_for(rule, level)]
+
+
+def _is_fit_for(rule: MeasuredRule, level: EnforcementLevel) -> bool:
+    if level == "instruction":
+        return 0 < len(asks(rule.memory)) <= _MAX_INSTRUCTION
+    if level == "reminder" and rule.trigger:
+        return False  # Hooks show it already.
+    return _trigger_at(rule, level) is not None
+
+
+def _trigger_at(rule: MeasuredRule, level: EnforcementLevel) -> Trigger | None:
+    """Return the trigger that hooks would use for a rule at this level, or None if it has none."""
+    detector = rule.watch
+    if level == "reminder":  # Which is best before the mistake.
+        return detector.situation or detector.mistake or detector.phrases
+    if level != "guard":
+        return rule.trigger
+
+    # A guard needs a call that is wrong in itself.
+    mistake = detector.mistake
+    if mistake is None:
+        return None
+    if mistake.kind == "path_glob" and detector.only != "edits":
+        return None  # A path that was missing may yet be created.
+    if mistake == detector.phrases:
+        return None  # A model's pattern may be about an error.
+    return mistake
+
+
+def _escalate_to(level: EnforcementLevel, history: RuleHistory, verdict: Verdict, inputs: EscalationInput) -> _Step:
     memory = verdict.memory
-    steps = _decided_steps(memory, standing.past)
-    if steps and sample(seen.after(max(change.decided_at for _, change in steps))).sessions < MINIMUM:
-        return None
-    if verdict.verdict == "ineffective":
-        found = _climb(seen, verdict, {step for step, change in steps if change.status in REFUSED}, standing)
-        evidence = verdict.evidence
-    else:
-        # Only trust that fades needs to be renewed.
-        done = [
-            change for step, change in steps if step == "verify" and (change.status in REFUSED or not memory.confidence)
-        ]
-        is_due = memory in standing.verifiable and not done
-        found = ("verify", Verify(targets=(memory,)), "It seems to work.") if is_due else None
-        evidence = (Evidence("", None, standing.now, excerpt(asks(memory), 400), memory.place),)
-    if found is None:
-        return None
-    key, because, score = _key(memory, found[0], len(steps)), f"{_figures(verdict)} {found[2]}", strength(evidence, 1)
-    return Lesson(key, memory.title, "", "", because, evidence, score or 1, action=found[1], finding="verdict")
+    trigger = _trigger_at(history.rule, level)
+    advice = _EFFECT_OF_LEVEL[level]
 
+    blocked: tuple[BlockedCall, ...] = ()
+    if level == "guard" and trigger:
+        failures: list[Evidence] = []
+        for observation in history.observations:
+            failures += observation.evidence
+        blocked = inputs.observations.blocked_by(trigger, failures)
+        harmless = [call for call in blocked if call.harmless]
+        advice += f" It would have blocked {count(len(blocked), 'past call')}, {len(harmless)} harmless."
+    if level != "instruction" and not inputs.has_hooks:
+        advice += ' That needs "dreaming init --hooks".'
 
-def lessons(measured: Sequence[tuple[RuleHistory, Verdict]], standing: EscalationInput) -> list[Lesson]:
-    """Of several memories that ask the same thing, only the one that has climbed highest, or else the latest."""
-    ranked = sorted(measured, key=lambda each: (_RUNGS.index(each[1].rung), each[1].since, -each[1].memory.line))
-    by_text = {asks(verdict.memory): (seen, verdict) for seen, verdict in ranked}
-    leaders = {
-        (seen.rule.watch, seen.rule.agents): (seen, verdict)
-        for seen, verdict in ranked
-        if by_text[asks(verdict.memory)][0] is seen
-    }
-    due = (each for each in leaders.values() if each[1].verdict in ("ineffective", "avoided"))
-    return [lesson for seen, verdict in due if (lesson := _lesson(seen, verdict, standing))]
+    action = Escalate(
+        targets=(memory,),
+        level=level,
+        text=asks(memory),
+        trigger=trigger,
+        blocks=blocked,
+        needs_a_person=memory.kind == "rule",
+    )
+    return _Step(name=level, action=action, advice=advice, evidence=verdict.evidence)

@@ -1,4 +1,4 @@
-"""What the sessions show of each watch: from the record where there is one, and otherwise from a scan."""
+"""What the sessions show for each detector: from an earlier scan where there is one, and otherwise from a new one."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,42 +11,52 @@ from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import BlockedCall, Detector, Observation
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A run with nothing new needs no scan, and should not wait for what that imports.
     from dreaming.measure.scanning import Scan
 
 
 class SavedObservations(Struct, frozen=True):
+    """What a scan found for one detector, as it is kept between runs."""
+
     watch: Detector
     guarded: bool
-    sightings: list[Observation]  # Empty if it has never failed: then no count can lead to a change.
+    sightings: list[Observation]  # Empty if the rule has never failed: then no count can lead to a change.
 
 
 class Observations:
-    def __init__(self, load: Callable[[], Sequence[Session]], kept: Sequence[SavedObservations] = ()) -> None:
-        """`load` gives every session. `kept` is what an earlier scan of the same sessions found."""
-        self._load = load
-        self._kept = {(each.watch, each.guarded): each.sightings for each in kept}
-        self._found: dict[tuple[Detector, bool], list[Observation]] = {}
+    """The observations of one project's sessions. The sessions are loaded only if a scan is needed."""
 
-    @cached_property
-    def _whole(self) -> "Scan":
-        from dreaming.measure.scanning import Scan
+    def __init__(self, load_sessions: Callable[[], Sequence[Session]], saved: Sequence[SavedObservations] = ()) -> None:
+        """Take a function that gives every session, and what an earlier scan of the same sessions found."""
+        self._load_sessions = load_sessions
+        # Both are by the detector, and by whether a guard is in place.
+        self._saved = {(entry.watch, entry.guarded): entry.sightings for entry in saved}
+        self._requested: dict[tuple[Detector, bool], list[Observation]] = {}
 
-        return Scan(self._load())
+    def of(self, detector: Detector, *, guarded: bool = False) -> list[Observation]:
+        """Return what each session shows for a detector. If it is `guarded`, a stopped call is no failure."""
+        key = (detector, guarded)
+        if key not in self._requested:
+            if key in self._saved:
+                self._requested[key] = self._saved[key]
+            else:
+                self._requested[key] = self._scan.observations(detector, guarded=guarded)
+        return self._requested[key]
 
-    def _look(self, watch: Detector, guarded: bool) -> list[Observation]:
-        kept = self._kept.get((watch, guarded))
-        return self._whole.sightings(watch, guarded=guarded) if kept is None else kept
-
-    def of(self, watch: Detector, *, guarded: bool = False) -> list[Observation]:
-        if (watch, guarded) not in self._found:
-            self._found[watch, guarded] = self._look(watch, guarded)
-        return self._found[watch, guarded]
-
-    def blocked_by(self, trigger: Trigger, objections: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
-        return self._whole.blocked_by(trigger, objections)
+    def blocked_by(self, trigger: Trigger, failures: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
+        """Return every past call that a guard with this trigger would have stopped. `failures` are its rule's."""
+        return self._scan.blocked_by(trigger, failures)
 
     def record(self) -> list[SavedObservations]:
-        return [
-            SavedObservations(*key, found * any(each.failures for each in found)) for key, found in self._found.items()
-        ]
+        """Return what to save of all that has been asked for, so that the next run needs no scan."""
+        saved = []
+        for (detector, guarded), observations in self._requested.items():
+            has_failed = any(observation.failures for observation in observations)
+            saved.append(SavedObservations(detector, guarded, observations if has_failed else []))
+        return saved
+
+    @cached_property
+    def _scan(self) -> "Scan":
+        from dreaming.measure.scanning import Scan
+
+        return Scan(self._load_sessions())

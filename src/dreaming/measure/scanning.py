@@ -1,15 +1,19 @@
-"""Finding a watch in sessions: in what people typed, the agent's calls and their errors. Never in the agent's prose."""
+"""Running a detector over sessions: over what people typed, the agent's calls and their errors.
+
+The agent's prose never counts. A session is counted in exchanges, each of which starts with a typed
+message. An exchange in which a rule applied is an opportunity.
+"""
 
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
-from itertools import accumulate
-from typing import Generic, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.measure.haystack import Haystack
 from dreaming.measure.steps import step_in
 from dreaming.mining.evidence import calls_in, quote, turns_in, with_relative_paths
 from dreaming.records import trigger_matching
@@ -17,190 +21,320 @@ from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import BlockedCall, Detector, Observation, RequestPattern
-from dreaming.reflection.local.wishes import Mention
 from dreaming.text import shell
-from dreaming.text.clauses import is_passing
+from dreaming.text.clauses import Clause, is_passing
 from dreaming.text.prose import own_words
 from dreaming.text.stance import singled_out
 
-T = TypeVar("T")
-Place = tuple[int, int]  # A session, and the exchange in it: each typed turn starts one.
-
-_CURT = 3  # Terms.
+_MAX_TERMS_IF_CURT = 3  # As in "make it a draft".
 
 
-class _Haystack(Generic[T]):
-    """Many short texts, searched at once for the word that a trigger needs."""
+class _ScannedSession:
+    """A session that has events, divided into its exchanges."""
 
-    def __init__(self, items: Iterator[tuple[str, T]]) -> None:
-        self._items: defaultdict[str, list[T]] = defaultdict(list)
-        for text, item in items:
-            self._items[text].append(item)
-        self._texts = list(self._items)
-        lowered = [f"{text.lower()}\n" for text in self._texts]
-        self._ends, self._all = list(accumulate(map(len, lowered))), "".join(lowered)
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.turns = list(turns_in(session))
+        self._turn_times = sorted(turn.evidence.at for turn in self.turns)
+        threads = [thread for thread in session.threads if thread]
+        self._start = min(thread[0].at for thread in threads)
+        self._end = max(thread[-1].at for thread in threads)
 
-    def near(self, trigger: Trigger) -> Iterator[tuple[str, list[T]]]:
-        found = set()
-        for needle in {trigger_matching.needle(trigger.kind, value) for value in trigger.values}:
-            at = self._all.find(needle)
-            while 0 <= at < len(self._all):
-                found.add(position := bisect_right(self._ends, at))
-                at = self._all.find(needle, self._ends[position])
-        return ((self._texts[each], self._items[self._texts[each]]) for each in sorted(found))
+    def exchange_at(self, at: str) -> int:
+        """Return the number of the exchange that a time falls in. Before the first message, that is 0."""
+        return bisect_right(self._turn_times, at)
+
+    def next_message_after(self, at: str) -> str | None:
+        """Return the time of the next message that a person typed, or None if there was none."""
+        position = self.exchange_at(at)
+        if position < len(self._turn_times):
+            return self._turn_times[position]
+        return None
+
+    def observe(self, opportunities: Set[int], failures: Sequence[Evidence]) -> Observation:
+        """Return the counts for a rule that applied in these exchanges, and failed as these quotes show."""
+        failed_exchanges: set[int] = set()
+        failures = sorted(failures, key=lambda item: item.at)
+        for item in failures:
+            # A complaint is about the latest opportunity. With none on record, it shows that there was one.
+            exchange = self.exchange_at(item.at)
+            so_far = [number for number in (*opportunities, *failed_exchanges) if number <= exchange]
+            failed_exchanges.add(max(so_far, default=exchange))
+        return Observation(
+            session=self.session.id,
+            family=self.session.fork_of or self.session.id,
+            agent=self.session.agent,
+            start=self._start,
+            end=self._end,
+            opportunities=len(opportunities | failed_exchanges),
+            failures=len(failed_exchanges),
+            evidence=tuple(failures),
+        )
 
 
-def _command(call: Call) -> str:
-    """As hooks have it."""
-    return call.target if call.action == "shell" else trigger_matching.tool_name(call.tool)
+class _SessionCall(Struct, frozen=True, gc=False):
+    """A tool call, with the session that made it."""
+
+    scanned: _ScannedSession
+    call: Call
 
 
-def _does(trigger: Trigger, text: str) -> bool:
-    """A message or a file's content that a command only carries is not something that it does."""
-    if trigger.kind == "command_prefix":
-        return any(shell.runs(text, value) for value in trigger.values)
-    return trigger.fires(shell.bare(text))
+class _SessionQuote(Struct, frozen=True, gc=False):
+    """A typed message, or a quote from a call, with its session."""
+
+    scanned: _ScannedSession
+    evidence: Evidence
+
+
+class _SessionClause(Struct, frozen=True, gc=False):
+    """One clause of a typed message, with the message and its session."""
+
+    scanned: _ScannedSession
+    evidence: Evidence
+    clause: Clause
+
+
+_Exchanges = Mapping[_ScannedSession, Set[int]]  # Their numbers, by session.
 
 
 class Scan:
+    """Sessions, ready to be searched for many detectors. Each index is built when it is first needed."""
+
     def __init__(self, sessions: Sequence[Session]) -> None:
-        self.sessions = [each for each in sessions if any(each.threads)]
-        self._said = [list(turns_in(each)) for each in self.sessions]
-        self._times = [sorted(one.evidence.at for one in each) for each in self._said]
-        self._spans = [
-            (
-                each.id,
-                each.fork_of or each.id,
-                each.agent,
-                min(one[0].at for one in each.threads if one),
-                max(one[-1].at for one in each.threads if one),
+        self._sessions = [_ScannedSession(session) for session in sessions if any(session.threads)]
+        self._opportunity_cache: dict[tuple[str, Trigger | None], _Exchanges] = {}
+
+    def observations(self, detector: Detector, *, guarded: bool = False) -> list[Observation]:
+        """Return what each session with an opportunity or a failure shows.
+
+        If the detector has no situation, every session is one opportunity. If the rule is `guarded`, a
+        call that was stopped is no failure.
+        """
+        failures: defaultdict[_ScannedSession, dict[str, Evidence]] = defaultdict(dict)
+        for failure in (*self._mistakes(detector, guarded=guarded), *self._corrections(detector)):
+            failures[failure.scanned].setdefault(failure.evidence.mark, failure.evidence)
+
+        opportunities = self._opportunities(detector) if detector.situation else self._whole_sessions
+        observations = []
+        for scanned in self._sessions:
+            if scanned in opportunities or scanned in failures:
+                exchanges = opportunities.get(scanned, frozenset())
+                observations.append(scanned.observe(exchanges, list(failures[scanned].values())))
+        return observations
+
+    def blocked_by(self, trigger: Trigger, failures: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
+        """Return every call that a guard with this trigger would have stopped, oldest first.
+
+        The messages among its rule's `failures` show which calls a person objected to.
+        """
+        objections = {(item.session, item.at) for item in failures if item.typed}
+        blocked = []
+        for hit in self._calls_a_guard_stops(trigger):
+            session = hit.scanned.session
+            was_objected_to = (session.id, hit.scanned.next_message_after(hit.call.at)) in objections
+            blocked_call = BlockedCall(
+                at=hit.call.at,
+                session=session.id,
+                call=with_relative_paths(hit.call.describe(), session),
+                harmless=hit.call.outcome == "ok" and not was_objected_to,
             )
-            for each in self.sessions
-        ]
-        self._chances: dict[tuple[str, Trigger | None], set[Place]] = {}
+            blocked.append(blocked_call)
+        return tuple(sorted(blocked, key=lambda blocked_call: blocked_call.at))
 
-    def _place(self, session: int, at: str) -> Place:
-        return session, bisect_right(self._times[session], at)
-
-    def _all_calls(self) -> Iterator[tuple[int, Call]]:
-        return ((at, call) for at, session in enumerate(self.sessions) for call in calls_in(session))
+    # Opportunities
 
     @cached_property
-    def _commands(self) -> _Haystack[tuple[int, Call]]:
-        return _Haystack((_command(call), (at, call)) for at, call in self._all_calls())
+    def _whole_sessions(self) -> _Exchanges:
+        """One opportunity at the very start of each session, which every failure in it counts against."""
+        return dict.fromkeys(self._sessions, frozenset({0}))
 
-    @cached_property
-    def _targets(self) -> _Haystack[tuple[int, Call]]:
-        return _Haystack((call.target, (at, call)) for at, call in self._all_calls())
+    def _opportunities(self, detector: Detector) -> _Exchanges:
+        """Return the exchanges in which the agent did what the situation names, or a person asked for that step."""
+        key = (detector.step, detector.situation)
+        if key not in self._opportunity_cache:
+            exchanges = defaultdict(set)
+            if detector.situation:
+                for hit in self._calls_doing(detector.situation):
+                    exchanges[hit.scanned].add(hit.scanned.exchange_at(hit.call.at))
+            if detector.step:
+                for request in self._requests_by_step.get(detector.step, ()):
+                    exchanges[request.scanned].add(request.scanned.exchange_at(request.evidence.at))
+            self._opportunity_cache[key] = dict(exchanges)
+        return self._opportunity_cache[key]
 
-    @cached_property
-    def _errors(self) -> _Haystack[tuple[int, Call]]:
-        """A failed edit quotes the file, which may be the memory itself."""
-        failed = ((at, call) for at, call in self._all_calls() if call.outcome == "failed" and call.action != "edit")
-        return _Haystack((call.error, (at, call)) for at, call in failed)
+    # Failures
 
-    @cached_property
-    def _typed(self) -> _Haystack[tuple[int, Evidence]]:
-        return _Haystack(
-            (each.evidence.quote, (at, each.evidence)) for at, own in enumerate(self._said) for each in own
-        )
+    def _mistakes(self, detector: Detector, *, guarded: bool) -> Iterator[_SessionQuote]:
+        """Yield each call that makes the detector's mistake, and each error that has its phrases."""
+        if detector.mistake:
+            for hit in self._calls_doing(detector.mistake):
+                if _counts_as_a_mistake(hit.call, detector, guarded=guarded):
+                    session = hit.scanned.session
+                    description = with_relative_paths(hit.call.describe(), session)
+                    yield _SessionQuote(hit.scanned, quote(session, hit.call, description))
+        if detector.phrases:
+            for hit in self._calls_failing_with(detector.phrases):
+                evidence = quote(hit.scanned.session, hit.call, hit.call.error, hit.call.describe())
+                yield _SessionQuote(hit.scanned, evidence)
 
-    @cached_property
-    def _by_mark(self) -> dict[str, list[tuple[int, Evidence]]]:
-        found = defaultdict(list)
-        for position, messages in enumerate(self._said):
-            for message in messages:
-                found[message.evidence.mark].append((position, message.evidence))
-        return found
+    def _corrections(self, detector: Detector) -> Iterator[_SessionQuote]:
+        """Yield each message in which a person asks for the detector's rule again."""
+        for pattern in detector.wishes:
+            yield from self._messages_matching(pattern, detector)
+        for mark in detector.cited:
+            yield from self._messages_by_mark.get(mark, ())
+        if detector.phrases:
+            for text, messages in self._messages_by_text.candidates(detector.phrases):
+                if detector.phrases.fires(own_words(text)):
+                    yield from messages
 
-    @cached_property
-    def _mentions(self) -> dict[str, list[tuple[int, Mention]]]:
-        """By each term and step."""
-        found = defaultdict(list)
-        for at, said in ((at, each) for at, own in enumerate(self._said) for each in own):
-            for clause in said.clauses:
-                step = step_in(clause.core) if clause.mood == "order" else ""
-                for name in (*clause.stance, f"step {step}"):
-                    found[name].append((at, Mention(clause, said.evidence)))
-        return found
+    def _messages_matching(self, pattern: RequestPattern, detector: Detector) -> Iterator[_SessionQuote]:
+        for term in pattern.terms:
+            for said in self._clauses_by_term.get(term, ()):
+                if self._asks_again(said, pattern, detector):
+                    yield _SessionQuote(said.scanned, replace(said.evidence, clause=said.clause.text))
 
-    def _doing(self, trigger: Trigger) -> Iterator[tuple[int, Call]]:
-        haystack = self._commands if trigger.kind == "command_prefix" else self._targets
-        return (item for text, items in haystack.near(trigger) if _does(trigger, text) for item in items)
-
-    def _opportunities(self, watch: Detector) -> set[Place]:
-        if (key := (watch.step, watch.situation)) not in self._chances:
-            done = self._doing(watch.situation) if watch.situation else ()
-            asked = self._mentions.get(f"step {watch.step}", []) if watch.step else []
-            self._chances[key] = {self._place(at, call.at) for at, call in done}
-            self._chances[key] |= {self._place(at, each.evidence.at) for at, each in asked}
-        return self._chances[key]
-
-    def _repeats(self, wish: RequestPattern, mention: Mention, watch: Detector, place: Place) -> bool:
-        clause = mention.clause
-        present = clause.stance.intersection(wish.terms)
-        if is_passing(clause) or len(present) < math.ceil(2 * len(wish.terms) / 3):
+    def _asks_again(self, said: _SessionClause, pattern: RequestPattern, detector: Detector) -> bool:
+        """Return whether a clause asks for a rule. It needs two thirds of the pattern's terms."""
+        clause = said.clause
+        shared_terms = clause.stance.intersection(pattern.terms)
+        if len(shared_terms) < math.ceil(2 * len(pattern.terms) / 3) or is_passing(clause):
             return False
-        asks = clause.mood == "order" or mention.evidence.correction
-        if len(present) > 1:
-            return asks
+        is_a_demand = clause.mood == "order" or said.evidence.correction
+        if len(shared_terms) > 1:
+            return is_a_demand
+
         # One word proves little, unless it is singled out, or said of the step or straight after it.
-        follows = (place[0], place[1] - 1) in self._opportunities(watch)
-        is_curt = len(clause.terms) <= _CURT and (follows or mention.evidence.correction)
-        is_tied = (watch.step and step_in(clause.sentence) == watch.step) or present <= singled_out(clause)
-        return is_curt or (asks and bool(is_tied))
+        is_curt = len(clause.terms) <= _MAX_TERMS_IF_CURT
+        if is_curt and (said.evidence.correction or self._follows_an_opportunity(said, detector)):
+            return True
+        if not is_a_demand:
+            return False
+        if detector.step and step_in(clause.sentence) == detector.step:
+            return True
+        return shared_terms <= singled_out(clause)
 
-    def _corrections(self, watch: Detector) -> Iterator[tuple[int, Evidence]]:
-        for wish in watch.wishes:
-            for name in wish.terms:
-                for at, mention in self._mentions.get(name, ()):
-                    if self._repeats(wish, mention, watch, self._place(at, mention.evidence.at)):
-                        yield at, replace(mention.evidence, clause=mention.clause.text)
-        for mark in watch.cited:
-            yield from self._by_mark.get(mark, ())
-        for text, items in self._typed.near(watch.phrases) if watch.phrases else ():
-            yield from items if watch.phrases and watch.phrases.fires(own_words(text)) else ()
+    def _follows_an_opportunity(self, said: _SessionClause, detector: Detector) -> bool:
+        previous_exchange = said.scanned.exchange_at(said.evidence.at) - 1
+        return previous_exchange in self._opportunities(detector).get(said.scanned, ())
 
-    def _mistakes(self, watch: Detector, *, guarded: bool) -> Iterator[tuple[int, Evidence]]:
-        for at, call in self._doing(watch.mistake) if watch.mistake else ():
-            counts = {"": True, "failed": call.outcome == "failed", "edits": call.action == "edit"}[watch.only]
-            if counts and not (guarded and call.outcome == "stopped"):
-                yield at, quote(self.sessions[at], call, with_relative_paths(call.describe(), self.sessions[at]))
-        for text, items in self._errors.near(watch.phrases) if watch.phrases else ():
-            for at, call in items if watch.phrases and watch.phrases.fires(text) else ():
-                yield at, quote(self.sessions[at], call, call.error, call.describe())
+    # Searching the calls
 
-    def sightings(self, watch: Detector, *, guarded: bool = False) -> list[Observation]:
-        """For each session with an opportunity. With no situation, every session is one."""
-        failures: defaultdict[int, dict[str, Evidence]] = defaultdict(dict)
-        for at, item in (*self._mistakes(watch, guarded=guarded), *self._corrections(watch)):
-            failures[at].setdefault(item.mark, item)
-        chances: defaultdict[int, set[int]] = defaultdict(set)
-        for at, exchange in (
-            self._opportunities(watch) if watch.situation else ((at, 0) for at in range(len(self._said)))
-        ):
-            chances[at].add(exchange)
-        found = []
-        for at in sorted({*chances, *failures}):
-            evidence, failed = tuple(sorted(failures[at].values(), key=lambda item: item.at)), set[int]()
-            for item in evidence:
-                # A complaint is about the latest opportunity. With none on record, it shows that there was one.
-                exchange = self._place(at, item.at)[1]
-                failed.add(max((each for each in (*chances[at], *failed) if each <= exchange), default=exchange))
-            found.append(Observation(*self._spans[at], len(chances[at] | failed), len(failed), evidence))
-        return found
+    def _calls_doing(self, trigger: Trigger) -> Iterator[_SessionCall]:
+        """Yield the calls that do what a trigger names.
 
-    def blocked_by(self, trigger: Trigger, objections: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
-        """By the hook's own test, which looks anywhere in a command."""
-        on_paths = trigger.kind == "path_glob"
-        said = {(item.session, item.at) for item in objections if item.typed}
-        found = []
-        for text, items in (self._targets if on_paths else self._commands).near(trigger):
-            for at, call in items if trigger.fires(text) else ():
-                session, following = self.sessions[at], self._times[at][self._place(at, call.at)[1] :][:1]
-                harmless = call.outcome == "ok" and not any((session.id, each) in said for each in following)
-                if call.action == "edit" or not on_paths:
-                    found.append(
-                        BlockedCall(call.at, session.id, with_relative_paths(call.describe(), session), harmless)
-                    )
-        return tuple(sorted(found, key=lambda each: each.at))
+        A message or a file's content that a command only carries is not something that it does.
+        """
+        if trigger.kind == "command_prefix":
+            for command, calls in self._calls_by_command.candidates(trigger):
+                if any(shell.runs(command, value) for value in trigger.values):
+                    yield from calls
+        else:
+            for target, calls in self._calls_by_target.candidates(trigger):
+                if trigger.fires(shell.bare(target)):
+                    yield from calls
+
+    def _calls_failing_with(self, trigger: Trigger) -> Iterator[_SessionCall]:
+        for error, calls in self._calls_by_error.candidates(trigger):
+            if trigger.fires(error):
+                yield from calls
+
+    def _calls_a_guard_stops(self, trigger: Trigger) -> Iterator[_SessionCall]:
+        """Yield the calls that fail the hook's own test, which looks anywhere in a command."""
+        guards_paths = trigger.kind == "path_glob"
+        haystack = self._calls_by_target if guards_paths else self._calls_by_command
+        for text, calls in haystack.candidates(trigger):
+            if not trigger.fires(text):
+                continue
+            for hit in calls:
+                if hit.call.action == "edit" or not guards_paths:
+                    yield hit
+
+    # The indexes
+
+    @cached_property
+    def _all_calls(self) -> list[_SessionCall]:
+        calls = []
+        for scanned in self._sessions:
+            for call in calls_in(scanned.session):
+                calls.append(_SessionCall(scanned, call))
+        return calls
+
+    @cached_property
+    def _calls_by_command(self) -> Haystack[_SessionCall]:
+        return Haystack((_command_of(hit.call), hit) for hit in self._all_calls)
+
+    @cached_property
+    def _calls_by_target(self) -> Haystack[_SessionCall]:
+        return Haystack((hit.call.target, hit) for hit in self._all_calls)
+
+    @cached_property
+    def _calls_by_error(self) -> Haystack[_SessionCall]:
+        errors = []
+        for hit in self._all_calls:
+            # A failed edit quotes the file, which may be the memory itself.
+            if hit.call.outcome == "failed" and hit.call.action != "edit":
+                errors.append((hit.call.error, hit))
+        return Haystack(errors)
+
+    @cached_property
+    def _all_messages(self) -> list[_SessionQuote]:
+        messages = []
+        for scanned in self._sessions:
+            for turn in scanned.turns:
+                messages.append(_SessionQuote(scanned, turn.evidence))
+        return messages
+
+    @cached_property
+    def _messages_by_text(self) -> Haystack[_SessionQuote]:
+        return Haystack((message.evidence.quote, message) for message in self._all_messages)
+
+    @cached_property
+    def _messages_by_mark(self) -> dict[str, list[_SessionQuote]]:
+        by_mark = defaultdict(list)
+        for message in self._all_messages:
+            by_mark[message.evidence.mark].append(message)
+        return by_mark
+
+    @cached_property
+    def _all_clauses(self) -> list[_SessionClause]:
+        clauses = []
+        for scanned in self._sessions:
+            for turn in scanned.turns:
+                for clause in turn.clauses:
+                    clauses.append(_SessionClause(scanned, turn.evidence, clause))
+        return clauses
+
+    @cached_property
+    def _clauses_by_term(self) -> dict[str, list[_SessionClause]]:
+        """A term that the clause refuses starts with "!"."""
+        by_term = defaultdict(list)
+        for said in self._all_clauses:
+            for term in said.clause.stance:
+                by_term[term].append(said)
+        return by_term
+
+    @cached_property
+    def _requests_by_step(self) -> dict[str, list[_SessionClause]]:
+        by_step = defaultdict(list)
+        for said in self._all_clauses:
+            if said.clause.mood == "order":
+                by_step[step_in(said.clause.core)].append(said)
+        return by_step
+
+
+def _command_of(call: Call) -> str:
+    """Return a call's command as hooks have it: a shell command, or the name of an MCP tool."""
+    if call.action == "shell":
+        return call.target
+    return trigger_matching.tool_name(call.tool)
+
+
+def _counts_as_a_mistake(call: Call, detector: Detector, *, guarded: bool) -> bool:
+    if guarded and call.outcome == "stopped":
+        return False
+    if detector.only == "failed":
+        return call.outcome == "failed"
+    if detector.only == "edits":
+        return call.action == "edit"
+    return True

@@ -1,159 +1,285 @@
-"""The verdict on each rule, from how often it failed before and after. The numbers are ccgm's, with a test added."""
+"""The verdict on each rule, from how often it failed before and after it was written.
+
+The numbers are those of ccgm, the system behind the `learnings` store format. The tests against chance
+are ours.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
 from dreaming.measure import rates
 from dreaming.measure.observations import Observations
+from dreaming.records.signals import Evidence
 from dreaming.records.times import later
 from dreaming.records.verdicts import DayCount, MeasuredRule, Observation, Sample, Verdict, VerdictKind
 from dreaming.text.display import count
 
-MINIMUM = 5  # Sessions.
-_BASELINE_DAYS, _BASELINE_SESSIONS = 30, 20  # Whichever reaches further back.
-_FEW = 3  # Sessions with a failure.
+MIN_SESSIONS = 5  # On each side of a comparison.
+
+# The time before a rule is so many days or so many sessions, whichever reaches further back.
+_BASELINE_DAYS = 30
+_BASELINE_SESSIONS = 20
+# In sessions with a failure.
+_MIN_FAILED_SESSIONS = 2
+_FEW_FAILED_SESSIONS = 3
+
 _DORMANT_DAYS = 45
-_SPIKE_DAYS, _SPIKE_LEAST, _SPIKE_CHANCE = 7, 3, 0.05
+
+_SPIKE_DAYS = 7  # For so long, a batch can be blamed for a spike.
+_SPIKE_MINIMUM = 3  # Of sessions, and of failures.
+_SPIKE_FACTOR = 2  # Times the failures that the time before predicts.
+_SPIKE_MAX_CHANCE = 0.05
 
 
 class RuleHistory(Struct, frozen=True):
+    """A rule, with what the sessions show of it."""
+
     rule: MeasuredRule
-    sightings: Sequence[Observation]
+    observations: Sequence[Observation]
     is_unseen: bool = False  # It applied in some sessions, but only with agents that do not load it.
 
     def before(self, at: str) -> list[Observation]:
-        """A session that was open at that time is on neither side."""
-        ended = [each for each in self.sightings if each.end < at]
-        first = later(at, days=-_BASELINE_DAYS)
-        recent = sum(each.start >= first for each in ended)
-        return sorted(ended, key=lambda each: each.start)[-max(recent, _BASELINE_SESSIONS) :]
+        """Return the baseline for a time. A session that was open at that time is on neither side."""
+        ended = [observation for observation in self.observations if observation.end < at]
+        ended.sort(key=lambda observation: observation.start)
+        baseline_start = later(at, days=-_BASELINE_DAYS)
+        recent = [observation for observation in ended if observation.start >= baseline_start]
+        if len(recent) >= _BASELINE_SESSIONS:
+            return recent
+        return ended[-_BASELINE_SESSIONS:]
 
     def after(self, at: str) -> list[Observation]:
-        return [each for each in self.sightings if each.start >= at]
+        """Return the sessions that began at a time or later."""
+        return [observation for observation in self.observations if observation.start >= at]
 
 
 class Spike(Struct, frozen=True):
+    """A batch of changes after which the rules failed more often than chance explains."""
+
     batch: str
-    changes: tuple[str, ...]
+    changes: tuple[str, ...]  # Their ids.
     detail: str
 
 
-def see(rule: MeasuredRule, sightings: Observations) -> RuleHistory:
-    found = sightings.of(rule.watch, guarded=rule.rung == "guard") if rule.watch.is_usable else []
-    if rule.read_until:
-        found = [sighting for sighting in found if sighting.start <= rule.read_until]
-    if rule.agents is None:
-        return RuleHistory(rule, found)
-    exposed = [sighting for sighting in found if (sighting.agent or CLAUDE.name) in rule.agents]
-    return RuleHistory(rule, exposed, is_unseen=bool(found) and not exposed)
+class _Outcome(NamedTuple):
+    kind: VerdictKind
+    reason: str
 
 
-def sample(sightings: Iterable[Observation], *, whole: bool = False) -> Sample:
-    """A session and its forks are one. With `whole`, they are also one opportunity."""
-    families: defaultdict[str, list[Observation]] = defaultdict(list)
-    for each in sightings:
-        families[each.family].append(each)
-    totals = [(sum(one.opportunities for one in own), sum(one.failures for one in own)) for own in families.values()]
-    return rates.sample([(1, min(1, failed)) for _, failed in totals] if whole else totals)
+class _Surge(Struct, frozen=True):
+    """More failures than the time before predicts."""
+
+    chance: float  # Of so many, if nothing had changed.
+    detail: str
 
 
-def _has_fallen(before: Sample, after: Sample) -> bool:
-    """A rule is written just after a failure. Where there were few, the fall must hold without that one."""
-    if before.failed_sessions < 2 or after.rate > before.rate / 2 or rates.difference(before, after)[1] >= 0:
-        return False
-    rest = [(1, 1)] * (before.failed_sessions - 1) + [(1, 0)] * (before.sessions - before.failed_sessions)
-    return before.failed_sessions > _FEW or rates.difference(rates.sample(rest), after)[1] < 0
-
-
-def _outcome(before: Sample, after: Sample) -> tuple[VerdictKind, str]:
-    if after.sessions < MINIMUM:
-        return "too early", f"It has applied in {count(after.sessions, 'session')}, and a verdict takes {MINIMUM}."
-    if _has_fallen(before, after):
-        return "avoided", "It fails at most half as often as before, by more than chance explains."
-    is_compared = before.sessions >= MINIMUM
-    if after.failed_sessions >= 2 and not (is_compared and before.failures) and after.rate >= 0.5:
-        return "ineffective", "It fails at least half of the time."
-    if not is_compared:
-        return "too early", f"There are under {MINIMUM} sessions from before it to compare with."
-    if after.failed_sessions >= 2 and (after.rate >= before.rate > 0 or rates.difference(before, after)[0] > 0):
-        return "ineffective", "It fails at least as often as before."
-    if after.rate < before.rate:
-        return "too early", "It fails less often than before, but not yet by half and beyond chance."
-    return "too early", "It has failed too seldom to tell."
-
-
-def _timeline(sightings: Sequence[Observation]) -> tuple[DayCount, ...]:
-    days: defaultdict[str, list[Observation]] = defaultdict(list)
-    for each in sightings:
-        days[each.start[:10]].append(each)
-    return tuple(
-        DayCount(day, sum(each.opportunities for each in own), sum(each.failures for each in own))
-        for day, own in sorted(days.items())
-    )
-
-
-def verdict(seen: RuleHistory, now: str) -> Verdict:
-    rule = seen.rule
-    base = Verdict(rule.memory, "unmeasured", "Nothing in it can be looked for in a session.", rule.rung, rule.watch)
+def see(rule: MeasuredRule, observations: Observations) -> RuleHistory:
+    """Return a rule's history, from the sessions that can say something of it."""
     if not rule.watch.is_usable:
-        return base
-    if seen.is_unseen:
-        return replace(base, reason="The agents in these sessions do not load it.")
-    whole, exposed = not rule.watch.situation, seen.after(rule.rung_since or rule.since)
-    before, after = sample(seen.before(rule.since) if rule.dated else (), whole=whole), sample(exposed, whole=whole)
-    evidence = tuple(sorted((item for each in exposed for item in each.evidence), key=lambda item: item.at))
-    outcome, reason = _outcome(before, after)
-    last = max([rule.rung_since or rule.since, *(item.at for item in evidence)])
-    # A project that lay idle has not outgrown a rule that was failing when work stopped.
-    until = max(each.start for each in exposed) if outcome == "ineffective" else now
-    if outcome != "avoided" and last <= later(until, days=-_DORMANT_DAYS):
-        outcome, reason = "dormant", f"It has not failed since {last[:10]}."
-    return replace(
-        base,
-        verdict=outcome,
-        reason=reason,
+        return RuleHistory(rule, [])
+    observed = observations.of(rule.watch, guarded=rule.rung == "guard")
+    if rule.read_until:
+        observed = [observation for observation in observed if observation.start <= rule.read_until]
+    if rule.agents is None:
+        return RuleHistory(rule, observed)
+    exposed = [observation for observation in observed if (observation.agent or CLAUDE.name) in rule.agents]
+    return RuleHistory(rule, exposed, is_unseen=bool(observed) and not exposed)
+
+
+def sample_of(observations: Iterable[Observation], *, per_session: bool = False) -> Sample:
+    """Return the rate of failure. A session and its forks are one, and with `per_session` one opportunity too."""
+    opportunities: defaultdict[str, int] = defaultdict(int)
+    failures: defaultdict[str, int] = defaultdict(int)
+    for observation in observations:
+        opportunities[observation.family] += observation.opportunities
+        failures[observation.family] += observation.failures
+    if per_session:
+        return rates.sample([(1, min(1, failed)) for failed in failures.values()])
+    return rates.sample([(opportunities[family], failures[family]) for family in opportunities])
+
+
+def verdict(history: RuleHistory, now: str) -> Verdict:
+    """Return the verdict on one rule, with the figures behind it."""
+    rule = history.rule
+    if not rule.watch.is_usable:
+        return _unmeasured(rule, "Nothing in it can be looked for in a session.")
+    if history.is_unseen:
+        return _unmeasured(rule, "The agents in these sessions do not load it.")
+
+    per_session = rule.watch.situation is None
+    baseline = history.before(rule.since) if rule.dated else []
+    exposed = history.after(_at_its_level_since(rule))
+    before = sample_of(baseline, per_session=per_session)
+    after = sample_of(exposed, per_session=per_session)
+    failures = _failures_in(exposed)
+
+    outcome = _outcome(before, after)
+    last_failed_at = max([_at_its_level_since(rule), *(item.at for item in failures)])
+    if _is_dormant(outcome.kind, last_failed_at, exposed, now):
+        outcome = _Outcome("dormant", f"It has not failed since {last_failed_at[:10]}.")
+    interval = None
+    if before.sessions and after.sessions:
+        interval = rates.difference(before, after)
+    return Verdict(
+        memory=rule.memory,
+        verdict=outcome.kind,
+        reason=outcome.reason,
+        rung=rule.rung,
+        watch=rule.watch,
         since=rule.since,
         rung_since=rule.rung_since,
-        per="session" if whole else "opportunity",
+        per="session" if per_session else "opportunity",
         before=before,
         after=after,
-        interval=rates.difference(before, after) if before.sessions and after.sessions else None,
-        evidence=evidence,
-        timeline=_timeline(seen.sightings),
+        interval=interval,
+        evidence=failures,
+        timeline=_counts_by_day(history.observations),
     )
 
 
-def _surge(seen: Sequence[RuleHistory], at: str, start: str) -> tuple[float, str]:
-    """The chance of so many failures after a batch, across the rules that stood then, and the figures."""
-    standing = {each.rule.watch: each for each in seen if each.rule.since <= at}.values()
-    sides = [(sample(each.before(at), whole=True), sample(each.after(start), whole=True)) for each in standing]
-    sides = [(before, after) for before, after in sides if before.sessions >= MINIMUM and after.sessions]
-    hits, expected = sum(after.failures for _, after in sides), sum(one.rate * other.sessions for one, other in sides)
-    sessions = max((after.sessions for _, after in sides), default=0)
-    if min(sessions, hits) < _SPIKE_LEAST or hits < 2 * expected:
-        return 1, ""
-    # If the batch changed nothing, each failure falls after it as often as a session does.
-    total = hits + sum(before.failures for before, _ in sides)
-    share = sum(
-        (one.failures + other.failures) * other.sessions / (one.sessions + other.sessions) for one, other in sides
+def spike(histories: Sequence[RuleHistory], now: str, last_spike_at: str) -> Spike | None:
+    """Return the batch of the past week that best explains a surge of failures, or None.
+
+    Whatever came before the last spike has been accounted for.
+    """
+    week_ago = later(now, days=-_SPIKE_DAYS)
+    rules_by_batch: defaultdict[str, list[MeasuredRule]] = defaultdict(list)
+    for history in histories:
+        rule = history.rule
+        if rule.batch and week_ago <= _at_its_level_since(rule) <= now:
+            rules_by_batch[rule.batch].append(rule)
+
+    likeliest = None
+    lowest_chance = _SPIKE_MAX_CHANCE
+    for batch in sorted(rules_by_batch):
+        rules = rules_by_batch[batch]
+        written_at = max(map(_at_its_level_since, rules))
+        surge = _surge_after(histories, written_at, count_from=max(written_at, last_spike_at))
+        if surge and surge.chance < lowest_chance:
+            lowest_chance = surge.chance
+            likeliest = Spike(batch, tuple(rule.change for rule in rules), surge.detail)
+    return likeliest
+
+
+def _at_its_level_since(rule: MeasuredRule) -> str:
+    return rule.rung_since or rule.since
+
+
+def _unmeasured(rule: MeasuredRule, reason: str) -> Verdict:
+    return Verdict(memory=rule.memory, verdict="unmeasured", reason=reason, rung=rule.rung, watch=rule.watch)
+
+
+def _failures_in(observations: Sequence[Observation]) -> tuple[Evidence, ...]:
+    """Return the quotes that show failures, oldest first."""
+    failures: list[Evidence] = []
+    for observation in observations:
+        failures += observation.evidence
+    return tuple(sorted(failures, key=lambda item: item.at))
+
+
+def _outcome(before: Sample, after: Sample) -> _Outcome:
+    if after.sessions < MIN_SESSIONS:
+        sessions = count(after.sessions, "session")
+        return _Outcome("too early", f"It has applied in {sessions}, and a verdict takes {MIN_SESSIONS}.")
+    if _has_halved(before, after):
+        return _Outcome("avoided", "It fails at most half as often as before, by more than chance explains.")
+
+    keeps_failing = after.failed_sessions >= _MIN_FAILED_SESSIONS
+    has_baseline = before.sessions >= MIN_SESSIONS
+    has_failures_to_compare = has_baseline and before.failures > 0
+    if keeps_failing and not has_failures_to_compare and after.rate >= 0.5:
+        return _Outcome("ineffective", "It fails at least half of the time.")
+    if not has_baseline:
+        return _Outcome("too early", f"There are under {MIN_SESSIONS} sessions from before it to compare with.")
+    if keeps_failing and _is_no_better(before, after):
+        return _Outcome("ineffective", "It fails at least as often as before.")
+    if after.rate < before.rate:
+        return _Outcome("too early", "It fails less often than before, but not yet by half and beyond chance.")
+    return _Outcome("too early", "It has failed too seldom to tell.")
+
+
+def _has_halved(before: Sample, after: Sample) -> bool:
+    """Return whether the rate has fallen by half or more, and by more than chance explains."""
+    if before.failed_sessions < _MIN_FAILED_SESSIONS or after.rate > before.rate / 2:
+        return False
+    if not _has_surely_fallen(before, after):
+        return False
+    if before.failed_sessions > _FEW_FAILED_SESSIONS:
+        return True
+    # A rule is written just after a failure. Where there were few, the fall must hold without that one.
+    failed_count = before.failed_sessions - 1
+    clean_count = before.sessions - before.failed_sessions
+    without_that_one = rates.sample([(1, 1)] * failed_count + [(1, 0)] * clean_count)
+    return _has_surely_fallen(without_that_one, after)
+
+
+def _has_surely_fallen(before: Sample, after: Sample) -> bool:
+    _, highest_change = rates.difference(before, after)
+    return highest_change < 0
+
+
+def _is_no_better(before: Sample, after: Sample) -> bool:
+    if before.rate > 0 and after.rate >= before.rate:
+        return True
+    lowest_change, _ = rates.difference(before, after)
+    return lowest_change > 0
+
+
+def _is_dormant(kind: VerdictKind, last_failed_at: str, exposed: Sequence[Observation], now: str) -> bool:
+    if kind == "avoided":
+        return False
+    until = now
+    if kind == "ineffective":  # A project that lay idle has not outgrown a rule that was failing when work stopped.
+        until = max(observation.start for observation in exposed)
+    return last_failed_at <= later(until, days=-_DORMANT_DAYS)
+
+
+def _counts_by_day(observations: Sequence[Observation]) -> tuple[DayCount, ...]:
+    opportunities: defaultdict[str, int] = defaultdict(int)
+    failures: defaultdict[str, int] = defaultdict(int)
+    for observation in observations:
+        day = observation.start[:10]
+        opportunities[day] += observation.opportunities
+        failures[day] += observation.failures
+    return tuple(DayCount(day, opportunities[day], failures[day]) for day in sorted(opportunities))
+
+
+def _surge_after(histories: Sequence[RuleHistory], written_at: str, *, count_from: str) -> _Surge | None:
+    """Return the surge in failures after a batch, across all the rules that stood then, or None if there is none."""
+    by_detector = {}  # Rules with one detector would count the same failures twice.
+    for history in histories:
+        if history.rule.since <= written_at:
+            by_detector[history.rule.watch] = history
+
+    failures_before = 0
+    failures_after = 0
+    most_sessions = 0
+    predicted = []  # For each rule, its failures after the batch at its old rate.
+    fair_shares = []  # And the same if each of its failures, on either side, fell after it as often as a session does.
+    for history in by_detector.values():
+        before = sample_of(history.before(written_at), per_session=True)
+        after = sample_of(history.after(count_from), per_session=True)
+        if before.sessions < MIN_SESSIONS or not after.sessions:
+            continue
+        failures_before += before.failures
+        failures_after += after.failures
+        most_sessions = max(most_sessions, after.sessions)
+        predicted.append(before.rate * after.sessions)
+        fair_shares.append((before.failures + after.failures) * after.sessions / (before.sessions + after.sessions))
+
+    expected = sum(predicted)
+    if most_sessions < _SPIKE_MINIMUM or failures_after < _SPIKE_MINIMUM:
+        return None
+    if failures_after < _SPIKE_FACTOR * expected:
+        return None
+    # If the batch changed nothing, each rule has its fair share.
+    all_failures = failures_before + failures_after
+    chance = rates.chance_of_at_least(failures_after, all_failures, sum(fair_shares) / all_failures)
+    detail = (
+        f"Rules failed {failures_after} times since {count_from[:10]}, where the time before predicts {expected:.1f}."
     )
-    figures = f"Rules failed {hits} times since {start[:10]}, where the time before predicts {expected:.1f}."
-    return rates.chance_of(hits, total, share / total), figures
-
-
-def spike(seen: Sequence[RuleHistory], now: str, last: str) -> Spike | None:
-    """The batch of the past week that best explains a surge. What came before the `last` spike is accounted for."""
-    batches: defaultdict[str, list[MeasuredRule]] = defaultdict(list)
-    for rule in (each.rule for each in seen):
-        if rule.batch and later(now, days=-_SPIKE_DAYS) <= (rule.rung_since or rule.since) <= now:
-            batches[rule.batch].append(rule)
-    found = []
-    for batch, rules in batches.items():
-        at = max(each.rung_since or each.since for each in rules)
-        chance, figures = _surge(seen, at, max(at, last))
-        found.append((chance, batch, Spike(batch, tuple(each.change for each in rules), figures)))
-    return min(found)[2] if found and min(found)[0] < _SPIKE_CHANCE else None
+    return _Surge(chance, detail)

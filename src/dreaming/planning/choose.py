@@ -8,15 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.planning.known import KnownMemories
 from dreaming.planning.revisions import revision
-from dreaming.records.actions import (
-    Action,
-    Add,
-    Escalate,
-    Known,
-    Revision,
-    Supersede,
-    Verify,
-)
+from dreaming.records.actions import Action, Add, Escalate, Known, Revision, Supersede, Verify
 from dreaming.records.changes import REFUSED, Change
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
@@ -24,200 +16,337 @@ from dreaming.records.signals import last_said, support
 from dreaming.stores.registry import format_of
 from dreaming.text.redaction import shorten
 
-_STILL_REPEATED = 2  # Sessions since a rule was written.
-_WAS_REFUSED = "it was rejected or undone before"
+_SESSIONS_TO_ESCALATE = 2  # In which a rule had to be said again after it was written.
+_MAX_QUOTED_RULE = 300  # Characters.
 
 
 class PlanContext(Struct, frozen=True):
+    """What planning needs to know about a project and its memory."""
+
     known: KnownMemories
-    destination: str
-    instructions: str
+    destination: str  # The store that takes new lessons.
+    instructions: str  # The instruction file that takes escalated ones.
     written_at: Callable[[Memory], str]
     exists: Callable[[str], bool]  # Whether a path is in the project today.
-    has_command: Callable[[str], bool | None]  # Whether it has a task, or None if it cannot tell.
-    scope: str  # In the destination.
+    has_command: Callable[[str], bool | None]  # Whether the project has a task, or None if that is unknown.
+    scope: str  # The part of the destination that takes new lessons.
     retired: KnownMemories  # What has been taken out of use.
-    unseen: Callable[[Memory], bool]  # Whether it has faded, or is a subagent's: then nobody has been ignoring it.
-    root: str
-    was_loaded: Callable[[Memory, Lesson], bool]  # Whether it was loaded in any session that the lesson quotes.
-    mirrors: tuple[str, ...] = ()
+    # Whether a memory has faded, or is a subagent's. Then nobody has been ignoring it.
+    unseen: Callable[[Memory], bool]
+    root: str  # Of the project.
+    # Whether a memory was loaded in any session that the lesson quotes.
+    was_loaded: Callable[[Memory, Lesson], bool]
+    mirrors: tuple[str, ...] = ()  # The instruction files that are all to get the same lessons.
     judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
 
 
-def _addition(lesson: Lesson, setting: PlanContext) -> Change:
-    add = Change(
-        "",
-        "add",
-        "pending",
-        setting.destination,
-        (),
-        lesson.text,
-        lesson.because,
-        support(lesson.evidence),
-        lesson.quotes,
-    )
-    add = replace(add, title=lesson.title, type=lesson.type, author=lesson.author, confidence=lesson.confidence)
-    is_level = lesson.scope and format_of(setting.destination).has_levels
-    add = replace(
-        add, scope=lesson.scope if is_level else setting.scope, by_hand=not add.sessions and not lesson.action
-    )
-    return replace(add, trigger=lesson.trigger, sources=lesson.sources, finding=lesson.finding)
+class NoChange(Struct, frozen=True):
+    """The outcome for a lesson that calls for no change."""
+
+    reason: str  # It completes "There is no change, because …".
 
 
-def _escalation(add: Change, memory: Memory, since: str, setting: PlanContext) -> Change | None:
-    evidence = tuple(item for item in add.evidence if item.at > since or not since)
-    count = support(evidence)
-    if count < _STILL_REPEATED:
-        return None
-    dated = f"since {since[:10]}" if since else "all the same"
-    reason = f"Already in {memory.place}, and it came up in {count} sessions {dated}."
-    change = replace(add, op="escalate", evidence=evidence, sessions=count, reason=reason, scope="")
-    change = replace(change, by_hand=not since)  # For all that we know, it was written after these were said.
-    if memory.kind != "note" or memory.hooked:
-        text = memory.summary if memory.hooked else " ".join(memory.text.split())
-        title = add.title if add.author else memory.title
-        if add.author:  # A model may have matched it to other words, so both are shown.
-            change = replace(change, reason=f'{reason} It says: "{shorten(text, 300)}"')
-            text = add.text
-        return replace(change, store=memory.store, targets=(memory.id,), text=text, title=title, report=True)
-    if memory.gist and not (memory.resists("archive") or memory.read_only):
-        return replace(change, store=setting.instructions, text=memory.gist, retires=(memory,))
-    # The note says more than this, so it stays where it is.
-    return replace(change, store=setting.instructions) if add.text else None
+_WAS_REFUSED = NoChange("it was rejected or undone before")
 
 
-def _into_view(add: Change, memory: Memory, decided: Sequence[Change], setting: PlanContext) -> Change | str:
-    """A rule is in a file that sessions do not load, and the person keeps having to say it."""
-    if any(change.status in REFUSED for change in decided):
-        return _WAS_REFUSED
-    place = f"{os.path.relpath(memory.file, setting.root)}:{memory.line}"
-    if add.sessions < _STILL_REPEATED or decided:
-        return f"{place} says it already"
-    reason = (
-        f"{add.reason} It is in {place}, but sessions do not load that file, so this puts it where they will see it."
-    )
-    return replace(add, op="escalate", reason=reason)
+def choose(lesson: Lesson, earlier: Sequence[Change], context: PlanContext) -> Change | NoChange:
+    """Return the change that a lesson calls for, or why there is none.
 
-
-def _climb(add: Change, action: Escalate, setting: PlanContext) -> Change:
-    memory = action.targets[0]
-    change = replace(add, op="escalate", text=action.text, scope="", rung=action.level, trigger=action.trigger)
-    if action.level == "instruction":
-        can_go = memory.gist and not (memory.resists("archive") or memory.read_only)
-        return replace(change, store=setting.instructions, retires=(memory,) if can_go else ())
-    is_guard = action.level == "guard"
-    return replace(
-        change, store=memory.store, keeps=memory, guard=is_guard, blocks=action.blocks, by_hand=action.needs_a_person
-    )
-
-
-def _ours(earlier: Sequence[Change], known: KnownMemories) -> tuple[Memory | None, str]:
-    """The memory that an earlier change wrote for this lesson, however it has been reworded since."""
-    for change in sorted(earlier, key=lambda each: each.decided_at, reverse=True):
-        wrote = change.status == "applied" and not change.report and change.op not in ("verify", "contest", "archive")
-        if wrote and (memory := known.find(change.store, change.targets[0])):
-            return memory, change.decided_at
-    return None, ""
-
-
-def _is_newer(memory: Memory, lesson: Lesson, setting: PlanContext) -> bool:
-    last = lesson.evidence[-1].at
-    return setting.written_at(memory) > last and memory.written != last[:10]
-
-
-def _as_ruled(
-    add: Change, lesson: Lesson, action: Escalate | Revision, decided: Sequence[Change], setting: PlanContext
-) -> Change | str:
-    if any(
-        each.status in REFUSED and (each.op == action.op or each.op not in ("verify", "escalate")) for each in decided
-    ):
-        return _WAS_REFUSED
-    if any(each.op == action.op and (each.report or each.op in ("verify", "summarize", "contest")) for each in decided):
-        return "it was applied before"
-    if isinstance(action, Escalate):
-        return _climb(add, action, setting)
-    newer = [each for each in action.targets if isinstance(action, Supersede) and _is_newer(each, lesson, setting)]
-    return f"{newer[0].place} is later than its evidence" if newer else revision(add, action)
-
-
-def _as_known(
-    add: Change, lesson: Lesson, memory: Memory, since: str, decided: Sequence[Change], setting: PlanContext
-) -> Change | str:
-    """A rule that still has to be said is being ignored. A fact that is seen again is only confirmed."""
-    if memory in setting.judged:
-        return f"{memory.place} says it already"
-    if setting.unseen(memory):
-        is_news = support(item for item in lesson.evidence if item.at > since)
-        verify = Verify(targets=(memory,), reason="It has come up again.")
-        return _as_ruled(add, lesson, verify, decided, setting) if is_news else f"{memory.place} says it already"
-    ignored = not lesson.author or lesson.confirmed or any(item.typed for item in lesson.evidence)
-    change = _escalation(add, memory, since, setting) if ignored else None
-    if change and not any(each.op == "escalate" and each.report == change.report for each in decided):
-        return change
-    if isinstance(lesson.action, Verify) and not change:
-        return _as_ruled(add, lesson, replace(lesson.action, targets=(memory,)), decided, setting)
-    return f"{memory.place} says it already"
-
-
-def _as_new(add: Change, lesson: Lesson, decided: Sequence[Change], setting: PlanContext) -> Change | str:
-    if not lesson.do or any(change.status in REFUSED for change in decided):
-        return _WAS_REFUSED
-    removed = "it was applied once, and has been removed since"
-    if (gone := setting.retired.stating(lesson)) and not (gone.written and lesson.evidence[-1].at[:10] > gone.written):
-        return f"{gone.place} said it, and was taken out of use"
-    rival = setting.known.contradicting(lesson)
-    if rival is None:
-        return removed if decided else add
-    if _is_newer(rival, lesson, setting):
-        return f"{rival.place} is later, and says otherwise"
-    if (rival.gist or (rival.hooked and not rival.cited and rival.scope == add.scope)) and not (
-        rival.pinned or rival.read_only
-    ):
-        return replace(add, op="supersede", retires=(rival,), reason=f"{add.reason} It replaces {rival.place}.")
-    return (
-        removed if decided else replace(add, reason=f"{add.reason} It disagrees with {rival.place}: correct that too.")
-    )
-
-
-def _has_replacement(lesson: Lesson, setting: PlanContext) -> bool:
-    if lesson.missing:
-        return setting.exists(lesson.replacement)
-    return setting.has_command(lesson.replacement) is not False
-
-
-def _stating(lesson: Lesson, action: Action | None, setting: PlanContext) -> Memory | None:
-    """The memory that says it already: the one that a model named, or else one with its words."""
-    if action and action.targets:
-        return setting.known.find(action.targets[0].store, action.targets[0].id)
-    return setting.known.stating(lesson)
-
-
-def choose(lesson: Lesson, earlier: Sequence[Change], setting: PlanContext) -> Change | str:
-    """A change with no id or new target yet, or why there is none. `earlier` were proposed for this lesson before."""
-    if lesson.missing and setting.exists(lesson.missing):
-        return f"{lesson.missing} exists by now"
-    if lesson.replacement and not _has_replacement(lesson, setting):
-        return f"{lesson.replacement} is gone too"
+    `earlier` are the changes that were proposed for this lesson before. The change that is returned
+    has no id yet, and nor has the memory that it would write.
+    """
+    if lesson.missing and context.exists(lesson.missing):
+        return NoChange(f"{lesson.missing} exists by now")
+    if lesson.replacement and not _replacement_exists(lesson, context):
+        return NoChange(f"{lesson.replacement} is gone too")
     if lesson.withdrawn:
-        return lesson.withdrawn
-    add = _addition(lesson, setting)
-    decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
-    # A ruling holds while its targets are as the model saw them.
-    action = lesson.action if lesson.action and all(map(setting.known.still_has, lesson.action.rests_on)) else None
-    if action and not isinstance(action, (Add, Known)) and not (isinstance(action, Verify) and lesson.do):
-        return _as_ruled(add, lesson, action, decided, setting)
-    if lesson.action and not lesson.do:
-        return "the memory that it was about has changed"
+        return NoChange(lesson.withdrawn)
+    return _Chooser(lesson, earlier, context).choose()
 
-    memory, since = _ours(earlier, setting.known)
-    memory = memory or _stating(lesson, action, setting)
-    if memory and memory.kind == "rule" and not setting.was_loaded(memory, lesson):
-        return _into_view(add, memory, decided, setting)
-    if memory:
-        # What was said while it still had to be added does not show that it is ignored.
-        missed = (last_said(each.evidence) for each in earlier if each.op == "add" and each.status != "applied")
-        since = since or max([setting.written_at(memory), *missed])
-        return _as_known(add, lesson, memory, since, decided, setting)
-    if isinstance(action, Known):
-        return action.reason or "the model found it known already"
-    return _as_new(add, lesson, decided, setting)
+
+class _Chooser:
+    """Chooses the change for one lesson that still holds."""
+
+    def __init__(self, lesson: Lesson, earlier: Sequence[Change], context: PlanContext) -> None:
+        self._lesson = lesson
+        self._context = context
+        self._earlier = earlier
+        self._decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
+        self._was_refused = any(change.status in REFUSED for change in earlier)
+        self._addition = _as_addition(lesson, context)  # Every other change is made from this one.
+
+    def choose(self) -> Change | NoChange:
+        action = self._valid_action()
+        # A lesson that verifies a memory may also show that the memory is being ignored.
+        verifies_by_a_lesson = isinstance(action, Verify) and self._lesson.do
+        if action and not isinstance(action, (Add, Known)) and not verifies_by_a_lesson:
+            return self._for_action(action)
+        if self._lesson.action and not self._lesson.do:
+            return NoChange("the memory that it was about has changed")
+
+        ours = _memory_we_wrote(self._earlier, self._context.known)
+        memory = ours.memory if ours else self._memory_stating_it(action)
+        if memory is None:
+            if isinstance(action, Known):
+                return NoChange(action.reason or "the model found it known already")
+            return self._for_new_lesson()
+        if memory.kind == "rule" and not self._context.was_loaded(memory, self._lesson):
+            return self._for_unloaded_rule(memory)
+        if ours and ours.applied_at:
+            return self._for_known_lesson(memory, ours.applied_at)
+        return self._for_known_lesson(memory, self._in_force_since(memory))
+
+    def _valid_action(self) -> Action | None:
+        """Return the lesson's action, unless the memories that it rests on have changed since it was chosen."""
+        action = self._lesson.action
+        if action and all(map(self._context.known.still_has, action.rests_on)):
+            return action
+        return None
+
+    def _memory_stating_it(self, action: Action | None) -> Memory | None:
+        """Return the memory that says it already: the one that a model named, or else one with its words."""
+        if action and action.targets:
+            target = action.targets[0]
+            return self._context.known.find(target.store, target.id)
+        return self._context.known.stating(self._lesson)
+
+    def _in_force_since(self, memory: Memory) -> str:
+        """Return the time after which a repeat of the lesson counts against a memory that we did not write."""
+        times = [self._context.written_at(memory)]
+        for change in self._earlier:
+            # What was said while the lesson still had to be added does not show that it is ignored.
+            if change.op == "add" and change.status != "applied":
+                times.append(last_said(change.evidence))
+        return max(times)
+
+    def _is_newer_than_lesson(self, memory: Memory) -> bool:
+        said_at = self._lesson.evidence[-1].at
+        return self._context.written_at(memory) > said_at and memory.written != said_at[:10]
+
+    # A lesson that comes with an action
+
+    def _for_action(self, action: Escalate | Revision) -> Change | NoChange:
+        if any(_rules_out(change, action) for change in self._decided):
+            return _WAS_REFUSED
+        if any(_has_done(change, action) for change in self._decided):
+            return NoChange("it was applied before")
+        if isinstance(action, Escalate):
+            return self._to_higher_level(action)
+        if isinstance(action, Supersede):
+            for memory in action.targets:
+                if self._is_newer_than_lesson(memory):
+                    return NoChange(f"{memory.place} is later than its evidence")
+        return revision(self._addition, action)
+
+    def _to_higher_level(self, action: Escalate) -> Change:
+        memory = action.targets[0]
+        change = replace(
+            self._addition,
+            op="escalate",
+            text=action.text,
+            scope="",
+            rung=action.level,
+            trigger=action.trigger,
+        )
+        if action.level == "instruction":
+            retires = (memory,) if _line_can_replace(memory) else ()
+            return replace(change, store=self._context.instructions, retires=retires)
+        return replace(
+            change,
+            store=memory.store,
+            keeps=memory,
+            guard=action.level == "guard",
+            blocks=action.blocks,
+            by_hand=action.needs_a_person,
+        )
+
+    # A lesson that memory has already
+
+    def _for_unloaded_rule(self, memory: Memory) -> Change | NoChange:
+        """Copy a rule out of a file that sessions do not load, if the person keeps having to say it."""
+        if self._was_refused:
+            return _WAS_REFUSED
+        place = f"{os.path.relpath(memory.file, self._context.root)}:{memory.line}"
+        if self._addition.sessions < _SESSIONS_TO_ESCALATE or self._decided:
+            return NoChange(f"{place} says it already")
+        reason = (
+            f"{self._addition.reason} It is in {place}, but sessions do not load that file, "
+            "so this puts it where they will see it."
+        )
+        return replace(self._addition, op="escalate", reason=reason)
+
+    def _for_known_lesson(self, memory: Memory, since: str) -> Change | NoChange:
+        """Escalate a rule that still has to be said, since it is being ignored. Only verify a fact."""
+        lesson = self._lesson
+        already_said = NoChange(f"{memory.place} says it already")
+        if memory in self._context.judged:
+            return already_said
+        if self._context.unseen(memory):
+            later_evidence = [item for item in lesson.evidence if item.at > since]
+            if support(later_evidence) == 0:
+                return already_said
+            return self._for_action(Verify(targets=(memory,), reason="It has come up again."))
+
+        escalation = self._escalation(memory, since) if _can_be_ignored(lesson) else None
+        if escalation:
+            for change in self._decided:
+                if change.op == "escalate" and change.report == escalation.report:
+                    return already_said
+            return escalation
+        if isinstance(lesson.action, Verify):
+            return self._for_action(replace(lesson.action, targets=(memory,)))
+        return already_said
+
+    def _escalation(self, memory: Memory, since: str) -> Change | None:
+        """Return the change for a memory that has kept coming up since that time, or None."""
+        evidence = self._addition.evidence
+        if since:
+            evidence = tuple(item for item in evidence if item.at > since)
+        sessions = support(evidence)
+        if sessions < _SESSIONS_TO_ESCALATE:
+            return None
+
+        period = f"since {since[:10]}" if since else "all the same"
+        change = replace(
+            self._addition,
+            op="escalate",
+            evidence=evidence,
+            sessions=sessions,
+            reason=f"Already in {memory.place}, and it came up in {sessions} sessions {period}.",
+            scope="",
+            by_hand=not since,  # With no date, it may have been written after these were said.
+        )
+        is_always_loaded = memory.kind != "note" or memory.hooked
+        if is_always_loaded:
+            return _as_report(change, memory)
+        change = replace(change, store=self._context.instructions)
+        if _line_can_replace(memory):
+            return replace(change, text=memory.gist, retires=(memory,))
+        if change.text:
+            return change  # The note says more than this, so it stays where it is.
+        return None
+
+    # A lesson that memory lacks
+
+    def _for_new_lesson(self) -> Change | NoChange:
+        lesson = self._lesson
+        addition = self._addition
+        if not lesson.do or self._was_refused:
+            return _WAS_REFUSED
+
+        retired = self._context.retired.stating(lesson)
+        if retired:
+            was_said_since = retired.written and lesson.evidence[-1].at[:10] > retired.written
+            if not was_said_since:
+                return NoChange(f"{retired.place} said it, and was taken out of use")
+
+        rival = self._context.known.contradicting(lesson)
+        if rival and self._is_newer_than_lesson(rival):
+            return NoChange(f"{rival.place} is later, and says otherwise")
+        if rival and _can_be_superseded(rival, addition.scope):
+            reason = f"{addition.reason} It replaces {rival.place}."
+            return replace(addition, op="supersede", retires=(rival,), reason=reason)
+        if self._decided:
+            return NoChange("it was applied once, and has been removed since")
+        if rival:
+            reason = f"{addition.reason} It disagrees with {rival.place}: correct that too."
+            return replace(addition, reason=reason)
+        return addition
+
+
+class _WrittenMemory(Struct, frozen=True):
+    """A memory that one of our changes wrote."""
+
+    memory: Memory
+    applied_at: str
+
+
+def _memory_we_wrote(earlier: Sequence[Change], known: KnownMemories) -> _WrittenMemory | None:
+    """Return what the latest of these changes wrote, however it has been reworded since."""
+    for change in sorted(earlier, key=lambda change: change.decided_at, reverse=True):
+        if change.status != "applied" or change.report or change.op in ("verify", "contest", "archive"):
+            continue
+        memory = known.find(change.store, change.targets[0])
+        if memory:
+            return _WrittenMemory(memory, change.decided_at)
+    return None
+
+
+def _replacement_exists(lesson: Lesson, context: PlanContext) -> bool:
+    """Return whether the path or command that worked in place of a wrong guess may still be there."""
+    if lesson.missing:
+        return context.exists(lesson.replacement)
+    return context.has_command(lesson.replacement) is not False
+
+
+def _as_addition(lesson: Lesson, context: PlanContext) -> Change:
+    """Return the change that would write the lesson as a new memory."""
+    scope = context.scope
+    if lesson.scope and format_of(context.destination).has_levels:
+        scope = lesson.scope
+    sessions = support(lesson.evidence)
+    return Change(
+        id="",
+        op="add",
+        status="pending",
+        store=context.destination,
+        targets=(),
+        text=lesson.text,
+        reason=lesson.because,
+        sessions=sessions,
+        evidence=lesson.quotes,
+        title=lesson.title,
+        type=lesson.type,
+        finding=lesson.finding,
+        by_hand=not sessions and not lesson.action,
+        author=lesson.author,
+        confidence=lesson.confidence,
+        trigger=lesson.trigger,
+        sources=lesson.sources,
+        scope=scope,
+    )
+
+
+def _as_report(escalation: Change, memory: Memory) -> Change:
+    """Return the escalation as a report on a memory that every session loads already."""
+    report = replace(escalation, store=memory.store, targets=(memory.id,), report=True)
+    wording = memory.summary if memory.hooked else " ".join(memory.text.split())
+    if escalation.author:  # A model may have matched it to other words, so both are shown.
+        reason = f'{escalation.reason} It says: "{shorten(wording, _MAX_QUOTED_RULE)}"'
+        return replace(report, reason=reason)
+    return replace(report, text=wording, title=memory.title)
+
+
+def _rules_out(decided: Change, action: Action) -> bool:
+    """Return whether an earlier refusal holds against an action.
+
+    To refuse a verify or an escalation says nothing against the lesson, so it rules out only the same again.
+    """
+    if decided.status not in REFUSED:
+        return False
+    return decided.op == action.op or decided.op not in ("verify", "escalate")
+
+
+def _has_done(decided: Change, action: Action) -> bool:
+    """Return whether a change has carried out an action that would otherwise be proposed on every run."""
+    leaves_its_targets = decided.report or decided.op in ("verify", "summarize", "contest")
+    return decided.op == action.op and leaves_its_targets
+
+
+def _can_be_ignored(lesson: Lesson) -> bool:
+    """Return whether a lesson is a wish or a wrong guess, and not just a fact that a model has seen again."""
+    return not lesson.author or lesson.confirmed or any(item.typed for item in lesson.evidence)
+
+
+def _line_can_replace(memory: Memory) -> bool:
+    """Return whether a memory may be archived in favour of one line in the instruction file."""
+    return bool(memory.gist) and not memory.resists("archive") and not memory.read_only
+
+
+def _can_be_superseded(memory: Memory, scope: str) -> bool:
+    """Return whether a new lesson in this scope can take a memory's place with nothing else lost."""
+    if memory.pinned or memory.read_only:
+        return False
+    if memory.gist:
+        return True
+    return memory.hooked and not memory.cited and memory.scope == scope

@@ -1,13 +1,15 @@
-"""Whether a lesson is already in memory, contradicts it, or has been proposed before."""
+"""Whether a lesson is already in memory, or contradicts it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from msgspec import Struct
+
 from dreaming.files import Draft
-from dreaming.records.changes import REFUSED, Proposal
-from dreaming.records.lessons import Lesson, split_situation
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
-from dreaming.records.signals import mostly_shared, support
+from dreaming.records.signals import support
 from dreaming.stores.registry import open_store
 from dreaming.text.clauses import Clause, parse
 from dreaming.text.compare import conflicts, covers, subsumes
@@ -18,100 +20,138 @@ from dreaming.text.terms import terms
 from dreaming.text.vocabulary import foreign, has
 
 
+class _Sentence(Struct, frozen=True):
+    """One sentence of a memory."""
+
+    memory: Memory
+    text: str
+
+
 class KnownMemories:
     """The memories of a project, ready to be compared with lessons."""
 
     def __init__(self, memories: Sequence[Memory]) -> None:
         # What is always loaded comes before what is only in a note.
         self._memories = sorted(memories, key=lambda memory: memory.kind == "note")
-        self._stores: dict[str, dict[str, list[Memory]]] = {}
-        self._read: set[str] = set()
-        self._index(self._memories)
+        # By store and id. One id can stand for several, such as a rule that a file has twice.
+        self._by_id: defaultdict[tuple[str, str], list[Memory]] = defaultdict(list)
+        self._stores_read: set[str] = set()
+        self._add_by_id(self._memories)
 
-    def _index(self, memories: Sequence[Memory]) -> None:
-        for memory in memories:
-            self._stores.setdefault(memory.store, {}).setdefault(memory.id, []).append(memory)
-
-    @cached_property
-    def _terms(self) -> list[frozenset[str]]:
-        texts = (f"{each.title} {each.summary} {each.text}" for each in self._memories)
-        return [frozenset((*terms(text), *(tongue.terms(text) if (tongue := foreign(text)) else ()))) for text in texts]
-
-    def find(self, store: str, name: str) -> Memory | None:
-        return next(iter(self._stores.get(store, {}).get(name, ())), None)
+    def find(self, store: str, memory_id: str) -> Memory | None:
+        """Return the memory with this id in this store, or None."""
+        memories = self._by_id.get((store, memory_id))
+        return memories[0] if memories else None
 
     def still_has(self, memory: Memory) -> bool:
-        """Also in a store, or at a level, that is not loaded at the project's root."""
-        if not self.find(memory.store, memory.id) and memory.store not in self._read:
-            self._read.add(memory.store)
-            self._index(open_store(memory.store).load(Draft()).memories)
-        return any(
-            (each.text, each.pinned, each.importance, each.scope)
-            == (memory.text, memory.pinned, memory.importance, memory.scope)
-            for each in self._stores.get(memory.store, {}).get(memory.id, ())
-        )
+        """Return whether a memory is still there, and as it was.
 
-    @cached_property
-    def _indexed(self) -> tuple[list[tuple[Memory, str]], Index]:
-        found = [(each, text) for each in self._memories for text in _statements(each)]
-        return found, Index([text for _, text in found])
-
-    def _restating(self, lesson: Lesson) -> Memory | None:
-        """ccgm's prefilter. Its score nominates, and the words decide."""
-        statements, index = self._indexed
-        near = sorted({position for text in (lesson.do, lesson.text) for _, position in index.near(text, ALIKE)})
-        return next(
-            (statements[at][0] for at in near if subsumes(statements[at][1], lesson.do, when=lesson.when)), None
-        )
-
-    def _mentioning(self, wanted: frozenset[str]) -> list[tuple[Memory, Clause]]:
-        return [
-            (memory, parse(statement))
-            for memory, found in zip(self._memories, self._terms, strict=True)
-            if found & wanted
-            for statement in _statements(memory)
-        ]
+        It may be in a store, or at a level, that is not loaded at the project's root. That store is then read.
+        """
+        if not self.find(memory.store, memory.id) and memory.store not in self._stores_read:
+            self._stores_read.add(memory.store)
+            self._add_by_id(open_store(memory.store).load(Draft()).memories)
+        for current in self._by_id.get((memory.store, memory.id), ()):
+            if _is_unchanged(memory, current):
+                return True
+        return False
 
     def stating(self, lesson: Lesson) -> Memory | None:
-        if lesson.author or (not lesson.terms and not support(lesson.evidence)):
-            return self._restating(lesson)
+        """Return a memory that says what the lesson says, or None."""
+        is_from_a_file = not lesson.terms and not support(lesson.evidence)
+        if lesson.author or is_from_a_file:
+            return self._subsuming(lesson)
         if not self._memories:
             return None
+
         wish = parse(lesson.do)
-        candidates = self._mentioning(frozenset(term.lstrip("!") for term in lesson.terms))
-        return next((memory for memory, statement in candidates if _covers(memory, statement, lesson, wish)), None)
+        key_terms = frozenset(term.lstrip("!") for term in lesson.terms)
+        for sentence in self._sentences_of_memories_with(key_terms):
+            if _covers(sentence, lesson, wish):
+                return sentence.memory
+        return None
 
     def contradicting(self, lesson: Lesson) -> Memory | None:
+        """Return a memory that gives an order against the lesson, or None."""
         if lesson.type == "project" or not self._memories:
             return None
         wish = parse(lesson.do)
-        candidates = self._mentioning(frozenset(wish.terms) | rivals(wish))
-        return next(
-            (memory for memory, said in candidates if said.mood == "order" and conflicts(lesson.do, said.text)), None
-        )
+        for sentence in self._sentences_of_memories_with(frozenset(wish.terms) | rivals(wish)):
+            clause = parse(sentence.text)
+            if clause.mood == "order" and conflicts(lesson.do, clause.text):
+                return sentence.memory
+        return None
+
+    def _add_by_id(self, memories: Sequence[Memory]) -> None:
+        for memory in memories:
+            self._by_id[memory.store, memory.id].append(memory)
+
+    def _subsuming(self, lesson: Lesson) -> Memory | None:
+        """Return a memory with a sentence that asks all that the lesson does, or None.
+
+        Similarity only nominates, as in the prefilter of ccgm (the `learnings` format). The words decide.
+        """
+        positions = set()
+        for text in (lesson.do, lesson.text):
+            for _, position in self._sentence_index.near(text, ALIKE):
+                positions.add(position)
+        for position in sorted(positions):
+            sentence = self._all_sentences[position]
+            if subsumes(sentence.text, lesson.do, when=lesson.when):
+                return sentence.memory
+        return None
+
+    def _sentences_of_memories_with(self, wanted_terms: frozenset[str]) -> Iterator[_Sentence]:
+        """Yield every sentence of each memory that has any of these terms."""
+        for memory, memory_terms in zip(self._memories, self._terms_of_each_memory, strict=True):
+            if memory_terms & wanted_terms:
+                yield from _sentences_of(memory)
+
+    @cached_property
+    def _terms_of_each_memory(self) -> list[frozenset[str]]:
+        return [_terms_of(memory) for memory in self._memories]
+
+    @cached_property
+    def _all_sentences(self) -> list[_Sentence]:
+        all_sentences = []
+        for memory in self._memories:
+            all_sentences += _sentences_of(memory)
+        return all_sentences
+
+    @cached_property
+    def _sentence_index(self) -> Index:
+        return Index([sentence.text for sentence in self._all_sentences])
 
 
-def _statements(memory: Memory) -> list[str]:
-    return [*sentences(memory.summary), *markdown_sentences(memory.text)]
+def _is_unchanged(old: Memory, current: Memory) -> bool:
+    return (
+        current.text == old.text
+        and current.pinned == old.pinned
+        and current.importance == old.importance
+        and current.scope == old.scope
+    )
 
 
-def _covers(memory: Memory, statement: Clause, lesson: Lesson, wish: Clause) -> bool:
-    needed = frozenset(lesson.terms)
+def _terms_of(memory: Memory) -> frozenset[str]:
+    """Return a memory's terms as English, and also as its own language if that is another."""
+    text = f"{memory.title} {memory.summary} {memory.text}"
+    memory_terms = set(terms(text))
+    language = foreign(text)
+    if language:
+        memory_terms.update(language.terms(text))
+    return frozenset(memory_terms)
+
+
+def _sentences_of(memory: Memory) -> list[_Sentence]:
+    texts = sentences(memory.summary) + markdown_sentences(memory.text)
+    return [_Sentence(memory, text) for text in texts]
+
+
+def _covers(sentence: _Sentence, lesson: Lesson, wish: Clause) -> bool:
+    """Return whether a sentence states a lesson of the local rules. `wish` is the lesson's `do`, parsed."""
+    clause = parse(sentence.text)
+    key_terms = frozenset(lesson.terms)
     if lesson.type == "project":
         # A rule that merely names the missing thing is where the wrong guess came from.
-        return needed <= set(statement.terms) and has("refusal", statement.text)
-    return covers(statement, wish, key_terms=needed, heading=memory.title)
-
-
-def same_lesson(proposal: Proposal, lesson: Lesson) -> bool:
-    """By subject or by evidence, never by wording alone, so that no rewording brings a rejected lesson back."""
-    return proposal.key == lesson.key or mostly_shared(proposal.change.evidence, lesson.evidence)
-
-
-def refused_in_these_words(proposal: Proposal, lesson: Lesson) -> bool:
-    """Whether a person turned down the same lesson when it stood on other messages."""
-    change = proposal.change
-    if change.status not in REFUSED or change.op != "add" or not lesson.do:
-        return False
-    when, do = split_situation(change.text)
-    return subsumes(change.text, lesson.do, when=lesson.when) and subsumes(lesson.text, do, when=when)
+        return key_terms <= set(clause.terms) and has("refusal", clause.text)
+    return covers(clause, wish, key_terms=key_terms, heading=sentence.memory.title)

@@ -1,17 +1,18 @@
 """Bringing a project's open changes into line with its lessons."""
 
 import math
-from collections.abc import Collection, Sequence
-from typing import get_args
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.files import Draft
-from dreaming.planning.choose import PlanContext, choose
+from dreaming.planning.choose import NoChange, PlanContext, choose
+from dreaming.planning.claims import Claims
 from dreaming.planning.drafting import drafted, mirrored, named
-from dreaming.planning.known import refused_in_these_words, same_lesson
-from dreaming.records.changes import REFUSED, Change, Proposal
+from dreaming.planning.past import PastProposals, is_for_lesson
+from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson, Skipped, set_aside, split_situation
 from dreaming.records.signals import last_said, short_id, support
@@ -19,14 +20,16 @@ from dreaming.records.trail import DiscardCode, LastingCode
 from dreaming.text.compare import conflicts
 from dreaming.text.sentences import capitalized
 
-NO_ROOM = "it comes once you have decided on the open changes"
-
-_WEIGHTS = {"verify": 0.1, "fix-index": 0.5, "summarize": 0.9}  # These rank below whatever changes a word.
+_ID_LENGTH = 8
+# What a lesson's score is multiplied by. These rank below whatever changes a word.
+_WEIGHT_BY_OP = {"verify": 0.1, "fix-index": 0.5, "summarize": 0.9}
 
 
 class RunInfo(Struct, frozen=True):
+    """The run that is planning, and how much it has looked at."""
+
     project: Project
-    run: str
+    run: str  # Its id.
     now: str
     room: int  # How many lessons may be new.
     tidied: bool = False  # The lessons include every fix that memory needs.
@@ -35,183 +38,328 @@ class RunInfo(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
+    """What a run proposes for one project."""
+
     proposals: tuple[Proposal, ...]  # Open or just discarded, best first.
-    held_back: int
+    held_back: int  # How many lessons there was no room for.
     warnings: tuple[str, ...]
     unchosen: dict[str, Skipped]  # By key, the lessons that call for no change.
 
 
 def takes_room(change: Change) -> bool:
-    """Whether it counts towards the cap on lessons. A fix does not."""
+    """Return whether a change counts towards the cap on lessons. A fix does not."""
     return (change.adds and not change.finding) or change.op == "escalate"
 
 
-def _kind(change: Change) -> tuple[str, bool]:
-    return change.op, change.report
+def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanContext, run: RunInfo) -> Plan:
+    """Return the changes that the lessons call for, with what becomes of those that were open.
+
+    `past` is every proposal that the project has had.
+    """
+    planner = _Planner(lessons, past, context, run)
+    planner.choose_changes()
+    planner.review_unchosen_open_changes()
+    planner.drop_clashing_changes()
+    held_back = planner.hold_back_beyond_cap()
+    proposals, warnings = _draft_best_first(planner.existing + planner.new, context.mirrors)
+    return Plan(
+        proposals=tuple(proposals),
+        held_back=held_back,
+        warnings=tuple(warnings),
+        unchosen=planner.unchosen,
+    )
 
 
-def _discarded(proposal: Proposal, code: DiscardCode, why: str, now: str) -> Proposal:
-    change = replace(proposal.change, status="discarded", code=code, comment=why, decided_at=now, diff="")
-    return replace(proposal, change=change)
+class _Planner:
+    """A plan in the making. `plan` takes it through its steps."""
+
+    def __init__(self, lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanContext, run: RunInfo) -> None:
+        self._context = context
+        self._run = run
+        # By id, the open proposals that no lesson of this run has called for yet.
+        self._unmatched = {proposal.change.id: proposal for proposal in past if proposal.change.is_open}
+        self._lessons = _drop_those_a_model_worded(lessons, self._unmatched.values())
+        self._lesson_by_key = {lesson.key: lesson for lesson in self._lessons}
+        self._past = PastProposals(past, self._lesson_by_key.keys())
+
+        self.existing: list[Proposal] = []  # Those that were open before this run, as they now stand.
+        self.new: list[Proposal] = []
+        self.unchosen: dict[str, Skipped] = {}
+
+    def choose_changes(self) -> None:
+        """For each lesson, refresh its open proposal, make a new one, or note why there is none."""
+        for lesson in self._lessons:
+            earlier = self._past.for_lesson(lesson)
+            earlier_changes = [proposal.change for proposal in earlier]
+            change = choose(lesson, earlier_changes, self._context)
+            if isinstance(change, NoChange):
+                self._skip(lesson, change.reason, status="waiting" if lesson.withdrawn else "known")
+                continue
+
+            open_proposal = self._take_open_proposal(change, earlier_changes)
+            if open_proposal:
+                proposal = _new_proposal(change, lesson, earlier_changes, self._run)
+                self.existing.append(_refresh(open_proposal, proposal))
+            elif _was_discarded_on_this_evidence(change, earlier_changes, self._run):
+                self._skip(lesson, "it was discarded, and has no new evidence")
+            else:
+                self.new.append(_new_proposal(change, lesson, earlier_changes, self._run))
+
+    def review_unchosen_open_changes(self) -> None:
+        """Keep or discard each open proposal that no lesson has called for."""
+        for proposal in self._unmatched.values():
+            self.existing.append(_keep_or_discard(proposal, self._lessons, self._context, self._run))
+
+    def drop_clashing_changes(self) -> None:
+        """Drop each new proposal that needs the same memory as an older or a better one. Put the best first."""
+        still_open = [proposal for proposal in self.existing if proposal.change.is_open]
+        best_first = sorted(self.new, key=lambda proposal: -proposal.score)
+        claims = Claims()
+        granted_ids = set()
+        for proposal in still_open + best_first:
+            if claims.claim(proposal.change):
+                granted_ids.add(proposal.change.id)
+
+        for proposal in self.new:
+            if proposal.change.id not in granted_ids:
+                self._skip(self._lesson_by_key[proposal.key], "another open change is about the same memory")
+        self.new = [proposal for proposal in best_first if proposal.change.id in granted_ids]
+
+    def hold_back_beyond_cap(self) -> int:
+        """Drop the weakest new lessons until the rest fit the run's room. Return how many were dropped."""
+        capped = [proposal for proposal in self.new if takes_room(proposal.change)]
+        held_back = capped[self._run.room :]
+        for proposal in held_back:
+            self._skip(self._lesson_by_key[proposal.key], "it comes once you have decided on the open changes")
+        self.new = [proposal for proposal in self.new if proposal not in held_back]
+        return len(held_back)
+
+    def _take_open_proposal(self, change: Change, earlier: Sequence[Change]) -> Proposal | None:
+        """Return the lesson's open proposal for this kind of change, which no other lesson can then take."""
+        for earlier_change in earlier:
+            if earlier_change.id in self._unmatched and _is_same_kind(earlier_change, change):
+                return self._unmatched.pop(earlier_change.id)
+        return None
+
+    def _skip(self, lesson: Lesson, reason: str, status: Literal["waiting", "known"] = "waiting") -> None:
+        self.unchosen[lesson.key] = set_aside(lesson, status, reason)
 
 
-def _was_closed(change: Change, earlier: Sequence[Proposal], occasion: RunInfo) -> bool:
-    """On all of this evidence. What the policy discarded is still worth showing to a person."""
-    codes = ("backlog_closed", *get_args(LastingCode) * occasion.unattended)
+def _drop_those_a_model_worded(lessons: Sequence[Lesson], open_proposals: Iterable[Proposal]) -> list[Lesson]:
+    """Return the lessons, less those of the local rules that a model has put better in an open change."""
+    worded_by_a_model = [proposal for proposal in open_proposals if proposal.change.author]
+    kept = []
+    for lesson in lessons:
+        is_local = not lesson.author and not lesson.finding
+        if is_local and any(is_for_lesson(proposal, lesson) for proposal in worded_by_a_model):
+            continue
+        kept.append(lesson)
+    return kept
 
-    def grounds(one: Change) -> set[str]:
-        return {item.mark if item.session else item.quote for item in one.evidence}
 
-    closed = (each.change for each in earlier if each.change.code in codes and _kind(each.change) == _kind(change))
-    return any(grounds(change) <= grounds(each) and change.confidence <= each.confidence for each in closed)
+def _is_same_kind(first: Change, second: Change) -> bool:
+    return first.op == second.op and first.report == second.report
 
 
-def _fresh(change: Change, lesson: Lesson, earlier: Sequence[Proposal], occasion: RunInfo) -> Proposal:
-    retired = " ".join(memory.id for memory in change.touched)
-    name = short_id(occasion.project.key, lesson.key, change.op, str(change.report), retired, lesson.evidence[-1].mark)
-    while any(each.change.id == name[:8] for each in earlier):
-        name = short_id(name)  # The same fault has come back.
-    change = replace(change, id=name[:8], run=occasion.run, project=occasion.project.root, proposed_at=occasion.now)
-    score = lesson.score * _WEIGHTS.get(change.op, 1)
+def _draft_best_first(proposals: Sequence[Proposal], mirrors: Sequence[str]) -> tuple[list[Proposal], list[str]]:
+    """Return the proposals, best first, the open ones with their targets and diffs. Return any warnings too."""
+    ranked = []
+    warnings = []
+    taken_ids: list[str] = []
+    for proposal in sorted(proposals, key=lambda proposal: (-proposal.score, proposal.key)):
+        if not proposal.change.is_open:
+            ranked.append(proposal)
+            continue
+        change = named(mirrored(proposal.change, mirrors), taken_ids)
+        taken_ids += change.targets
+        with_diff, problem = drafted(replace(proposal, change=change), Draft())
+        ranked.append(with_diff)
+        if problem:
+            warnings.append(f"Cannot be applied yet: {problem}")
+    return ranked, list(dict.fromkeys(warnings))
+
+
+# New proposals
+
+
+def _new_proposal(change: Change, lesson: Lesson, earlier: Sequence[Change], run: RunInfo) -> Proposal:
+    score = lesson.score * _WEIGHT_BY_OP.get(change.op, 1)
     if change.op == "escalate":  # It stands only on what was said after the rule was written.
         score *= math.log(1 + change.sessions, 1 + support(lesson.evidence))
-    return Proposal(change, occasion.project.key, lesson.key, round(score, 3))
+    change = replace(
+        change,
+        id=_new_id(change, lesson, earlier, run.project),
+        run=run.run,
+        project=run.project.root,
+        proposed_at=run.now,
+    )
+    return Proposal(change=change, project_key=run.project.key, key=lesson.key, score=round(score, 3))
 
 
-def _dwelling(was: Change, change: Change) -> Change:
-    """What is written is what stood open to a veto. If that no longer fits, the dwell starts again."""
-
-    def outline(one: Change) -> tuple[object, ...]:
-        memories = [(each.store, each.id, each.text) for each in one.rests_on]
-        return one.store, one.scope, one.repair, one.adds or (one.text, one.summary), memories
-
-    if outline(was) != outline(change):
-        return change
-    fixed = ("status", "due_at", "batch", "proposed_at", "text", "title", "summary", "author", "trigger", "sources")
-    change = replace(change, **{name: getattr(was, name) for name in fixed})
-    return replace(change, reason=was.reason, confidence=was.confidence) if was.author else change
+def _new_id(change: Change, lesson: Lesson, earlier: Sequence[Change], project: Project) -> str:
+    """Return an id that depends only on what the change is, and that no earlier change for the lesson has."""
+    touched_ids = " ".join(memory.id for memory in change.touched)
+    last_mark = lesson.evidence[-1].mark
+    digest = short_id(project.key, lesson.key, change.op, str(change.report), touched_ids, last_mark)
+    used_ids = {earlier_change.id for earlier_change in earlier}
+    while digest[:_ID_LENGTH] in used_ids:
+        digest = short_id(digest)  # The same fault has come back.
+    return digest[:_ID_LENGTH]
 
 
-def _refreshed(old: Proposal, new: Proposal) -> Proposal:
-    was = old.change
-    change = replace(new.change, id=was.id, run=was.run, proposed_at=was.proposed_at)
-    change = replace(change, deepen=was.deepen, comment=was.comment)
-    if not change.sessions and [each.quote for each in was.evidence] == [each.quote for each in change.evidence]:
-        change = replace(change, evidence=was.evidence)  # A quote from a file is dated by when it was first read.
+def _was_discarded_on_this_evidence(change: Change, earlier: Sequence[Change], run: RunInfo) -> bool:
+    """Return whether a change like this was discarded, with all of its evidence and no less confidence."""
+    final_codes = ["backlog_closed"]
+    if run.unattended:  # What the policy discarded is still worth showing to a person.
+        final_codes += get_args(LastingCode)
+    for discarded in earlier:
+        if discarded.code not in final_codes or not _is_same_kind(discarded, change):
+            continue
+        if _grounds(change) <= _grounds(discarded) and change.confidence <= discarded.confidence:
+            return True
+    return False
+
+
+def _grounds(change: Change) -> set[str]:
+    """Return what tells each piece of evidence apart: a message's mark, or the words quoted from a file."""
+    grounds = set()
+    for item in change.evidence:
+        if item.session:
+            grounds.add(item.mark)
+        else:
+            grounds.add(item.quote)
+    return grounds
+
+
+# Open proposals that a lesson calls for again
+
+
+def _refresh(old: Proposal, new: Proposal) -> Proposal:
+    """Return the new proposal with the old one's identity, and with whatever a person did to the old one."""
+    previous = old.change
+    change = replace(
+        new.change,
+        id=previous.id,
+        run=previous.run,
+        deepen=previous.deepen,
+        comment=previous.comment,
+    )
+    if not change.sessions and _quoted_texts(previous) == _quoted_texts(change):
+        # A quote from a file is dated by when it was first read.
+        change = replace(change, evidence=previous.evidence)
     if old.edited:
-        change = replace(change, text=was.text, title=was.title, summary=was.summary)
-    if was.status == "dwelling":
-        change = _dwelling(was, replace(change, proposed_at=new.change.proposed_at))
+        change = replace(change, text=previous.text, title=previous.title, summary=previous.summary)
+
+    if previous.status != "dwelling":
+        change = replace(change, proposed_at=previous.proposed_at)
+    elif _has_same_effect(previous, change):
+        change = _continue_dwell(previous, change)
+    # Otherwise what stood open to a veto no longer fits, and the change is pending again as of now.
     return replace(new, change=change, edited=old.edited)
 
 
-def _left_over(proposal: Proposal, lessons: Sequence[Lesson], setting: PlanContext, occasion: RunInfo) -> Proposal:
-    """An open change that this run did not choose again. A narrower run is no reason to drop it."""
-    change, now = proposal.change, occasion.now
-    lessons = [each for each in lessons if not (each.finding and change.author)]
-    for lesson in lessons:
-        if lesson.withdrawn and not change.finding and same_lesson(proposal, lesson):
-            return _discarded(proposal, "reversed", f"{capitalized(lesson.withdrawn)}.", now)
-    is_stale = not all(map(setting.known.still_has, change.rests_on))
-    was_weighed = occasion.tidied if change.finding else any(same_lesson(proposal, lesson) for lesson in lessons)
-    if was_weighed and not (is_stale and change.author):
-        return _discarded(proposal, "overtaken", "Memory or the project has changed, and it is no longer needed.", now)
-    _, wish = split_situation(change.text)
-    for lesson in lessons if (change.adds and change.sessions) or change.op == "escalate" else ():
-        if lesson.evidence[-1].at > last_said(change.evidence) and conflicts(wish, lesson.do):
-            return _discarded(proposal, "reversed", f"A later wish goes against it: {lesson.text}", now)
+def _quoted_texts(change: Change) -> list[str]:
+    return [item.quote for item in change.evidence]
+
+
+def _has_same_effect(old: Change, new: Change) -> bool:
+    """Return whether two changes do the same to the same memories. A new memory may be in other words."""
+    if old.store != new.store or old.scope != new.scope or old.repair != new.repair:
+        return False
+    if _memories_rested_on(old) != _memories_rested_on(new):
+        return False
+    if old.adds or new.adds:
+        return old.adds and new.adds
+    return old.text == new.text and old.summary == new.summary
+
+
+def _memories_rested_on(change: Change) -> list[tuple[str, str, str]]:
+    return [(memory.store, memory.id, memory.text) for memory in change.rests_on]
+
+
+def _continue_dwell(dwelling: Change, change: Change) -> Change:
+    """Return the change with the dwell and the words of the old one: what is written is what stood open to a veto."""
+    change = replace(
+        change,
+        status=dwelling.status,
+        due_at=dwelling.due_at,
+        batch=dwelling.batch,
+        proposed_at=dwelling.proposed_at,
+        text=dwelling.text,
+        title=dwelling.title,
+        summary=dwelling.summary,
+        author=dwelling.author,
+        trigger=dwelling.trigger,
+        sources=dwelling.sources,
+    )
+    if dwelling.author:
+        return replace(change, reason=dwelling.reason, confidence=dwelling.confidence)
+    return change
+
+
+# Open proposals that no lesson calls for
+
+
+def _keep_or_discard(proposal: Proposal, lessons: Sequence[Lesson], context: PlanContext, run: RunInfo) -> Proposal:
+    """Return the proposal as it now stands. That a run looked at less is no reason to discard it."""
+    change = proposal.change
+    if change.author:
+        lessons = [lesson for lesson in lessons if not lesson.finding]
+
+    withdrawn = _withdrawn_lesson(proposal, lessons)
+    if withdrawn:
+        return _discard(proposal, "reversed", f"{capitalized(withdrawn.withdrawn)}.", run.now)
+
+    is_stale = not all(map(context.known.still_has, change.rests_on))
+    # If a model's edit is stale, that is why it was not chosen, and it is discarded as such below.
+    if _was_considered(proposal, lessons, run) and not (is_stale and change.author):
+        reason = "Memory or the project has changed, and it is no longer needed."
+        return _discard(proposal, "overtaken", reason, run.now)
+
+    rival = _later_wish_against(change, lessons)
+    if rival:
+        return _discard(proposal, "reversed", f"A later wish goes against it: {rival.text}", run.now)
     if is_stale:
-        return _discarded(proposal, "target_gone", "The memory that it was about has changed, or is gone.", now)
-    if occasion.whole and change.sessions and change.adds and not (change.author or change.finding or proposal.edited):
+        reason = "The memory that it was about has changed, or is gone."
+        return _discard(proposal, "target_gone", reason, run.now)
+
+    is_local_lesson = change.sessions and change.adds and not change.author and not change.finding
+    if run.whole and is_local_lesson and not proposal.edited:
         # Local rules, perhaps an earlier version's, proposed it and no longer would. A person may still want it.
         return replace(proposal, change=replace(change, status="pending", due_at="", batch="", by_hand=True))
     return proposal
 
 
-def _one_for_each_memory(new: Sequence[Proposal], chosen: Sequence[Proposal]) -> list[Proposal]:
-    """Two lessons may point at one note, and the second would undo the first."""
-    altered: set[tuple[str, str]] = set()
-    retired: set[tuple[str, str]] = set()
-    staying: set[tuple[str, str]] = set()  # Several changes may rely on one memory, but then none may alter it.
-    listed: set[tuple[str, str]] = set()  # Its line in the index is being put right, so it may not go.
-    free = set()
-    for proposal in [*(each for each in chosen if each.change.is_open), *new]:
-        change = proposal.change
-        alters, retires = ({(each.store, each.id) for each in group} for group in (change.touched, change.retires))
-        needs = {(change.keeps.store, change.keeps.id)} if change.keeps else set()
-        lists = (
-            {(change.store, change.repair.name)} if change.repair else {(each.store, each.id) for each in change.sums}
-        )
-        if not (alters & (altered | staying) or needs & altered or retires & listed or lists & retired):
-            for held, more in ((altered, alters), (retired, retires), (staying, needs), (listed, lists)):
-                held |= more
-            free.add(change.id)
-    return [each for each in new if each.change.id in free]
-
-
-def _earlier(
-    lesson: Lesson, past: Sequence[Proposal], cites: Sequence[set[str]], keys: Collection[str]
-) -> list[Proposal]:
-    """A model may draw two lessons from the same words. Neither then takes the other's change."""
-    own = [each for each in past if each.key == lesson.key]
-    if lesson.finding:
-        return own
-    marks = {item.mark for item in lesson.evidence}
-    found = [
-        each
-        for each, cited in zip(past, cites, strict=True)
-        if each.key == lesson.key
-        or (cited & marks and same_lesson(each, lesson))
-        or refused_in_these_words(each, lesson)
-    ]
-    if not lesson.author:
-        return found
-    others = [each for each in found if each.key != lesson.key]
-    return own + [each for each in others if each.key not in keys or (not own and each.change.status in REFUSED)]
-
-
-def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], setting: PlanContext, occasion: RunInfo) -> Plan:
-    waiting = {each.change.id: each for each in past if each.change.is_open}
-    # Local rules leave alone what a model has put better.
-    worded = [each for each in waiting.values() if each.change.author]
-    lessons = [
-        each for each in lessons if each.author or each.finding or not any(same_lesson(other, each) for other in worded)
-    ]
-    keys, cites = {lesson.key for lesson in lessons}, [{item.mark for item in each.change.evidence} for each in past]
-    by_key = {lesson.key: lesson for lesson in lessons}
-    chosen: list[Proposal] = []
-    new: list[Proposal] = []
-    unchosen = {}
+def _withdrawn_lesson(proposal: Proposal, lessons: Sequence[Lesson]) -> Lesson | None:
+    """Return the proposal's lesson, if the person has taken it back."""
+    if proposal.change.finding:
+        return None
     for lesson in lessons:
-        earlier = _earlier(lesson, past, cites, keys)
-        change = choose(lesson, [each.change for each in earlier], setting)
-        if isinstance(change, str):
-            unchosen[lesson.key] = set_aside(lesson, "waiting" if lesson.withdrawn else "known", change)
-        elif old := next(
-            (each for each in earlier if each.change.id in waiting and _kind(each.change) == _kind(change)), None
-        ):
-            chosen.append(_refreshed(waiting.pop(old.change.id), _fresh(change, lesson, earlier, occasion)))
-        elif _was_closed(change, earlier, occasion):
-            unchosen[lesson.key] = set_aside(lesson, "waiting", "it was discarded, and has no new evidence")
-        else:
-            new.append(_fresh(change, lesson, earlier, occasion))
-    chosen += [_left_over(proposal, lessons, setting, occasion) for proposal in waiting.values()]
-    free = _one_for_each_memory(sorted(new, key=lambda each: -each.score), chosen)
-    for each in (each for each in new if each not in free):
-        unchosen[each.key] = set_aside(by_key[each.key], "waiting", "another open change is about the same memory")
-    held_back = [proposal for proposal in free if takes_room(proposal.change)][occasion.room :]
-    for each in held_back:
-        unchosen[each.key] = set_aside(by_key[each.key], "waiting", NO_ROOM)
-    chosen += [each for each in free if each not in held_back]
+        if lesson.withdrawn and is_for_lesson(proposal, lesson):
+            return lesson
+    return None
 
-    proposals, taken, problems = [], list[str](), {}
-    for proposal in sorted(chosen, key=lambda each: (-each.score, each.key)):
-        if proposal.change.is_open:
-            proposal, problem = drafted(
-                replace(proposal, change=named(mirrored(proposal.change, setting.mirrors), taken)), Draft()
-            )
-            taken += proposal.change.targets
-            problems[problem] = f"Cannot be applied yet: {problem}"
-        proposals.append(proposal)
-    warnings = tuple(text for key, text in problems.items() if key)
-    return Plan(tuple(proposals), len(held_back), warnings, unchosen)
+
+def _was_considered(proposal: Proposal, lessons: Sequence[Lesson], run: RunInfo) -> bool:
+    """Return whether this run would have chosen the proposal again, were it still called for."""
+    if proposal.change.finding:
+        return run.tidied
+    return any(is_for_lesson(proposal, lesson) for lesson in lessons)
+
+
+def _later_wish_against(change: Change, lessons: Sequence[Lesson]) -> Lesson | None:
+    """Return a lesson that was said after the change's own, and that conflicts with it."""
+    writes_a_wish = (change.adds and change.sessions) or change.op == "escalate"
+    if not writes_a_wish:
+        return None
+    _, wish = split_situation(change.text)
+    said_at = last_said(change.evidence)
+    for lesson in lessons:
+        if lesson.evidence[-1].at > said_at and conflicts(wish, lesson.do):
+            return lesson
+    return None
+
+
+def _discard(proposal: Proposal, code: DiscardCode, reason: str, now: str) -> Proposal:
+    change = replace(proposal.change, status="discarded", code=code, comment=reason, decided_at=now, diff="")
+    return replace(proposal, change=change)

@@ -1,7 +1,7 @@
-"""Guards on an apply as a whole: that it takes away only what it says, and not too much at once."""
+"""Checks on an apply as a whole: that it takes away only what it says, and not too much at once."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
@@ -9,51 +9,124 @@ from dreaming.records.changes import Change
 from dreaming.records.memories import Memory, link_key, stranded
 from dreaming.stores.registry import open_store
 
-_MANY, _SHARE = 5, 1 / 3
+# A mass archive takes at least this many memories of one store, and more than this share of them.
+_MASS_ARCHIVE_COUNT = 5
+_MASS_ARCHIVE_SHARE = 1 / 3
+
+_ADVICE = "Every file was put back. Apply the changes one at a time to find the cause, and reject that one."
 
 
 def take(changes: Sequence[Change]) -> list[Memory]:
-    """Every memory, as it is on disk, of the stores that these changes write to."""
-    stores = {name for change in changes if not change.report for name in change.stores}
-    return [memory for name in sorted(stores) for memory in open_store(name).load(Draft()).memories]
-
-
-def _lost(before: Sequence[Memory], after: Sequence[Memory], changes: Sequence[Change]) -> Iterator[Memory]:
-    """A note must still be there under its name, a line with its words, and a pinned one with both."""
-    explained = [each for change in changes for each in change.retires]
+    """Return every memory, as it is on disk, of the stores that these changes write to."""
+    store_names: set[str] = set()
     for change in changes:
-        renamed = open_store(change.store).renames(change)
-        explained += (each for each in (change.revises, *change.moves) if each and (renamed or each.kind != "note"))
-    copies = {(name, each.id) for change in changes for name in change.mirrors for each in change.touched}
-    explained += (each for each in before if (each.store, each.id) in copies)
-    was, now, meant = (Counter((each.store, each.id) for each in group) for group in (before, after, explained))
-    yield from (change.keeps for change in changes if change.keeps and not now[change.keeps.store, change.keeps.id])
-    gone, words = was - now - meant, {(each.store, each.id, each.text) for each in after if each.pinned}
-    yield from (each for each in before if (each.store, each.id) in gone)
-    yield from (
-        each for each in before if each.pinned and each.hooked and (each.store, each.id, each.text) not in words
-    )
+        if not change.report:
+            store_names.update(change.stores)
+    memories: list[Memory] = []
+    for name in sorted(store_names):
+        memories += open_store(name).load(Draft()).memories
+    return memories
 
 
 def verify(before: Sequence[Memory], changes: Sequence[Change]) -> None:
-    after, changes = take(changes), [change for change in changes if not change.report]
-    advice = "Every file was put back. Apply the changes one at a time to find the cause, and reject that one."
-    if lost := next(_lost(before, after, changes), None):
-        raise DreamingError(f"After the write, {lost.place} was gone or altered, and no change explains that. {advice}")
-    sound = {(each.id, link_key(name)) for each in before for name in each.links}
-    sound -= {(each.id, link_key(name)) for each, name, _ in stranded(before)}
-    for citer, name, _ in stranded(after):
-        if (citer.id, link_key(name)) in sound:
-            raise DreamingError(f"After the write, {citer.id} could no longer reach {name}, which it cites. {advice}")
+    """Raise DreamingError if writing the changes has lost a memory or broken a link.
+
+    `before` is what `take` returned before the write. The caller must put the files back on an error.
+    """
+    after = take(changes)
+    written = [change for change in changes if not change.report]
+    lost = _first_lost_memory(before, after, written)
+    if lost:
+        raise DreamingError(
+            f"After the write, {lost.place} was gone or altered, and no change explains that. {_ADVICE}"
+        )
+
+    working_links = _working_links(before)
+    for memory, link, _ in stranded(after):
+        if (memory.id, link_key(link)) in working_links:
+            raise DreamingError(f"After the write, {memory.id} could no longer reach {link}, which it cites. {_ADVICE}")
 
 
 def mass_archive(changes: Sequence[Change]) -> str:
-    """A warning, if these would empty much of a store. Folding copies into what stays does not count."""
-    counts = Counter(
-        each.store for change in changes if change.op == "archive" or change.author for each in change.retires
-    )
-    for store, number in counts.items():
-        held = open_store(store).load(Draft()).memories if number >= _MANY else ()
-        if held and number > _SHARE * len(held):
-            return f"This plan would archive {number} of the {len(held)} memories in {store}."
+    """Return a warning if these changes would empty much of a store, or else nothing.
+
+    Folding copies into what stays does not count, unless it was a model that called them copies.
+    """
+    archived_by_store: Counter[str] = Counter()
+    for change in changes:
+        if change.op == "archive" or change.author:
+            for memory in change.retires:
+                archived_by_store[memory.store] += 1
+
+    for store, archived in archived_by_store.items():
+        if archived < _MASS_ARCHIVE_COUNT:
+            continue
+        total = len(open_store(store).load(Draft()).memories)
+        if total > 0 and archived > _MASS_ARCHIVE_SHARE * total:
+            return f"This plan would archive {archived} of the {total} memories in {store}."
     return ""
+
+
+def _first_lost_memory(before: Sequence[Memory], after: Sequence[Memory], changes: Sequence[Change]) -> Memory | None:
+    """Return a memory that is gone or altered though no change says so, or None.
+
+    A note must still be there under its name, and a line with its words, from which its id is made.
+    A pinned fact of a tree must have both.
+    """
+    expected_to_go = _expected_to_go(before, changes)
+    remaining = _count_by_id(after)
+    for change in changes:
+        if change.keeps and (change.keeps.store, change.keeps.id) not in remaining:
+            return change.keeps
+
+    # They are counted, because a file can have the same line twice.
+    unexplained = _count_by_id(before) - remaining - _count_by_id(expected_to_go)
+    for memory in before:
+        if (memory.store, memory.id) in unexplained:
+            return memory
+
+    still_pinned = {(memory.store, memory.id, memory.text) for memory in after if memory.pinned}
+    for memory in before:
+        if memory.pinned and memory.hooked and (memory.store, memory.id, memory.text) not in still_pinned:
+            return memory
+    return None
+
+
+def _expected_to_go(before: Sequence[Memory], changes: Sequence[Change]) -> list[Memory]:
+    """Return the memories that the changes archive or give a new id, with their copies in mirrors."""
+    expected: list[Memory] = []
+    mirror_copies = set()
+    for change in changes:
+        expected += change.retires
+
+        edited = list(change.moves)
+        if change.revises:
+            edited.append(change.revises)
+        is_renamed = open_store(change.store).renames(change)
+        for memory in edited:
+            if is_renamed or memory.kind != "note":  # A line's id changes with its words.
+                expected.append(memory)
+
+        for mirror in change.mirrors:
+            for memory in change.touched:
+                mirror_copies.add((mirror, memory.id))
+
+    for memory in before:
+        if (memory.store, memory.id) in mirror_copies:
+            expected.append(memory)
+    return expected
+
+
+def _count_by_id(memories: Iterable[Memory]) -> Counter[tuple[str, str]]:
+    return Counter((memory.store, memory.id) for memory in memories)
+
+
+def _working_links(memories: Sequence[Memory]) -> set[tuple[str, str]]:
+    """Return each link that an agent can follow, as the id of the memory that has it and the link's key."""
+    links = set()
+    for memory in memories:
+        for link in memory.links:
+            links.add((memory.id, link_key(link)))
+    for memory, link, _ in stranded(memories):
+        links.discard((memory.id, link_key(link)))
+    return links

@@ -1,13 +1,13 @@
 """The edits that take changes back.
 
-Each file goes back to how it was before the earliest of them. The changes that came later and are to stay are
-drafted again on top, and so are any edits made by hand. The result is the file that there would have been.
-A log that others append to only loses our lines.
+Each file goes back to how it was before the earliest of them. The changes that came later and are to
+stay are drafted again on top, and so are any edits made by hand. The result is the file that there would
+have been. A log that others append to is not replayed: it only loses our lines.
+
+A file's content is None where there is no such file.
 """
 
-import difflib
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,112 +15,184 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.planning.drafting import enact
+from dreaming.planning.merging import merge_lines
 from dreaming.records.changes import AppliedChange, Change, Dream, FileEdit
-
-Hunk = tuple[int, int, list[bytes]]
-
-
-def _hunks(base: list[bytes], other: list[bytes]) -> list[Hunk]:
-    matcher = difflib.SequenceMatcher(None, base, other, autojunk=False)
-    return [(start, end, other[low:high]) for kind, start, end, low, high in matcher.get_opcodes() if kind != "equal"]
-
-
-def _merge(ours: bytes | None, last: FileEdit, theirs: bytes | None) -> bytes | None:
-    """`ours`, with whatever was done by hand between our last edit and `theirs`."""
-    if theirs in (last.after, ours):
-        return ours
-    if ours == last.after:
-        return theirs
-    if last.shared and theirs is not None:
-        base, mine, hand = ((data or b"").splitlines(keepends=True) for data in (last.after, ours, theirs))
-        hunks = _hunks(base, mine)
-        hunks = sorted(hunks + [hunk for hunk in _hunks(base, hand) if hunk not in hunks])
-        if all(first[1] <= second[0] for first, second in pairwise(hunks)):
-            end = b"\r\n" if b"\r\n" in theirs else b"\n"
-            for start, stop, lines in reversed(hunks):
-                base[start:stop] = lines
-            return b"".join(
-                [*(line if line.endswith((b"\n", b"\r")) else line + end for line in base[:-1]), *base[-1:]]
-            )
-    if last.role != "memory":  # Another tool has built on it, and it holds no memory.
-        return theirs
-    raise DreamingError(
-        f"{last.path} was edited after the change, in the part that undo would restore. Nothing was written. "
-        "Take the lesson out by hand, or put the file back as it was and undo again."
-    )
-
-
-def _builds_on(change: Change) -> DreamingError:
-    return DreamingError(
-        f'The later change {change.id} builds on this one. Nothing was written. Run "dreaming undo {change.id}" first.'
-    )
-
-
-def _unlogged(steps: Sequence[AppliedChange], undone: Collection[str], disk: Draft) -> tuple[FileEdit, ...]:
-    gone: set[tuple[str, str]] = set()
-    for step in (step for step in steps if any(edit.guard == "log" for edit in step.edits)):
-        if step.change.id in undone:
-            gone |= {(step.change.store, name) for name in step.change.targets[:1]} - {
-                (each.store, each.id) for each in step.change.rests_on
-            }
-        elif any((each.store, each.id) in gone for each in step.change.rests_on):
-            raise _builds_on(step.change)
-    for step in (step for step in reversed(steps) if step.change.id in undone):
-        for edit in (edit for edit in step.edits if edit.guard == "log"):
-            now = disk.read(Path(edit.path))
-            ours = {*(edit.after or b"").splitlines()} - {*(edit.before or b"").splitlines()}
-            left = b"".join(line for line in (now or b"").splitlines(keepends=True) if line.rstrip(b"\r\n") not in ours)
-            disk.write(
-                Path(edit.path),
-                edit.before if now == edit.after and left else left or (b"" if edit.before == b"" else None),
-                guard="log",
-            )
-    return disk.take_edits()
-
-
-def _redone(step: AppliedChange, earlier: Sequence[Change], draft: Draft, *, again: bool) -> AppliedChange:
-    try:
-        fresh = enact(step, earlier, draft, again=again)
-    except DreamingError as error:
-        raise _builds_on(step.change) from error
-    logged = (edit for edit in step.edits if edit.guard == "log")
-    return replace(step, edits=(*(edit for edit in fresh.edits if edit.guard != "log"), *logged))
-
-
-def befores(steps: Sequence[AppliedChange]) -> dict[str, bytes | None]:
-    """Each file that these steps write, as the first of them found it."""
-    return {edit.path: edit.before for step in reversed(steps) for edit in step.edits}
 
 
 def reverse(
     steps: Sequence[AppliedChange], undone: Collection[str], disk: Draft
 ) -> tuple[list[FileEdit], list[AppliedChange]]:
-    """`steps` are all the applied changes, oldest first. Returns the edits, and the later steps as they now stand."""
-    wanted: dict[str, bytes | None] = {}
-    last: dict[str, FileEdit] = {}
-    staying: dict[Dream | None, list[Change]] = {}
-    redone = []
+    """Return the edits that undo some changes, and the later steps that had to be drafted again.
+
+    `steps` are all the applied changes, oldest first, and `undone` are the ids of those to take back.
+    Raise DreamingError if a later change or an edit by hand stands in the way.
+    """
+    replay = _Replay()
     for position, step in enumerate(steps):
-        own = [edit for edit in step.edits if edit.guard != "log"]
-        touched = [edit for edit in own if edit.path in last]
-        for edit in touched:
-            wanted[edit.path] = _merge(wanted[edit.path], last[edit.path], edit.before)
-        fresh: Sequence[FileEdit] = ()
+        replay.carry_over_hand_edits(step)
+        if step.change.id in undone:
+            replay.leave_out(step)
+        else:
+            replay.keep(step, steps, position)
+
+    edits = replay.edits_against(disk)
+    _check_no_log_entry_builds_on(steps, undone)
+    edits += _remove_from_logs(steps, undone, disk)
+    return [edit for edit in edits if edit.before != edit.after], replay.redrafted
+
+
+def befores(steps: Sequence[AppliedChange]) -> dict[str, bytes | None]:
+    """Return the content of each file that these steps write, as the first of them found it."""
+    contents = {}
+    for step in reversed(steps):
+        for edit in step.edits:
+            contents[edit.path] = edit.before
+    return contents
+
+
+class _Replay:
+    """The history of the files, step by step, as it would have gone without the undone changes.
+
+    It follows a file from the first step at which that history parts from the real one.
+    """
+
+    def __init__(self) -> None:
+        self._contents: dict[str, bytes | None] = {}  # By path, what each would hold by now.
+        self._last_real_edits: dict[str, FileEdit] = {}  # By path, what we really did to each last.
+        self._kept_by_dream: dict[Dream | None, list[Change]] = {}
+        self.redrafted: list[AppliedChange] = []
+
+    def carry_over_hand_edits(self, step: AppliedChange) -> None:
+        """Take in whatever was done by hand to a step's files between our last edit and that step."""
+        for edit in self._edits_to_followed_files(step):
+            self._contents[edit.path] = self._with_hand_edits(edit.path, edit.before)
+
+    def leave_out(self, step: AppliedChange) -> None:
+        """Pass over an undone step, so that its files stay as it found them."""
+        self._follow_files_of(step)
+
+    def keep(self, step: AppliedChange, steps: Sequence[AppliedChange], position: int) -> None:
+        """Draft a step again if any of its files would have been different. It is `steps[position]`."""
+        earlier_in_dream = self._kept_by_dream.setdefault(step.dream, [])
+        affected_edits = self._edits_to_followed_files(step)
+        if affected_edits:
+            draft = Draft(befores(steps[position:]) | self._contents)
+            is_memory_affected = any(edit.role == "memory" for edit in affected_edits)
+            redrafted = _draft_again(step, earlier_in_dream, draft, redraft_memory=is_memory_affected)
+            self.redrafted.append(redrafted)
+
+            self._follow_files_of(step)
+            for edit in _edits_outside_logs(redrafted):
+                self._contents[edit.path] = edit.after
+                # If only the new draft writes this file, then all that we really did was to leave it alone.
+                self._last_real_edits.setdefault(edit.path, replace(edit, after=edit.before))
+        earlier_in_dream.append(step.change)
+
+    def edits_against(self, disk: Draft) -> list[FileEdit]:
+        """Return the edits that bring the disk to the end of the replay, with the latest hand edits kept."""
+        on_disk = {path: disk.read(Path(path)) for path in self._contents}
+        edits = []
+        for path, content in on_disk.items():
+            restored = self._with_hand_edits(path, content)
+            edits.append(replace(self._last_real_edits[path], before=content, after=restored))
+        return edits
+
+    def _edits_to_followed_files(self, step: AppliedChange) -> list[FileEdit]:
+        return [edit for edit in _edits_outside_logs(step) if edit.path in self._last_real_edits]
+
+    def _follow_files_of(self, step: AppliedChange) -> None:
+        for edit in _edits_outside_logs(step):
+            self._contents.setdefault(edit.path, edit.before)
+            self._last_real_edits[edit.path] = edit
+
+    def _with_hand_edits(self, path: str, actual: bytes | None) -> bytes | None:
+        """Return a file's replayed content, with whatever was done by hand to get from our last edit to `actual`."""
+        replayed = self._contents[path]
+        last_edit = self._last_real_edits[path]
+        if actual in (last_edit.after, replayed):
+            return replayed
+        if replayed == last_edit.after:
+            return actual
+        if last_edit.shared and actual is not None:
+            merged = merge_lines(base=last_edit.after or b"", ours=replayed or b"", theirs=actual)
+            if merged is not None:
+                return merged
+        if last_edit.role != "memory":  # Another tool has built on it, and it holds no memory.
+            return actual
+        raise DreamingError(
+            f"{last_edit.path} was edited after the change, in the part that undo would restore. "
+            "Nothing was written. Take the lesson out by hand, or put the file back as it was and undo again."
+        )
+
+
+def _draft_again(
+    step: AppliedChange, earlier: Sequence[Change], draft: Draft, *, redraft_memory: bool
+) -> AppliedChange:
+    """Return the step with the edits that it makes on this draft. Its edits to logs stay as they were."""
+    try:
+        redrafted = enact(step, earlier, draft, redraft=redraft_memory)
+    except DreamingError as error:
+        raise _builds_on_error(step.change) from error
+    return replace(step, edits=(*_edits_outside_logs(redrafted), *_edits_to_logs(step)))
+
+
+def _builds_on_error(later: Change) -> DreamingError:
+    return DreamingError(
+        f'The later change {later.id} builds on this one. Nothing was written. Run "dreaming undo {later.id}" first.'
+    )
+
+
+def _edits_outside_logs(step: AppliedChange) -> list[FileEdit]:
+    return [edit for edit in step.edits if edit.guard != "log"]
+
+
+# Logs
+
+
+def _edits_to_logs(step: AppliedChange) -> list[FileEdit]:
+    return [edit for edit in step.edits if edit.guard == "log"]
+
+
+def _check_no_log_entry_builds_on(steps: Sequence[AppliedChange], undone: Collection[str]) -> None:
+    """Raise DreamingError if a change that is to stay rests on an entry that an undone one added to a log."""
+    removed: set[tuple[str, str]] = set()  # Each a store and an id.
+    for step in steps:
+        if not _edits_to_logs(step):
+            continue
+        change = step.change
+        rests_on = {(memory.store, memory.id) for memory in change.rests_on}
+        if change.id not in undone:
+            if rests_on & removed:
+                raise _builds_on_error(change)
+        elif change.targets:
+            written = (change.store, change.targets[0])
+            if written not in rests_on:  # Or else it was there before the change, and stays.
+                removed.add(written)
+
+
+def _remove_from_logs(steps: Sequence[AppliedChange], undone: Collection[str], disk: Draft) -> tuple[FileEdit, ...]:
+    """Return the edits that take the lines of the undone changes out of their logs."""
+    for step in reversed(steps):
         if step.change.id not in undone:
-            earlier = staying.setdefault(step.dream, [])
-            if touched:
-                again = any(edit.role == "memory" for edit in touched)
-                redone.append(_redone(step, earlier, Draft(befores(steps[position:]) | wanted), again=again))
-                fresh = [edit for edit in redone[-1].edits if edit.guard != "log"]
-            earlier.append(step.change)
-        for edit in own if touched or step.change.id in undone else ():
-            wanted.setdefault(edit.path, edit.before)
-            last[edit.path] = edit
-        for edit in fresh:
-            wanted[edit.path] = edit.after
-            last.setdefault(edit.path, replace(edit, after=edit.before))
-    now = {path: disk.read(Path(path)) for path in wanted}
-    edits = [
-        replace(last[path], before=now[path], after=_merge(wanted[path], last[path], now[path])) for path in wanted
-    ]
-    return [edit for edit in (*edits, *_unlogged(steps, undone, disk)) if edit.before != edit.after], redone
+            continue
+        for edit in _edits_to_logs(step):
+            path = Path(edit.path)
+            disk.write(path, _log_without(edit, disk.read(path)), guard="log")
+    return disk.take_edits()
+
+
+def _log_without(edit: FileEdit, log: bytes | None) -> bytes | None:
+    """Return a log's content less the lines that an edit added to it."""
+    old_lines = set((edit.before or b"").splitlines())
+    added_lines = set((edit.after or b"").splitlines()) - old_lines
+    kept_lines = []
+    for line in (log or b"").splitlines(keepends=True):
+        if line.rstrip(b"\r\n") not in added_lines:
+            kept_lines.append(line)
+
+    if not kept_lines:
+        # A log with nothing left goes too, unless it was there and empty before.
+        return b"" if edit.before == b"" else None
+    if log == edit.after:
+        return edit.before  # Nobody has appended since, so it can go back byte for byte.
+    return b"".join(kept_lines)

@@ -10,40 +10,57 @@ import msgspec
 from dreaming.records.answers import Answer
 from dreaming.text.redaction import excerpt
 
-_ENUMS = ("op", "type", "kind", "stance")
-_KNOWN = ("already known", "already-known", "already_known")
+_KEYS_WITH_CHOICES = ("op", "type", "kind", "stance")
+_SPELLINGS_OF_KNOWN = ("already known", "already-known", "already_known")
+_MAX_ERROR = 200  # Characters.
+
+# From a line "```json" to the last line that starts with "```", with what is between as its group.
+_CODE_BLOCK = re.compile(r"(?ms)^```(?:json)?[ \t]*\n(.*)^```")
 
 
-def _tidied(node: Any, key: str = "") -> Any:
-    """Null means left out, and a schema does not always fix the letter case of a choice."""
-    if isinstance(node, dict):
-        return {name: _tidied(value, name) for name, value in node.items() if value is not None}
-    if isinstance(node, list):
-        return [_tidied(each) for each in node]
-    if isinstance(node, str) and key in _ENUMS:
-        return "known" if node.lower() in _KNOWN else node.lower()
-    return node.encode(errors="replace").decode() if isinstance(node, str) else node
+def read(answer: str | dict[str, Any], keys: Sequence[str]) -> Answer:
+    """Return an answer, given as text or as parsed JSON, as a record.
 
-
-def _document(text: str) -> Any:
-    text = text.strip()
-    if not text.startswith(("{", "[")):
-        text = text.rpartition("</think>")[2].strip()
-        if fenced := re.search(r"(?ms)^```(?:json)?[ \t]*\n(.*)^```", text):
-            text = fenced[1]
-    return json.loads(text)
-
-
-def read(given: str | dict[str, Any], keys: Sequence[str]) -> Answer:
-    """It must have one of `keys`. A ValueError names the fault."""
+    It must have one of `keys`. Raise ValueError, with the fault, if it cannot be read.
+    """
     try:
-        document = _tidied(_document(given) if isinstance(given, str) else given)
-        if not isinstance(document, dict) or not document.keys() & keys:
-            raise ValueError(f"it is not an object with the key {' or '.join(map(json.dumps, keys))}")
+        document = _parse_json(answer) if isinstance(answer, str) else answer
+        document = _normalize(document)
+        if not isinstance(document, dict) or document.keys().isdisjoint(keys):
+            alternatives = " or ".join(json.dumps(key) for key in keys)
+            raise ValueError(f"it is not an object with the key {alternatives}")
         return msgspec.convert(document, Answer, strict=False)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON ({error})") from error
     except msgspec.ValidationError as error:
-        raise ValueError(excerpt(str(error), 200)) from error
+        raise ValueError(excerpt(str(error), _MAX_ERROR)) from error
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
+
+
+def _parse_json(text: str) -> Any:
+    """Return the JSON in a text, which may come after a model's reasoning or be in a code block."""
+    text = text.strip()
+    if text.startswith(("{", "[")):
+        return json.loads(text)
+    _, _, after_reasoning = text.rpartition("</think>")
+    text = after_reasoning.strip()
+    code_block = _CODE_BLOCK.search(text)
+    if code_block:
+        text = code_block[1]
+    return json.loads(text)
+
+
+def _normalize(node: Any, key: str = "") -> Any:
+    """Return a JSON value in the form that the records take. `key` is the one that it stands under."""
+    if isinstance(node, dict):
+        # Null means left out.
+        return {name: _normalize(value, name) for name, value in node.items() if value is not None}
+    if isinstance(node, list):
+        return [_normalize(item) for item in node]
+    if not isinstance(node, str):
+        return node
+    if key in _KEYS_WITH_CHOICES:
+        choice = node.lower()  # A schema does not always fix the letter case of a choice.
+        return "known" if choice in _SPELLINGS_OF_KNOWN else choice
+    return node.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair, and UTF-8 cannot.

@@ -7,38 +7,63 @@ from dreaming.records.memories import Memory
 from dreaming.text.similarity import content_terms
 
 
-def _long_name(memory: Memory) -> str:
-    return memory.file if memory.kind == "note" else f"{memory.file}:{memory.line}"
-
-
 def naming(memories: Sequence[Memory]) -> Callable[[Memory], str]:
-    """A note goes by its id and a line by `FILE:LINE`, with the whole path where two would have one name."""
-    uses = Counter(memory.place for memory in memories)
-    return lambda memory: _long_name(memory) if uses[memory.place] > 1 else memory.place
+    """Return a function that gives each of these memories its name.
+
+    A note goes by its id and a line by `FILE:LINE`, with the whole path where two would have one name.
+    """
+    count_by_place = Counter(memory.place for memory in memories)
+
+    def name_of(memory: Memory) -> str:
+        if count_by_place[memory.place] > 1:
+            return _long_name(memory)
+        return memory.place
+
+    return name_of
 
 
 def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
-    """Every memory that answers to a name, or to its id."""
+    """Return every memory that has this as its name or its id."""
     name = name.strip("` ")
-    found = []
+    matches = []
     for memory in memories:
         is_its_stem = memory.kind == "note" and name == memory.id.removesuffix(".md")
         if is_its_stem or name in (memory.id, memory.place, _long_name(memory)):
-            found.append(memory)
-    return found
+            matches.append(memory)
+    return matches
 
 
 def section_of(name: str, rule: Memory, memories: Sequence[Memory]) -> list[Memory]:
-    """The JSON bundle shows hand-written rules a section at a time, under the id of the first."""
-    section = [other for other in memories if (other.kind, other.file, other.title) == ("rule", rule.file, rule.title)]
-    return section if name == rule.id and section[:1] == [rule] else [rule]
+    """Return the rules that a name for this rule may mean: its whole section, or else the rule alone.
+
+    The JSON bundle shows hand-written rules a section at a time, under the id of the first.
+    """
+    if name != rule.id:
+        return [rule]
+    section = []
+    for memory in memories:
+        if memory.kind == "rule" and memory.file == rule.file and memory.title == rule.title:
+            section.append(memory)
+    if section and section[0] == rule:
+        return section
+    return [rule]
 
 
 def pinpointed(section: Sequence[Memory], about: str, text: str) -> tuple[Memory, str]:
-    """The rule of a section that an edit is about, and its new `text` less the other rules that it repeats."""
-    changed = [rule for rule in section if rule.text not in text] or section
-    rule = max(changed, key=lambda rule: len(content_terms(rule.text) & content_terms(f"{about} {text}")))
-    for other in section:
-        if other != rule:
-            text = text.replace(other.text, "")
-    return rule, text.strip()
+    """Return the rule of a section that an edit is meant for, and the edit's text for that rule alone.
+
+    `about` is the edit's lesson or reason. `text` is its new text, which may repeat the other rules.
+    """
+    changed_rules = [rule for rule in section if rule.text not in text]
+    edit_terms = content_terms(f"{about} {text}")
+    meant = max(changed_rules or section, key=lambda rule: len(content_terms(rule.text) & edit_terms))
+    for rule in section:
+        if rule != meant:
+            text = text.replace(rule.text, "")
+    return meant, text.strip()
+
+
+def _long_name(memory: Memory) -> str:
+    if memory.kind == "note":
+        return memory.file
+    return f"{memory.file}:{memory.line}"

@@ -1,31 +1,71 @@
-"""Typed messages as a model reads them: session by session, in order of time, each with what it answers."""
+"""Typed messages as a model reads them: session by session, in order of time, each with what it answers.
 
+Throughout, `max_length` is the most characters that are shown of one message.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from dreaming.records.signals import Signal, last_said
-from dreaming.text.display import count, escape_controls, literal
+from dreaming.reflection.llm.prompting import day_label, line_tokens, session_label
+from dreaming.text.display import count, literal
 from dreaming.text.redaction import both_ends
-from dreaming.text.tokens import cautious
 
-LONGEST = 1200  # Characters of one message.
-_SELF_CONTAINED = 300  # A message this long says by itself what it is about, unless it is a correction.
-_HEADING = 30  # Tokens.
+# Characters. A message this long says by itself what it is about, unless it is a correction.
+_SELF_CONTAINED_LENGTH = 300
+_HEADING_TOKENS = 30
 
 
-def _entry(message: Signal, longest: int) -> str:
+def lines(messages: Iterable[Signal], max_length: int) -> Iterator[str]:
+    """Yield a heading for each session, and under it an entry for each of its messages."""
+    for session in _by_session(messages):
+        first = session[0].evidence[0]
+        yield f"### Session {session_label(first)}, {day_label(first.at)}"
+        for message in session:
+            yield _entry(message, max_length)
+
+
+def token_count(messages: Iterable[Signal], max_length: int) -> int:
+    """Return how many tokens the messages take, with their headings."""
+    return sum(map(line_tokens, lines(messages, max_length)))
+
+
+def split(messages: Sequence[Signal], room: int, max_length: int) -> list[list[Signal]]:
+    """Return the messages in stretches of time that each fit into `room` tokens, and are of about one size."""
+    total = token_count(messages, max_length)
+    stretch_count = max(1, math.ceil(total / room))
+    even_size = total / stretch_count
+
+    stretches: list[list[Signal]] = []
+    used = 0
+    for session in _by_session(messages):
+        for piece in _split_session(session, room, max_length):
+            tokens = token_count(piece, max_length)
+            is_full = used + tokens > room or used >= even_size
+            if not stretches or is_full:
+                stretches.append([])
+                used = 0
+            stretches[-1] += piece
+            used += tokens
+    return stretches
+
+
+def _entry(message: Signal, max_length: int) -> str:
     said = message.evidence[0]
-    lines = []
-    if said.context and (said.correction or len(said.quote) < _SELF_CONTAINED):
-        lines.append(f"  agent: {literal(said.context)}")
-    line = f"- {message.id} {literal(both_ends(said.quote, longest))}"
+    entry = f"- {message.id} {literal(both_ends(said.quote, max_length))}"
     if len(message.evidence) > 1:
-        times = f"{len(message.evidence)} times in {count(message.sessions, 'session')}"
-        line += f" (typed {times}, last on {escape_controls(last_said(message.evidence)[:10])})"
-    return "\n".join([*lines, line])
+        how_often = f"{len(message.evidence)} times in {count(message.sessions, 'session')}"
+        entry += f" (typed {how_often}, last on {day_label(last_said(message.evidence))})"
+
+    needs_context = said.correction or len(said.quote) < _SELF_CONTAINED_LENGTH
+    if said.context and needs_context:
+        return f"  agent: {literal(said.context)}\n{entry}"
+    return entry
 
 
 def _by_session(messages: Iterable[Signal]) -> list[list[Signal]]:
+    """Return the messages of each session, oldest first. A session and its forks are one."""
     sessions = defaultdict(list)
     for message in sorted(messages, key=lambda message: message.evidence[0].at):
         said = message.evidence[0]
@@ -33,46 +73,16 @@ def _by_session(messages: Iterable[Signal]) -> list[list[Signal]]:
     return list(sessions.values())
 
 
-def lines(messages: Iterable[Signal], longest: int) -> Iterator[str]:
-    for session in _by_session(messages):
-        first = session[0].evidence[0]
-        name = escape_controls(" ".join((first.fork_of or first.session)[-4:].split()))
-        yield f"### Session {name}, {escape_controls(first.at[:10])}"
-        for message in session:
-            yield _entry(message, longest)
-
-
-def size(messages: Iterable[Signal], longest: int) -> int:
-    return sum(cautious(line) + 1 for line in lines(messages, longest))
-
-
-def _pieces(session: list[Signal], room: int, longest: int) -> Iterator[list[Signal]]:
-    """A session is divided only if no part could hold it."""
+def _split_session(session: list[Signal], room: int, max_length: int) -> Iterator[list[Signal]]:
+    """Yield a session whole, or in pieces if no stretch could hold it."""
     piece: list[Signal] = []
-    used = _HEADING
+    used = _HEADING_TOKENS
     for message in session:
-        cost = cautious(_entry(message, longest)) + 1
-        if piece and used + cost > room:
+        tokens = line_tokens(_entry(message, max_length))
+        if piece and used + tokens > room:
             yield piece
             piece = []
-            used = _HEADING
+            used = _HEADING_TOKENS
         piece.append(message)
-        used += cost
+        used += tokens
     yield piece
-
-
-def split(messages: Sequence[Signal], room: int, longest: int) -> list[list[Signal]]:
-    """Stretches of time that each fit into `room` tokens, and are of about the same size."""
-    total = size(messages, longest)
-    target = total / max(1, -(-total // room))
-    parts: list[list[Signal]] = []
-    used = 0
-    for session in _by_session(messages):
-        for piece in _pieces(session, room, longest):
-            cost = size(piece, longest)
-            if not parts or used + cost > room or used >= target:
-                parts.append([])
-                used = 0
-            parts[-1] += piece
-            used += cost
-    return parts

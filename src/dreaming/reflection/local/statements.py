@@ -1,7 +1,7 @@
 """Sentences in which a person states a rule so plainly that no model is needed to see it.
 
-There are three forms: an order to remember, "always" or "never", and "use X, not Y". The sentence is taken whole, and
-must make sense without the conversation around it. Anything doubtful is left out.
+There are three forms: an order to remember, "always" or "never", and "use X, not Y". The sentence is
+taken whole, and must make sense without the conversation around it. Anything doubtful is left out.
 """
 
 import re
@@ -20,126 +20,197 @@ from dreaming.text.stance import choices
 from dreaming.text.terms import words
 from dreaming.text.vocabulary import cue, foreign, has, vocabulary
 
-_LONGEST = 300  # Characters of one rule.
-_BRIEF = 300  # In a longer message, "always" and "never" usually belong to the task that it describes.
+_MAX_RULE = 300  # Characters.
+_MAX_RULE_WITH_EXCEPTIONS = 2 * _MAX_RULE
+# Characters. In a longer message, "always" and "never" usually belong to the task that it describes.
+_BRIEF_MESSAGE = 300
+_MIN_TERMS = 2
+_OPEN_ENDINGS = ("?", ":", "...", "\uff1f")  # Of a sentence that asks something, or leads on to more.
+
+# "We always carefully sign tags", with "sign tags" as its group.
 _ALWAYS = re.compile(r"(?i)(?:we |you )?(?:always|never|don'?t ever|do not ever) (?:\w+ly )?(.+)", re.DOTALL)
+# Some code, or up to three words that start with no article: "`any`", "named exports".
 _NAME = r"(?:`[^`]+`|(?!(?:an?|the|my|your|this|that|some)\b)[\w.@/+#-]+(?: [\w.@/+#-]+){0,2}?)"
+# "Use pnpm, not npm for installs", or "Don't use npm, use pnpm".
 _USE_NOT = re.compile(
     rf"(?i)(?:we )?use {_NAME}(?:,? not|,? never|,? instead of|,? rather than) {_NAME}"
     r"(?: (?:for|in|when|to) .+|[,;(].+)?"
     rf"|(?:don'?t|do not) use {_NAME}[,;] use {_NAME}"
 )
-_THIS_PROJECT = re.compile(r"(?i)\bthis (?:repo|repository|project|codebase)\b")
-_CODE = re.compile(r"`[^`]*`")
-_REASON = re.compile(r"(?i)[,;:] | because | since | — ")
-_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
+_THIS_PROJECT = re.compile(r"(?i)\bthis (?:repo|repository|project|codebase)\b")  # "this repo"
+_CODE = re.compile(r"`[^`]*`")  # "`make test`"
+_REASON_START = re.compile(r"(?i)[,;:] | because | since | — ")  # The ", " in "Never edit X, it is generated".
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")  # "- ", "2. "
+_OPENERS = re.compile(r"(?i)^(?:(?:please|and|also|ok)\b,? )+")  # "OK, and please "
+_PLEASE = re.compile(r"(?i)^please ")  # "Please "
 
 
 class Statement(Struct, frozen=True):
+    """A rule as a person stated it."""
+
     text: str  # The rule, with its exception if the next sentence has one.
     clause: Clause  # What it asks.
     evidence: Evidence
     stands_alone: bool  # Otherwise it counts only once it is repeated in another session.
 
 
-def _dangles(rule: str) -> bool:
-    """Whether it points at something in the conversation, as "this" or "it" does."""
-    plain = _THIS_PROJECT.sub("", _CODE.sub("code", rule))
-    order, *reasons = _REASON.split(plain)
-    for pointer in cue("pointing").finditer(order):
-        before = words(order[: pointer.start()])
-        after_a_noun = len(before) > 2 and before[-1] not in vocabulary().stop | vocabulary().verbs
-        if not (pointer[0].lower() == "that" and after_a_noun and words(order[pointer.end() :])):
-            return True
-    # In a reason, "it" is what the order has just named.
-    pointers = [word.lower() for reason in reasons for word in cue("pointing").findall(reason)]
-    return any(word not in ("it", "them", "that") for word in pointers)
+def statements_in(message: Evidence) -> Iterator[Statement]:
+    """Yield the rules that one typed message states."""
+    # A quick look, which spares most messages the rest.
+    if not has("rule_word", message.quote) and foreign(message.quote) is None:
+        return
+    typed = own_words(message.quote).replace("\u2019", "'")
+    all_sentences = [_LIST_MARK.sub("", sentence) for sentence in sentences(typed)]
+    for position, sentence in enumerate(all_sentences):
+        statement = _statement_in(sentence, all_sentences[position + 1 :], message)
+        if statement:
+            yield statement
 
 
-def _is_complete(rule: str) -> bool:
-    """Whether it can be read on any day, by someone who has nothing else."""
-    if len(rule) > _LONGEST or rule.endswith(("?", ":", "...", "\uff1f")) or rule.count("`") % 2:
-        return False
-    if has("one_off", rule) or has("particular", rule) or len(parse(rule).terms) < 2:
-        return False
-    tongue = foreign(rule)
-    return not (tongue.cue("pointing").search(rule) if tongue else _dangles(rule))
+def _statement_in(sentence: str, following: Sequence[str], message: Evidence) -> Statement | None:
+    """Return the rule that one sentence of a message states, or None. `following` are the sentences after it."""
+    if _is_long_or_open_ended(sentence):
+        return None
+    next_sentence = following[0] if following else ""
+    rule = _rule_to_remember(sentence, next_sentence)
+    is_to_be_remembered = bool(rule)
+    if not is_to_be_remembered and _has_form_of_rule(parse(sentence)):
+        rule = parse(sentence).core
+    if not rule or not _is_self_contained(rule):
+        return None
+
+    if following and foreign(sentence):
+        return None  # In another language we cannot tell whether the next sentence is an exception.
+    text = _with_exceptions(rule, following)
+    if text is None:
+        return None
+    return Statement(
+        text=text,
+        clause=parse(rule),
+        evidence=replace(message, clause=sentence),
+        stands_alone=is_to_be_remembered or len(message.quote) <= _BRIEF_MESSAGE,
+    )
 
 
-def _without(pattern: re.Pattern[str], sentence: str) -> str:
-    """The sentence less a phrase at its start or its end. Empty if the phrase is at neither."""
-    core = parse(sentence).core
-    match = pattern.search(core)
-    if match is None or (match.start() > 0 and match.end() < len(core)):
+def _is_long_or_open_ended(text: str) -> bool:
+    return len(text) > _MAX_RULE or text.endswith(_OPEN_ENDINGS)
+
+
+# The three forms
+
+
+def _rule_to_remember(sentence: str, next_sentence: str) -> str:
+    """Return what the person says to remember, or to do from now on. Return nothing if they say neither."""
+    # "Remember: tags are signed."
+    opening = _OPENERS.sub("", sentence)
+    remember = cue("remember").match(opening)
+    if remember:
+        return parse(opening[remember.end() :]).core
+
+    # "Tags should be signed. Save this to your memory."
+    clause = parse(sentence)
+    if cue("remember_that").match(_PLEASE.sub("", next_sentence)):
+        is_normative = clause.mood == "order" or has("duty", sentence)
+        return clause.core if is_normative else ""
+
+    # "From now on, sign the tags."
+    language = foreign(sentence)
+    from_now_on = language.cue("from_now_on") if language else cue("from_now_on")
+    rule = _without_phrase_at_edge(from_now_on, clause.core)
+    is_order = clause.mood == "order" or parse(rule).mood == "order"
+    return rule if is_order and clause.mood != "question" else ""
+
+
+def _without_phrase_at_edge(phrase: re.Pattern[str], text: str) -> str:
+    """Return the text less a phrase at its start or its end, or nothing if the phrase is at neither."""
+    match = phrase.search(text)
+    if match is None:
         return ""
-    return parse((core[: match.start()] + core[match.end() :]).strip(" ,:\uff0c\u3001")).core
+    before = text[: match.start()]
+    after = text[match.end() :]
+    if before and after:
+        return ""
+    return parse((before + after).strip(" ,:\uff0c\u3001")).core
 
 
-def _to_remember(sentence: str, following: str) -> str:
-    """What the person says to remember, or to do from now on."""
-    opening = re.sub(r"(?i)^(?:(?:please|and|also|ok)\b,? )+", "", sentence)
-    order = cue("remember").match(opening)
-    if order:
-        return parse(opening[order.end() :]).core
-    if cue("remember_that").match(re.sub(r"(?i)^please ", "", following)):
-        is_normative = parse(sentence).mood == "order" or has("duty", sentence)
-        return parse(sentence).core if is_normative else ""
-    tongue = foreign(sentence)
-    rule = _without(tongue.cue("from_now_on") if tongue else cue("from_now_on"), sentence)
-    is_order = "order" in (parse(sentence).mood, parse(rule).mood)
-    return rule if is_order and parse(sentence).mood != "question" else ""
-
-
-def _is_foreign_rule(clause: Clause, tongue: Language) -> bool:
-    picks_one = bool(choices(clause) and clause.refused)
-    return clause.mood == "order" and (picks_one or bool(tongue.cue("always").search(clause.core)))
-
-
-def _is_rule(clause: Clause) -> bool:
-    """Whether it has the form "always", "never" or "use X, not Y"."""
-    tongue = foreign(clause.text)
-    if tongue:
-        return _is_foreign_rule(clause, tongue)
+def _has_form_of_rule(clause: Clause) -> bool:
+    """Return whether a clause has the form "always", "never" or "use X, not Y"."""
+    language = foreign(clause.text)
+    if language:
+        return _has_form_of_foreign_rule(clause, language)
     always = _ALWAYS.match(clause.core)
-    if always:
-        action = always[1].replace("-", " ", 1) if not starts_with_verb(always[1]) else always[1]
-        return starts_with_verb(action) and not cue("behaviour").match(action)
-    return bool(_USE_NOT.fullmatch(clause.core))
+    if not always:
+        return bool(_USE_NOT.fullmatch(clause.core))
+
+    action = always[1]
+    if not starts_with_verb(action):
+        action = action.replace("-", " ", 1)  # "force-push" starts with the verb "force".
+    # "Always show a spinner" says what the program should do, and not the agent.
+    return starts_with_verb(action) and not cue("behaviour").match(action)
 
 
-def _with_exception(rule: str, later: Sequence[str]) -> str:
-    """Empty if the sentence that limits the rule cannot go with it."""
-    parts = [full_stop(capitalized(rule))]
-    for sentence in later:
+def _has_form_of_foreign_rule(clause: Clause, language: Language) -> bool:
+    if clause.mood != "order":
+        return False
+    picks_one_over_another = choices(clause) and clause.refused
+    return bool(picks_one_over_another or language.cue("always").search(clause.core))
+
+
+# Whether a rule makes sense by itself
+
+
+def _is_self_contained(rule: str) -> bool:
+    """Return whether a rule can be read on any day, by someone who has nothing else."""
+    has_unclosed_code = rule.count("`") % 2 == 1
+    if _is_long_or_open_ended(rule) or has_unclosed_code:
+        return False
+    if _is_about_one_occasion(rule) or len(parse(rule).terms) < _MIN_TERMS:
+        return False
+    language = foreign(rule)
+    if language:
+        return not language.cue("pointing").search(rule)
+    return not _points_at_the_conversation(rule)
+
+
+def _is_about_one_occasion(text: str) -> bool:
+    """Return whether a text is for now only, or names something such as a ticket or a commit."""
+    return has("one_off", text) or has("particular", text)
+
+
+def _points_at_the_conversation(rule: str) -> bool:
+    """Return whether a rule has a word such as "this" or "it" that stands for something outside it."""
+    prose = _THIS_PROJECT.sub("", _CODE.sub("code", rule))
+    order, *reasons = _REASON_START.split(prose)
+    for pointer in cue("pointing").finditer(order):
+        if not _starts_a_relative_clause(pointer, order):
+            return True
+    for reason in reasons:
+        for word in cue("pointing").findall(reason):
+            if word.lower() not in ("it", "them", "that"):  # In a reason, these are what the order has just named.
+                return True
+    return False
+
+
+def _starts_a_relative_clause(pointer: re.Match[str], order: str) -> bool:
+    """Return whether a word is a "that" as in "never edit files that are generated"."""
+    if pointer[0].lower() != "that":
+        return False
+    words_before = words(order[: pointer.start()])
+    if len(words_before) <= 2:  # Too few for "never", a verb and a noun.
+        return False
+    previous = words_before[-1]
+    follows_a_noun = previous not in vocabulary().stop and previous not in vocabulary().verbs
+    return follows_a_noun and bool(words(order[pointer.end() :]))
+
+
+def _with_exceptions(rule: str, following: Sequence[str]) -> str | None:
+    """Return the rule with the sentences that go on to limit it, or None if those cannot go with it."""
+    kept = [full_stop(capitalized(rule))]
+    for sentence in following:
         if not cue("continuation").search(sentence):
             break
-        if sentence.endswith("?") or has("particular", sentence) or has("one_off", sentence):
-            return ""
-        parts.append(full_stop(capitalized(sentence)))
-    text = " ".join(parts)
-    return text if len(text) <= 2 * _LONGEST else ""
-
-
-def statements_in(message: Evidence) -> Iterator[Statement]:
-    """The rules that one typed message states."""
-    if not _may_state_a_rule(message.quote):
-        return
-    said = [_LIST_MARK.sub("", sentence) for sentence in sentences(own_words(message.quote).replace("\u2019", "'"))]
-    for position, sentence in enumerate(said):
-        later = said[position + 1 :]
-        if len(sentence) > _LONGEST or sentence.endswith(("?", ":", "...", "\uff1f")):
-            continue
-        remembered = _to_remember(sentence, later[0] if later else "")
-        rule = remembered or (parse(sentence).core if _is_rule(parse(sentence)) else "")
-        if not rule or not _is_complete(rule):
-            continue
-        # In another language we cannot tell whether the next sentence is an exception.
-        text = "" if foreign(sentence) and later else _with_exception(rule, later)
-        if text:
-            stands_alone = bool(remembered) or len(message.quote) <= _BRIEF
-            yield Statement(text, parse(rule), replace(message, clause=sentence), stands_alone)
-
-
-def _may_state_a_rule(text: str) -> bool:
-    """A quick look, which spares most messages the rest."""
-    return has("rule_word", text) or foreign(text) is not None
+        if sentence.endswith("?") or _is_about_one_occasion(sentence):
+            return None
+        kept.append(full_stop(capitalized(sentence)))
+    text = " ".join(kept)
+    return text if len(text) <= _MAX_RULE_WITH_EXCEPTIONS else None

@@ -1,4 +1,8 @@
-"""The checks on a model's edits, and their effect on its lessons."""
+"""The checks on a model's edits, and their effect on its lessons.
+
+An edit is about lessons, which it joins, rewords or drops, or about memories. One about memories becomes
+the action of its lesson. If it stands on none, it gets a lesson with no words to carry it.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
@@ -6,33 +10,31 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.records.actions import (
-    Action,
-    Add,
-    Archive,
-    Contest,
-    Known,
-    Merge,
-    Summarize,
-    Supersede,
-    Update,
-    Verify,
-)
+from dreaming.records.actions import Action, Add, Archive, Contest, Known, Merge, Summarize, Supersede, Update, Verify
 from dreaming.records.answers import SuggestedEdit
 from dreaming.records.lessons import Lesson, Skipped, split_situation
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Evidence, Signal, short_id, together
+from dreaming.records.signals import Signal, short_id, together
 from dreaming.reflection.lesson_set import LessonSet
 from dreaming.reflection.llm.memory_names import named, pinpointed, section_of
+from dreaming.reflection.support import quote_memory
 from dreaming.reflection.validate import citing, rewrites
-from dreaming.reflection.validate.lesson_checks import unknown_ids
+from dreaming.reflection.validate.cleaning import one_clean_line
+from dreaming.reflection.validate.lesson_checks import describe_unknown_signal
 from dreaming.text.compare import conflicts
 from dreaming.text.display import full_stop, sanitize
 from dreaming.text.redaction import excerpt
 from dreaming.text.sentences import capitalized
 
-_LONGEST = 800  # Characters of a lesson, with its situation.
-# The action for each op of a model's that is about memories.
+# The most characters of each.
+_MAX_TEXT = 100_000  # The new text of a memory.
+_MAX_LESSON = 800  # With its situation.
+_MAX_LINE = 300  # A reason, or a line of an index.
+_MAX_SHOWN_NAME = 80
+_MAX_TITLE = 100  # Of the note that an edit was refused.
+_MAX_READ_FOR_TITLE = 1000
+
+# The action for each op that is about memories: first those that bring new words, and then the others.
 _REWRITES: dict[str, type[Update | Merge | Supersede | Summarize]] = {
     "update": Update,
     "merge": Merge,
@@ -48,7 +50,9 @@ _WORDLESS: dict[str, type[Known | Verify | Contest | Archive]] = {
 
 
 class EditContext(Struct, frozen=True):
-    signals: Mapping[str, Signal]
+    """What the edits of one answer may refer to."""
+
+    signals: Mapping[str, Signal]  # By id.
     memories: Sequence[Memory]
     author: str
     now: str
@@ -58,27 +62,174 @@ class EditContext(Struct, frozen=True):
 
 
 class _RefusedError(Exception):
-    pass
+    """An edit cannot be taken. The message says why."""
 
 
-def _one(name: str, scene: EditContext) -> Memory:
-    matches = named(name, scene.memories) or [memory for id, memory in scene.applied.items() if id == name]
-    if not matches:
-        raise _RefusedError(f'no memory has the id "{excerpt(name, 80)}"')
-    if len({memory.file for memory in matches}) > 1 and (matches[0].kind == "note" or name != matches[0].id):
-        raise _RefusedError(f'several memories are called "{name}": give the path of one')
-    return matches[0]
+def rule(
+    edits: Sequence[SuggestedEdit], key_by_number: Mapping[int, str | None], lessons: LessonSet, context: EditContext
+) -> list[Skipped]:
+    """Apply each edit that passes the checks to the lessons, and return a note for each that is refused.
+
+    `key_by_number` has the key of each lesson that the answer numbers, or None if that was refused.
+    A refused edit leaves its lesson standing.
+    """
+    skipped = []
+    for edit in edits:
+        try:
+            keys = _keys_of_its_lessons(edit, key_by_number, lessons)
+            _apply(edit, keys, lessons, context)
+        except _RefusedError as error:
+            title = one_clean_line(" ".join([edit.op, *edit.targets]), _MAX_READ_FOR_TITLE)
+            skipped.append(Skipped(excerpt(title, _MAX_TITLE), "refused", str(error)))
+    return skipped
 
 
-def _targets(edit: SuggestedEdit, scene: EditContext) -> tuple[Memory, ...]:
-    targets = tuple(dict.fromkeys(_one(name, scene) for name in edit.targets))
-    if len({each.store for each in targets}) > 1 and any(each.store in scene.subagent_stores for each in targets):
+def conclude(keys: Iterable[str | None], lessons: LessonSet) -> None:
+    """Settle each of these lessons that no edit has: it is known where a model saw it written, or else new."""
+    for original_key in keys:
+        key = lessons.key(original_key or "")  # It may have been joined to another since.
+        lesson = lessons.lessons.get(key or "")
+        if lesson is None:
+            continue
+        if lesson.written_in and lesson.action in (None, Add()):
+            lessons.put(replace(lesson, action=Known(targets=(lesson.written_in,))))
+        elif lesson.action is None:
+            lessons.put(replace(lesson, action=Add()))
+
+
+def _keys_of_its_lessons(edit: SuggestedEdit, key_by_number: Mapping[int, str | None], lessons: LessonSet) -> list[str]:
+    """Return the keys of the lessons that an edit calls one and the same, the one to keep first."""
+    if not edit.lessons:
+        return []
+    for number in edit.lessons:
+        if number not in key_by_number:
+            raise _RefusedError(f"there is no lesson {number}")
+    keys = _lesson_keys([key_by_number[number] or "" for number in edit.lessons], lessons)
+    if not keys:
+        raise _RefusedError("its lesson was refused")
+    if edit.op in ("known", "verify"):  # Its first target may be an earlier lesson, which is then the one to keep.
+        keys = _lesson_keys(edit.targets[:1], lessons) + keys
+    return list(dict.fromkeys(keys))
+
+
+def _lesson_keys(names: Iterable[str], lessons: LessonSet) -> list[str]:
+    """Return the key for each of the names that is that of a lesson."""
+    keys = []
+    for name in names:
+        key = lessons.key(name)
+        if key:
+            keys.append(key)
+    return keys
+
+
+def _apply(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context: EditContext) -> None:
+    """Apply an edit to the lessons with these keys, to earlier lessons that it targets, or to memories."""
+    targeted_keys = _lesson_keys(edit.targets, lessons)
+    applied_targets = tuple(name for name in edit.targets if name in context.applied)
+    if edit.op == "drop":
+        _withdraw(keys or targeted_keys, edit.reason, lessons)
+        if applied_targets and not keys:  # What was written for them has to go too.
+            _edit_memories(replace(edit, op="archive", targets=applied_targets), keys, lessons, context)
+        return
+
+    repeats_an_earlier_lesson = edit.op in ("known", "verify") and targeted_keys
+    merges_only_lessons = edit.op == "merge" and not edit.targets
+    if edit.op == "add" or repeats_an_earlier_lesson or merges_only_lessons:
+        _keep_as_one(edit, keys, lessons)
+        return
+
+    unwritten_keys = _lesson_keys([name for name in edit.targets if name not in applied_targets], lessons)
+    if edit.op in ("supersede", "archive") and unwritten_keys:
+        _withdraw([key for key in unwritten_keys if key not in keys], edit.reason, lessons)
+    else:
+        _edit_memories(edit, keys, lessons, context)
+
+
+def _needs_a_lesson_error(edit: SuggestedEdit) -> _RefusedError:
+    return _RefusedError(f'{edit.op} needs the number of a lesson in "lessons"')
+
+
+def _short_line(text: str) -> str:
+    return excerpt(one_clean_line(text), _MAX_LINE)
+
+
+# Edits of lessons
+
+
+def _withdraw(keys: Sequence[str], reason: str, lessons: LessonSet) -> None:
+    withdrawal = "the model dropped it"
+    reason = _short_line(reason).rstrip(".")
+    if reason:
+        withdrawal += f": {reason}"
+    for key in keys:
+        lessons.put(replace(lessons.everything()[key], withdrawn=withdrawal, action=Add()))
+
+
+def _keep_as_one(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet) -> None:
+    """Join the lessons to the first of them. An `add` may also give that new words."""
+    if not keys:
+        raise _needs_a_lesson_error(edit)
+    originals = [lessons.everything()[key] for key in keys]
+    kept_key, *other_keys = keys
+    for key in other_keys:
+        lessons.join(kept_key, key)
+    if edit.op == "add":
+        lessons.put(_reworded(lessons.lessons[kept_key], edit.text, originals))
+
+
+def _reworded(lesson: Lesson, text: str, originals: Sequence[Lesson]) -> Lesson:
+    """Return the lesson in one wording for all the originals, unless that says something which none of them does."""
+    text = one_clean_line(text)
+    if not text or len(text) > _MAX_LESSON:
+        return lesson
+    all_they_say = replace(lesson, when="", do=" ".join(original.text for original in originals))
+    if rewrites.what_it_invents(Update(text=text), all_they_say, cited=(), findings=()):
+        return lesson
+    when, do = split_situation(full_stop(capitalized(text)))
+    return replace(lesson, when=when, do=do)
+
+
+# Edits of memories
+
+
+def _edit_memories(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context: EditContext) -> None:
+    """Give the edit's lesson the action that the edit asks for, if that passes the checks."""
+    cited = [context.signals[signal_id] for signal_id in edit.signals if signal_id in context.signals]
+    if edit.signals and not cited:
+        raise _RefusedError(describe_unknown_signal(edit.signals, context.signals))
+    its_lessons = [lessons.lessons[key] for key in keys]
+
+    targets = _find_targets(edit, context)
+    if len(targets) == 1:  # An edit of a whole section becomes an edit of the one rule in it that is meant.
+        about = its_lessons[0].text if its_lessons else edit.reason
+        section = section_of(edit.targets[0], targets[0], context.memories)
+        memory, text = pinpointed(section, about, edit.text)
+        targets = (memory,)
+        edit = replace(edit, text=text)
+
+    lesson = its_lessons[0] if its_lessons else _wordless_lesson(edit, targets, cited, context)
+    action = _to_action(edit, lesson, targets)
+
+    evidence = [lesson.evidence]
+    evidence += [joined.evidence for joined in its_lessons]
+    evidence += [signal.evidence for signal in cited]
+    _check_new_text(action, replace(lesson, evidence=together(*evidence)), cited, context)
+
+    lessons.put(replace(lesson, action=action))
+    for key in keys[1:]:
+        lessons.join(keys[0], key)
+
+
+def _find_targets(edit: SuggestedEdit, context: EditContext) -> tuple[Memory, ...]:
+    """Return the memories that an edit names, each once, if they suit its op."""
+    targets = tuple(dict.fromkeys(_find_memory(name, context) for name in edit.targets))
+    stores = {memory.store for memory in targets}
+    if len(stores) > 1 and stores & context.subagent_stores:
         raise _RefusedError("a subagent's memory is never mixed with another store's")
+
     if edit.op == "merge" and len(targets) < 2:
         raise _RefusedError("a merge needs two targets or more")
-    if edit.op == "merge" and any(
-        conflicts(*(each.gist or each.text for each in pair)) for pair in combinations(targets, 2)
-    ):
+    if edit.op == "merge" and _any_two_conflict(targets):
         raise _RefusedError("its targets say opposite things")
     if edit.op == "summarize" and len(targets) < 3:
         raise _RefusedError("a summary needs three targets or more")
@@ -91,154 +242,101 @@ def _targets(edit: SuggestedEdit, scene: EditContext) -> tuple[Memory, ...]:
     return targets
 
 
-def _narrowed(
-    edit: SuggestedEdit, targets: tuple[Memory, ...], about: str, scene: EditContext
-) -> tuple[SuggestedEdit, tuple[Memory, ...]]:
-    """An edit of a whole section becomes an edit of the one rule in it that is meant."""
-    if len(targets) != 1:
-        return edit, targets
-    rule, text = pinpointed(section_of(edit.targets[0], targets[0], scene.memories), about, edit.text)
-    return replace(edit, text=text), (rule,)
+def _find_memory(name: str, context: EditContext) -> Memory:
+    """Return the memory with this name, or else the one that the change with this id wrote."""
+    matches = named(name, context.memories)
+    if not matches and name in context.applied:
+        return context.applied[name]
+    if not matches:
+        raise _RefusedError(f'no memory has the id "{excerpt(name, _MAX_SHOWN_NAME)}"')
+
+    first = matches[0]
+    is_in_several_files = any(memory.file != first.file for memory in matches)
+    # A line's id is made from its words, so all that have it are copies, and the first will do.
+    is_id_of_a_line = first.kind != "note" and name == first.id
+    if is_in_several_files and not is_id_of_a_line:
+        raise _RefusedError(f'several memories are called "{name}": give the path of one')
+    return first
 
 
-def _action(edit: SuggestedEdit, lesson: Lesson, targets: tuple[Memory, ...]) -> Action:
-    text = sanitize(edit.text[:100_000].replace("\r\n", "\n")) if edit.op in _REWRITES else ""
-    reason, summary = (excerpt(" ".join(sanitize(each[:10_000]).split()), 300) for each in (edit.reason, edit.summary))
-    if not text and (edit.op in ("update", "merge", "summarize") or (edit.op == "supersede" and not lesson.do)):
+def _any_two_conflict(memories: Sequence[Memory]) -> bool:
+    for first, second in combinations(memories, 2):
+        if conflicts(first.gist or first.text, second.gist or second.text):
+            return True
+    return False
+
+
+def _wordless_lesson(
+    edit: SuggestedEdit, targets: Sequence[Memory], cited: Sequence[Signal], context: EditContext
+) -> Lesson:
+    """Return the lesson that carries an edit which stands on none."""
+    if not targets or edit.op in ("add", "known"):
+        raise _needs_a_lesson_error(edit)
+    evidence = citing.evidence_for(f"{edit.text} {edit.reason}", cited)
+    if not evidence:  # Without signals, its evidence is the memories' own text.
+        evidence = tuple(quote_memory(memory, memory.text, context.now) for memory in targets)
+    identities = sorted(memory.store + memory.id + memory.text for memory in targets)
+    return Lesson(
+        key=f"edit-{short_id(edit.op, *identities)}",
+        title=targets[0].title or targets[0].place,
+        when="",
+        do="",
+        because="",
+        evidence=evidence,
+        score=0,
+        author=context.author,
+    )
+
+
+def _to_action(edit: SuggestedEdit, lesson: Lesson, targets: tuple[Memory, ...]) -> Action:
+    reason = _short_line(edit.reason)
+    if edit.op not in _REWRITES:
+        if not reason and edit.op in ("archive", "contest"):
+            raise _RefusedError(f'{edit.op} needs a "reason"')
+        return _WORDLESS[edit.op](targets=targets, reason=reason)
+
+    text = sanitize(edit.text[:_MAX_TEXT].replace("\r\n", "\n"))
+    if not text:
+        if edit.op == "supersede" and lesson.do:
+            return Supersede(targets=targets, reason=reason)  # The new memory has the lesson's words.
         raise _RefusedError(f'{edit.op} needs the new "text"')
-    if not reason and edit.op in ("archive", "contest"):
-        raise _RefusedError(f'{edit.op} needs a "reason"')
-    first = " ".join(text.partition("\n\n")[0].split())
-    # An index line that is the whole of the old lesson would go on saying it.
-    if text and (edit.op in ("supersede", "summarize") or targets[0].summary == targets[0].gist != ""):
-        summary = summary or lesson.text * (edit.op == "supersede") or excerpt(first, 300)
+
+    summary = _index_line(edit, text, lesson, targets)
     if edit.op in ("update", "merge"):
         text = rewrites.completed(text, targets)
-    if edit.op == "summarize":
-        text += "\n\n" + " ".join(f"[[{each.link}]]" for each in targets if each.kind == "note")
-    has_index_line = edit.op in ("supersede", "summarize") or any(memory.kind != "rule" for memory in targets)
-    if edit.op not in _REWRITES:
-        return _WORDLESS[edit.op](targets=targets, reason=reason)
-    return _REWRITES[edit.op](
-        targets=targets, reason=reason, text=text, summary=summary if text and has_index_line else ""
-    )
+    elif edit.op == "summarize":
+        links = [f"[[{memory.link}]]" for memory in targets if memory.kind == "note"]
+        text += "\n\n" + " ".join(links)
+    return _REWRITES[edit.op](targets=targets, reason=reason, text=text, summary=summary)
 
 
-def _about_memories(
-    edit: SuggestedEdit, targets: Sequence[Memory], cited: Sequence[Signal], scene: EditContext
-) -> Lesson:
-    """An edit that stands on no lesson. Without signals, its evidence is the memories' own text."""
-    if not targets or edit.op in ("add", "known"):
-        raise _RefusedError(f'{edit.op} needs the number of a lesson in "lessons"')
-    evidence = citing.evidence_for(f"{edit.text} {edit.reason}"[:1000], cited) or tuple(
-        Evidence("", None, scene.now, excerpt(each.text, 400), each.place) for each in targets
-    )
-    key = f"edit-{short_id(edit.op, *sorted(each.store + each.id + each.text for each in targets))}"
-    return Lesson(key, targets[0].title or targets[0].place, "", "", "", evidence, 0, author=scene.author)
+def _index_line(edit: SuggestedEdit, text: str, lesson: Lesson, targets: Sequence[Memory]) -> str:
+    """Return the line for the index that goes with a new text, or nothing if no new line is needed."""
+    writes_a_new_memory = edit.op in ("supersede", "summarize")
+    if not writes_a_new_memory and all(memory.kind == "rule" for memory in targets):
+        return ""  # A hand-written rule has none.
+    suggested = _short_line(edit.summary)
+    if suggested:
+        return suggested
+
+    # A line that is the whole of the old lesson would go on saying it.
+    is_whole_lesson = targets[0].summary != "" and targets[0].summary == targets[0].gist
+    if not writes_a_new_memory and not is_whole_lesson:
+        return ""
+    if edit.op == "supersede" and lesson.text:
+        return lesson.text
+    first_paragraph, _, _ = text.partition("\n\n")
+    return excerpt(" ".join(first_paragraph.split()), _MAX_LINE)
 
 
-def _one_lesson(edit: SuggestedEdit, numbered: Mapping[int, str | None], shelf: LessonSet) -> list[str]:
-    """The keys that the edit calls one lesson, the one to keep first."""
-    if unknown := [number for number in edit.lessons if number not in numbered]:
-        raise _RefusedError(f"there is no lesson {unknown[0]}")
-    keys = [key for number in edit.lessons if (key := shelf.key(numbered[number] or ""))]
-    if edit.lessons and not keys:
-        raise _RefusedError("its lesson was refused")
-    earlier = [shelf.key(name) for name in edit.targets] if keys and edit.op in ("known", "verify") else []
-    return list(dict.fromkeys([*filter(None, earlier[:1]), *keys]))
-
-
-def _findings(targets: Sequence[Memory], scene: EditContext) -> list[str]:
-    return [message for memory in targets for message in scene.findings.get(memory, ())]
-
-
-def _withdraw(keys: Sequence[str], reason: str, shelf: LessonSet) -> None:
-    reason = excerpt(" ".join(sanitize(reason[:10_000]).split()), 300).rstrip(".")
-    for key in keys:
-        why = f"the model dropped it: {reason}" if reason else "the model dropped it"
-        shelf.put(replace(shelf.everything()[key], withdrawn=why, action=Add()))
-
-
-def _reworded(lesson: Lesson, text: str, others: Sequence[Lesson]) -> Lesson:
-    """In one wording for several lessons, unless that says something which none of them does."""
-    text = " ".join(sanitize(text[:10_000]).split())
-    together_said = replace(lesson, when="", do=" ".join(other.text for other in others))
-    if not text or len(text) > _LONGEST or rewrites.invents(Update(text=text), together_said, (), ()):
-        return lesson
-    when, do = split_situation(full_stop(capitalized(text)))
-    return replace(lesson, when=when, do=do)
-
-
-def _add(edit: SuggestedEdit, keys: Sequence[str], shelf: LessonSet) -> None:
-    """The lessons stand, as one."""
-    if not keys:
-        raise _RefusedError(f'{edit.op} needs the number of a lesson in "lessons"')
-    separate = [shelf.everything()[key] for key in keys]
-    for key in keys[1:]:
-        shelf.join(keys[0], key)
-    if edit.op == "add":
-        shelf.put(_reworded(shelf.lessons[keys[0]], edit.text, separate))
-
-
-def _revise(edit: SuggestedEdit, keys: Sequence[str], shelf: LessonSet, scene: EditContext) -> None:
-    """The edit is about memories."""
-    cited = [scene.signals[name] for name in edit.signals if name in scene.signals]
-    if edit.signals and not cited:
-        raise _RefusedError(unknown_ids(edit.signals, scene.signals))
-    about = shelf.lessons[keys[0]].text if keys else edit.reason
-    edit, targets = _narrowed(edit, _targets(edit, scene), about, scene)
-    lesson = shelf.lessons[keys[0]] if keys else _about_memories(edit, targets, cited, scene)
-    quotes = [shelf.lessons[key].evidence for key in keys] + [signal.evidence for signal in cited]
-    whole = replace(lesson, evidence=together(lesson.evidence, *quotes))
-    action = _action(edit, lesson, targets)
-    findings = _findings(targets, scene)
-    problem = rewrites.loses(action, whole, findings) or rewrites.invents(action, whole, cited, findings)
-    if problem:
-        raise _RefusedError(problem)
-    shelf.put(replace(lesson, action=action))
-    for key in keys[1:]:
-        shelf.join(keys[0], key)
-
-
-def _rule(edit: SuggestedEdit, numbered: Mapping[int, str | None], shelf: LessonSet, scene: EditContext) -> None:
-    keys = _one_lesson(edit, numbered, shelf)
-    earlier = [key for name in edit.targets if (key := shelf.key(name))]
-    unwritten = [key for name in edit.targets if name not in scene.applied and (key := shelf.key(name))]
-    if edit.op == "drop":
-        in_memory = tuple(name for name in edit.targets if name in scene.applied)
-        _withdraw(keys or earlier, edit.reason, shelf)
-        if in_memory and not keys:
-            _revise(replace(edit, op="archive", targets=in_memory), keys, shelf, scene)
-    elif edit.op == "add" or (edit.op in ("known", "verify") and earlier) or (edit.op == "merge" and not edit.targets):
-        _add(edit, keys, shelf)
-    elif unwritten and edit.op in ("supersede", "archive"):
-        _withdraw([key for key in unwritten if key not in keys], edit.reason, shelf)
-    else:
-        _revise(edit, keys, shelf, scene)
-
-
-def rule(
-    edits: Sequence[SuggestedEdit], numbered: Mapping[int, str | None], shelf: LessonSet, scene: EditContext
-) -> list[Skipped]:
-    """`numbered` has each lesson's key, or None if it was refused. A refused edit leaves its lesson standing."""
-    asides = []
-    for edit in edits:
-        try:
-            _rule(edit, numbered, shelf, scene)
-        except _RefusedError as error:
-            title = excerpt(" ".join(sanitize(" ".join([edit.op, *edit.targets])[:1000]).split()), 100)
-            asides.append(Skipped(title, "refused", str(error)))
-    return asides
-
-
-def conclude(keys: Iterable[str | None], shelf: LessonSet) -> None:
-    """Each of these lessons that no edit has settled is new, or is known where a model saw it written."""
-    for name in keys:
-        key = shelf.key(name or "")
-        lesson = shelf.lessons.get(key or "")
-        if lesson is None:
-            continue
-        if lesson.written_in and lesson.action in (None, Add()):
-            shelf.put(replace(lesson, action=Known(targets=(lesson.written_in,))))
-        elif lesson.action is None:
-            shelf.put(replace(lesson, action=Add()))
+def _check_new_text(action: Action, lesson: Lesson, cited: Sequence[Signal], context: EditContext) -> None:
+    """Refuse an action whose text loses or invents something."""
+    findings: list[str] = []
+    for memory in action.targets:
+        findings += context.findings.get(memory, ())
+    loss = rewrites.what_it_loses(action, lesson, findings)
+    if loss:
+        raise _RefusedError(loss)
+    invention = rewrites.what_it_invents(action, lesson, cited, findings)
+    if invention:
+        raise _RefusedError(invention)
