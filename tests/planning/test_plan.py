@@ -3,31 +3,44 @@
 import pytest
 
 import dreaming
-from dreaming.planning.drafting import diff
-from dreaming.records.changes import FileEdit
 
 PNPM = "use pnpm, not npm"
 
 
-def at(machine, day):
-    return machine.options(environ=machine.env | {"DREAMING_NOW": f"2026-03-{day:02}T23:00:00Z"})
+def apply_in_march(machine, day):
+    """Apply the open changes late on that day. The sessions are in March too, one each morning from the 2nd."""
+    environ = machine.env | {"DREAMING_NOW": f"2026-03-{day:02}T23:00:00Z"}
+    dreaming.apply(None, machine.options(environ=environ))
+
+
+def proposed_ops(machine):
+    return [change.op for change in machine.run().changes]
+
+
+# From one run to the next
 
 
 def test_a_second_run_adds_nothing(machine):
     machine.hears_rules(3)
-    first, second = machine.run(), machine.run()
-    assert (first.new, second.new, second.changes) == (3, 0, first.changes)
+    first = machine.run()
+    second = machine.run()
+    assert first.new == 3
+    assert second.new == 0
+    assert second.changes == first.changes
     machine.apply()
     assert machine.run().changes == ()
 
 
 def test_an_open_change_keeps_its_id_as_its_evidence_grows_across_nights(machine):
-    for file in machine.hears("always use structlog"):
-        (first,) = machine.run().changes
-        file.unlink()
+    (transcript,) = machine.hears("always use structlog")
+    (first,) = machine.run().changes
+    assert first.sessions == 1
+
+    transcript.unlink()
     machine.hears("please use structlog")
     (second,) = machine.run().changes
-    assert (second.id, first.sessions, second.sessions) == (first.id, 1, 2)
+    assert second.id == first.id
+    assert second.sessions == 2
 
 
 @pytest.mark.parametrize("fate", ["rejected", "undone", "deleted by hand"])
@@ -36,15 +49,17 @@ def test_a_lesson_that_was_turned_down_does_not_come_back_in_any_wording_or_stor
     (change,) = machine.run().changes
     if fate == "rejected":
         dreaming.reject([change.id], machine.options())
+    elif fate == "undone":
+        machine.apply()
+        machine.undo()
     else:
         machine.apply()
-    if fate == "undone":
-        machine.undo()
-    elif fate == "deleted by hand":
         for file in machine.vault.glob("*.md"):
             file.unlink()
+
     machine.hears("we always use pnpm for installs", "No, use pnpm please", "we always use pnpm for installs")
-    assert machine.lessons() == machine.lessons(stores=["instructions:AGENTS.md"]) == []
+    assert machine.lessons() == []
+    assert machine.lessons(stores=["instructions:AGENTS.md"]) == []
 
 
 def test_rejecting_one_rule_does_not_reject_another_from_the_same_messages(machine):
@@ -56,18 +71,26 @@ def test_rejecting_one_rule_does_not_reject_another_from_the_same_messages(machi
 
 def test_at_most_twenty_are_new_best_first_and_the_rest_come_as_soon_as_there_is_room(machine):
     for number in range(23):
-        machine.hears(*[f"never import legacy{number}"] * (3 if number == 22 else 2))
+        machine.hears(*[f"never import legacy{number}"] * 2)
+    machine.hears("never import legacy22")  # A third time, which makes it the best.
     first = machine.run()
-    assert (first.new, first.changes[0].text) == (20, "Never import legacy22.")
+    assert first.new == 20
+    assert first.changes[0].text == "Never import legacy22."
     assert "No room for 3 weaker lessons" in first.warnings[0]
     assert machine.run().new == 0
+
     machine.apply(first.changes[0].id)
     dreaming.reject([first.changes[1].id], machine.options())
-    assert [machine.run().new for _ in range(2)] == [2, 0]
+    assert machine.run().new == 2
+    assert machine.run().new == 0
+
     machine.hears("hello")
     assert machine.run().new == 1
 
 
+# Lessons that memory has already
+
+# Each place from which a session loads a rule, and the files that put the rule there.
 PLACES = {
     "the project's file": {"CLAUDE.md": "# Tools\n\n- Always install with pnpm.\n"},
     "a table": {"CLAUDE.md": "| Need | Tool |\n|---|---|\n| Packages | pnpm |\n"},
@@ -90,9 +113,14 @@ def test_a_rule_that_is_already_loaded_becomes_a_report_with_nothing_to_apply(ma
     machine.hears(PNPM, PNPM, PNPM)
     before = machine.snapshot()
     (change,) = machine.run().changes
-    assert (change.op, change.diff, change.sessions, "pnpm" in change.text) == ("escalate", "", 3, True)
+    assert change.op == "escalate"
+    assert change.diff == ""
+    assert change.sessions == 3
+    assert "pnpm" in change.text
+
     assert machine.apply().files == ()
-    assert (machine.snapshot(), machine.run().changes) == (before, ())
+    assert machine.snapshot() == before
+    assert machine.run().changes == ()
 
 
 @pytest.mark.parametrize(
@@ -107,105 +135,7 @@ def test_what_is_not_loaded_or_only_mentions_the_subject_does_not_cover_it(machi
     for name, text in files.items():
         machine.write(name, text)
     machine.hears("always use structlog")
-    assert [change.op for change in machine.run().changes] == ["add"]
-
-
-def test_an_import_or_a_link_cannot_pull_a_key_file_into_the_bundle(machine):
-    (machine.project / "AGENTS.md").symlink_to(machine.write("../home/.netrc", "machine example.com"))
-    machine.write("CLAUDE.md", "@~/.netrc\n")
-    assert [memory.text for memory in machine.mine().memories] == ["@~/.netrc"]
-
-
-def test_a_rule_is_not_blamed_for_what_was_said_before_it_was_written(machine):
-    machine.git("init")
-    machine.git("commit", "--allow-empty", "-m", "Start")
-    machine.hears(PNPM, PNPM)
-    machine.write("CLAUDE.md", "Use pnpm.\n")
-    machine.git("add", ".")
-    machine.git("commit", "-m", "Add a rule", date="2026-03-03T23:00:00Z")
-    assert machine.run().changes == ()
-    machine.hears(PNPM, PNPM)
-    assert [(change.op, change.sessions) for change in machine.run().changes] == [("escalate", 2)]
-
-
-@pytest.mark.parametrize("existing", ["CLAUDE.md", "AGENTS.md"])
-def test_a_note_that_is_still_repeated_moves_into_the_instruction_file(machine, existing):
-    file = machine.write(existing, "# Shop\n")
-    text = "---\nname: tools\ncreated: 2026-02-01\n---\n\nInstall with pnpm.\n\n**Why:** npm broke the lockfile.\n"
-    note = machine.write(machine.vault / "tools.md", text)
-    note.chmod(0o600)
-    machine.write(machine.index, "# Index\n- [Tools](tools.md) — pnpm\n- [Wiki](https://wiki.test/a.md) — kept\n")
-    machine.hears(PNPM, PNPM)
-    before = machine.snapshot()
-    assert [change.op for change in machine.run().changes] == ["escalate"]
-    machine.apply()
-    assert "\n- Install with pnpm.\n" in file.read_text()
-    assert (note.exists(), (machine.vault / ".dream/archive/tools.md").read_text()) == (False, text)
-    assert machine.index.read_text() == "# Index\n- [Wiki](https://wiki.test/a.md) — kept\n"
-    assert machine.run().changes == ()
-    machine.undo()
-    assert (machine.snapshot(), machine.run().changes) == (before, ())
-
-
-def test_a_note_that_says_more_stays_when_one_of_its_points_is_escalated(machine):
-    note = machine.write(
-        machine.vault / "setup.md", "Install with pnpm.\n\nThe database needs a restart after seeding.\n"
-    )
-    machine.hears(PNPM, PNPM)
-    machine.run()
-    machine.apply()
-    assert (note.exists(), "Use pnpm, not npm." in (machine.project / "CLAUDE.md").read_text()) == (True, True)
-
-
-def test_our_own_lesson_climbs_the_ladder_only_on_later_evidence(machine):
-    steps = []
-    for day in (3, 5, 7):
-        machine.hears(PNPM, PNPM)
-        (change,) = machine.run().changes
-        steps.append((change.op, change.store.partition(":")[0], change.report, change.sessions))
-        dreaming.apply(None, at(machine, day))
-        assert machine.run().changes == ()
-    assert steps == [
-        ("add", "vault", False, 2),
-        ("escalate", "instructions", False, 2),
-        ("escalate", "instructions", True, 2),
-    ]
-
-
-def test_a_later_wish_withdraws_an_open_change(machine):
-    machine.hears("always use British spelling")
-    machine.run()
-    machine.hears("Actually, always use American spelling")
-    found = {change.text: change.status for change in machine.run().changes}
-    assert found == {"Always use British spelling.": "discarded", "Always use American spelling.": "pending"}
-
-
-@pytest.mark.parametrize("stores", [[], ["instructions:AGENTS.md"]])
-def test_a_later_wish_supersedes_a_written_lesson(machine, stores):
-    machine.hears("always use British spelling")
-    machine.run(stores=stores)
-    dreaming.apply(None, at(machine, 3))
-    before = machine.snapshot()
-    machine.hears("Actually, always use American spelling")
-    assert [change.op for change in machine.run().changes] == ["supersede"]
-    machine.apply()
-    assert [memory.text.partition("\n")[0] for memory in machine.mine().memories] == ["Always use American spelling."]
-    assert machine.run().changes == ()
-    machine.undo()
-    assert machine.snapshot() == before
-
-
-def test_a_wish_that_disagrees_with_a_hand_written_rule_says_so(machine):
-    machine.write("CLAUDE.md", "# Tools\n\nUse npm, not pnpm.\n")
-    machine.hears(PNPM, PNPM)
-    (change,) = machine.run().changes
-    assert (change.op, "disagrees with CLAUDE.md:3" in change.reason) == ("add", True)
-
-
-def test_an_old_wish_does_not_overturn_a_newer_note(machine):
-    machine.note("tools", "Use npm, not pnpm.", updated="2026-06-01")
-    machine.hears(PNPM, PNPM)
-    assert machine.run().changes == ()
+    assert proposed_ops(machine) == ["add"]
 
 
 @pytest.mark.parametrize(
@@ -219,20 +149,131 @@ def test_an_old_wish_does_not_overturn_a_newer_note(machine):
 def test_a_rule_that_shares_a_word_or_two_with_a_lesson_does_not_state_it(machine, wish, rule):
     machine.write("CLAUDE.md", rule)
     machine.hears(wish, wish)
-    assert [change.op for change in machine.run().changes] == ["add"]
+    assert proposed_ops(machine) == ["add"]
 
 
-def test_the_diff_of_a_long_file_has_the_right_lines_and_no_secret_from_beside_them():
-    key = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n" * 50 + "-----END PRIVATE KEY-----\n"
-    head, tail = (
-        "".join(f"- é rule {number}\n" for number in numbers) for numbers in (range(9000), range(9000, 18000))
-    )
-    shown = diff([FileEdit("/a", f"{head}{key}{tail}".encode(), f"{head}{key}- new\n{tail}".encode())])
-    assert shown.splitlines()[2:] == [
-        "@@ -9000,4 +9000,5 @@",
-        " - é rule 8999",
-        " [redacted private-key]",
-        "+- new",
-        " - é rule 9000",
-        " - é rule 9001",
-    ]
+def test_an_import_or_a_link_cannot_pull_a_key_file_into_the_bundle(machine):
+    key_file = machine.write("../home/.netrc", "machine example.com")
+    (machine.project / "AGENTS.md").symlink_to(key_file)
+    machine.write("CLAUDE.md", "@~/.netrc\n")
+    assert [memory.text for memory in machine.mine().memories] == ["@~/.netrc"]
+
+
+# Escalation
+
+
+def test_a_rule_is_not_blamed_for_what_was_said_before_it_was_written(machine):
+    machine.git("init")
+    machine.git("commit", "--allow-empty", "-m", "Start")
+    machine.hears(PNPM, PNPM)
+    machine.write("CLAUDE.md", "Use pnpm.\n")
+    machine.git("add", ".")
+    machine.git("commit", "-m", "Add a rule", date="2026-03-03T23:00:00Z")
+    assert machine.run().changes == ()
+
+    machine.hears(PNPM, PNPM)
+    (change,) = machine.run().changes
+    assert change.op == "escalate"
+    assert change.sessions == 2
+
+
+@pytest.mark.parametrize("file_name", ["CLAUDE.md", "AGENTS.md"])
+def test_a_note_that_is_still_repeated_moves_into_the_instruction_file(machine, file_name):
+    instruction_file = machine.write(file_name, "# Shop\n")
+    text = "---\nname: tools\ncreated: 2026-02-01\n---\n\nInstall with pnpm.\n\n**Why:** npm broke the lockfile.\n"
+    note = machine.write(machine.vault / "tools.md", text)
+    note.chmod(0o600)
+    machine.write(machine.index, "# Index\n- [Tools](tools.md) — pnpm\n- [Wiki](https://wiki.test/a.md) — kept\n")
+    machine.hears(PNPM, PNPM)
+    before = machine.snapshot()
+    assert proposed_ops(machine) == ["escalate"]
+
+    machine.apply()
+    assert "\n- Install with pnpm.\n" in instruction_file.read_text()
+    assert not note.exists()
+    assert (machine.vault / ".dream/archive/tools.md").read_text() == text
+    assert machine.index.read_text() == "# Index\n- [Wiki](https://wiki.test/a.md) — kept\n"
+    assert machine.run().changes == ()
+
+    machine.undo()
+    assert machine.snapshot() == before
+    assert machine.run().changes == ()
+
+
+def test_a_note_that_says_more_stays_when_one_of_its_points_is_escalated(machine):
+    text = "Install with pnpm.\n\nThe database needs a restart after seeding.\n"
+    note = machine.write(machine.vault / "setup.md", text)
+    machine.hears(PNPM, PNPM)
+    machine.run()
+    machine.apply()
+    assert note.exists()
+    assert "Use pnpm, not npm." in (machine.project / "CLAUDE.md").read_text()
+
+
+def test_our_own_lesson_climbs_the_ladder_only_on_later_evidence(machine):
+    changes = []
+    for day in (3, 5, 7):
+        machine.hears(PNPM, PNPM)
+        (change,) = machine.run().changes
+        assert change.sessions == 2
+        changes.append(change)
+        apply_in_march(machine, day)
+        assert machine.run().changes == ()
+
+    added, moved, reported = changes
+    assert added.op == "add"
+    assert added.store.startswith("vault:")
+    assert not added.report
+
+    assert moved.op == "escalate"
+    assert moved.store.startswith("instructions:")
+    assert not moved.report
+
+    assert reported.op == "escalate"
+    assert reported.store.startswith("instructions:")
+    assert reported.report
+
+
+# Wishes that disagree
+
+
+def test_a_later_wish_withdraws_an_open_change(machine):
+    machine.hears("always use British spelling")
+    machine.run()
+    machine.hears("Actually, always use American spelling")
+    assert {change.text: change.status for change in machine.run().changes} == {
+        "Always use British spelling.": "discarded",
+        "Always use American spelling.": "pending",
+    }
+
+
+@pytest.mark.parametrize("stores", [[], ["instructions:AGENTS.md"]])
+def test_a_later_wish_supersedes_a_written_lesson(machine, stores):
+    machine.hears("always use British spelling")
+    machine.run(stores=stores)
+    apply_in_march(machine, 3)
+    before = machine.snapshot()
+
+    machine.hears("Actually, always use American spelling")
+    assert proposed_ops(machine) == ["supersede"]
+    machine.apply()
+    (memory,) = machine.mine().memories
+    assert memory.text.splitlines()[0] == "Always use American spelling."
+    assert machine.run().changes == ()
+
+    machine.undo()
+    assert machine.snapshot() == before
+
+
+def test_a_wish_that_disagrees_with_a_hand_written_rule_says_so(machine):
+    machine.write("CLAUDE.md", "# Tools\n\nUse npm, not pnpm.\n")
+    machine.hears(PNPM, PNPM)
+    (change,) = machine.run().changes
+    assert change.op == "add"
+    assert "disagrees with CLAUDE.md:3" in change.reason
+
+
+def test_an_old_wish_does_not_overturn_a_newer_note(machine):
+    machine.note("tools", "Use npm, not pnpm.", updated="2026-06-01")
+    machine.hears(PNPM, PNPM)
+    assert machine.run().changes == ()

@@ -7,6 +7,7 @@ import dreaming
 from dreaming.ledger import changes
 from dreaming.pipeline.env import open_env
 
+# What a person said, and the lesson that it gives.
 CERTAIN = {
     "add to memory: the staging database is read-only": "The staging database is read-only.",
     "Remember: `npm ci` needs the VPN": "`npm ci` needs the VPN.",
@@ -25,6 +26,7 @@ CERTAIN = {
     "never run `make clean. all; dist` in this repo": "Never run `make clean. all; dist` in this repo.",
 }
 
+# What makes a message no rule, and the message.
 UNCERTAIN = {
     "a pick": "I prefer 2",
     "a fragment": "not direct master",
@@ -57,12 +59,14 @@ UNCERTAIN = {
 def test_a_rule_that_is_stated_outright_is_taken_whole(machine, said):
     machine.hears(said)
     (change,) = machine.run().changes
-    assert (change.text, change.evidence[0].quote) == (CERTAIN[said], said)
+    assert change.text == CERTAIN[said]
+    assert change.evidence[0].quote == said
 
 
 @pytest.mark.parametrize("case", UNCERTAIN)
 def test_nothing_else_is_a_lesson_however_often_it_is_said(machine, case):
-    machine.hears(*[UNCERTAIN[case]] * 3)
+    message = UNCERTAIN[case]
+    machine.hears(message, message, message)
     assert machine.lessons() == []
 
 
@@ -77,7 +81,9 @@ def test_a_rule_inside_a_long_request_counts_once_it_comes_again(machine):
 def test_other_wordings_of_a_stated_rule_add_to_its_support_and_come_after_it(machine):
     machine.hears("No, we use pnpm here", "use pnpm, not npm", "pnpm, not npm!")
     (change,) = machine.run().changes
-    assert (change.text, change.sessions, change.evidence[0].quote) == ("Use pnpm, not npm.", 3, "use pnpm, not npm")
+    assert change.text == "Use pnpm, not npm."
+    assert change.sessions == 3
+    assert change.evidence[0].quote == "use pnpm, not npm"
     assert change.reason == "Said in 3 sessions from 2026-03-02 to 2026-03-04."
 
 
@@ -86,12 +92,22 @@ def test_what_is_only_repeated_is_listed_and_is_never_written(machine):
     machine.hears_rules(1)
     for night in range(4):
         result = machine.auto(night)
-    (said,) = result.recurring
-    assert (said.text, said.sessions, len(said.evidence)) == ("open a draft PR", 3, 3)
-    assert ("pnpm" in machine.index.read_text(), "draft" in machine.index.read_text()) == (True, False)
+
+    (recurring,) = result.recurring
+    assert recurring.text == "open a draft PR"
+    assert recurring.sessions == 3
+    assert len(recurring.evidence) == 3
+
+    index = machine.index.read_text()
+    assert "pnpm" in index
+    assert "draft" not in index
+
     output = machine.cli("run").stdout
     assert '3 sessions: "open a draft PR"' in output
     assert output.rstrip().endswith("what would be sent.")
+
+
+# Rules that are taken back
 
 
 @pytest.mark.parametrize(
@@ -112,7 +128,10 @@ def test_a_rule_that_a_later_message_goes_against_is_not_proposed(machine, earli
 
 
 def test_a_rule_that_the_next_message_takes_back_is_not_proposed(machine):
-    machine.session().says("never import lodash").replies("Noted.").says("actually, scratch that").save(machine.home)
+    session = machine.session()
+    session.says("never import lodash").replies("Noted.")
+    session.says("actually, scratch that")
+    session.save(machine.home)
     assert machine.lessons() == []
 
 
@@ -120,7 +139,9 @@ def test_an_open_change_is_discarded_when_its_rule_is_taken_back(machine):
     machine.hears("always open PRs as drafts")
     machine.run()
     machine.hears("don't open PRs as drafts")
-    assert [(change.status, change.code) for change in machine.run().changes] == [("discarded", "reversed")]
+    (change,) = machine.run().changes
+    assert change.status == "discarded"
+    assert change.code == "reversed"
 
 
 @pytest.mark.parametrize(
@@ -151,20 +172,29 @@ def test_an_exception_for_one_task_does_not_overturn_a_preference(machine, wish,
     assert wish.lower() in text.lower()
 
 
-def as_an_earlier_version_made_it(machine, key, **fields):
-    """Gives the one open change another key and other fields."""
+# Changes that an earlier version's rules proposed
+
+
+def overwrite_the_open_change(machine, key, **fields):
+    """Give the one open change another key and other fields, as if an earlier version had made it."""
     with open_env(machine.options(), writing=True) as env:
         (proposal,) = changes.proposals(env.db, None)
-        changes.save(env.db, [replace(proposal, key=key, change=replace(proposal.change, **fields))])
+        change = replace(proposal.change, **fields)
+        changes.save(env.db, [replace(proposal, key=key, change=change)])
 
 
-@pytest.mark.parametrize("clause", ["add a test", "something else"], ids=["by its evidence", "by its words"])
-def test_a_rejection_under_the_deleted_rules_still_holds(machine, clause):
+@pytest.mark.parametrize(
+    ("clause", "text"),
+    [
+        pytest.param("add a test", "When changing code: write tests.", id="by its evidence"),
+        pytest.param("something else", "Add a test.", id="by its words"),
+    ],
+)
+def test_a_rejection_under_the_deleted_rules_still_holds(machine, clause, text):
     machine.hears("always add a test")
     (change,) = machine.run().changes
-    text = "When changing code: write tests." if clause == "add a test" else "Add a test."
-    evidence = (replace(change.evidence[0], clause=clause),)
-    as_an_earlier_version_made_it(machine, "practice:tests", text=text, evidence=evidence)
+    quote = replace(change.evidence[0], clause=clause)
+    overwrite_the_open_change(machine, "practice:tests", text=text, evidence=(quote,))
     dreaming.reject([change.id], machine.options())
     assert machine.lessons() == []
 
@@ -172,10 +202,14 @@ def test_a_rejection_under_the_deleted_rules_still_holds(machine, clause):
 def test_what_the_deleted_rules_left_dwelling_is_kept_for_a_person(machine):
     machine.hears_rules(1)
     machine.auto(0)
-    guess = (dreaming.Evidence("a", "m1", "2026-03-01T09:00:00.000Z", "post it", typed=True),)
-    as_an_earlier_version_made_it(machine, "means:post", text="Post it.", evidence=guess, id="0ld0ld00")
-    statuses = {change.text: change.status for change in machine.auto(1).changes}
-    assert (statuses["Post it."], "Post it" in machine.index.read_text()) == ("pending", False)
+    quote = dreaming.Evidence(session="a", message="m1", at="2026-03-01T09:00:00.000Z", quote="post it", typed=True)
+    overwrite_the_open_change(machine, "means:post", text="Post it.", evidence=(quote,), id="0ld0ld00")
+    status_by_text = {change.text: change.status for change in machine.auto(1).changes}
+    assert status_by_text["Post it."] == "pending"
+    assert "Post it" not in machine.index.read_text()
+
+
+# What no person said
 
 
 def test_a_successful_command_in_ten_sessions_is_not_a_lesson(machine):
