@@ -118,9 +118,11 @@ def _decided_changes(memory: Memory, past: Sequence[Proposal]) -> list[Change]:
         change = proposal.change
         if change.status not in (*REFUSED, "applied"):
             continue
-        possible_keys = [_lesson_key(memory, _step_name(change), number) for number in range(len(from_verdicts))]
-        if proposal.key in possible_keys:
-            decided.append(change)
+        # The number in a key counts earlier changes, so it is below the count of them all.
+        for number in range(len(from_verdicts)):
+            if proposal.key == _lesson_key(memory, _step_name(change), number):
+                decided.append(change)
+                break
     return decided
 
 

@@ -212,7 +212,10 @@ def _check_last_eval(facts: HealthInput) -> Iterator[Reason]:
 def _check_backlog(facts: HealthInput) -> Iterator[Reason]:
     if not _uses_policy(facts):
         return
-    waiting_since = [change.due_at or change.proposed_at for change in facts.changes if change.is_open]
+    waiting_since = []
+    for change in facts.changes:
+        if change.is_open:
+            waiting_since.append(change.due_at or change.proposed_at)
     if not waiting_since:
         return
     nights = nights_between(min(waiting_since), facts.now)

@@ -58,7 +58,8 @@ class _ScannedSession:
         for item in failures:
             # A complaint is about the latest opportunity. With none on record, it shows that there was one.
             exchange = self.exchange_at(item.at)
-            so_far = [number for number in (*opportunities, *failed_exchanges) if number <= exchange]
+            known_opportunities = opportunities | failed_exchanges
+            so_far = [number for number in known_opportunities if number <= exchange]
             failed_exchanges.add(max(so_far, default=exchange))
         return Observation(
             session=self.session.id,

@@ -86,7 +86,11 @@ def see(rule: MeasuredRule, observations: Observations) -> RuleHistory:
         observed = [observation for observation in observed if observation.start <= rule.read_until]
     if rule.agents is None:
         return RuleHistory(rule, observed)
-    exposed = [observation for observation in observed if (observation.agent or CLAUDE.name) in rule.agents]
+    exposed = []
+    for observation in observed:
+        agent = observation.agent or CLAUDE.name
+        if agent in rule.agents:
+            exposed.append(observation)
     return RuleHistory(rule, exposed, is_unseen=bool(observed) and not exposed)
 
 
@@ -258,8 +262,9 @@ def _surge_after(histories: Sequence[RuleHistory], written_at: str, *, count_fro
     failures_before = 0
     failures_after = 0
     most_sessions = 0
-    predicted = []  # For each rule, its failures after the batch at its old rate.
-    fair_shares = []  # And the same if each of its failures, on either side, fell after it as often as a session does.
+    # For each rule, how many failures would come after the batch:
+    predicted = []  # At its old rate.
+    fair_shares = []  # If all its failures were spread evenly over the sessions of both sides.
     for history in by_detector.values():
         before = sample_of(history.before(written_at), per_session=True)
         after = sample_of(history.after(count_from), per_session=True)

@@ -88,9 +88,9 @@ def _window_around_change(before: bytes, after: bytes) -> _Window:
 
 def _common_prefix_length(first: bytes, second: bytes) -> int:
     lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])
+    return bisect_left(lengths, x=True, key=lambda length: first[:length] != second[:length])
 
 
 def _common_suffix_length(first: bytes, second: bytes) -> int:
     lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(lengths, True, key=lambda length: first[-length:] != second[-length:])
+    return bisect_left(lengths, x=True, key=lambda length: first[-length:] != second[-length:])

@@ -54,7 +54,8 @@ class PastProposals:
         for proposal, cited_marks in zip(self._proposals, self._cited_marks, strict=True):
             # To compare the marks is quick, and spares most proposals the full comparison.
             is_candidate = proposal.key == lesson.key or cited_marks & lesson_marks
-            if (is_candidate and is_for_lesson(proposal, lesson)) or _was_refused_in_these_words(proposal, lesson):
+            is_its_own = is_candidate and is_for_lesson(proposal, lesson)
+            if is_its_own or _was_refused_in_these_words(proposal, lesson):
                 matching.append(proposal)
         return matching
 

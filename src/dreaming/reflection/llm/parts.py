@@ -195,8 +195,13 @@ def _build_part(
     messages_title: str = "Messages",
 ) -> RequestPart:
     """Return the part that shows these messages and episodes, with what is needed to judge them."""
-    messages = [signal for signal in new_signals if signal.kind != "episode"]
-    episodes = [signal for signal in new_signals if signal.kind == "episode"]
+    messages = []
+    episodes = []
+    for signal in new_signals:
+        if signal.kind == "episode":
+            episodes.append(signal)
+        else:
+            messages.append(signal)
     max_length = _max_message_length(room)
     allowance = _allowance(reading, messages, room)
 

@@ -90,7 +90,10 @@ def _command_that_worked(program: str, signal: Signal) -> str:
     for item in signal.evidence:
         failed_call, _, _ = item.context.partition(" → ")
         tried_words.update(failed_call.split())
-    new_options = [word for word in signal.worked.split() if word.startswith("-") and word not in tried_words]
+    new_options = []
+    for word in signal.worked.split():
+        if word.startswith("-") and word not in tried_words:
+            new_options.append(word)
     if len(new_options) != 1:
         return ""
     option = new_options[0]

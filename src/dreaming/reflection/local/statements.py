@@ -101,19 +101,19 @@ def _is_long_or_open_ended(text: str) -> bool:
 
 def _rule_to_remember(sentence: str, next_sentence: str) -> str:
     """Return what the person says to remember, or to do from now on. Return nothing if they say neither."""
-    # "Remember: tags are signed."
+    # As in "Remember that tags are signed."
     opening = _OPENERS.sub("", sentence)
     remember = cue("remember").match(opening)
     if remember:
         return parse(opening[remember.end() :]).core
 
-    # "Tags should be signed. Save this to your memory."
+    # As in "Tags should be signed. Save this to your memory."
     clause = parse(sentence)
     if cue("remember_that").match(_PLEASE.sub("", next_sentence)):
         is_normative = clause.mood == "order" or has("duty", sentence)
         return clause.core if is_normative else ""
 
-    # "From now on, sign the tags."
+    # As in "From now on, sign the tags."
     language = foreign(sentence)
     from_now_on = language.cue("from_now_on") if language else cue("from_now_on")
     rule = _without_phrase_at_edge(from_now_on, clause.core)

@@ -138,7 +138,8 @@ def _apply(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context
         _keep_as_one(edit, keys, lessons)
         return
 
-    unwritten_keys = _lesson_keys([name for name in edit.targets if name not in applied_targets], lessons)
+    unapplied_targets = [name for name in edit.targets if name not in applied_targets]
+    unwritten_keys = _lesson_keys(unapplied_targets, lessons)
     if edit.op in ("supersede", "archive") and unwritten_keys:
         _withdraw([key for key in unwritten_keys if key not in keys], edit.reason, lessons)
     else:
@@ -194,7 +195,10 @@ def _reworded(lesson: Lesson, text: str, originals: Sequence[Lesson]) -> Lesson:
 
 def _edit_memories(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context: EditContext) -> None:
     """Give the edit's lesson the action that the edit asks for, if that passes the checks."""
-    cited = [context.signals[signal_id] for signal_id in edit.signals if signal_id in context.signals]
+    cited = []
+    for signal_id in edit.signals:
+        if signal_id in context.signals:
+            cited.append(context.signals[signal_id])
     if edit.signals and not cited:
         raise _RefusedError(describe_unknown_signal(edit.signals, context.signals))
     its_lessons = [lessons.lessons[key] for key in keys]
@@ -211,8 +215,10 @@ def _edit_memories(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet,
     action = _to_action(edit, lesson, targets)
 
     evidence = [lesson.evidence]
-    evidence += [joined.evidence for joined in its_lessons]
-    evidence += [signal.evidence for signal in cited]
+    for joined in its_lessons:
+        evidence.append(joined.evidence)
+    for signal in cited:
+        evidence.append(signal.evidence)
     _check_new_text(action, replace(lesson, evidence=together(*evidence)), cited, context)
 
     lessons.put(replace(lesson, action=action))

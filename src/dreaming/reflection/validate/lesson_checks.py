@@ -127,7 +127,15 @@ def _cleaned_trigger(trigger: Trigger | None) -> Trigger | None:
 
 
 def _reason_to_refuse(cited: _CitedLesson) -> str | None:
-    """Return why what the lesson asks cannot stand, or None. That is its `when`, and the first sentence of its `do`."""
+    """Return the reason of the first check that the lesson fails, or None."""
+    for check in CHECKS:
+        reason = check(cited)
+        if reason:
+            return reason
+    return None
+
+
+def _check_fields(cited: _CitedLesson) -> str | None:
     lesson = cited.lesson
     if not lesson.do:
         return 'it needs a "do"'
@@ -135,12 +143,30 @@ def _reason_to_refuse(cited: _CitedLesson) -> str | None:
         return f'its "when" is over {_MAX_WHEN} characters'
     if len(lesson.do) > _MAX_DO:
         return f'its "do" is over {_MAX_DO} characters'
+    return None
+
+
+def _check_it_says_something_new(cited: _CitedLesson) -> str | None:
     if _only_restates_an_error(cited):
         return "it only restates an error"
-    problem = _why_unsupported(lesson.when, cited)
+    return None
+
+
+def _check_what_it_asks(cited: _CitedLesson) -> str | None:
+    """Check the lesson's `when`, and the first sentence of its `do`. Any other sentence can be cut out."""
+    problem = _why_unsupported(cited.lesson.when, cited)
     if problem:
         return problem
-    return _why_unsupported(sentences(lesson.do)[0], cited, is_binding=cited.is_a_wish)
+    first_sentence = sentences(cited.lesson.do)[0]
+    return _why_unsupported(first_sentence, cited, is_binding=cited.is_a_wish)
+
+
+# Each returns why the lesson is refused, or None. Each may take it that those before it have passed.
+CHECKS: tuple[Callable[[_CitedLesson], str | None], ...] = (
+    _check_fields,
+    _check_it_says_something_new,
+    _check_what_it_asks,
+)
 
 
 def _why_unsupported(text: str, cited: _CitedLesson, *, is_binding: bool = False) -> str | None:
