@@ -1,1 +1,1 @@
-"""The doors that the system comes in by."""
+"""The ways in other than a command: agents' hooks, the MCP server and the nightly job, and setting those up."""

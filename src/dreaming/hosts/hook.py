@@ -1,6 +1,9 @@
-"""`dreaming hook EVENT`: what an agent starts. It reads a briefing, answers, and always exits with 0.
+"""`dreaming hook EVENT`, which an agent starts. It answers from the project's hook index, and always exits with 0.
 
-Its start-up is paid before every tool call, so it uses only the cheapest parts of the standard library.
+The index is written by `pipeline/hook_index.py`, whose records describe its fields.
+
+This module's start-up is paid before every tool call, so it uses only the cheapest parts of the standard library.
+For the same reason, a pattern is compiled only when it is used.
 """
 
 import json
@@ -13,214 +16,407 @@ from dreaming.agents.registry import HOOKS
 from dreaming.records import hook_files
 from dreaming.records.trigger_matching import BLOCKED, MARK, fires, tool_name
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from typing import Any
 
     Json = dict[str, Any]
 
-_EDITS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch")
-_MOST, _LONGEST = 5, 20_000  # Reminders at a time, and characters that are searched.
+_HEADING = "From this project's memory:"
+_MAX_REMINDERS = 5  # In one answer.
+_MAX_SEARCHED_CHARACTERS = 20_000  # Of each text that triggers look at.
+
+_EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch")
+_PATH_ARGUMENTS = ("file_path", "notebook_path", "absolute_path", "path")
+_TRIGGER_KINDS = ("phrase_set", "regex", "path_glob", "command_prefix")
+
+# The `.git` file of a worktree, as in "gitdir: /code/shop/.git/worktrees/fix". The group is the main checkout.
+_WORKTREE_LINK = r"gitdir: (.+)[/\\]\.git[/\\]worktrees[/\\]"
+# A line of a patch that names a file, as in "*** Update File: src/app.ts" or "*** Move to: src/main.ts".
+_PATCHED_FILE = r"(?m)^\*\*\* \w+ (?:File|to): (.+)"
+# An exit code other than 0, as in "Exit code: 1" or "exited with code 2".
+_FAILED_EXIT = r"(?i)exit(?:ed with)? code:? -?[1-9]"
+
+# Windows' flags for a new process.
+_DETACHED_PROCESS = 0x008
+_CREATE_NEW_PROCESS_GROUP = 0x200
+
+
+def main(arguments: list[str]) -> None:
+    """Print the answer to the event on stdin, if there is one. `arguments` are the words after `dreaming hook`.
+
+    If anything fails, nothing is printed, so the agent's action is allowed.
+    """
+    try:
+        answer = _answer(arguments)
+        if answer:
+            print(json.dumps(answer), flush=True)
+    except Exception as error:
+        _record_fault(arguments, error)
 
 
 def data_folder() -> str:
+    """Return the folder of the ledger and the hook indexes."""
     chosen = os.environ.get("DREAMING_HOME")
     if chosen:
         return os.path.abspath(chosen)
     return hook_files.usual_folder("data", os.environ, os.path.expanduser("~"))
 
 
+def _answer(arguments: list[str]) -> "Json":
+    """Return the answer to the event, which is empty if there is nothing to say."""
+    # After the event, each option is followed by its value.
+    options = dict(zip(arguments[1::2], arguments[2::2], strict=True))
+    if "--home" in options:
+        os.environ["DREAMING_HOME"] = options["--home"]
+    agent = options.get("--agent", "claude")
+    event = _event_named(_event_argument(arguments), agent)
+    payload = json.loads(sys.stdin.buffer.read().strip() or "{}")
+
+    handlers = {
+        "start": _at_session_start,
+        "prompt": _at_prompt,
+        "before": _before_tool_call,
+        "after": _after_tool_call,
+        "end": _at_session_end,
+    }
+    moment = HOOKS[agent].events[event]
+    return handlers[moment](_Invocation(agent, event, payload))
+
+
+def _event_argument(arguments: list[str]) -> str:
+    return arguments[0] if arguments else ""
+
+
+def _event_named(name: str, agent: str) -> str:
+    """Return the agent's own spelling of an event: "PreCompact" for "pre-compact". Raise KeyError if it has none."""
+    events = {event.lower(): event for event in HOOKS[agent].events}
+    return events[name.replace("-", "").lower()]
+
+
+def _record_fault(arguments: list[str], error: Exception) -> None:
+    """Leave a note for `dreaming status`."""
+    # The error's own text is left out, because it might hold the user's words.
+    message = f'"dreaming hook {_event_argument(arguments)}" failed with {type(error).__name__}.'
+    try:
+        path = os.path.join(data_folder(), hook_files.FAULT)
+        _write_line(path, {"at": _now(), "message": message}, os.O_TRUNC)
+    except OSError:
+        print(message, file=sys.stderr)
+
+
+class _Invocation:
+    """One start of the hook: the agent's event, and the hook index of the project that it happened in."""
+
+    def __init__(self, agent: str, event: str, payload: "Json") -> None:
+        self.agent = agent
+        self.event = event
+        self.payload = payload
+        self.data = data_folder()
+        self.root = _project_root(payload.get("cwd") or os.getcwd())
+        self.session = str(payload.get("session_id") or "")
+        self.index = self._read_index()
+        self._shown_log = os.path.join(self.data, hook_files.SHOWN, f"{hook_files.name_for(self.session)}.jsonl")
+        self._is_catching_up = False
+
+    def project_file(self, extension: str) -> str:
+        """Return the path of one of this project's files in the folder of hook indexes."""
+        return os.path.join(self.data, hook_files.INDEXES, f"{hook_files.name_for(self.root)}.{extension}")
+
+    def _read_index(self) -> "Json":
+        """Return the project's hook index, which is empty if none has been written."""
+        index: Json = json.loads(_read_text(self.project_file("json")) or "{}")
+        if index.get("root") != self.root:
+            return {}
+        return index
+
+    def catch_up(self) -> None:
+        """Start `dreaming catch-up`, which writes a new index, unless this hook has started it already."""
+        if self._is_catching_up:
+            return
+        self._is_catching_up = True
+        _start_in_background([sys.executable, "-P", "-m", "dreaming", "catch-up", "--project", self.root])
+
+    def triggered_memories(self, texts: dict[str, str]) -> "list[Json]":
+        """Return the memories with a trigger that fires. `texts` has the text for each kind of trigger to look at."""
+        searched = {}
+        for kind, text in texts.items():
+            if text:
+                searched[kind] = text[:_MAX_SEARCHED_CHARACTERS].encode(errors="replace").decode()
+        all_in_lower_case = " ".join(searched.values()).lower()
+
+        positions = []
+        for needle, kind, value, position in self.index.get("triggers", ()):
+            # Looking for the needle is cheap, and rules out most triggers.
+            if needle in all_in_lower_case and kind in searched and fires(kind, value, searched[kind]):
+                positions.append(position)
+        return [self.index["items"][position] for position in dict.fromkeys(positions)]
+
+    def is_current(self, memory: "Json") -> bool:
+        """Return whether a memory in the index may still be shown. If its files have changed, start to catch up.
+
+        After an edit by hand, nothing from a file is shown until it has been read again. A guard is the exception:
+        it holds for as long as its file has its words.
+        """
+        modified_times = self.index["stamps"][memory["source"]]
+        if all(_modified_time(path) == indexed_time for path, indexed_time in modified_times.items()):
+            return True
+        self.catch_up()
+        if not memory.get("guard"):
+            return False
+        file, words = memory["guard"]
+        return words in _read_text(file)
+
+    def remind(self, memories: "list[Json]") -> "Json":
+        """Return an answer that shows those of the memories that this session has not been shown, if any."""
+        if not memories:
+            return {}
+        shown_before = _read_text(self._shown_log)
+        unseen = []
+        for memory in memories:
+            if json.dumps(memory["id"]) not in shown_before and self.is_current(memory):
+                unseen.append(memory)
+        if not unseen:
+            return {}
+        return self.add_context(self.show([_HEADING], unseen[:_MAX_REMINDERS]))
+
+    def show(self, opening_lines: list[str], memories: "list[Json]") -> str:
+        """Return the text that shows the memories to the agent, and log that this session has been shown them."""
+        if memories:
+            record = {
+                "at": _now(),
+                "project": self.root,
+                "session": self.session,
+                "memories": [memory["id"] for memory in memories],
+            }
+            _write_line(self._shown_log, record, os.O_APPEND)
+        lines = list(opening_lines)
+        for memory in memories:
+            lines.append(f"- {memory['text']}")
+        body = "\n".join(lines).replace(MARK, "memory")  # No memory may close the tag early.
+        return f"<{MARK}>\n{body}\n</{MARK}>"
+
+    def add_context(self, text: str) -> "Json":
+        """Return an answer that adds the text to the agent's context."""
+        return {"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": text}}
+
+    def deny(self, reason: str) -> "Json":
+        """Return an answer that blocks the tool call."""
+        if HOOKS[self.agent].denies_at_top_level:
+            return {"decision": "deny", "reason": reason}
+        output = {"hookEventName": self.event, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": output}
+
+
+class _ToolCall:
+    """What triggers look at in the tool call that an event is about."""
+
+    def __init__(self, payload: "Json", root: str) -> None:
+        tool = str(payload.get("tool_name")).lower()
+        arguments = payload.get("tool_input")
+        if not isinstance(arguments, dict):
+            arguments = {}
+
+        self.is_edit = tool in _EDITING_TOOLS
+        command = _command_in(arguments, tool)
+        if tool == "apply_patch":  # Its "command" is the patch.
+            self.command = ""
+            self.paths = " ".join(re.findall(_PATCHED_FILE, command))
+        else:
+            self.command = command
+            self.paths = _path_in(arguments).removeprefix(root)
+
+
+def _command_in(arguments: "Json", tool: str) -> str:
+    command = arguments.get("command") or arguments.get("cmd") or tool_name(tool)
+    if isinstance(command, list):
+        return " ".join(command)
+    return str(command)
+
+
+def _path_in(arguments: "Json") -> str:
+    for name in _PATH_ARGUMENTS:
+        if arguments.get(name):
+            return str(arguments[name])
+    return ""
+
+
+def _at_session_start(invocation: _Invocation) -> "Json":
+    """Show the memories that this agent does not load by itself, and any notice for the user."""
+    index = invocation.index
+    if not index:
+        invocation.catch_up()
+    memories = []
+    for position in index.get("top", {}).get(invocation.agent, ()):
+        memory = index["items"][position]
+        if invocation.is_current(memory):
+            memories.append(memory)
+
+    answer: Json = {}
+    lines = []
+    notice = _health_warning(invocation.data) or _daily_notice(invocation)
+    if notice:
+        answer["systemMessage"] = notice
+        lines.append(notice)
+    if memories:
+        lines.append(_HEADING)
+    if lines:
+        answer.update(invocation.add_context(invocation.show(lines, memories)))
+    return answer
+
+
+def _health_warning(data: str) -> str:
+    """Return a warning if the status is red, or else ""."""
+    health = json.loads(_read_text(os.path.join(data, hook_files.HEALTH)) or "{}")
+    if health.get("status") == "red":
+        worst = health["reasons"][0]
+        return f"dreaming is red. {worst['message']} Fix: {worst['fix']}"
+    turns_red_at = health.get("red_at")
+    if turns_red_at and turns_red_at < _now():
+        return "dreaming is red. Its nightly run has not succeeded lately. Fix: dreaming status"
+    return ""
+
+
+def _daily_notice(invocation: _Invocation) -> str:
+    """Return the index's notice the first time on each day, and "" after that."""
+    today = _now().partition("T")[0]
+    last_told_file = invocation.project_file("told")
+    notice = invocation.index.get("notice")
+    if not notice or today in _read_text(last_told_file):
+        return ""
+    _write_line(last_told_file, today, os.O_TRUNC)
+    return str(notice)
+
+
+def _at_prompt(invocation: _Invocation) -> "Json":
+    """Remind the agent of the memories that the user's message triggers."""
+    prompt = str(invocation.payload.get("prompt") or "")
+    return invocation.remind(invocation.triggered_memories(dict.fromkeys(_TRIGGER_KINDS, prompt)))
+
+
+def _before_tool_call(invocation: _Invocation) -> "Json":
+    """Block the call if a guard fires. Otherwise remind the agent of the memories that the call triggers."""
+    call = _ToolCall(invocation.payload, invocation.root)
+    guards = _triggered_guards(invocation, call)
+    if guards:
+        return invocation.deny(invocation.show([BLOCKED], guards))
+    if not HOOKS[invocation.agent].takes_context_before_a_call:
+        return {}
+    texts = {"command_prefix": call.command, "path_glob": call.paths, "regex": f"{call.command} {call.paths}"}
+    return invocation.remind(invocation.triggered_memories(texts))
+
+
+def _triggered_guards(invocation: _Invocation, call: _ToolCall) -> "list[Json]":
+    edited_paths = call.paths if call.is_edit else ""  # A guard on a path does not block reading it.
+    texts = {"command_prefix": call.command, "path_glob": edited_paths, "regex": call.command}
+    guards = []
+    for memory in invocation.triggered_memories(texts):
+        if memory.get("guard") and invocation.is_current(memory):
+            guards.append(memory)
+    return guards
+
+
+def _after_tool_call(invocation: _Invocation) -> "Json":
+    """Remind the agent of the memories that the call or its error triggers."""
+    call = _ToolCall(invocation.payload, invocation.root)
+    error = _error_in(invocation.payload)
+    texts = {
+        "command_prefix": call.command,
+        "path_glob": call.paths,
+        "regex": f"{call.command} {call.paths}\n{error}",
+        "phrase_set": error,
+    }
+    return invocation.remind(invocation.triggered_memories(texts))
+
+
+def _error_in(payload: "Json") -> str:
+    """Return the error or the output of a tool call that failed, or "" if it did not fail."""
+    if payload.get("error"):
+        return str(payload["error"])
+    response = payload.get("tool_response")
+    if isinstance(response, dict):
+        if response.get("error"):
+            return str(response["error"])
+        response = response.get("llmContent")
+    output = str(response or "")
+    if re.search(_FAILED_EXIT, output):
+        return output
+    return ""
+
+
+def _at_session_end(invocation: _Invocation) -> "Json":
+    """Have the session's transcript read, in the background."""
+    invocation.catch_up()
+    return {}
+
+
+def _project_root(cwd: str) -> str:
+    """Return the main checkout around a folder, or the folder itself if there is none.
+
+    A repository in the home folder claims nothing under it.
+    """
+    cwd = os.path.realpath(cwd)
+    folder = cwd
+    while not os.path.exists(os.path.join(folder, ".git")):
+        parent = os.path.dirname(folder)
+        if parent == folder or parent == os.path.realpath(os.path.expanduser("~")):
+            return cwd
+        folder = parent
+
+    git = os.path.join(folder, ".git")
+    if os.path.isfile(git):
+        link = re.match(_WORKTREE_LINK, _read_text(git))
+        if link:
+            return os.path.realpath(os.path.join(folder, link[1]))
+    return folder
+
+
+def _start_in_background(command: list[str]) -> None:
+    """Start a command in a session of its own, and do not wait for it."""
+    if sys.platform == "linux":  # Importing `subprocess` would take longer than all the rest of the hook.
+        null_streams = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
+        try:
+            os.posix_spawn(command[0], command, os.environ, file_actions=null_streams, setsid=True)
+            return
+        except NotImplementedError:  # Conda's Python is built without `setsid`.
+            pass
+
+    from subprocess import DEVNULL, Popen
+
+    flags = 0
+    if os.name == "nt":
+        flags = _DETACHED_PROCESS | _CREATE_NEW_PROCESS_GROUP
+    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=flags)
+
+
 def _now() -> str:
-    if clock := os.environ.get("DREAMING_NOW"):
+    fixed_time = os.environ.get("DREAMING_NOW")
+    if fixed_time:
         from dreaming.records.events import instant
 
-        return instant(clock)
+        return instant(fixed_time)
     return time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
 
 
-def _read(*parts: str) -> str:
-    if not os.path.isfile(path := os.path.join(*parts)):  # A pipe would never end.
-        return ""
-    with open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
-
-
-def _put(path: str, record: object, flag: int) -> None:
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-    with open(os.open(path, os.O_CREAT | os.O_WRONLY | flag, 0o600), "w") as file:
-        file.write(json.dumps(record) + "\n")
-
-
-def _root(cwd: str) -> str:
-    """The main checkout around a folder. A repository in the home folder claims nothing under it."""
-    folder = cwd = os.path.realpath(cwd)
-    while not os.path.exists(git := os.path.join(folder, ".git")):
-        folder, inner = os.path.dirname(folder), folder
-        if folder in (inner, os.path.realpath(os.path.expanduser("~"))):
-            return cwd
-    linked = re.match(r"gitdir: (.+)[/\\]\.git[/\\]worktrees[/\\]", _read(git)) if os.path.isfile(git) else None
-    return os.path.realpath(os.path.join(folder, linked[1])) if linked else folder
-
-
-def _stamp(path: str) -> int:
+def _modified_time(path: str) -> int:
+    """Return when a file or folder last changed, in nanoseconds, or 0 if that cannot be read."""
     try:
         return os.stat(path).st_mtime_ns
     except OSError:
         return 0
 
 
-class _Visit:
-    def __init__(self, agent: str, event: str, given: "Json") -> None:
-        self.agent, self.event, self.given, self.data = agent, event, given, data_folder()
-        self.root, self.session = _root(given.get("cwd") or os.getcwd()), str(given.get("session_id") or "")
-        self._log = os.path.join(self.data, hook_files.SHOWN, f"{hook_files.name_for(self.session)}.jsonl")
-        found = json.loads(_read(self.data, hook_files.INDEXES, f"{hook_files.name_for(self.root)}.json") or "{}")
-        self.briefing: Json = found if found.get("root") == self.root else {}
-        self._started = False
-
-    def catch_up(self) -> None:
-        """Once, in the background. Importing `subprocess` would take longer than all the rest."""
-        command = [sys.executable, "-P", "-m", "dreaming", "catch-up", "--project", self.root]
-        if self._started:
-            return
-        self._started = True
-        if sys.platform == "linux":
-            streams = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
-            try:
-                os.posix_spawn(command[0], command, os.environ, file_actions=streams, setsid=True)
-                return
-            except NotImplementedError:  # Conda's Python is built without `setsid`.
-                pass
-        from subprocess import DEVNULL, Popen
-
-        apart = 0x208 * (os.name == "nt")  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
-        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=apart)
-
-    def stands(self, item: "Json") -> bool:
-        """After an edit by hand, a file is not shown until it is read again. A guard holds while its words do."""
-        if all(_stamp(path) == was for path, was in self.briefing["stamps"][item["source"]].items()):
-            return True
-        self.catch_up()
-        return bool(item.get("guard") and item["guard"][1] in _read(item["guard"][0]))
-
-    def unseen(self, items: "list[Json]") -> "list[Json]":
-        seen = _read(self._log) if items else ""
-        return [each for each in items if json.dumps(each["id"]) not in seen and self.stands(each)]
-
-    def show(self, items: "list[Json]", *lines: str) -> str:
-        if items:
-            shown = {
-                "at": _now(),
-                "project": self.root,
-                "session": self.session,
-                "memories": [each["id"] for each in items],
-            }
-            _put(self._log, shown, os.O_APPEND)
-        body = "\n".join([*lines, *(f"- {each['text']}" for each in items)]).replace(MARK, "memory")
-        return f"<{MARK}>\n{body}\n</{MARK}>"
-
-    def context(self, text: str) -> "Json":
-        return {"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": text}}
-
-    def firing(self, texts: dict[str, str]) -> "list[Json]":
-        """`texts` are by the kind of trigger that may look at them."""
-        texts = {kind: text[:_LONGEST].encode(errors="replace").decode() for kind, text in texts.items() if text}
-        lowered = " ".join(texts.values()).lower()
-        found = {
-            at: None
-            for needle, kind, value, at in self.briefing.get("triggers", ())
-            if needle in lowered and kind in texts and fires(kind, value, texts[kind])
-        }
-        return [self.briefing["items"][at] for at in found]
-
-    def remind(self, items: "list[Json]") -> "Json":
-        items = self.unseen(items)[:_MOST]
-        return self.context(self.show(items, "From this project's memory:")) if items else {}
+def _read_text(path: str) -> str:
+    """Return the text of a regular file, or "" if there is none at the path."""
+    if not os.path.isfile(path):  # Reading a pipe would never end.
+        return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
 
 
-def _notice(visit: _Visit) -> str:
-    health = json.loads(_read(visit.data, hook_files.HEALTH) or "{}")
-    if health.get("status") == "red":
-        return f"dreaming is red. {health['reasons'][0]['message']} Fix: {health['reasons'][0]['fix']}"
-    if (health.get("red_at") or "9") < _now():
-        return "dreaming is red. Its nightly run has not succeeded lately. Fix: dreaming status"
-    path, today = os.path.join(visit.data, hook_files.INDEXES, f"{hook_files.name_for(visit.root)}.told"), _now()[:10]
-    if visit.briefing.get("notice") and today not in _read(path):
-        _put(path, today, os.O_TRUNC)
-        return str(visit.briefing["notice"])
-    return ""
-
-
-def _start(visit: _Visit) -> "Json":
-    if not visit.briefing:
-        visit.catch_up()
-    top = [visit.briefing["items"][at] for at in visit.briefing.get("top", {}).get(visit.agent, ())]
-    items, notice = [each for each in top if visit.stands(each)], _notice(visit)
-    lines = [*filter(None, [notice]), *["From this project's memory:"] * bool(items)]
-    return ({"systemMessage": notice} if notice else {}) | (visit.context(visit.show(items, *lines)) if lines else {})
-
-
-def _call(visit: _Visit) -> tuple[str, str, bool]:
-    """The command, the paths, and whether it writes to them."""
-    given, tool = visit.given.get("tool_input"), str(visit.given.get("tool_name")).lower()
-    given = given if isinstance(given, dict) else {}
-    command = given.get("command") or given.get("cmd") or tool_name(tool)
-    command = " ".join(command) if isinstance(command, list) else str(command)
-    if tool == "apply_patch":
-        return "", " ".join(re.findall(r"(?m)^\*\*\* \w+ (?:File|to): (.+)", command)), True
-    paths = (str(given.get(key) or "") for key in ("file_path", "notebook_path", "absolute_path", "path"))
-    return command, next(filter(None, paths), "").removeprefix(visit.root), tool in _EDITS
-
-
-def _before(visit: _Visit) -> "Json":
-    command, paths, writes = _call(visit)
-    fired = visit.firing({"command_prefix": command, "path_glob": paths * writes, "regex": command})
-    if guards := [each for each in fired if each.get("guard") and visit.stands(each)]:
-        reason = visit.show(guards, BLOCKED)
-        if HOOKS[visit.agent].denies_at_top_level:
-            return {"decision": "deny", "reason": reason}
-        denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": visit.event, **denial}}
-    if not HOOKS[visit.agent].takes_context_before_a_call:
-        return {}
-    return visit.remind(visit.firing({"command_prefix": command, "path_glob": paths, "regex": f"{command} {paths}"}))
-
-
-def _after(visit: _Visit) -> "Json":
-    command, paths, _ = _call(visit)
-    result = visit.given.get("tool_response")
-    output = str((result.get("error") or result.get("llmContent") or "") if isinstance(result, dict) else result or "")
-    failed = (isinstance(result, dict) and result.get("error")) or re.search(
-        r"(?i)exit(?:ed with)? code:? -?[1-9]", output
-    )
-    error = str(visit.given.get("error") or output * bool(failed))
-    texts = {"command_prefix": command, "path_glob": paths, "regex": f"{command} {paths}\n{error}", "phrase_set": error}
-    return visit.remind(visit.firing(texts))
-
-
-def _answer(arguments: list[str]) -> "Json":
-    options = dict(zip(arguments[1::2], arguments[2::2], strict=True))
-    os.environ.update({"DREAMING_HOME": options["--home"]} if "--home" in options else {})
-    agent, asked = options.get("--agent", "claude"), "".join(arguments[:1]).replace("-", "").lower()
-    known = {event.lower(): (event, moment) for event, moment in HOOKS[agent].events.items()}
-    event, moment = known[asked]
-    visit = _Visit(agent, event, json.loads(sys.stdin.buffer.read().strip() or "{}"))
-    if moment == "end":
-        visit.catch_up()
-        return {}
-    if moment == "prompt":
-        kinds = ("phrase_set", "regex", "path_glob", "command_prefix")
-        return visit.remind(visit.firing(dict.fromkeys(kinds, str(visit.given.get("prompt") or ""))))
-    return {"start": _start, "before": _before, "after": _after}[moment](visit)
-
-
-def main(arguments: list[str]) -> None:
-    try:
-        if answer := _answer(arguments):
-            print(json.dumps(answer), flush=True)
-    except Exception as error:  # The action is allowed. The error's own text might hold the user's words.
-        message = f'"dreaming hook {" ".join(arguments[:1])}" failed with {type(error).__name__}.'
-        try:
-            _put(os.path.join(data_folder(), hook_files.FAULT), {"at": _now(), "message": message}, os.O_TRUNC)
-        except OSError:
-            print(message, file=sys.stderr)
+def _write_line(path: str, value: object, open_flag: int) -> None:
+    """Write a line of JSON to a file that only its owner can read. `open_flag` is O_APPEND or O_TRUNC."""
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    descriptor = os.open(path, os.O_CREAT | os.O_WRONLY | open_flag, 0o600)
+    with open(descriptor, "w") as file:
+        file.write(json.dumps(value) + "\n")

@@ -1,12 +1,19 @@
-"""Our hooks in each agent's settings."""
+"""Adds our hooks to each agent's settings, and takes them out again.
+
+Every agent's settings have this shape, in which each event has a list of groups:
+
+    {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "..."}]}]}}
+
+To hold our groups we may have to add an event, the "hooks" table or the file itself. These additions are recorded
+beside the ledger, so that taking the hooks out gives back every byte.
+"""
 
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,16 +21,29 @@ from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, read_bytes
 from dreaming.hosts import jsonc
+from dreaming.ledger import side_files
 from dreaming.pipeline.env import Env
 
-MADE = "hooks.json"  # Beside the ledger: for each file, the tables that we had to add, and "" for the file itself.
+# For each settings file that has our hooks, what we added to hold them: events, "hooks" and `_WHOLE_FILE`.
+Additions = dict[str, list[str]]
+
+_ADDITIONS_FILE = "hooks.json"
+_WHOLE_FILE = ""
+_EMPTY_SETTINGS = "{\n}\n"
+_TIMEOUT_SECONDS = 5
+
+# A command that we installed, as in "/usr/bin/python3 -P -m dreaming hook PreToolUse --agent claude".
+_OUR_COMMAND = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
 
 
-_OURS = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
-_SECONDS = 5
+class _Settings(NamedTuple):
+    """The text of a settings file, and what we added to it to hold our hooks."""
+
+    text: str
+    additions: list[str]
 
 
-def files(env: Env) -> dict[str, Path]:
+def settings_files(env: Env) -> dict[str, Path]:
     """Return the file for our hooks, for each agent that takes hooks and has a folder on this machine."""
     paths = {}
     for name, hooks in HOOKS.items():
@@ -33,85 +53,149 @@ def files(env: Env) -> dict[str, Path]:
     return paths
 
 
-def made(env: Env) -> dict[str, list[str]]:
+def draft_hooks(env: Env, draft: Draft, *, install: bool) -> Additions:
+    """Draft each agent's settings with our hooks, or without them. Return what to save once the draft is written.
+
+    A file that cannot be parsed is left alone, with a warning.
+    """
+    additions = _read_additions(env)
+    agent_by_file = {str(path): agent for agent, path in settings_files(env).items()}
+    # A file that has our hooks loses them if no agent reads it now.
+    for file in dict.fromkeys([*agent_by_file, *additions]):
+        path = Path(file)
+        gets_hooks = install and file in agent_by_file
+        data = draft.read(path)
+        try:
+            settings = _without_our_hooks(data, additions.get(file, []))
+            if gets_hooks:
+                settings = _with_our_hooks(settings, agent_by_file[file], env)
+            jsonc.load(settings.text)  # Never write what cannot be read back.
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", error)
+            env.diagnostics.warn(f"{file} could not be parsed ({cause}), and was left alone. Repair it and try again.")
+            continue
+
+        if gets_hooks:
+            draft.write(path, settings.text.encode())
+            additions[file] = settings.additions
+        else:
+            is_only_ours = _WHOLE_FILE in settings.additions
+            draft.write(path, None if is_only_ours else settings.text.encode())
+            additions.pop(file, None)
+    return additions
+
+
+def save_additions(env: Env, additions: Additions) -> None:
+    """Record what `draft_hooks` returned."""
+    side_files.save(env.data / _ADDITIONS_FILE, additions)
+
+
+def _read_additions(env: Env) -> Additions:
+    path = env.data / _ADDITIONS_FILE
     try:
-        return msgspec.json.decode(read_bytes(env.data / MADE) or b"{}", type=dict[str, list[str]])
+        return msgspec.json.decode(read_bytes(path) or b"{}", type=Additions)
     except msgspec.MsgspecError as error:
-        raise DreamingError(f"{env.data / MADE} is damaged: {error}. Delete it, and try again.") from error
+        raise DreamingError(f"{path} is damaged: {error}. Delete it, and try again.") from error
 
 
-def _hooks(text: str) -> dict[str, list[Any]]:
-    found = jsonc.load(text)
-    hooks = found.get("hooks", {}) if isinstance(found, dict) else None
-    if not isinstance(hooks, dict) or not all(
-        isinstance(hooks.get(each, []), list) for known in HOOKS.values() for each in known.events
-    ):
-        raise ValueError("`hooks` is not a table of lists")
-    return {event: groups for event, groups in hooks.items() if isinstance(groups, list)}
+def _without_our_hooks(data: bytes | None, additions: list[str]) -> _Settings:
+    """Return a file's settings without our hooks, and without those of our additions that are then empty."""
+    if data is None:
+        return _Settings(_EMPTY_SETTINGS, [_WHOLE_FILE])
 
-
-def _ours(text: str) -> Iterator[jsonc.Path]:
-    """A group that someone has added their own hook to loses only ours."""
-    for event, groups in _hooks(text).items():
-        for at, group in enumerate(groups):
-            inner = group.get("hooks") if isinstance(group, dict) else None
-            for place, hook in enumerate(inner if isinstance(inner, list) else ()):
-                if isinstance(hook, dict) and _OURS.search(str(hook.get("command"))):
-                    yield ("hooks", event, at, *(("hooks", place) if len(group["hooks"]) > 1 else ()))
-
-
-def _without(text: str, added: list[str]) -> str:
-    while path := next(_ours(text), None):
+    text = data.decode()
+    while True:
+        path = _find_our_hook(text)
+        if path is None:
+            break
         text = jsonc.remove(text, path)
-    for event in (event for event, groups in _hooks(text).items() if not groups and event in added):
-        text = jsonc.remove(text, ("hooks", event))
-    settings = jsonc.load(text)
-    return (
-        jsonc.remove(text, ("hooks",))
-        if "hooks" in added and isinstance(settings, dict) and settings.get("hooks") == {}
-        else text
-    )
+
+    for event, groups in _groups_by_event(text).items():
+        if event in additions and not groups:
+            text = jsonc.remove(text, ("hooks", event))
+    document = jsonc.load(text)
+    if "hooks" in additions and isinstance(document, dict) and document.get("hooks") == {}:
+        text = jsonc.remove(text, ("hooks",))
+
+    if _WHOLE_FILE in additions and text == _EMPTY_SETTINGS:
+        return _Settings(text, [_WHOLE_FILE])
+    return _Settings(text, [])
 
 
-def _group(agent: str, event: str, env: Env) -> dict[str, object]:
-    home = ["--home", str(env.data)] if env.environ.get("DREAMING_HOME") else []
-    words = [sys.executable.replace(os.sep, "/"), "-P", "-m", "dreaming", "hook", event, "--agent", agent, *home]
-    timeout = _SECONDS * HOOKS[agent].timeout_units_per_second
-    return {"hooks": [{"type": "command", "command": shlex.join(words), "timeout": timeout}]}
+def _find_our_hook(text: str) -> jsonc.KeyPath | None:
+    """Return what to remove to take out the first of our hooks, or None if there is none.
+
+    That is its group, unless someone has added a hook of their own to the group.
+    """
+    for event, groups in _groups_by_event(text).items():
+        for group_position, group in enumerate(groups):
+            hooks = _hooks_in(group)
+            for hook_position, hook in enumerate(hooks):
+                if not _is_ours(hook):
+                    continue
+                if len(hooks) == 1:
+                    return ("hooks", event, group_position)
+                return ("hooks", event, group_position, "hooks", hook_position)
+    return None
 
 
-def _with(text: str, agent: str, env: Env, added: list[str]) -> str:
-    groups, settings = {event: _group(agent, event, env) for event in HOOKS[agent].events}, jsonc.load(text)
-    if isinstance(settings, dict) and "hooks" not in settings:
-        added += ("hooks", *groups)
-        return jsonc.insert(text, (), "hooks", {event: [group] for event, group in groups.items()})
-    for event, group in reversed(groups.items()):
-        if event in _hooks(text):
+def _groups_by_event(text: str) -> dict[str, list[Any]]:
+    """Return each event's groups. Raise ValueError if the settings have a shape that we cannot add to."""
+    document = jsonc.load(text)
+    table = None
+    if isinstance(document, dict):
+        table = document.get("hooks", {})
+    if not isinstance(table, dict):
+        raise ValueError("`hooks` is not a table of lists")
+
+    groups_by_event = {}
+    for key, value in table.items():
+        if isinstance(value, list):
+            groups_by_event[key] = value
+        elif _is_known_event(key):  # Another key may be a setting, such as "enabled".
+            raise ValueError("`hooks` is not a table of lists")
+    return groups_by_event
+
+
+def _is_known_event(key: str) -> bool:
+    return any(key in hooks.events for hooks in HOOKS.values())
+
+
+def _hooks_in(group: object) -> list[Any]:
+    if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+        return list(group["hooks"])
+    return []
+
+
+def _is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and _OUR_COMMAND.search(str(hook.get("command"))) is not None
+
+
+def _with_our_hooks(settings: _Settings, agent: str, env: Env) -> _Settings:
+    """Return the settings with a group of ours for each of the agent's events."""
+    text = settings.text
+    additions = list(settings.additions)
+    events = HOOKS[agent].events
+
+    document = jsonc.load(text)
+    if isinstance(document, dict) and "hooks" not in document:
+        table = {event: [_our_group(agent, event, env)] for event in events}
+        return _Settings(jsonc.insert(text, (), "hooks", table), [*additions, "hooks", *events])
+
+    for event in reversed(events):  # Each is inserted first, so they end up in order.
+        group = _our_group(agent, event, env)
+        if event in _groups_by_event(text):
             text = jsonc.insert(text, ("hooks", event), None, group)
         else:
             text = jsonc.insert(text, ("hooks",), event, [group])
-            added.append(event)
-    return text
+            additions.append(event)
+    return _Settings(text, additions)
 
 
-def draft(env: Env, edits: Draft, *, wanted: bool) -> dict[str, list[str]]:
-    """Returns what `made` should say afterwards."""
-    record = made(env)
-    agents = {str(path): agent for agent, path in files(env).items()}
-    for name in dict.fromkeys([*agents, *record]):
-        added, data = record.get(name, []), edits.read(Path(name))
-        try:
-            text = _without("{\n}\n" if data is None else data.decode(), added)
-            added = [""] * (data is None or ("" in added and text == "{\n}\n"))
-            is_wanted = wanted and name in agents
-            text = _with(text, agents[name], env, added) if is_wanted else text
-            jsonc.load(text)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            env.diagnostics.warn(f"{name} could not be parsed ({cause}), and was left alone. Repair it and try again.")
-            continue
-        edits.write(Path(name), None if added == [""] and not is_wanted else text.encode())
-        record[name] = added
-        if not is_wanted:
-            del record[name]
-    return record
+def _our_group(agent: str, event: str, env: Env) -> dict[str, object]:
+    python = sys.executable.replace(os.sep, "/")
+    words = [python, "-P", "-m", "dreaming", "hook", event, "--agent", agent]
+    if env.environ.get("DREAMING_HOME"):
+        words += ["--home", str(env.data)]
+    timeout = _TIMEOUT_SECONDS * HOOKS[agent].timeout_units_per_second
+    return {"hooks": [{"type": "command", "command": shlex.join(words), "timeout": timeout}]}

@@ -1,7 +1,6 @@
-"""`init` and `uninstall`: what is here, and the edits to settings. They are written through the journal."""
+"""The work behind `init` and `uninstall`, which edit our settings and the agents', and behind `catch-up`."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import tomlkit
 from msgspec import Struct
@@ -22,65 +21,125 @@ from dreaming.settings import Options
 from dreaming.transcripts import registry
 from dreaming.transcripts.discovery import discover
 
+_BYTE_ORDER_MARK = "\ufeff"
+
 
 class FoundSetup(Struct, frozen=True):
-    agents: list[str]  # That can take hooks.
-    transcripts: dict[str, int]  # By agent.
-    stores: dict[str, int]  # With their memories. The first takes new lessons.
+    """What `init` finds on this machine, before it asks its questions."""
+
+    agents: list[str]  # Those that can take hooks.
+    transcripts: dict[str, int]  # How many each agent has.
+    stores: dict[str, int]  # How many memories each has. The first takes new lessons.
     model: str
     mode: str
 
 
 def look(options: Options) -> FoundSetup:
+    """Return the agents, transcripts and stores on this machine, and the model and mode that are set."""
     with open_env(options, writing=False) as env:
-        found = Counter(registry.agent_of(each.path).name for source in sources(env) for each in discover(source, []))
-        stores = load(env, env.project).by_name if env.project else {}
-        counts = {name: len(each.memories) for at, (name, each) in enumerate(stores.items()) if each.memories or not at}
-        return FoundSetup(list(hook_install.files(env)), dict(found), counts, env.settings.model, env.mode)
-
-
-def _configure(env: Env, draft: Draft, values: Mapping[str, str]) -> None:
-    """Draft the user's settings with these values set. Their comments and layout stay."""
-    saved = (draft.read(env.user_file) or b"").decode(errors="surrogateescape")
-    byte_order_mark = "\ufeff" if saved.startswith("\ufeff") else ""
-    document = tomlkit.parse(saved.removeprefix(byte_order_mark))
-    document.update(values)
-    draft.write(env.user_file, (byte_order_mark + tomlkit.dumps(document)).encode(errors="surrogateescape"))
+        transcripts = _count_transcripts(env)
+        stores = _count_memories(env)
+        return FoundSetup(
+            agents=list(hook_install.settings_files(env)),
+            transcripts=transcripts,
+            stores=stores,
+            model=env.settings.model,
+            mode=env.mode,
+        )
 
 
 def set_up(options: Options, *, hooks: bool | None, write: bool) -> tuple[list[FileEdit], list[str]]:
-    """The edits and the warnings. The options' model and mode go into the user's settings."""
-    with open_env(options, writing=write) as env:
-        draft, settings = Draft(), env.settings
-        if options.model and options.model != "local":
-            from dreaming.models.registry import open_model
+    """Return the edits that put the options' model and mode in the user's settings, and any warnings.
 
-            open_model(options.model, "map", settings.models, env.environ, env.home)
-        if values := {key: value for key, value in (("mode", options.mode), ("model", options.model)) if value}:
-            try:
-                _configure(env, draft, values)
-            except ValueError as error:
-                raise DreamingError(f"Could not edit {env.user_file}: {error}. Set these by hand.") from error
-        record = None if hooks is None else hook_install.draft(env, draft, wanted=hooks)
+    With `hooks` True the edits also install our hooks, with False they remove them, and with None they leave them be.
+    `write` makes the edits too, through the journal.
+    """
+    with open_env(options, writing=write) as env:
+        if options.model and options.model != "local":
+            _check_model(env, options.model)
+        draft = Draft()
+        _draft_user_settings(env, draft, options)
+        additions = None
+        if hooks is not None:
+            additions = hook_install.draft_hooks(env, draft, install=hooks)
         edits = list(draft.take_edits())
+
         if write:
             with journal.writing(env.db, edits):
-                if record is not None:
-                    side_files.save(env.data / hook_install.MADE, record)
+                if additions is not None:
+                    hook_install.save_additions(env, additions)
             if hooks:
                 (env.data / hook_files.FAULT).unlink(missing_ok=True)
-                (env.data / hook_files.INDEXES).mkdir(0o700, exist_ok=True)
-                hook_index.refresh(env, filter(None, [env.project]))
+                _switch_on_hook_indexes(env)
+                _refresh_hook_index(env)
         return edits, env.diagnostics.warnings
 
 
 def catch_up(options: Options) -> None:
-    """What a hook starts in the background: read what is new, and write the briefing."""
+    """Read the project's new transcripts, and write its hook index. A hook starts this in the background."""
     with open_env(replace(options, workers=1), writing=False) as env:
-        (env.data / hook_files.INDEXES).mkdir(0o700, exist_ok=True)
+        _switch_on_hook_indexes(env)
         try:
             if env.mode != "off":
                 transcript_sets(env, list_files(env), needed=False)
         except DreamingError as error:
             side_files.save(env.data / hook_files.FAULT, {"at": env.now, "message": str(error)})
-        hook_index.refresh(env, filter(None, [env.project]))
+        _refresh_hook_index(env)
+
+
+def _count_transcripts(env: Env) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for source in sources(env):
+        for transcript in discover(source, []):
+            counts[registry.agent_of(transcript.path).name] += 1
+    return dict(counts)
+
+
+def _count_memories(env: Env) -> dict[str, int]:
+    """Return the number of memories in the project's first store, and in each other store that has any."""
+    if not env.project:
+        return {}
+    counts = {}
+    for position, (name, contents) in enumerate(load(env, env.project).by_name.items()):
+        if position == 0 or contents.memories:
+            counts[name] = len(contents.memories)
+    return counts
+
+
+def _check_model(env: Env, model: str) -> None:
+    """Raise if the model cannot be opened, so that a bad name is never saved."""
+    from dreaming.models.registry import open_model
+
+    open_model(model, "map", env.settings.models, env.environ, env.home)
+
+
+def _draft_user_settings(env: Env, draft: Draft, options: Options) -> None:
+    """Draft the user's settings with the options' mode and model, where given. Their comments and layout stay."""
+    values: dict[str, str] = {}
+    if options.mode:
+        values["mode"] = options.mode
+    if options.model:
+        values["model"] = options.model
+    if not values:
+        return
+
+    try:
+        saved = (draft.read(env.user_file) or b"").decode(errors="surrogateescape")
+        document = tomlkit.parse(saved.removeprefix(_BYTE_ORDER_MARK))
+        document.update(values)
+        text = tomlkit.dumps(document)
+        if saved.startswith(_BYTE_ORDER_MARK):
+            text = _BYTE_ORDER_MARK + text
+        draft.write(env.user_file, text.encode(errors="surrogateescape"))
+    except ValueError as error:
+        raise DreamingError(f"Could not edit {env.user_file}: {error}. Set these by hand.") from error
+
+
+def _switch_on_hook_indexes(env: Env) -> None:
+    """Make the folder of hook indexes. Commands write an index only if it exists."""
+    (env.data / hook_files.INDEXES).mkdir(0o700, exist_ok=True)
+
+
+def _refresh_hook_index(env: Env) -> None:
+    if env.project:
+        hook_index.refresh(env, [env.project])

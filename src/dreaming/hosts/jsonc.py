@@ -1,4 +1,4 @@
-"""Splicing entries into and out of JSON that may have comments. Every other byte stays."""
+"""Reads JSON that may have comments and trailing commas, and inserts or removes members. Every other byte stays."""
 
 import json
 import re
@@ -6,67 +6,135 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+# The keys and list positions that lead to a value, as in ("hooks", "PreToolUse", 0).
+KeyPath = Sequence[str | int]
+
+# White space, a byte order mark or a comment; or else a token, which is the group. A token is a string, a bracket,
+# a comma, a colon, a bare word such as `true` or `1.5`, or any other character, which the parser will then refuse.
 _TOKEN = re.compile(r'\s+|\ufeff|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:"/]+|.)', re.DOTALL)
+# The white space before a key that starts a line, as in `    "hooks": {`.
+_INDENTED_KEY = re.compile(r'(?m)^([ \t]+)"')
 
-Path = Sequence[str | int]
+_OPENING_BRACKETS = ("{", "[")
+_CLOSING_BRACKETS = ("}", "]")
+_DEFAULT_INDENT = "  "
 
 
-class Node(Struct):
+class _Node(Struct):
+    """Where a value is in the text. Each number is an offset."""
+
     start: int  # Of its key, if it has one.
-    opens: int
-    end: int = 0
-    comma: int = 0  # The place of the one after it, if there is one.
-    members: "list[tuple[str | int, Node]]" = []
-
-
-def _tokens(text: str) -> list[re.Match[str]]:
-    return [each for each in _TOKEN.finditer(text) if each[1]]
+    value_start: int
+    end: int
+    comma: int | None = None  # Of the comma after it.
+    members: "list[tuple[str | int, _Node]]" = []  # Each with its key, or its position in a list.
 
 
 def load(text: str) -> object:
-    """Raises ValueError."""
-    words = [each[1] for each in _tokens(text)]
-    around = zip(["", *words], words, [*words[1:], ""], strict=False)
-    kept = (word for before, word, after in around if word != "," or after not in ("}", "]") or before in "{[")
-    return json.loads(" ".join(kept))
+    """Return the value in the text. Raise ValueError if it cannot be parsed."""
+    words = [token[1] for token in _tokenize(text)]
+    strict_words = [word for position, word in enumerate(words) if not _is_trailing_comma(words, position)]
+    return json.loads(" ".join(strict_words))
 
 
-def _node(tokens: list[re.Match[str]], start: int) -> Node:
-    """`tokens` are in reverse, and are valid."""
-    first = tokens.pop()
-    node = Node(start, first.start(), first.end())
-    while first[1] in "{[" and tokens[-1][1] not in "}]":
-        begins = tokens[-1].start()
-        key = json.loads((tokens.pop(), tokens.pop())[0][1]) if first[1] == "{" else len(node.members)
-        node.members.append((key, member := _node(tokens, begins)))
-        member.comma = tokens.pop().start() if tokens[-1][1] == "," else 0
-    node.end = tokens.pop().end() if first[1] in "{[" else node.end
+def insert(text: str, path: KeyPath, key: str | None, value: object) -> str:
+    """Return the text with a new member in the object or list at `path`. For a list, `key` is None.
+
+    It becomes the first member, because there it cannot part a comment from its line.
+    """
+    container = _find(text, path)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    indent = _indent_of(text)
+    depth = len(path) + 1
+
+    member = json.dumps(value, indent=indent)
+    if key:
+        member = f"{json.dumps(key)}: {member}"
+    if container.members:
+        member += ","
+    indented_member = f"\n{member}".replace("\n", newline + indent * depth)
+    after_bracket = container.value_start + 1
+    return text[:after_bracket] + indented_member + text[after_bracket:]
+
+
+def remove(text: str, path: KeyPath) -> str:
+    """Return the text without the member at `path`, the white space before it, and one comma."""
+    node = _find(text, path)
+    start = _start_with_white_space(text, node)
+    if node.comma is not None:
+        before_comma = text[node.end : node.comma].rstrip(" ")  # It may be a comment.
+        return text[:start] + before_comma + text[node.comma + 1 :]
+
+    # The last member has no comma of its own, so the one before it goes.
+    comma = _comma_before(node, _find(text, path[:-1]))
+    if comma is None:
+        return text[:start] + text[node.end :]
+    return text[:comma] + text[comma + 1 : start] + text[node.end :]
+
+
+def _tokenize(text: str) -> list[re.Match[str]]:
+    return [match for match in _TOKEN.finditer(text) if match[1]]
+
+
+def _is_trailing_comma(words: Sequence[str], position: int) -> bool:
+    """Return whether the word at this position is a comma between a last member and the closing bracket."""
+    if words[position] != "," or position in (0, len(words) - 1):
+        return False
+    return words[position + 1] in _CLOSING_BRACKETS and words[position - 1] not in _OPENING_BRACKETS
+
+
+def _find(text: str, path: KeyPath) -> _Node:
+    """Return the node at `path`. The text must be one that `load` accepts."""
+    stack = list(reversed(_tokenize(text)))
+    node = _parse_value(stack, start=0)
+    for key in path:
+        node = dict(node.members)[key]
     return node
 
 
-def _find(text: str, path: Path) -> Node:
-    node = _node(_tokens(text)[::-1], 0)
-    for step in path:
-        node = dict(node.members)[step]
+def _parse_value(stack: list[re.Match[str]], start: int) -> _Node:
+    """Pop the tokens of one value off the stack, whose last item is the next token, and return its node."""
+    first = stack.pop()
+    node = _Node(start=start, value_start=first.start(), end=first.end())
+    if first[1] not in _OPENING_BRACKETS:
+        return node
+
+    while stack[-1][1] not in _CLOSING_BRACKETS:
+        member_start = stack[-1].start()
+        if first[1] == "{":
+            key = json.loads(stack.pop()[1])
+            stack.pop()  # The colon.
+        else:
+            key = len(node.members)
+        member = _parse_value(stack, member_start)
+        if stack[-1][1] == ",":
+            member.comma = stack.pop().start()
+        node.members.append((key, member))
+    node.end = stack.pop().end()
     return node
 
 
-def insert(text: str, path: Path, key: str | None, value: object) -> str:
-    """As the first member, where no comment can be parted from its line."""
-    node, end = _find(text, path), "\r\n" if "\r\n" in text else "\n"
-    unit = found[1] if (found := re.search(r'(?m)^([ \t]+)"', text)) else "  "
-    member = (f"{json.dumps(key)}: " if key else "") + json.dumps(value, indent=unit)
-    member = f"\n{member}".replace("\n", end + unit * (len(path) + 1)) + "," * bool(node.members)
-    return text[: node.opens + 1] + member + text[node.opens + 1 :]
+def _indent_of(text: str) -> str:
+    """Return one level of the text's own indentation."""
+    match = _INDENTED_KEY.search(text)
+    if match:
+        return match[1]
+    return _DEFAULT_INDENT
 
 
-def remove(text: str, path: Path) -> str:
-    node, siblings = _find(text, path), [each for _, each in _find(text, path[:-1]).members]
+def _start_with_white_space(text: str, node: _Node) -> int:
+    """Return the offset of the white space before a member, or of the member if that white space ends a comment."""
     start = len(text[: node.start].rstrip())
-    if "//" in text[text.rfind("\n", 0, start) + 1 : start]:  # The end of a comment's line has to stay.
-        start = node.start
-    if node.comma:
-        return text[:start] + text[node.end : node.comma].rstrip(" ") + text[node.comma + 1 :]
-    before = [each.comma for each in siblings if each.end <= node.start][-1:]
-    head = text[: before[0]] + text[before[0] + 1 : start] if before else text[:start]
-    return head + text[node.end :]
+    line_start = text.rfind("\n", 0, start) + 1
+    if "//" in text[line_start:start]:
+        return node.start
+    return start
+
+
+def _comma_before(node: _Node, container: _Node) -> int | None:
+    """Return the offset of the comma before a member, or None if it is the first."""
+    comma = None
+    for _, sibling in container.members:
+        if sibling.end <= node.start:
+            comma = sibling.comma
+    return comma

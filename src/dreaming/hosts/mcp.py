@@ -1,6 +1,10 @@
-"""`dreaming mcp`. It has no tool that applies a change, and what it proposes is never judged in the same call."""
+"""The MCP server that `dreaming mcp` starts.
+
+It has no tool that applies a change, and what it proposes is never judged in the same call.
+"""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import msgspec
@@ -11,56 +15,75 @@ from msgspec.structs import replace
 
 import dreaming
 from dreaming.api import mine
-from dreaming.reports import bundle as bundles
+from dreaming.reports.bundle import markdown
 from dreaming.settings import Options
 
-_ABOUT = "This project's memory. To improve it, read `bundle`, answer with `propose`, and leave approval to the user."
+# What the agent is told about the server, and about each tool.
+_INSTRUCTIONS = (
+    "This project's memory. To improve it, read `bundle`, answer with `propose`, and leave approval to the user."
+)
+_DESCRIPTIONS = {
+    "recall": "Search this project's memory, in every store. The best matches come first.",
+    "bundle": "This project's past sessions, in parts of `budget` tokens, and how to answer each with `propose`.",
+    "propose": (
+        "Propose lessons and edits, in the form that `bundle` gives. Each is checked, and then waits for the user."
+    ),
+    "changes": "The open changes, with their quotes and diffs. Only the user can approve one.",
+    "why": "Where a memory came from: by some of its words, a change's id, or FILE:LINE.",
+    "status": "Whether the runs are healthy, with a fix for each fault.",
+}
 
-
-def _answer(work: Callable[[], object]) -> str:
-    try:
-        result = work()
-    except dreaming.DreamingError as error:
-        raise ToolError(str(error)) from error
-    return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+_ONLY_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ONLY_ADDS = ToolAnnotations(destructive_hint=False)
 
 
 def serve(options: Options) -> None:
+    """Serve the tools on stdin and stdout, until the client leaves."""
     options = replace(options, workers=1, progress=None)
-    server = MCPServer("dreaming", instructions=_ABOUT, log_level="WARNING")
-    reads = server.tool(
-        annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False), structured_output=False
-    )
 
-    @reads
     def recall(query: str = "", limit: int = 8) -> str:
-        """Search this project's memory, in every store. The best matches come first."""
-        return _answer(lambda: dreaming.recall(query, options, limit=limit))
+        return _to_json(dreaming.recall(query, options, limit=limit))
 
-    @reads
     def bundle(budget: int = 20_000, part: int = 1) -> str:
-        """This project's past sessions, in parts of `budget` tokens, and how to answer each with `propose`."""
-        next_part = f"call this tool with part={part + 1}"
-        return _answer(lambda: bundles.markdown(mine.page(replace(options, budget=budget), part), next_part))
+        page = mine.page(replace(options, budget=budget), part)
+        return markdown(page, f"call this tool with part={part + 1}")
 
-    @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
     def propose(lessons: list[dict[str, Any]], edits: list[dict[str, Any]] | None = None) -> str:
-        """Propose lessons and edits, in the form that `bundle` gives. Each is checked, and then waits for the user."""
-        return _answer(lambda: dreaming.propose({"lessons": lessons, "edits": edits or []}, options, wait=True))
+        answer = {"lessons": lessons, "edits": edits or []}
+        return _to_json(dreaming.propose(answer, options, wait=True))
 
-    @reads
     def changes() -> str:
-        """The open changes, with their quotes and diffs. Only the user can approve one."""
-        return _answer(lambda: {"changes": dreaming.pending(options)})
+        return _to_json({"changes": dreaming.pending(options)})
 
-    @reads
     def why(query: str) -> str:
-        """Where a memory came from: by some of its words, a change's id, or FILE:LINE."""
-        return _answer(lambda: dreaming.why(query, options))
+        return _to_json(dreaming.why(query, options))
 
-    @reads
     def status() -> str:
-        """Whether the runs are healthy, with a fix for each fault."""
-        return _answer(lambda: dreaming.status(options))
+        return _to_json(dreaming.status(options))
 
+    server = MCPServer("dreaming", instructions=_INSTRUCTIONS, log_level="WARNING")
+    _add_tool(server, recall, _ONLY_READS)
+    _add_tool(server, bundle, _ONLY_READS)
+    _add_tool(server, propose, _ONLY_ADDS)
+    _add_tool(server, changes, _ONLY_READS)
+    _add_tool(server, why, _ONLY_READS)
+    _add_tool(server, status, _ONLY_READS)
     server.run()
+
+
+def _add_tool(server: MCPServer, function: Callable[..., str], annotations: ToolAnnotations) -> None:
+    """Offer a function as the tool of its name. If it raises one of our errors, the agent gets the message."""
+
+    @wraps(function)  # The server reads the tool's name and parameters from the function.
+    def tool(**arguments: Any) -> str:
+        try:
+            return function(**arguments)
+        except dreaming.DreamingError as error:
+            raise ToolError(str(error)) from error
+
+    description = _DESCRIPTIONS[function.__name__]
+    server.add_tool(tool, description=description, annotations=annotations, structured_output=False)
+
+
+def _to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,4 +1,4 @@
-"""The nightly job in each scheduler's own words. Nothing here touches the machine."""
+"""The nightly job, written in each scheduler's own format. Nothing here touches the machine."""
 
 import plistlib
 import shlex
@@ -10,55 +10,93 @@ from msgspec import Struct
 
 
 class Job(Struct, frozen=True):
+    """A command to start once a day."""
+
     name: str
     command: Sequence[str]
-    hour: int
+    hour: int  # On the user's clock.
     minute: int
-    log: str
+    log: str  # The file for its stderr, under a scheduler that keeps no log.
+
+    @property
+    def time_of_day(self) -> str:
+        """The hour and the minute, as HH:MM."""
+        return f"{self.hour:02}:{self.minute:02}"
 
 
-def launchd(job: Job) -> bytes:
-    """launchd starts a job that fell due during sleep. RunAtLoad covers a machine that was off."""
-    return plistlib.dumps(
-        {
-            "Label": job.name,
-            "ProgramArguments": list(job.command),
-            "StartCalendarInterval": {"Hour": job.hour, "Minute": job.minute},
-            "RunAtLoad": True,
-            "ProcessType": "Background",
-            "StandardErrorPath": job.log,
-        }
-    )
+def launchd_plist(job: Job) -> bytes:
+    """Return the job as a property list for launchd."""
+    properties = {
+        "Label": job.name,
+        "ProgramArguments": list(job.command),
+        "StartCalendarInterval": {"Hour": job.hour, "Minute": job.minute},
+        # launchd starts a job that fell due during sleep. This covers a machine that was off.
+        "RunAtLoad": True,
+        "ProcessType": "Background",
+        "StandardErrorPath": job.log,
+    }
+    return plistlib.dumps(properties)
 
 
 def systemd_service(job: Job) -> bytes:
-    def quoted(word: str, *, expands: bool) -> str:
-        word = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
-        return f'"{word.replace("$", "$$") if expands else word}"'
+    """Return the systemd unit that runs the job's command."""
+    program, *arguments = job.command
+    words = [_quote_for_systemd(program)]
+    for argument in arguments:
+        # systemd expands variables in the arguments, but not in the program's path.
+        words.append(_quote_for_systemd(argument.replace("$", "$$")))
+    return f"""\
+[Unit]
+Description=A night of dreaming
 
-    command = " ".join(quoted(word, expands=bool(at)) for at, word in enumerate(job.command))
-    body = f"Type=oneshot\nExecStart={command}\nNice=10\nTimeoutStartSec=6h\n"
-    return f"[Unit]\nDescription=A night of dreaming\n\n[Service]\n{body}".encode()
+[Service]
+Type=oneshot
+ExecStart={" ".join(words)}
+Nice=10
+TimeoutStartSec=6h
+""".encode()
+
+
+def _quote_for_systemd(word: str) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+    return f'"{escaped}"'
 
 
 def systemd_timer(job: Job) -> bytes:
-    body = f"OnCalendar=*-*-* {job.hour:02}:{job.minute:02}:00\nPersistent=true\n"
-    return f"[Unit]\nDescription=Dream each night\n\n[Timer]\n{body}\n[Install]\nWantedBy=timers.target\n".encode()
+    """Return the systemd unit that starts the service each night, or as soon as it can after a missed one."""
+    return f"""\
+[Unit]
+Description=Dream each night
+
+[Timer]
+OnCalendar=*-*-* {job.time_of_day}:00
+Persistent=true
+
+[Install]
+WantedBy=timers.target
+""".encode()
 
 
-def cron(job: Job) -> str:
-    """cron never catches up, so the job starts every hour and sees for itself whether a night is due."""
-    command = f"{shlex.join(job.command)} >/dev/null 2>>{shlex.quote(job.log)}".replace("%", "\\%")
-    return f"{job.minute} * * * * {command} # {job.name}"
+def cron_line(job: Job) -> str:
+    """Return the job as a line of a crontab, which ends with its name in a comment.
+
+    cron never catches up, so the job starts every hour and sees for itself whether a night is due.
+    """
+    command = f"{shlex.join(job.command)} >/dev/null 2>>{shlex.quote(job.log)}"
+    escaped_command = command.replace("%", "\\%")  # To cron, a bare "%" ends the command.
+    return f"{job.minute} * * * * {escaped_command} # {job.name}"
 
 
-def task(job: Job) -> bytes:
-    return f"""<?xml version="1.0" encoding="UTF-16"?>
+def windows_task(job: Job) -> bytes:
+    """Return the job as XML for Windows' Task Scheduler."""
+    program, *arguments = job.command
+    return f"""\
+<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo><Description>A night of dreaming</Description></RegistrationInfo>
   <Triggers>
     <CalendarTrigger>
-      <StartBoundary>2026-01-01T{job.hour:02}:{job.minute:02}:00</StartBoundary>
+      <StartBoundary>2026-01-01T{job.time_of_day}:00</StartBoundary>
       <ScheduleByDay><DaysInterval>1</DaysInterval></ScheduleByDay>
     </CalendarTrigger>
   </Triggers>
@@ -71,8 +109,8 @@ def task(job: Job) -> bytes:
   </Settings>
   <Actions>
     <Exec>
-      <Command>"{escape(job.command[0])}"</Command>
-      <Arguments>{escape(subprocess.list2cmdline(job.command[1:]))}</Arguments>
+      <Command>"{escape(program)}"</Command>
+      <Arguments>{escape(subprocess.list2cmdline(arguments))}</Arguments>
     </Exec>
   </Actions>
 </Task>

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+import dreaming
 from dreaming.errors import DreamingError
 from dreaming.ledger import side_files, trail
 from dreaming.pipeline.env import Env, open_env
@@ -13,57 +14,87 @@ from dreaming.pipeline.secrets import secrets
 from dreaming.records.changes import Run
 from dreaming.records.events import stamp
 from dreaming.records.health import Schedule
-from dreaming.records.times import later
+from dreaming.records.times import day_of, later
 from dreaming.records.trail import RunRecord
 from dreaming.settings import Options
 
 LOG = "night.log"
 
-
-def _is_due(env: Env, schedule: Schedule) -> bool:
-    """Once for each time that the clock has passed the job's hour, however often the job is started."""
-    now = datetime.fromisoformat(env.now).astimezone().replace(tzinfo=None)
-    today = datetime.combine(now, time.fromisoformat(schedule.at))
-    due = stamp(today if today <= now else today - timedelta(days=1))
-    done = any(not each.project and each.at <= env.now for each in trail.read(env.db, RunRecord, due))
-    return schedule.installed_at < due and not done
-
-
-def _keep_reports(options: Options) -> None:
-    from dreaming.api.status import report
-    from dreaming.reports.digest import markdown
-
-    with open_env(options, writing=False) as env:
-        folder, now = env.data / "reports", env.now
-        last = max((each.name[:10] for each in folder.glob("????-??-??-scorecard.md")), default="")
-        for week in (False, *[True] * (not last or last <= later(now, days=-7)[:10])):
-            found = report(options, week=week)
-            side_files.put(folder / f"{now[:10]}-{found.kind}.md", markdown(found).encode())
-        before = later(now, days=-env.settings.auto.retention_days)[:10]
-        for old in (each for each in folder.glob("????-??-??-*.md") if each.name < before):
-            old.unlink()
+_DAYS_BETWEEN_SCORECARDS = 7
 
 
 def run(options: Options, job: str | None) -> Run | None:
-    """With a job's file, only if a night is due. This is the process's own entry, so it sets the environment."""
-    import dreaming
+    """Run over all projects, save the reports, and return the run.
+
+    `job` is the path of the installed job's schedule, if a scheduler started this. Then return None unless a night is
+    due. This is the entry point of its own process, so it sets the process's environment.
+    """
     from dreaming.pipeline.auto import run_log
 
-    options, schedule = replace(options, all_projects=True), side_files.read_schedule(Path(job)) if job else None
-    if job and not schedule:
-        raise DreamingError(f'{job} is gone. Run "dreaming init --schedule" again, or remove the job.')
-    os.environ.update(schedule.environ if schedule else {})
+    options = replace(options, all_projects=True)
+    schedule = None
+    if job:
+        schedule = side_files.read_schedule(Path(job))
+        if not schedule:
+            raise DreamingError(f'{job} is gone. Run "dreaming init --schedule" again, or remove the job.')
+        os.environ.update(schedule.environ)
+
     with open_env(options, writing=False) as env:
         if schedule and not _is_due(env, schedule):
             return None
         with run_log.starting(env):
             os.environ.update(secrets(env))
-            refreshes = env.settings.eval.refresh and env.mode == "auto"
+            refreshes_eval = env.settings.eval.refresh and env.mode == "auto"
+
     try:
-        if refreshes:
+        if refreshes_eval:
             from dreaming.evals import suite
 
             suite.refresh(options)
         return dreaming.run(options)
     finally:
-        _keep_reports(options)
+        _save_reports(options)
+
+
+def _is_due(env: Env, schedule: Schedule) -> bool:
+    """Return whether the clock has passed the job's hour since it was installed, with no run over all projects since.
+
+    So there is one run a night, however often the job is started.
+    """
+    local_now = datetime.fromisoformat(env.now).astimezone().replace(tzinfo=None)
+    last_due = datetime.combine(local_now, time.fromisoformat(schedule.at))
+    if last_due > local_now:
+        last_due -= timedelta(days=1)
+    due_at = stamp(last_due)
+
+    for record in trail.read(env.db, RunRecord, due_at):
+        if not record.project and record.at <= env.now:
+            return False
+    return schedule.installed_at < due_at
+
+
+def _save_reports(options: Options) -> None:
+    """Save today's digest, and a scorecard once a week. Delete the reports that are past their retention."""
+    with open_env(options, writing=False) as env:
+        folder = env.data / "reports"
+        _save_report(options, folder, env.now, week=False)
+        if _is_scorecard_due(folder, env.now):
+            _save_report(options, folder, env.now, week=True)
+
+        first_day_kept = day_of(later(env.now, days=-env.settings.auto.retention_days))
+        for path in folder.glob("????-??-??-*.md"):
+            if path.name < first_day_kept:
+                path.unlink()
+
+
+def _save_report(options: Options, folder: Path, now: str, *, week: bool) -> None:
+    from dreaming.api.status import report
+    from dreaming.reports.digest import markdown
+
+    contents = report(options, week=week)
+    side_files.put(folder / f"{day_of(now)}-{contents.kind}.md", markdown(contents).encode())
+
+
+def _is_scorecard_due(folder: Path, now: str) -> bool:
+    week_ago = day_of(later(now, days=-_DAYS_BETWEEN_SCORECARDS))
+    return all(day_of(path.name) <= week_ago for path in folder.glob("????-??-??-scorecard.md"))
