@@ -1,1 +1,1 @@
-"""The review page: a door to the same API as the commands, for a browser on this machine."""
+"""The review page, for a browser on this machine. It calls the same API as the commands."""

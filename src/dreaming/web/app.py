@@ -1,8 +1,8 @@
-"""The routes. Requests are served one at a time, so a double click meets the first click's result."""
+"""The page's routes. Requests are served one at a time, so a double click meets the first click's result."""
 
 import secrets
-from collections.abc import Mapping
 from functools import partial
+from http import HTTPStatus
 from urllib.parse import parse_qs, urlencode
 
 from starlette.applications import Starlette
@@ -14,82 +14,128 @@ from starlette.routing import Route
 from dreaming.errors import DreamingError, describe_error
 from dreaming.reports import html
 from dreaming.web import actions
-from dreaming.web.actions import Notice
+from dreaming.web.actions import Form, Notice
 from dreaming.web.cache import PageCache
-from dreaming.web.views import SIZES, Views
+from dreaming.web.views import PAGE_SIZES, Query, Variables, Views
 
-PATHS = {"inbox": "/", "memory": "/memory", "effect": "/effect", "runs": "/runs"}
-_LARGEST = 2**20  # Bytes in a form.
-_NOTICES = 100
+PATHS = {"inbox": "/", "memory": "/memory", "effect": "/effect", "runs": "/runs"}  # By view.
+
+_FILTER_PARAMETERS = ("q", "store", "show", "entry")
+_MAX_FORM_BYTES = 2**20
+_MAX_NOTICES = 100
 
 
 class WebApp:
-    def __init__(self, library: PageCache, token: str) -> None:
-        self._library, self._token = library, token
-        self._notices: dict[str, Notice] = {}
+    """Shows each view on a GET, and carries out a form on a POST. `security.AccessCheck` must stand in front of it."""
 
-    def _link(self, query: Mapping[str, str], view: str, **more: object) -> str:
-        given = {"token": self._token, "project": query.get("project"), **more}
-        return f"{PATHS[view]}?{urlencode({key: value for key, value in given.items() if value})}"
+    def __init__(self, cache: PageCache, token: str) -> None:
+        self._cache = cache
+        self._token = token
+        self._notices: dict[str, Notice] = {}  # By the id that a redirect carries. The oldest is first.
 
-    def _page(
-        self, view: str, query: Mapping[str, str], error: str = "", draft: str = "", status: int = 200
-    ) -> Response:
-        views = Views(self._library, query, SIZES)
+    def starlette(self) -> Starlette:
+        """Return the ASGI application."""
+        routes = []
+        for view, path in PATHS.items():
+            routes.append(Route(path, partial(self._handle, view), methods=["GET", "POST"]))
+        return Starlette(routes=routes, exception_handlers={HTTPException: self._handle_no_route})
+
+    async def _handle(self, view: str, request: Request) -> Response:
+        query = dict(request.query_params)
+        if request.method != "POST":
+            return self._render(view, query)
+        form = await _read_form(request)
+        if form is None:
+            error = "That is too much text for one memory. Nothing was done."
+            return self._render(view, query, error=error, status=HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        return self._submit(view, query, form)
+
+    async def _handle_no_route(self, request: Request, error: Exception) -> Response:
+        message = "There is no such page. Choose one above."
+        response = self._render("inbox", dict(request.query_params), error=message, status=HTTPStatus.NOT_FOUND)
+        if isinstance(error, HTTPException):
+            response.status_code = error.status_code
+        else:
+            response.status_code = HTTPStatus.INTERNAL_SERVER_ERROR
+        return response
+
+    def _submit(self, view: str, query: Query, form: Form) -> Response:
+        """Carry out a form, and redirect to where it was sent from. If it fails, show the view with the error."""
+        place_in_view = {key: value for key, value in query.items() if key not in ("token", "project", "notice")}
+        is_refresh = form.get("act") == ["refresh"]
+        self._cache.forget(everything=is_refresh)
+        if is_refresh:
+            return RedirectResponse(self._link(query, view, **place_in_view), HTTPStatus.SEE_OTHER)
+
         try:
-            given = getattr(views, view)() if status != 404 else {}
-            waiting = len(self._library.pending())
+            notice = actions.perform(form, self._cache.options)
+        except Exception as error:
+            status = HTTPStatus.CONFLICT if isinstance(error, DreamingError) else HTTPStatus.INTERNAL_SERVER_ERROR
+            typed_text = "".join(form.get("text", ()))
+            return self._render(view, query, error=describe_error(error), typed_text=typed_text, status=status)
+
+        address = self._link(query, view, **place_in_view, notice=self._keep_notice(notice))
+        next_change = "".join(form.get("next", ()))
+        if next_change.isalnum():
+            address += f"#c-{next_change}"  # The browser scrolls to that change's card.
+        return RedirectResponse(address, HTTPStatus.SEE_OTHER)
+
+    def _keep_notice(self, notice: Notice) -> str:
+        """Keep a notice for the page after the redirect, and return its id."""
+        notice_id = secrets.token_hex(4)
+        self._notices[notice_id] = notice
+        if len(self._notices) > _MAX_NOTICES:
+            oldest_id = next(iter(self._notices))
+            del self._notices[oldest_id]
+        return notice_id
+
+    def _render(
+        self, view: str, query: Query, *, error: str = "", typed_text: str = "", status: int = HTTPStatus.OK
+    ) -> Response:
+        """Return a view's page, with any error above it. `typed_text` is shown with the error, so it is not lost."""
+        views = Views(self._cache, query, PAGE_SIZES)
+        variables: Variables = {}
+        try:
+            if status != HTTPStatus.NOT_FOUND:
+                variables = views.variables_for(view)
+            open_changes = len(self._cache.pending())
         except Exception as fault:  # The page says it, and the terminal shows no traceback.
-            given, waiting, error, status = {}, 0, f"{error} {describe_error(fault)}".strip(), 500
-        kept = {key: query.get(key, "") for key in ("q", "store", "show", "entry")}
+            variables = {}
+            open_changes = 0
+            error = f"{error} {describe_error(fault)}".strip()
+            status = HTTPStatus.INTERNAL_SERVER_ERROR
+
+        filters = {key: query.get(key, "") for key in _FILTER_PARAMETERS}
         text = html.render(
-            "page" if given else "error",
-            **given,
+            "page" if variables else "error",
+            **variables,
             view=view,
             live=True,
             root=views.root,
-            roots=self._library.roots,
-            waiting=waiting,
-            query=kept,
+            roots=self._cache.roots,
+            waiting=open_changes,
+            query=filters,
             token=self._token,
             link=partial(self._link, query),
-            here=partial(self._link, query, view, **kept, page=query.get("page")),
+            here=partial(self._link, query, view, **filters, page=query.get("page")),
             notice=self._notices.get(query.get("notice", "")),
             error=error,
-            draft=draft,
+            draft=typed_text,
         )
         return HTMLResponse(text.encode(errors="replace"), status)
 
-    async def _serve(self, view: str, request: Request) -> Response:
-        query = dict(request.query_params)
-        if request.method != "POST":
-            return self._page(view, query)
-        body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _LARGEST:
-                return self._page(view, query, "That is too much text for one memory. Nothing was done.", status=413)
-        form = parse_qs(body.decode(errors="replace"))
-        back = {key: value for key, value in query.items() if key not in ("token", "project", "notice")}
-        self._library.forget(everything=form.get("act") == ["refresh"])
-        if form.get("act") == ["refresh"]:
-            return RedirectResponse(self._link(query, view, **back), 303)
-        try:
-            notice = actions.perform(form, self._library.options)
-        except Exception as error:
-            status = 409 if isinstance(error, DreamingError) else 500
-            return self._page(view, query, describe_error(error), "".join(form.get("text", ())), status)
-        name, following = secrets.token_hex(4), "".join(form.get("next", ()))
-        self._notices = dict([*self._notices.items(), (name, notice)][-_NOTICES:])
-        return RedirectResponse(
-            self._link(query, view, **back, notice=name) + f"#c-{following}" * following.isalnum(), 303
-        )
+    def _link(self, query: Query, view: str, **more: object) -> str:
+        """Return the address of a view, with the token, the query's project, and those of `more` that have a value."""
+        parameters = {"token": self._token, "project": query.get("project"), **more}
+        with_values = {key: value for key, value in parameters.items() if value}
+        return f"{PATHS[view]}?{urlencode(with_values)}"
 
-    def app(self) -> Starlette:
-        async def lost(request: Request, error: Exception) -> Response:
-            message = "There is no such page. Choose one above."
-            answer = self._page("inbox", dict(request.query_params), message, status=404)
-            answer.status_code = error.status_code if isinstance(error, HTTPException) else 500
-            return answer
 
-        routes = [Route(path, partial(self._serve, view), methods=["GET", "POST"]) for view, path in PATHS.items()]
-        return Starlette(routes=routes, exception_handlers={HTTPException: lost})
+async def _read_form(request: Request) -> Form | None:
+    """Return the form in a request's body, or None if it is too large."""
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _MAX_FORM_BYTES:
+            return None
+    return parse_qs(body.decode(errors="replace"))

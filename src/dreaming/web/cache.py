@@ -1,17 +1,16 @@
-"""What the page has read, kept until the files under it change."""
+"""Keeps what the page has read, until the files that it came from change."""
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 import dreaming
-from dreaming.ledger.database import FILE
+from dreaming.ledger import database
 from dreaming.pipeline.env import open_env
 from dreaming.records import hook_files
-from dreaming.records.calls import Charge
 from dreaming.records.changes import Change
 from dreaming.records.findings import Audit
 from dreaming.records.health import Health
@@ -22,79 +21,127 @@ from dreaming.web import queries
 
 T = TypeVar("T")
 
-_MINUTE = 60
+_SECONDS_PER_MINUTE = 60
+_SLOW_TO_READ = ("audit", "backtest")
 
 
-def _marks(paths: Iterable[str]) -> list[tuple[int, int]]:
-    found = []
-    for path in paths:
-        try:
-            status = os.stat(path)
-            found.append((status.st_mtime_ns, status.st_size) if status.st_size else (0, 0))
-        except OSError:
-            found.append((0, 0))
-    return found
+class _Key(NamedTuple):
+    name: str
+    root: str = ""  # Of the project, for what is read a project at a time.
+
+
+class _FileState(NamedTuple):
+    modified: int  # In nanoseconds.
+    size: int
+
+
+_MISSING_OR_EMPTY = _FileState(modified=0, size=0)
+
+
+class _Entry(NamedTuple):
+    value: Any
+    watched: Sequence[str]  # The files and folders whose change outdates it.
+    states: list[_FileState]  # Of those, just after it was read.
 
 
 class PageCache:
-    def __init__(self, options: Options) -> None:
-        self.options, self.roots = options, queries.projects(options)
-        with open_env(options, writing=False) as env:
-            self._ledger = [str(env.data / FILE), str(env.data / f"{FILE}-wal")]
-        self._kept: dict[tuple[str, str], tuple[object, Any]] = {}
-        self._began = 0  # When memory was last read, in nanoseconds.
+    """The records behind the views, for the projects that the options are about."""
 
-    def of(self, root: str) -> Options:
-        return replace(self.options, project=root, all_projects=False)
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.roots = queries.project_roots(options)
+        with open_env(options, writing=False) as env:
+            self._ledger_files = [str(env.data / database.FILE), str(env.data / f"{database.FILE}-wal")]
+            self._health_file = str(env.data / hook_files.HEALTH)  # Each run writes it.
+        self._entries: dict[_Key, _Entry] = {}
+        self._health_minute = 0.0  # In which the health was last asked for.
+        self._memory_read_at = 0  # In nanoseconds.
 
     def forget(self, *, everything: bool = False) -> None:
-        """The findings and the backtest are slow to work out, and one decision hardly moves them."""
-        self._kept = {
-            key: each for key, each in self._kept.items() if key[0] in ("audit", "backtest") and not everything
-        }
+        """Drop what is kept.
 
-    def _get(self, name: str, root: str, mark: Callable[[Any], object], read: Callable[[], T]) -> T:
-        if (kept := self._kept.get((name, root))) is None or kept[0] != mark(kept[1]):
-            value = read()
-            kept = self._kept[name, root] = mark(value), value
-        found: T = kept[1]
-        return found
-
-    def _version(self, _: object) -> object:
-        return _marks(self._ledger)
-
-    def _last_run(self, _: object) -> object:
-        return _marks([os.path.join(os.path.dirname(self._ledger[0]), hook_files.HEALTH)])
+        The audit and the backtest go only with `everything`: they are slow, and one decision hardly moves them.
+        """
+        for key in list(self._entries):
+            if everything or key.name not in _SLOW_TO_READ:
+                del self._entries[key]
 
     def pending(self) -> tuple[Change, ...]:
-        return self._get("pending", "", self._version, lambda: dreaming.pending(self.options))
+        """Return the open changes."""
+        return self._get(_Key("pending"), lambda: dreaming.pending(self.options), self._ledger_files)
 
     def audit(self) -> Audit:
-        return self._get("audit", "", self._last_run, lambda: dreaming.check(self.options))
+        """Return what `dreaming check` finds. It is kept until the next run."""
+        return self._get(_Key("audit"), lambda: dreaming.check(self.options), [self._health_file])
 
     def backtest(self, root: str) -> Backtest:
-        options = replace(self.of(root), model=None)
-        return self._get("backtest", root, self._last_run, lambda: dreaming.backtest(options))
+        """Return a project's backtest, for which no model is asked. It is kept until the next run."""
+        options = replace(self._options_for(root), model=None)
+        return self._get(_Key("backtest", root), lambda: dreaming.backtest(options), [self._health_file])
 
     def health(self) -> Health:
-        def mark(found: object) -> object:
-            return self._version(found), time.monotonic() // _MINUTE
+        """Return what `dreaming status` says. Time alone can change that, so it is kept for a minute at most."""
+        key = _Key("health")
+        minute = time.monotonic() // _SECONDS_PER_MINUTE
+        if minute != self._health_minute:
+            self._health_minute = minute
+            self._entries.pop(key, None)
+        return self._get(key, lambda: dreaming.status(self.options), self._ledger_files)
 
-        return self._get("health", "", mark, lambda: dreaming.status(self.options))
+    def day_summaries(self) -> list[DaySummary]:
+        """Return what happened on each day, newest first."""
+        return self._get(_Key("days"), lambda: queries.day_summaries(self.options), self._ledger_files)
 
-    def nights(self) -> list[DaySummary]:
-        return self._get("nights", "", self._version, lambda: queries.nights(self.options))
+    def spending(self) -> queries.Spending:
+        """Return what has been spent on models lately."""
+        return self._get(_Key("spending"), lambda: queries.spending(self.options), self._ledger_files)
 
-    def spending(self) -> tuple[list[Charge], float, str]:
-        return self._get("spending", "", self._version, lambda: queries.spending(self.options))
+    def memory_overview(self, root: str, shown_files: Iterable[str] = ()) -> MemoryOverview:
+        """Return all of a project's memory.
 
-    def holdings(self, root: str, showing: Iterable[str] = ()) -> MemoryOverview:
-        """Looking at every note would take as long as there are notes. So: their folders, and those being shown."""
+        Looking at every note for a change would take as long as there are notes. So only their folders are watched,
+        and `shown_files`, which are those that the page is about to show.
+        """
+        key = _Key("memory", root)
+        if self._has_any_been_edited(shown_files) or not self._is_fresh(key):
+            self._entries.pop(key, None)  # If the reading fails, the old one must not be shown.
+            self._memory_read_at = time.time_ns()
+            overview = queries.memory_overview(self._options_for(root))
+            self._keep(key, overview, [*self._ledger_files, *overview.watched])
+        kept: MemoryOverview = self._entries[key].value
+        return kept
 
-        def read() -> MemoryOverview:
-            self._began = time.time_ns()
-            return queries.holdings(self.of(root))
+    def _has_any_been_edited(self, files: Iterable[str]) -> bool:
+        """Return whether any of the files has changed since memory was last read. A time in the future is ignored."""
+        return any(self._memory_read_at <= state.modified <= time.time_ns() for state in _states_of(files))
 
-        if any(self._began <= modified <= time.time_ns() for modified, _ in _marks(showing)):
-            self._kept.pop(("holdings", root), None)
-        return self._get("holdings", root, lambda found: _marks([*self._ledger, *found.watched]), read)
+    def _options_for(self, root: str) -> Options:
+        return replace(self.options, project=root, all_projects=False)
+
+    def _get(self, key: _Key, read: Callable[[], T], watched: Sequence[str]) -> T:
+        """Return the value that is kept. Read it first if there is none, or if a watched file has changed."""
+        if not self._is_fresh(key):
+            self._keep(key, read(), watched)
+        value: T = self._entries[key].value
+        return value
+
+    def _is_fresh(self, key: _Key) -> bool:
+        entry = self._entries.get(key)
+        return entry is not None and entry.states == _states_of(entry.watched)
+
+    def _keep(self, key: _Key, value: object, watched: Sequence[str]) -> None:
+        self._entries[key] = _Entry(value, watched, _states_of(watched))
+
+
+def _states_of(paths: Iterable[str]) -> list[_FileState]:
+    return [_state_of(path) for path in paths]
+
+
+def _state_of(path: str) -> _FileState:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return _MISSING_OR_EMPTY
+    if status.st_size == 0:  # SQLite makes and deletes an empty log even when it only reads.
+        return _MISSING_OR_EMPTY
+    return _FileState(modified=status.st_mtime_ns, size=status.st_size)

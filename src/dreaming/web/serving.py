@@ -1,4 +1,4 @@
-"""Starting the page on loopback, and writing its views as one file."""
+"""The two ways to get the page: served on loopback, or saved with all its views in one file."""
 
 import secrets
 import socket
@@ -16,50 +16,82 @@ from dreaming.settings import Options
 from dreaming.web.cache import PageCache
 from dreaming.web.views import Views
 
-_OURS = b'<meta name="generator" content="dreaming">'
+_SECRET_BYTES = 24
+_GENERATOR_TAG = b'<meta name="generator" content="dreaming">'  # Every report has it.
 
 
 def serve(options: Options, port: int, announce: Callable[[str], None], *, browse: bool) -> None:
-    """Until Ctrl-C."""
+    """Serve the page until Ctrl-C. Port 0 is any free one.
+
+    `announce` is called with the page's address once it is ready. With `browse`, a browser is opened too.
+    """
     import uvicorn
 
     from dreaming.web.app import WebApp
     from dreaming.web.security import AccessCheck
 
-    library, token, ticket = PageCache(options), secrets.token_urlsafe(24), secrets.token_urlsafe(24) * browse
+    cache = PageCache(options)
+    token = secrets.token_urlsafe(_SECRET_BYTES)
+    with _listen(port) as listener, suppress(KeyboardInterrupt):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        # This reads the new transcripts, so that no GET has to. If it fails, the page will say why.
+        with suppress(DreamingError):
+            cache.audit()
+        announce(f"http://127.0.0.1:{port}/?token={token}")
+
+        ticket = ""
+        if browse:
+            ticket = secrets.token_urlsafe(_SECRET_BYTES)
+            address = f"http://127.0.0.1:{port}/?ticket={ticket}"
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+        app = AccessCheck(WebApp(cache, token).starlette(), port=port, token=token, ticket=ticket)
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="off",
+            log_level="error",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise DreamingError(
             f"Port {port} cannot be used: {error.strerror}. Leave out --port, or give another."
         ) from error
-    with listener, suppress(KeyboardInterrupt):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        port = listener.getsockname()[1]
-        with suppress(DreamingError):  # It reads the new transcripts, so that no GET has to. The page says any fault.
-            library.audit()
-        announce(f"http://127.0.0.1:{port}/?token={token}")
-        if browse:
-            threading.Thread(
-                target=webbrowser.open, args=[f"http://127.0.0.1:{port}/?ticket={ticket}"], daemon=True
-            ).start()
-        app = AccessCheck(WebApp(library, token).app(), port, token, ticket)
-        quiet = {"log_level": "error", "access_log": False, "server_header": False, "proxy_headers": False}
-        uvicorn.Server(uvicorn.Config(app, ws="none", lifespan="off", **quiet)).run([listener])  # type: ignore[arg-type]
 
 
 def save(options: Options, path: Path) -> None:
-    """It holds private quotes, so only its owner can read it."""
-    if path.exists() and path.suffix.lower() not in (".html", ".htm") and _OURS not in (read_bytes(path) or _OURS):
+    """Write every view to one HTML file. It holds private quotes, so only its owner can read it."""
+    if not _may_overwrite(path):
         raise DreamingError(f"{path} exists, and is no report. Nothing was written. Name a file that ends in .html.")
-    library = PageCache(options)
-    whole = Views(library, {}, {})
-    each = {root: Views(library, {"project": root}, {}) for root in library.roots}
-    projects = {root: {"memory": views.memory(), "effect": views.effect()} for root, views in each.items()}
+
+    cache = PageCache(options)
+    projects = {}
+    for root in cache.roots:
+        project_views = Views(cache, query={"project": root}, page_sizes={})
+        projects[root] = {"memory": project_views.memory(), "effect": project_views.effect()}
+    views = Views(cache, query={}, page_sizes={})
     text = html.render(
-        "report", live=False, inbox=whole.inbox(), runs=whole.runs(), projects=projects, roots=library.roots
+        "report", live=False, inbox=views.inbox(), runs=views.runs(), projects=projects, roots=cache.roots
     )
+
     try:
         side_files.put(path.resolve(), text.encode(errors="replace"))
     except OSError as error:
         raise DreamingError(f"Could not write {path}: {error.strerror}. Name another file.") from error
+
+
+def _may_overwrite(path: Path) -> bool:
+    """Return whether the file is missing, empty, named as HTML, or an earlier report."""
+    if not path.exists() or path.suffix.lower() in (".html", ".htm"):
+        return True
+    data = read_bytes(path)
+    return not data or _GENERATOR_TAG in data
