@@ -1,9 +1,13 @@
-"""The memory of a task's treatment arm: its own, a project's, and what a real dream makes of its sessions."""
+"""Makes the seed of a task: the memory that the agent has in the treatment arm.
+
+It is the task's own rules, then a project's live memory, then what a real dream makes of the task's sessions.
+"""
 
 import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -21,104 +25,159 @@ from dreaming.planning.drafting import render
 from dreaming.records.calls import Failure
 from dreaming.records.changes import Run
 from dreaming.records.evals import ScriptedTurn, Task
-from dreaming.records.events import stamp
+from dreaming.records.events import Project, stamp
 from dreaming.reflection.local.lessons import reflect
 from dreaming.stores.editing import lesson_block, markdown
 from dreaming.transcripts.projects import identify
 from dreaming.transcripts.synthetic import Transcript
 
-Sessions = Sequence[Sequence[ScriptedTurn]]
+_Sessions = Sequence[Sequence[ScriptedTurn]]
 
-_START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+_FIRST_SESSION_AT = datetime(2026, 3, 2, 9, tzinfo=UTC)  # Each of the others is a day after the last.
 
 
 class Seed(Struct, frozen=True):
+    """The memory of a task's treatment arm, and how it was made."""
+
     text: str  # Of the instruction file.
-    project: str
-    contamination: tuple[str, ...]
-    failures: tuple[Failure, ...]
-    stages: dict[str, object]  # By the name of its artifact.
+    project: str  # The root of the project whose memory it has, if any.
+    contamination: tuple[str, ...]  # What was dreamed from the task's noise, which should yield nothing.
+    failures: tuple[Failure, ...]  # Of its dreams.
+    stages: dict[str, object]  # What each stage of its dreams produced, by the name of its artifact.
 
 
-def lay_out(task: Task, folder: Path) -> None:
+class _Dreamed(NamedTuple):
+    """The result of one dream on invented sessions."""
+
+    text: str  # Of the instruction file, with every lesson applied.
+    run: Run
+    stages: dict[str, object]
+
+
+def make_seed(env: Env, eval_id: str, task: Task) -> Seed:
+    """Return a task's seed. Any calls to a model are charged to the eval."""
+    rules = list(task.memory)
+    project_root = ""
+    if task.project:
+        project = identify(task.project, env.home)
+        project_root = project.root
+        rules += _live_rules(env, project)
+    text = lesson_block.whole_file(rules)
+
+    stages: dict[str, object] = {}
+    failures: list[Failure] = []
+    contamination = []
+    if task.sessions:
+        dreamed = _dream(env, eval_id, task, sessions=task.sessions, memory_text=text)
+        text = dreamed.text
+        failures += dreamed.run.failures
+        stages.update(dreamed.stages)
+    if task.noise:
+        dreamed = _dream(env, eval_id, task, sessions=task.noise, memory_text=text)
+        text = dreamed.text
+        failures += dreamed.run.failures
+        for stage, content in dreamed.stages.items():
+            stages[f"noise-{stage}"] = content
+        contamination = [change.text for change in dreamed.run.changes if change.sessions]
+
+    return Seed(
+        text=text,
+        project=project_root,
+        contamination=tuple(contamination),
+        failures=tuple(failures),
+        stages=stages,
+    )
+
+
+def write_task_files(task: Task, folder: Path) -> None:
+    """Make a folder with the files that a task starts from."""
     folder.mkdir(parents=True)
     for name, text in task.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
 
 
-def full_context(task: Task, seed: Seed) -> str:
-    """All that memory was made from, pasted before the task."""
-    said = (
-        f"{who}: {text}"
-        for session in (*task.sessions, *task.noise)
-        for each in session
-        for who, text in (
-            ("Me", each.person),
-            ("Agent", each.agent),
-            ("Ran", each.command and f"{each.command} → {each.output}"),
-        )
-        if text
-    )
-    known = task.memory if task.sessions or task.noise else [each.text for each in markdown.parse(seed.text).rules]
-    return "\n".join(["From earlier work on this project:", *known, *said, "", task.prompt])
+def full_context_prompt(task: Task, seed: Seed) -> str:
+    """Return the task's prompt, with all that its seed was made from pasted before it."""
+    lines = ["From earlier work on this project:"]
+    sessions = (*task.sessions, *task.noise)
+    if sessions:
+        lines += task.memory
+    else:
+        lines += [rule.text for rule in markdown.parse(seed.text).rules]
+
+    for session in sessions:
+        for turn in session:
+            if turn.person:
+                lines.append(f"Me: {turn.person}")
+            if turn.agent:
+                lines.append(f"Agent: {turn.agent}")
+            if turn.command:
+                lines.append(f"Ran: {turn.command} → {turn.output}")
+    return "\n".join([*lines, "", task.prompt])
 
 
-def _write(sessions: Sessions, root: Path, home: Path) -> None:
-    for day, session in enumerate(sessions):
-        transcript = Transcript(f"eval-{day}", root, _START + timedelta(days=day))
-        for each in session:
-            if each.person:
-                transcript.says(each.person)
-            if each.command:
-                transcript.runs(each.command, each.output, failed=each.failed)
-            if each.agent:
-                transcript.replies(each.agent)
-        transcript.save(home)
+def _live_rules(env: Env, project: Project) -> list[str]:
+    """Return what each of a project's memories asks, leaving out those that no agent is shown now."""
+    project_memory = load(env, project)
+    contents_by_store = project_memory.by_name
+    rules = []
+    for memory in project_memory.in_view:
+        decay_settings = contents_by_store[memory.store].store_settings.decay
+        if decay.is_live(memory, decay_settings, env.now):
+            rules.append(asks(memory))
+    return rules
 
 
-def _dreamed(env: Env, name: str, task: Task, sessions: Sessions, text: str) -> tuple[str, Run, dict[str, object]]:
-    """The memory with every change applied, the run, and each stage of it."""
-    with tempfile.TemporaryDirectory(prefix="dreaming-eval-") as folder:
-        root, home = (Path(folder).resolve() / each for each in ("work", "home"))
-        lay_out(task, root)
+def _dream(env: Env, eval_id: str, task: Task, *, sessions: _Sessions, memory_text: str) -> _Dreamed:
+    """Dream on invented sessions, in a temporary project whose instruction file starts with `memory_text`."""
+    with tempfile.TemporaryDirectory(prefix="dreaming-eval-") as temporary:
+        root = Path(temporary).resolve() / "work"
+        home = root.with_name("home")
+        memory_file = root / "AGENTS.md"
+        write_task_files(task, root)
         (root / ".git").mkdir()
-        (file := root / "AGENTS.md").write_bytes(text.encode())
-        _write(sessions, root, home)
-        with sandbox(env, root, home, f"instructions:{file}", stamp(_START + timedelta(len(sessions)))) as (
-            own,
-            payer,
-        ):
-            result, (material,) = sandbox_runner(name)(own, payer), gather(own)
-            signals, is_local = mine_signals(material.sessions), own.settings.model == "local"
-            drawn = reflect(signals) if is_local else lessons.read(own.db, material.project)
-        draft, applied = Draft(), [each for each in result.changes if each.is_open and each.sessions]
-        for change in applied:
-            render(change, draft)
-        text = decode(draft.read(file) or b"")
-    stages = {"signals": signals, "lessons": drawn, "set-aside": result.set_aside, "proposals": result.changes}
-    return text, result, stages | {"applied": {"changes": [each.id for each in applied], "memory": text}}
+        memory_file.write_bytes(memory_text.encode())
+        _write_transcripts(sessions, root, home)
+
+        now = stamp(_FIRST_SESSION_AT + timedelta(days=len(sessions)))
+        with sandbox(env, root, home, f"instructions:{memory_file}", now) as (sandbox_env, billing_env):
+            run = sandbox_runner(eval_id)(sandbox_env, billing_env)
+            # A run does not return its signals and lessons, and they are wanted as artifacts.
+            (history,) = gather(sandbox_env)
+            signals = mine_signals(history.sessions)
+            if sandbox_env.settings.model == "local":
+                run_lessons = reflect(signals)
+            else:
+                run_lessons = lessons.read(sandbox_env.db, history.project)
+
+        draft = Draft()
+        applied_ids = []
+        for change in run.changes:
+            if change.is_open and change.sessions:
+                render(change, draft)
+                applied_ids.append(change.id)
+        text = decode(draft.read(memory_file) or b"")
+
+    stages = {
+        "signals": signals,
+        "lessons": run_lessons,
+        "set-aside": run.set_aside,
+        "proposals": run.changes,
+        "applied": {"changes": applied_ids, "memory": text},
+    }
+    return _Dreamed(text, run, stages)
 
 
-def _live(env: Env, root: str) -> tuple[str, list[str]]:
-    project = identify(root, env.home)
-    context = load(env, project)
-    rules = {name: each.store_settings.decay for name, each in context.by_name.items()}
-    return project.root, [asks(each) for each in context.in_view if decay.is_live(each, rules[each.store], env.now)]
-
-
-def seed(env: Env, name: str, task: Task) -> Seed:
-    project, live = _live(env, task.project) if task.project else ("", [])
-    text, stages, failures, noise = (
-        lesson_block.whole_file([*task.memory, *live]),
-        dict[str, object](),
-        list[Failure](),
-        list[str](),
-    )
-    for prefix, sessions in (("", task.sessions), ("noise-", task.noise)):
-        if sessions:
-            text, result, found = _dreamed(env, name, task, sessions, text)
-            stages |= {prefix + stage: content for stage, content in found.items()}
-            failures += result.failures
-            noise += (each.text for each in result.changes if each.sessions and prefix)
-    return Seed(text, project, tuple(noise), tuple(failures), stages)
+def _write_transcripts(sessions: _Sessions, root: Path, home: Path) -> None:
+    for day, session in enumerate(sessions):
+        transcript = Transcript(f"eval-{day}", root, _FIRST_SESSION_AT + timedelta(days=day))
+        for turn in session:
+            if turn.person:
+                transcript.says(turn.person)
+            if turn.command:
+                transcript.runs(turn.command, turn.output, failed=turn.failed)
+            if turn.agent:
+                transcript.replies(turn.agent)
+        transcript.save(home)

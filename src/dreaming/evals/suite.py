@@ -1,4 +1,7 @@
-"""A whole eval: the estimate, each task, and the record that the gate reads."""
+"""Runs a whole eval: chooses its tasks, estimates it, runs each task, and saves the record that the gate reads.
+
+Without `--full` it is the smoke eval: fewer tasks, fewer runs, two arms and no judge.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,24 +10,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import BusyError, DreamingError
-from dreaming.evals import agents, loading
-from dreaming.evals.trials import OverBudgetError, TrialRunner
-from dreaming.ledger import calls, side_files, trail
-from dreaming.models import spending
-from dreaming.models.registry import open_model
+from dreaming.evals import agents, budget, loading
+from dreaming.evals.trials import OverBudgetError, TrialRunner, arms_of
+from dreaming.ledger import side_files, trail
 from dreaming.pipeline.auto import eval_history, run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.records.calls import Estimate
-from dreaming.records.evals import EvalGate, Evaluation, Task, TaskResult
-from dreaming.records.times import nights_between
+from dreaming.records.evals import EvalGate, Evaluation, Task, Trial
+from dreaming.records.times import day_of, nights_between
 from dreaming.settings import Options
 
-_SMOKE_RUNS, _FULL_RUNS = 3, 5
-_DREAM, _GRADE = (2, 2500, 800), (1, 1200, 50)  # Calls to a model, with the tokens in and out of each.
+# The runs in each arm of each task, unless --runs says otherwise.
+_SMOKE_RUNS = 3
+_FULL_RUNS = 5
+
+_EXTRA_CALLS_PER_SESSION = 4  # The cap on a run's calls is raised by this, for the session itself and its judging.
 
 
 class EvalRequest(Struct, frozen=True):
-    """What `dreaming eval` was asked for."""
+    """What `dreaming eval` was asked for. Each field is the option of its name."""
 
     agent: str | None = None
     tasks: Sequence[str] = ()
@@ -36,122 +40,167 @@ class EvalRequest(Struct, frozen=True):
     dry_run: bool = False
 
 
-def _chosen(env: Env, order: EvalRequest) -> list[Task]:
-    found = loading.tasks(env.settings.eval, order.tasks, env.home, env.user_file.parent)
-    if unknown := set(order.only) - {each.id for each in found}:
-        known = ", ".join(each.id for each in found)
-        raise DreamingError(f'There is no task "{min(unknown)}". Nothing was run. The tasks are {known}.')
-    return [each for each in found if (each.id in order.only if order.only else each.smoke or order.full)]
+def evaluate(options: Options, request: EvalRequest) -> Evaluation:
+    """Run an eval, save its record, and return it. A dry run returns only the estimate, and saves nothing.
 
-
-def _estimate(env: Env, tasks: Sequence[Task], sessions: int, *, judged: bool, free: bool) -> Estimate:
-    settings, dreams = env.settings, sum(bool(each.sessions) + bool(each.noise) for each in tasks)
-    usd, most = (sessions * price * (not free) for price in (settings.eval.session_usd, settings.eval.session_cap))
-    found = Estimate(sessions, 0, 0, usd, most)
-    for name, times, (number, read, written) in (
-        (settings.model, dreams, _DREAM),
-        (settings.reduce_model or settings.model, sessions * judged, _GRADE),
-    ):
-        if name != "local" and times:
-            offer = open_model(name, "map", settings.models, env.environ, env.home)
-            price = times * number * offer.price(read + offer.overhead, written)
-            found = replace(found, usd=found.usd + price, most_usd=found.most_usd + 2 * price, assumed=offer.assumed)
-    return replace(found, usd=round(found.usd, 4), most_usd=round(found.most_usd, 4))
-
-
-def _afford(env: Env, estimate: Estimate) -> None:
-    assert env.caps
-    spent = calls.since(env.db, spending.month_before(env.now))
-    left = {
-        "this eval's cap. Raise --max-usd, or run less": env.caps.run,
-        "left for today. Wait, or raise day under [caps]": env.caps.day
-        - sum(each.usd for each in spent if each.at >= env.now[:10]),
-        "left for 30 days. Wait, or raise month under [caps]": env.caps.month - sum(each.usd for each in spent),
-    }
-    for name, room in left.items():
-        if estimate.usd > max(0, room):
-            raise BusyError(f"Nothing was run. The estimate is ${estimate.usd:.2f}, and ${max(0, room):.2f} is {name}.")
-
-
-def _carry_out(env: Env, head: Evaluation, bench: TrialRunner, tasks: Sequence[Task]) -> Evaluation:
-    rows: list[TaskResult] = []
-    try:
-        for task in tasks:
-            rows.append(bench.row(task))
-            if env.options.notify:
-                env.options.notify(f"{task.id}: {rows[-1].bucket}")
-    except OverBudgetError as error:
-        head = replace(head, ended="budget_abort", detail=str(error))
-    trials = [each for row in rows for each in row.trials]
-    if trials and not any(each.checks for each in trials):
-        head = replace(
-            head, ended="harness_broken", detail=f"Every run of the agent failed. The first: {trials[0].error}"
-        )
-    return replace(head, rows=tuple(rows), usd=bench.spent)
-
-
-def _keep(env: Env, found: Evaluation) -> Evaluation:
-    side_files.save(Path(found.folder, "results.json"), found)
-    trail.add(env.db, found)
-    run_log.publish(env)
-    return found
-
-
-def evaluate(options: Options, order: EvalRequest) -> Evaluation:
-    """It takes minutes and writes no memory, so it does not hold the lock."""
+    It takes minutes and writes no memory, so it does not hold the lock.
+    """
     with open_env(options, writing=False) as env:
-        settings, name = env.settings, env.new_id("eval")
-        rules, tasks = settings.eval, _chosen(env, order)
-        agent = (order.agent or rules.agent).strip()
-        if not agent and not order.dry_run:
-            raise DreamingError(
-                "An eval spends money, so it needs an agent. Give --agent claude, codex or a command line."
-            )
-        if order.full and settings.model == "local":
-            raise DreamingError("--full needs a model as its judge. Nothing was run. Choose one with --model.")
-        # Any command could be a script. Only the user's own settings can say that one is their agent.
-        is_real = (agents.is_known(agent) or agent == rules.agent.strip()) and not settings.model.startswith("replay:")
-        stand_in, runs = order.stand_in or not is_real, order.runs or (_FULL_RUNS if order.full else _SMOKE_RUNS)
-        folder = env.data / "evals" / ("stand-in" * stand_in) / f"{env.now[:10]}-{name}"
-        head = Evaluation(env.now, name, agent, "api_key", stand_in, bool(order.only), order.full, Estimate())
+        tasks = _chosen_tasks(env, request)
+        evaluation = _new_evaluation(env, request)
+        folder = str(_artifacts_folder(env, evaluation))
+
+        agent = None
         try:
-            found = agents.resolve(agent, rules, env) if agent else None
+            if evaluation.agent:
+                agent = agents.resolve(env, evaluation.agent)
         except FileNotFoundError as error:
-            if not order.dry_run:
-                return _keep(env, replace(head, ended="harness_broken", detail=str(error), folder=str(folder)))
-            found = None
-        free, sessions = bool(found and found.has_subscription), len(tasks) * runs * (2 + order.full)
-        estimate = _estimate(env, tasks, sessions, judged=order.full, free=free)
-        head = replace(head, auth="subscription" if free else "api_key", estimate=estimate)
-        if order.dry_run or not found:
-            return replace(head, ended="dry_run")
-        cap = rules.cap if order.max_usd is None else order.max_usd
-        env = replace(env, caps=replace(settings.caps, run=cap, calls=settings.caps.calls + 4 * sessions))
-        if env.options.notify:
-            env.options.notify(head.forecast)
-        _afford(env, estimate)
-        head = replace(head, folder=str(folder))
-        return _keep(env, _carry_out(env, head, TrialRunner(env, head, found, runs), tasks))
+            if not request.dry_run:
+                return _save(env, replace(evaluation, ended="harness_broken", detail=str(error), folder=folder))
+
+        runs = request.runs or (_FULL_RUNS if request.full else _SMOKE_RUNS)
+        sessions = len(tasks) * runs * len(arms_of(evaluation))
+        has_subscription = agent is not None and agent.has_subscription
+        if has_subscription:
+            evaluation = replace(evaluation, auth="subscription")
+        estimate = budget.estimate_cost(env, tasks, sessions, is_judged=request.full, is_free=has_subscription)
+        evaluation = replace(evaluation, estimate=estimate)
+        if request.dry_run or agent is None:
+            return replace(evaluation, ended="dry_run")
+
+        capped_env = _with_eval_caps(env, request, sessions)
+        _notify(env, evaluation.forecast)
+        budget.check_caps(capped_env, estimate)
+        evaluation = replace(evaluation, folder=folder)
+        runner = TrialRunner(capped_env, evaluation, agent, runs)
+        return _save(capped_env, _run_tasks(env, evaluation, runner, tasks))
 
 
 def gate(options: Options, *, stand_in: bool) -> EvalGate:
+    """Return the gate that past evals lead to: the real one, or that of the stand-ins."""
     with open_env(options, writing=False) as env:
         return eval_history.gate(env, stand_in=stand_in)
 
 
 def refresh(options: Options) -> None:
-    """The smoke, if it is due. One that cost money is not tried again sooner. Whatever stops it, the night goes on."""
+    """Run the smoke eval, if it is due. If it cannot run, record why and return, so that the night goes on."""
     with open_env(options, writing=False) as env:
-        rules, tried = (
-            env.settings.eval,
-            [each for each in eval_history.history(env) if each.usd or each.ended == "done"],
-        )
-        if tried and 0 <= nights_between(tried[-1].at, env.now) < rules.refresh_days:
+        settings = env.settings.eval
+        if not _is_refresh_due(env):
             return
     try:
-        evaluate(options, EvalRequest(max_usd=rules.refresh_cap))
+        evaluate(options, EvalRequest(max_usd=settings.refresh_cap))
     except DreamingError as error:
         with open_env(options, writing=False) as env:
-            head = Evaluation(env.now, env.new_id("eval"), rules.agent, "api_key", False, False, False, Estimate())
-            ended = "budget_abort" if isinstance(error, BusyError) else "harness_broken"
-            trail.add(env.db, replace(head, ended=ended, detail=str(error)))
+            evaluation = Evaluation(
+                at=env.now,
+                id=env.new_id("eval"),
+                agent=settings.agent,
+                auth="api_key",
+                stand_in=False,
+                partial=False,
+                full=False,
+                estimate=Estimate(),
+                ended="budget_abort" if isinstance(error, BusyError) else "harness_broken",
+                detail=str(error),
+            )
+            trail.add(env.db, evaluation)
+
+
+def _is_refresh_due(env: Env) -> bool:
+    """Return whether `refresh_days` have passed since the last eval that finished, or that cost money."""
+    for evaluation in reversed(eval_history.history(env)):
+        if evaluation.usd or evaluation.ended == "done":
+            is_recent = 0 <= nights_between(evaluation.at, env.now) < env.settings.eval.refresh_days
+            return not is_recent
+    return True
+
+
+def _chosen_tasks(env: Env, request: EvalRequest) -> list[Task]:
+    tasks = loading.tasks(env.settings.eval, request.tasks, env.home, env.user_file.parent)
+    ids = [task.id for task in tasks]
+    unknown_ids = set(request.only).difference(ids)
+    if unknown_ids:
+        raise DreamingError(f'There is no task "{min(unknown_ids)}". Nothing was run. The tasks are {", ".join(ids)}.')
+    if request.only:
+        return [task for task in tasks if task.id in request.only]
+    if request.full:
+        return tasks
+    return [task for task in tasks if task.smoke]
+
+
+def _new_evaluation(env: Env, request: EvalRequest) -> Evaluation:
+    """Return the record of an eval that has not started. Raise if it needs an agent or a judge, and has none."""
+    agent = (request.agent or env.settings.eval.agent).strip()
+    if not agent and not request.dry_run:
+        raise DreamingError("An eval spends money, so it needs an agent. Give --agent claude, codex or a command line.")
+    if request.full and env.settings.model == "local":
+        raise DreamingError("--full needs a model as its judge. Nothing was run. Choose one with --model.")
+    return Evaluation(
+        at=env.now,
+        id=env.new_id("eval"),
+        agent=agent,
+        auth="api_key",
+        stand_in=request.stand_in or not _is_real(env, agent),
+        partial=bool(request.only),
+        full=request.full,
+        estimate=Estimate(),
+    )
+
+
+def _is_real(env: Env, agent: str) -> bool:
+    """Return whether an eval with this agent may count toward the real gate."""
+    if env.settings.model.startswith("replay:"):
+        return False
+    # Any command could be a script. Only the user's own settings can say that one is their agent.
+    return agents.is_known(agent) or agent == env.settings.eval.agent.strip()
+
+
+def _artifacts_folder(env: Env, evaluation: Evaluation) -> Path:
+    parent = env.data / "evals"
+    if evaluation.stand_in:
+        parent /= "stand-in"
+    return parent / f"{day_of(evaluation.at)}-{evaluation.id}"
+
+
+def _with_eval_caps(env: Env, request: EvalRequest, sessions: int) -> Env:
+    """Return the environment with this eval's caps in the place of a run's."""
+    max_usd = request.max_usd
+    if max_usd is None:
+        max_usd = env.settings.eval.cap
+    caps = env.settings.caps
+    max_calls = caps.calls + _EXTRA_CALLS_PER_SESSION * sessions
+    return replace(env, caps=replace(caps, run=max_usd, calls=max_calls))
+
+
+def _run_tasks(env: Env, evaluation: Evaluation, runner: TrialRunner, tasks: Sequence[Task]) -> Evaluation:
+    """Return the evaluation with the result of each task that was finished within the caps."""
+    results = []
+    trials: list[Trial] = []
+    try:
+        for task in tasks:
+            result = runner.run_task(task)
+            results.append(result)
+            trials += result.trials
+            _notify(env, f"{task.id}: {result.bucket}")
+    except OverBudgetError as error:
+        evaluation = replace(evaluation, ended="budget_abort", detail=str(error))
+
+    # A trial has no checks if its session failed.
+    if trials and not any(trial.checks for trial in trials):
+        detail = f"Every run of the agent failed. The first: {trials[0].error}"
+        evaluation = replace(evaluation, ended="harness_broken", detail=detail)
+    return replace(evaluation, rows=tuple(results), usd=runner.spent)
+
+
+def _notify(env: Env, message: str) -> None:
+    if env.options.notify:
+        env.options.notify(message)
+
+
+def _save(env: Env, evaluation: Evaluation) -> Evaluation:
+    """Save an evaluation beside its artifacts and in the ledger, and return it."""
+    side_files.save(Path(evaluation.folder, "results.json"), evaluation)
+    trail.add(env.db, evaluation)
+    run_log.publish(env)
+    return evaluation

@@ -1,20 +1,25 @@
-"""One task's sessions: each in a fresh folder and home, paid for within the caps, graded, and kept as artifacts."""
+"""Runs the trials of one task. A trial is one session of the agent, in a fresh folder and home.
+
+Each is paid for within the caps, graded, and kept as artifacts.
+"""
 
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 from msgspec.structs import replace
 
 from dreaming.evals import grading, seeding
 from dreaming.evals.agents import AgentCommand
+from dreaming.evals.seeding import Seed
 from dreaming.ledger import calls, side_files
 from dreaming.measure import eval_gate
 from dreaming.models import spending
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import RETRY_ROOM, ModelClient
 from dreaming.pipeline.load import load
+from dreaming.records.answers import Answer
 from dreaming.records.calls import Charge, Failure, Reply
 from dreaming.records.evals import Arm, Evaluation, Task, TaskResult, Trial
 from dreaming.records.events import Project
@@ -23,117 +28,221 @@ from dreaming.reflection.llm import prompting
 from dreaming.text.display import fenced, literal
 from dreaming.text.redaction import shorten
 
-_SHOWN = 30_000  # Characters of a diff that the judge gets.
+_TOP_SCORE = 10
+
+# In characters.
+_MAX_JUDGED_DIFF = 30_000
+_MAX_ERROR = 600
+_MAX_AGENT_NAME = 80  # In a charge, where a whole command line would be too long.
 
 
 class OverBudgetError(Exception):
     """The next session or call could pass a cap."""
 
 
-def _stop_at_a_cap(failures: tuple[Failure, ...]) -> None:
-    for failure in (each for each in failures if each.code == "cap"):
-        raise OverBudgetError(failure.message)
+def arms_of(evaluation: Evaluation) -> tuple[Arm, ...]:
+    """Return an eval's arms: without memory, with it, and in a full eval with its sources pasted into the prompt."""
+    if evaluation.full:
+        return ("baseline", "treatment", "full_context")
+    return ("baseline", "treatment")
 
 
 class TrialRunner:
-    def __init__(self, env: Env, head: Evaluation, agent: AgentCommand, runs: int) -> None:
-        self._env, self._head, self._agent, self._runs = env, head, agent, runs
-        self._rules = env.settings.eval
-        self._judge = ModelClient(env, head.id) if head.full else None
-        self._unlogged: list[Charge] = []  # A stand-in's, which are no part of the real budget.
+    """Runs the tasks of one eval, `runs` times in each arm."""
 
-    def _charges(self) -> list[Charge]:
-        return [*calls.since(self._env.db, spending.month_before(self._env.now)), *self._unlogged]
+    def __init__(self, env: Env, evaluation: Evaluation, agent: AgentCommand, runs: int) -> None:
+        self._env = env
+        self._evaluation = evaluation
+        self._agent = agent
+        self._runs = runs
+        self._judge = None
+        if evaluation.full:
+            self._judge = ModelClient(env, evaluation.id)
+        # A stand-in's sessions are no part of the real budget, so their charges are kept out of the ledger.
+        self._stand_in_charges: list[Charge] = []
 
     @property
     def spent(self) -> float:
-        return round(sum(each.usd for each in self._charges() if each.run == self._head.id), 4)
+        """The dollars that this eval has cost so far."""
+        usd = sum(charge.usd for charge in self._recent_charges() if charge.run == self._evaluation.id)
+        return round(usd, 4)
 
-    def _paid(self, prompt: str, folder: Path, home: Path) -> tuple[Reply, float]:
-        env, most = self._env, 0 if self._agent.has_subscription else self._rules.session_cap
-        wanted = Charge(self._head.id, "", env.now, self._head.agent[:80], "session", 0, 0, most, True, "interrupted")
-        assert env.caps
-        if reached := spending.over_cap(wanted, self._charges(), env.caps):
-            limit = f"its cap of ${env.caps.run:.2f}. Raise --max-usd, or the caps under [eval]."
-            raise OverBudgetError(f"The next session could pass {limit}" if reached[0] == "run" else f"{reached[1]}.")
-        position = None if self._head.stand_in else calls.add(env.db, wanted)
-        reply = self._agent.work(prompt, folder, home)
-        guess = (
-            most if reply.fault == "timeout" else self._rules.session_usd * bool(not reply.fault or reply.input_tokens)
-        )
-        usd = 0 if self._agent.has_subscription else guess if reply.usd is None else max(0, reply.usd)
-        used = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens, "usd": usd}
-        charge = replace(wanted, **used, assumed=reply.usd is None, outcome=reply.fault or "ok")
-        if position is None:
-            self._unlogged.append(charge)
+    def run_task(self, task: Task) -> TaskResult:
+        """Run all of a task's trials, or none if its dream fails. Raise OverBudgetError at a cap."""
+        seed = seeding.make_seed(self._env, self._evaluation.id, task)
+        artifacts = Path(self._evaluation.folder, task.id)
+        for stage, content in seed.stages.items():
+            side_files.save(artifacts / "mining" / f"{stage}.json", content)
+        side_files.put(artifacts / "memory.md", seed.text.encode())
+        _raise_at_a_cap(seed.failures)
+
+        trials = []
+        error = ""
+        if seed.failures:
+            error = seed.failures[0].message
         else:
-            calls.settle(env.db, position, charge)
-        return reply, usd
+            # The arms take turns, so that a change in the service falls on all alike.
+            for number in range(1, self._runs + 1):
+                for arm in arms_of(self._evaluation):
+                    trials.append(self._run_trial(task, seed, arm, number))
 
-    def _judged(self, judge: ModelClient, task: Task, diff: str, folder: Path) -> tuple[float | None, str]:
-        """By the diff alone: what the agent says might give its arm away."""
-        offer, criteria = judge.offers["grade"], task.criteria or [each.id.replace("-", " ") for each in task.checks]
-        sections = (
-            prompting.section("Task", [fenced(task.prompt)]),
-            prompting.section("Criteria", (f"- {literal(each)}" for each in criteria)),
-            prompting.section("Changes", [fenced(shorten(diff, min(_SHOWN, offer.room - RETRY_ROOM)) or "None.")]),
+        definition = repr((task.prompt, task.files, task.checks))
+        return TaskResult(
+            task=task.id,
+            kind=task.kind,
+            seed_fingerprint=short_id(seed.text, definition, self._evaluation.agent),
+            bucket=eval_gate.bucket(trials),
+            means=eval_gate.means(trials),
+            trials=tuple(trials),
+            contamination=seed.contamination,
+            error=error,
+            project=seed.project,
         )
-        answer = judge.ask(
-            prompting.request("grade", offer.name, *sections), load(self._env, Project(str(folder), str(folder)))
-        )
-        _stop_at_a_cap(tuple(judge.failures))
-        return (answer.score, "") if answer else (None, f"The judge failed. {judge.failures[-1].message}")
 
-    def _trial(self, task: Task, seed: seeding.Seed, arm: Arm, number: int) -> Trial:
-        with tempfile.TemporaryDirectory(prefix="dreaming-eval-", ignore_cleanup_errors=True) as name:
-            folder, home = (Path(name).resolve() / each for each in ("work", "home"))
-            seeding.lay_out(task, folder)
-            for file in self._agent.files if arm == "treatment" else ():
-                (folder / file).write_bytes(seed.text.encode())
-            before, began = grading.snapshot(folder), time.monotonic()
-            reply, usd = self._paid(
-                seeding.full_context(task, seed) if arm == "full_context" else task.prompt, folder, home
+    def _run_trial(self, task: Task, seed: Seed, arm: Arm, number: int) -> Trial:
+        artifacts = Path(self._evaluation.folder, task.id, f"{arm}-{number}")
+        prompt = task.prompt
+        if arm == "full_context":
+            prompt = seeding.full_context_prompt(task, seed)
+
+        with tempfile.TemporaryDirectory(prefix="dreaming-eval-", ignore_cleanup_errors=True) as temporary:
+            folder = Path(temporary).resolve() / "work"
+            seeding.write_task_files(task, folder)
+            if arm == "treatment":
+                for name in self._agent.memory_files:
+                    (folder / name).write_bytes(seed.text.encode())
+
+            files_before = grading.snapshot(folder)
+            started = time.monotonic()
+            reply = self._run_paid_session(prompt, folder, home=folder.with_name("home"))
+            files_after = grading.snapshot(folder)
+            trial = Trial(
+                arm=arm,
+                number=number,
+                usd=self._cost_of(reply),
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+                seconds=round(time.monotonic() - started, 2),
             )
-            after, said = grading.snapshot(folder), self._agent.clean(reply.text)
-            trial = Trial(arm, number, {}, None, "", usd, reply.input_tokens, reply.output_tokens)
-            trial, diff = (
-                replace(trial, seconds=round(time.monotonic() - began, 2)),
-                self._agent.clean(grading.diff(before, after)),
-            )
-            kept = Path(self._head.folder, task.id, f"{arm}-{number}")
-            side_files.put(kept / "output.txt", said.encode())
-            side_files.put(kept / "workdir.diff", diff.encode())
+
+            output = self._agent.without_secrets(reply.text)
+            diff = self._agent.without_secrets(grading.diff(files_before, files_after))
+            side_files.put(artifacts / "output.txt", output.encode())
+            side_files.put(artifacts / "workdir.diff", diff.encode())
+
             if reply.fault:
-                trial = replace(trial, error=shorten(said, 600) or reply.fault)
+                trial = replace(trial, error=shorten(output, _MAX_ERROR) or reply.fault)
             else:
-                checks = {check.id: grading.passes(check, after) for check in task.checks}
-                share = round(10 * sum(checks.values()) / len(checks), 2), ""
-                score, error = self._judged(self._judge, task, diff, folder) if self._judge else share
-                trial = replace(trial, checks=checks, score=score, error=error)
-        side_files.save(kept / "grader.json", {"checks": trial.checks, "score": trial.score})
-        side_files.save(
-            kept / "result.json", {"trial": trial, "auth": self._head.auth, "stand_in": self._head.stand_in}
-        )
+                checks = {check.id: grading.passes(check, files_after) for check in task.checks}
+                trial = self._with_score(replace(trial, checks=checks), task, diff, folder)
+
+        side_files.save(artifacts / "grader.json", {"checks": trial.checks, "score": trial.score})
+        result = {"trial": trial, "auth": self._evaluation.auth, "stand_in": self._evaluation.stand_in}
+        side_files.save(artifacts / "result.json", result)
         return trial
 
-    def row(self, task: Task) -> TaskResult:
-        """The arms take turns, so that a change in the service falls on all alike."""
-        seed = seeding.seed(self._env, self._head.id, task)
-        for stage, content in seed.stages.items():
-            side_files.save(Path(self._head.folder, task.id, "mining", f"{stage}.json"), content)
-        side_files.put(Path(self._head.folder, task.id, "memory.md"), seed.text.encode())
-        _stop_at_a_cap(seed.failures)
-        arms: tuple[Arm, ...] = get_args(Arm)[: 2 + self._head.full]
-        runs = range(1, self._runs + 1) if not seed.failures else ()
-        trials = tuple(self._trial(task, seed, arm, number) for number in runs for arm in arms)
-        return TaskResult(
-            task.id,
-            task.kind,
-            short_id(seed.text, repr((task.prompt, task.files, task.checks)), self._head.agent),
-            eval_gate.bucket(trials),
-            eval_gate.means(trials),
-            trials,
-            seed.contamination,
-            next((each.message for each in seed.failures), ""),
-            seed.project,
+    def _with_score(self, trial: Trial, task: Task, diff: str, folder: Path) -> Trial:
+        """Return the trial with the judge's score, or with no judge a score for the share of checks that it passed."""
+        if self._judge is None:
+            passed = list(trial.checks.values()).count(True)
+            return replace(trial, score=round(_TOP_SCORE * passed / len(trial.checks), 2))
+        answer = self._ask_judge(self._judge, task, diff, folder)
+        if answer is None:
+            return replace(trial, error=f"The judge failed. {self._judge.failures[-1].message}")
+        return replace(trial, score=answer.score)
+
+    def _ask_judge(self, judge: ModelClient, task: Task, diff: str, folder: Path) -> Answer | None:
+        """Return the judge's answer, or None if it fails.
+
+        It gets the diff alone, because what the agent says might give its arm away.
+        """
+        model = judge.offers["grade"]
+        criteria = task.criteria or [check.id.replace("-", " ") for check in task.checks]
+        shown_diff = shorten(diff, min(_MAX_JUDGED_DIFF, model.room - RETRY_ROOM))
+        request = prompting.request(
+            "grade",
+            model.name,
+            prompting.section("Task", [fenced(task.prompt)]),
+            prompting.section("Criteria", [f"- {literal(criterion)}" for criterion in criteria]),
+            prompting.section("Changes", [fenced(shown_diff or "None.")]),
         )
+        project = Project(key=str(folder), root=str(folder))
+        answer = judge.ask(request, load(self._env, project))
+        _raise_at_a_cap(judge.failures)
+        return answer
+
+    def _run_paid_session(self, prompt: str, folder: Path, home: Path) -> Reply:
+        """Run one session and charge for it. Raise OverBudgetError instead, if it could pass a cap."""
+        worst_case = self._worst_case_charge()
+        self._check_caps(worst_case)
+        if self._evaluation.stand_in:
+            reply = self._agent.run_session(prompt, folder, home)
+            self._stand_in_charges.append(self._actual_charge(worst_case, reply))
+        else:
+            # The worst case is logged first, so that it stands if this process is killed.
+            position = calls.add(self._env.db, worst_case)
+            reply = self._agent.run_session(prompt, folder, home)
+            calls.settle(self._env.db, position, self._actual_charge(worst_case, reply))
+        return reply
+
+    def _worst_case_charge(self) -> Charge:
+        usd = 0 if self._agent.has_subscription else self._env.settings.eval.session_cap
+        return Charge(
+            run=self._evaluation.id,
+            project="",
+            at=self._env.now,
+            model=self._evaluation.agent[:_MAX_AGENT_NAME],
+            step="session",
+            input_tokens=0,
+            output_tokens=0,
+            usd=usd,
+            assumed=True,
+            outcome="interrupted",
+        )
+
+    def _actual_charge(self, worst_case: Charge, reply: Reply) -> Charge:
+        return replace(
+            worst_case,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            usd=self._cost_of(reply),
+            assumed=reply.usd is None,
+            outcome=reply.fault or "ok",
+        )
+
+    def _cost_of(self, reply: Reply) -> float:
+        """Return the dollars that the agent says a session cost, or else a guess from the settings."""
+        settings = self._env.settings.eval
+        if self._agent.has_subscription:
+            return 0
+        if reply.usd is not None:
+            return max(0, reply.usd)
+        if reply.fault == "timeout":
+            return settings.session_cap
+        if reply.fault and not reply.input_tokens:  # It failed before it reached its model.
+            return 0.0
+        return settings.session_usd
+
+    def _check_caps(self, worst_case: Charge) -> None:
+        caps = self._env.caps
+        assert caps
+        reached = spending.over_cap(worst_case, self._recent_charges(), caps)
+        if reached is None:
+            return
+        cap, message = reached
+        if cap == "run":
+            raise OverBudgetError(
+                f"The next session could pass its cap of ${caps.run:.2f}. Raise --max-usd, or the caps under [eval]."
+            )
+        raise OverBudgetError(f"{message}.")
+
+    def _recent_charges(self) -> list[Charge]:
+        """Return the charges of the last 30 days, with this eval's own if it is a stand-in."""
+        logged = calls.since(self._env.db, spending.month_before(self._env.now))
+        return [*logged, *self._stand_in_charges]
+
+
+def _raise_at_a_cap(failures: Sequence[Failure]) -> None:
+    for failure in failures:
+        if failure.code == "cap":
+            raise OverBudgetError(failure.message)
