@@ -67,24 +67,25 @@ __all__ = [
     "why",
 ]
 
-_HOMES = {
+# The module that each public name is imported from.
+_NAMES_BY_MODULE = {
     "api.check": ("check", "ignore"),
     "api.convert": ("convert",),
-    "api.stats": ("stats",),
-    "api.recall": ("recall",),
     "api.decide": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
-    "api.run": ("propose", "run"),
+    "api.history": ("log", "why"),
     "api.measure": ("backtest", "verdicts"),
     "api.mine": ("mine",),
+    "api.recall": ("recall",),
+    "api.remember": ("forget", "remember"),
+    "api.run": ("propose", "run"),
+    "api.stats": ("stats",),
+    "api.status": ("report", "status"),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),
-    "api.history": ("log", "why"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),
     "records.findings": ("Audit", "Finding"),
     "records.health": ("Health", "Report"),
-    "api.status": ("report", "status"),
     "records.memories": ("Memory",),
     "records.signals": ("Bundle", "Evidence", "Signal"),
-    "api.remember": ("forget", "remember"),
     "settings": ("Options",),
 }
 
@@ -93,7 +94,7 @@ if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a m
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        for module, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names:
                 return getattr(import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

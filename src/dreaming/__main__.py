@@ -1,16 +1,22 @@
+"""The entry point of the `dreaming` command, and of `python -m dreaming`."""
+
 import sys
 
 
 def main() -> None:
-    """A hook runs before every tool call, so it does not wait for the rest of the command line to load."""
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-        from dreaming.hosts.hook import main as hook
+    """Run the command in `sys.argv`.
 
-        hook(sys.argv[2:])
+    A hook runs before every tool call, so it does not wait for the rest of the command line to load.
+    """
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] == "hook" and "--help" not in arguments:
+        import dreaming.hosts.hook
+
+        dreaming.hosts.hook.main(arguments[1:])
     else:
-        from dreaming.cli.main import main as command
+        import dreaming.cli.main
 
-        command()
+        dreaming.cli.main.main()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ Stance = Literal["supports", "contradicts", "neutral"]
 
 
 class SuggestedLesson(Struct, frozen=True):
+    """A lesson as a model words it, citing the signals that show it."""
+
     title: str
     do: str
     confidence: Annotated[float, Meta(ge=1, le=10)]
@@ -46,6 +48,8 @@ class DetectorSpec(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
+    """The answer to one request. Each kind of request asks for only some of the fields."""
+
     lessons: tuple[SuggestedLesson, ...] = ()
     edits: tuple[SuggestedEdit, ...] = ()
     stance: Stance | None = None  # Of a web page towards a lesson.

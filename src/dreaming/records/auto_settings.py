@@ -1,4 +1,7 @@
-"""The limits on what may be done with nobody watching. The defaults are ccgm's, and the lower bounds are hard."""
+"""The limits on what may be done with nobody watching. The lower bounds are hard.
+
+The defaults are those of ccgm, the memory system whose format is `learnings` (see docs/formats/learnings.md).
+"""
 
 import math
 from typing import Annotated, Literal
@@ -23,6 +26,8 @@ class ScoreTerms(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Eligibility(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[auto.eligibility]` table: a second chance, by a weighted score, for a lesson that misses the floors."""
+
     enabled: bool = False
     floor: _Floor = 5
     threshold: _Share = 0.58
@@ -30,11 +35,15 @@ class Eligibility(Struct, frozen=True, forbid_unknown_fields=True):
     weights: ScoreTerms = ScoreTerms()
 
     def __post_init__(self) -> None:
-        if not math.isclose(sum(getattr(self.weights, name) for name in ScoreTerms.__struct_fields__), 1, abs_tol=1e-3):
+        weights = self.weights
+        total = weights.confidence + weights.prevalence + weights.recency + weights.novelty
+        if not math.isclose(total, 1, abs_tol=1e-3):
             raise ValueError("The four weights must add up to 1")
 
 
 class AutoSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[auto]` table of the settings."""
+
     dwell_hours: _Span = 24
     expiry_hours: _Span = 48
     verify_floor: _Floor = 7

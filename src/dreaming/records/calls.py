@@ -25,6 +25,8 @@ SIGNATURE = "[dreaming: reflection on earlier sessions]"
 
 
 class Request(Struct, frozen=True):
+    """What is sent to a model in one call."""
+
     step: Stage
     model: str
     system: str
@@ -34,6 +36,8 @@ class Request(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
+    """What one call to a model, or one session of an agent, came back with."""
+
     text: str = ""  # The answer, or what went wrong.
     input_tokens: int = 0
     output_tokens: int = 0
@@ -58,6 +62,8 @@ class Charge(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True):
+    """What some calls are expected to cost, before they are made."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -76,18 +82,20 @@ class Estimate(Struct, frozen=True):
         )
 
     def __str__(self) -> str:
+        calls = "1 call" if self.calls == 1 else f"{self.calls} calls"
         price = f"${self.usd:.2f}, or ${self.most_usd:.2f} with the longest answers"
-        calls = f"{self.calls} call{'s' * (self.calls != 1)}"
-        return (
-            f"Estimate: {calls}, {self.input_tokens:,} input tokens, {price}{', at an assumed price' * self.assumed}."
-        )
+        if self.assumed:
+            price += ", at an assumed price"
+        return f"Estimate: {calls}, {self.input_tokens:,} input tokens, {price}."
 
 
 class Failure(Struct, frozen=True):
+    """Something that went wrong in a run."""
+
     code: Fault | Literal["project", "write", "crash"]
     message: str
     project: str = ""  # Given when the other projects went on.
-    cap: str = ""  # The key of the one that was reached.
+    cap: str = ""  # The key of the cap that was reached, if one was.
 
 
 class ModelProfile(Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,6 +111,8 @@ class ModelProfile(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Caps(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[caps]` table of the settings: the most that may be spent on models."""
+
     run: Annotated[float, Meta(ge=0)] = 5  # Dollars.
     day: Annotated[float, Meta(ge=0)] = 10  # Dollars in a day of UTC.
     month: Annotated[float, Meta(ge=0)] = 25  # Dollars in any 30 days.

@@ -10,6 +10,7 @@ from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Skipped, WebSource
 from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, short_id
+from dreaming.records.times import day_of
 from dreaming.records.trail import Anomaly, Breaker, Decision, DiscardCode, Gate
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import BlockedCall, EnforcementLevel
@@ -66,16 +67,17 @@ class Change(Struct, frozen=True):
     code: DiscardCode = ""  # Why it was discarded.
     mirrors: tuple[str, ...] = ()  # Other agents' instruction files, whose lessons get the same.
     guard: bool = False  # Hooks block what its trigger fires on.
-    rung: EnforcementLevel | None = None  # That a verdict has the memory climb to.
+    rung: EnforcementLevel | None = None  # The level that a verdict raises the memory to.
     blocks: tuple[BlockedCall, ...] = ()  # Every past call that a guard would have stopped.
 
     @property
     def edits_files(self) -> bool:
-        """A reminder or a guard is in the ledger alone."""
+        """Whether applying it writes to a store. A reminder or a guard is in the ledger alone."""
         return not self.report and self.rung not in ("reminder", "guard")
 
     @property
     def is_open(self) -> bool:
+        """Whether it has yet to be decided."""
         return self.status in OPEN
 
     @property
@@ -85,40 +87,56 @@ class Change(Struct, frozen=True):
 
     @property
     def stamp(self) -> str:
-        """Changes when a decision on it would mean something else. Its diff may shift as others are applied."""
-        about = [(each.store, each.id, each.text) for each in self.rests_on]
+        """A digest that changes when a decision on the change would mean something else.
+
+        It leaves out the diff, which may shift as other changes are applied.
+        """
+        memories = [(memory.store, memory.id, memory.text) for memory in self.rests_on]
         state = (self.status, self.decided_at, self.deepen, self.comment)
-        return short_id(repr((state, self.op, self.store, self.text, self.trigger, self.repair, about)))
+        return short_id(repr((state, self.op, self.store, self.text, self.trigger, self.repair, memories)))
 
     @property
     def day(self) -> str:
-        return self.decided_at[:10] or self.proposed_at[:10]
+        """The date on which it was decided, or else proposed."""
+        return day_of(self.decided_at or self.proposed_at)
 
     @property
     def adds(self) -> bool:
         """Whether it writes a new memory."""
-        return not (self.report or self.revises or self.keeps or self.repair or self.moves or self.op == "archive")
+        if self.report or self.op == "archive":
+            return False
+        return not (self.revises or self.keeps or self.repair or self.moves)
 
     @property
     def has_wording(self) -> bool:
         """Whether it writes its text, which a person may then reword."""
-        return not (self.report or self.keeps or self.repair) and self.op not in ("archive", "verify", "move")
+        if self.report or self.keeps or self.repair:
+            return False
+        return self.op not in ("archive", "verify", "move")
 
     @property
     def to_deepen(self) -> bool:
+        """Whether the next run with a model is to look into it."""
         return self.deepen and self.is_open
 
     @property
     def stores(self) -> set[str]:
+        """The stores that it writes to, or rests on."""
         return {self.store, *self.mirrors, *(memory.store for memory in self.rests_on)}
 
     @property
     def rests_on(self) -> tuple[Memory, ...]:
-        return (self.keeps, *self.touched) if self.keeps else self.touched
+        """The memories that must still be as they were, for the change to hold."""
+        if self.keeps:
+            return (self.keeps, *self.touched)
+        return self.touched
 
     @property
     def touched(self) -> tuple[Memory, ...]:
-        return (*filter(None, [self.revises]), *self.moves, *self.retires)
+        """The memories that it edits, moves or archives."""
+        if self.revises:
+            return (self.revises, *self.moves, *self.retires)
+        return (*self.moves, *self.retires)
 
 
 class Dream(Struct, frozen=True):

@@ -42,7 +42,7 @@ class Level(Struct, frozen=True):
 
 
 class Decay(Struct, frozen=True):
-    """How trust in a memory fades, and how much a search gives. The defaults are ccgm's."""
+    """How trust in a memory fades, and how much a search gives. The defaults are ccgm's (the `learnings` format)."""
 
     half_life_days: float = 90
     deprecate_threshold: float = 2
@@ -79,6 +79,8 @@ class StoreSettings(Struct, frozen=True):
 
 
 class StoreContents(Struct, frozen=True):
+    """All that was read from one store."""
+
     memories: tuple[Memory, ...] = ()
     warnings: tuple[str, ...] = ()
     texts: dict[str, str] = {}  # Each file as it is, secrets included.

@@ -26,7 +26,7 @@ _Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class EvalSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """The defaults are ccgm's."""
+    """The `[eval]` table of the settings. The defaults are those of ccgm, the system behind the `learnings` format."""
 
     agent: str = ""  # claude[:MODEL], codex[:MODEL], or a command line.
     variables: tuple[str, ...] = ()  # Further ones that the agent is given.
@@ -46,10 +46,13 @@ class EvalSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def is_on(self) -> bool:
+        """Whether `auto` waits for the gate."""
         return self.gate or self.refresh
 
 
 class TaskCheck(Struct, frozen=True, forbid_unknown_fields=True):
+    """A test of the files that the agent leaves in a task's folder."""
+
     id: Annotated[str, Meta(min_length=1)]
     kind: Literal["file_exists", "regex", "not_regex", "glob_empty"]
     path: Annotated[str, Meta(min_length=1)]  # A glob.
@@ -57,7 +60,7 @@ class TaskCheck(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ScriptedTurn(Struct, frozen=True, forbid_unknown_fields=True):
-    """One thing in an invented session."""
+    """One step of an invented session: what the person says, a command that the agent runs, and its reply."""
 
     person: str = ""
     agent: str = ""
@@ -67,6 +70,8 @@ class ScriptedTurn(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Task(Struct, frozen=True, forbid_unknown_fields=True):
+    """A small job for the agent, as its TOML file gives it."""
+
     kind: TaskKind
     prompt: Annotated[str, Meta(min_length=1)]
     checks: Annotated[tuple[TaskCheck, ...], Meta(min_length=1)]
@@ -95,6 +100,8 @@ class Trial(Struct, frozen=True):
 
 
 class TaskResult(Struct, frozen=True):
+    """The trials of one task in every arm, and what they add up to."""
+
     task: str
     kind: TaskKind
     seed_fingerprint: str
@@ -107,6 +114,8 @@ class TaskResult(Struct, frozen=True):
 
 
 class Evaluation(Struct, frozen=True):
+    """The record of one eval."""
+
     at: str
     id: str
     agent: str
@@ -123,11 +132,17 @@ class Evaluation(Struct, frozen=True):
 
     @property
     def forecast(self) -> str:
+        """The estimate, as a sentence for the user."""
+        sessions = f"{self.estimate.calls} sessions"
+        if self.auth == "subscription":
+            sessions += " on your subscription"
         price = f"${self.estimate.usd:.2f}, or ${self.estimate.most_usd:.2f} if each uses all that it may"
-        return f"Estimate: {self.estimate.calls} sessions{' on your subscription' * (self.auth != 'api_key')}, {price}."
+        return f"Estimate: {sessions}, {price}."
 
 
 class EvalGate(Struct, frozen=True, omit_defaults=True):
+    """Whether the evals so far let `auto` write, and why."""
+
     gate: Literal["open", "closed", "paused"]
     code: GateCode
     reason: str

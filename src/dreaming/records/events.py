@@ -40,6 +40,7 @@ class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
     error: str = ""
 
     def describe(self) -> str:
+        """Return the tool with what it was given, as in "Bash: npm test"."""
         return " ".join(part for part in (f"{self.tool}:", self.query, self.target) if part).rstrip(":")
 
 
@@ -109,6 +110,8 @@ class Origin(Struct, frozen=True):
 
 
 class Project(Struct, frozen=True):
+    """A repository, or a folder outside any, whose sessions and memory go together."""
+
     key: str  # Shared by all worktrees and clones.
     root: str  # The main checkout.
 
@@ -129,15 +132,18 @@ class Session(Struct, frozen=True):
 
 
 def stamp(moment: datetime) -> str:
+    """Return a moment in the form that records use. One with no time zone is taken for local time."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def instant(value: object) -> str:
-    """An ISO time or date, or seconds since 1970, in our form. Empty if it is neither."""
+    """Return an ISO time or date, or seconds since 1970, in the form that records use. Return "" if it is neither."""
     try:
         if isinstance(value, int | float):
             return stamp(datetime.fromtimestamp(value, UTC))
         moment = datetime.fromisoformat(str(value))
-        return stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC)
+        return stamp(moment)
     except (ValueError, OverflowError, OSError):
         return ""

@@ -38,6 +38,8 @@ FindingKind = Literal[
 
 
 class Finding(Struct, frozen=True):
+    """One thing that is wrong in memory, and where."""
+
     id: str  # Holds until the text that it is about changes, on any machine.
     kind: FindingKind
     store: str
@@ -59,16 +61,25 @@ class Diagnosis(Struct, frozen=True):
 
 
 class PassReport(Struct, frozen=True):
+    """Whether one pass of tidying ran."""
+
     name: str
     status: Literal["ran", "nothing to do", "could not run"]
     detail: str = ""
 
 
 def complaints(passes: Iterable[PassReport]) -> list[str]:
-    return [f'The pass "{each.name}" could not run. {each.detail}' for each in passes if each.status == "could not run"]
+    """Return a warning for each pass that could not run."""
+    warnings = []
+    for report in passes:
+        if report.status == "could not run":
+            warnings.append(f'The pass "{report.name}" could not run. {report.detail}')
+    return warnings
 
 
 class Audit(Struct, frozen=True):
+    """The result of `dreaming check`."""
+
     findings: tuple[Finding, ...]
     passes: tuple[PassReport, ...]
     memories: int

@@ -12,6 +12,8 @@ Scheduler = Literal["launchd", "systemd", "cron", "schtasks"]
 
 
 class Schedule(Struct, frozen=True):
+    """The nightly job that is installed."""
+
     scheduler: Scheduler
     at: str  # As HH:MM, on the user's clock.
     installed_at: str
@@ -21,6 +23,8 @@ class Schedule(Struct, frozen=True):
 
 
 class Reason(Struct, frozen=True):
+    """One cause of a status that is not green, with its fix."""
+
     code: str
     status: Colour
     message: str
@@ -28,6 +32,8 @@ class Reason(Struct, frozen=True):
 
 
 class Health(Struct, frozen=True):
+    """The result of `dreaming status`."""
+
     status: Colour
     generated_at: str
     last_success_at: str | None
@@ -46,12 +52,16 @@ class Health(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True):
+    """One project's part of a report."""
+
     project: str
     changes: tuple[Change, ...]
     net_tokens: int
 
 
 class Tally(Struct, frozen=True):
+    """Counts of what happened in a period."""
+
     captured: int  # Changes proposed.
     recalled: int  # Memories that a search gave.
     applied: int
@@ -63,6 +73,8 @@ class Tally(Struct, frozen=True):
 
 
 class StoreHealth(Struct, frozen=True):
+    """Counts of one store's memories, and of what is wrong with it."""
+
     project: str
     store: str
     memories: int
@@ -73,6 +85,8 @@ class StoreHealth(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
+    """What happened in a period: the digest of a day, or the scorecard of a week."""
+
     kind: Literal["digest", "scorecard"]
     start: str
     end: str

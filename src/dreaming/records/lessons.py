@@ -12,6 +12,9 @@ from dreaming.records.memories import Memory, MemoryType
 from dreaming.records.signals import Evidence, Recurring, support
 from dreaming.records.triggers import Trigger
 
+# A situation and then what to do in it, as in "Before a release: run the linter".
+_SITUATION_AND_ADVICE = re.compile(r"((?:When|Before|After) [^:]{1,60}): (.+)")
+
 
 class WebSource(Struct, frozen=True):
     """A web page that a model named."""
@@ -21,6 +24,8 @@ class WebSource(Struct, frozen=True):
 
 
 class Lesson(Struct, frozen=True):
+    """Something to remember, or an edit of memory, with its evidence. Planning turns it into a change."""
+
     key: str  # Stays the same while the evidence grows.
     title: str
     when: str  # May be empty, when `do` holds its own condition or has none.
@@ -46,7 +51,10 @@ class Lesson(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return f"{self.when}: {self.do}" if self.when and self.do else self.do
+        """The lesson as one sentence."""
+        if self.when and self.do:
+            return f"{self.when}: {self.do}"
+        return self.do
 
     @property
     def quotes(self) -> tuple[Evidence, ...]:
@@ -55,14 +63,19 @@ class Lesson(Struct, frozen=True):
 
 
 def composite(confidence: float, backing: int, grounding: float, diversity: float) -> float:
-    """Etienne's score. All but the backing, which is a count, run up to 1."""
+    """Return the score that lessons are ranked by. It is that of Etienne, the system behind the `skills` format.
+
+    `backing` is a count, and the others run up to 1.
+    """
     return 0.30 * confidence + 0.25 * min(1, backing / 5) + 0.25 * max(0, grounding) + 0.20 * diversity
 
 
 def split_situation(text: str) -> tuple[str, str]:
-    """A lesson's text as its `when`, if it has one, and its `do`."""
-    match = re.fullmatch(r"((?:When|Before|After) [^:]{1,60}): (.+)", text)
-    return (match[1], match[2]) if match else ("", text)
+    """Return a lesson's text as its `when`, which is "" if it has none, and its `do`."""
+    match = _SITUATION_AND_ADVICE.fullmatch(text)
+    if match:
+        return match[1], match[2]
+    return "", text
 
 
 class Skipped(Struct, frozen=True):
@@ -77,7 +90,15 @@ class Skipped(Struct, frozen=True):
 
 
 def set_aside(lesson: Lesson, status: Literal["waiting", "known"], reason: str) -> Skipped:
-    return Skipped(lesson.title, status, reason, lesson.text, support(lesson.evidence), lesson.quotes)
+    """Return the record of a lesson that becomes no change."""
+    return Skipped(
+        title=lesson.title,
+        status=status,
+        reason=reason,
+        text=lesson.text,
+        sessions=support(lesson.evidence),
+        evidence=lesson.quotes,
+    )
 
 
 class ReflectionResult(Struct, frozen=True):

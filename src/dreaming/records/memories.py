@@ -18,28 +18,52 @@ HOW = (
     r"\*\*(?:How to apply|C[óo]mo aplicar\w*|Come applicar\w*|Comment (?:l')?appliquer|Anwendung|Wie anwenden"
     r"|Как применять|如何应用|適用方法|적용 방법) ?[:\uff1a]\*\*"
 )
+# Either of those, as in "**Why:** " or "**How to apply:** ".
 LABEL = re.compile(rf"(?:{WHY}|{HOW})\s*")
 
+# The first word of a text that opens with a situation, as in "When deploying, ..." or "**Before** a release".
 TRIGGER = re.compile(r"(?i)\W*(?:when|whenever|before|after|on|if|while|use when|during|once)\b")
+# A first clause and the rest, as in "When deploying, tag first" or "When deploying — tag first".
+_FIRST_CLAUSE = re.compile(r"(.+?)(?:[,:;]| -+| —)(?: |$)(.*)", re.DOTALL)
 
+# Code, which is passed over, or a link whose name is the group, as in "[[deploys]]" or "[[vault:deploys|how]]".
 _LINK = re.compile(r"```.*?```|`[^`\n]*`|\[\[(?:[\w-]+:(?=\S))?([^][|#\n]++)[^][\n]*\]\]", re.DOTALL)
-_GIST = 300
-_IMPORTANT = 7
+# What joins the words of a name, as in "use-pnpm", "use_pnpm" or "use pnpm".
+_JOINER = re.compile(r"[-_ ]")
+# The same, and any run of them or of other white space, as in "use -- pnpm".
+_JOINERS = re.compile(r"[-_\s]+")
+# The type at the start of a note's file name, as in "feedback_use_pnpm.md".
+_TYPE_PREFIX = re.compile(r"^(?:feedback|project|user|reference)[-_]")
+# The words that mark a memory as in doubt, as in "(contested)" or "**Contested:**".
+_CONTESTED = re.compile(r"(?i)(?:\(|\*\*)contested\b")
+# A paragraph that is only a heading, as in "## Deploys".
+_HEADING = re.compile(r"#.*")
+# An item of a list on a later line, as in "Steps:\n- tag".
+_LIST_ITEM = re.compile(r"\n\s*[-*] ")
+
+_MIN_SLUG_WORD_LENGTH = 3
+_MAX_GIST_LENGTH = 300
+_HIGH_IMPORTANCE = 7
 
 
 def link_key(name: str) -> str:
-    """Links between notes ignore letter case, the extension, and how words are joined."""
-    return re.sub(r"[-_ ]", "", name.strip().lower().removesuffix(".md"))
+    """Return the form in which links are compared. They ignore letter case, the extension, and how words are joined."""
+    return _JOINER.sub("", name.strip().lower().removesuffix(".md"))
 
 
 def slug_words(name: str) -> frozenset[str]:
-    return frozenset(word for word in re.split(r"[-_\s]+", name.lower()) if len(word) > 2)
+    """Return the words of a slug in lower case, without the very short ones."""
+    words = _JOINERS.split(name.lower())
+    return frozenset(word for word in words if len(word) >= _MIN_SLUG_WORD_LENGTH)
 
 
-def split_trigger(hook: str) -> tuple[str, str]:
-    """The situation that it opens with, if it does, and the rest."""
-    found = re.match(r"(.+?)(?:[,:;]| -+| —)(?: |$)(.*)", hook, re.DOTALL) if TRIGGER.match(hook) else None
-    return (found[1], found[2]) if found else ("", hook)
+def split_trigger(summary: str) -> tuple[str, str]:
+    """Return the situation that a summary opens with, which is "" if it has none, and the rest."""
+    if TRIGGER.match(summary):
+        match = _FIRST_CLAUSE.match(summary)
+        if match:
+            return match[1], match[2]
+    return "", summary
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
@@ -84,70 +108,105 @@ class Memory(Struct, frozen=True, omit_defaults=True):
 
     @property
     def link(self) -> str:
+        """The name to use in a link to it."""
         return self.name or self.id.removesuffix(".md")
 
     @property
     def links(self) -> tuple[str, ...]:
         """The names that it refers to, outside code."""
-        text = f"{self.summary}\n{self.text}" if self.hooked else self.text
-        found = _LINK.findall(text) if "[[" in text else ()
-        return (*(name.strip() for name in found if name.strip()), *self.mentions)
+        text = self.text
+        if self.hooked:
+            text = f"{self.summary}\n{text}"
+        names = []
+        if "[[" in text:  # This is much quicker than the pattern, and most memories have no link.
+            names = [name.strip() for name in _LINK.findall(text) if name.strip()]
+        return (*names, *self.mentions)
 
     @property
     def names(self) -> tuple[str, ...]:
-        bare = re.sub(r"^(?:feedback|project|user|reference)[-_]", "", self.id)
-        return (self.id, bare, self.name or self.id)
+        """What a link may call it: its id, its id without a type in front, and its own name."""
+        return (self.id, _TYPE_PREFIX.sub("", self.id), self.name or self.id)
 
     def answers_to(self, link: str) -> bool:
+        """Return whether a link with this name leads to it."""
         return link_key(link) in map(link_key, self.names)
 
     def resists(self, op: str) -> bool:
-        """A pinned memory is never reworded or retired. An important one is retired only by a later one."""
-        return (self.pinned and op not in ("verify", "move")) or (
-            self.importance >= _IMPORTANT and op in ("archive", "merge")
-        )
+        """Return whether a change with this `op` must leave it alone.
+
+        A pinned memory is never reworded or retired. An important one is retired only by a later one.
+        """
+        if self.pinned and op not in ("verify", "move"):
+            return True
+        return self.importance >= _HIGH_IMPORTANCE and op in ("archive", "merge")
 
     @property
     def in_dispute(self) -> bool:
-        """By its store's own flag, or by the words that stand in for one."""
-        return self.contested or bool(re.search(r"(?i)(?:\(|\*\*)contested\b", f"{self.summary} {self.text}"))
+        """Whether it is marked as contested, by its store's own flag or by the words that stand in for one."""
+        return self.contested or bool(_CONTESTED.search(f"{self.summary} {self.text}"))
 
     @property
     def file(self) -> str:
+        """The path of the file that holds it."""
         return self.path or self.store.partition(":")[2]
 
     @property
     def place(self) -> str:
-        return self.id if self.kind == "note" else f"{os.path.basename(self.file)}:{self.line}"
+        """Where a person would look for it: a note's id, or else FILE:LINE."""
+        if self.kind == "note":
+            return self.id
+        return f"{os.path.basename(self.file)}:{self.line}"
 
     @property
     def lead_text(self) -> str:
-        """Its first paragraph that is no heading."""
-        parts = (part for part in LABEL.split(self.text)[0].split("\n\n") if not re.fullmatch(r"#.*|\s*", part))
-        return next(parts, self.summary)
+        """Its first paragraph that is no heading, before any "Why" or "How to apply". With none, its summary."""
+        before_labels = LABEL.split(self.text)[0]
+        for paragraph in before_labels.split("\n\n"):
+            if paragraph.strip() and not _HEADING.fullmatch(paragraph):
+                return paragraph
+        return self.summary
 
     @property
     def gist(self) -> str:
-        """The whole of what it asks, if that is one short thing. Only then can one line stand in for it."""
-        parts = [part for part in self.text.split("\n\n") if not (LABEL.match(part) or re.fullmatch("#.*", part))]
-        single = len(parts) == 1 and len(parts[0]) <= _GIST and not re.search(r"\n\s*[-*] ", parts[0])
-        return " ".join(parts[0].split()) if single and self.kind != "rule" and not self.hooked else ""
+        """The whole of what it asks, if that is one short thing, or else "". Only then can a line stand in for it."""
+        if self.kind == "rule" or self.hooked:
+            return ""
+        paragraphs = []
+        for paragraph in self.text.split("\n\n"):
+            if not LABEL.match(paragraph) and not _HEADING.fullmatch(paragraph):
+                paragraphs.append(paragraph)
+        if len(paragraphs) != 1:
+            return ""
+        (paragraph,) = paragraphs
+        if len(paragraph) > _MAX_GIST_LENGTH or _LIST_ITEM.search(paragraph):
+            return ""
+        return " ".join(paragraph.split())
 
 
 def stranded(memories: Sequence[Memory]) -> Iterator[tuple[Memory, str, Memory | None]]:
-    """Each link between levels that an agent could not follow, with what it names, if that is anywhere.
+    """Yield each link between levels that an agent could not follow.
 
-    What a memory cites has to be loaded wherever it is: at its level, or above.
+    What a memory cites has to be loaded wherever the memory is: at its level, or above. Each link is given as the
+    memory that has it, the name in it, and the memory of that name, or None if there is none.
     """
-    facts = [each for each in memories if each.hooked]
-    named = {(each.store, link_key(each.names[at])): each for at in (1, 0) for each in facts}
-    for memory, name in ((each, name) for each in facts for name in each.links):
-        cited = named.get((memory.store, link_key(name)))
-        if cited is None or not PurePath(memory.scope).is_relative_to(cited.scope):
-            yield memory, name, cited
+    facts = [memory for memory in memories if memory.hooked]
+    fact_by_name = {}
+    for fact in facts:
+        fact_by_name[fact.store, link_key(_TYPE_PREFIX.sub("", fact.id))] = fact
+    for fact in facts:  # A whole id wins over another fact's id without its type.
+        fact_by_name[fact.store, link_key(fact.id)] = fact
+
+    for fact in facts:
+        for name in fact.links:
+            cited = fact_by_name.get((fact.store, link_key(name)))
+            if cited is None or not PurePath(fact.scope).is_relative_to(cited.scope):
+                yield fact, name, cited
 
 
 def home_of(memories: Sequence[Memory]) -> str:
-    """The narrowest scope from which a memory reaches wherever these do."""
-    levels = [each.scope for each in memories if each.hooked and each.store == memories[0].store]
-    return os.path.commonpath(levels) if levels else memories[0].scope
+    """Return the narrowest scope, in the first one's store, from which a memory reaches wherever these do."""
+    first = memories[0]
+    levels = [memory.scope for memory in memories if memory.hooked and memory.store == first.store]
+    if levels:
+        return os.path.commonpath(levels)
+    return first.scope

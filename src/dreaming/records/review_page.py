@@ -13,9 +13,11 @@ Reach = Literal["always", "on demand", "never"]
 
 
 class MemoryRow(Struct, frozen=True):
+    """One memory, with all that the page shows about it."""
+
     memory: Memory
     reach: Reach
-    why: str  # That it never loads.
+    why: str  # Why it never loads, if it does not.
     history: tuple[Change, ...]  # Ours that led to it, oldest first.
     verdict: Verdict | None
     words: str  # All that a search looks at, folded.
@@ -30,18 +32,20 @@ class LoadedSize(Struct, frozen=True):
 
 
 class MemoryOverview(Struct, frozen=True):
-    stores: dict[str, int]  # With their memories.
+    """All of one project's memory."""
+
+    stores: dict[str, int]  # How many memories each has.
     items: tuple[MemoryRow, ...]
-    agent: str  # That loads the most.
-    weights: tuple[LoadedSize, ...]
-    budget: int
+    agent: str  # The title of the agent that loads the most.
+    weights: tuple[LoadedSize, ...]  # Of what that agent loads.
+    budget: int  # Tokens of always-loaded text.
     measurement: Measurement
     watched: tuple[str, ...]  # Files and folders whose change outdates this.
     at: str
 
 
 class DaySummary(Struct, frozen=True):
-    """One day of UTC."""
+    """What happened on one day of UTC."""
 
     day: str
     runs: int

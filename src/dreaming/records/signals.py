@@ -26,6 +26,7 @@ FeedbackStatus = Literal["deepen", "rejected", "accepted", "open", "waiting"]
 
 
 def short_id(*parts: str) -> str:
+    """Return ten hex digits that stand for these texts, and are the same on any machine."""
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:10]
 
 
@@ -46,46 +47,57 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
     @property
     def mark(self) -> str:
-        """Tells one message from another, with or without an id."""
+        """A key that tells its message from any other, even if the message has no id."""
         return self.message or f"{self.at} {self.quote[:40]}"
 
 
 def support(evidence: Iterable[Evidence]) -> int:
-    """How many independent sessions the evidence comes from."""
+    """Return how many independent sessions the evidence comes from. A session and its forks are one."""
     return len({item.fork_of or item.session for item in evidence if item.session})
 
 
-def _same_part(first: str, second: str) -> bool:
-    """Whether two clauses of one message overlap. No clause stands for the whole message."""
+def mostly_shared(first: Iterable[Evidence], second: Iterable[Evidence]) -> bool:
+    """Return whether at least half of the smaller body of evidence is in the larger, clause for clause."""
+    smaller, larger = sorted([_quoted_clauses(first), _quoted_clauses(second)], key=len)
+    if not smaller:
+        return False
+    clauses_by_mark = defaultdict(list)
+    for mark, clause in larger:
+        clauses_by_mark[mark].append(clause)
+    shared = 0
+    for mark, clause in smaller:
+        if any(_overlap(clause, candidate) for candidate in clauses_by_mark[mark]):
+            shared += 1
+    return 2 * shared >= len(smaller)
+
+
+def _quoted_clauses(evidence: Iterable[Evidence]) -> set[tuple[str, str]]:
+    """Return the mark and the clause of each quote from a session."""
+    return {(item.mark, item.clause) for item in evidence if item.session}
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Return whether one clause of a message holds another. An empty clause stands for the whole message."""
     return first in second or second in first
 
 
-def mostly_shared(first: Iterable[Evidence], second: Iterable[Evidence]) -> bool:
-    """Whether half of the smaller body of evidence is in the other, clause for clause."""
-    bodies = [{(item.mark, item.clause) for item in body if item.session} for body in (first, second)]
-    smaller, larger = sorted(bodies, key=len)
-    clauses = defaultdict(list)
-    for mark, clause in larger:
-        clauses[mark].append(clause)
-    shared = 0
-    for mark, clause in smaller:
-        shared += any(_same_part(clause, other) for other in clauses[mark])
-    return 2 * shared >= len(smaller) > 0
-
-
 def first_said(evidence: Iterable[Evidence]) -> str:
-    """The time of the earliest quote."""
+    """Return the time of the earliest quote, or "" if there is none."""
     return min((item.at for item in evidence), default="")
 
 
 def last_said(evidence: Iterable[Evidence]) -> str:
-    """The time of the latest quote."""
+    """Return the time of the latest quote, or "" if there is none."""
     return max((item.at for item in evidence), default="")
 
 
 def together(*bodies: Iterable[Evidence]) -> tuple[Evidence, ...]:
-    """Each message once, oldest first. Of two quotes from one message the last is kept."""
-    return tuple(sorted({item.mark: item for body in bodies for item in body}.values(), key=lambda item: item.at))
+    """Return the evidence with each message once, oldest first. Of two quotes from one message the last is kept."""
+    by_mark = {}
+    for body in bodies:
+        for item in body:
+            by_mark[item.mark] = item
+    return tuple(sorted(by_mark.values(), key=lambda item: item.at))
 
 
 class Signal(Struct, frozen=True, omit_defaults=True):

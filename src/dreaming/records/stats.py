@@ -6,17 +6,23 @@ from dreaming.records.memories import Memory
 
 
 class Hit(Struct, frozen=True):
+    """A memory that a search found."""
+
     score: float
     memory: Memory
 
 
 class RecallResult(Struct, frozen=True):
+    """The result of `dreaming recall`."""
+
     hits: tuple[Hit, ...]
     more: int  # Matches past the limit or the budget.
     warnings: tuple[str, ...]
 
 
 class Size(Struct, frozen=True):
+    """How much a file of memory holds."""
+
     entries: int
     lines: int
     words: int
@@ -38,17 +44,23 @@ class FileStats(Struct, frozen=True):
 
 
 class EntryPlace(Struct, frozen=True):
+    """Where a memory is."""
+
     file: str
     slug: str
 
 
 class DuplicatePair(Struct, frozen=True):
+    """Two memories whose slugs share many words."""
+
     a: EntryPlace
     b: EntryPlace
     slug_overlap: float
 
 
 class Rescore(Struct, frozen=True):
+    """A memory whose importance has changed."""
+
     slug: str
     before: int
     after: int
@@ -56,6 +68,8 @@ class Rescore(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
+    """How one file of memory has changed."""
+
     file: str
     before: Size
     after: Size
@@ -67,6 +81,8 @@ class Difference(Struct, frozen=True):
 
 
 class StoreStats(Struct, frozen=True):
+    """The statistics of one store."""
+
     store: str
     agent: str  # The name of its folder.
     generated: str
@@ -79,6 +95,8 @@ class StoreStats(Struct, frozen=True):
 
 
 class Statistics(Struct, frozen=True):
+    """The result of `dreaming stats`."""
+
     stores: tuple[StoreStats, ...]
     warnings: tuple[str, ...]
     incomplete: tuple[str, ...]

@@ -28,6 +28,8 @@ AnomalyCode = Literal[
 
 
 class Score(Struct, frozen=True):
+    """A change's eligibility score, with its parts."""
+
     terms: ScoreTerms
     total: float
     sessions: int
@@ -44,11 +46,15 @@ class ChangeCounts(Struct, frozen=True):
 
     def __add__(self, other: "ChangeCounts") -> "ChangeCounts":
         return ChangeCounts(
-            self.additions + other.additions, self.evictions + other.evictions, self.lessons + other.lessons
+            additions=self.additions + other.additions,
+            evictions=self.evictions + other.evictions,
+            lessons=self.lessons + other.lessons,
         )
 
 
 class Decision(Struct, frozen=True):
+    """What the policy did with one change, and why."""
+
     at: str
     run: str
     project: str
@@ -73,17 +79,23 @@ class Anomaly(Struct, frozen=True):
 
 
 class Resumption(Struct, frozen=True):
+    """A restart of automatic writing, after the breaker had suspended it."""
+
     at: str
     faults: int  # How many there had been by then. None of them counts any more.
     by_hand: bool
 
 
 class Breaker(Struct, frozen=True):
+    """Whether repeated anomalies have suspended automatic writing."""
+
     since: str = ""  # Empty unless it is suspended.
     until: str = ""  # The day on which it resumes.
 
 
 class Gate(Struct, frozen=True):
+    """The result of the self-test, or of the evals, which must be open for `auto` to write."""
+
     at: str
     configuration: str  # A digest, or "eval".
     state: Literal["open", "closed", "paused"]
@@ -92,6 +104,7 @@ class Gate(Struct, frozen=True):
 
     @property
     def is_paid(self) -> bool:
+        """Whether it comes from the A/B eval, and not from the self-test."""
         return self.configuration == "eval"
 
 
@@ -111,6 +124,8 @@ class RunRecord(Struct, frozen=True):
 
 
 class Alarm(Struct, frozen=True):
+    """A fault that `status` shows until a person acknowledges it."""
+
     at: str
     message: str
     acknowledged: bool = False
@@ -118,6 +133,8 @@ class Alarm(Struct, frozen=True):
 
 
 class RecallRecord(Struct, frozen=True):
+    """The memories that one search or one hook showed."""
+
     at: str
     project: str
     memories: tuple[str, ...]

@@ -36,11 +36,12 @@ class Detector(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_usable(self) -> bool:
+        """Whether it has any way to see a failure."""
         return bool(self.mistake or self.phrases or self.wishes or self.cited)
 
 
 class DerivedDetector(Struct, frozen=True):
-    """A model's watch for a rule, kept while the rule has these words."""
+    """The detector that a model chose for a rule, kept while the rule has the words of this digest."""
 
     at: str
     digest: str
@@ -55,12 +56,12 @@ class MeasuredRule(Struct, frozen=True):
     since: str  # From when the agent could see it.
     dated: bool  # It was new then. Otherwise it may be older, and nothing counts as before it.
     rung: EnforcementLevel = "note"
-    rung_since: str = ""  # Given once it has climbed.
+    rung_since: str = ""  # Given once it has been raised to a higher level.
     agents: tuple[str, ...] | None = None  # That get to see it. None is every agent.
-    change: str = ""  # That put it on its rung.
+    change: str = ""  # That put it at its level.
     batch: str = ""  # What was written together with that.
     trigger: Trigger | None = None  # That hooks use.
-    read_until: str = ""  # With a watch that has `cited` messages: no model has read a later session.
+    read_until: str = ""  # With a detector that has `cited` messages: no model has read a later session.
 
 
 class Observation(Struct, frozen=True, array_like=True, gc=False):
@@ -77,6 +78,8 @@ class Observation(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Sample(Struct, frozen=True):
+    """How often a rule failed in some sessions, such as those before it was written."""
+
     sessions: int = 0  # Independent ones, with an opportunity.
     opportunities: int = 0
     failures: int = 0
@@ -87,12 +90,16 @@ class Sample(Struct, frozen=True):
 
 
 class DayCount(Struct, frozen=True):
+    """One day of a rule's timeline."""
+
     day: str
     opportunities: int
     failures: int
 
 
 class Verdict(Struct, frozen=True):
+    """Whether one rule has worked, with the counts that say so."""
+
     memory: Memory
     verdict: VerdictKind
     reason: str
@@ -109,6 +116,8 @@ class Verdict(Struct, frozen=True):
 
 
 class Measurement(Struct, frozen=True):
+    """The result of `dreaming measure`."""
+
     sessions: int
     verdicts: tuple[Verdict, ...]
     counts: dict[str, int]
@@ -127,6 +136,8 @@ class BlockedCall(Struct, frozen=True):
 
 
 class BacktestNight(Struct, frozen=True):
+    """What one replayed night would have done to memory."""
+
     at: str
     sessions: int  # The independent ones that it could see.
     added: tuple[str, ...]
@@ -147,6 +158,8 @@ class BacktestHit(Struct, frozen=True):
 
 
 class Backtest(Struct, frozen=True):
+    """The result of `dreaming backtest`, which replays a history one night at a time."""
+
     project: str
     sessions: int
     repeats: int
