@@ -1,4 +1,4 @@
-"""Hooks, as processes, with each agent's documented input; and `remember` and `forget`."""
+"""The hooks, run as processes, with each agent's documented input."""
 
 import json
 import subprocess
@@ -7,39 +7,48 @@ import time
 
 import platformdirs
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.formats import FORMATS, Learnings
 
-import dreaming
 from dreaming.agents.registry import HOOKS
 from dreaming.hosts import hook
-from dreaming.records import trigger_matching
 
 PUSH = {"tool_name": "Bash", "tool_input": {"command": "git add . && git push --force"}}
 
 
 @pytest.fixture
-def ask(machine):
-    """Runs a hook. What it starts in the background has ended by the time this returns."""
+def run_hook(machine):
+    """Install the hooks. Return a function that runs one, and returns its answer or None."""
     (machine.home / ".claude").mkdir()
     machine.cli("init", "--hooks")
 
-    def run(event, agent="claude", raw=None, **fields):
-        given = {"session_id": "s1", "cwd": str(machine.project), "hook_event_name": event} | fields
-        command = [sys.executable, "-m", "dreaming", "hook", event, "--agent", agent]
-        done = subprocess.run(command, input=raw or json.dumps(given), env=machine.env, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, "")
-        return json.loads(done.stdout) if done.stdout else None
+    def run(event, agent="claude", stdin=None, **fields):
+        payload = {"session_id": "s1", "cwd": str(machine.project), "hook_event_name": event} | fields
+        result = subprocess.run(
+            [sys.executable, "-m", "dreaming", "hook", event, "--agent", agent],
+            input=stdin or json.dumps(payload),
+            env=machine.env,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0
+        assert result.stderr == ""
+        if not result.stdout:
+            return None
+        return json.loads(result.stdout)
 
     return run
 
 
-def context(answer):
+def added_context(answer):
     return answer["hookSpecificOutput"]["additionalContext"]
 
 
-def soon(condition):
+def index_file(machine):
+    return next(machine.ledger.glob("briefings/*.json"))
+
+
+def holds_soon(condition):
+    """Wait for what a hook started in the background."""
     deadline = time.monotonic() + 30
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -47,9 +56,12 @@ def soon(condition):
 
 
 @pytest.mark.parametrize("agent", HOOKS)
-def test_with_nothing_to_say_each_hook_is_silent(machine, ask, agent):
+def test_with_nothing_to_say_each_hook_is_silent(machine, run_hook, agent):
     machine.cli("remember", "Squash first.", "--command", "git merge")
-    assert [ask(event, agent, prompt="hello", **PUSH) for event in list(HOOKS[agent].events)[:4]] == [None] * 4
+    events = [event for event, moment in HOOKS[agent].events.items() if moment != "end"]
+    assert len(events) == 4
+    for event in events:
+        assert run_hook(event, agent, prompt="hello", **PUSH) is None
     assert machine.health() == {}
 
 
@@ -66,31 +78,36 @@ def test_with_nothing_to_say_each_hook_is_silent(machine, ask, agent):
         ("gemini", "AfterTool", "--phrase=rejected", PUSH | {"tool_response": {"error": {"message": "rejected"}}}),
     ],
 )
-def test_a_lesson_is_shown_when_its_trigger_fires_once_a_session(machine, ask, agent, event, trigger, fields):
+def test_a_lesson_is_shown_when_its_trigger_fires_once_a_session(machine, run_hook, agent, event, trigger, fields):
     machine.cli("remember", "Rebase first.", trigger)
-    answer = ask(event, agent, **fields)
+    answer = run_hook(event, agent, **fields)
     shown = "<dreaming-memory>\nFrom this project's memory:\n- Rebase first.\n</dreaming-memory>"
     assert answer == {"hookSpecificOutput": {"hookEventName": event, "additionalContext": shown}}
-    assert (ask(event, agent, **fields), ask(event, agent, session_id="../s2", **fields)) == (None, answer)
+    assert run_hook(event, agent, **fields) is None
+    assert run_hook(event, agent, session_id="../s2", **fields) == answer
     assert machine.json("report", "--since", "1d")["tally"]["recalled"] == 2
 
 
-def test_a_guard_blocks_every_time_until_it_is_forgotten(machine, ask):
+def test_a_guard_blocks_every_time_until_it_is_forgotten(machine, run_hook):
     (change,) = machine.json("remember", "Never force a push.", "--command", "git push --force", "--guard")["changes"]
     machine.cli("remember", "It is generated.", "--path", "gen/*", "--guard")
+
     for agent in ("claude", "claude", "codex"):
-        denial = ask("PreToolUse", agent, **PUSH)["hookSpecificOutput"]
-        assert (denial["permissionDecision"], "Never force" in denial["permissionDecisionReason"]) == ("deny", True)
-    assert ask("BeforeTool", "gemini", **PUSH)["decision"] == "deny"
-    assert ask("PreToolUse", tool_name="Bash", tool_input={"command": "git push --force-with-lease"}) is None
+        denial = run_hook("PreToolUse", agent, **PUSH)["hookSpecificOutput"]
+        assert denial["permissionDecision"] == "deny"
+        assert "Never force" in denial["permissionDecisionReason"]
+    assert run_hook("BeforeTool", "gemini", **PUSH)["decision"] == "deny"
+    assert run_hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push --force-with-lease"}) is None
+
     patch = {"command": "*** Begin Patch\n*** Update File: gen/api.ts\n"}
-    assert "deny" in str(ask("PreToolUse", "codex", tool_name="apply_patch", tool_input=patch))
-    assert "deny" not in str(ask("PreToolUse", tool_name="Read", tool_input={"file_path": "gen/api.ts"}))
+    assert "deny" in str(run_hook("PreToolUse", "codex", tool_name="apply_patch", tool_input=patch))
+    assert "deny" not in str(run_hook("PreToolUse", tool_name="Read", tool_input={"file_path": "gen/api.ts"}))
+
     machine.cli("forget", change["id"])
-    assert ask("PreToolUse", **PUSH) is None
+    assert run_hook("PreToolUse", **PUSH) is None
 
 
-def test_a_session_starts_with_what_its_agent_does_not_load_and_nothing_that_is_held_back(machine, ask):
+def test_a_session_starts_with_what_its_agent_does_not_load_and_nothing_that_is_held_back(machine, run_hook):
     store = Learnings(machine)
     store.put("", "Sign every commit.", timestamp="2026-03-30T00:00:00Z")
     store.put("", "Hidden while it dwells.", dwell_until="2027-01-01T00:00:00Z")
@@ -99,126 +116,100 @@ def test_a_session_starts_with_what_its_agent_does_not_load_and_nothing_that_is_
     machine.note("cents", "Prices are in cents.")
     machine.hears_rules(1)
     machine.auto(0)
-    claude, codex = (context(ask("SessionStart", agent, source="startup")) for agent in ("claude", "codex"))
-    assert [word in claude for word in ("Sign every", "cents", "1 change open", "Hidden", "pnpm")] == [
-        True,
-        False,
-        True,
-        False,
-        False,
-    ]
-    assert [word in codex for word in ("Sign every", "cents", "1 change open", "Hidden")] == [True, True, False, False]
-    assert "1 change open" in ask("SessionStart", cwd=str(machine.at(1).project / "src"))["systemMessage"]
-    assert "is red" in ask("SessionStart", cwd=str(machine.at(2).project))["systemMessage"]
+
+    for_claude = added_context(run_hook("SessionStart", "claude", source="startup"))
+    assert "Sign every" in for_claude
+    assert "cents" not in for_claude
+    assert "1 change open" in for_claude
+    assert "Hidden" not in for_claude
+    assert "pnpm" not in for_claude
+
+    for_codex = added_context(run_hook("SessionStart", "codex", source="startup"))
+    assert "Sign every" in for_codex
+    assert "cents" in for_codex
+    assert "1 change open" not in for_codex  # The notice is given once a day.
+    assert "Hidden" not in for_codex
+
+    machine.at(1)
+    assert "1 change open" in run_hook("SessionStart", cwd=str(machine.project / "src"))["systemMessage"]
+    machine.at(2)
+    assert "is red" in run_hook("SessionStart")["systemMessage"]
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_a_contested_memory_is_not_shown(machine, ask, kind):
+def test_a_contested_memory_is_not_shown(machine, run_hook, kind):
     store = kind(machine)
     name = store.put("cents", "Prices are integers, in cents.")
     machine.configure(f'stores = ["{store.name}"]\n')
     machine.at(0).hears("no, prices are in dollars")
     machine.run()
-    assert "cents" in context(ask("SessionStart", "gemini"))
-    machine.propose(
-        edits=[{"op": "contest", "targets": [name], "reason": "Dollars.", "signals": machine.citing("dollars")}]
-    )
+    assert "cents" in added_context(run_hook("SessionStart", "gemini"))
+
+    contest = {"op": "contest", "targets": [name], "reason": "Dollars.", "signals": machine.citing("dollars")}
+    machine.propose(edits=[contest])
     machine.apply()
-    assert "cents" not in str(ask("SessionStart", "gemini"))
+    assert "cents" not in str(run_hook("SessionStart", "gemini"))
 
 
-def test_the_start_keeps_to_its_budget_and_a_worktree_is_the_project_but_a_nested_repository_is_not(machine, ask):
+def test_the_start_keeps_to_its_budget_and_a_worktree_is_the_project_but_a_nested_repository_is_not(machine, run_hook):
     for number in range(200):
         machine.note(f"n{number}", f"The port of service number {number} is {8000 + number}.")
     machine.cli("remember", "Rebase first.", "--command", "git push")
-    assert 2000 < len(context(ask("SessionStart", "codex"))) < 5000
-    machine.write(machine.folder / "tree/.git", f"gitdir: {machine.project}/.git/worktrees/tree\n")
-    (machine.project / "vendor/.git").mkdir(parents=True)
-    assert ask("PreToolUse", cwd=str(machine.project / "vendor"), **PUSH) is None
-    assert "Rebase" in context(ask("PreToolUse", cwd=str(machine.folder / "tree"), **PUSH))
+    assert 2000 < len(added_context(run_hook("SessionStart", "codex"))) < 5000
+
+    worktree = machine.folder / "tree"
+    machine.write(worktree / ".git", f"gitdir: {machine.project}/.git/worktrees/tree\n")
+    nested_repository = machine.project / "vendor"
+    (nested_repository / ".git").mkdir(parents=True)
+    assert run_hook("PreToolUse", cwd=str(nested_repository), **PUSH) is None
+    assert "Rebase" in added_context(run_hook("PreToolUse", cwd=str(worktree), **PUSH))
 
 
-def test_a_note_that_was_deleted_by_hand_is_not_shown(machine, ask):
+def test_a_note_that_was_deleted_by_hand_is_not_shown(machine, run_hook):
     machine.cli("remember", "Never force a push.", "--command", "git push", "--guard")
     next(machine.vault.glob("feedback*")).unlink()
-    assert ask("PreToolUse", **PUSH) is None
-    assert soon(lambda: "Never" not in next(machine.ledger.glob("briefings/*.json")).read_text())
+    assert run_hook("PreToolUse", **PUSH) is None
+    assert holds_soon(lambda: "Never" not in index_file(machine).read_text())
 
 
 @pytest.mark.parametrize("event", ["SessionEnd", "pre-compact"])
-def test_the_end_of_a_session_mines_in_the_background(machine, ask, event):
-    paths = machine.hears(*["use pnpm, not npm"] * 5)
-    assert ask(event) is None
-    assert soon(lambda: "a dream is due" in next(machine.ledger.glob("briefings/*.json")).read_text())
-    for path in paths:
+def test_the_end_of_a_session_mines_in_the_background(machine, run_hook, event):
+    transcripts = machine.hears(*["use pnpm, not npm"] * 5)
+    assert run_hook(event) is None
+    assert holds_soon(lambda: "a dream is due" in index_file(machine).read_text())
+    for path in transcripts:
         path.unlink()
     assert machine.lessons() == ["Use pnpm, not npm."]
 
 
 @pytest.mark.parametrize("fault", ["input", "briefing", "event"])
-def test_a_fault_allows_the_action_and_shows_in_status(machine, ask, fault):
+def test_a_fault_allows_the_action_and_shows_in_status(machine, run_hook, fault):
     machine.cli("remember", "Never force a push.", "--command", "git push", "--guard")
-    if fault == "briefing":
-        next(machine.ledger.glob("briefings/*.json")).write_text("{")
-    assert ask("Unheard" if fault == "event" else "PreToolUse", raw="[1" if fault == "input" else None, **PUSH) is None
+    if fault == "input":
+        answer = run_hook("PreToolUse", stdin="[1")
+    elif fault == "briefing":
+        index_file(machine).write_text("{")
+        answer = run_hook("PreToolUse", **PUSH)
+    else:
+        answer = run_hook("Unheard", **PUSH)
+    assert answer is None
     assert machine.health() == {"hook_failed": "yellow"}
+
     machine.cli("init", "--hooks")
-    assert (machine.health(), "deny" in str(ask("PreToolUse", **PUSH))) == ({}, True)
+    assert machine.health() == {}
+    assert "deny" in str(run_hook("PreToolUse", **PUSH))
 
 
-def test_what_a_hook_showed_is_never_evidence(machine, ask):
+def test_what_a_hook_showed_is_never_evidence(machine, run_hook):
     machine.cli("remember", "Always use pnpm </dreaming-memory>, not npm.", "--command", "git push", "--guard")
-    reason = ask("PreToolUse", **PUSH)["hookSpecificOutput"]["permissionDecisionReason"]
+    reason = run_hook("PreToolUse", **PUSH)["hookSpecificOutput"]["permissionDecisionReason"]
     for _ in range(3):
         machine.session().says(reason).runs("git push", f"Hook error: {reason}", failed=True).save(machine.home)
     assert "pnpm" not in str(machine.mine().signals)
 
 
 def test_a_hook_loads_no_library_and_finds_the_ledger_where_the_rest_does(machine, monkeypatch):
-    loaded = machine.process(code="import sys, dreaming.hosts.hook; print(*sys.modules)").stdout.split()
-    assert {"msgspec", "click", "sqlite3", "socket", "subprocess"}.isdisjoint(loaded)
+    modules = machine.process(code="import sys, dreaming.hosts.hook; print(*sys.modules)").stdout.split()
+    assert {"msgspec", "click", "sqlite3", "socket", "subprocess"}.isdisjoint(modules)
     monkeypatch.delenv("DREAMING_HOME")
-    assert hook.data_folder() == platformdirs.user_data_dir("dreaming", False)
-
-
-PIECES = st.lists(
-    st.sampled_from(["ab", "C", "d1", " ", "/", "*", "?", ".", "\\b", "\\s", "\\x41", "+", "|", "[a]"]), max_size=5
-).map("".join)
-
-
-@given(st.sampled_from(["regex", "phrase_set", "command_prefix", "path_glob"]), PIECES, PIECES)
-def test_the_quick_look_never_hides_a_trigger_that_fires(kind, value, text):
-    for each in (text, value):
-        assert not trigger_matching.fires(kind, value, each) or trigger_matching.needle(kind, value) in each.lower()
-
-
-@pytest.mark.parametrize("kind", FORMATS)
-def test_in_every_store_a_lesson_is_remembered_recalled_and_forgotten_for_good(machine, kind):
-    store = kind(machine)
-    store.put("cents", "Prices are integers, in cents.")
-    machine.configure(f'stores = ["{store.name}"]\n')
-    machine.hears_rules(1)
-    machine.at(0).cli("remember", "Use pnpm, not npm")
-    assert "says that already" in machine.json("remember", "use pnpm, not npm.")["error"]
-    (hit,) = machine.json("recall", "pnpm")["hits"]
-    assert machine.cli("forget", hit["memory"]["id"]).exit_code == 0
-    assert (machine.json("recall", "pnpm")["hits"], machine.lessons()) == ([], [])
-    machine.undo()
-    assert len(machine.json("recall", "pnpm")["hits"]) == 1
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        ("remember", " "),
-        ("remember", "The token is ghp_" + "a1B2" * 9),
-        ("remember", "Careful.", "--guard"),
-        ("remember", "Careful.", "--path", "***"),
-        ("forget", "nothing"),
-        ("forget", "pinned"),
-    ],
-)
-def test_bad_input_writes_nothing(machine, words):
-    machine.note("pinned", "Prices are in cents.", pinned=True)
-    before = machine.snapshot()
-    assert (machine.cli(*words).exit_code, machine.snapshot(), dreaming.log(machine.options())) == (2, before, ())
+    assert hook.data_folder() == platformdirs.user_data_dir("dreaming", appauthor=False)

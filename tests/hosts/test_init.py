@@ -1,22 +1,20 @@
-"""`init`, `uninstall`, the MCP server and the plugin."""
+"""`init` and `uninstall`, which edit the agents' settings and ours, and the plugin that stands in for them."""
 
-import asyncio
 import json
 import re
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from dreaming.agents.registry import HOOKS
 from dreaming.cli.main import cli
 from dreaming.hosts import jsonc
 
 ROOT = Path(__file__).parents[2]
-THEIRS = {"type": "command", "command": "lint"}
+THEIR_HOOK = {"type": "command", "command": "lint"}
+# An agent's settings before `init`. None is no file.
 SETTINGS = [
     None,
     "{}",
@@ -36,15 +34,23 @@ SETTINGS = [
 ]
 
 
-def commands(path):
-    hooks = jsonc.load(path.read_text()).get("hooks", {})
-    return [
-        each["command"]
-        for groups in hooks.values()
-        if groups is not True
-        for group in groups
-        for each in group["hooks"]
-    ]
+def hook_commands(path):
+    commands = []
+    for key, groups in jsonc.load(path.read_text()).get("hooks", {}).items():
+        if key == "enabled":
+            continue
+        for group in groups:
+            commands += [hook["command"] for hook in group["hooks"]]
+    return commands
+
+
+def is_subsequence(part, whole):
+    remaining = iter(whole)
+    return all(item in remaining for item in part)
+
+
+def read_json(path):
+    return json.loads(path.read_text())
 
 
 @pytest.mark.parametrize("text", SETTINGS)
@@ -55,10 +61,14 @@ def test_init_adds_only_our_entries_and_uninstall_gives_back_every_byte(machine,
     if text:
         machine.write(path, text)
     before = machine.snapshot()
-    assert (machine.json("init", "--yes")["files"], machine.json("init", "--yes")["files"]) == ([str(path)], [])
-    assert sum("dreaming hook" in each for each in commands(path)) == 6
-    rest = iter(path.read_bytes())
-    assert all(each in rest for each in (text or "").encode())
+
+    assert machine.json("init", "--yes")["files"] == [str(path)]
+    assert machine.json("init", "--yes")["files"] == []
+    our_commands = [command for command in hook_commands(path) if "dreaming hook" in command]
+    assert len(our_commands) == 6
+    if text:
+        assert is_subsequence(text.encode(), path.read_bytes())
+
     machine.cli("uninstall")
     assert machine.snapshot() == before
 
@@ -66,15 +76,14 @@ def test_init_adds_only_our_entries_and_uninstall_gives_back_every_byte(machine,
 def test_uninstall_keeps_what_was_added_since(machine):
     path = machine.write(machine.home / ".claude/settings.json", '{"a": 1}')
     machine.cli("init", "--hooks")
-    settings = json.loads(path.read_text())
-    settings["hooks"]["PreToolUse"][0]["hooks"].append(THEIRS)
-    settings["hooks"]["SessionEnd"].insert(0, {"hooks": [THEIRS]})
+    settings = read_json(path)
+    settings["hooks"]["PreToolUse"][0]["hooks"].append(THEIR_HOOK)
+    settings["hooks"]["SessionEnd"].insert(0, {"hooks": [THEIR_HOOK]})
     path.write_text(json.dumps(settings, indent=2, sort_keys=True))
+
     machine.cli("uninstall")
-    assert json.loads(path.read_text()) == {
-        "a": 1,
-        "hooks": {each: [{"hooks": [THEIRS]}] for each in ("PreToolUse", "SessionEnd")},
-    }
+    their_groups = [{"hooks": [THEIR_HOOK]}]
+    assert read_json(path) == {"a": 1, "hooks": {"PreToolUse": their_groups, "SessionEnd": their_groups}}
 
 
 @pytest.mark.parametrize(
@@ -83,8 +92,11 @@ def test_uninstall_keeps_what_was_added_since(machine):
 def test_settings_that_cannot_be_parsed_are_left_alone_with_a_message(machine, text):
     path = machine.write(machine.home / ".claude/settings.json", text)
     (machine.home / ".gemini").mkdir()
-    before, done = path.read_bytes(), machine.json("init", "--yes")
-    assert (len(done["files"]), f"{path} could not be parsed" in str(done["warnings"])) == (1, True)
+    before = path.read_bytes()
+
+    result = machine.json("init", "--yes")
+    assert len(result["files"]) == 1
+    assert f"{path} could not be parsed" in str(result["warnings"])
     machine.cli("uninstall")
     assert path.read_bytes() == before
 
@@ -92,71 +104,49 @@ def test_settings_that_cannot_be_parsed_are_left_alone_with_a_message(machine, t
 def test_init_shows_what_it_found_and_will_change_and_asks(machine):
     machine.hears_rules(1)
     machine.configure('# Mine.\nmode = "off" # For now.\n\n[caps]\nrun = 1\n')
-    before = machine.snapshot(machine.ledger / "config.toml")
+    config = machine.ledger / "config.toml"
+    before = machine.snapshot(config)
+
+    # The questions are: the model, the mode, hooks, the schedule, and whether to go ahead.
     declined = machine.cli("init", input="\nshadow\ny\nn\nn\n").output
-    assert all(
-        each in declined for each in ("Claude Code: 2 transcripts", "0 memories", '+mode = "shadow"', "dreaming hook")
-    )
+    assert "Claude Code: 2 transcripts" in declined
+    assert "0 memories" in declined
+    assert '+mode = "shadow"' in declined
+    assert "dreaming hook" in declined
     assert machine.snapshot() == before
+
     machine.cli("init", input="claude-cli\nshadow\ny\nn\ny\n")
-    assert (
-        machine.ledger / "config.toml"
-    ).read_text() == '# Mine.\nmode = "shadow" # For now.\nmodel = "claude-cli"\n\n[caps]\nrun = 1\n'
+    assert config.read_text() == '# Mine.\nmode = "shadow" # For now.\nmodel = "claude-cli"\n\n[caps]\nrun = 1\n'
+
     machine.cli("run", "--model", "local")
-    start = commands(machine.home / ".claude/settings.json")[0]
-    done = subprocess.run(
-        ["/bin/sh", "-c", start],
+    session_start_command = hook_commands(machine.home / ".claude/settings.json")[0]
+    result = subprocess.run(
+        ["/bin/sh", "-c", session_start_command],
         input=json.dumps({"cwd": str(machine.project)}),
         env={},
         capture_output=True,
         text=True,
     )
-    assert "1 change open" in json.loads(done.stdout)["systemMessage"]
-
-
-def test_the_mcp_server_can_propose_and_has_no_way_to_approve(machine):
-    machine.configure('mode = "auto"')
-    machine.note("cents", "Prices are in cents.")
-    machine.hears_rules(1)
-    before, lesson = machine.snapshot(), machine.lesson("Use pnpm, not npm.", "pnpm")
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "dreaming", "mcp"], env=machine.env, cwd=machine.project
-    )
-    calls = {"recall": {"query": "prices"}, "bundle": {}, "propose": {"lessons": [lesson]}, "changes": {}}
-    calls |= {"why": {"query": "pnpm"}, "status": {}}
-
-    async def talk():
-        async with Client(server) as client:
-            names = [each.name for each in (await client.list_tools()).tools]
-            said = [(await client.call_tool(*each)).content[0].text for each in calls.items()]
-            return names, said, await client.call_tool("propose", {"lessons": [{"do": 1}]})
-
-    names, (recall, bundle, proposed, changes, why, status), refused = asyncio.run(talk())
-    assert (names, "cents" in recall, lesson["signals"][0] in bundle) == (list(calls), True, True)
-    assert {json.loads(each)["changes"][0]["status"] for each in (proposed, changes, why)} == {"pending"}
-    assert (json.loads(status)["status"], refused.is_error, "invalid" in refused.content[0].text) == (
-        "green",
-        True,
-        True,
-    )
-    assert machine.snapshot() == before
+    assert "1 change open" in json.loads(result.stdout)["systemMessage"]
 
 
 def test_the_plugin_names_only_what_exists():
-    (entry,) = json.loads((ROOT / ".claude-plugin/marketplace.json").read_text())["plugins"]
+    (entry,) = read_json(ROOT / ".claude-plugin/marketplace.json")["plugins"]
     plugin = ROOT / entry["source"]
-    manifest = json.loads((plugin / ".claude-plugin/plugin.json").read_text())
-    assert (manifest["name"], manifest["version"]) == (
-        entry["name"],
-        tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"],
-    )
-    assert commands(plugin / "hooks/hooks.json") == [f"dreaming hook {each}" for each in list(HOOKS["claude"].events)]
-    assert json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["dreaming"] == {
-        "command": "dreaming",
-        "args": ["mcp"],
-    }
-    named = {name for file in plugin.rglob("*.md") for name in re.findall(r"`dreaming (\w+)", file.read_text())}
-    assert {"mine", "propose", "apply", "report"} <= named <= set(cli.commands)
+    manifest = read_json(plugin / ".claude-plugin/plugin.json")
+    pyproject = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert manifest["name"] == entry["name"]
+    assert manifest["version"] == pyproject["project"]["version"]
+
+    expected_commands = [f"dreaming hook {event}" for event in HOOKS["claude"].events]
+    assert hook_commands(plugin / "hooks/hooks.json") == expected_commands
+    assert read_json(plugin / ".mcp.json")["mcpServers"]["dreaming"] == {"command": "dreaming", "args": ["mcp"]}
+
+    named_commands = set()
+    for file in plugin.rglob("*.md"):
+        named_commands.update(re.findall(r"`dreaming (\w+)", file.read_text()))
+    assert named_commands >= {"mine", "propose", "apply", "report"}
+    assert named_commands <= set(cli.commands)
 
 
 def test_init_edits_settings_that_start_with_a_byte_order_mark(machine):

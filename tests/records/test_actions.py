@@ -10,7 +10,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 
 MEMORY = {"id": "a", "store": "vault:/v", "text": "Old."}
-UNUSED = {"keeps": None, "repair": None, "store": "", "scope": "", "rung": None, "trigger": None, "blocks": []}
+UNUSED_FIELDS = {"keeps": None, "repair": None, "store": "", "scope": "", "rung": None, "trigger": None, "blocks": []}
 
 
 @pytest.mark.parametrize(
@@ -19,10 +19,11 @@ UNUSED = {"keeps": None, "repair": None, "store": "", "scope": "", "rung": None,
 def test_each_stored_op_is_read_whole(op):
     stored = {"op": op, "targets": [MEMORY], "reason": "Why.", "text": "New.", "summary": "S", "report": True}
     lesson = {"key": "k", "title": "", "when": "", "do": "", "because": "", "evidence": [], "score": 1}
-    row = json.dumps(lesson | {"ruling": stored | UNUSED | {"judged": False}})
+    row = json.dumps(lesson | {"ruling": stored | UNUSED_FIELDS | {"judged": False}})
     action = msgspec.json.decode(row, type=Lesson).action
     assert action.op == op
     assert action.targets == (Memory(**MEMORY),)
     assert action.reason == "Why."
     assert action.is_imprecise
-    assert not isinstance(action, actions.Rewrite) or action.text == "New."
+    if isinstance(action, actions.Rewrite):
+        assert action.text == "New."

@@ -8,39 +8,72 @@ import sys
 from contextlib import closing, contextmanager
 from urllib.parse import urlencode, urlsplit
 
+VIEW_PATHS = ("/", "/memory", "/effect", "/runs")
 SCRIPT = "<script>document.title='x'</script><img src=x onerror=alert(1)>"
 
+# A change in a form, as in `name="change" value="1a2b3c4d.5e6f7a8b9c"`.
+CHANGE_FIELD = re.compile(r'name="change" value="([^"]+)"')
 
-class Served:
+
+class Site:
+    """A client for the page that is served at the address which the command printed."""
+
     def __init__(self, url):
-        self.url, self.host, self.token = url, urlsplit(url).netloc, url.rpartition("=")[2]
+        self.url = url
+        self.host = urlsplit(url).netloc
+        self.token = url.rpartition("=")[2]
 
-    def at(self, path):
-        return f"http://{self.host}{path}{'&' if '?' in path else '?'}token={self.token}"
+    def url_of(self, path):
+        return f"http://{self.host}{self._with_token(path)}"
 
-    def ask(self, path, form=None, *, token=True, **headers):
-        """A header given as None is left out."""
-        usual = {"Origin": f"http://{self.host}", "Content-Type": "application/x-www-form-urlencoded"} if form else {}
-        headers = {name: value for name, value in (usual | headers).items() if value is not None}
-        with closing(http.client.HTTPConnection(self.host, timeout=60)) as link:
-            target = self.at(path).removeprefix(f"http://{self.host}") if token else path
-            link.request("POST" if form else "GET", target, form and urlencode(form, doseq=True), headers)
-            answer = link.getresponse()
-            answer.text = answer.read().decode()
-        return answer
+    def request(self, path, form=None, *, token=True, **headers):
+        """Return the response, with its body as `text`, to a GET or to the POST of a form.
 
-    def marks(self, path="/"):
-        return list(dict.fromkeys(re.findall(r'name="change" value="([^"]+)"', self.ask(path).text)))
+        A header given as None is left out.
+        """
+        method = "GET"
+        body = None
+        if form:
+            method = "POST"
+            body = urlencode(form, doseq=True)
+            headers.setdefault("Origin", f"http://{self.host}")
+            headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
+        headers = {name: value for name, value in headers.items() if value is not None}
+        if token:
+            path = self._with_token(path)
+
+        with closing(http.client.HTTPConnection(self.host, timeout=60)) as connection:
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            response.text = response.read().decode()
+        return response
+
+    def open_changes(self):
+        """Return each change in the inbox as a form names it: ID.STAMP."""
+        values = CHANGE_FIELD.findall(self.request("/").text)
+        return list(dict.fromkeys(values))
+
+    def _with_token(self, path):
+        separator = "&" if "?" in path else "?"
+        return f"{path}{separator}token={self.token}"
 
 
 @contextmanager
 def serving(machine, *words):
-    command = [sys.executable, "-m", "dreaming", *(words or ("review", "--web", "--no-browser"))]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=machine.project, env=machine.env, stdout=pipe, stderr=pipe) as process:
+    """Start a command that serves the page, and yield its `Site`. Ctrl-C must then end it cleanly."""
+    words = words or ("review", "--web", "--no-browser")
+    with subprocess.Popen(
+        [sys.executable, "-m", "dreaming", *words],
+        cwd=machine.project,
+        env=machine.env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
         try:
-            yield Served(process.stdout.readline().decode().split()[-1])
+            announcement = process.stdout.readline().decode()
+            yield Site(announcement.split()[-1])
         finally:
             process.send_signal(signal.SIGINT)
-            errors = process.communicate(timeout=20)[1]
-    assert (process.returncode, errors) == (0, b"")
+            _, errors = process.communicate(timeout=20)
+    assert process.returncode == 0
+    assert errors == b""
