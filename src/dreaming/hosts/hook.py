@@ -131,7 +131,7 @@ class _Invocation:
         return index
 
     def catch_up(self) -> None:
-        """Start `dreaming catch-up`, which writes a new index, unless this hook has started it already."""
+        """Start the hidden `catch-up` command, which writes a new index, unless this hook has started it already."""
         if self._is_catching_up:
             return
         self._is_catching_up = True

@@ -54,6 +54,7 @@ def perform(form: Form, options: Options) -> Notice:
     if act == "undo":
         return _notice("Took back", dreaming.undo(ids, options), can_undo=False)
 
+    # What is left is "reopen". An applied change has to be undone first.
     applied_ids = [change.id for change in changes if change.status == "applied"]
     if applied_ids:
         dreaming.undo(applied_ids, options)
