@@ -29,7 +29,7 @@ from dreaming.pipeline import secrets
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.ingest import read_files
 from dreaming.pipeline.load import location_of
-from dreaming.planning.drafting import named, render
+from dreaming.planning.drafting import render, with_targets
 from dreaming.records.changes import Change
 from dreaming.records.evals import EvalSettings
 from dreaming.records.events import Cursor
@@ -56,7 +56,7 @@ def a_store(made, site, path, data):
     old = store.load(draft, site)
     change = Change("0a1b2c3d", "add", "pending", made.name, (), "Keep zebras close.", "", 2, (), title="Zebras")
     with suppress(dreaming.DreamingError):
-        change = named(replace(change, scope=store.scope(site), proposed_at=site.now), ())
+        change = with_targets(replace(change, scope=store.scope(site), proposed_at=site.now), ())
         render(change, draft)
         new = store.load(draft, site)
         assert new.unread or any("zebras close" in each.text for each in new.memories), "The lesson is not there."
@@ -169,7 +169,7 @@ def others(machine):
         "task": (
             task,
             min(Path(loading.__file__).with_name("tasks").glob("*.toml")).read_bytes(),
-            lambda: loading.tasks(EvalSettings(builtin=False), [str(task)], machine.home, root),
+            lambda: loading.load_tasks(EvalSettings(builtin=False), [str(task)], machine.home, root),
         ),
     }
     return {name: (seed, partial(a_file, path, read)) for name, (path, seed, read) in files.items()} | {

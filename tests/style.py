@@ -10,14 +10,14 @@ NAME_OF_A_NUMBER = re.compile(r"(?i)(?:count|width|depth|times|number|size|lengt
 
 
 def unnamed_variable(node):
-    """Name a variable for what it holds"""
+    """Name a variable for what it holds."""
     if isinstance(node, ast.arg):
         return node.arg == "each"
     return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == "each"
 
 
 def several_assignments(node):
-    """Write one assignment to a line"""
+    """Write one assignment to a line."""
     if not isinstance(node, ast.Assign):
         return False
     is_side_by_side = isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, (ast.Tuple, ast.GeneratorExp))
@@ -25,12 +25,12 @@ def several_assignments(node):
 
 
 def assignment_in_an_expression(node):
-    """Assign on a line of its own"""
+    """Assign on a line of its own."""
     return isinstance(node, ast.NamedExpr)
 
 
 def multiplication_as_a_condition(node):
-    """Use an `if`, not a text or a list times a truth value"""
+    """Use an `if`, not a text or a list times a truth value."""
     if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult):
         return False
     if isinstance(node.right, (ast.Compare, ast.BoolOp)) or ast.unparse(node.right).startswith(("bool(", "not ")):
@@ -44,7 +44,7 @@ def multiplication_as_a_condition(node):
 
 
 def loop_as_a_condition(node):
-    """Use an `if` inside or around the loop, not in what it runs over"""
+    """Use an `if` inside or around the loop, not in what it runs over."""
     if not isinstance(node, (ast.For, ast.comprehension)):
         return False
     if isinstance(node.iter, (ast.IfExp, *COMPREHENSIONS)):
@@ -53,14 +53,14 @@ def loop_as_a_condition(node):
 
 
 def crowded_comprehension(node):
-    """Write a loop: this comprehension has more than one `for`"""
+    """Write a loop: this comprehension has more than one `for`."""
     if not isinstance(node, COMPREHENSIONS):
         return False
     return sum(isinstance(inner, ast.comprehension) for inner in ast.walk(node)) > 1
 
 
 def nested_conditional(node):
-    """Write `if` statements: this expression has more than one"""
+    """Write `if` statements: this expression has more than one."""
     if not isinstance(node, ast.IfExp):
         return False
     return sum(isinstance(inner, ast.IfExp) for inner in ast.walk(node)) > 1
@@ -94,7 +94,7 @@ def main():
         paths = [top] if top.is_file() else sorted(top.rglob("*.py"))
         for path in paths:
             for line, advice in faults(path.read_text("utf-8")):
-                found.append(f"{path}:{line}: {advice}.")
+                found.append(f"{path}:{line}: {advice}")
     sys.exit("\n".join(found) or 0)
 
 

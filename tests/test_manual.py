@@ -117,7 +117,7 @@ def test_the_files_in_the_examples_are_accepted(machine):
         is_eval_task = "prompt =" in block
         if is_eval_task:
             task = str(machine.write("task.toml", block))
-            assert loading.tasks(EvalSettings(builtin=False), [task], machine.home, machine.project)
+            assert loading.load_tasks(EvalSettings(builtin=False), [task], machine.home, machine.project)
         else:
             machine.configure(block)
             assert machine.cli("check").exit_code == 0

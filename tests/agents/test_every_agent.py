@@ -9,7 +9,7 @@ from support import agents as writers
 import dreaming.agents
 from dreaming.agents.agent import Agent
 from dreaming.agents.registry import AGENTS, HOOKS
-from dreaming.hosts.init import look
+from dreaming.hosts.init import find_setup
 from dreaming.transcripts import registry
 
 WITH_TRANSCRIPTS = [name for name, agent in AGENTS.items() if agent.reader]
@@ -47,7 +47,7 @@ def test_the_shared_reader_tests_write_every_agents_transcripts(machine):
         writer(machine).save(("says", "thanks"), name=f"ses_{number}")
     chat = '{"isAgent": false, "message": "thanks", "timestamp": "2026-03-01T09:00:00Z"}\n'
     machine.write(".etienne/chat.history-1.jsonl", chat)
-    assert set(look(machine.options()).transcripts) == set(WITH_TRANSCRIPTS)
+    assert set(find_setup(machine.options()).transcripts) == set(WITH_TRANSCRIPTS)
 
 
 @pytest.mark.parametrize("name", HOOKS)

@@ -13,7 +13,7 @@ from support.formats import FORMATS, SEEDS, UNKNOWN
 from support.machine import Machine
 
 from dreaming.files import Draft
-from dreaming.planning.drafting import enact, named
+from dreaming.planning.drafting import enact, with_targets
 from dreaming.records.changes import AppliedChange, Change
 from dreaming.stores.registry import open_store
 
@@ -247,7 +247,7 @@ def test_any_text_becomes_one_memory_inside_the_store_and_disturbs_no_other(mach
         scope=scopes.get(store.format_name, ""),
         proposed_at="2026-04-01T10:00:00.000Z",
     )
-    change = named(change, ())
+    change = with_targets(change, ())
     draft = Draft()
     for edit in enact(AppliedChange(change, ()), (), draft).edits:
         assert edit.path.startswith(str(store.path))

@@ -12,7 +12,7 @@ from dreaming.ledger.database import transaction
 from dreaming.pipeline import copying
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
-from dreaming.planning.drafting import drafted, named
+from dreaming.planning.drafting import with_diff, with_targets
 from dreaming.records.changes import Change, Proposal, Run
 from dreaming.records.lessons import Skipped
 from dreaming.records.memories import Memory
@@ -120,9 +120,9 @@ class _Conversion:
             return Skipped(memory.place, "known", "the target has it")
         self._in_target.add(words)
 
-        change = named(change, self._taken_names)
+        change = with_targets(change, self._taken_names)
         self._taken_names += change.targets
-        proposal, problem = drafted(Proposal(change, self._project.key, f"copy-{key}", score), Draft())
+        proposal, problem = with_diff(Proposal(change, self._project.key, f"copy-{key}", score), Draft())
         if problem:
             return Skipped(memory.place, "refused", problem.rstrip("."))
         return proposal

@@ -12,7 +12,7 @@ from dreaming.pipeline import commit, hook_index, proposal_file
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load, load_vault
 from dreaming.planning import safety
-from dreaming.planning.drafting import drafted, named
+from dreaming.planning.drafting import with_diff, with_targets
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
 from dreaming.records.events import Project
 from dreaming.settings import Options
@@ -36,7 +36,7 @@ def apply(
         listed_in = ""
         if ids is None:
             chosen = changes.open_proposals(env.db, env.project)
-            too_much = safety.mass_archive([proposal.change for proposal in chosen])
+            too_much = safety.mass_archive_warning([proposal.change for proposal in chosen])
             if too_much and not allow_mass_archive:
                 raise DreamingError(f"{too_much} Nothing was written. Review the changes, or add --allow-mass-archive.")
         else:
@@ -88,7 +88,7 @@ def reopen(ids: Sequence[str], options: Options | None = None) -> Entry:
                 due_at="",
                 batch="",
             )
-            redrafted, _ = drafted(replace(proposal, change=change, dream=None), Draft())
+            redrafted, _ = with_diff(replace(proposal, change=change, dream=None), Draft())
             reopened.append(redrafted)
         with transaction(env.db):
             entry = commit.record(env, "reopen", reopened)
@@ -107,7 +107,7 @@ def deepen(ids: Sequence[str], options: Options | None = None, *, note: str = ""
             return commit.record(env, "deepen", marked)
 
 
-def edit(id: str, text: str, options: Options | None = None) -> Change:
+def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa: A002 - a released name
     """Reword a pending change. It stays pending, and later runs keep the wording."""
     with open_env(options, writing=True) as env:
         (proposal,) = _find(env, [id], OPEN)
@@ -123,8 +123,8 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:
         for other in changes.open_proposals(env.db, env.project):
             if other != proposal:
                 taken_names += other.change.targets
-        change = named(_reworded(change, text), taken_names)
-        proposal, _ = drafted(replace(proposal, change=change, edited=True), Draft())
+        change = with_targets(_reworded(change, text), taken_names)
+        proposal, _ = with_diff(replace(proposal, change=change, edited=True), Draft())
         with transaction(env.db):
             commit.record(env, "edit", [proposal])
         return proposal.change

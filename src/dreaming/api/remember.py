@@ -11,7 +11,7 @@ from dreaming.ledger import changes
 from dreaming.pipeline import commit
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
-from dreaming.planning.drafting import drafted, mirrored, named
+from dreaming.planning.drafting import with_diff, with_mirrors, with_targets
 from dreaming.planning.revisions import obstacle, revision
 from dreaming.records.actions import Archive
 from dreaming.records.changes import Change, Entry, Proposal
@@ -61,7 +61,7 @@ def remember(
         return _write(env, project_memory, change, key=f"told-{short_id(text)}")
 
 
-def forget(id: str, options: Options | None = None) -> Entry:
+def forget(id: str, options: Options | None = None) -> Entry:  # noqa: A002 - a released name
     """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
     with open_env(options, writing=True) as env:
         project_memory = load(env, _one_project(env))
@@ -121,8 +121,8 @@ def _write(env: Env, project_memory: ProjectMemory, change: Change, key: str) ->
     taken_names: list[str] = []
     for other in changes.open_proposals(env.db, env.project):
         taken_names += other.change.targets
-    change = named(mirrored(change, project_memory.mirrors), taken_names)
-    proposal, problem = drafted(Proposal(change, project_memory.project.key, key, score=0), Draft())
+    change = with_targets(with_mirrors(change, project_memory.mirrors), taken_names)
+    proposal, problem = with_diff(Proposal(change, project_memory.project.key, key, score=0), Draft())
     if problem:
         raise DreamingError(f"{problem} Nothing was written.")
     steps = commit.draft_steps(env, [proposal])

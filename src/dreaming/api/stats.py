@@ -10,7 +10,7 @@ from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import load
-from dreaming.planning.undo import befores
+from dreaming.planning.undo import original_contents
 from dreaming.records.changes import AppliedChange
 from dreaming.records.contents import StoreContents
 from dreaming.records.memories import Memory, slug_words
@@ -65,7 +65,7 @@ def _store_stats(
     candidates = _duplicate_candidates(store, contents)
     differences = []
     if last_steps:
-        before_the_dream = store.load(Draft(befores(last_steps)), location)
+        before_the_dream = store.load(Draft(original_contents(last_steps)), location)
         differences = _differences(store, before_the_dream, contents)
     return StoreStats(
         store=store.name,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dreaming.errors import LedgerError
 from dreaming.ledger import calls, changes, locks, side_files, trail
 from dreaming.measure import tally
-from dreaming.measure.health import broken
+from dreaming.measure.health import health_on_error
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.planning import decay
@@ -35,7 +35,7 @@ def status(options: Options | None = None, *, acknowledge: bool = False) -> Heal
                 run_log.publish(env)
             return _health(env)
     except LedgerError as error:
-        return broken(stamp(datetime.now(UTC)), "ledger_failed", str(error))
+        return health_on_error(stamp(datetime.now(UTC)), "ledger_failed", str(error))
 
 
 def report(options: Options | None = None, *, week: bool = False) -> Report:

@@ -21,7 +21,7 @@ def offer_a_model(console: Console) -> None:
     from dreaming.hosts import model_choice
     from dreaming.reports.formatting import at_home, wrap
 
-    offer = model_choice.candidate(console.options)
+    offer = model_choice.find_offer(console.options)
     if offer is None:
         return
 
@@ -32,7 +32,7 @@ def offer_a_model(console: Console) -> None:
     else:
         chosen = "local"
         alternative = offer.model
-    model_choice.remember(console.options, chosen)
+    model_choice.save_model(console.options, chosen)
 
     file = at_home(offer.settings_file)
     confirmation = f'Saved in {file}. To change it, run "dreaming init --model {alternative}".'

@@ -84,5 +84,5 @@ def _add_model_work(env: Env, estimate: Estimate, model_name: str, work: _ModelW
         estimate,
         usd=estimate.usd + usd,
         most_usd=estimate.most_usd + _WORST_CASE_FACTOR * usd,
-        assumed=model.assumed,
+        assumed=estimate.assumed or model.assumed,
     )

@@ -20,7 +20,7 @@ _BUILTIN_FOLDER = Path(__file__).with_name("tasks")
 _TASK_ID = re.compile(r"\w[\w.-]{0,80}")
 
 
-def tasks(settings: EvalSettings, more_paths: Sequence[str], home: Path, base: Path) -> list[Task]:
+def load_tasks(settings: EvalSettings, more_paths: Sequence[str], home: Path, base: Path) -> list[Task]:
     """Return our own tasks, then those in the settings' folders, then those in the files and folders of `more_paths`.
 
     A relative folder in the settings starts at `base`. A task replaces an earlier one with the same id.

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from dreaming.files import Draft, decode
 from dreaming.ledger import lessons
-from dreaming.measure.detectors import asks
+from dreaming.measure.detectors import rule_text
 from dreaming.mining.registry import mine_signals
 from dreaming.pipeline.auto.self_test import sandbox
 from dreaming.pipeline.env import Env
@@ -26,7 +26,7 @@ from dreaming.records.calls import Failure
 from dreaming.records.changes import Run
 from dreaming.records.evals import ScriptedTurn, Task
 from dreaming.records.events import Project, stamp
-from dreaming.reflection.local.lessons import reflect
+from dreaming.reflection.local.lessons import certain_lessons
 from dreaming.stores.editing import lesson_block, markdown
 from dreaming.transcripts.projects import identify
 from dreaming.transcripts.synthetic import Transcript
@@ -126,7 +126,7 @@ def _live_rules(env: Env, project: Project) -> list[str]:
     for memory in project_memory.in_view:
         decay_settings = contents_by_store[memory.store].store_settings.decay
         if decay.is_live(memory, decay_settings, env.now):
-            rules.append(asks(memory))
+            rules.append(rule_text(memory))
     return rules
 
 
@@ -148,7 +148,7 @@ def _dream(env: Env, eval_id: str, task: Task, *, sessions: _Sessions, memory_te
             (history,) = gather(sandbox_env)
             signals = mine_signals(history.sessions)
             if sandbox_env.settings.model == "local":
-                run_lessons = reflect(signals)
+                run_lessons = certain_lessons(signals)
             else:
                 run_lessons = lessons.read(sandbox_env.db, history.project)
 

@@ -117,7 +117,7 @@ def _is_refresh_due(env: Env) -> bool:
 
 
 def _chosen_tasks(env: Env, request: EvalRequest) -> list[Task]:
-    tasks = loading.tasks(env.settings.eval, request.tasks, env.home, env.user_file.parent)
+    tasks = loading.load_tasks(env.settings.eval, request.tasks, env.home, env.user_file.parent)
     ids = [task.id for task in tasks]
     unknown_ids = set(request.only).difference(ids)
     if unknown_ids:

@@ -156,7 +156,7 @@ class TrialRunner:
 
         It gets the diff alone, because what the agent says might give its arm away.
         """
-        model = judge.offers["grade"]
+        model = judge.models["grade"]
         criteria = task.criteria or [check.id.replace("-", " ") for check in task.checks]
         shown_diff = shorten(diff, min(_MAX_JUDGED_DIFF, model.room - RETRY_ROOM))
         request = prompting.request(

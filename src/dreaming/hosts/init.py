@@ -34,7 +34,7 @@ class FoundSetup(Struct, frozen=True):
     mode: str
 
 
-def look(options: Options) -> FoundSetup:
+def find_setup(options: Options) -> FoundSetup:
     """Return the agents, transcripts and stores on this machine, and the model and mode that are set."""
     with open_env(options, writing=False) as env:
         transcripts = _count_transcripts(env)

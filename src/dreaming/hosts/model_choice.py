@@ -45,7 +45,7 @@ class ModelOffer(Struct, frozen=True):
     settings_file: str  # Where the answer will be saved.
 
 
-def candidate(options: Options) -> ModelOffer | None:
+def find_offer(options: Options) -> ModelOffer | None:
     """Return the offer to make, without starting any program.
 
     Return None if a model has been chosen, the mode is off, no agent is installed, or there is nothing to read.
@@ -73,7 +73,7 @@ def candidate(options: Options) -> ModelOffer | None:
     )
 
 
-def remember(options: Options, model: str) -> None:
+def save_model(options: Options, model: str) -> None:
     """Save a model in the user's settings, and change nothing else."""
     init.set_up(replace(options, model=model, mode=None), hooks=None, write=True)
 

@@ -25,14 +25,14 @@ def replace_all(db: sqlite3.Connection, project: Project, lessons: Iterable[Less
     db.executemany("INSERT INTO lessons VALUES (?, ?, ?)", rows)
 
 
-def marks(db: sqlite3.Connection, project: Project) -> dict[str, tuple[int, bool]]:
+def sent_signals(db: sqlite3.Connection, project: Project) -> dict[str, tuple[int, bool]]:
     """Return, by a signal's id, how many quotes it had when it was last considered, and whether it was sent then."""
     query = f"SELECT signal, quotes, sent FROM reflected WHERE {IN_PROJECT} ORDER BY rowid"
     rows = db.execute(query, project_parameters(project))
     return {signal_id: (quotes, bool(sent)) for signal_id, quotes, sent in rows}
 
 
-def mark(db: sqlite3.Connection, project: Project, signals: Iterable[Signal]) -> None:
+def mark_sent(db: sqlite3.Connection, project: Project, signals: Iterable[Signal]) -> None:
     """Record that these signals have been sent to a model, each with the quotes that it has now."""
     project_columns = project_parameters(project)
     rows = [(*project_columns, signal.id, len(signal.evidence), True) for signal in signals]

@@ -14,7 +14,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Evidence, mostly_shared
 from dreaming.records.times import later
 from dreaming.records.verdicts import Backtest, BacktestHit, BacktestNight
-from dreaming.reflection.local.lessons import reflect
+from dreaming.reflection.local.lessons import certain_lessons
 from dreaming.text.compare import conflicts
 from dreaming.text.tokens import estimate
 
@@ -131,7 +131,7 @@ def _replay_night(at: str, sessions: Sequence[Session], memory: list[_Entry], ro
 
 
 def _local_lessons(sessions: Sequence[Session]) -> list[Lesson]:
-    return reflect(mine_for_local_rules(build_history(sessions)))
+    return certain_lessons(mine_for_local_rules(build_history(sessions)))
 
 
 def _live(memory: Sequence[_Entry]) -> list[_Entry]:

@@ -52,10 +52,10 @@ def derive(
         return detector
     if guard:
         return replace(detector, mistake=trigger, only="edits" if trigger.kind == "path_glob" else "")
-    return _with_stored_trigger(detector, trigger, asks(memory), marks_the_situation=by_command)
+    return _with_stored_trigger(detector, trigger, rule_text(memory), marks_the_situation=by_command)
 
 
-def asks(memory: Memory) -> str:
+def rule_text(memory: Memory) -> str:
     """Return the part of a memory that states it, on one line."""
     text = memory.summary if memory.hooked else memory.lead_text
     return " ".join(text.split())
@@ -79,7 +79,7 @@ def _if_usable(trigger: Trigger) -> Trigger | None:
 
 
 def _from_words(memory: Memory) -> Detector:
-    when, do = split_situation(asks(memory))
+    when, do = split_situation(rule_text(memory))
     orders = _orders_in(do, is_hand_written=memory.kind == "rule")
     requests = []
     banned_commands = []

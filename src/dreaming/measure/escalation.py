@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from dreaming.measure.detectors import asks
+from dreaming.measure.detectors import rule_text
 from dreaming.measure.observations import Observations
 from dreaming.measure.verdicts import MIN_SESSIONS, RuleHistory, sample_of
 from dreaming.records.actions import Action, Archive, Escalate, Verify
@@ -46,7 +46,7 @@ class _Step(Struct, frozen=True):
     evidence: tuple[Evidence, ...]
 
 
-def lessons(measured: Sequence[tuple[RuleHistory, Verdict]], inputs: EscalationInput) -> list[Lesson]:
+def lessons_for_verdicts(measured: Sequence[tuple[RuleHistory, Verdict]], inputs: EscalationInput) -> list[Lesson]:
     """Return a lesson, with an action and no words of its own, for each verdict that calls for a change."""
     due = []
     for history, verdict in _without_duplicates(measured):
@@ -66,10 +66,10 @@ def _without_duplicates(measured: Sequence[tuple[RuleHistory, Verdict]]) -> list
 
     # The one to keep comes last, and so takes the place of the others in each table.
     ascending = sorted(measured, key=precedence)
-    by_words = {asks(verdict.memory): history for history, verdict in ascending}
+    by_words = {rule_text(verdict.memory): history for history, verdict in ascending}
     by_detector = {}
     for history, verdict in ascending:
-        if by_words[asks(verdict.memory)] is history:
+        if by_words[rule_text(verdict.memory)] is history:
             by_detector[history.rule.watch, history.rule.agents] = (history, verdict)
     return list(by_detector.values())
 
@@ -151,7 +151,7 @@ def _step_for_avoided(memory: Memory, decided: Sequence[Change], inputs: Escalat
         name="verify",
         action=Verify(targets=(memory,)),
         advice="It seems to work.",
-        evidence=(quote_memory(memory, asks(memory), inputs.now),),
+        evidence=(quote_memory(memory, rule_text(memory), inputs.now),),
     )
 
 
@@ -198,7 +198,7 @@ def _higher_levels(rule: MeasuredRule) -> list[EnforcementLevel]:
 
 def _is_fit_for(rule: MeasuredRule, level: EnforcementLevel) -> bool:
     if level == "instruction":
-        return 0 < len(asks(rule.memory)) <= _MAX_INSTRUCTION
+        return 0 < len(rule_text(rule.memory)) <= _MAX_INSTRUCTION
     if level == "reminder" and rule.trigger:
         return False  # Hooks show it already.
     return _trigger_at(rule, level) is not None
@@ -242,7 +242,7 @@ def _escalate_to(level: EnforcementLevel, history: RuleHistory, verdict: Verdict
     action = Escalate(
         targets=(memory,),
         level=level,
-        text=asks(memory),
+        text=rule_text(memory),
         trigger=trigger,
         blocks=blocked,
         needs_a_person=memory.kind == "rule",

@@ -57,7 +57,7 @@ def bucket(trials: Sequence[Trial]) -> Bucket:
     return "inconclusive"
 
 
-def regressed(row: TaskResult) -> list[str]:
+def regressed_checks(row: TaskResult) -> list[str]:
     """Return the checks that pass in two thirds of the runs without memory, and fail in two thirds with it."""
     if not _has_enough_runs(row):
         return []
@@ -72,7 +72,7 @@ def regressed(row: TaskResult) -> list[str]:
 
 
 def gate(
-    history: Sequence[Evaluation], writes: Sequence[str], settings: EvalSettings, now: str, stand_in: bool
+    history: Sequence[Evaluation], writes: Sequence[str], settings: EvalSettings, now: str, *, stand_in: bool
 ) -> EvalGate:
     """Return the state of the gate. `history` is oldest first, and `writes` are the times of unattended changes."""
     state = _pause_for_unusable_results(history, writes, settings, now)
@@ -143,7 +143,7 @@ def _judge(results: Sequence[Evaluation]) -> EvalGate:
 
     regressions = {}
     for row in rows:
-        checks = regressed(row)
+        checks = regressed_checks(row)
         if checks:
             regressions[row.task] = ", ".join(checks)
     if regressions:
@@ -173,7 +173,7 @@ def _rows_to_check(last: Evaluation, previous: Evaluation | None) -> list[TaskRe
     cleared = set()
     if previous:
         for row in previous.rows:
-            if _is_measured(row) and not regressed(row):
+            if _is_measured(row) and not regressed_checks(row):
                 cleared.add((row.task, row.seed_fingerprint))
     rows = []
     for row in last.rows:

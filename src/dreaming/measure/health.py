@@ -99,7 +99,7 @@ def assess(facts: HealthInput) -> Health:
     )
 
 
-def broken(now: str, code: str, message: str) -> Health:
+def health_on_error(now: str, code: str, message: str) -> Health:
     """Return the health to report when health itself cannot be worked out."""
     reason = Reason(code, "red", message, fix="dreaming status")
     return Health(status="red", generated_at=now, last_success_at=None, reasons=(reason,))

@@ -77,7 +77,7 @@ class _Surge(Struct, frozen=True):
     detail: str
 
 
-def see(rule: MeasuredRule, observations: Observations) -> RuleHistory:
+def history_of(rule: MeasuredRule, observations: Observations) -> RuleHistory:
     """Return a rule's history, from the sessions that can say something of it."""
     if not rule.watch.is_usable:
         return RuleHistory(rule, [])

@@ -13,7 +13,7 @@ from dreaming.pipeline import hook_index
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import location_of
 from dreaming.planning import safety
-from dreaming.planning.drafting import drafted, enact
+from dreaming.planning.drafting import enact, with_diff
 from dreaming.planning.undo import reverse
 from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, PostWriteAction, Proposal
 from dreaming.records.events import Project
@@ -104,7 +104,7 @@ def _commit(
 ) -> Entry:
     """Write the files and the ledger together. If either fails, neither changes."""
     being_applied = [proposal.change for proposal in chosen] if act == "apply" else []
-    snapshot = safety.take(being_applied)
+    snapshot = safety.load_memories(being_applied)
     with journal.writing(env.db, edits):
         safety.verify(snapshot, being_applied)
         entry = record(env, act, chosen, [edit.path for edit in edits if edit.role != "backup"])
@@ -169,7 +169,7 @@ def _redraft_open_changes(env: Env, edits: Sequence[FileEdit]) -> None:
         was_fresh = all(proposal.seen[path] == digests_before[path] for path in written_paths)
         if not written_paths or not was_fresh:
             continue
-        redrafted, _ = drafted(proposal, Draft())
+        redrafted, _ = with_diff(proposal, Draft())
         other_files = {path: seen for path, seen in proposal.seen.items() if path not in written_paths}
         changes.save(env.db, [replace(redrafted, seen=redrafted.seen | other_files)])
 

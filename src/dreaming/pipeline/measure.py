@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dreaming.ledger import changes, trail
 from dreaming.measure import escalation
-from dreaming.measure import verdicts as recurrence
+from dreaming.measure import verdicts as verdict_rules
 from dreaming.measure.observations import Observations
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
@@ -32,14 +32,14 @@ class Measured(Struct, frozen=True):
 
 def measure(env: Env, memory: ProjectMemory, observations: Observations) -> Measured:
     """Return a verdict on each rule, and what the verdicts call for."""
-    histories = [recurrence.see(rule, observations) for rule in rules_to_measure(env, memory)]
+    histories = [verdict_rules.history_of(rule, observations) for rule in rules_to_measure(env, memory)]
     spike = _find_spike(env, memory.project, histories)
 
     verdicts = []
     to_act_on = []
     verifiable = set()
     for history in histories:
-        verdict = recurrence.verdict(history, env.now)
+        verdict = verdict_rules.verdict(history, env.now)
         if spike and history.rule.change in spike.changes:
             verdict = replace(verdict, verdict="spike", reason=spike.detail)
         verdicts.append(verdict)
@@ -55,7 +55,7 @@ def measure(env: Env, memory: ProjectMemory, observations: Observations) -> Meas
         verifiable=frozenset(verifiable),
         now=env.now,
     )
-    return Measured(tuple(verdicts), tuple(escalation.lessons(to_act_on, inputs)), spike)
+    return Measured(tuple(verdicts), tuple(escalation.lessons_for_verdicts(to_act_on, inputs)), spike)
 
 
 def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
@@ -64,13 +64,13 @@ def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
     return {kind: counts[kind] for kind in get_args(VerdictKind) if counts[kind]}
 
 
-def _find_spike(env: Env, project: Project, histories: Sequence[recurrence.RuleHistory]) -> Anomaly | None:
+def _find_spike(env: Env, project: Project, histories: Sequence[verdict_rules.RuleHistory]) -> Anomaly | None:
     """Return a rise in failures that followed a batch of changes and is not on record yet, if there is one."""
     last_spike_at = ""
     for anomaly in trail.read(env.db, Anomaly):
         if anomaly.code == "recurrence_spike" and anomaly.project == project.root:
             last_spike_at = max(last_spike_at, anomaly.at)
-    spike = recurrence.spike(histories, env.now, last_spike_at)
+    spike = verdict_rules.spike(histories, env.now, last_spike_at)
     if spike is None:
         return None
     return Anomaly(

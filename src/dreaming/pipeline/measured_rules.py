@@ -57,7 +57,7 @@ def rules_to_measure(env: Env, project_memory: ProjectMemory) -> Iterator[Measur
 
 def wording_digest(memory: Memory) -> str:
     """Return a digest of what a memory asks. A model's detector for it is kept under that."""
-    return short_id(memory.title, detectors.asks(memory))
+    return short_id(memory.title, detectors.rule_text(memory))
 
 
 class AppliedHistory:

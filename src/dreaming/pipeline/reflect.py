@@ -27,7 +27,7 @@ def reflect(
 
         return ModelReflection(env, client, memory, evidence, findings).carry_out()
 
-    from dreaming.reflection.local.lessons import reflect as certain_lessons
+    from dreaming.reflection.local.lessons import certain_lessons
     from dreaming.reflection.local.recurring import recurring_in
 
     return ReflectionResult(

@@ -10,7 +10,7 @@ from dreaming.pipeline.tidy import TidyResult
 from dreaming.planning import safety
 from dreaming.records.calls import Estimate, Request
 from dreaming.records.changes import Change, Run
-from dreaming.records.findings import Finding, PassReport, complaints
+from dreaming.records.findings import Finding, PassReport, pass_warnings
 from dreaming.records.lessons import ReflectionResult, Skipped
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Anomaly
@@ -84,7 +84,7 @@ def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:
 def _warn(env: Env, spikes: Sequence[Anomaly], passes: Sequence[PassReport], open_changes: Sequence[Change]) -> None:
     for spike in spikes:
         env.diagnostics.warn(f'A spike followed the last changes. {spike.detail} See "dreaming measure".')
-    env.diagnostics.warn_all(complaints(passes))
-    too_much = safety.mass_archive(open_changes)
+    env.diagnostics.warn_all(pass_warnings(passes))
+    too_much = safety.mass_archive_warning(open_changes)
     if too_much:
         env.diagnostics.warn(f'{too_much} "apply --all" will take it only with --allow-mass-archive.')

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, digest
-from dreaming.planning.diffs import diff as diff
+from dreaming.planning.diffs import diff
 from dreaming.records.changes import AppliedChange, Change, FileEdit, Proposal
 from dreaming.stores.editing.reading import leads_out
 from dreaming.stores.registry import open_store
@@ -15,7 +15,7 @@ from dreaming.stores.store import Store
 from dreaming.text.tokens import estimate
 
 
-def named(change: Change, taken: Collection[str]) -> Change:
+def with_targets(change: Change, taken: Collection[str]) -> Change:
     """Return the change with its targets: the memory that it writes, then those that it rests on.
 
     `taken` are the ids that other changes have claimed for their new memories.
@@ -34,7 +34,7 @@ def named(change: Change, taken: Collection[str]) -> Change:
     return replace(change, targets=tuple(targets))
 
 
-def mirrored(change: Change, files: Sequence[str]) -> Change:
+def with_mirrors(change: Change, files: Sequence[str]) -> Change:
     """Return the change with its mirrors: the others of these instruction files, if it writes to one.
 
     What a person wrote in one file is that file's own, so a change to it has no mirrors.
@@ -45,7 +45,7 @@ def mirrored(change: Change, files: Sequence[str]) -> Change:
     return replace(change, mirrors=tuple(file for file in files if file != change.store))
 
 
-def drafted(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
+def with_diff(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
     """Return the proposal with its diff against the files as they are, and why it cannot be written.
 
     The second is empty if it can be.

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from dreaming.files import Draft
 from dreaming.planning.choose import NoChange, PlanContext, choose
 from dreaming.planning.claims import Claims
-from dreaming.planning.drafting import drafted, mirrored, named
+from dreaming.planning.drafting import with_diff as drafted
+from dreaming.planning.drafting import with_mirrors, with_targets
 from dreaming.planning.past import PastProposals, is_for_lesson
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
@@ -170,7 +171,7 @@ def _draft_best_first(proposals: Sequence[Proposal], mirrors: Sequence[str]) -> 
         if not proposal.change.is_open:
             ranked.append(proposal)
             continue
-        change = named(mirrored(proposal.change, mirrors), taken_ids)
+        change = with_targets(with_mirrors(proposal.change, mirrors), taken_ids)
         taken_ids += change.targets
         with_diff, problem = drafted(replace(proposal, change=change), Draft())
         ranked.append(with_diff)

@@ -16,7 +16,7 @@ _MASS_ARCHIVE_SHARE = 1 / 3
 _ADVICE = "Every file was put back. Apply the changes one at a time to find the cause, and reject that one."
 
 
-def take(changes: Sequence[Change]) -> list[Memory]:
+def load_memories(changes: Sequence[Change]) -> list[Memory]:
     """Return every memory, as it is on disk, of the stores that these changes write to."""
     store_names: set[str] = set()
     for change in changes:
@@ -33,7 +33,7 @@ def verify(before: Sequence[Memory], changes: Sequence[Change]) -> None:
 
     `before` is what `take` returned before the write. The caller must put the files back on an error.
     """
-    after = take(changes)
+    after = load_memories(changes)
     written = [change for change in changes if not change.report]
     lost = _first_lost_memory(before, after, written)
     if lost:
@@ -47,7 +47,7 @@ def verify(before: Sequence[Memory], changes: Sequence[Change]) -> None:
             raise DreamingError(f"After the write, {memory.id} could no longer reach {link}, which it cites. {_ADVICE}")
 
 
-def mass_archive(changes: Sequence[Change]) -> str:
+def mass_archive_warning(changes: Sequence[Change]) -> str:
     """Return a warning if these changes would empty much of a store, or else nothing.
 
     Folding copies into what stays does not count, unless it was a model that called them copies.

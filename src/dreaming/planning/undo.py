@@ -41,7 +41,7 @@ def reverse(
     return [edit for edit in edits if edit.before != edit.after], replay.redrafted
 
 
-def befores(steps: Sequence[AppliedChange]) -> dict[str, bytes | None]:
+def original_contents(steps: Sequence[AppliedChange]) -> dict[str, bytes | None]:
     """Return the content of each file that these steps write, as the first of them found it."""
     contents = {}
     for step in reversed(steps):
@@ -76,7 +76,7 @@ class _Replay:
         earlier_in_dream = self._kept_by_dream.setdefault(step.dream, [])
         affected_edits = self._edits_to_followed_files(step)
         if affected_edits:
-            draft = Draft(befores(steps[position:]) | self._contents)
+            draft = Draft(original_contents(steps[position:]) | self._contents)
             is_memory_affected = any(edit.role == "memory" for edit in affected_edits)
             redrafted = _draft_again(step, earlier_in_dream, draft, redraft_memory=is_memory_affected)
             self.redrafted.append(redrafted)

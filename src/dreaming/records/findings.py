@@ -68,7 +68,7 @@ class PassReport(Struct, frozen=True):
     detail: str = ""
 
 
-def complaints(passes: Iterable[PassReport]) -> list[str]:
+def pass_warnings(passes: Iterable[PassReport]) -> list[str]:
     """Return a warning for each pass that could not run."""
     warnings = []
     for report in passes:

@@ -17,6 +17,8 @@ _WORD_CHARACTER = re.compile(r"\w")  # "*.sql" has one, and "**/*" has none.
 
 
 class Trigger(Struct, frozen=True):
+    """A pattern that shows when a lesson applies: in a command, in a path, or in words."""
+
     kind: Literal["regex", "command_prefix", "path_glob", "phrase_set"]
     value: str | tuple[str, ...]  # Any one of several is enough.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from dreaming.measure.eval_gate import regressed
+from dreaming.measure.eval_gate import regressed_checks
 from dreaming.records.evals import Evaluation, TaskResult
 from dreaming.reports.formatting import as_words, at_home, wrap
 from dreaming.text.display import count, escape_controls
@@ -42,7 +42,7 @@ def _task_heading(result: TaskResult) -> str:
 
 def _task_notes(result: TaskResult) -> Iterator[str]:
     """Yield whatever went wrong in a task."""
-    failing_checks = regressed(result)
+    failing_checks = regressed_checks(result)
     if failing_checks:
         yield f"Fails only with memory: {', '.join(failing_checks)}."
 

@@ -11,7 +11,7 @@ from dreaming.records.changes import Change, Run
 from dreaming.records.lessons import Skipped
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Decision
-from dreaming.reports import changes as terminal
+from dreaming.reports import changes as change_reports
 from dreaming.reports.formatting import at_home, list_counts, wrap
 from dreaming.text.display import count, escape_controls
 
@@ -94,7 +94,7 @@ def _changes_by_project(changes: Sequence[Change]) -> Iterator[str]:
             yield style(escape_controls(project), underline=True)
         for change in project_changes:
             yield ""
-            yield from terminal.summary(change)
+            yield from change_reports.summary(change)
 
 
 def _destinations(run: Run) -> Iterator[str]:

@@ -11,7 +11,7 @@ from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.reports import backtest, formatting, history, verdicts
-from dreaming.reports import changes as terminal
+from dreaming.reports import changes as change_reports
 from dreaming.stores.registry import open_store
 from dreaming.text.display import count
 from dreaming.text.redaction import shorten
@@ -62,7 +62,7 @@ def _split_at_clause(evidence: Evidence) -> _SplitQuote:
 
 def _diff_lines(diff: str) -> Iterator[_DiffLine]:
     for line in diff.splitlines():
-        if line.startswith(terminal.DIFF_HEADERS):
+        if line.startswith(change_reports.DIFF_HEADERS):
             yield _DiffLine("file", formatting.at_home(line))
         else:
             yield _DiffLine(_DIFF_CLASSES.get(line[:1], ""), line)
@@ -116,12 +116,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "with_commas": _with_commas,
     # For changes and their evidence.
     "describe_entry": history.describe_entry,
-    "describe_hook": terminal.describe_hook,
-    "describe_repeats": terminal.describe_repeats,
+    "describe_hook": change_reports.describe_hook,
+    "describe_repeats": change_reports.describe_repeats,
     "describe_store": _describe_store,
     "diff_lines": _diff_lines,
-    "gist": terminal.gist,
-    "kind": terminal.kind,
+    "gist": change_reports.gist,
+    "kind": change_reports.kind,
     "split_at_clause": _split_at_clause,
     # For memories and their effect.
     "describe_detector": verdicts.describe_detector,

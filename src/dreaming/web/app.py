@@ -124,7 +124,7 @@ class WebApp:
         )
         return HTMLResponse(text.encode(errors="replace"), status)
 
-    def _link(self, query: Query, view: str, **more: object) -> str:
+    def _link(self, query: Query, view: str, /, **more: object) -> str:
         """Return the address of a view, with the token, the query's project, and those of `more` that have a value."""
         parameters = {"token": self._token, "project": query.get("project"), **more}
         with_values = {key: value for key, value in parameters.items() if value}

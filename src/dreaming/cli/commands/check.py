@@ -94,9 +94,9 @@ def _how_to_clear(console: Console, audit: "Audit") -> str:
 
 def _exit_if_incomplete(audit: "Audit") -> None:
     """Exit with an error if a pass could not run or a file could not be read."""
-    from dreaming.records.findings import complaints
+    from dreaming.records.findings import pass_warnings
 
-    errors = complaints(audit.passes)
+    errors = pass_warnings(audit.passes)
     if audit.incomplete:
         unread = ", ".join(audit.incomplete)
         errors.append(f"The check is incomplete. Could not read all of {unread}.")

@@ -105,9 +105,9 @@ def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
     from msgspec.structs import replace
 
     from dreaming.agents.registry import title_of
-    from dreaming.hosts.init import look
+    from dreaming.hosts.init import find_setup
 
-    current = look(options)
+    current = find_setup(options)
     _print_inventory(current)
 
     model = click.prompt("Model (local is free, and sends nothing)", default=current.model)
@@ -142,7 +142,7 @@ def _print_inventory(current: "FoundSetup") -> None:
 
 def _confirm(answers: _Answers) -> None:
     """Show the edits that the answers lead to, and raise unless the user agrees to them."""
-    from dreaming.planning.drafting import diff
+    from dreaming.planning.diffs import diff
     from dreaming.reports.changes import coloured_diff
 
     edits, _ = _edit_settings(answers, write=False)

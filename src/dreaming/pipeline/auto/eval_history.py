@@ -19,7 +19,7 @@ def history(env: Env, *, stand_in: bool = False) -> list[Evaluation]:
 def gate(env: Env, *, stand_in: bool = False) -> EvalGate:
     """Return whether the evals allow unattended writes now."""
     write_times = [change.decided_at for change in _unattended_writes(env)]
-    return eval_gate.gate(history(env, stand_in=stand_in), write_times, env.settings.eval, env.now, stand_in)
+    return eval_gate.gate(history(env, stand_in=stand_in), write_times, env.settings.eval, env.now, stand_in=stand_in)
 
 
 def faults(env: Env, closed_gate: EvalGate) -> Iterator[Anomaly]:

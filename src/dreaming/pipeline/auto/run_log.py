@@ -12,7 +12,7 @@ from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError, describe_error
 from dreaming.ledger import calls, changes, side_files, trail, transcripts
-from dreaming.measure.health import HealthInput, assess, broken
+from dreaming.measure.health import HealthInput, assess, health_on_error
 from dreaming.pipeline.auto import eval_history
 from dreaming.pipeline.env import Env
 from dreaming.policy import breaker
@@ -70,7 +70,7 @@ def health(env: Env, *, running: bool = False) -> Health:
         settings = env.settings
         schedule = side_files.read_schedule(env.data / side_files.SCHEDULE)
     except DreamingError as error:
-        return broken(env.now, "settings_invalid", str(error))
+        return health_on_error(env.now, "settings_invalid", str(error))
 
     runs = trail.read(env.db, RunRecord)
     expiring = _count_expiring(env, runs, everywhere=bool(schedule))

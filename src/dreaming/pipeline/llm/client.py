@@ -40,9 +40,9 @@ class ModelClient:
         self._env = env
         self._run_id = run_id
         self.settings = env.settings_for(env.project)
-        self.offers: dict[Stage, OpenedModel] = {}
+        self.models: dict[Stage, OpenedModel] = {}
         for step, name in _model_names(self.settings).items():
-            self.offers[step] = open_model(name, step, self.settings.models, env.environ, env.home)
+            self.models[step] = open_model(name, step, self.settings.models, env.environ, env.home)
         self.charges: list[Charge] = []
         self.failures: list[Failure] = []
         self._stopped_models: set[str] = set()
@@ -56,7 +56,7 @@ class ModelClient:
         """Yield an answer or None for each request of one step, in order. A few are sent at a time."""
         waiting = list(requests)
         while waiting:
-            model = self.offers[waiting[0].step]
+            model = self.models[waiting[0].step]
             wave = self._reserve(waiting[: model.profile.parallel], model, memory)
             if not wave:
                 waiting.pop(0)
@@ -74,7 +74,7 @@ class ModelClient:
         for attempt in range(1, _TRIES):
             if isinstance(result, Answer) or result.fault != "invalid":
                 break
-            complaint = prompting.words("retry", number=attempt, fault=result.text)
+            complaint = prompting.prompt_text("retry", number=attempt, fault=result.text)
             retry = replace(request, prompt=f"{request.prompt}\n\n{complaint}")
             wave = self._reserve([retry], model, memory)
             if not wave:
@@ -108,10 +108,10 @@ class ModelClient:
             if refusal:
                 self.failures.append(refusal)
                 if refusal.cap:
-                    self._stopped_models.update(opened.name for opened in self.offers.values())
+                    self._stopped_models.update(opened.name for opened in self.models.values())
                 break
             if not self.charges and not wave:
-                rooms: dict[str, int] = {step: opened.room for step, opened in self.offers.items()}
+                rooms: dict[str, int] = {step: opened.room for step, opened in self.models.items()}
                 self._record(partial(replay.prepare, rooms=rooms))
             wave.append(_Call(request, charge, position=calls.add(self._env.db, charge)))
         return wave

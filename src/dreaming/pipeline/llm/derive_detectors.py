@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from dreaming.errors import BusyError, DreamingError
 from dreaming.ledger import trail
-from dreaming.measure.detectors import asks
+from dreaming.measure.detectors import rule_text
 from dreaming.models import spending
 from dreaming.models.registry import OpenedModel, count_tokens
 from dreaming.pipeline.env import Env
@@ -41,7 +41,7 @@ def derive(env: Env, projects: Sequence[ProjectMemory]) -> None:
     if env.settings.model == "local":
         raise DreamingError("--derive needs a model. Nothing was done. Choose one with --model.")
     client = ModelClient(env, env.new_id("run"))
-    model = client.offers["watch"]
+    model = client.models["watch"]
     asked = {record.digest for record in trail.read(env.db, DerivedDetector)}
     batches: list[_Batch] = []
     for project in projects:
@@ -68,7 +68,7 @@ def derive(env: Env, projects: Sequence[ProjectMemory]) -> None:
 
 
 def _batches(project: ProjectMemory, memories: Sequence[Memory], model: OpenedModel) -> Iterator[_Batch]:
-    entries = [literal(f"{memory.title}: {shorten(asks(memory), _LONGEST_RULE)}") for memory in memories]
+    entries = [literal(f"{memory.title}: {shorten(rule_text(memory), _LONGEST_RULE)}") for memory in memories]
     room = model.room - RETRY_ROOM - count_tokens(prompting.request("watch", model.name))
     entry_tokens = max(map(cautious, entries), default=0) + _NUMBERING_TOKENS
     size = max(1, min(model.profile.max_output // _ANSWER_TOKENS, room // entry_tokens))

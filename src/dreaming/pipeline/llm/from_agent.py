@@ -115,7 +115,7 @@ def _owner_of_edit(
 
     candidates = []
     for state in states:
-        if all(memory_names.named(name, state.memories) for name in edit.targets):
+        if all(memory_names.memories_named(name, state.memories) for name in edit.targets):
             candidates.append(state)
     if not candidates:
         return states[0]

@@ -32,8 +32,8 @@ class ModelReflection:
         self._env = env
         self._client = client
         self._state = ReflectionState(env, memory, evidence, findings.issues)
-        self._map_plan = map_step.make_plan(self._state, client.offers["map"])
-        self._finding_batches = judge_findings.make_batches(self._state, client.offers.get("tidy"))
+        self._map_plan = map_step.make_plan(self._state, client.models["map"])
+        self._finding_batches = judge_findings.make_batches(self._state, client.models.get("tidy"))
 
         self.requests: list[Request] = []
         self._expected_calls: list[tuple[OpenedModel, int]] = []  # Each with its input tokens.
@@ -68,12 +68,12 @@ class ModelReflection:
         return replace(state.result(withheld), estimate=self.estimate)
 
     def _expect(self, request: Request) -> None:
-        model = self._client.offers[request.step]
+        model = self._client.models[request.step]
         self.requests.append(request)
         self._expected_calls.append((model, model.tokens(request)))
 
     def _expect_reduce_step(self) -> None:
-        model = self._client.offers.get("reduce")
+        model = self._client.models.get("reduce")
         waiting = reduce_step.undecided(self._state)
         parts = len(self._map_plan.parts)
         if self._map_plan.is_one_view and not self._state.settings.reduce_model:
@@ -96,7 +96,7 @@ class ModelReflection:
 
     def _warn_of_assumed_prices(self) -> None:
         input_price, output_price = ASSUMED_PRICES
-        for model in self._client.offers.values():
+        for model in self._client.models.values():
             if model.assumed:
                 self._env.diagnostics.warn(
                     f"The price of {model.name} is not known, so it counts as ${input_price:g} and ${output_price:g} "

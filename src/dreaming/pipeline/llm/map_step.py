@@ -101,7 +101,7 @@ def _evidence_of(holders: Iterable[Signal | Change]) -> set[Evidence]:
 
 def _unread_ids(state: ReflectionState) -> set[str]:
     """Return the ids of the messages that no model has read, and of the other signals that have grown since one did."""
-    marks = lessons.marks(state.env.db, state.project)
+    marks = lessons.sent_signals(state.env.db, state.project)
     unread = _ids_to_deepen(state)
     for signal in state.signals.values():
         quotes_read, was_sent = marks.get(signal.id, (0, False))
@@ -161,7 +161,7 @@ def _mark_read(state: ReflectionState, ids: Sequence[str]) -> None:
         if signal.kind in MESSAGES:
             copies.update(signal.evidence[1:])
     read += [signal for signal in state.mined if signal.kind in MESSAGES and signal.evidence[0] in copies]
-    lessons.mark(state.env.db, state.project, read)
+    lessons.mark_sent(state.env.db, state.project, read)
 
 
 def _clear_requests_to_deepen(state: ReflectionState) -> None:

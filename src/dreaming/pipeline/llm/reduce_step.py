@@ -40,7 +40,7 @@ class _Entry(Struct, frozen=True):
 def carry_out(state: ReflectionState, client: ModelClient, *, seen_together: bool) -> frozenset[str]:
     """Have the model decide on each new lesson. Return the keys of those that it failed on and that must wait."""
     lessons = undecided(state)
-    model = client.offers.get("reduce")
+    model = client.models.get("reduce")
     reducer = Reducer(state, model) if model and lessons else None
     if reducer is None or (reducer.has_nothing and (seen_together or len(lessons) == 1)):
         _conclude_and_save(state, lessons)

@@ -68,7 +68,7 @@ class ReflectionState:
         written.append("\n".join(memory.text for memory in self.memories if memory.kind == "rule"))
         # Of near-duplicates, the surest comes first and gives the words.
         for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
-            lesson, skipped = lesson_checks.vet(suggestion, self.signals, written, author)
+            lesson, skipped = lesson_checks.check_lesson(suggestion, self.signals, written, author)
             keys[number] = self._add_lesson(lesson, suggestion.known or "") if lesson else None
             if skipped:
                 self.skipped.append(skipped)
@@ -77,7 +77,7 @@ class ReflectionState:
     def _add_lesson(self, lesson: Lesson, known: str) -> str:
         """Add a lesson and return its key. `known` is the model's name for a lesson or memory that says the same."""
         earlier = self.lesson_set.key(known.strip("` "))
-        memories = memory_names.named(known, self.memories) if known and not earlier else []
+        memories = memory_names.memories_named(known, self.memories) if known and not earlier else []
         if memories:
             section = memory_names.section_of(known, memories[0], self.memories)
             memory, _ = memory_names.pinpointed(section, lesson.text, "")
@@ -100,11 +100,11 @@ class ReflectionState:
             applied=self._memories_by_change(),
             subagent_stores=frozenset(store.name for store in self.memory.stores if store.format.is_for_one_subagent),
         )
-        self.skipped += edit_checks.rule(edits, keys, self.lesson_set, context)
+        self.skipped += edit_checks.apply_edits(edits, keys, self.lesson_set, context)
 
     def conclude(self, keys: Iterable[str | None]) -> None:
         """Settle each of these lessons that no edit has: it is known where a model saw it written, or else new."""
-        edit_checks.conclude(keys, self.lesson_set)
+        edit_checks.settle_lessons(keys, self.lesson_set)
 
     def save(self) -> None:
         """Write the lessons to the ledger. Call it inside a transaction."""

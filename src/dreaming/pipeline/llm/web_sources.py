@@ -31,7 +31,7 @@ def _judge_source(source: WebSource, lesson: Lesson, state: ReflectionState, cli
     hosts = state.settings.fetch_hosts
     if source.stance != "unverified" or not fetch.is_allowed(source.url, hosts):
         return source
-    model = client.offers["judge"]
+    model = client.models["judge"]
     try:
         page = fetch.read(source.url, hosts, min(_LONGEST_PAGE, model.room - RETRY_ROOM - _TOKENS_BESIDE_THE_PAGE))
     except DreamingError as error:

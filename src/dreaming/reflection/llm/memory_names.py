@@ -22,7 +22,7 @@ def naming(memories: Sequence[Memory]) -> Callable[[Memory], str]:
     return name_of
 
 
-def named(name: str, memories: Sequence[Memory]) -> list[Memory]:
+def memories_named(name: str, memories: Sequence[Memory]) -> list[Memory]:
     """Return every memory that has this as its name or its id."""
     name = name.strip("` ")
     matches = []

@@ -70,10 +70,10 @@ def section(title: str, entries: Iterable[str]) -> str:
 
 def instructions(name: str) -> str:
     """Return a prompt under the signature by which we know our own calls in a transcript."""
-    return f"{SIGNATURE}\n{words(name)}"
+    return f"{SIGNATURE}\n{prompt_text(name)}"
 
 
-def words(name: str, **values: object) -> str:
+def prompt_text(name: str, **values: object) -> str:
     """Return the text of `prompts/NAME.md`, with the shared passages and these values filled in."""
     passages = {passage: _read_prompt_file(f"{passage}.md") for passage in _SHARED_PASSAGES}
     passages["lessons"] = Template(passages["lessons"]).substitute(passages)

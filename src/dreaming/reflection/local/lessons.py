@@ -15,7 +15,7 @@ from dreaming.text.terms import specific
 _SESSIONS_TO_CONFIRM = 2  # That a statement needs if it does not count by itself.
 
 
-def reflect(signals: Sequence[Signal]) -> list[Lesson]:
+def certain_lessons(signals: Sequence[Signal]) -> list[Lesson]:
     """Return the lessons in one project's signals, best first. One that was taken back is marked `withdrawn`."""
     lessons = list(_stated_rules(messages_of(signals)))
     for signal in signals:

@@ -16,7 +16,7 @@ from dreaming.records.lessons import Lesson, Skipped, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal, short_id, together
 from dreaming.reflection.lesson_set import LessonSet
-from dreaming.reflection.llm.memory_names import named, pinpointed, section_of
+from dreaming.reflection.llm.memory_names import memories_named, pinpointed, section_of
 from dreaming.reflection.support import quote_memory
 from dreaming.reflection.validate import citing, rewrites
 from dreaming.reflection.validate.cleaning import one_clean_line
@@ -65,7 +65,7 @@ class _RefusedError(Exception):
     """An edit cannot be taken. The message says why."""
 
 
-def rule(
+def apply_edits(
     edits: Sequence[SuggestedEdit], key_by_number: Mapping[int, str | None], lessons: LessonSet, context: EditContext
 ) -> list[Skipped]:
     """Apply each edit that passes the checks to the lessons, and return a note for each that is refused.
@@ -84,7 +84,7 @@ def rule(
     return skipped
 
 
-def conclude(keys: Iterable[str | None], lessons: LessonSet) -> None:
+def settle_lessons(keys: Iterable[str | None], lessons: LessonSet) -> None:
     """Settle each of these lessons that no edit has: it is known where a model saw it written, or else new."""
     for original_key in keys:
         key = lessons.key(original_key or "")  # It may have been joined to another since.
@@ -250,7 +250,7 @@ def _find_targets(edit: SuggestedEdit, context: EditContext) -> tuple[Memory, ..
 
 def _find_memory(name: str, context: EditContext) -> Memory:
     """Return the memory with this name, or else the one that the change with this id wrote."""
-    matches = named(name, context.memories)
+    matches = memories_named(name, context.memories)
     if not matches and name in context.applied:
         return context.applied[name]
     if not matches:

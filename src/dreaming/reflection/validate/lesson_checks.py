@@ -59,7 +59,7 @@ class _CitedLesson(Struct, frozen=True):
         return self.lesson.type in ("feedback", "user")
 
 
-def vet(
+def check_lesson(
     suggestion: SuggestedLesson, signals: Mapping[str, Signal], written: Sequence[str], author: str
 ) -> tuple[Lesson | None, Skipped | None]:
     """Return the lesson, or None if it is refused, and any note of why it was refused or what was changed.
