@@ -4,7 +4,11 @@ READY := .venv/.ready
 # The semantic extra is kept apart, so that the product can be tested both with and without it.
 SEMANTIC := .venv/semantic
 
-.PHONY: check wheel demo bench fuzz format schema
+# The real agents' programs. They take over a gigabyte, so only `make agents` installs them.
+AGENTS := .agents
+OFFLINE := tests/real_agents/offline
+
+.PHONY: check agents wheel demo bench fuzz format schema
 
 check: $(SEMANTIC)/.ready
 	$(BIN)/ruff check .
@@ -13,6 +17,9 @@ check: $(SEMANTIC)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+agents: $(READY) $(AGENTS)/.ready
+	$(OFFLINE) $(BIN)/pytest --numprocesses 2 tests/real_agents $(ARGS)
 
 wheel: $(READY)
 	$(BIN)/python tests/installing.py --all
@@ -51,4 +58,12 @@ $(SEMANTIC)/.ready: $(READY)
 	rm -rf $(SEMANTIC)
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["semantic"], sep="\n")' \
 		| $(BIN)/python -m pip install --quiet --no-compile --target $(SEMANTIC) --requirement /dev/stdin
+	touch $@
+
+# The packages' install scripts are their makers' programs too, so they run with no network.
+$(AGENTS)/.ready: tests/real_agents/package.json
+	mkdir -p $(AGENTS)
+	cp $< $(AGENTS)
+	npm install --prefix $(AGENTS) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel error
+	$(OFFLINE) env -i PATH="$$PATH" HOME="$(abspath $(AGENTS))/home" npm rebuild --prefix $(AGENTS) @anthropic-ai/claude-code opencode-ai
 	touch $@

@@ -151,7 +151,9 @@ class OpenCode(RealAgent):
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY},
             "models": {"small": {"name": "small"}},
         }
-        self.write_json(".config/opencode/opencode.json", {"model": "scripted/small", "provider": {"scripted": provider}})
+        self.write_json(
+            ".config/opencode/opencode.json", {"model": "scripted/small", "provider": {"scripted": provider}}
+        )
 
     def variables(self):
         return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}

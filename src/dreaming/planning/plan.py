@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dreaming.files import Draft
 from dreaming.planning.choose import NoChange, PlanContext, choose
 from dreaming.planning.claims import Claims
-from dreaming.planning.drafting import with_diff as drafted
+from dreaming.planning.drafting import with_diff
 from dreaming.planning.drafting import with_mirrors, with_targets
 from dreaming.planning.past import PastProposals, is_for_lesson
 from dreaming.records.changes import Change, Proposal
@@ -173,8 +173,8 @@ def _draft_best_first(proposals: Sequence[Proposal], mirrors: Sequence[str]) -> 
             continue
         change = with_targets(with_mirrors(proposal.change, mirrors), taken_ids)
         taken_ids += change.targets
-        with_diff, problem = drafted(replace(proposal, change=change), Draft())
-        ranked.append(with_diff)
+        drafted, problem = with_diff(replace(proposal, change=change), Draft())
+        ranked.append(drafted)
         if problem:
             warnings.append(f"Cannot be applied yet: {problem}")
     return ranked, list(dict.fromkeys(warnings))
