@@ -23,7 +23,6 @@ import dreaming
 from dreaming import settings
 from dreaming.evals import loading
 from dreaming.files import Draft, decode
-from dreaming.hosts import jsonc
 from dreaming.mining import trace
 from dreaming.pipeline import secrets
 from dreaming.pipeline.env import open_env
@@ -36,7 +35,7 @@ from dreaming.records.events import Cursor
 from dreaming.records.triggers import Trigger
 from dreaming.reflection.llm import answers
 from dreaming.stores.registry import open_store
-from dreaming.text import clauses, display, literals, prose, redaction, shell
+from dreaming.text import clauses, display, jsonc, literals, prose, redaction, shell
 from dreaming.transcripts import projects
 from dreaming.transcripts import registry as readers
 

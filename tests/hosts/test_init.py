@@ -10,7 +10,7 @@ import pytest
 
 from dreaming.agents.registry import HOOKS
 from dreaming.cli.main import cli
-from dreaming.hosts import jsonc
+from dreaming.text import jsonc
 
 ROOT = Path(__file__).parents[2]
 THEIR_HOOK = {"type": "command", "command": "lint"}

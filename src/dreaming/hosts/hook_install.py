@@ -20,9 +20,9 @@ import msgspec
 from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, read_bytes
-from dreaming.hosts import jsonc
 from dreaming.ledger import side_files
 from dreaming.pipeline.env import Env
+from dreaming.text import jsonc
 
 # For each settings file that has our hooks, what we added to hold them: events, "hooks" and `_WHOLE_FILE`.
 Additions = dict[str, list[str]]

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from dreaming.files import Draft
 from dreaming.planning.choose import NoChange, PlanContext, choose
 from dreaming.planning.claims import Claims
-from dreaming.planning.drafting import with_diff
-from dreaming.planning.drafting import with_mirrors, with_targets
+from dreaming.planning.drafting import with_diff, with_mirrors, with_targets
 from dreaming.planning.past import PastProposals, is_for_lesson
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
