@@ -5,6 +5,8 @@ Hooks read these records before every tool call, so this package imports next to
 
 from __future__ import annotations
 
+from dreaming.agents.loading import Loading
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -37,12 +39,7 @@ class Agent:
     title: str  # As people call it.
     variables: tuple[str, ...] = ()  # The environment variables that move its folders.
     hooks: Hooks | None = None
-
-    instruction_files: tuple[str, ...] = ()  # Patterns, from each folder of a project and each folder above it.
-    fallback_files: tuple[str, ...] = ()  # Loaded too, unless the folder or the project's root has one of the next.
-    fallback_hidden_by: tuple[str, ...] = ()
-    user_files: tuple[str, ...] = ()  # Patterns, from its own folder. It loads these in every project.
-    follows_imports = False  # It also loads the files that those name with "@path".
+    loading: type[Loading] = Loading
 
     reader = ""  # Its module in `transcripts/readers/`. Empty if we do not read its sessions.
     only_appends = False  # Its transcripts only grow, so its reader is a `LineReader` and not a `DocumentReader`.

@@ -3,11 +3,26 @@
 from __future__ import annotations
 
 from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.loading import Loading, is_narrow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from pathlib import Path
+
+
+class _Loading(Loading):
+    main_file = "CLAUDE.md"
+    files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md")
+    fallback_files = ("AGENTS.md", ".claude/AGENTS.md")
+    reads_above_the_project = True
+    inherited_files = ("CLAUDE.local.md",)
+    user_files = ("CLAUDE.md", "rules/**/*.md")
+    import_depth = 4
+    imports_from_outside = True  # Once the user has agreed.
+
+    def is_conditional(self, path: str, frontmatter: Mapping[str, str]) -> bool:
+        return "/rules/" in path and is_narrow(frontmatter.get("paths"))
 
 
 class ClaudeCode(Agent):
@@ -28,11 +43,7 @@ class ClaudeCode(Agent):
         },
     )
 
-    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md")
-    fallback_files = ("AGENTS.md",)
-    fallback_hidden_by = ("CLAUDE.md", ".claude/CLAUDE.md")
-    user_files = ("CLAUDE.md", "rules/**/*.md")
-    follows_imports = True
+    loading = _Loading
 
     reader = "claude_code.reader"
     only_appends = True

@@ -3,11 +3,32 @@
 from __future__ import annotations
 
 from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.loading import Loading, names_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from pathlib import Path
+
+
+class _Loading(Loading):
+    main_file = "AGENTS.md"
+    files = ("AGENTS.override.md",)
+    fallback_files: tuple[str, ...] = ("AGENTS.md",)
+    falls_back_per_folder = True
+    user_files = ("AGENTS.override.md",)
+    user_fallback_files = ("AGENTS.md",)
+    byte_limit = 32 * 1024
+    byte_limit_setting = "project_doc_max_bytes"
+    user_settings = ("config.toml",)
+    project_settings = (".codex/config.toml",)
+
+    def apply_settings(self, settings: Mapping[str, object]) -> None:
+        limit = settings.get(self.byte_limit_setting)
+        if isinstance(limit, int):
+            self.byte_limit = max(limit, 1)  # To Codex 0 means nothing at all, and to us no limit.
+        if "project_doc_fallback_filenames" in settings:
+            self.fallback_files = ("AGENTS.md", *names_in(settings["project_doc_fallback_filenames"]))
 
 
 class Codex(Agent):
@@ -28,8 +49,7 @@ class Codex(Agent):
         },
     )
 
-    instruction_files = ("AGENTS.md",)
-    user_files = ("AGENTS.md",)
+    loading = _Loading
 
     reader = "codex"
     # The first bytes of a Zstandard file, or a first line with one of its types of record.

@@ -3,11 +3,27 @@
 from __future__ import annotations
 
 from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.loading import Loading, names_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from pathlib import Path
+
+
+class _Loading(Loading):
+    main_file = "GEMINI.md"
+    files: tuple[str, ...] = ("GEMINI.md",)
+    user_files: tuple[str, ...] = ("GEMINI.md",)
+    import_depth = 5
+    user_settings = ("settings.json",)
+    project_settings = (".gemini/settings.json",)
+
+    def apply_settings(self, settings: Mapping[str, object]) -> None:
+        context = settings.get("context")
+        if isinstance(context, dict) and "fileName" in context:
+            self.files = (*names_in(context["fileName"]), "GEMINI.md")
+            self.user_files = self.files
 
 
 class GeminiCli(Agent):
@@ -31,9 +47,7 @@ class GeminiCli(Agent):
         denies_at_top_level=True,
     )
 
-    instruction_files = ("GEMINI.md",)
-    user_files = ("GEMINI.md",)
-    follows_imports = True
+    loading = _Loading
 
     reader = "gemini"
     transcript_start = rb'\A[^{]{0,9}\{[^{]*?(?<!\\)"projectHash"\s*:'  # Among the keys of the first object.

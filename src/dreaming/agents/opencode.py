@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 from dreaming.agents.agent import Agent, moved_folder
+from dreaming.agents.loading import Loading, names_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from pathlib import Path
+
+
+class _Loading(Loading):
+    main_file = "AGENTS.md"
+    files = ("AGENTS.md",)
+    fallback_files = ("CLAUDE.md",)
+    user_files = ("AGENTS.md",)
+    user_fallback_files = ("~/.claude/CLAUDE.md",)
+    user_settings = ("opencode.json", "opencode.jsonc")
+    project_settings = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+
+    def apply_settings(self, settings: Mapping[str, object]) -> None:
+        self.added_files += names_in(settings.get("instructions"))
 
 
 class OpenCode(Agent):
@@ -17,10 +31,7 @@ class OpenCode(Agent):
     title = "OpenCode"
     variables = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
 
-    instruction_files = ("AGENTS.md",)
-    fallback_files = ("CLAUDE.md",)
-    fallback_hidden_by = ("AGENTS.md",)
-    user_files = ("AGENTS.md",)
+    loading = _Loading
 
     reader = "opencode"
     has_database = True

@@ -10,6 +10,8 @@ from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.pipeline import commit
 from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.ingest.catch_up import catch_up
+from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.load import load
 from dreaming.planning.drafting import with_diff, with_mirrors, with_targets
 from dreaming.planning.revisions import obstacle, revision
@@ -44,7 +46,11 @@ def remember(
     if problem:
         raise DreamingError(f"Nothing was written. {problem}")
     with open_env(options, writing=True) as env:
-        project_memory = load(env, _one_project(env))
+        project = _one_project(env)
+        # Where the lesson goes depends on which agents have sessions here.
+        quiet_env = env.with_own_diagnostics()
+        catch_up(quiet_env, list_files(quiet_env), meanwhile=None)
+        project_memory = load(env, project)
         for memory in project_memory.in_view:
             if normalized_tokens(LABEL.split(memory.text)[0]) == normalized_tokens(text):
                 raise DreamingError(

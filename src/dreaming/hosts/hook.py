@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 _HEADING = "From this project's memory:"
+_AT_START = '"moment": "start"'  # In a line of the log of what was shown.
 _MAX_REMINDERS = 5  # In one answer.
 _MAX_SEARCHED_CHARACTERS = 20_000  # Of each text that triggers look at.
 
@@ -171,7 +172,8 @@ class _Invocation:
         """Return an answer that shows those of the memories that this session has not been shown, if any."""
         if not memories:
             return {}
-        shown_before = _read_text(self._shown_log)
+        # Having been listed at the start is no reason to hold back a reminder, which comes at the right moment.
+        shown_before = "".join(line for line in _read_text(self._shown_log).splitlines() if _AT_START not in line)
         unseen = []
         for memory in memories:
             if json.dumps(memory["id"]) not in shown_before and self.is_current(memory):
@@ -188,6 +190,7 @@ class _Invocation:
                 "project": self.root,
                 "session": self.session,
                 "memories": [memory["id"] for memory in memories],
+                "moment": HOOKS[self.agent].events[self.event],
             }
             _write_line(self._shown_log, record, os.O_APPEND)
         lines = list(opening_lines)
@@ -247,7 +250,7 @@ def _at_session_start(invocation: _Invocation) -> "Json":
     if not index:
         invocation.catch_up()
     memories = []
-    for position in index.get("top", {}).get(invocation.agent, ()):
+    for position in [*index.get("top", {}).get(invocation.agent, ()), *_missing_from_the_worktree(invocation)]:
         memory = index["items"][position]
         if invocation.is_current(memory):
             memories.append(memory)
@@ -263,6 +266,21 @@ def _at_session_start(invocation: _Invocation) -> "Json":
     if lines:
         answer.update(invocation.add_context(invocation.show(lines, memories)))
     return answer
+
+
+def _missing_from_the_worktree(invocation: _Invocation) -> list[int]:
+    """Return the lessons that the agent loads in the main checkout, and that this worktree's files do not have."""
+    checkout = _checkout_around(invocation.payload.get("cwd") or os.getcwd())
+    if checkout == invocation.root:
+        return []
+    is_nested = checkout.startswith(os.path.join(invocation.root, ""))
+    positions = []
+    for lesson in invocation.index.get("in_worktrees", {}).get(invocation.agent, ()):
+        if is_nested and lesson["is_inherited"]:
+            continue
+        if not any(lesson["line"] in _read_text(os.path.join(checkout, file)) for file in lesson["files"]):
+            positions.append(lesson["item"])
+    return positions
 
 
 def _health_warning(data: str) -> str:
@@ -351,10 +369,18 @@ def _at_session_end(invocation: _Invocation) -> "Json":
 
 
 def _project_root(cwd: str) -> str:
-    """Return the main checkout around a folder, or the folder itself if there is none.
+    """Return the main checkout of the repository around a folder, or the folder itself if there is none."""
+    checkout = _checkout_around(cwd)
+    git = os.path.join(checkout, ".git")
+    if os.path.isfile(git):
+        link = re.match(_WORKTREE_LINK, _read_text(git))
+        if link:
+            return os.path.realpath(os.path.join(checkout, link[1]))
+    return checkout
 
-    A repository in the home folder claims nothing under it.
-    """
+
+def _checkout_around(cwd: str) -> str:
+    """Return the top of the checkout around a folder, or else the folder. A repository at home claims nothing."""
     cwd = os.path.realpath(cwd)
     folder = cwd
     while not os.path.exists(os.path.join(folder, ".git")):
@@ -362,12 +388,6 @@ def _project_root(cwd: str) -> str:
         if parent == folder or parent == os.path.realpath(os.path.expanduser("~")):
             return cwd
         folder = parent
-
-    git = os.path.join(folder, ".git")
-    if os.path.isfile(git):
-        link = re.match(_WORKTREE_LINK, _read_text(git))
-        if link:
-            return os.path.realpath(os.path.join(folder, link[1]))
     return folder
 
 

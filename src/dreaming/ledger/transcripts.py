@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.ledger.database import transaction
-from dreaming.records.events import Cursor, Origin, Outline, Project, Trace
+from dreaming.records.events import AgentUse, Cursor, Origin, Outline, Project, Trace
+from dreaming.records.times import days_between
 
 
 class TranscriptHead(Struct, frozen=True):
@@ -33,6 +34,9 @@ class TranscriptHead(Struct, frozen=True):
         return self.dreamed != self.cursor.digest
 
 
+# An agent whose last session is so much older than the project's last has been given up.
+_DAYS_IN_USE = 90
+
 _HEAD_DECODER = msgspec.json.Decoder(TranscriptHead)
 _TRACE_DECODER = msgspec.json.Decoder(Trace)
 
@@ -47,6 +51,29 @@ def projects(db: sqlite3.Connection) -> list[Project]:
     """Return every project that has a transcript."""
     rows = db.execute("SELECT DISTINCT json_extract(CAST(head AS TEXT), '$.project') FROM transcripts")
     return [msgspec.json.decode(data, type=Project) for (data,) in rows]
+
+
+def agent_use(db: sqlite3.Connection, project: Project) -> AgentUse:
+    """Return the agents that are in use in a project, and the other projects that have sessions."""
+    rows = db.execute(
+        """SELECT json_extract(head, '$.project.key'), json_extract(head, '$.project.root'),
+                  json_extract(head, '$.outline.agent'), max(json_extract(head, '$.outline.last'))
+           FROM (SELECT CAST(head AS TEXT) AS head FROM transcripts)
+           WHERE json_extract(head, '$.outline.is_ours') IS NOT 1
+           GROUP BY 1, 2, 3"""
+    )
+    last_by_agent: dict[str, str] = {}
+    other_roots = set()
+    for key, root, agent, last in rows:
+        if key != project.key and root not in ("", project.root):
+            other_roots.add(root)
+        elif key == project.key and agent and last:
+            last_by_agent[agent] = max(last, last_by_agent.get(agent, ""))
+    agents = []
+    for agent, last in last_by_agent.items():
+        if days_between(last, max(last_by_agent.values())) <= _DAYS_IN_USE:
+            agents.append(agent)
+    return AgentUse(tuple(agents), tuple(sorted(other_roots)))
 
 
 def pack(trace: Trace) -> bytes:

@@ -10,6 +10,7 @@ from dreaming.errors import DreamingError, stale_plan_error
 from dreaming.files import Draft, digest, read_bytes
 from dreaming.ledger import changes, journal, post_write, trail
 from dreaming.pipeline import hook_index
+from dreaming.pipeline.delivery import check_delivery
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import location_of
 from dreaming.planning import safety
@@ -73,7 +74,13 @@ def apply(
     with_dreams = []
     for proposal, step in zip(decided, steps, strict=True):
         with_dreams.append(replace(proposal, dream=step.dream))
-    return _commit(env, "apply", with_dreams, _net_edits(steps), steps, decisions)
+    entry = _commit(env, "apply", with_dreams, _net_edits(steps), steps, decisions)
+
+    deliveries = []
+    for project in projects_of(decided):
+        deliveries += check_delivery(env, project, steps)
+    warnings = dict.fromkeys([*entry.warnings, *env.diagnostics.warnings])
+    return replace(entry, warnings=tuple(warnings), deliveries=tuple(deliveries))
 
 
 def undo(env: Env, decided: Sequence[Proposal], decisions: Sequence[Decision] = ()) -> Entry:

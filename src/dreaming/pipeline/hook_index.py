@@ -1,14 +1,16 @@
 """The file that a project's hooks read: all that they may show, worked out beforehand."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.agents.registry import HOOKS
+from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, side_files, transcripts
 from dreaming.pipeline.env import Env
@@ -38,6 +40,15 @@ class IndexedMemory(Struct, frozen=True, omit_defaults=True):
     guard: tuple[str, str] | None = None  # Its file, and words that the file must still hold.
 
 
+class CheckedOutLesson(Struct, frozen=True):
+    """A lesson that an agent loads from a file in the checkout. Until that is committed, no worktree has it."""
+
+    item: int
+    files: list[str]  # From the top of the checkout. The agent loads them all.
+    line: str  # A worktree has the lesson if one of them has this text.
+    is_inherited: bool  # A worktree inside the main checkout loads it from there.
+
+
 class HookIndex(Struct, frozen=True):
     """All that one project's hooks need. Memories are referred to by their position in `items`."""
 
@@ -45,6 +56,7 @@ class HookIndex(Struct, frozen=True):
     notice: str  # For the person, at the start of a session.
     items: list[IndexedMemory]
     top: dict[str, list[int]]  # By agent, the items for the start of a session.
+    in_worktrees: dict[str, list[CheckedOutLesson]]  # By agent, further ones that a worktree may lack.
     triggers: list[tuple[str, str, str, int]]  # Each is a needle, a kind, a value and an item.
     stamps: dict[str, dict[str, int]]  # By source, when each file and folder last changed.
 
@@ -60,47 +72,90 @@ def refresh(env: Env, projects: Iterable[Project]) -> None:
             continue
         path = env.data / hook_files.INDEXES / f"{hook_files.name_for(project.root)}.json"
         try:
-            side_files.put(path, msgspec.json.encode(_build(plain_env, project)))
+            side_files.put(path, msgspec.json.encode(build(plain_env, load(plain_env, project))))
         except (DreamingError, OSError):  # The project's own commands say why. An old index must not be shown.
             with suppress(OSError):
                 path.unlink()
 
 
-def _build(env: Env, project: Project) -> HookIndex:
-    project_memory = load(env, project)
-    project_changes = changes.all_changes(env.db, project)
+def build(env: Env, project_memory: ProjectMemory) -> HookIndex:
+    """Return the index for a project's memory."""
+    project_changes = changes.all_changes(env.db, project_memory.project)
     trigger_changes = _changes_with_triggers(project_changes)
     index = HookIndex(
-        root=project.root,
+        root=project_memory.project.root,
         notice=_notice(env, project_memory, project_changes),
         items=[],
         top={agent: [] for agent in HOOKS},
+        in_worktrees={agent: [] for agent in HOOKS},
         triggers=[],
         stamps={},
     )
-    tokens_left = dict.fromkeys(HOOKS, env.settings.start_tokens)
+    start_lists = _StartLists(index, project_memory, env.settings.start_tokens)
     for memory in _most_trusted_first(project_memory):
         change = trigger_changes.get((memory.store, memory.id))
         item = _to_item(memory, is_guard=bool(change and change.guard))
         position = len(index.items)
+        is_listed = start_lists.add(memory, item, position)
         if change and change.trigger:
             kind = change.trigger.kind
             for value in change.trigger.values:
                 index.triggers.append((trigger_matching.needle(kind, value), kind, value, position))
-        else:
-            cost = estimate(item.text.encode()) + _TOKENS_FOR_A_BULLET
-            agents = [agent for agent in _agents_without(memory, project_memory) if cost <= tokens_left[agent]]
-            if not agents:
-                continue
-            for agent in agents:
-                tokens_left[agent] -= cost
-                index.top[agent].append(position)
+        elif not is_listed:
+            continue
 
         index.items.append(item)
         if item.source not in index.stamps:
             watched = project_memory.store_by_name[memory.store].watched_files(memory)
             index.stamps[item.source] = {str(path): path.stat().st_mtime_ns for path in watched}
     return index
+
+
+class _StartLists:
+    """Fills in what each agent is given as a session starts: what it does not load by itself."""
+
+    def __init__(self, index: HookIndex, project_memory: ProjectMemory, start_tokens: int) -> None:
+        self._index = index
+        self._project_memory = project_memory
+        self._tokens_left = dict.fromkeys(HOOKS, start_tokens)
+        self._copies_by_id = defaultdict(list)  # A lesson has the same id in each file that mirrors it.
+        for memory in project_memory.in_view:
+            self._copies_by_id[memory.id].append(memory)
+
+    def add(self, memory: Memory, item: IndexedMemory, position: int) -> bool:
+        """List a memory for the agents that need it and have room. Return whether there are any."""
+        copies = self._copies_by_id.pop(memory.id, [])  # So a mirrored lesson is listed once.
+        if not copies or any(copy.kind == "rule" for copy in copies):
+            return False  # What a person wrote for one agent is not passed to another.
+        cost = estimate(item.text.encode()) + _TOKENS_FOR_A_BULLET
+        is_listed = False
+        for agent in HOOKS:
+            loaded_copies = [copy for copy in copies if self._project_memory.loads(agent, copy)]
+            if loaded_copies:
+                lesson = _in_the_checkout(agent, loaded_copies, position, self._project_memory)
+                if lesson:
+                    self._index.in_worktrees[agent].append(lesson)
+                    is_listed = True
+            elif cost <= self._tokens_left[agent]:
+                self._tokens_left[agent] -= cost
+                self._index.top[agent].append(position)
+                is_listed = True
+        return is_listed
+
+
+def _in_the_checkout(
+    agent: str, loaded_copies: Sequence[Memory], position: int, project_memory: ProjectMemory
+) -> CheckedOutLesson | None:
+    """Return where a worktree would have a lesson, or None if the agent loads it from outside the checkout."""
+    root = project_memory.location.root
+    files = []
+    for copy in loaded_copies:
+        if copy.kind != "lesson" or not Path(copy.file).is_relative_to(root):
+            return None
+        files.append(Path(copy.file).relative_to(root).as_posix())
+    first_line, _, _ = loaded_copies[0].text.partition("\n")
+    is_inherited = any(file in AGENTS[agent].loading.inherited_files for file in files)
+    return CheckedOutLesson(position, files, first_line, is_inherited)
 
 
 def _changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str, str], Change]:
@@ -116,23 +171,17 @@ def _most_trusted_first(project_memory: ProjectMemory) -> list[Memory]:
     """Return the memories that may be shown: none that has faded, or is in dispute."""
     now = project_memory.location.now
     trust_by_memory = {}
-    for memory in project_memory.in_view:
+    # Of equally trusted ones, the newest come first, so that old notes do not crowd out a new lesson.
+    oldest_first = sorted(project_memory.in_view, key=_by_age)
+    for memory in reversed(oldest_first):
         rules = project_memory.by_name[memory.store].store_settings.decay
         if decay.is_live(memory, rules, now) and not memory.in_dispute:
             trust_by_memory[memory] = decay.trust(memory, rules, now)
     return sorted(trust_by_memory, key=lambda memory: -trust_by_memory[memory])
 
 
-def _agents_without(memory: Memory, project_memory: ProjectMemory) -> list[str]:
-    """Return the agents that get this memory only if a hook gives it to them."""
-    if memory.kind == "rule":
-        return []  # What a person wrote for one agent is not passed to another.
-    same_id = [other for other in project_memory.in_view if other.id == memory.id]  # It, and its mirrors.
-    agents = []
-    for agent in HOOKS:
-        if not any(other.kind == "rule" or project_memory.loads(agent, other) for other in same_id):
-            agents.append(agent)
-    return agents
+def _by_age(memory: Memory) -> tuple[bool, str]:
+    return memory.kind == "lesson", memory.written  # A line of our block has no date. Later lines are newer.
 
 
 def _to_item(memory: Memory, *, is_guard: bool) -> IndexedMemory:

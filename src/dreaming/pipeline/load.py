@@ -5,6 +5,7 @@ from pathlib import Path
 from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError
+from dreaming.ledger import transcripts
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
 from dreaming.records.contents import StoreContents
@@ -25,7 +26,7 @@ def load(env: Env, project: Project) -> ProjectMemory:
     named = [open_store(name, base, env.home) for name in env.options.stores or settings.stores]
     if named and env.project is None:
         _refuse_mixing(named[0], location)
-    memory = load_stores(project, settings, location, named)
+    memory = load_stores(project, settings, location, named, transcripts.agent_use(env.db, project))
     env.diagnostics.warn_all(memory.warnings)
     return memory
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.agents import claude_folders
 from dreaming.errors import DreamingError
 from dreaming.files import expand
 from dreaming.ledger import changes, transcripts
@@ -123,9 +122,10 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
         now=env.now,
         settings=memory.settings,
         holdings=stores,
+        audience=memory.audience,
         skills=list(inventory.skills(skill_folders, env.diagnostics.warnings)),
         signals=signals,
-        neighbours=_projects_sharing_the_vault(env, memory),
+        neighbours=memory.neighbours,
         repository=repository,
         meaning=_embeddings(env),
         warnings=env.diagnostics.warnings,
@@ -134,19 +134,6 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
         unwritten=_unwritten_elsewhere(env, memory),
         dates=memory.dates,
     )
-
-
-def _projects_sharing_the_vault(env: Env, memory: ProjectMemory) -> list[str]:
-    """Return their roots. Claude Code names a vault after a path, with a dash for any sign, so two can collide."""
-    project = memory.project
-    vault_name = claude_folders.folder_name(project.root)
-    roots = set()
-    for other in transcripts.projects(env.db):
-        if other.key == project.key or other.root in ("", project.root):
-            continue
-        if memory.one_vault or claude_folders.folder_name(other.root) == vault_name:
-            roots.add(other.root)
-    return sorted(roots)
 
 
 def _embeddings(env: Env) -> meaning.Embeddings | None:

@@ -225,6 +225,18 @@ class Run(Struct, frozen=True):
     model: str = ""  # That read the history, if one did.
 
 
+class Delivery(Struct, frozen=True):
+    """Whether one agent gets the lessons that were just written to one store."""
+
+    agent: str
+    store: str
+    place: str  # The file that it would have to load, from the project's root if it is under that.
+    # By itself as a session starts, by itself when the work calls for it, from our hooks, or not at all.
+    how: Literal["loaded", "on demand", "hook", "missing"]
+    # In a new worktree, if that is different: a file of the checkout gets there only by being committed.
+    in_worktrees: Literal["", "hook", "missing"] = ""
+
+
 class Entry(Struct, frozen=True):
     """One line of history."""
 
@@ -235,6 +247,7 @@ class Entry(Struct, frozen=True):
     files: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     calls: tuple[Charge, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()  # Given by the apply itself, and not by the log.
 
 
 class Explanation(Struct, frozen=True):

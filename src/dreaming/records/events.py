@@ -147,3 +147,10 @@ def instant(value: object) -> str:
         return stamp(moment)
     except (ValueError, OverflowError, OSError):
         return ""
+
+
+class AgentUse(Struct, frozen=True):
+    """What the transcripts show of where agents work, as one project sees it."""
+
+    agents: tuple[str, ...] = ()  # Those that are in use in this project.
+    other_roots: tuple[str, ...] = ()  # Of the other projects that have sessions.

@@ -16,6 +16,7 @@ FindingKind = Literal[
     "dead-path",
     "dead-command",
     "contradiction",
+    "not-loaded",
     "index-overflow",
     "shared-vault",
     "duplicate",

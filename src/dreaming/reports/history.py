@@ -7,8 +7,9 @@ from click import style
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Entry, Explanation
 from dreaming.reports import changes
+from dreaming.reports.deliveries import delivery_sentences
 from dreaming.reports.formatting import at_home, date_and_time, wrap
-from dreaming.text.display import count
+from dreaming.text.display import count, escape_controls
 
 _PAST_TENSE = {
     "apply": "Applied",
@@ -37,6 +38,8 @@ def outcome_lines(entry: Entry) -> Iterator[str]:
 
     for file in entry.files:
         yield style(f"  {at_home(file)}", dim=True)
+    for sentence in delivery_sentences(entry.deliveries):
+        yield escape_controls(sentence)
 
 
 def log_lines(entries: Sequence[Entry]) -> Iterator[str]:

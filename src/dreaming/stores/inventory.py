@@ -5,6 +5,7 @@ those that are loaded only further down, and Claude Code's skills.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +15,17 @@ from dreaming.agents.registry import AGENTS, title_of
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.records.contents import StoreContents
-from dreaming.stores.audience import Audience, is_prose
+from dreaming.stores.audience import Audience
 from dreaming.stores.editing import frontmatter
 from dreaming.stores.editing.reading import leads_out
+from dreaming.stores.instruction_files import InstructionFiles, is_prose
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import INSTRUCTIONS, open_store
 from dreaming.stores.store import Format, Location, Store
 from dreaming.text.tokens import estimate
 
 # An instruction file in one of these speaks for the folder above.
-_SETTINGS_FOLDERS = (".claude", ".github")
+_SETTINGS_FOLDERS = (".claude", ".cursor", ".github")
 # An instruction file under one of these is not the project's own.
 _FOREIGN_FOLDERS = frozenset(
     {"node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees"}
@@ -40,6 +42,7 @@ class LoadedStore(Struct, frozen=True):
     agents: frozenset[str]
     folder: Path | None  # It applies in this folder and below. None is everywhere.
     always: bool  # It is in every session at the project's root.
+    is_conditional: bool  # It is loaded only for some work, as a rules file with `paths:` is.
     own: bool  # It is this project's, and no other's.
 
 
@@ -68,16 +71,17 @@ def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[L
     seen = {real(store.loaded) for store in memory.stores}
     subfolders = []
     for file in (*_instruction_files_among(repository_files, root), *level_files):
-        subfolders.append(_folder_of(file) or file.parent)
+        subfolders.append(folder_of(file) or file.parent)
         if real(file) not in seen and is_prose(file):
             seen.add(real(file))
             store = INSTRUCTIONS.open(file)
             stores_with_contents.append((store, store.load(draft)))
 
-    audience = Audience(memory.location, draft, list(dict.fromkeys(subfolders)))
+    audience = Audience(InstructionFiles(memory.location, draft), memory.audience.in_use, subfolders)
     loaded_stores = []
     for store, contents in stores_with_contents:
         folder = _applies_in(store, memory.location)
+        is_conditional = audience.is_conditional(store)
         is_inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in level_files
         loaded_store = LoadedStore(
             store=store.name,
@@ -86,7 +90,8 @@ def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[L
             loaded=str(store.loaded),
             agents=audience.of(store),
             folder=folder,
-            always=folder is None or root.is_relative_to(folder),
+            always=(folder is None or root.is_relative_to(folder)) and not is_conditional,
+            is_conditional=is_conditional,
             own=is_inside or store.name in memory.named or not store.format.is_instruction_file,
         )
         loaded_stores.append(loaded_store)
@@ -107,24 +112,42 @@ def _level_files(memory: ProjectMemory) -> list[Path]:
 def _instruction_files_among(repository_files: Sequence[str], root: Path) -> list[Path]:
     """Return the instruction files of any agent, at any depth, outside other people's code."""
     names = set()
-    for agent in AGENTS.values():
-        for pattern in agent.instruction_files:
-            if "*" not in pattern:
-                names.add(pattern.rpartition("/")[2])
+    rule_folders = []
+    for pattern in _patterns():
+        if "*" in pattern:
+            rule_folders.append(pattern.partition("*")[0])
+        else:
+            names.add(pattern.rpartition("/")[2])
+
     files = []
     for path in repository_files:
-        if path.rpartition("/")[2] in names and _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+        is_named = path.rpartition("/")[2] in names
+        is_rule_file = any(folder in path for folder in rule_folders) and folder_of(root / path)
+        if (is_named or is_rule_file) and _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
             files.append(root / path)
     return files
 
 
-def _folder_of(file: Path) -> Path | None:
-    """Return the folder that an instruction file speaks for, or None if no agent looks for a file in that place."""
+@cache
+def _patterns() -> list[str]:
+    """Return every agent's names and globs for instruction files, the longest first."""
+    patterns: set[str] = set()
     for agent in AGENTS.values():
-        # The longest first: `.claude/CLAUDE.md` speaks for the folder that holds `.claude`.
-        for pattern in sorted(agent.instruction_files, key=len, reverse=True):
-            if "*" not in pattern and file.match(pattern):
-                return file.parents[pattern.count("/")]
+        patterns.update(agent.loading.files)
+    return sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
+
+
+def folder_of(file: Path) -> Path | None:
+    """Return the folder that an instruction file speaks for, or None if no agent looks for a file in that place."""
+    for pattern in _patterns():
+        # For ".cursor/rules/**/*.mdc", these are ".cursor/rules" and "*.mdc".
+        rule_folder, is_glob, name = pattern.partition("/**/")
+        if not is_glob and file.match(pattern):
+            return file.parents[pattern.count("/")]
+        if is_glob and file.match(name):
+            for parent in file.parents:
+                if parent.match(rule_folder):
+                    return parent.parents[rule_folder.count("/")]
     return None
 
 
@@ -140,7 +163,7 @@ def _applies_in(store: Store, location: Location) -> Path | None:
         if parent.name in _SETTINGS_FOLDERS and not root.is_relative_to(parent):
             folder = parent.parent
             break
-    if _folder_of(store.loaded) or root.is_relative_to(folder):
+    if folder_of(store.loaded) or root.is_relative_to(folder):
         return folder
     return root  # A file that is imported or named applies wherever the project does.
 

@@ -1,6 +1,5 @@
 """A project's memory: all its stores, loaded."""
 
-from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct, field
@@ -10,6 +9,7 @@ from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback
 from dreaming.settings import Settings
+from dreaming.stores.audience import Audience
 from dreaming.stores.dates import Dates
 from dreaming.stores.registry import VAULT
 from dreaming.stores.store import Location, Store
@@ -26,9 +26,10 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
     warnings: tuple[str, ...]
     stores: tuple[Store, ...]  # The destination first.
     contents: tuple[StoreContents, ...]  # Of each store.
-    audiences: Mapping[str, frozenset[str]]  # By store, the agents that it is for.
+    audience: Audience
     named: tuple[str, ...]  # The stores that the user chose for this project.
     one_vault: bool  # The user's settings give every project the same vault.
+    neighbours: tuple[str, ...]  # The roots of other projects whose vault is this one's.
     dates: Dates = field(default_factory=Dates)
 
     @cached_property
@@ -71,9 +72,9 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
         return feedback
 
     def loads(self, agent_name: str, memory: Memory) -> bool:
-        """Return whether the agent has this memory, one of those `in_view`, when it starts a session here."""
+        """Return whether the agent has this memory, one of those `in_view`, without having to look for it."""
         store = self.store_by_name.get(memory.store)
-        return store is not None and store.format.is_preloaded and agent_name in self.audiences[memory.store]
+        return store is not None and self.audience.loads(agent_name, store, memory)
 
     @property
     def unread(self) -> tuple[str, ...]:

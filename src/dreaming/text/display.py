@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # They change the direction of text, so that it reads as something else.
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -103,3 +104,10 @@ def _neutralize(injection: re.Match[str]) -> str:
     if text.startswith("["):
         text = re.sub(_NEUTRALIZED_MARK, "", text)
     return f"[neutralized]{text}[/neutralized]"
+
+
+def listing(names: Sequence[str]) -> str:
+    """Return the names as they are listed in a sentence: "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -13,6 +13,7 @@ from dreaming.records.memories import Memory, home_of
 from dreaming.records.signals import Signal
 from dreaming.repository.checkout import Repository
 from dreaming.settings import Settings
+from dreaming.stores.audience import Audience
 from dreaming.stores.dates import Dates
 from dreaming.stores.inventory import LoadedStore, Skill
 from dreaming.tidy.lines import Line, split_lines
@@ -30,6 +31,7 @@ class TidyContext(Struct, frozen=True, dict=True):
     now: str
     settings: Settings
     holdings: Sequence[LoadedStore]  # Every store that is looked at.
+    audience: Audience  # What each agent loads at the project's root.
     skills: Sequence[Skill]
     signals: Sequence[Signal]
     neighbours: Sequence[str]  # The roots of other projects whose vault is this one's.

@@ -14,6 +14,8 @@ def are_loaded_together(context: TidyContext, first: Memory, second: Memory) -> 
         return False
     if first_store is not second_store and first_store.agents.isdisjoint(second_store.agents):
         return False
+    if first_store is not second_store and (first_store.is_conditional or second_store.is_conditional):
+        return False  # Each may be right for its own part of the work, and neither can stand in for the other.
     first_folder = context.folder(first)
     second_folder = context.folder(second)
     if first_folder is None or second_folder is None:
@@ -23,6 +25,8 @@ def are_loaded_together(context: TidyContext, first: Memory, second: Memory) -> 
 
 def is_loaded_from_above(context: TidyContext, upper: Memory, lower: Memory) -> bool:
     """Return whether `upper` is always loaded, and from further up than `lower`."""
+    if context.store_of(upper).is_conditional:
+        return False
     upper_folder = context.folder(upper)
     lower_folder = context.folder(lower)
     if lower_folder is None or upper_folder == lower_folder:

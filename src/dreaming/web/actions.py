@@ -12,6 +12,7 @@ import dreaming
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Change, Entry
 from dreaming.reports.changes import gist
+from dreaming.reports.deliveries import delivery_sentences
 from dreaming.settings import Options
 from dreaming.text.display import count
 from dreaming.web import queries
@@ -102,4 +103,4 @@ def _notice(opening: str, entry: Entry, *, can_undo: bool = True) -> Notice:
     else:
         subject = count(len(entry.changes), "change")
     back = entry.changes if can_undo else ()
-    return Notice(f"{opening} {subject}", entry.warnings, back)
+    return Notice(f"{opening} {subject}", (*delivery_sentences(entry.deliveries), *entry.warnings), back)

@@ -24,6 +24,8 @@ def diverged_files(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each two files in one folder, loaded by different agents, that have drifted apart."""
     files = []
     for store in context.holdings:
+        if store.is_conditional:
+            continue
         if store.own and store.format.is_instruction_file and store.agents and store.contents.memories:
             files.append(store)
     file_pairs = []

@@ -89,8 +89,8 @@ def _all_files(context: TidyContext) -> list[_File]:
 
 def shared_vault(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis if other projects keep their notes in this project's vault."""
-    vaults = context.indexed_stores()
-    if not vaults:
+    vaults = [store for store in context.holdings if store.contents.index is not None]
+    if not vaults or not (context.neighbours or context.indexed_stores()):
         raise NothingToDoError("There is no vault.")
     if not context.neighbours:
         return

@@ -103,7 +103,23 @@ class Vault(Store):
         require_absent(self.path / file_name, draft)
         draft.write(self.path / file_name, _new_note(file_name, change).encode())
         entry = _entry_for(file_name, change.title, one_line(change.summary or change.text))
+        if not change.copies:  # A copy of an old memory has no better claim than the notes that are there.
+            index_edits.make_room(self.path, entry, lambda: self._least_needed_first(change.day, draft), draft)
         index_edits.add(self.path, entry, change.type, draft)
+
+    def _least_needed_first(self, today: str, draft: Draft) -> list[str]:
+        """Return the notes in the index that may give way to a new lesson: none that is pinned, or was written today.
+
+        Facts go before the user's own wishes, because an agent looks up a fact when it needs one.
+        """
+        contents = self.load(draft)
+        listed = {line.target for line in contents.index or () if line.path == str(self.loaded)}
+        movable = []
+        for note in contents.memories:
+            if note.id in listed and not note.pinned and note.written[:10] != today:
+                movable.append(note)
+        movable.sort(key=lambda note: (note.type in ("user", "feedback"), note.importance, note.written))
+        return [note.id for note in movable]
 
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises

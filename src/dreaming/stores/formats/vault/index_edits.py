@@ -40,6 +40,34 @@ def add(vault: Path, entry: Entry, note_type: str, draft: Draft) -> None:
     _add_line(overflow, line, len(overflow.lines))
 
 
+def make_room(vault: Path, entry: Entry, least_needed_first: Callable[[], list[str]], draft: Draft) -> None:
+    """Draft moving older entries to the overflow, so that `add` can put this one where the agent loads it.
+
+    `least_needed_first` gives the files whose entries may move. If moving them all would not be enough, none moves.
+    """
+    line = f"- {_link(entry.file, entry.title, entry.summary)}"
+    index = Lines(vault / INDEX, draft)
+    has_pointer = f"]({OVERFLOW})" in index.text
+    needed = [line] if has_pointer else [line, _POINTER]
+    if _fits(index, *needed):
+        return
+    if not has_pointer or not _fits(index):
+        spill(vault, draft)
+        index = Lines(vault / INDEX, draft)
+
+    moved = []
+    for file in least_needed_first():
+        if _fits(index, line):
+            break
+        moved += [old.rstrip("\r\n") for old in index.lines if _links_to(old, file)]
+        index.lines = [old for old in index.lines if not _links_to(old, file)]
+    if moved and _fits(index, line):
+        index.save()
+        overflow = Lines(vault / OVERFLOW, draft)
+        overflow.append(*moved)
+        overflow.save()
+
+
 def spill(vault: Path, draft: Draft) -> None:
     """Draft moving the last entries to the overflow, until the agent reads all that is left."""
     index = Lines(vault / INDEX, draft)

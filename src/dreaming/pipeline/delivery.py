@@ -1,0 +1,157 @@
+"""After an apply: which of the user's agents will get the new lessons, and what to do about any that will not."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from dreaming.agents.registry import AGENTS, title_of
+from dreaming.errors import DreamingError
+from dreaming.files import Draft, real
+from dreaming.pipeline import hook_index
+from dreaming.pipeline.env import Env
+from dreaming.pipeline.load import load
+from dreaming.planning.undo import original_contents
+from dreaming.records.changes import AppliedChange, Delivery
+from dreaming.records.contents import StoreContents
+from dreaming.records.events import Project
+from dreaming.records.memories import Memory
+from dreaming.stores.agent_files import NotLoaded
+from dreaming.stores.instruction_files import InstructionFiles
+from dreaming.stores.project import ProjectMemory
+from dreaming.stores.store import Store
+from dreaming.text.display import count, listing
+
+# What is in an agent's settings once it runs our hooks: our command, or the name of our plugin.
+_SIGNS_OF_HOOKS = ("-m dreaming hook ", '"dreaming@')
+
+
+def check_delivery(env: Env, project: Project, steps: Sequence[AppliedChange]) -> list[Delivery]:
+    """Return how each agent gets what these steps have added. Warn of each agent that does not."""
+    additions = [step for step in steps if step.change.adds and step.change.project == project.root]
+    if not additions:
+        return []
+    try:
+        project_memory = load(env.with_own_diagnostics(), project)
+        checker = _Checker(env, project_memory)
+    except (DreamingError, OSError) as error:
+        env.diagnostics.warn(f"The changes were written, but we could not tell which agents load them. {error}")
+        return []
+
+    deliveries = []
+    for store in project_memory.stores:
+        ids = {step.change.targets[0] for step in additions if step.change.store == store.name}
+        contents = project_memory.by_name[store.name]
+        lessons = [memory for memory in contents.memories if memory.id in ids]
+        if not lessons or store.format.is_for_one_subagent:
+            continue
+        _warn_of_displaced_notes(env, store, contents, additions)
+        _warn_of_neighbours(env, store, project_memory)
+        # With no sessions to go by, say which agents would load it.
+        for agent in project_memory.audience.in_use or sorted(project_memory.audience.of(store)):
+            deliveries.append(checker.check(agent, store, lessons))
+    return deliveries
+
+
+class _Checker:
+    """Works out how lessons reach an agent in one project."""
+
+    def __init__(self, env: Env, project_memory: ProjectMemory) -> None:
+        self._env = env
+        self._memory = project_memory
+        self._files = InstructionFiles(project_memory.location, Draft())
+        self._index = hook_index.build(env, project_memory)
+
+    def check(self, agent: str, store: Store, lessons: Sequence[Memory]) -> Delivery:
+        """Return how the agent gets these lessons of one store. If it does not, warn."""
+        place = self._place(store)
+        unloaded = [lesson for lesson in lessons if not self._loads(agent, store, lesson)]
+        if not unloaded and self._memory.audience.is_conditional(store):
+            return Delivery(agent, store.name, place, "on demand")
+        if not unloaded:
+            return self._loaded(agent, store, lessons)
+
+        shown_ids = {self._index.items[position].id for position in self._index.top.get(agent, ())}
+        is_in_the_index = all(lesson.id in shown_ids for lesson in unloaded)
+        if is_in_the_index and self._has_hooks(agent):
+            return Delivery(agent, store.name, place, "hook")
+        if not store.format.is_preloaded and agent in self._memory.audience.of(store):
+            return Delivery(agent, store.name, place, "on demand")
+
+        why = self._why_not(agent, store, unloaded[0])
+        what = "this lesson" if len(lessons) == 1 else count(len(unloaded), "new lesson")
+        warning = f"{title_of(agent)} will not load {what}: {why.cause}. {why.remedy}"
+        if is_in_the_index:
+            warning += ' Or run "dreaming init --hooks", and hooks will pass lessons on.'
+        elif self._has_hooks(agent) and agent not in self._memory.audience.of(store):
+            warning += f" Or raise start_tokens in {self._env.user_file}, so that hooks have room for more."
+        if self._memory.audience.in_use:
+            self._env.diagnostics.warn(warning)
+        return Delivery(agent, store.name, place, "missing")
+
+    def _loads(self, agent: str, store: Store, lesson: Memory) -> bool:
+        index = self._memory.by_name[store.name].index
+        if index is not None and lesson.id not in _in_the_loaded_index(store, self._memory.by_name[store.name]):
+            return False
+        mirrors = [memory for memory in self._memory.in_view if memory.id == lesson.id]
+        return any(self._memory.loads(agent, memory) for memory in (lesson, *mirrors))
+
+    def _loaded(self, agent: str, store: Store, lessons: Sequence[Memory]) -> Delivery:
+        root = self._memory.location.root
+        is_checked_out = lessons[0].kind == "lesson" and store.loaded.is_relative_to(root)
+        if not is_checked_out or not os.path.exists(root / ".git"):
+            return Delivery(agent, store.name, self._place(store), "loaded")
+        has_hooks = self._has_hooks(agent)
+        return Delivery(agent, store.name, self._place(store), "loaded", "hook" if has_hooks else "missing")
+
+    def _why_not(self, agent: str, store: Store, lesson: Memory) -> NotLoaded:
+        agent_files = self._memory.audience.files[agent]
+        main_file = agent_files.rules.main_file
+        if store.format.is_instruction_file and main_file:
+            return agent_files.why_not(store.loaded, lesson.line)
+        if agent in self._memory.audience.of(store):
+            return NotLoaded(f"{store.loaded} is full", "Unpin or remove some of its notes.")
+        cause = f"it does not read {store.format.label or f'the {store.format.name} store'}"
+        if main_file:
+            return NotLoaded(cause, f"Undo this, and use --store instructions:{main_file}.")
+        return NotLoaded(cause, "Undo this, and name a store that it reads with --store.")
+
+    def _has_hooks(self, agent: str) -> bool:
+        hooks = AGENTS[agent].hooks
+        folder = AGENTS[agent].folder(self._env.home, self._env.environ)
+        if hooks is None or folder is None:
+            return False
+        settings = self._files.text(folder / hooks.settings_file)
+        return any(sign in settings for sign in _SIGNS_OF_HOOKS)
+
+    def _place(self, store: Store) -> str:
+        root = self._memory.location.root
+        if store.loaded != root and store.loaded.is_relative_to(root):
+            return store.loaded.relative_to(root).as_posix()
+        return str(store.loaded)
+
+
+def _in_the_loaded_index(store: Store, contents: StoreContents) -> set[str]:
+    """Return the notes whose line the agent loads, and does not have to follow a pointer to."""
+    return {line.target for line in contents.index or () if line.loads and Path(line.path) == store.loaded}
+
+
+def _warn_of_displaced_notes(env: Env, store: Store, contents: StoreContents, steps: Sequence[AppliedChange]) -> None:
+    overflow = [line for line in contents.index or () if Path(line.path) != store.loaded]
+    if not overflow:
+        return
+    loaded_before = _in_the_loaded_index(store, store.load(Draft(original_contents(steps))))
+    displaced = [line for line in overflow if line.target in loaded_before]
+    if displaced:
+        names = listing([line.target for line in displaced])
+        env.diagnostics.warn(
+            f"{store.loaded} is full. To make room, {count(len(displaced), 'older line')} moved to "
+            f"{Path(displaced[0].path).name}, which the index points to: {names}. The notes are unchanged."
+        )
+
+
+def _warn_of_neighbours(env: Env, store: Store, project_memory: ProjectMemory) -> None:
+    if project_memory.neighbours and real(store.path) == real(project_memory.location.vault):
+        env.diagnostics.warn(
+            f"{store.path} is also the vault of {listing(project_memory.neighbours)}, whose sessions will load "
+            "these lessons too. Give one project an autoMemoryDirectory of its own, or rename its folder."
+        )
