@@ -1,6 +1,7 @@
 """Finding what is wrong in existing memory. Each pass reads a `TidyContext`, yields diagnoses and writes no memory.
 
-`registry.py` runs the passes, which are in `passes/`. The other modules are what the passes share:
+`registry.py` runs the passes, which are in `passes/`, and `ignoring.py` says which findings are to be ignored.
+The other modules are what the passes share:
 
 - `context.py`, `lines.py` and `cues.py`: what a pass works from.
 - `diagnoses.py`: how it reports a fault, and the fix.
