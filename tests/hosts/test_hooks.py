@@ -57,6 +57,7 @@ def holds_soon(condition):
 
 @pytest.mark.parametrize("agent", HOOKS)
 def test_with_nothing_to_say_each_hook_is_silent(machine, run_hook, agent):
+    machine.configure("start_tokens = 0")
     machine.cli("remember", "Squash first.", "--command", "git merge")
     events = [event for event, moment in HOOKS[agent].events.items() if moment != "end"]
     assert len(events) == 4

@@ -66,6 +66,11 @@ class RealAgent:
         assert self.model.turns, self.last.stdout + self.last.stderr
         return self.model.turns[-1].text
 
+    def install_hooks(self):
+        """Install our hooks for every agent that has been set up."""
+        result = self.machine.cli("init", "--hooks")
+        assert result.exit_code == 0, result.output
+
     def write_json(self, path, document):
         self.machine.write(self.machine.home / path, json.dumps(document, indent=2))
 

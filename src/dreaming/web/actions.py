@@ -29,6 +29,7 @@ class Notice(Struct, frozen=True):
     text: str
     warnings: tuple[str, ...] = ()
     back: tuple[Change, ...] = ()  # What its "Undo" button would put back in the inbox.
+    details: tuple[str, ...] = ()  # Which agents will get what was written.
 
 
 def perform(form: Form, options: Options) -> Notice:
@@ -103,4 +104,4 @@ def _notice(opening: str, entry: Entry, *, can_undo: bool = True) -> Notice:
     else:
         subject = count(len(entry.changes), "change")
     back = entry.changes if can_undo else ()
-    return Notice(f"{opening} {subject}", (*delivery_sentences(entry.deliveries), *entry.warnings), back)
+    return Notice(f"{opening} {subject}", entry.warnings, back, tuple(delivery_sentences(entry.deliveries)))

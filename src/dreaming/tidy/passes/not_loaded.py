@@ -101,8 +101,9 @@ def _unfollowed_imports(context: TidyContext, store: LoadedStore, agent_files: A
 
 def _whole_file(context: TidyContext, store: LoadedStore, agent_files: AgentFiles) -> Iterator[_Gap]:
     file = Path(store.loaded)
-    is_only_imported = bool(store.agents) and folder_of(file) is None
-    if is_only_imported:
+    has_lessons = any(memory.kind == "lesson" for memory in store.contents.memories)
+    is_only_imported = folder_of(file) is None and not has_lessons
+    if is_only_imported or any(real(item.target) == real(file) for item in agent_files.unfollowed):
         return  # What imports it is reported.
     loaded_stores = [other for other in context.holdings if real(Path(other.loaded)) in agent_files.loaded]
     missing = _said_nowhere_else(store, loaded_stores)
