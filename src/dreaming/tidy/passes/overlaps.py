@@ -137,7 +137,8 @@ def _merge_at(context: TidyContext, facts: Sequence[Memory], home: Path) -> Merg
         return Obstacle("one is pinned, or holds something redacted")
 
     if Path(kept.scope) != home:
-        summary = _own_project_pattern(kept).sub(f"any {home.name} project", kept.summary)
+        # A function, because a backslash in the folder's name would be read as an escape.
+        summary = _own_project_pattern(kept).sub(lambda _: f"any {home.name} project", kept.summary)
         if summary != kept.summary:
             merge = replace(merge, summary=summary)
     return replace(merge, needs_a_person=True)
