@@ -19,15 +19,46 @@ class Hooks:
         *,
         settings_file: str,
         events: dict[str, str],
+        plugin: str = "",
         timeout_units_per_second: int = 1,
+        longest_timeouts: dict[str, int] | None = None,
+        trusts_by_position: bool = False,
         takes_context_before_a_call: bool = True,
+        takes_context_at_top_level: bool = False,
         denies_at_top_level: bool = False,
+        outcome_is_in_transcript: bool = False,
+        mcp_separator: str = "",
     ) -> None:
         self.settings_file = settings_file  # In the agent's folder.
         self.events = events  # Each of its events, with our moment: start, prompt, before, after or end.
+        self.plugin = plugin  # If it starts no commands itself: our script in `hosts/` that becomes `settings_file`.
         self.timeout_units_per_second = timeout_units_per_second
+        self.longest_timeouts = longest_timeouts or {}  # In seconds, for the events that it puts a limit on.
+        self.trusts_by_position = trusts_by_position  # A hook that moves in its list must be trusted again.
         self.takes_context_before_a_call = takes_context_before_a_call  # If not, a reminder comes after the call.
+        self.takes_context_at_top_level = takes_context_at_top_level  # And not in "hookSpecificOutput".
         self.denies_at_top_level = denies_at_top_level  # With "decision", and not in "hookSpecificOutput".
+        self.outcome_is_in_transcript = outcome_is_in_transcript  # A hook is not told whether a call failed.
+        self.mcp_separator = mcp_separator  # Between a server's name and its tool's, if that is all a hook is told.
+
+
+class McpServers:
+    """How an agent's settings list the MCP servers that it starts in every project."""
+
+    def __init__(
+        self,
+        *,
+        settings_file: str,
+        table: str = "mcpServers",
+        has_command_as_list: bool = False,
+        environment_key: str = "env",
+        passed_variables_key: str = "",
+    ) -> None:
+        self.settings_file = settings_file  # JSON or TOML. It is in the agent's folder, unless `mcp_file` says not.
+        self.table = table  # The key of its servers by name.
+        self.has_command_as_list = has_command_as_list  # A "local" server, with its arguments in "command".
+        self.environment_key = environment_key  # For the variables to set.
+        self.passed_variables_key = passed_variables_key  # If a server gets only those of the user's that it lists.
 
 
 class Agent:
@@ -37,6 +68,7 @@ class Agent:
     title: str  # As people call it.
     variables: tuple[str, ...] = ()  # The environment variables that move its folders.
     hooks: Hooks | None = None
+    mcp: McpServers | None = None
 
     instruction_files: tuple[str, ...] = ()  # Patterns, from each folder of a project and each folder above it.
     fallback_files: tuple[str, ...] = ()  # Loaded too, unless the folder or the project's root has one of the next.
@@ -55,6 +87,11 @@ class Agent:
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path | None:
         """Return the folder of its settings, whether or not that exists. None if we do not know it."""
         return None
+
+    def mcp_file(self, folder: Path, environ: Mapping[str, str]) -> Path:
+        """Return the file that lists its MCP servers, given the folder of its settings. It must have `mcp`."""
+        assert self.mcp is not None
+        return folder / self.mcp.settings_file
 
     def transcript_folders(
         self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]

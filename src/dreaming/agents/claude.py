@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.agent import Agent, Hooks, McpServers, moved_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class ClaudeCode(Agent):
             "SessionEnd": "end",
         },
     )
+    mcp = McpServers(settings_file=".claude.json")
 
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md")
     fallback_files = ("AGENTS.md",)
@@ -39,6 +40,11 @@ class ClaudeCode(Agent):
 
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return moved_folder(environ, "CLAUDE_CONFIG_DIR", home / ".claude")
+
+    def mcp_file(self, folder: Path, environ: Mapping[str, str]) -> Path:
+        if environ.get("CLAUDE_CONFIG_DIR"):
+            return super().mcp_file(folder, environ)
+        return super().mcp_file(folder.parent, environ)  # Beside its usual folder, and not in it.
 
     def transcript_folders(
         self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.agent import Agent, Hooks, McpServers, moved_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,11 @@ class Codex(Agent):
             "PreCompact": "end",
             "SessionEnd": "end",
         },
+        longest_timeouts={"SessionEnd": 3},
+        trusts_by_position=True,
+        outcome_is_in_transcript=True,
     )
+    mcp = McpServers(settings_file="config.toml", table="mcp_servers", passed_variables_key="env_vars")
 
     instruction_files = ("AGENTS.md",)
     user_files = ("AGENTS.md",)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.agent import Agent, Hooks, McpServers, moved_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class GeminiCli(Agent):
         takes_context_before_a_call=False,
         denies_at_top_level=True,
     )
+    mcp = McpServers(settings_file="settings.json")
 
     instruction_files = ("GEMINI.md",)
     user_files = ("GEMINI.md",)

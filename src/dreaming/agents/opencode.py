@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dreaming.agents.agent import Agent, moved_folder
+from dreaming.agents.agent import Agent, Hooks, McpServers, moved_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,24 @@ class OpenCode(Agent):
     name = "opencode"
     title = "OpenCode"
     variables = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
+    hooks = Hooks(
+        settings_file="plugins/dreaming.js",
+        plugin="opencode_plugin.js",
+        # These names are our plugin's, which maps OpenCode's events to them.
+        events={
+            "SessionStart": "start",
+            "UserPromptSubmit": "prompt",
+            "PreToolUse": "before",
+            "PostToolUse": "after",
+            "PreCompact": "end",
+            "SessionEnd": "end",
+        },
+        takes_context_before_a_call=False,
+        denies_at_top_level=True,
+    )
+    mcp = McpServers(
+        settings_file="opencode.json", table="mcp", has_command_as_list=True, environment_key="environment"
+    )
 
     instruction_files = ("AGENTS.md",)
     fallback_files = ("CLAUDE.md",)
@@ -28,6 +46,12 @@ class OpenCode(Agent):
 
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return moved_folder(environ, "XDG_CONFIG_HOME", home / ".config") / "opencode"
+
+    def mcp_file(self, folder: Path, environ: Mapping[str, str]) -> Path:
+        with_comments = folder / "opencode.jsonc"  # It reads both, and this one wins.
+        if with_comments.exists():
+            return with_comments
+        return super().mcp_file(folder, environ)
 
     def transcript_folders(
         self, home: Path, environ: Mapping[str, str], projects: Sequence[Path]

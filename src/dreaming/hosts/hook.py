@@ -13,8 +13,9 @@ import sys
 import time
 
 from dreaming.agents.registry import HOOKS
+from dreaming.hosts.hook_calls import ToolCall, error_in
 from dreaming.records import hook_files
-from dreaming.records.trigger_matching import BLOCKED, MARK, fires, tool_name
+from dreaming.records.trigger_matching import BLOCKED, MARK, fires
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
@@ -26,16 +27,10 @@ _HEADING = "From this project's memory:"
 _MAX_REMINDERS = 5  # In one answer.
 _MAX_SEARCHED_CHARACTERS = 20_000  # Of each text that triggers look at.
 
-_EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch")
-_PATH_ARGUMENTS = ("file_path", "notebook_path", "absolute_path", "path")
 _TRIGGER_KINDS = ("phrase_set", "regex", "path_glob", "command_prefix")
 
 # The `.git` file of a worktree, as in "gitdir: /code/shop/.git/worktrees/fix". The group is the main checkout.
 _WORKTREE_LINK = r"gitdir: (.+)[/\\]\.git[/\\]worktrees[/\\]"
-# A line of a patch that names a file, as in "*** Update File: src/app.ts" or "*** Move to: src/main.ts".
-_PATCHED_FILE = r"(?m)^\*\*\* \w+ (?:File|to): (.+)"
-# An exit code other than 0, as in "Exit code: 1" or "exited with code 2".
-_FAILED_EXIT = r"(?i)exit(?:ed with)? code:? -?[1-9]"
 
 # Windows' flags for a new process.
 _DETACHED_PROCESS = 0x008
@@ -113,7 +108,9 @@ class _Invocation:
         self.event = event
         self.payload = payload
         self.data = data_folder()
-        self.root = _project_root(payload.get("cwd") or os.getcwd())
+        self.hooks = HOOKS[agent]
+        self.checkout = _checkout_around(payload.get("cwd") or os.getcwd())
+        self.root = _project_root(self.checkout)
         self.session = str(payload.get("session_id") or "")
         self.index = self._read_index()
         self._shown_log = os.path.join(self.data, hook_files.SHOWN, f"{hook_files.name_for(self.session)}.jsonl")
@@ -198,47 +195,16 @@ class _Invocation:
 
     def add_context(self, text: str) -> "Json":
         """Return an answer that adds the text to the agent's context."""
+        if self.hooks.takes_context_at_top_level:
+            return {"additionalContext": text}
         return {"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": text}}
 
     def deny(self, reason: str) -> "Json":
         """Return an answer that blocks the tool call."""
-        if HOOKS[self.agent].denies_at_top_level:
+        if self.hooks.denies_at_top_level:
             return {"decision": "deny", "reason": reason}
         output = {"hookEventName": self.event, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": output}
-
-
-class _ToolCall:
-    """What triggers look at in the tool call that an event is about."""
-
-    def __init__(self, payload: "Json", root: str) -> None:
-        tool = str(payload.get("tool_name")).lower()
-        arguments = payload.get("tool_input")
-        if not isinstance(arguments, dict):
-            arguments = {}
-
-        self.is_edit = tool in _EDITING_TOOLS
-        command = _command_in(arguments, tool)
-        if tool == "apply_patch":  # Its "command" is the patch.
-            self.command = ""
-            self.paths = " ".join(re.findall(_PATCHED_FILE, command))
-        else:
-            self.command = command
-            self.paths = _path_in(arguments).removeprefix(root)
-
-
-def _command_in(arguments: "Json", tool: str) -> str:
-    command = arguments.get("command") or arguments.get("cmd") or tool_name(tool)
-    if isinstance(command, list):
-        return " ".join(command)
-    return str(command)
-
-
-def _path_in(arguments: "Json") -> str:
-    for name in _PATH_ARGUMENTS:
-        if arguments.get(name):
-            return str(arguments[name])
-    return ""
 
 
 def _at_session_start(invocation: _Invocation) -> "Json":
@@ -296,17 +262,17 @@ def _at_prompt(invocation: _Invocation) -> "Json":
 
 def _before_tool_call(invocation: _Invocation) -> "Json":
     """Block the call if a guard fires. Otherwise remind the agent of the memories that the call triggers."""
-    call = _ToolCall(invocation.payload, invocation.root)
+    call = ToolCall(invocation.payload, invocation.hooks, invocation.checkout)
     guards = _triggered_guards(invocation, call)
     if guards:
         return invocation.deny(invocation.show([BLOCKED], guards))
-    if not HOOKS[invocation.agent].takes_context_before_a_call:
+    if not invocation.hooks.takes_context_before_a_call:
         return {}
     texts = {"command_prefix": call.command, "path_glob": call.paths, "regex": f"{call.command} {call.paths}"}
     return invocation.remind(invocation.triggered_memories(texts))
 
 
-def _triggered_guards(invocation: _Invocation, call: _ToolCall) -> "list[Json]":
+def _triggered_guards(invocation: _Invocation, call: ToolCall) -> "list[Json]":
     edited_paths = call.paths if call.is_edit else ""  # A guard on a path does not block reading it.
     texts = {"command_prefix": call.command, "path_glob": edited_paths, "regex": call.command}
     guards = []
@@ -318,8 +284,8 @@ def _triggered_guards(invocation: _Invocation, call: _ToolCall) -> "list[Json]":
 
 def _after_tool_call(invocation: _Invocation) -> "Json":
     """Remind the agent of the memories that the call or its error triggers."""
-    call = _ToolCall(invocation.payload, invocation.root)
-    error = _error_in(invocation.payload)
+    call = ToolCall(invocation.payload, invocation.hooks, invocation.checkout)
+    error = error_in(invocation.payload, invocation.hooks)
     texts = {
         "command_prefix": call.command,
         "path_glob": call.paths,
@@ -329,29 +295,14 @@ def _after_tool_call(invocation: _Invocation) -> "Json":
     return invocation.remind(invocation.triggered_memories(texts))
 
 
-def _error_in(payload: "Json") -> str:
-    """Return the error or the output of a tool call that failed, or "" if it did not fail."""
-    if payload.get("error"):
-        return str(payload["error"])
-    response = payload.get("tool_response")
-    if isinstance(response, dict):
-        if response.get("error"):
-            return str(response["error"])
-        response = response.get("llmContent")
-    output = str(response or "")
-    if re.search(_FAILED_EXIT, output):
-        return output
-    return ""
-
-
 def _at_session_end(invocation: _Invocation) -> "Json":
     """Have the session's transcript read, in the background."""
     invocation.catch_up()
     return {}
 
 
-def _project_root(cwd: str) -> str:
-    """Return the main checkout around a folder, or the folder itself if there is none.
+def _checkout_around(cwd: str) -> str:
+    """Return the top of the checkout or worktree around a folder, or the folder itself if there is none.
 
     A repository in the home folder claims nothing under it.
     """
@@ -362,13 +313,15 @@ def _project_root(cwd: str) -> str:
         if parent == folder or parent == os.path.realpath(os.path.expanduser("~")):
             return cwd
         folder = parent
-
-    git = os.path.join(folder, ".git")
-    if os.path.isfile(git):
-        link = re.match(_WORKTREE_LINK, _read_text(git))
-        if link:
-            return os.path.realpath(os.path.join(folder, link[1]))
     return folder
+
+
+def _project_root(checkout: str) -> str:
+    """Return the main checkout that a worktree belongs to. Any other folder is its own root."""
+    link = re.match(_WORKTREE_LINK, _read_text(os.path.join(checkout, ".git")))
+    if link:
+        return os.path.realpath(os.path.join(checkout, link[1]))
+    return checkout
 
 
 def _start_in_background(command: list[str]) -> None:

@@ -1,46 +1,30 @@
 """Adds our hooks to each agent's settings, and takes them out again.
 
-Every agent's settings have this shape, in which each event has a list of groups:
+Most agents' settings have this shape, in which each event has a list of groups:
 
     {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "..."}]}]}}
 
-To hold our groups we may have to add an event, the "hooks" table or the file itself. These additions are recorded
-beside the ledger, so that taking the hooks out gives back every byte.
+An agent that starts no commands itself gets a plugin, which is a file of our own that starts them.
 """
 
-import os
+import json
 import re
 import shlex
-import sys
+from functools import partial
+from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import Any
 
 from dreaming.agents.registry import AGENTS, HOOKS
-from dreaming.errors import DreamingError
-from dreaming.files import Draft, read_bytes
 from dreaming.hosts import jsonc
-from dreaming.ledger import side_files
+from dreaming.hosts.agent_settings import WHOLE_FILE, AgentSettings, CannotEditError, SettingsText, dreaming_command
 from dreaming.pipeline.env import Env
 
-# For each settings file that has our hooks, what we added to hold them: events, "hooks" and `_WHOLE_FILE`.
-Additions = dict[str, list[str]]
-
-_ADDITIONS_FILE = "hooks.json"
-_WHOLE_FILE = ""
-_EMPTY_SETTINGS = "{\n}\n"
 _TIMEOUT_SECONDS = 5
+_PLUGIN_START = "// Written by `dreaming init`"
 
 # A command that we installed, as in "/usr/bin/python3 -P -m dreaming hook PreToolUse --agent claude".
 _OUR_COMMAND = re.compile(r" -P -m dreaming hook \w+ --agent \w+")
-
-
-class _Settings(NamedTuple):
-    """The text of a settings file, and what we added to it to hold our hooks."""
-
-    text: str
-    additions: list[str]
 
 
 def settings_files(env: Env) -> dict[str, Path]:
@@ -53,57 +37,39 @@ def settings_files(env: Env) -> dict[str, Path]:
     return paths
 
 
-def draft_hooks(env: Env, draft: Draft, *, install: bool) -> Additions:
-    """Draft each agent's settings with our hooks, or without them. Return what to save once the draft is written.
-
-    A file that cannot be parsed is left alone, with a warning.
-    """
-    additions = _read_additions(env)
-    agent_by_file = {str(path): agent for agent, path in settings_files(env).items()}
+def draft_hooks(env: Env, settings: AgentSettings, *, install: bool) -> None:
+    """Draft each agent's settings with our hooks, or without them."""
+    agent_by_file = {path: agent for agent, path in settings_files(env).items()}
     # A file that has our hooks loses them if no agent reads it now.
-    for file in dict.fromkeys([*agent_by_file, *additions]):
-        path = Path(file)
-        gets_hooks = install and file in agent_by_file
-        data = draft.read(path)
-        try:
-            settings = _without_our_hooks(data, additions.get(file, []))
-            if gets_hooks:
-                settings = _with_our_hooks(settings, agent_by_file[file], env)
-            jsonc.load(settings.text)  # Never write what cannot be read back.
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            env.diagnostics.warn(f"{file} could not be parsed ({cause}), and was left alone. Repair it and try again.")
-            continue
-
-        if gets_hooks:
-            draft.write(path, settings.text.encode())
-            additions[file] = settings.additions
+    for path in dict.fromkeys([*agent_by_file, *settings.files_with("hooks")]):
+        is_plugin = path.suffix != ".json"
+        if install and path in agent_by_file:
+            add = _with_our_plugin if is_plugin else _with_our_hooks
+            settings.add("hooks", path, partial(add, agent=agent_by_file[path], env=env))
         else:
-            is_only_ours = _WHOLE_FILE in settings.additions
-            draft.write(path, None if is_only_ours else settings.text.encode())
-            additions.pop(file, None)
-    return additions
+            settings.remove("hooks", path, _without_our_plugin if is_plugin else _without_our_hooks)
 
 
-def save_additions(env: Env, additions: Additions) -> None:
-    """Record what `draft_hooks` returned."""
-    side_files.save(env.data / _ADDITIONS_FILE, additions)
+def _with_our_plugin(settings: SettingsText, *, agent: str, env: Env) -> SettingsText:
+    """Return the text of our plugin for an agent, to replace any earlier one."""
+    if _without_our_plugin(settings).text:
+        raise CannotEditError("It is not our plugin. To have ours, rename that one first.")
+    commands = {event: _our_command(agent, event, env) for event in HOOKS[agent].events}
+    text = files("dreaming.hosts").joinpath(HOOKS[agent].plugin).read_text("utf-8")
+    text = text.replace("__TIMEOUT_MILLISECONDS__", str(_TIMEOUT_SECONDS * 1000))
+    text = text.replace("__COMMANDS__", json.dumps(commands, indent=2))
+    return SettingsText(text, [WHOLE_FILE])
 
 
-def _read_additions(env: Env) -> Additions:
-    path = env.data / _ADDITIONS_FILE
-    try:
-        return msgspec.json.decode(read_bytes(path) or b"{}", type=Additions)
-    except msgspec.MsgspecError as error:
-        raise DreamingError(f"{path} is damaged: {error}. Delete it, and try again.") from error
+def _without_our_plugin(settings: SettingsText) -> SettingsText:
+    if settings.text.startswith(_PLUGIN_START):
+        return SettingsText("", [WHOLE_FILE])
+    return settings
 
 
-def _without_our_hooks(data: bytes | None, additions: list[str]) -> _Settings:
-    """Return a file's settings without our hooks, and without those of our additions that are then empty."""
-    if data is None:
-        return _Settings(_EMPTY_SETTINGS, [_WHOLE_FILE])
-
-    text = data.decode()
+def _without_our_hooks(settings: SettingsText) -> SettingsText:
+    """Return the settings without our hooks, and without those of our additions that are then empty."""
+    text, additions = settings
     while True:
         path = _find_our_hook(text)
         if path is None:
@@ -117,9 +83,8 @@ def _without_our_hooks(data: bytes | None, additions: list[str]) -> _Settings:
     if "hooks" in additions and isinstance(document, dict) and document.get("hooks") == {}:
         text = jsonc.remove(text, ("hooks",))
 
-    if _WHOLE_FILE in additions and text == _EMPTY_SETTINGS:
-        return _Settings(text, [_WHOLE_FILE])
-    return _Settings(text, [])
+    jsonc.load(text)  # Never write what cannot be read back.
+    return SettingsText(text, [addition for addition in additions if addition == WHOLE_FILE])
 
 
 def _find_our_hook(text: str) -> jsonc.KeyPath | None:
@@ -171,31 +136,49 @@ def _is_ours(hook: object) -> bool:
     return isinstance(hook, dict) and _OUR_COMMAND.search(str(hook.get("command"))) is not None
 
 
-def _with_our_hooks(settings: _Settings, agent: str, env: Env) -> _Settings:
-    """Return the settings with a group of ours for each of the agent's events."""
-    text = settings.text
-    additions = list(settings.additions)
+def _with_our_hooks(settings: SettingsText, *, agent: str, env: Env) -> SettingsText:
+    """Return the settings with a group of ours for each of the agent's events, in the place of any earlier one."""
+    earlier_groups = _groups_by_event(settings.text)
+    text, additions = _without_our_hooks(settings)
     events = HOOKS[agent].events
 
     document = jsonc.load(text)
     if isinstance(document, dict) and "hooks" not in document:
         table = {event: [_our_group(agent, event, env)] for event in events}
-        return _Settings(jsonc.insert(text, (), "hooks", table), [*additions, "hooks", *events])
+        return SettingsText(jsonc.insert(text, (), "hooks", table), [*additions, "hooks", *events])
 
     for event in reversed(events):  # Each is inserted first, so they end up in order.
         group = _our_group(agent, event, env)
         if event in _groups_by_event(text):
-            text = jsonc.insert(text, ("hooks", event), None, group)
+            position = 0
+            if HOOKS[agent].trusts_by_position:
+                position = _position_that_moves_no_other(earlier_groups[event])
+            text = jsonc.insert(text, ("hooks", event), None, group, position)
         else:
             text = jsonc.insert(text, ("hooks",), event, [group])
             additions.append(event)
-    return _Settings(text, additions)
+    jsonc.load(text)  # Never write what cannot be read back.
+    return SettingsText(text, additions)
+
+
+def _position_that_moves_no_other(groups: list[Any]) -> int:
+    """Return where our group is among an event's groups, or else the position after the last."""
+    for position, group in enumerate(groups):
+        hooks = _hooks_in(group)
+        if hooks and all(_is_ours(hook) for hook in hooks):
+            return position
+    return len(groups)
 
 
 def _our_group(agent: str, event: str, env: Env) -> dict[str, object]:
-    python = sys.executable.replace(os.sep, "/")
-    words = [python, "-P", "-m", "dreaming", "hook", event, "--agent", agent]
+    hooks = HOOKS[agent]
+    timeout = hooks.longest_timeouts.get(event, _TIMEOUT_SECONDS) * hooks.timeout_units_per_second
+    command = shlex.join(_our_command(agent, event, env))
+    return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+
+
+def _our_command(agent: str, event: str, env: Env) -> list[str]:
+    words = dreaming_command("hook", event, "--agent", agent)
     if env.environ.get("DREAMING_HOME"):
         words += ["--home", str(env.data)]
-    timeout = _TIMEOUT_SECONDS * HOOKS[agent].timeout_units_per_second
-    return {"hooks": [{"type": "command", "command": shlex.join(words), "timeout": timeout}]}
+    return words

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
-from dreaming.hosts import hook_install
+from dreaming.hosts import hook_install, mcp_install
+from dreaming.hosts.agent_settings import AgentSettings
 from dreaming.ledger import journal, side_files
 from dreaming.pipeline import hook_index
 from dreaming.pipeline.env import Env, open_env
@@ -28,6 +29,7 @@ class FoundSetup(Struct, frozen=True):
     """What `init` finds on this machine, before it asks its questions."""
 
     agents: list[str]  # Those that can take hooks.
+    mcp_agents: list[str]  # Those that can start our MCP server.
     transcripts: dict[str, int]  # How many each agent has.
     stores: dict[str, int]  # How many memories each has. The first takes new lessons.
     model: str
@@ -41,6 +43,7 @@ def find_setup(options: Options) -> FoundSetup:
         stores = _count_memories(env)
         return FoundSetup(
             agents=list(hook_install.settings_files(env)),
+            mcp_agents=list(mcp_install.settings_files(env)),
             transcripts=transcripts,
             stores=stores,
             model=env.settings.model,
@@ -48,26 +51,31 @@ def find_setup(options: Options) -> FoundSetup:
         )
 
 
-def set_up(options: Options, *, hooks: bool | None, write: bool) -> tuple[list[FileEdit], list[str]]:
+def set_up(
+    options: Options, *, hooks: bool | None, mcp: bool | None = None, write: bool
+) -> tuple[list[FileEdit], list[str]]:
     """Return the edits that put the options' model and mode in the user's settings, and any warnings.
 
     With `hooks` True the edits also install our hooks, with False they remove them, and with None they leave them be.
-    `write` makes the edits too, through the journal.
+    `mcp` does the same for our MCP server. `write` makes the edits too, through the journal.
     """
+    if mcp:
+        mcp_install.require_extra()
     with open_env(options, writing=write) as env:
         if options.model and options.model != "local":
             _check_model(env, options.model)
         draft = Draft()
         _draft_user_settings(env, draft, options)
-        additions = None
+        agent_settings = AgentSettings(env, draft)
         if hooks is not None:
-            additions = hook_install.draft_hooks(env, draft, install=hooks)
+            hook_install.draft_hooks(env, agent_settings, install=hooks)
+        if mcp is not None:
+            mcp_install.draft_server(env, agent_settings, install=mcp)
         edits = list(draft.take_edits())
 
         if write:
             with journal.writing(env.db, edits):
-                if additions is not None:
-                    hook_install.save_additions(env, additions)
+                agent_settings.save_additions()
             if hooks:
                 (env.data / hook_files.FAULT).unlink(missing_ok=True)
                 _switch_on_hook_indexes(env)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -32,15 +33,17 @@ class _Node(Struct):
 
 def load(text: str) -> object:
     """Return the value in the text. Raise ValueError if it cannot be parsed."""
+    with suppress(ValueError):
+        return json.loads(text)  # Far faster, and Claude Code's state file can have megabytes.
     words = [token[1] for token in _tokenize(text)]
     strict_words = [word for position, word in enumerate(words) if not _is_trailing_comma(words, position)]
     return json.loads(" ".join(strict_words))
 
 
-def insert(text: str, path: KeyPath, key: str | None, value: object) -> str:
+def insert(text: str, path: KeyPath, key: str | None, value: object, position: int = 0) -> str:
     """Return the text with a new member in the object or list at `path`. For a list, `key` is None.
 
-    It becomes the first member, because there it cannot part a comment from its line.
+    By default it becomes the first member, because there it cannot part a comment from its line.
     """
     container = _find(text, path)
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -50,11 +53,17 @@ def insert(text: str, path: KeyPath, key: str | None, value: object) -> str:
     member = json.dumps(value, indent=indent)
     if key:
         member = f"{json.dumps(key)}: {member}"
+    member = f"\n{member}".replace("\n", newline + indent * depth)
+
+    offset = container.value_start + 1
+    if position > 0:
+        _, previous = container.members[position - 1]
+        if previous.comma is None:
+            return f"{text[: previous.end]},{member}{text[previous.end :]}"
+        offset = previous.comma + 1
     if container.members:
         member += ","
-    indented_member = f"\n{member}".replace("\n", newline + indent * depth)
-    after_bracket = container.value_start + 1
-    return text[:after_bracket] + indented_member + text[after_bracket:]
+    return text[:offset] + member + text[offset:]
 
 
 def remove(text: str, path: KeyPath) -> str:
@@ -125,9 +134,9 @@ def _indent_of(text: str) -> str:
 def _start_with_white_space(text: str, node: _Node) -> int:
     """Return the offset of the white space before a member, or of the member if that white space ends a comment."""
     start = len(text[: node.start].rstrip())
-    line_start = text.rfind("\n", 0, start) + 1
-    if "//" in text[line_start:start]:
-        return node.start
+    for match in _TOKEN.finditer(text, 0, start):
+        if match.end() == start and match[0].startswith("//"):
+            return node.start
     return start
 
 

@@ -8,7 +8,7 @@ import click
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", metavar="EVENT [--agent claude|codex|gemini]", nargs=-1)
+@click.argument("arguments", metavar="EVENT [--agent NAME]", nargs=-1)
 def hook(*, arguments: tuple[str, ...]) -> None:
     """Answer a call from one of an agent's hooks.
 

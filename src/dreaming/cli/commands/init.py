@@ -1,4 +1,4 @@
-"""`dreaming init` saves a model and a mode, and installs hooks and the nightly job."""
+"""`dreaming init` saves a model and a mode, and installs hooks, the MCP server and the nightly job."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +22,7 @@ class _Answers(NamedTuple):
 
     options: "Options"  # With the model and the mode to save, if any.
     add_hooks: bool
+    add_mcp: bool
     add_schedule: bool
 
 
@@ -35,6 +36,7 @@ class _Answers(NamedTuple):
 )
 @click.command()
 @click.option("--hooks/--no-hooks", default=None, help="Add our hooks to each agent's settings.")
+@click.option("--mcp/--no-mcp", default=None, help="Register our MCP server with each agent.")
 @click.option(
     "--schedule/--no-schedule",
     default=None,
@@ -43,7 +45,7 @@ class _Answers(NamedTuple):
 @click.option(
     "--yes",
     is_flag=True,
-    help="Take the default for whatever no option answers: hooks, and no schedule.",
+    help="Take the default for whatever no option answers: hooks, and no MCP server or schedule.",
 )
 @click.option(
     "--at",
@@ -61,6 +63,7 @@ def init(
     console: Console,
     *,
     hooks: bool | None,
+    mcp: bool | None,
     schedule: bool | None,
     yes: bool,
     time_of_day: str,
@@ -68,7 +71,7 @@ def init(
 ) -> None:
     """Choose a model, and set up agent hooks and a nightly run.
 
-    It asks what you want, unless you give --yes, --model, --mode, --hooks or --schedule.
+    It asks what you want, unless you give --yes, --model, --mode, --hooks, --mcp or --schedule.
     """
     from dreaming.hosts.schedule import install
 
@@ -76,10 +79,10 @@ def init(
     if options.stores or options.transcripts or options.since:
         raise DreamingError("init does not save --store, --transcripts or --since. Put them in config.toml.")
 
-    has_answers = yes or options.model or options.mode or hooks is not None or schedule is not None
+    has_answers = yes or options.model or options.mode or (hooks, mcp, schedule) != (None, None, None)
     if has_answers:
         add_hooks = yes if hooks is None else hooks
-        answers = _Answers(options, add_hooks=add_hooks, add_schedule=bool(schedule))
+        answers = _Answers(options, add_hooks=add_hooks, add_mcp=bool(mcp), add_schedule=bool(schedule))
     elif console.as_json:
         raise DreamingError("With --json, init cannot ask. Nothing was changed. Add --yes, or other answers.")
     else:
@@ -97,11 +100,11 @@ def init(
     warnings = [*warnings, *job.warnings]
     document = {"files": files, "schedule": job.schedule, "warnings": warnings}
     console.show(document, _describe_setup(files, job), warnings)
-    console.advise('"dreaming run" dreams now, and "dreaming uninstall" takes the hooks and the job out again.')
+    console.advise('"dreaming run" dreams now, and "dreaming uninstall" takes out what was installed.')
 
 
 def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
-    """Show what is on this machine, and ask about the model, the mode, hooks and the schedule."""
+    """Show what is on this machine, and ask about the model, the mode, hooks, the MCP server and the schedule."""
     from msgspec.structs import replace
 
     from dreaming.agents.registry import title_of
@@ -123,8 +126,23 @@ def _ask_questions(options: "Options", time_of_day: str) -> _Answers:
     if current.agents:
         agents = ", ".join(title_of(agent) for agent in current.agents)
         add_hooks = click.confirm(f"Add hooks to {agents}?", default=True)
+    add_mcp = _ask_about_mcp(current)
     add_schedule = click.confirm(f"Run each night at {time_of_day}?", default=mode == "auto")
-    return _Answers(options, add_hooks=add_hooks, add_schedule=add_schedule)
+    return _Answers(options, add_hooks=add_hooks, add_mcp=add_mcp, add_schedule=add_schedule)
+
+
+def _ask_about_mcp(current: "FoundSetup") -> bool:
+    """Return whether the user wants the MCP server registered. If it could not start, say what it needs."""
+    from dreaming.agents.registry import title_of
+    from dreaming.hosts.mcp_install import has_extra
+
+    if not current.mcp_agents:
+        return False
+    if not has_extra():
+        print_lines(['To let agents search memory over MCP, install "dreaming[mcp]" and run "dreaming init --mcp".'])
+        return False
+    agents = ", ".join(title_of(agent) for agent in current.mcp_agents)
+    return click.confirm(f"Register the MCP server with {agents}, to search memory and propose changes?", default=False)
 
 
 def _print_inventory(current: "FoundSetup") -> None:
@@ -156,8 +174,10 @@ def _edit_settings(answers: _Answers, *, write: bool) -> tuple[list["FileEdit"],
     """Return the edits to our settings and the agents', and any warnings. `write` makes them too."""
     from dreaming.hosts.init import set_up
 
-    hooks = True if answers.add_hooks else None  # False would remove hooks that are there.
-    return set_up(answers.options, hooks=hooks, write=write)
+    # False would remove what is there.
+    hooks = True if answers.add_hooks else None
+    mcp = True if answers.add_mcp else None
+    return set_up(answers.options, hooks=hooks, mcp=mcp, write=write)
 
 
 def _describe_setup(files: Sequence[str], job: "Installed") -> list[str]:

@@ -1,4 +1,4 @@
-"""`dreaming uninstall` removes the hooks and the nightly job that `init` installed."""
+"""`dreaming uninstall` removes the hooks, the MCP server and the nightly job that `init` installed."""
 
 import click
 
@@ -9,7 +9,7 @@ from dreaming.cli.console import Console
 @common_options("--json")
 @click.command()
 def uninstall(console: Console) -> None:
-    """Remove the agent hooks and the nightly run.
+    """Remove the agent hooks, the MCP server and the nightly run.
 
     Memory, the record of past runs and config.toml stay.
     """
@@ -21,11 +21,11 @@ def uninstall(console: Console) -> None:
 
     # `set_up` would save a model or a mode in the user's settings.
     nothing_to_save = replace(console.options, model=None, mode=None)
-    edits, warnings = set_up(nothing_to_save, hooks=False, write=True)
+    edits, warnings = set_up(nothing_to_save, hooks=False, mcp=False, write=True)
     schedule = install.uninstall(console.options).schedule
 
     files = [edit.path for edit in edits]
-    lines = [f"Removed our hooks from {at_home(file)}" for file in files]
+    lines = [f"Removed our entries from {at_home(file)}" for file in files]
     if schedule:
         lines.append(f"Removed the job from {schedule.scheduler}.")
     document = {"files": files, "schedule": schedule, "warnings": warnings}
