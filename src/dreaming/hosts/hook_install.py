@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.agents.registry import AGENTS, HOOKS
-from dreaming.hosts import jsonc
 from dreaming.hosts.agent_settings import WHOLE_FILE, AgentSettings, CannotEditError, SettingsText, dreaming_command
 from dreaming.pipeline.env import Env
+from dreaming.text import jsonc
 
 _TIMEOUT_SECONDS = 5
 _PLUGIN_START = "// Written by `dreaming init`"

@@ -15,10 +15,10 @@ import tomlkit
 from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.files import parse_toml
-from dreaming.hosts import jsonc
 from dreaming.hosts.agent_settings import RUN_DREAMING, AgentSettings, CannotEditError, SettingsText, dreaming_command
 from dreaming.pipeline.env import Env
 from dreaming.stores.registry import FORMATS
+from dreaming.text import jsonc
 
 _NAME = "dreaming"
 _OUR_ARGUMENTS = [*RUN_DREAMING, "mcp"]
