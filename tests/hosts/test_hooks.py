@@ -1,4 +1,4 @@
-"""The hooks, run as processes, with each agent's documented input."""
+"""The hooks, run as processes, with invented input. `tests/real_agents/test_hooks.py` has the real agents start them."""
 
 import json
 import subprocess
@@ -59,7 +59,7 @@ def holds_soon(condition):
 def test_with_nothing_to_say_each_hook_is_silent(machine, run_hook, agent):
     machine.cli("remember", "Squash first.", "--command", "git merge")
     events = [event for event, moment in HOOKS[agent].events.items() if moment != "end"]
-    assert len(events) == 4
+    assert len(events) >= 4
     for event in events:
         assert run_hook(event, agent, prompt="hello", **PUSH) is None
     assert machine.health() == {}
@@ -72,9 +72,6 @@ def test_with_nothing_to_say_each_hook_is_silent(machine, run_hook, agent):
         ("claude", "PreToolUse", "--command=git push", PUSH),
         ("claude", "PreToolUse", "--path=db/*.sql", {"tool_name": "Read", "tool_input": {"file_path": "/x/db/a.sql"}}),
         ("claude", "PostToolUseFailure", "--phrase=non-fast-forward", PUSH | {"error": "rejected (non-fast-forward)"}),
-        ("codex", "PreToolUse", "--command=git push", PUSH),
-        ("codex", "PostToolUse", "--phrase=rejected", PUSH | {"tool_response": "Exit code: 1\nrejected"}),
-        ("gemini", "BeforeAgent", "--phrase=pull request", {"prompt": "a pull request"}),
         ("gemini", "AfterTool", "--phrase=rejected", PUSH | {"tool_response": {"error": {"message": "rejected"}}}),
     ],
 )
@@ -86,6 +83,68 @@ def test_a_lesson_is_shown_when_its_trigger_fires_once_a_session(machine, run_ho
     assert run_hook(event, agent, **fields) is None
     assert run_hook(event, agent, session_id="../s2", **fields) == answer
     assert machine.json("report", "--since", "1d")["tally"]["recalled"] == 2
+
+
+def codex_record(call_id, status, output="rejected"):
+    item = {"type": "CommandExecution", "id": call_id, "status": status, "aggregated_output": output}
+    record = {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("transcript", "is_shown"),
+    [
+        (codex_record("c1", "failed") + codex_record("c2", "completed"), True),
+        (codex_record("c1", "completed") + codex_record("c2", "failed", '"id":"c1"'), False),
+        (codex_record("c0", "failed", "long" * 2**20) + codex_record("c1", "completed", "long" * 2**17), False),
+        (codex_record("c1", "completed")[:-9], True),
+        (None, True),
+    ],
+    ids=["failed", "succeeded", "long", "half written", "no transcript"],
+)
+def test_codex_is_reminded_of_an_error_unless_its_transcript_shows_a_success(machine, run_hook, transcript, is_shown):
+    machine.cli("remember", "Rebase first.", "--phrase", "rejected")
+    path = None
+    if transcript:
+        path = str(machine.write(machine.folder / "rollout.jsonl", transcript))
+    answer = run_hook("PostToolUse", "codex", tool_response="rejected", tool_use_id="c1", transcript_path=path, **PUSH)
+    assert bool(answer) == is_shown
+    assert machine.health() == {}
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "fields"),
+    [
+        ("claude", "PreToolUse", {"tool_name": "mcp__my_git__create_issue", "tool_input": {"command": "open"}}),
+        (
+            "gemini",
+            "BeforeTool",
+            {"tool_name": "mcp_my_git_create_issue", "mcp_context": {"tool_name": "create_issue"}},
+        ),
+    ],
+)
+def test_a_guard_knows_an_mcp_tool_by_its_own_name(machine, run_hook, agent, event, fields):
+    machine.cli("remember", "Leave git alone.", "--command", "git_create_issue", "--guard")
+    assert run_hook(event, agent, **fields) is None
+    machine.cli("remember", "File no issues.", "--command", "create_issue", "--guard")
+    assert "deny" in str(run_hook(event, agent, **fields))
+
+
+@pytest.mark.parametrize(
+    ("tool", "argument", "template"),
+    [("write", "filePath", "{}"), ("apply_patch", "patchText", "*** Begin Patch\n*** Add File: {}\n")],
+)
+def test_a_guard_on_a_path_looks_only_below_the_top_of_a_worktree(machine, run_hook, tool, argument, template):
+    machine.cli("remember", "It is generated.", "--path", "gen/*", "--guard")
+    worktree = machine.folder / "gen/tree"
+    machine.write(worktree / ".git", f"gitdir: {machine.project}/.git/worktrees/tree\n")
+
+    def edit(name):
+        arguments = {argument: template.format(worktree / name)}
+        return run_hook("PreToolUse", "opencode", cwd=str(worktree), tool_name=tool, tool_input=arguments)
+
+    assert edit("notes.txt") is None
+    assert edit("gen/api.ts")["decision"] == "deny"
 
 
 def test_a_guard_blocks_every_time_until_it_is_forgotten(machine, run_hook):

@@ -14,11 +14,13 @@ from dreaming.text import jsonc
 
 ROOT = Path(__file__).parents[2]
 THEIR_HOOK = {"type": "command", "command": "lint"}
+THEIR_GROUP = {"hooks": [THEIR_HOOK]}
 # An agent's settings before `init`. None is no file.
 SETTINGS = [
     None,
     "{}",
     '{"hooks":{"SessionStart":[],"Stop":[{"hooks":[]}]},"autoMemoryEnabled":true}',
+    '{"url":"https://example.com","hooks":{"SessionStart":[{"hooks":[]} ,]}}',
     '\ufeff{\r\n\t"odd": "// \\" }",\r\n\t"hooks": {}\r\n}',
     """// Mine.
 { // On the brace.
@@ -73,6 +75,37 @@ def test_init_adds_only_our_entries_and_uninstall_gives_back_every_byte(machine,
     assert machine.snapshot() == before
 
 
+def test_codexs_other_hooks_never_move_and_the_end_of_a_session_is_within_its_limit(machine):
+    path = machine.write(machine.home / ".codex/hooks.json", json.dumps({"hooks": {"SessionEnd": [THEIR_GROUP]}}))
+    machine.cli("init", "--hooks")
+    settings = read_json(path)
+    theirs, ours = settings["hooks"]["SessionEnd"]
+    assert theirs == THEIR_GROUP
+    assert ours["hooks"][0]["timeout"] == 3
+
+    as_released = {"hooks": [ours["hooks"][0] | {"timeout": 5}]}
+    settings["hooks"]["SessionEnd"] = [as_released, THEIR_GROUP]
+    path.write_text(json.dumps(settings))
+    machine.cli("init", "--hooks")
+    assert read_json(path)["hooks"]["SessionEnd"] == [ours, THEIR_GROUP]
+
+
+def test_opencode_gets_a_plugin_that_goes_with_its_folder_and_never_replaces_the_users(machine):
+    plugin = machine.home / ".config/opencode/plugins/dreaming.js"
+    plugin.parents[1].mkdir(parents=True)
+    before = machine.snapshot()
+    assert machine.json("init", "--hooks")["files"] == [str(plugin)]
+    assert machine.json("init", "--hooks")["files"] == []
+    assert str(machine.ledger) in plugin.read_text()
+    machine.cli("uninstall")
+    assert machine.snapshot() == before
+
+    machine.write(plugin, "// Mine.\n")
+    assert "not our plugin" in str(machine.json("init", "--hooks")["warnings"])
+    machine.cli("uninstall")
+    assert plugin.read_text() == "// Mine.\n"
+
+
 def test_uninstall_keeps_what_was_added_since(machine):
     path = machine.write(machine.home / ".claude/settings.json", '{"a": 1}')
     machine.cli("init", "--hooks")
@@ -107,15 +140,17 @@ def test_init_shows_what_it_found_and_will_change_and_asks(machine):
     config = machine.ledger / "config.toml"
     before = machine.snapshot(config)
 
-    # The questions are: the model, the mode, hooks, the schedule, and whether to go ahead.
-    declined = machine.cli("init", input="\nshadow\ny\nn\nn\n").output
+    # The questions are: the model, the mode, hooks, the MCP server, the schedule, and whether to go ahead.
+    declined = machine.cli("init", input="\nshadow\ny\ny\nn\nn\n").output
     assert "Claude Code: 2 transcripts" in declined
     assert "0 memories" in declined
     assert '+mode = "shadow"' in declined
     assert "dreaming hook" in declined
+    assert '"mcpServers"' in declined
     assert machine.snapshot() == before
 
-    machine.cli("init", input="claude-cli\nshadow\ny\nn\ny\n")
+    machine.cli("init", input="claude-cli\nshadow\ny\n\nn\ny\n")
+    assert not (machine.home / ".claude.json").exists()  # The server is registered only after a yes.
     assert config.read_text() == '# Mine.\nmode = "shadow" # For now.\nmodel = "claude-cli"\n\n[caps]\nrun = 1\n'
 
     machine.cli("run", "--model", "local")
