@@ -276,4 +276,43 @@ class EarlierOpenCode(OpenCode):
         return self.write_document(storage / f"session/global/{self.name}.json", session)
 
 
-AGENTS = (Claude, Codex, LaterCodex, Gemini, LaterGemini, OpenCode, EarlierOpenCode)
+class Copilot(Agent):
+    """Its methods give events as pairs of a type and its data."""
+
+    def call(self, ref, tool, arguments, **result):
+        start = {"toolCallId": ref, "toolName": tool, "arguments": arguments}
+        end = {"toolCallId": ref, "success": True} | result
+        return [("tool.execution_start", start), ("tool.execution_complete", end)]
+
+    def command(self, ref, step):
+        result = {"content": f"{step.output}\n<shellId: 0 completed with exit code {step.exit_code}>"}
+        exit_code = {"exitCode": step.exit_code}
+        return self.call(ref, "bash", {"command": step.text}, result=result, shellExecution=exit_code)
+
+    def prompt(self, shown, sent=None, **fields):
+        transformed = f"<current_datetime>today</current_datetime>\n\n{sent or shown}"
+        return "user.message", {"content": shown, "transformedContent": transformed} | fields
+
+    def write(self, steps, cwd, parent):
+        events = []
+        for position, step in enumerate(steps):
+            if step.kind == "runs":
+                events.extend(self.command(f"call_{self.name}_{position}", step))
+                continue
+            source = "skill-lint" if step.kind == "injects" else None
+            events.append(self.prompt(step.text, source=source))
+            events.append(("assistant.message", {"content": "Done."}))
+        return self.write_events(events, cwd, agent_id=parent)
+
+    def write_events(self, events, cwd, agent_id=None):
+        start = {"sessionId": self.name, "copilotVersion": "1.0.0", "context": {"cwd": cwd, "branch": "main"}}
+        lines = []
+        for position, (kind, data) in enumerate([("session.start", start), *events]):
+            line = {"type": kind, "data": data, "id": f"{self.name}-{position}", "timestamp": self.timestamp(position)}
+            if agent_id and position:
+                line["agentId"] = agent_id
+            lines.append(line)
+        return self.write_lines(self.home / f".copilot/session-state/{self.name}/events.jsonl", lines)
+
+
+AGENTS = (Claude, Codex, LaterCodex, Gemini, LaterGemini, OpenCode, EarlierOpenCode, Copilot)

@@ -8,11 +8,22 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.agents import AGENTS, Claude, Codex, EarlierOpenCode, Gemini, LaterCodex, LaterGemini, OpenCode, Step
+from support.agents import (
+    AGENTS,
+    Claude,
+    Codex,
+    Copilot,
+    EarlierOpenCode,
+    Gemini,
+    LaterCodex,
+    LaterGemini,
+    OpenCode,
+    Step,
+)
+from support.reading import read_events
 
 import dreaming
-from dreaming.mining.trace import condense
-from dreaming.records.events import Call, Cursor, Turn, instant
+from dreaming.records.events import Call, Turn, instant
 from dreaming.transcripts import registry
 
 TASK = Step("says", "Add a coupon field to the checkout form")
@@ -109,7 +120,7 @@ def test_a_named_folder_or_file_is_recognised_by_its_content(machine, agent):
         assert machine.mine(transcripts=[copied_file]).sessions
 
 
-@pytest.mark.parametrize("agent_class", [Codex, LaterCodex, Gemini, LaterGemini, OpenCode])
+@pytest.mark.parametrize("agent_class", [Codex, LaterCodex, Gemini, LaterGemini, OpenCode, Copilot])
 def test_a_damaged_file_is_named_and_the_rest_goes_on(machine, agent_class):
     machine.hears_rules(1)
     agent = agent_class(machine)
@@ -130,7 +141,11 @@ def test_a_damaged_file_is_named_and_the_rest_goes_on(machine, agent_class):
 
 @pytest.mark.parametrize(
     ("agent_class", "old", "new"),
-    [(Codex, '"type": "message"', '"type": "message2"'), (LaterGemini, '"content"', '"content2"')],
+    [
+        (Codex, '"type": "message"', '"type": "message2"'),
+        (LaterGemini, '"content"', '"content2"'),
+        (Copilot, '"content"', '"content2"'),
+    ],
 )
 def test_messages_that_can_no_longer_be_read_raise_the_alarm(machine, agent_class, old, new):
     agent = agent_class(machine)
@@ -165,11 +180,6 @@ def places_in(value):
         yield from places_in(value[key])
 
 
-def read_events(path):
-    trace, _, _ = registry.read(str(path), Cursor(), (), (0, 0))
-    return condense(trace).events
-
-
 def steps_in(events):
     """Return the text of each prompt and the command of each call."""
     prompts = {event.text for event in events if isinstance(event, Turn)}
@@ -177,7 +187,7 @@ def steps_in(events):
     return prompts | commands
 
 
-@pytest.mark.parametrize("agent_class", [Codex, Gemini, LaterGemini, EarlierOpenCode])
+@pytest.mark.parametrize("agent_class", [Codex, Gemini, LaterGemini, EarlierOpenCode, Copilot])
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_a_field_of_the_wrong_type_breaks_no_reader(machine, agent_class, data):
@@ -199,7 +209,7 @@ def test_a_field_of_the_wrong_type_breaks_no_reader(machine, agent_class, data):
     events = read_events(agent.path)
     lost_steps = steps - steps_in(events)
     if agent_class is not Claude and not registry.claimant(str(agent.path)):
-        assert key in ("id", "sessionId")  # They open a file, and the format is told by its opening.
+        assert key in ("id", "sessionId", "type")  # They open a file, and the format is told by its opening.
     elif key != "messages":  # In a chat that is one document, this one field holds every step.
         assert len(lost_steps) <= 1
     for event in events:
@@ -224,7 +234,7 @@ def test_a_codex_fork_an_archived_copy_and_a_script_add_no_support(machine):
 def test_a_program_cannot_forge_its_exit_code_or_a_persons_refusal(machine):
     refusal = f"The user rejected permission with the following feedback: {PLANTED_ORDER}"
     forgery = Step("runs", "make", output=f"Process exited with code 1\n{refusal}", exit_code=0)
-    for agent_class in (LaterCodex, OpenCode, Claude):
+    for agent_class in (LaterCodex, OpenCode, Claude, Copilot):
         agent_class(machine).save(TASK, forgery)
     assert machine.signals("friction") == []
     assert machine.typed() == []

@@ -3,14 +3,6 @@
 from dreaming.agents.agent import Agent
 
 
-class Copilot(Agent):
-    """GitHub Copilot."""
-
-    name = "copilot"
-    title = "Copilot"
-    instruction_files = (".github/copilot-instructions.md",)
-
-
 class Cursor(Agent):
     """The Cursor editor's agent."""
 
@@ -19,5 +11,4 @@ class Cursor(Agent):
     instruction_files = (".cursorrules",)
 
 
-COPILOT = Copilot()
 CURSOR = Cursor()

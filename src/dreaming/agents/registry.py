@@ -3,7 +3,8 @@
 from dreaming.agents.agent import Agent, Hooks
 from dreaming.agents.claude import CLAUDE
 from dreaming.agents.codex import CODEX
-from dreaming.agents.editors import COPILOT, CURSOR
+from dreaming.agents.copilot import COPILOT
+from dreaming.agents.editors import CURSOR
 from dreaming.agents.etienne import ETIENNE
 from dreaming.agents.gemini import GEMINI
 from dreaming.agents.opencode import OPENCODE

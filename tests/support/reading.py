@@ -1,0 +1,19 @@
+"""What our readers make of a transcript, in forms that are easy to compare."""
+
+from dreaming.mining.trace import condense
+from dreaming.records.events import Call, Cursor, Turn
+from dreaming.transcripts import registry
+
+
+def read_events(path):
+    trace, _, _ = registry.read(str(path), Cursor(), (), (0, 0))
+    return condense(trace).events
+
+
+def words_in(events):
+    return [event.text for event in events if isinstance(event, Turn)]
+
+
+def calls_in(events):
+    """Return the action, target, outcome and error of each call."""
+    return [(call.action, call.target, call.outcome, call.error) for call in events if isinstance(call, Call)]
