@@ -16,56 +16,89 @@ from dreaming.ledger import changes, database
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.triggers import Trigger
 
-LESSONS, ROUNDS, BAR = 1000, 21, 3
+LESSONS = 1000
+ROUNDS = 21
+ROUNDS_AT_THE_END = 5  # Each of these starts work in the background, which is waited for.
+BAR = 3
 DREAMING = [sys.executable, "-m", "dreaming"]
 TRIGGERS = (("command_prefix", "tool{} build"), ("path_glob", "src/part{}/*"), ("phrase_set", "topic{} again"))
-GIVEN = {"prompt": "topic2 again", "tool_name": "Bash", "tool_input": {"command": "tool3 build"}, "error": "failed"}
+PAYLOAD = {
+    "prompt": "topic2 again",
+    "tool_name": "Bash",
+    "tool_input": {"command": "tool3 build"},
+    "tool_response": "failed",
+    "tool_use_id": "last",
+    "transcript_path": "../rollout.jsonl",
+}
+# Every agent's hooks run the same code, but for Codex's after a call, which reads the end of the transcript too.
+TIMED_HOOKS = [*(("claude", event) for event in HOOKS["claude"].events), ("codex", "PostToolUse")]
 
 
 def lay_out(folder: Path) -> None:
-    """Each lesson is a note, and has a trigger in the ledger."""
+    """Make each lesson a note with a trigger in the ledger, and write a transcript of 20 MB."""
     for name in ("project/.git", "vault", "home/.claude", "ledger"):
         (folder / name).mkdir(parents=True)
-    store, root, found = f"vault:{folder / 'vault'}", str(folder / "project"), []
+    store = f"vault:{folder / 'vault'}"
+    root = str(folder / "project")
     (folder / "ledger/config.toml").write_text(f"stores = [{json.dumps(store)}]\n")
+
+    proposals = []
     for number in range(LESSONS):
-        text, (kind, value) = f"Service {number} listens on port {8000 + number}.", TRIGGERS[number % 3]
+        text = f"Service {number} listens on port {8000 + number}."
+        kind, value = TRIGGERS[number % len(TRIGGERS)]
         (folder / f"vault/n{number}.md").write_text(f"{text}\n")
         change = Change(str(number), "add", "applied", store, (f"n{number}.md",), text, "", 2, (), project=root)
-        found.append(
-            Proposal(msgspec.structs.replace(change, trigger=Trigger(kind, value.format(number))), root, "", 0)
-        )
+        change = msgspec.structs.replace(change, trigger=Trigger(kind, value.format(number)))
+        proposals.append(Proposal(change, root, "", 0))
     with database.connect(folder / "ledger", durable=False) as db:
-        changes.save(db, found)
+        changes.save(db, proposals)
+
+    with open(folder / "rollout.jsonl", "wb") as transcript:
+        for call_id in [*range(1000), "last"]:
+            item = {"id": call_id, "status": "failed", "aggregated_output": "line " * 4000}
+            transcript.write(msgspec.json.encode({"payload": {"item": item}}) + b"\n")
+
+
+def run(folder: Path, command: list[str], session: str = "") -> tuple[float, bytes]:
+    """Return the seconds that a command took, and what it printed."""
+    env = {"HOME": str(folder / "home"), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.defpath}
+    payload = json.dumps(PAYLOAD | {"session_id": session}).encode()
+    began = time.perf_counter()
+    done = subprocess.run(command, input=payload, cwd=folder / "project", env=env, capture_output=True, check=True)
+    return time.perf_counter() - began, done.stdout
+
+
+def measure(folder: Path, agent: str, event: str) -> tuple[float, float]:
+    """Return the median seconds of a hook, and of a bare interpreter that is run in turn with it."""
+    moment = HOOKS[agent].events[event]
+    is_the_end = moment == "end"
+    rounds = ROUNDS_AT_THE_END if is_the_end else ROUNDS
+    hook_times = []
+    bare_times = []
+    for number in range(rounds):
+        bare_time, _ = run(folder, [sys.executable, "-c", "pass"])
+        hook_time, answer = run(folder, [*DREAMING, "hook", event, "--agent", agent], f"{event}{number}")
+        bare_times.append(bare_time)
+        hook_times.append(hook_time)
+        if moment in ("prompt", "before", "after") and not answer:
+            sys.exit(f"{event} gave no reminder.")
+        if is_the_end:
+            time.sleep(3)
+    return statistics.median(hook_times), statistics.median(bare_times)
 
 
 def main() -> int:
+    ratios = []
     with tempfile.TemporaryDirectory() as name:
-        lay_out(folder := Path(name).resolve())
-        env = {"HOME": str(folder / "home"), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.defpath}
-
-        def timed(command: list[str], session: str = "") -> tuple[float, bytes]:
-            given, began = json.dumps(GIVEN | {"session_id": session}).encode(), time.perf_counter()
-            done = subprocess.run(
-                command, input=given, cwd=folder / "project", env=env, capture_output=True, check=True
-            )
-            return time.perf_counter() - began, done.stdout
-
-        timed([*DREAMING, "init", "--hooks"])
-        ratios = {}
-        for event in list(HOOKS["claude"].events):
-            ends, pairs = event in list(HOOKS["claude"].events)[4:], []
-            for number in range(5 if ends else ROUNDS):
-                bare = timed([sys.executable, "-c", "pass"])[0]
-                took, said = timed([*DREAMING, "hook", event], f"{event}{number}")
-                pairs.append((bare, took))
-                if bool(said) != (event in list(HOOKS["claude"].events)[1:4]):
-                    sys.exit(f"{event} gave {said!r}")
-                time.sleep(3 * ends)  # For what it started in the background.
-            bare, took = map(statistics.median, zip(*pairs, strict=True))
-            ratios[event] = took / bare
-            print(f"{event:<20}{1000 * took:4.0f} ms / {1000 * bare:.0f} ms bare = {took / bare:.2f} <= {BAR}")
-    return 0 if max(ratios.values()) <= BAR else 1
+        folder = Path(name).resolve()
+        lay_out(folder)
+        run(folder, [*DREAMING, "init", "--hooks"])
+        for agent, event in TIMED_HOOKS:
+            hook_time, bare_time = measure(folder, agent, event)
+            ratios.append(hook_time / bare_time)
+            times = f"{1000 * hook_time:4.0f} ms / {1000 * bare_time:.0f} ms bare"
+            print(f"{agent:<8}{event:<20}{times} = {ratios[-1]:.2f} <= {BAR}")
+    return 0 if max(ratios) <= BAR else 1
 
 
 if __name__ == "__main__":

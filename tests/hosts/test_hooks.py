@@ -72,7 +72,12 @@ def test_with_nothing_to_say_each_hook_is_silent(machine, run_hook, agent):
         ("claude", "PreToolUse", "--command=git push", PUSH),
         ("claude", "PreToolUse", "--path=db/*.sql", {"tool_name": "Read", "tool_input": {"file_path": "/x/db/a.sql"}}),
         ("claude", "PostToolUseFailure", "--phrase=non-fast-forward", PUSH | {"error": "rejected (non-fast-forward)"}),
-        ("gemini", "AfterTool", "--phrase=rejected", PUSH | {"tool_response": {"error": {"message": "rejected"}}}),
+        (
+            "gemini",
+            "AfterTool",
+            "--phrase=rejected",
+            PUSH | {"tool_response": {"llmContent": "rejected\nExit Code: 1"}},
+        ),
     ],
 )
 def test_a_lesson_is_shown_when_its_trigger_fires_once_a_session(machine, run_hook, agent, event, trigger, fields):
@@ -83,6 +88,22 @@ def test_a_lesson_is_shown_when_its_trigger_fires_once_a_session(machine, run_ho
     assert run_hook(event, agent, **fields) is None
     assert run_hook(event, agent, session_id="../s2", **fields) == answer
     assert machine.json("report", "--since", "1d")["tally"]["recalled"] == 2
+
+
+def test_gemini_gets_a_reminder_after_a_tools_error_as_part_of_that_error(machine, run_hook):
+    machine.cli("remember", "Rebase first.", "--phrase", "rejected")
+    fields = PUSH | {"tool_response": {"error": {"message": "It was rejected."}}}
+    assert run_hook("AfterTool", "gemini", **fields)["reason"].startswith("It was rejected.\n\n<dreaming-memory>")
+    assert run_hook("AfterTool", "gemini", **fields) is None
+
+
+def test_copilot_is_reminded_after_an_exit_code_and_its_patches_are_guarded(machine, run_hook):
+    machine.cli("remember", "Rebase first.", "--phrase", "rejected")
+    machine.cli("remember", "It is generated.", "--path", "gen/*", "--guard")
+    result = {"text_result_for_llm": "rejected, exit code 1"}
+    assert "Rebase" in run_hook("PostToolUse", "copilot", tool_result=result, **PUSH)["additionalContext"]
+    patch = "*** Begin Patch\n*** Add File: gen/api.ts\n"
+    assert "deny" in str(run_hook("PreToolUse", "copilot", tool_name="Edit", tool_input=patch))
 
 
 def codex_record(call_id, status, output="rejected"):
@@ -116,6 +137,7 @@ def test_codex_is_reminded_of_an_error_unless_its_transcript_shows_a_success(mac
     ("agent", "event", "fields"),
     [
         ("claude", "PreToolUse", {"tool_name": "mcp__my_git__create_issue", "tool_input": {"command": "open"}}),
+        ("copilot", "PreToolUse", {"tool_name": "my-git-create_issue"}),
         (
             "gemini",
             "BeforeTool",

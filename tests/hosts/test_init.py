@@ -97,6 +97,7 @@ def test_opencode_gets_a_plugin_that_goes_with_its_folder_and_never_replaces_the
     assert machine.json("init", "--hooks")["files"] == [str(plugin)]
     assert machine.json("init", "--hooks")["files"] == []
     assert str(machine.ledger) in plugin.read_text()
+    assert "-m dreaming hook " in plugin.read_text()  # By this, an apply knows that OpenCode has our hooks.
     machine.cli("uninstall")
     assert machine.snapshot() == before
 

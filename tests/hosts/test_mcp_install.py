@@ -13,6 +13,7 @@ JSON_FILES = [
     (".claude", ".claude.json", "mcpServers"),
     (".gemini", ".gemini/settings.json", "mcpServers"),
     (".config/opencode", ".config/opencode/opencode.json", "mcp"),
+    (".copilot", ".copilot/mcp-config.json", "mcpServers"),
 ]
 # A file before `init`. None is no file.
 JSON_TEXTS = [None, "{}", '{"TABLE":{}}', '// Mine.\r\n{\r\n\t"TABLE": {"theirs": {"command": "x"}, /* kept */},\r\n}']

@@ -46,6 +46,7 @@ def test_hooks_and_the_server_work_in_a_worktree_until_they_are_uninstalled(mach
     (index,) = machine.ledger.glob("briefings/*.json")
     indexed_at = index.stat().st_mtime_ns
 
+    after_an_mcp_error = [] if name == "codex" else ["MARK_ERROR"]  # Codex starts no hook then.
     script = [
         (Shell("echo build"), ["MARK_COMMAND"]),
         (Shell("echo no space left"), []),
@@ -55,13 +56,14 @@ def test_hooks_and_the_server_work_in_a_worktree_until_they_are_uninstalled(mach
         (write_file(agent, worktree / "notes.txt"), []),
         (call_our_server(agent, "why", {"query": "commits"}), ["MARK_TOOL"]),
         (call_our_server(agent, "status", {}), ["MARK_SERVER"]),
-        (call_our_server(agent, "bundle", {"part": 99}), ["MARK_ERROR"]),
+        (call_our_server(agent, "bundle", {"part": 99}), after_an_mcp_error),
     ]
     recall = call_our_server(agent, "recall", {"query": "sign commit"})
     ask(agent, "Open a pull request", *[step for step, _ in script], recall, cwd=worktree)
 
     first, *after_steps, recalled = marks_by_request(agent)
-    assert first == ["MARK_PROMPT", "MARK_START"]
+    assert first.count("MARK_START") == 1
+    assert first.count("MARK_PROMPT") == 2  # With every lesson at the start, and again as a reminder.
     assert after_steps == [marks for _, marks in script]
     assert set(recalled) == {"MARK_START"}
     assert {path.name for path in worktree.iterdir()} == {".git", "README", "notes.txt"}

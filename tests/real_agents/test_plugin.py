@@ -32,7 +32,9 @@ def test_its_commands_hooks_and_server_work_until_it_is_uninstalled(machine, sta
     sent = claude.ask("/dreaming:digest", *steps, options=["--allowedTools", recall])
     first, failed, blocked, recalled = marks_by_request(claude)
     assert "dreaming report --markdown" in sent
-    assert (first, failed, blocked) == (["MARK_START"], ["MARK_FAILURE"], ["MARK_GUARD"])
+    assert first.count("MARK_START") == 1
+    assert failed == ["MARK_FAILURE"]
+    assert blocked == ["MARK_GUARD"]
     assert set(recalled) == {"MARK_START"}
     assert not (machine.project / "stamp").exists()
 

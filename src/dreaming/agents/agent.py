@@ -28,6 +28,7 @@ class Hooks:
         takes_context_before_a_call: bool = True,
         takes_context_at_top_level: bool = False,
         denies_at_top_level: bool = False,
+        drops_context_with_an_error: bool = False,
         outcome_is_in_transcript: bool = False,
         mcp_separator: str = "",
     ) -> None:
@@ -40,6 +41,7 @@ class Hooks:
         self.takes_context_before_a_call = takes_context_before_a_call  # If not, a reminder comes after the call.
         self.takes_context_at_top_level = takes_context_at_top_level  # And not in "hookSpecificOutput".
         self.denies_at_top_level = denies_at_top_level  # With "decision", and not in "hookSpecificOutput".
+        self.drops_context_with_an_error = drops_context_with_an_error  # The model gets the error alone.
         self.outcome_is_in_transcript = outcome_is_in_transcript  # A hook is not told whether a call failed.
         self.mcp_separator = mcp_separator  # Between a server's name and its tool's, if that is all a hook is told.
 

@@ -45,6 +45,7 @@ class GeminiCli(Agent):
         timeout_units_per_second=1000,
         takes_context_before_a_call=False,
         denies_at_top_level=True,
+        drops_context_with_an_error=True,
     )
     mcp = McpServers(settings_file="settings.json")
 

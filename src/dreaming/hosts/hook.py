@@ -13,7 +13,7 @@ import sys
 import time
 
 from dreaming.agents.registry import HOOKS
-from dreaming.hosts.hook_calls import ToolCall, error_in
+from dreaming.hosts.hook_calls import ToolCall, error_in, tool_error
 from dreaming.records import hook_files
 from dreaming.records.trigger_matching import BLOCKED, MARK, fires
 
@@ -167,8 +167,12 @@ class _Invocation:
 
     def remind(self, memories: "list[Json]") -> "Json":
         """Return an answer that shows those of the memories that this session has not been shown, if any."""
+        return self.add_context(self.reminder(memories))
+
+    def reminder(self, memories: "list[Json]") -> str:
+        """Return the text that shows those of the memories that this session has not been shown, or else ""."""
         if not memories:
-            return {}
+            return ""
         # Having been listed at the start is no reason to hold back a reminder, which comes at the right moment.
         shown_before = "".join(line for line in _read_text(self._shown_log).splitlines() if _AT_START not in line)
         unseen = []
@@ -176,8 +180,8 @@ class _Invocation:
             if json.dumps(memory["id"]) not in shown_before and self.is_current(memory):
                 unseen.append(memory)
         if not unseen:
-            return {}
-        return self.add_context(self.show([_HEADING], unseen[:_MAX_REMINDERS]))
+            return ""
+        return self.show([_HEADING], unseen[:_MAX_REMINDERS])
 
     def show(self, opening_lines: list[str], memories: "list[Json]") -> str:
         """Return the text that shows the memories to the agent, and log that this session has been shown them."""
@@ -197,7 +201,9 @@ class _Invocation:
         return f"<{MARK}>\n{body}\n</{MARK}>"
 
     def add_context(self, text: str) -> "Json":
-        """Return an answer that adds the text to the agent's context."""
+        """Return an answer that adds the text to the agent's context. With no text it is empty."""
+        if not text:
+            return {}
         if self.hooks.takes_context_at_top_level:
             return {"additionalContext": text}
         return {"hookSpecificOutput": {"hookEventName": self.event, "additionalContext": text}}
@@ -310,7 +316,11 @@ def _after_tool_call(invocation: _Invocation) -> "Json":
         "regex": f"{call.command} {call.paths}\n{error}",
         "phrase_set": error,
     }
-    return invocation.remind(invocation.triggered_memories(texts))
+    reminder = invocation.reminder(invocation.triggered_memories(texts))
+    if reminder and invocation.hooks.drops_context_with_an_error and tool_error(invocation.payload):
+        # The call has failed already, so this only puts our reason in the place of its error.
+        return invocation.deny(f"{error}\n\n{reminder}")
+    return invocation.add_context(reminder)
 
 
 def _at_session_end(invocation: _Invocation) -> "Json":

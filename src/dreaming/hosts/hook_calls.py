@@ -78,10 +78,22 @@ def _mcp_names(payload: "Json", hooks: Hooks) -> list[str]:
     return names
 
 
+def tool_error(payload: "Json") -> str:
+    """Return the error that the tool itself gave, or "". To most agents, a command's exit code is not one."""
+    error = payload.get("error")
+    response = payload.get("tool_response")
+    if not error and isinstance(response, dict):
+        error = response.get("error")
+    if isinstance(error, dict):
+        error = error.get("message") or error
+    return str(error or "")
+
+
 def error_in(payload: "Json", hooks: Hooks) -> str:
     """Return the error or the output of a tool call that failed, or "" if it did not fail."""
-    if payload.get("error"):
-        return str(payload["error"])
+    error = tool_error(payload)
+    if error:
+        return error
     response = payload.get("tool_response") or payload.get("tool_result") or ""
     if hooks.outcome_is_in_transcript:
         # With no record to go by, a needless reminder costs less than a missed one.
@@ -90,8 +102,6 @@ def error_in(payload: "Json", hooks: Hooks) -> str:
         return str(response)
 
     if isinstance(response, dict):
-        if response.get("error"):
-            return str(response["error"])
         response = response.get("llmContent") or response.get("text_result_for_llm") or ""
     output = str(response)
     if re.search(_FAILED_EXIT, output):

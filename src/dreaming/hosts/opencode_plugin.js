@@ -1,5 +1,5 @@
 // Written by `dreaming init`, which replaces it, and removed by `dreaming uninstall`.
-// It passes OpenCode's events to `dreaming hook`, in the form that other agents use, and acts on the answers.
+// It passes OpenCode's events to `python -m dreaming hook EVENT`, as other agents do, and acts on the answers.
 
 import { execFile } from "node:child_process"
 
