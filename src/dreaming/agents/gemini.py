@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dreaming.agents.agent import Agent, Hooks, moved_folder
+from dreaming.agents.agent import Agent, Hooks, McpServers, moved_folder
 from dreaming.agents.loading import Loading, names_in
 
 TYPE_CHECKING = False
@@ -45,7 +45,9 @@ class GeminiCli(Agent):
         timeout_units_per_second=1000,
         takes_context_before_a_call=False,
         denies_at_top_level=True,
+        drops_context_with_an_error=True,
     )
+    mcp = McpServers(settings_file="settings.json")
 
     loading = _Loading
 
