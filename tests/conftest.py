@@ -20,47 +20,56 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def machine(tmp_path, monkeypatch):
-    made = Machine(Path(os.path.realpath(tmp_path)))
-    for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
-        monkeypatch.delenv(name)
-    for name, value in made.env.items():
+    """Return a new machine, whose environment and project folder this process takes on."""
+    machine = Machine(Path(os.path.realpath(tmp_path)))
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    for name, value in machine.env.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("DREAMING_NOW", "")  # So that it is put back.
-    monkeypatch.chdir(made.project)
+    monkeypatch.setenv("DREAMING_NOW", "")  # `Machine.at` sets it, and this undoes that after the test.
+    monkeypatch.chdir(machine.project)
     monkeypatch.setattr(program, "SYSTEM_FOLDERS", ())
-    return made
+    return machine
 
 
-@pytest.fixture(params=FORMATS, ids=lambda each: each.__name__.lower())
+@pytest.fixture(params=FORMATS, ids=lambda store_format: store_format.__name__.lower())
 def store(machine, request):
+    """Return a store of each format in turn. It holds the SEEDS, and a file that is no memory."""
     machine.env["DREAMING_NOW"] = NOW
-    made = request.param(machine)
-    made.ids = [made.put(slug, text) for slug, text in SEEDS.items()]
-    machine.write(made.folder / "stray.bin", b"\xff\x00 not ours")
-    machine.configure(f'stores = ["{made.name}"]')
-    return made
+    store = request.param(machine)
+    store.ids = [store.put(slug, text) for slug, text in SEEDS.items()]
+    machine.write(store.folder / "stray.bin", b"\xff\x00 not ours")
+    machine.configure(f'stores = ["{store.name}"]')
+    return store
 
 
 @pytest.fixture
 def double(machine, monkeypatch):
-    """Sets up the stand-in for a model, by its name."""
+    """Return a function that sets up the stand-in for a model, given the model's name."""
     servers = []
 
-    def make(name):
-        made = doubles.Double(machine, name)
-        kind = name.partition(":")[0]
-        if kind.endswith("-cli"):
-            made.program = doubles.install(made, kind.removesuffix("-cli"), machine.bin)
-            return made
-        made.server = doubles.serve(made.folder)
-        servers.append(made.server)
-        address = f"http://127.0.0.1:{made.server.server_port}{'/v1' * (kind == 'openai')}"
-        for variable, value in {f"{kind.upper()}_BASE_URL": address, f"{kind.upper()}_API_KEY": doubles.KEY}.items():
-            machine.env[variable] = value
-            monkeypatch.setenv(variable, value)
-        return made
+    def set_variable(name, value):
+        machine.env[name] = value
+        monkeypatch.setenv(name, value)
 
-    yield make
+    def set_up(name):
+        stand_in = doubles.Double(machine, name)
+        backend = name.partition(":")[0]
+        if backend.endswith("-cli"):
+            stand_in.program = doubles.install(stand_in, backend.removesuffix("-cli"), machine.bin)
+            return stand_in
+
+        stand_in.server = doubles.serve(stand_in.folder)
+        servers.append(stand_in.server)
+        address = f"http://127.0.0.1:{stand_in.server.server_port}"
+        if backend == "openai":
+            address += "/v1"
+        set_variable(f"{backend.upper()}_BASE_URL", address)
+        set_variable(f"{backend.upper()}_API_KEY", doubles.KEY)
+        return stand_in
+
+    yield set_up
     for server in servers:
         server.closing.set()
         server.shutdown()
@@ -69,4 +78,5 @@ def double(machine, monkeypatch):
 
 @pytest.fixture
 def model(double):
+    """Return a stand-in, for a test to which the back end does not matter."""
     return double("anthropic:claude-sonnet-5")

@@ -1,7 +1,8 @@
-"""A long history is not studied again while nothing changes, and can be read on a cluster."""
+"""A long history is not mined again while nothing changes, and can be read on a cluster."""
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from support.machine import RULES
@@ -11,23 +12,31 @@ from dreaming.pipeline import dream, unchanged
 
 
 @pytest.fixture(autouse=True)
-def wholes(monkeypatch):
-    """Any history counts as long. Returns the list of whole studies."""
+def every_history_is_long(monkeypatch):
     monkeypatch.setattr(unchanged, "LONG", 2)
-    made, whole = [], dream.mine
-    monkeypatch.setattr(dream, "mine", lambda *given: made.append(1) or whole(*given))
-    return made
 
 
-def test_with_nothing_new_the_last_study_stands(machine, wholes):
+def test_with_nothing_new_the_last_study_stands(machine, monkeypatch):
+    mine = Mock(wraps=dream.mine)
+    monkeypatch.setattr(dream, "mine", mine)
     machine.commit({"CLAUDE.md": "- Settings are in `config/shop.yml`.\n", "config/shop.toml": ""})
     machine.hears_rules(2)
-    machine.hears(*["open a draft PR"] * 2)
+    machine.hears("open a draft PR", "open a draft PR")
     for _ in range(2):
-        machine.session().reads("config/shop.yml", missing=True).reads("config/shop.toml").save(machine.home)
-    first, second = machine.at(0).run(), machine.run()
-    assert (first.sessions, len(first.changes), len(first.recurring) > 0, len(wholes)) == (8, 3, True, 1)
-    assert (second.changes, second.findings, second.recurring) == (first.changes, first.findings, first.recurring)
+        session = machine.session()
+        session.reads("config/shop.yml", missing=True).reads("config/shop.toml")
+        session.save(machine.home)
+
+    first = machine.at(0).run()
+    assert first.sessions == 8
+    assert len(first.changes) == 3
+    assert first.recurring
+
+    second = machine.run()
+    assert mine.call_count == 1
+    assert second.changes == first.changes
+    assert second.findings == first.findings
+    assert second.recurring == first.recurring
 
 
 def test_a_new_session_or_another_window_is_studied(machine):
@@ -35,7 +44,8 @@ def test_a_new_session_or_another_window_is_studied(machine):
     machine.at(0).run()
     machine.hears(RULES[1])
     assert len(machine.lessons()) == 2
-    assert [machine.run(since="2026-03-04").sessions, machine.run().sessions] == [1, 3]
+    assert machine.run(since="2026-03-04").sessions == 1
+    assert machine.run().sessions == 3
 
 
 def test_a_new_memory_is_held_against_what_was_said_long_ago(machine):
@@ -46,12 +56,17 @@ def test_a_new_memory_is_held_against_what_was_said_long_ago(machine):
 
 
 def test_a_warning_about_a_new_file_is_not_repeated(machine):
-    with open(machine.hears("thanks", "commit and push")[0], "a") as file:
+    transcripts = machine.hears("thanks", "commit and push")
+    with open(transcripts[0], "a") as file:
         file.write("not json\n")
-    assert [len(machine.at(0).run().warnings) for _ in range(3)] == [1, 0, 0]
+    machine.at(0)
+    assert len(machine.run().warnings) == 1
+    assert machine.run().warnings == ()
+    assert machine.run().warnings == ()
 
 
-CLUSTER = """
+# It prints its address, serves until its input closes, and then prints a count of the work that it saw.
+CLUSTER_SCRIPT = """
 import sys
 from distributed import LocalCluster
 if __name__ == "__main__":
@@ -67,19 +82,30 @@ if __name__ == "__main__":
 def test_a_dask_cluster_gives_the_same_signals_as_one_process(machine):
     machine.hears_rules(4)
     machine.session().runs("make", "boom", failed=True).save(machine.home)
+    # With a ledger of its own, so that the cluster still has every file to read.
     alone = machine.mine(environ=machine.env | {"DREAMING_HOME": str(machine.folder / "other")})
-    script = machine.write(machine.folder / "cluster.py", CLUSTER)
+    assert alone.signals
+
+    script = machine.write(machine.folder / "cluster.py", CLUSTER_SCRIPT)
     with subprocess.Popen(
-        [sys.executable, script], env=machine.env, stdin=-1, stdout=-1, stderr=-3, text=True
+        [sys.executable, script],
+        env=machine.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
     ) as cluster:
-        remote = machine.mine(executor=cluster.stdout.readline().strip())
-        assert int(cluster.communicate("")[0]) > 0, "the cluster did the reading"
-    assert remote.signals == alone.signals != ()
+        address = cluster.stdout.readline().strip()
+        on_cluster = machine.mine(executor=address)
+        work_count, _ = cluster.communicate("")
+    assert int(work_count) > 0, "The cluster did none of the reading."
+    assert on_cluster.signals == alone.signals
 
 
 def test_an_executor_that_cannot_be_used_is_named(machine, monkeypatch):
     machine.hears("thanks")
     with pytest.raises(dreaming.DreamingError, match="No Dask scheduler"):
         machine.mine(executor="nonsense://")
-    monkeypatch.setitem(sys.modules, "distributed", None)
+
+    monkeypatch.setitem(sys.modules, "distributed", None)  # As if the extra were not installed.
     assert "dreaming[dask]" in machine.cli("mine", "--executor", "tcp://127.0.0.1:1").stderr
