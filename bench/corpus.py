@@ -4,16 +4,24 @@ import json
 import os
 import platform
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+from bars import Figure, exit_code, medians
+
 ROUNDS = 7
+MEMORY_POLL_SECONDS = 0.005
+
 DREAMING = [sys.executable, "-m", "dreaming"]
-BARE_LOOP = """
+MINE = [*DREAMING, "mine", "--json"]
+RUN = [*DREAMING, "run", "--json"]
+
+# The yardstick for speed: a program that only parses each line of each transcript.
+_JSON_LOOP_SOURCE = """
 import json, pathlib
 for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
     for line in open(path, "rb"):
@@ -22,14 +30,20 @@ for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
         except ValueError:
             pass
 """
+JSON_LOOP = [sys.executable, "-c", _JSON_LOOP_SOURCE]
 
 
 def environment(folder: Path) -> dict[str, str]:
+    """Return a cleared environment whose home and ledger are in this folder."""
     return {"HOME": str(folder / "home"), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.defpath}
 
 
 def find_corpus() -> Path | None:
-    corpus = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared/corpus").resolve()
+    """Return the folder that the command line names, or else the usual one. With no corpus there, return None."""
+    if len(sys.argv) > 1:
+        corpus = Path(sys.argv[1]).resolve()
+    else:
+        corpus = (Path(__file__).parents[2] / "shared/corpus").resolve()
     if (corpus / "unpack.py").exists():
         return corpus
     print(f"Skipped: there is no corpus at {corpus}. Pass its folder as an argument.")
@@ -37,72 +51,109 @@ def find_corpus() -> Path | None:
 
 
 class Machine:
-    """The unpacked corpus. Every command gets a cleared environment and, if it is cold, an empty ledger."""
+    """A folder with the corpus unpacked in it, if one is given.
+
+    Every command gets a cleared environment and, if it is cold, an empty ledger.
+    """
 
     def __init__(self, corpus: Path | None, folder: Path) -> None:
-        self.corpus, self.folder = corpus, folder
+        self.corpus = corpus
+        self.folder = folder
+        self.home = folder / "home"
+        self.project = folder / "repo"
+        self.ledger = folder / "ledger"
+        self.output = folder / "out.json"  # What the last command printed.
         self.env = environment(folder)
         if corpus:
             subprocess.run([sys.executable, corpus / "unpack.py", folder], check=True, capture_output=True)
 
-    def start(self, command: list[str], cold: bool = True) -> subprocess.Popen[bytes]:
-        if cold:
-            shutil.rmtree(self.folder / "ledger", ignore_errors=True)
-        with open(self.folder / "out.json", "wb") as out:
-            return subprocess.Popen(
-                command, cwd=self.folder / "repo", env=self.env, stdout=out, stderr=subprocess.DEVNULL
-            )
-
-    def seconds(self, command: list[str], cold: bool = True) -> float:
-        process, began = self.start(command, cold), time.perf_counter()
-        if process.wait():
+    def seconds(self, command: list[str], *, cold: bool = True) -> float:
+        """Return how long a command takes. Exit if it fails."""
+        process = self._start(command, cold=cold)
+        began = time.perf_counter()
+        if process.wait() != 0:
             sys.exit(f"{command} failed")
         return time.perf_counter() - began
 
     def megabytes(self, command: list[str]) -> float:
-        """The most that the processes alive at one time had each ever held, which is at least the peak of their sum."""
-        process, most = self.start(command), 0
+        """Return the peak memory of a cold command and its children, or NaN if it could not be read. For Linux only.
+
+        It adds up the most that the processes alive at one time had each ever held, which is at
+        least the peak of their sum.
+        """
+        process = self._start(command, cold=True)
+        peak_kilobytes = 0
         while process.poll() is None:
-            try:
-                children = " ".join(path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/children"))
-                states = (Path(f"/proc/{pid}/status").read_text() for pid in (process.pid, *children.split()))
-                most = max(most, sum(int(each.split("VmHWM:")[1].split()[0]) for each in states))
-            except (OSError, IndexError):
-                pass  # It ended between two reads.
-            time.sleep(0.005)
-        return most / 1024 or float("nan")
+            with suppress(OSError, IndexError):  # A process ended between two reads.
+                family = [process.pid, *_children(process.pid)]
+                kilobytes = sum(_most_kilobytes_held(pid) for pid in family)
+                peak_kilobytes = max(peak_kilobytes, kilobytes)
+            time.sleep(MEMORY_POLL_SECONDS)
+        if peak_kilobytes == 0:
+            return float("nan")
+        return peak_kilobytes / 1024
 
     def score(self, command: list[str]) -> dict:
+        """Return a cold command's JSON output, together with the figures that the corpus's scorer gives it."""
         self.seconds(command)
-        output = self.folder / "out.json"
-        scored = subprocess.run([sys.executable, self.corpus / "score.py", output], check=True, capture_output=True)
-        return json.loads(output.read_bytes()) | json.loads(scored.stdout)
+        scorer = [sys.executable, self.corpus / "score.py", self.output]
+        scores = subprocess.run(scorer, check=True, capture_output=True).stdout
+        return json.loads(self.output.read_bytes()) | json.loads(scores)
+
+    def _start(self, command: list[str], *, cold: bool) -> subprocess.Popen[bytes]:
+        if cold:
+            shutil.rmtree(self.ledger, ignore_errors=True)
+        with open(self.output, "wb") as output:
+            return subprocess.Popen(command, cwd=self.project, env=self.env, stdout=output, stderr=subprocess.DEVNULL)
+
+
+def _children(pid: int) -> list[int]:
+    children: list[int] = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        children.extend(map(int, listing.read_text().split()))
+    return children
+
+
+def _most_kilobytes_held(pid: int) -> int:
+    """Return the number in a process's line "VmHWM: 1234 kB". Raise IndexError if it has ended, and has none."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    after_label = status.split("VmHWM:")[1]
+    return int(after_label.split()[0])
+
+
+def measure(machine: Machine) -> list[Figure]:
+    bundle = machine.score(MINE)
+    timers = {
+        "loop": lambda: machine.seconds(JSON_LOOP),
+        "mine": lambda: machine.seconds(MINE),
+        "run": lambda: machine.seconds(RUN),
+    }
+    seconds = medians(timers, ROUNDS)
+    loop = seconds["loop"]
+    mine = seconds["mine"]
+    run = seconds["run"]
+    figures = [
+        Figure("Recurring lessons in the bundle", bundle["coverage"], bar=0.9, must_be=">="),
+        Figure("Tokens in the bundle", bundle["tokens"], bar=60_000),
+        Figure(f"Cold mine ({mine:.2f} s) / json.loads loop ({loop:.2f} s)", mine / loop, bar=1),
+        Figure(f"Cold run ({run:.2f} s) / json.loads loop", run / loop, bar=3),
+    ]
+    if sys.platform == "linux":
+        figures.append(Figure("Peak MB of mine, all processes", machine.megabytes(MINE), bar=300))
+    return figures
 
 
 def main() -> int:
-    if not (corpus := find_corpus()):
+    corpus = find_corpus()
+    if not corpus:
         return 0
-    mine, run = [*DREAMING, "mine", "--json"], [*DREAMING, "run", "--json"]
     with tempfile.TemporaryDirectory() as folder:
-        machine = Machine(corpus, Path(folder).resolve())
-        bundle = machine.score(mine)
-        commands = ([sys.executable, "-c", BARE_LOOP], mine, run)
-        rounds = [[machine.seconds(command) for command in commands] for _ in range(ROUNDS)]
-        loop, mining, running = map(statistics.median, zip(*rounds, strict=True))
-        memory = machine.megabytes(mine)
-    rows = [
-        ("Recurring lessons in the bundle", bundle["coverage"], ">=", 0.9),
-        ("Tokens in the bundle", bundle["tokens"], "<=", 60_000),
-        (f"Cold mine ({mining:.2f} s) / json.loads loop ({loop:.2f} s)", mining / loop, "<=", 1),
-        (f"Cold run ({running:.2f} s) / json.loads loop", running / loop, "<=", 3),
-    ]
-    if sys.platform == "linux":
-        rows.append(("Peak MB of mine, all processes", memory, "<=", 300))
+        figures = measure(Machine(corpus, Path(folder).resolve()))
+
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; medians of {ROUNDS}")
-    passed = [value >= bar if sign == ">=" else value <= bar for _, value, sign, bar in rows]
-    for (name, value, sign, bar), ok in zip(rows, passed, strict=True):
-        print(f"{name:<54}{round(value, 2):>8} {sign} {bar:<6} {'ok' if ok else 'MISSED'}")
-    return 0 if all(passed) else 1
+    for figure in figures:
+        print(f"{figure.label:<54}{round(figure.value, 2):>8} {figure.must_be} {figure.bar:<6} {figure.verdict}")
+    return exit_code(figures)
 
 
 if __name__ == "__main__":

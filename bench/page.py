@@ -2,68 +2,124 @@
 
 import json
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+from bars import Figure, exit_code, medians
 from check import lay_out
 from corpus import DREAMING, environment
 
-ROUNDS, BAR = 41, 3
-PAGES = {"inbox": "/?", "memory": "/memory?", "search": "/memory?q=keep&", "effect": "/effect?", "runs": "/runs?"}
-POINTER = "- [More](MEMORY-more.md)\n"
-STORE = ["--store", "vault:../vault"]
+ROUNDS = 41
+MAX_SLOWDOWN = 3
+SMALL_VAULT = 50
+LARGE_VAULT = 5000
+MEMORIES_PER_CHANGE = 10
+
+LOADED_INDEX_LINES = 200  # Claude Code loads no more of MEMORY.md.
+LISTED_IN_MAIN_INDEX = 20
+
+# Each takes the place of "/?" in the server's address, which goes on with its token.
+PAGES = {
+    "inbox": "/?",
+    "memory": "/memory?",
+    "search": "/memory?q=keep&",
+    "effect": "/effect?",
+    "runs": "/runs?",
+}
+# The field of a form that names its change, with the value as group 1: `name="change" value="0a1b2c3d"`.
+CHANGE_FIELD = re.compile(r'name="change" value="([^"]+)"')
 
 
-def serve(folder: Path, size: int, stack: ExitStack) -> str:
-    """Its open changes are copies from a second store."""
-    lay_out(folder, size)
-    index = (folder / "vault/MEMORY.md").read_text("utf-8").splitlines(keepends=True)
-    (folder / "vault/MEMORY.md").write_text("".join([*index[:20], *["\n"] * 179, POINTER]), "utf-8")  # It is full.
-    (folder / "vault/MEMORY-more.md").write_text("".join(index[20:]), "utf-8")
-    rules = (f"- Keep the setting knob{number} under {number + 7} in zone{number}.\n" for number in range(size // 10))
+def fill_main_index(vault: Path) -> None:
+    """Move most of the index to a second file, and pad the first until it is full."""
+    entries = (vault / "MEMORY.md").read_text("utf-8").splitlines(keepends=True)
+    lines = entries[:LISTED_IN_MAIN_INDEX]
+    lines += ["\n"] * (LOADED_INDEX_LINES - LISTED_IN_MAIN_INDEX - 1)
+    lines.append("- [More](MEMORY-more.md)\n")
+    (vault / "MEMORY.md").write_text("".join(lines), "utf-8")
+    (vault / "MEMORY-more.md").write_text("".join(entries[LISTED_IN_MAIN_INDEX:]), "utf-8")
+
+
+def propose_changes(folder: Path, count: int) -> None:
+    """Leave so many changes open, each of which copies a rule from a second store to the vault."""
+    rules = []
+    for number in range(count):
+        rules.append(f"- Keep the setting knob{number} under {number + 7} in zone{number}.\n")
     (folder / "rules.md").write_text("".join(rules))
-    where = {"cwd": folder / "project", "env": environment(folder)}
-    copy = [*DREAMING, "convert", "instructions:../rules.md", "vault:../vault", "--json"]
-    if len(json.loads(subprocess.run(copy, **where, capture_output=True).stdout)["changes"]) != size // 10:
+
+    command = [*DREAMING, "convert", "instructions:../rules.md", "vault:../vault", "--json"]
+    result = subprocess.run(command, cwd=folder / "project", env=environment(folder), capture_output=True)
+    if len(json.loads(result.stdout)["changes"]) != count:
         sys.exit("The changes could not be made.")
-    process = subprocess.Popen([*DREAMING, "review", "--web", "--no-browser", "--json", *STORE], **where, stdout=-1)
-    stack.enter_context(process)
-    stack.callback(process.terminate)
-    return json.loads(process.stdout.readline())["url"]
+
+
+@contextmanager
+def serve(folder: Path, memory_count: int) -> Iterator[str]:
+    """Invent a vault with open changes, serve its review page, and yield the address."""
+    lay_out(folder, memory_count)
+    fill_main_index(folder / "vault")
+    propose_changes(folder, memory_count // MEMORIES_PER_CHANGE)
+
+    command = [*DREAMING, "review", "--web", "--no-browser", "--json", "--store", "vault:../vault"]
+    with subprocess.Popen(command, cwd=folder / "project", env=environment(folder), stdout=subprocess.PIPE) as server:
+        try:
+            yield json.loads(server.stdout.readline())["url"]
+        finally:
+            server.terminate()
 
 
 def seconds(request: Request | str) -> float:
     began = time.perf_counter()
-    with urlopen(request) as answer:
-        answer.read()
+    with urlopen(request) as response:
+        response.read()
     return time.perf_counter() - began
 
 
-def accept(url: str) -> float:
-    mark = re.search(r'name="change" value="([^"]+)"', urlopen(url).read().decode())[1]
-    return seconds(Request(url, f"act=accept&change={mark}".encode(), {"Origin": url.partition("/?")[0]}))
+def seconds_to_accept(url: str) -> float:
+    """Return how long it takes to accept the first change and get the next page."""
+    with urlopen(url) as response:
+        change = CHANGE_FIELD.search(response.read().decode())[1]
+    origin = url.partition("/?")[0]
+    return seconds(Request(url, data=f"act=accept&change={change}".encode(), headers={"Origin": origin}))
+
+
+def compare(page: str, small_url: str, large_url: str) -> Figure:
+    """Time one page on both servers, print the times, and return their ratio."""
+    timers = {
+        "small": lambda: 1000 * seconds(small_url.replace("/?", PAGES[page])),
+        "large": lambda: 1000 * seconds(large_url.replace("/?", PAGES[page])),
+    }
+    first = medians(timers, rounds=1)
+    later = medians(timers, ROUNDS)
+    ratio = Figure(page, later["large"] / later["small"], bar=MAX_SLOWDOWN)
+    print(
+        f"{page:<8}{later['small']:5.1f} ms, {later['large']:5.1f} ms: "
+        f"{ratio.value:.1f} <= {ratio.bar} {ratio.verdict}; "
+        f"the first time, {first['small']:.0f} ms and {first['large']:.0f} ms"
+    )
+    return ratio
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        urls, ok = [serve(Path(name).resolve() / str(size), size, stack) for size in (50, 5000)], True
-        for page, path in PAGES.items():
-            own = [url.replace("/?", path) for url in urls]
-            first = [seconds(url) * 1000 for url in own]
-            small, large = map(
-                statistics.median, zip(*([seconds(url) * 1000 for url in own] for _ in range(ROUNDS)), strict=True)
-            )
-            ok, verdict = ok and large <= BAR * small, "ok" if large <= BAR * small else "MISSED"
-            print(f"{page:<8}{small:5.1f} ms, {large:5.1f} ms: {large / small:.1f} <= {BAR} {verdict}", end="; ")
-            print(f"the first time, {first[0]:.0f} ms and {first[1]:.0f} ms")
-        print("Accepting one, with the next page: {:.2f} s and {:.2f} s".format(*map(accept, urls)))
-    return 0 if ok else 1
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        with (
+            serve(folder / str(SMALL_VAULT), SMALL_VAULT) as small_url,
+            serve(folder / str(LARGE_VAULT), LARGE_VAULT) as large_url,
+        ):
+            ratios = []
+            for page in PAGES:
+                ratios.append(compare(page, small_url, large_url))
+            small = seconds_to_accept(small_url)
+            large = seconds_to_accept(large_url)
+            print(f"Accepting one, with the next page: {small:.2f} s and {large:.2f} s")
+    return exit_code(ratios)
 
 
 if __name__ == "__main__":

@@ -11,86 +11,125 @@ import tempfile
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
+from bars import Figure, exit_code
 from corpus import DREAMING, environment, find_corpus
 
 NIGHTS = 15
+NIGHTS_AFTER_THE_END = 3
 CORPUS_MESSAGES = 886
+BYTES_PER_TOKEN = 4
+
+# The bar for the first requests grows with the number of messages that people typed.
+BASE_TOKENS = 15_000
+TOKENS_PER_MESSAGE = 130
 
 
-def ask(folder, *words, now=""):
+class DatedLine(NamedTuple):
+    at: str  # The latest time in its transcript up to there, or "" if there is none yet.
+    data: bytes
+
+
+def find_histories(corpus):
+    """Return how many messages people typed in the corpus and in each team's history beside it, by folder."""
+    message_counts = {corpus: CORPUS_MESSAGES}
+    for labels in sorted(corpus.parent.glob("teams/*/lessons.json")):
+        messages = labels.with_name("typed.tsv").read_bytes().splitlines()
+        message_counts[labels.parent] = len(messages)
+    return message_counts
+
+
+def output_of(folder, *words, now=""):
+    """Run a command on the history that is unpacked in a folder, and return its JSON output."""
     env = environment(folder) | {"DREAMING_NOW": now}
-    done = subprocess.run([*DREAMING, *words, "--json"], cwd=folder / "repo", env=env, capture_output=True)
-    return json.loads(done.stdout)
+    result = subprocess.run([*DREAMING, *words, "--json"], cwd=folder / "repo", env=env, capture_output=True)
+    return json.loads(result.stdout)
 
 
 def request_tokens(folder):
-    """At four bytes a token. The reduce step's lessons are not known before a model has answered."""
-    requests = ask(folder, "run", "--model", "claude-cli", "--dry-run")["requests"]
-    texts = [request["system"] + request["prompt"] + json.dumps(request["schema"]) for request in requests]
-    return sum(len(text.encode()) // 4 for text in texts)
+    """Return the size of a first run's requests, less the reduce step's lessons, which only a model can give."""
+    dry_run = output_of(folder, "run", "--model", "claude-cli", "--dry-run")
+    tokens = 0
+    for request in dry_run["requests"]:
+        text = request["system"] + request["prompt"] + json.dumps(request["schema"])
+        tokens += len(text.encode()) // BYTES_PER_TOKEN
+    return tokens
 
 
-def dated_lines(file):
-    """Each line, with the latest time up to there."""
+def dated_lines(transcript):
     lines = []
     latest = ""
-    for line in file.read_bytes().splitlines(keepends=True):
+    for line in transcript.read_bytes().splitlines(keepends=True):
         with suppress(ValueError):
             latest = max(latest, json.loads(line).get("timestamp") or "")
-        lines.append((latest, line))
+        lines.append(DatedLine(latest, line))
     return lines
 
 
-def nights(times):
-    """Pairs of nights spread over the history, since a change dwells for one, and then three after its end."""
-    first = date.fromisoformat(min(times)[:10])
-    span = date.fromisoformat(max(times)[:10]) - first
-    pairs = (NIGHTS - 3) // 2
-    days = [first + span * step / (pairs + 1) + timedelta(later) for step in range(1, pairs + 1) for later in (0, 1)]
-    days += [first + span + timedelta(later) for later in (1, 2, 3)]
-    return [f"{day}T03:00:00Z" for day in sorted(set(days))]
+def choose_nights(times):
+    """Return when to run: on pairs of nights spread over these times, since a change dwells for one, and then after."""
+    first_day = date.fromisoformat(min(times)[:10])
+    last_day = date.fromisoformat(max(times)[:10])
+    pair_count = (NIGHTS - NIGHTS_AFTER_THE_END) // 2
+    days = set()
+    for pair in range(1, pair_count + 1):
+        day = first_day + (last_day - first_day) * pair / (pair_count + 1)
+        days.add(day)
+        days.add(day + timedelta(days=1))
+    for later in range(1, NIGHTS_AFTER_THE_END + 1):
+        days.add(last_day + timedelta(days=later))
+    return [f"{day}T03:00:00Z" for day in sorted(days)]
+
+
+def write_as_of(now, transcript, lines):
+    """Write a transcript as it stood at this time, unless it had not begun or has not grown."""
+    so_far = [line for line in lines if line.at < now]
+    if not so_far or not so_far[-1].at:
+        return
+    data = b"".join(line.data for line in so_far)
+    if not transcript.exists() or transcript.stat().st_size != len(data):
+        transcript.write_bytes(data)
 
 
 def written_unattended(folder):
-    """Each night sees only the lines that had been written by then."""
-    files = {file: dated_lines(file) for file in folder.glob("home/.claude/projects/**/*.jsonl")}
-    for file in files:
-        file.unlink()
-    for file in (folder / "ledger").iterdir():
-        file.unlink()
-    written = {}
-    for now in nights([at for lines in files.values() for at, _ in lines if at]):
-        for file, lines in files.items():
-            so_far = [(at, line) for at, line in lines if at < now]
-            data = b"".join(line for _, line in so_far)
-            if so_far and so_far[-1][0] and not (file.exists() and file.stat().st_size == len(data)):
-                file.write_bytes(data)
-        for change in ask(folder, "run", "--mode", "auto", "--model", "local", now=now)["changes"]:
+    """Return the changes that `auto` applies when each night sees only the lines that had been written by then."""
+    transcripts = {path: dated_lines(path) for path in folder.glob("home/.claude/projects/**/*.jsonl")}
+    times = []
+    for transcript, lines in transcripts.items():
+        times.extend(line.at for line in lines if line.at)
+        transcript.unlink()
+    for ledger_file in (folder / "ledger").iterdir():
+        ledger_file.unlink()
+
+    applied = {}
+    for now in choose_nights(times):
+        for transcript, lines in transcripts.items():
+            write_as_of(now, transcript, lines)
+        run = output_of(folder, "run", "--mode", "auto", "--model", "local", now=now)
+        for change in run["changes"]:
             if change["status"] == "applied":
-                written[change["id"]] = change
-    return list(written.values())
+                applied[change["id"]] = change
+    return list(applied.values())
 
 
 def main():
     corpus = find_corpus()
     if not corpus:
         return 0
-    histories = {corpus: CORPUS_MESSAGES}
-    for labels in sorted(corpus.parent.glob("teams/*/lessons.json")):
-        histories[labels.parent] = len(labels.with_name("typed.tsv").read_bytes().splitlines())
-    missed = False
-    for history, messages in histories.items():
+    figures = []
+    for history, message_count in find_histories(corpus).items():
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name).resolve()
             subprocess.run([sys.executable, corpus / "unpack.py", folder, history], check=True, capture_output=True)
-            tokens = request_tokens(folder)
-            bar = 15_000 + 130 * messages
-            missed |= tokens > bar
-            print(f"{history.name}: first requests {tokens:,} <= {bar:,} {'MISSED' if tokens > bar else 'ok'}")
+
+            bar = BASE_TOKENS + TOKENS_PER_MESSAGE * message_count
+            tokens = Figure(f"{history.name}: first requests", request_tokens(folder), bar)
+            figures.append(tokens)
+            print(f"{tokens.label} {tokens.value:,} <= {tokens.bar:,} {tokens.verdict}")
             for change in written_unattended(folder):
                 print(f"  {change['decided_at'][:10]} {change['op']}: {change['text']}")
-    return 1 if missed else 0
+    return exit_code(figures)
 
 
 if __name__ == "__main__":
