@@ -90,6 +90,14 @@ def test_codexs_other_hooks_never_move_and_the_end_of_a_session_is_within_its_li
     assert read_json(path)["hooks"]["SessionEnd"] == [ours, THEIR_GROUP]
 
 
+def test_copilots_hooks_succeed_even_when_our_python_has_been_removed(machine, monkeypatch):
+    monkeypatch.setattr("sys.executable", str(machine.folder / "gone/python"))
+    (machine.home / ".copilot").mkdir()
+    machine.cli("init", "--hooks")
+    commands = hook_commands(machine.home / ".copilot/hooks/dreaming.json")
+    assert {subprocess.run(["/bin/sh", "-c", command], capture_output=True).returncode for command in commands} == {0}
+
+
 def test_opencode_gets_a_plugin_that_goes_with_its_folder_and_never_replaces_the_users(machine):
     plugin = machine.home / ".config/opencode/plugins/dreaming.js"
     plugin.parents[1].mkdir(parents=True)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -87,6 +88,15 @@ def test_hooks_and_the_server_work_in_a_worktree_until_they_are_uninstalled(mach
     assert "mcp__dreaming" not in sent
     assert not [tool for tool in agent.model.turns[-1].tools if "recall" in tool]
     assert (worktree / "stamp").exists()
+
+
+def test_copilot_goes_on_working_when_our_python_has_been_removed(machine, start_agent, monkeypatch):
+    copilot = start_agent("copilot")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", str(machine.folder / "gone/python"))
+        assert machine.json("init", "--hooks")["files"]
+    ask(copilot, "Stamp it", Shell("touch stamp"))
+    assert (machine.project / "stamp").exists()
 
 
 def hooks_that_codex_lists(codex):

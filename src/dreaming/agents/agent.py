@@ -25,6 +25,7 @@ class Hooks:
         timeout_units_per_second: int = 1,
         longest_timeouts: dict[str, int] | None = None,
         trusts_by_position: bool = False,
+        blocks_if_a_hook_fails: bool = False,
         takes_context_before_a_call: bool = True,
         takes_context_at_top_level: bool = False,
         denies_at_top_level: bool = False,
@@ -38,6 +39,7 @@ class Hooks:
         self.timeout_units_per_second = timeout_units_per_second
         self.longest_timeouts = longest_timeouts or {}  # In seconds, for the events that it puts a limit on.
         self.trusts_by_position = trusts_by_position  # A hook that moves in its list must be trusted again.
+        self.blocks_if_a_hook_fails = blocks_if_a_hook_fails  # With any exit code but 0.
         self.takes_context_before_a_call = takes_context_before_a_call  # If not, a reminder comes after the call.
         self.takes_context_at_top_level = takes_context_at_top_level  # And not in "hookSpecificOutput".
         self.denies_at_top_level = denies_at_top_level  # With "decision", and not in "hookSpecificOutput".

@@ -43,6 +43,7 @@ class Copilot(Agent):
             "PreCompact": "end",
             "SessionEnd": "end",
         },
+        blocks_if_a_hook_fails=True,
         takes_context_at_top_level=True,
         mcp_separator="-",
     )

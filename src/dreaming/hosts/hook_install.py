@@ -174,6 +174,8 @@ def _our_group(agent: str, event: str, env: Env) -> dict[str, object]:
     hooks = HOOKS[agent]
     timeout = hooks.longest_timeouts.get(event, _TIMEOUT_SECONDS) * hooks.timeout_units_per_second
     command = shlex.join(_our_command(agent, event, env))
+    if hooks.blocks_if_a_hook_fails:
+        command += " ; exit 0"  # Otherwise, removing this Python would block every tool call.
     return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
