@@ -1,4 +1,4 @@
-"""The hooks, run as processes, with invented input. `tests/real_agents/test_hooks.py` has the real agents start them."""
+"""The hooks, run as processes, with invented input. `tests/real_agents/test_hooks.py` has the real agents."""
 
 import json
 import subprocess

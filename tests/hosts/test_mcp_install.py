@@ -60,12 +60,13 @@ def test_opencodes_file_with_comments_is_used_if_it_exists(machine):
     install_and_uninstall(machine, machine.home / ".config/opencode/opencode.jsonc", "{}")
 
 
-@pytest.mark.parametrize("flags", [("--mcp", "--hooks"), ("--hooks", "--mcp", "--hooks")])
+@pytest.mark.parametrize("flags", [("--mcp", "--hooks"), ("--hooks", "--mcp")])
 def test_a_file_that_we_made_for_both_hooks_and_the_server_goes_again(machine, flags):
     (machine.home / ".gemini").mkdir()
     before = machine.snapshot()
     for flag in flags:
         machine.cli("init", flag)
+    assert machine.json("init", "--hooks", "--mcp")["files"] == []
     assert json.loads((machine.home / ".gemini/settings.json").read_text()).keys() == {"hooks", "mcpServers"}
     machine.cli("uninstall")
     assert machine.snapshot() == before

@@ -137,6 +137,14 @@ def _is_ours(hook: object) -> bool:
 
 
 def _with_our_hooks(settings: SettingsText, *, agent: str, env: Env) -> SettingsText:
+    """Return the settings with our hooks. If they have just those already, every byte stays."""
+    edited = _with_new_groups(settings, agent, env)
+    if jsonc.load(edited.text) == jsonc.load(settings.text):  # This also proves that it can be read back.
+        return settings
+    return edited
+
+
+def _with_new_groups(settings: SettingsText, agent: str, env: Env) -> SettingsText:
     """Return the settings with a group of ours for each of the agent's events, in the place of any earlier one."""
     earlier_groups = _groups_by_event(settings.text)
     text, additions = _without_our_hooks(settings)
@@ -157,7 +165,6 @@ def _with_our_hooks(settings: SettingsText, *, agent: str, env: Env) -> Settings
         else:
             text = jsonc.insert(text, ("hooks",), event, [group])
             additions.append(event)
-    jsonc.load(text)  # Never write what cannot be read back.
     return SettingsText(text, additions)
 
 
