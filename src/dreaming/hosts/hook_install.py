@@ -137,6 +137,14 @@ def _is_ours(hook: object) -> bool:
 
 
 def _with_our_hooks(settings: SettingsText, *, agent: str, env: Env) -> SettingsText:
+    """Return the settings with our hooks. If they have just those already, every byte stays."""
+    edited = _with_new_groups(settings, agent, env)
+    if jsonc.load(edited.text) == jsonc.load(settings.text):  # This also proves that it can be read back.
+        return settings
+    return edited
+
+
+def _with_new_groups(settings: SettingsText, agent: str, env: Env) -> SettingsText:
     """Return the settings with a group of ours for each of the agent's events, in the place of any earlier one."""
     earlier_groups = _groups_by_event(settings.text)
     text, additions = _without_our_hooks(settings)
@@ -157,7 +165,6 @@ def _with_our_hooks(settings: SettingsText, *, agent: str, env: Env) -> Settings
         else:
             text = jsonc.insert(text, ("hooks",), event, [group])
             additions.append(event)
-    jsonc.load(text)  # Never write what cannot be read back.
     return SettingsText(text, additions)
 
 
@@ -174,6 +181,8 @@ def _our_group(agent: str, event: str, env: Env) -> dict[str, object]:
     hooks = HOOKS[agent]
     timeout = hooks.longest_timeouts.get(event, _TIMEOUT_SECONDS) * hooks.timeout_units_per_second
     command = shlex.join(_our_command(agent, event, env))
+    if hooks.blocks_if_a_hook_fails:
+        command += " ; exit 0"  # Otherwise, removing this Python would block every tool call.
     return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
