@@ -1,12 +1,13 @@
 """A lesson is in each agent's next request exactly once, in the checkout and in a new worktree."""
 
+from support.hooked_agents import ask
 from support.real_agents import REAL_AGENTS
 
 LESSON = "Prices are whole cents."
 
 
 def times_sent(agent, cwd=None):
-    agent.ask("hello", cwd=cwd)
+    ask(agent, "hello", cwd=cwd)
     return agent.model.turns[0].text.count(LESSON)
 
 
@@ -23,7 +24,7 @@ def new_worktree(machine, folder):
 
 def test_with_one_agent_in_use(machine, agent):
     (machine.home / ".claude").mkdir(exist_ok=True)  # Many have it from trying Claude Code once.
-    agent.ask("hello")
+    ask(agent, "hello")
     said = remember(machine)
     assert "will load this from" in said
     assert "will not" not in said
@@ -40,7 +41,7 @@ def test_with_all_agents_in_use(machine, start_agent):
     machine.commit({"CLAUDE.md": "- Be brief.\n"})
     agents = [start_agent(name) for name in REAL_AGENTS]
     for agent in agents:
-        agent.ask("hello")
+        ask(agent, "hello")
     agents[0].install_hooks()
     said = remember(machine)
     assert "Codex and Gemini CLI will get this from our hooks." in said

@@ -121,6 +121,8 @@ class _Checker:
         if hooks is None or folder is None:
             return False
         settings = self._files.text(folder / hooks.settings_file)
+        if hooks.plugin:  # The whole file is ours.
+            return bool(settings)
         return any(sign in settings for sign in _SIGNS_OF_HOOKS)
 
     def _place(self, store: Store) -> str:
