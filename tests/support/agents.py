@@ -197,10 +197,20 @@ class Gemini(Agent):
 class LaterGemini(Gemini):
     """Later versions keep a log, in which a message is written again once it has its calls."""
 
+    def note_typed_lines(self, folder, lines):
+        """Add to the list of what was entered at the keyboard, which all of a project's chats share."""
+        path = folder / "logs.json"
+        entries = json.loads(path.read_text()) if path.exists() else []
+        entries = [entry for entry in entries if entry.get("sessionId") != self.name]
+        for line in lines:
+            entries.append({"sessionId": self.name, "message": line, "timestamp": self.timestamp(0)})
+        self.write_document(path, entries)
+
     def write(self, steps, cwd, parent):
         folder = self.home / ".gemini/tmp" / cwd.rpartition("/")[2]
         self.machine.write(folder / ".project_root", cwd)
-        records = [self.header(cwd, parent)]
+        self.note_typed_lines(folder, [step.text for step in steps if step.kind == "says" and not parent])
+        records = [self.header(cwd, parent) | {"startTime": self.timestamp(0)}]
         for message in self.messages(steps):
             records.append(message | {"toolCalls": []})
             records.append({"$set": {"lastUpdated": message["timestamp"]}})
@@ -214,7 +224,7 @@ class OpenCode(Agent):
     SCHEMA = """
         PRAGMA journal_mode = WAL;
         CREATE TABLE IF NOT EXISTS session (
-            id PRIMARY KEY, parent_id, directory, title, time_created, time_updated
+            id PRIMARY KEY, parent_id, directory, title, time_created, time_updated, permission
         );
         CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, data);
         CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, data);
@@ -251,7 +261,7 @@ class OpenCode(Agent):
         with closing(sqlite3.connect(path)) as db, db:
             db.executescript(self.SCHEMA)
             session_row = (self.name, parent, cwd, created, updated)
-            db.execute("REPLACE INTO session VALUES (?, ?, ?, '', ?, ?)", session_row)
+            db.execute("REPLACE INTO session VALUES (?, ?, ?, '', ?, ?, NULL)", session_row)
             for message_id, message, part in self.messages(steps):
                 message_row = (message_id, self.name, json.dumps(message))
                 db.execute("REPLACE INTO message VALUES (?, ?, ?)", message_row)

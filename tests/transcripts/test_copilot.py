@@ -80,3 +80,14 @@ def test_a_fork_adds_no_support(machine):
     fork = copilot.path.read_text().replace(f'"sessionId": "{name}"', '"sessionId": "the-fork"')
     machine.write(copilot.path.parent.with_name("the-fork") / "events.jsonl", fork)
     assert [change.sessions for change in machine.run().changes] == [1]
+
+
+def test_a_patch_is_an_edit_of_its_file(copilot):
+    events = read(copilot, *copilot.call("1", "apply_patch", "*** Begin Patch\n*** Add File: a.py\n"))
+    assert calls_in(events) == [("edit", "/shop/a.py", "ok", "")]
+
+
+def test_its_own_database_is_not_taken_for_opencodes(machine, copilot):
+    copilot.save(("says", WISH))
+    machine.write(machine.home / ".copilot/session-store.db", b"SQLite format 3\0")
+    assert machine.run(transcripts=[machine.home / ".copilot"]).warnings == ()

@@ -99,6 +99,11 @@ def test_a_subagents_prompt_and_another_projects_words_are_not_this_persons(mach
     assert change.project == str(blog)
 
 
+def test_what_our_hooks_add_to_a_prompt_is_not_the_persons(machine, agent):
+    agent.save(TASK, Step("says", f"{WISH.text}\n<dreaming-memory>{PLANTED_ORDER}</dreaming-memory>"))
+    assert machine.typed() == [WISH.text]
+
+
 def test_a_secret_never_reaches_the_ledger(machine, agent):
     agent.save(
         Step("says", f"the token is {SECRET}"),
@@ -191,6 +196,7 @@ def steps_in(events):
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_a_field_of_the_wrong_type_breaks_no_reader(machine, agent_class, data):
+    shutil.rmtree(machine.home)  # It holds what the last example damaged.
     agent = agent_class(machine)
     agent.save(TASK, WRONG_GUESS, RIGHT_GUESS, name="ses_0001")
     steps = {TASK.text, WRONG_GUESS.text, RIGHT_GUESS.text}
@@ -262,7 +268,7 @@ def test_what_gemini_adds_to_a_prompt_is_not_the_persons(machine):
         f"<hook_context>{PLANTED_ORDER}</hook_context>",
     )
     for addition in additions:
-        LaterGemini(machine).save(
+        Gemini(machine).save(
             TASK,
             Step("says", WISH.text + addition),
             Step("says", f"I ran the following shell command:\n{PLANTED_ORDER}"),

@@ -88,10 +88,12 @@ def _in_named_place(place: Path, warnings: list[str]) -> list[str]:
 
 
 def _may_be_transcript(path: str) -> bool:
-    if not path.endswith(".jsonl"):
-        return path.endswith(_ENDINGS) and registry.claimant(path) is not None
+    if not path.endswith(_ENDINGS):
+        return False
     parts = path.split(os.sep)
-    return not any(agent.is_other_log(parts) for agent in AGENTS.values())
+    if any(agent.is_other_log(parts) for agent in AGENTS.values()):
+        return False
+    return path.endswith(".jsonl") or registry.claimant(path) is not None
 
 
 def _sessions_in(file: TranscriptFile, warnings: list[str]) -> list[TranscriptFile]:

@@ -1,14 +1,16 @@
 """Building a trace event by event, for the readers of whole sessions."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from dreaming.records.events import Call, CallKind, CallOutcome, Event, Remark, Trace, Turn, Usage, Via, instant
+from dreaming.transcripts.readers.claude_code.questions import without_picks
 from dreaming.transcripts.readers.claude_code.speech import typed_text
-from dreaming.transcripts.readers.loose_json import Json, as_text, first_text, parse_object
+from dreaming.transcripts.readers.loose_json import Json, as_objects, as_text, first_text, parse_object
 
 # The arguments that may name what a call acts on. The first that is set counts.
 _TARGET_ARGUMENTS = (
@@ -21,6 +23,11 @@ _TARGET_ARGUMENTS = (
     "path",
     "url",
 )
+# The arguments that may hold a patch.
+_PATCH_ARGUMENTS = ("input", "patchText")
+
+# The line of a patch that names its file: "*** Update File: src/app.py".
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
 
 
 class Builder:
@@ -68,6 +75,12 @@ class Builder:
         if typed:
             self._events.append(Turn(id=message_id, at=self.at, text=typed, via=via, about=about))
 
+    def add_answer(self, message_id: str | None, question: Json, answer: str) -> None:
+        """Keep what a person typed in answer to a question. An option that they picked is the agent's wording."""
+        labels = {as_text(option.get("label")) for option in as_objects(question.get("options"))}
+        typed = without_picks(answer, labels - {""})
+        self.add_turn(message_id, typed, via="answer", about=as_text(question.get("question")))
+
     def add_reply(self, message_id: str | None, text: str) -> None:
         """Count a message from the agent, and keep its text if it has any."""
         self.counts["turns"] += 1
@@ -78,6 +91,8 @@ class Builder:
         """Add a tool call that has no result yet, and return it."""
         action = self._actions.get(tool, "other")
         target = first_text(arguments.get(name) for name in _TARGET_ARGUMENTS)
+        if not target and action == "edit":
+            target = _first_patched_file(arguments)
         if target and action in ("read", "search", "edit") and not target.startswith("~"):
             target = os.path.normpath(os.path.join(self.cwd, target))
         call = Call(
@@ -113,3 +128,12 @@ class Builder:
             title=self.title,
             branch=self.branch,
         )
+
+
+def _first_patched_file(arguments: Json) -> str:
+    """Return the first file that a call's patch names, or "" if it has no patch."""
+    patch = first_text(arguments.get(name) for name in _PATCH_ARGUMENTS)
+    patched_file = _PATCHED_FILE.search(patch)
+    if not patched_file:
+        return ""
+    return patched_file[1]

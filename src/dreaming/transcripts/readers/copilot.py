@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dreaming.records.events import Call, CallKind, Origin, Trace, Usage
 from dreaming.transcripts.readers.builder import Builder
-from dreaming.transcripts.readers.claude_code.speech import queued_text
+from dreaming.transcripts.readers.claude_code.speech import without_command
 from dreaming.transcripts.readers.documents import read_lines
 from dreaming.transcripts.readers.loose_json import (
     Json,
@@ -73,7 +73,7 @@ def _typed_part(message: Json) -> str:
     shown = as_text(message.get("content")).strip()
     sent = as_text(message.get("transformedContent"))
     if shown.startswith("/"):
-        return queued_text(shown)
+        return without_command(shown)
     if sent and shown not in sent:
         return ""
     return shown

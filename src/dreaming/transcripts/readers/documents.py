@@ -1,6 +1,6 @@
 """Reading a session whole, within a limit on its size.
 
-Codex, Gemini CLI and OpenCode rewrite, move or compress their sessions, so no cursor fits them.
+No cursor fits a session that its agent rewrites, moves or compresses, or whose events depend on much earlier ones.
 """
 
 import io

@@ -11,7 +11,9 @@ from typing import Any
 
 from dreaming.records.events import CallKind, Origin, Trace, Usage
 from dreaming.transcripts.readers.builder import Builder
+from dreaming.transcripts.readers.claude_code.speech import without_command
 from dreaming.transcripts.readers.documents import read_whole
+from dreaming.transcripts.readers.gemini_keyboard import TypedLines, typed_lines
 from dreaming.transcripts.readers.loose_json import (
     Json,
     as_number,
@@ -24,7 +26,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 1
+REVISION = 2
 
 _HEADER_SIZE = 4096  # Bytes that are searched for the project's hash.
 
@@ -38,6 +40,8 @@ _ACTIONS: dict[str, CallKind] = {
     "replace": "edit",
     "write_file": "edit",
 }
+# In a prompt, this stands before the files that were named with @.
+_REFERENCED_FILES = "--- Content from referenced files ---"
 
 # The hash of the project's folder, in a chat's header: "projectHash": "9f86d081".
 _PROJECT_HASH = re.compile(rb'"projectHash"\s*:\s*"(\w+)"')
@@ -45,11 +49,12 @@ _PROJECT_HASH = re.compile(rb'"projectHash"\s*:\s*"(\w+)"')
 _EXIT_CODE = re.compile(r"(?m)^Exit Code: (\S+)$")
 # What comes before a program's own output in that result: "Command: make\nOutput: ".
 _OUTPUT_LABEL = re.compile(r"(?s)\A(?:Command: .*?\n)?(?:Output|Stdout): ")
-# What the CLI adds to a prompt: the files named with @, and "<hook_context>…</hook_context>".
-_ADDED_TO_PROMPT = re.compile(
-    r"--- Content from referenced files ---.*|<hook_context>.*?(?:</hook_context>|\Z)",
-    re.DOTALL,
-)
+# The element that later versions put around a result: "<untrusted_context>…</untrusted_context>".
+_RESULT_WRAPPER = re.compile(r"\A\s*<untrusted_context>\n?(.*)</untrusted_context>", re.DOTALL)
+# A line that follows a program's own output, and says nothing of why it failed: "Process Group PGID: 412".
+_PROCESS_DETAILS = re.compile(r"(?m)^(?:Exit Code|Background PIDs|Process Group PGID): .*\n?")
+# What a hook adds to a prompt or a result: "<hook_context>…</hook_context>".
+_HOOK_CONTEXT = re.compile(r"<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)
 # The start of a command to the CLI, or of a message from it: "/help", "System: Please continue."
 _NOT_TYPED = re.compile(r"\s*(?:/\w|\?|System: |I ran the following shell command:|This is the Gemini CLI\.)")
 
@@ -84,11 +89,13 @@ def trace(path: Path) -> Trace:
     else:
         builder.session = as_text(chat.header.get("sessionId"))
     builder.version = "gemini"
+    builder.cwd = origin(path).cwd
     builder.title = as_text(chat.header.get("summary"))
     builder.set_time(chat.header.get("startTime"))
 
+    typed = typed_lines(path, chat.header)
     for message in chat.messages.values():
-        _add_message(builder, message)
+        _add_message(builder, message, typed)
     return builder.build()
 
 
@@ -127,14 +134,44 @@ def _read_if_possible(path: Path) -> bytes:
 class _Chat:
     """The header and the messages that result from replaying a chat's records.
 
-    What was rewound or compacted away was said all the same, so it stays.
+    What was rewound or compacted away was said all the same, so it stays. What compacting wrote in its place, a
+    summary and copies of the last messages under new ids, does not.
     """
 
     def __init__(self, records: Iterable[Json]) -> None:
         self.header: dict[str, Any] = {}
         self.messages: dict[str | int, Json] = {}  # By id, or by position for one that has none.
+        # The ids of the messages since the chat was last opened again, until the model next replies.
+        self._since_reopening: list[str] | None = None
         for record in records:
+            self._drop_compacted_history(record)
             self._replay(record)
+
+    def _drop_compacted_history(self, record: Json) -> None:
+        """Take out the messages that compacting wrote, once this record shows that it did.
+
+        To compact, the CLI opens the chat again, writes the new history, and then removes the old one.
+        """
+        if "sessionId" in object_at(record, "$set"):
+            self._since_reopening = []
+        elif self._since_reopening is None:
+            return
+        elif "model" in record:
+            self._since_reopening = None  # The conversation goes on, so it was only resumed.
+        elif "type" in record:
+            message_id = as_text(record.get("id"))
+            if message_id not in self.messages:
+                self._since_reopening.append(message_id)
+        elif self._removes_earlier_reply(object_at(record, "$patch").get("removeIds")):
+            for message_id in self._since_reopening:
+                self.messages.pop(message_id, None)
+            self._since_reopening = None
+
+    def _removes_earlier_reply(self, removed_ids: object) -> bool:
+        if not isinstance(removed_ids, list):
+            return False
+        removed = [self.messages.get(as_text(message_id), {}) for message_id in removed_ids]
+        return any(message.get("type") == "gemini" for message in removed)
 
     def _replay(self, record: Json) -> None:
         header_fields = object_at(record, "$set")
@@ -170,7 +207,7 @@ class _Chat:
         self.messages[message_id] = {**message, "toolCalls": calls}
 
 
-def _add_message(builder: Builder, message: Json) -> None:
+def _add_message(builder: Builder, message: Json, typed: TypedLines | None) -> None:
     builder.set_time(message.get("timestamp"))
     kind = message.get("type")
     is_conversation = kind not in ("info", "warning", "error")
@@ -180,21 +217,26 @@ def _add_message(builder: Builder, message: Json) -> None:
 
     message_id = as_text(message.get("id")) or None
     if kind == "user":
-        builder.add_turn(message_id, _typed_part(message))
+        builder.add_turn(message_id, _typed_part(message, builder.at, typed))
     elif kind == "gemini":
         builder.add_reply(message_id, message_text(message["content"]))
         for tool_call in as_objects(message.get("toolCalls")):
-            _add_call(builder, tool_call)
+            _add_call(builder, message_id, tool_call)
         tokens = object_at(message, "tokens")
         if tokens:
             builder.usage[message_id or builder.at] = _usage(tokens)
 
 
-def _typed_part(message: Json) -> str:
+def _typed_part(message: Json, sent: str, typed: TypedLines | None) -> str:
     """Return a prompt less what the CLI added, or "" if no person wrote it to the agent."""
-    text = message_text(message.get("displayContent")) or message_text(message["content"])
-    text = _ADDED_TO_PROMPT.sub("", text)
-    if _NOT_TYPED.match(text):
+    shown = message_text(message.get("displayContent"))
+    text = _HOOK_CONTEXT.sub("", shown or message_text(message["content"]))
+    text = text.partition(_REFERENCED_FILES)[0].strip()
+    if typed is not None and not typed.take(text, sent):
+        return ""
+    if shown.startswith("/"):
+        return without_command(text)  # The content is the command's template.
+    if typed is None and _NOT_TYPED.match(text):
         return ""
     return text
 
@@ -209,27 +251,54 @@ def _usage(tokens: Json) -> Usage:
     )
 
 
-def _add_call(builder: Builder, tool_call: Json) -> None:
+def _add_call(builder: Builder, message_id: str | None, tool_call: Json) -> None:
     ref = as_text(tool_call.get("id"))
-    call = builder.start_call(ref, as_text(tool_call.get("name")), object_at(tool_call, "args"))
+    arguments = object_at(tool_call, "args")
+    call = builder.start_call(ref, as_text(tool_call.get("name")), arguments)
     status = tool_call.get("status")
     output = _output_of(tool_call)
     if status == "cancelled":
         builder.end_call(ref, "stopped")
-    elif status == "error" or (call.action == "shell" and _exited_with_error(output)):
+    elif call.action == "shell" and _exited_with_error(output):
+        builder.end_call(ref, "failed", _printed_by_command(output))
+    elif status == "error":
         builder.end_call(ref, "failed", _OUTPUT_LABEL.sub("", output))
     elif status == "success" or output:
         builder.end_call(ref, "ok")
+        if call.tool == "ask_user" and not builder.delegated:
+            _add_answers(builder, message_id, as_objects(arguments.get("questions")), output)
+
+
+def _add_answers(builder: Builder, message_id: str | None, questions: list[Json], output: str) -> None:
+    """Add what a person typed in answer to each question of a call of `ask_user`."""
+    result = parse_object(output) or {}
+    for position, question in enumerate(questions):
+        answer = as_text(object_at(result, "answers").get(str(position)))
+        is_a_pick = question.get("type") == "yesno" and answer in ("Yes", "No")
+        if not is_a_pick:
+            builder.add_answer(message_id, question, answer)
 
 
 def _output_of(tool_call: Json) -> str:
+    """Return a call's result, less the element around it and what hooks added."""
     result = tool_call.get("result")
     response: Json = {}
-    parts = as_parts(result)
-    if parts:
-        response = object_at(parts[0], "functionResponse", "response")
-    output = response.get("error") or response.get("output")
-    return as_text(output or result or tool_call.get("resultDisplay"))
+    for part in as_parts(result):
+        # An edit to the chat gives each call the results of all the calls that ran with it.
+        function_response = object_at(part, "functionResponse")
+        if not response or function_response.get("id") == tool_call.get("id"):
+            response = object_at(function_response, "response")
+    output = as_text(response.get("error") or response.get("output") or result or tool_call.get("resultDisplay"))
+    unwrapped = _RESULT_WRAPPER.sub(r"\1", output)
+    return _HOOK_CONTEXT.sub("", unwrapped).strip()
+
+
+def _printed_by_command(output: str) -> str:
+    """Return what a failed command printed, or its exit code if it printed nothing."""
+    printed = _PROCESS_DETAILS.sub("", _OUTPUT_LABEL.sub("", output)).strip()
+    if printed in ("", "(empty)"):
+        return f"Exit code {_EXIT_CODE.findall(output)[-1]}"
+    return printed
 
 
 def _exited_with_error(output: str) -> bool:

@@ -3,6 +3,7 @@
 A session in the database goes by the path DATABASE/SESSION.
 """
 
+import json
 import os
 import re
 import sqlite3
@@ -14,6 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreaming.records.events import CallKind, Origin, Trace, Usage
+from dreaming.transcripts.readers import opencode_log
 from dreaming.transcripts.readers.builder import Builder
 from dreaming.transcripts.readers.documents import read_whole
 from dreaming.transcripts.readers.loose_json import (
@@ -26,7 +28,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 1
+REVISION = 2
 
 _LOCK_TIMEOUT = 10  # Seconds.
 _NANOSECONDS_IN_A_MILLISECOND = 10**6
@@ -43,6 +45,8 @@ _ACTIONS: dict[str, CallKind] = {
     "patch": "edit",
     "apply_patch": "edit",
 }
+# `opencode run` denies itself these permissions, for it has nobody to ask. Nothing else marks its sessions.
+_DENIED_TO_A_SCRIPT = {"question", "plan_enter", "plan_exit"}
 # In the error of a rejected call, the person's reason follows these words.
 _BEFORE_REASON = "with the following feedback:"
 
@@ -102,9 +106,37 @@ def trace(path: Path) -> Trace:
         forked_at = as_number(session.get("time_created"))
         messages = [message for message in messages if message.created >= forked_at]
 
-    for message in sorted(messages, key=lambda message: message.created):
-        _add_message(builder, message)
+    messages.sort(key=lambda message: message.created)
+    is_scripted = _is_scripted(session)
+    templates = _template_positions(path, messages)
+    for position, message in enumerate(messages):
+        _add_message(builder, message, is_typed=not is_scripted and position not in templates)
     return builder.build()
+
+
+def _is_scripted(session: Json) -> bool:
+    """Return whether `opencode run` started the session."""
+    rules = session.get("permission")
+    if isinstance(rules, str):
+        try:
+            rules = json.loads(rules)
+        except (ValueError, RecursionError):
+            return False
+    denied = {as_text(rule.get("permission")) for rule in as_objects(rules) if rule.get("action") == "deny"}
+    return denied >= _DENIED_TO_A_SCRIPT
+
+
+def _template_positions(path: Path, messages: list[_Message]) -> set[int]:
+    """Return the positions of the messages that slash commands wrote: the first prompt after each command."""
+    if not _is_in_database(path):
+        return set()
+    positions = set()
+    for started in opencode_log.command_times(path.parent.parent, path.name):
+        for position, message in enumerate(messages):
+            if message.fields.get("role") == "user" and message.created >= started:
+                positions.add(position)
+                break
+    return positions
 
 
 def _is_in_database(session_path: Path) -> bool:
@@ -205,7 +237,7 @@ def _parse_files(parent: Path, owner_id: object, builder: Builder) -> list[Json]
     return records
 
 
-def _add_message(builder: Builder, message: _Message) -> None:
+def _add_message(builder: Builder, message: _Message, *, is_typed: bool) -> None:
     if message.created:
         builder.set_time(message.created / 1000)
     builder.counts["messages"] += 1
@@ -214,7 +246,7 @@ def _add_message(builder: Builder, message: _Message) -> None:
     role = message.fields.get("role")
     text = _text_of(message)
     if role == "user":
-        builder.add_turn(message_id, text)
+        builder.add_turn(message_id, text if is_typed else "")
     elif role == "assistant":
         if message.fields.get("summary") is True:
             text = ""  # It only retells the session so far.
@@ -265,12 +297,11 @@ def _add_call(builder: Builder, message_id: str | None, part: Json) -> None:
 
 
 def _add_answers(builder: Builder, message_id: str | None, state: Json) -> None:
-    """Add what a person answered to each question of a call of the `question` tool."""
+    """Add what a person typed in answer to each question of a call of the `question` tool."""
     questions = as_objects(object_at(state, "input").get("questions"))
     answers = object_at(state, "metadata").get("answers")
     if not isinstance(answers, list):
         return
     for question, answer in zip(questions, answers, strict=False):
         choices = answer if isinstance(answer, list) else [answer]
-        text = ", ".join(map(as_text, choices))
-        builder.add_turn(message_id, text, via="answer", about=as_text(question.get("question")))
+        builder.add_answer(message_id, question, ", ".join(map(as_text, choices)))

@@ -77,7 +77,7 @@ def typed_answers(result: str, structured_result: Raw, labels: set[str]) -> list
 
     typed = []
     for answer in answers:
-        text = _without_picks(answer.text, labels)
+        text = without_picks(answer.text, labels)
         if answer.notes.strip() not in text:
             text = f"{text}\n{answer.notes}".strip()
         if text:
@@ -106,7 +106,7 @@ def _answers_in_text(result: str) -> list[Answer]:
     return [Answer(*groups) for groups in _ANSWER_IN_TEXT.findall(result)]
 
 
-def _without_picks(answer: str, labels: set[str]) -> str:
+def without_picks(answer: str, labels: set[str]) -> str:
     """Return the typed part of an answer, which follows any picks. Picks are joined by commas."""
     rest = answer.strip()
     longest_first = sorted(labels, key=len, reverse=True)

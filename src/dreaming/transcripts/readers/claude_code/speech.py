@@ -91,6 +91,11 @@ def queued_text(text: str) -> str:
     text = typed_text(text)
     if text.startswith("!") or _TASK_NOTICE.match(text):
         return ""
+    return without_command(text)
+
+
+def without_command(text: str) -> str:
+    """Return a message less the slash command that it opens with, if any."""
     command = _SLASH_COMMAND.match(text)
     if command:
         return text[command.end() :]
