@@ -9,7 +9,7 @@ from dreaming.ledger import transcripts
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
 from dreaming.records.contents import StoreContents
-from dreaming.records.events import Project
+from dreaming.records.events import AgentUse, Project
 from dreaming.stores.discovery import load_stores
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
@@ -17,8 +17,11 @@ from dreaming.stores.store import Location, Store
 from dreaming.transcripts import projects
 
 
-def load(env: Env, project: Project) -> ProjectMemory:
-    """Return the project's memory as it is on disk now. After a write, load it again."""
+def load(env: Env, project: Project, agent_use: AgentUse | None = None) -> ProjectMemory:
+    """Return the project's memory as it is on disk now. After a write, load it again.
+
+    `agent_use` is from the ledger, unless the caller has it already.
+    """
     location = location_of(env, project)
     settings = env.settings_for(project)
     # A path in an option starts where the command was typed, and one in the settings starts at the project.
@@ -26,7 +29,7 @@ def load(env: Env, project: Project) -> ProjectMemory:
     named = [open_store(name, base, env.home) for name in env.options.stores or settings.stores]
     if named and env.project is None:
         _refuse_mixing(named[0], location)
-    memory = load_stores(project, settings, location, named, transcripts.agent_use(env.db, project))
+    memory = load_stores(project, settings, location, named, agent_use or transcripts.agent_use(env.db, project))
     env.diagnostics.warn_all(memory.warnings)
     return memory
 

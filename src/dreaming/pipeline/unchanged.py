@@ -22,7 +22,7 @@ from dreaming.pipeline.read import ProjectSessions, TranscriptSet, gather
 from dreaming.pipeline.reflect import earlier_lessons
 from dreaming.pipeline.results import DreamResult
 from dreaming.pipeline.tidy import TidyResult, tidy
-from dreaming.records.events import Project
+from dreaming.records.events import AgentUse, Project
 from dreaming.records.lessons import Lesson, ReflectionResult
 from dreaming.records.signals import Recurring, Signal, short_id
 from dreaming.stores.project import ProjectMemory
@@ -42,6 +42,7 @@ class _Saved(Struct, frozen=True, kw_only=True):
     memory_digest: str
     sessions: int
     agents: Mapping[str, str]
+    agent_use: AgentUse
     lessons: list[Lesson]
     recurring: tuple[Recurring, ...]
     signals: list[Signal]  # Only those that tidying made something of.
@@ -58,7 +59,7 @@ def dream_again(env: Env, run_id: str, files: Mapping[str, TranscriptFile]) -> D
     saved = mining_cache.read(env.db, project.key, _PAGE, _stamp(env, project), _Saved)
     if not saved or saved.files_digest != _files_digest(files):
         return None
-    memory = load(env, project)
+    memory = load(env, project, saved.agent_use)
     if saved.memory_digest != _memory_digest(memory) or is_left_out(env, memory):
         return None
     env.diagnostics.warn_all(saved.warnings)
@@ -92,6 +93,7 @@ def save(
         memory_digest=_memory_digest(result.memory),
         sessions=history.size,
         agents=history.agents,
+        agent_use=result.memory.agent_use,
         lessons=[lesson for lesson in result.lessons.lessons if not lesson.author],
         recurring=result.lessons.recurring,
         signals=_cited(evidence.signals, result.findings),

@@ -1,10 +1,11 @@
 """Which of a project's past proposals were for the same lesson as a new one."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from dreaming.records.changes import REFUSED, Proposal
 from dreaming.records.lessons import Lesson, split_situation
-from dreaming.records.signals import Evidence, mostly_shared
+from dreaming.records.signals import mostly_shared
 from dreaming.text.compare import subsumes
 
 
@@ -23,12 +24,21 @@ class PastProposals:
     def __init__(self, proposals: Sequence[Proposal], lesson_keys: Collection[str]) -> None:
         """Take the proposals, and the keys of all the run's lessons."""
         self._proposals = proposals
-        self._cited_marks = [_marks(proposal.change.evidence) for proposal in proposals]
         self._lesson_keys = lesson_keys
+        # These spare most proposals the full comparison. They hold positions in `proposals`.
+        self._by_key = defaultdict(list)
+        self._by_mark = defaultdict(list)
+        self._refused = []
+        for position, proposal in enumerate(proposals):
+            self._by_key[proposal.key].append(position)
+            for item in proposal.change.evidence:
+                self._by_mark[item.mark].append(position)
+            if proposal.change.status in REFUSED:
+                self._refused.append(position)
 
     def for_lesson(self, lesson: Lesson) -> list[Proposal]:
         """Return the proposals that were made for this lesson, under its key or another."""
-        under_its_key = [proposal for proposal in self._proposals if proposal.key == lesson.key]
+        under_its_key = [self._proposals[position] for position in self._by_key.get(lesson.key, ())]
         if lesson.finding:
             return under_its_key
         matching = self._matching(lesson)
@@ -49,13 +59,13 @@ class PastProposals:
 
     def _matching(self, lesson: Lesson) -> list[Proposal]:
         """Return the proposals with the lesson's key or evidence, or that were refused in its words."""
-        lesson_marks = _marks(lesson.evidence)
+        candidates = {*self._by_key.get(lesson.key, ()), *self._refused}
+        for item in lesson.evidence:
+            candidates.update(self._by_mark.get(item.mark, ()))
         matching = []
-        for proposal, cited_marks in zip(self._proposals, self._cited_marks, strict=True):
-            # To compare the marks is quick, and spares most proposals the full comparison.
-            is_candidate = proposal.key == lesson.key or cited_marks & lesson_marks
-            is_its_own = is_candidate and is_for_lesson(proposal, lesson)
-            if is_its_own or _was_refused_in_these_words(proposal, lesson):
+        for position in sorted(candidates):
+            proposal = self._proposals[position]
+            if is_for_lesson(proposal, lesson) or _was_refused_in_these_words(proposal, lesson):
                 matching.append(proposal)
         return matching
 
@@ -67,7 +77,3 @@ def _was_refused_in_these_words(proposal: Proposal, lesson: Lesson) -> bool:
         return False
     when, do = split_situation(change.text)
     return subsumes(change.text, lesson.do, when=lesson.when) and subsumes(lesson.text, do, when=when)
-
-
-def _marks(evidence: Sequence[Evidence]) -> set[str]:
-    return {item.mark for item in evidence}

@@ -131,7 +131,8 @@ class _Planner:
         held_back = capped[self._run.room :]
         for proposal in held_back:
             self._skip(self._lesson_by_key[proposal.key], "it comes once you have decided on the open changes")
-        self.new = [proposal for proposal in self.new if proposal not in held_back]
+        held_back_ids = {proposal.change.id for proposal in held_back}
+        self.new = [proposal for proposal in self.new if proposal.change.id not in held_back_ids]
         return len(held_back)
 
     def _take_open_proposal(self, change: Change, earlier: Sequence[Change]) -> Proposal | None:

@@ -20,15 +20,15 @@ from dreaming.stores.store import Location, Store
 
 
 def load_stores(
-    project: Project, settings: Settings, location: Location, named: Sequence[Store], usage: AgentUse
+    project: Project, settings: Settings, location: Location, named: Sequence[Store], agent_use: AgentUse
 ) -> ProjectMemory:
     """Return a project's memory: the stores that the user named, those that are found, and its instruction files."""
     draft = Draft()
     vault_config = vault_settings.read(location, draft)
     location = replace(location, vault=vault_config.folder)
     files = InstructionFiles(location, draft)
-    audience = Audience(files, usage.agents)
-    neighbours = _sharing_the_vault(project, usage.other_roots, is_one_for_all=vault_config.is_shared)
+    audience = Audience(files, agent_use.agents)
+    neighbours = _sharing_the_vault(project, agent_use.other_roots, is_one_for_all=vault_config.is_shared)
     choices = destination.Choices(
         files=files,
         agents_in_use=audience.in_use,
@@ -61,6 +61,7 @@ def load_stores(
         warnings=tuple(warnings),
         stores=tuple(stores),
         contents=tuple(contents),
+        agent_use=agent_use,
         audience=audience,
         named=tuple(store.name for store in named),
         one_vault=vault_config.is_shared,

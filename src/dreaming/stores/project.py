@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from dreaming.records.contents import StoreContents
-from dreaming.records.events import Project
+from dreaming.records.events import AgentUse, Project
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback
 from dreaming.settings import Settings
@@ -26,6 +26,7 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
     warnings: tuple[str, ...]
     stores: tuple[Store, ...]  # The destination first.
     contents: tuple[StoreContents, ...]  # Of each store.
+    agent_use: AgentUse
     audience: Audience
     named: tuple[str, ...]  # The stores that the user chose for this project.
     one_vault: bool  # The user's settings give every project the same vault.
