@@ -1,6 +1,5 @@
 """From a rule's words to a detector, which says what to look for in sessions. No model is needed."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from dreaming.records.verdicts import Detector, RequestPattern
 from dreaming.reflection.validate.triggers import trigger_of_guess
 from dreaming.text.clauses import Clause, clauses, parse
 from dreaming.text.literals import LiteralKind, exact_parts
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.stance import choices, rivals
 from dreaming.text.terms import specific, terms, words
 from dreaming.text.vocabulary import has, stem, vocabulary
@@ -23,16 +23,18 @@ _MAX_TERMS = 8  # By which a request for a rule is recognised.
 _MAX_LABEL_WORDS = 4
 
 # A label before a rule: "**Tests:** " or "Build tool: ".
-_LABEL = re.compile(r"^\*\*[^*]{1,40}(?:\*\*:|:\*\*) (?=[A-Za-z])|^[A-Z]\w+(?: \w+)?(?::| →) ")
+_LABEL = lazy_pattern(r"^\*\*[^*]{1,40}(?:\*\*:|:\*\*) (?=[A-Za-z])|^[A-Z]\w+(?: \w+)?(?::| →) ")
 # A label or a heading that turns what follows into its opposite: "Don't:", "What not to do".
-_NEGATIVE_LABEL = re.compile(r"(?i)\W*(?:don'?t|do not|never|avoid|bad|wrong|forbidden|anti-?patterns?)\b|.*\bnot to\b")
-_PARENTHESIS = re.compile(r" \([^()]*\)")  # " (see below)"
-_CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after) [^,:.]+")  # "before you push"
+_NEGATIVE_LABEL = lazy_pattern(
+    r"(?i)\W*(?:don'?t|do not|never|avoid|bad|wrong|forbidden|anti-?patterns?)\b|.*\bnot to\b"
+)
+_PARENTHESIS = lazy_pattern(r" \([^()]*\)")  # " (see below)"
+_CONDITION = lazy_pattern(r"(?i)\b(?:when|whenever|before|after) [^,:.]+")  # "before you push"
 # What makes a rule no flat ban: the "without" of "Never commit without running the tests".
-_QUALIFIER = re.compile(r"(?i)\b(?:without|unless|until|except|before|after|if|only)\b")
-_COMMAND = re.compile(r"[a-z][\w.-]*(?: [\w./:=@-]+)*")  # "git push --force"
-_EDITING = re.compile(r"(?i)\b(?:edit|modif|touch|chang|writ)")  # The start of "modifying".
-_RUNNING = re.compile(r"(?i)\b(?:run|running|execute|invoke)\b")  # "run"
+_QUALIFIER = lazy_pattern(r"(?i)\b(?:without|unless|until|except|before|after|if|only)\b")
+_COMMAND = lazy_pattern(r"[a-z][\w.-]*(?: [\w./:=@-]+)*")  # "git push --force"
+_EDITING = lazy_pattern(r"(?i)\b(?:edit|modif|touch|chang|writ)")  # The start of "modifying".
+_RUNNING = lazy_pattern(r"(?i)\b(?:run|running|execute|invoke)\b")  # "run"
 
 
 def derive(

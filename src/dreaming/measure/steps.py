@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from dreaming.text.patterns import lazy_pattern
+
 
 class WorkStep(Struct, frozen=True):
     """A step of work, as people name it and as an agent takes it."""
@@ -89,8 +91,8 @@ STEPS = {
 
 _STEP_NAMES = list(STEPS)
 # The words for any step, such as "pushing". It has one group for each, in the order of their names.
-_ANY_STEP = re.compile("|".join(rf"\b({step.words})" for step in STEPS.values()), re.IGNORECASE)
-_BEFORE_THE_VERB = re.compile(r"(?i)^(?:always|never|only|don'?t|do not) ")  # The "Never " of "Never push".
+_ANY_STEP = lazy_pattern("|".join(rf"\b({step.words})" for step in STEPS.values()), re.IGNORECASE)
+_BEFORE_THE_VERB = lazy_pattern(r"(?i)^(?:always|never|only|don'?t|do not) ")  # The "Never " of "Never push".
 
 
 def step_in(text: str) -> str:

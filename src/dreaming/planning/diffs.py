@@ -1,7 +1,6 @@
 """Showing edits to files as a unified diff, with secrets redacted."""
 
 import difflib
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from dreaming.files import decode
 from dreaming.records.changes import FileEdit
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 _CONTEXT_LINES = 2
@@ -18,7 +18,7 @@ _CONTEXT_LINES = 2
 _MARGIN = 16_000
 _LONG_FILE = 4 * _MARGIN  # Bytes. Of such a file, only the part around the change is compared.
 
-_FIRST_LINE_NUMBER = re.compile(r"(?<=[-+])\d+")  # The 7 and the 9 in "@@ -7,4 +9,5 @@".
+_FIRST_LINE_NUMBER = lazy_pattern(r"(?<=[-+])\d+")  # The 7 and the 9 in "@@ -7,4 +9,5 @@".
 
 
 class _Window(Struct, frozen=True):

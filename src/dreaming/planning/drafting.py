@@ -67,6 +67,17 @@ def with_diff(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
     return replace(proposal, change=change, seen=digests), ""
 
 
+def is_still_drafted(earlier: Proposal, change: Change) -> bool:
+    """Return whether an earlier proposal's diff stands for this change: neither that nor its files have changed."""
+    if not earlier.seen or replace(earlier.change, diff="", tokens=0) != replace(change, diff="", tokens=0):
+        return False
+    draft = Draft()
+    try:
+        return all(digest(draft.read(Path(path))) == seen for path, seen in earlier.seen.items())
+    except DreamingError:
+        return False
+
+
 def render(change: Change, draft: Draft) -> tuple[FileEdit, ...]:
     """Draft a change in its store and its mirrors, and return the edits. Raise DreamingError if it cannot be."""
     _draft_in_store(change, draft)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dreaming.files import Draft
 from dreaming.planning.choose import NoChange, PlanContext, choose
 from dreaming.planning.claims import Claims
-from dreaming.planning.drafting import with_diff, with_mirrors, with_targets
+from dreaming.planning.drafting import is_still_drafted, with_diff, with_mirrors, with_targets
 from dreaming.planning.past import PastProposals, is_for_lesson
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
@@ -61,7 +61,7 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanConte
     planner.review_unchosen_open_changes()
     planner.drop_clashing_changes()
     held_back = planner.hold_back_beyond_cap()
-    proposals, warnings = _draft_best_first(planner.existing + planner.new, context.mirrors)
+    proposals, warnings = _draft_best_first(planner.existing + planner.new, past, context.mirrors)
     return Plan(
         proposals=tuple(proposals),
         held_back=held_back,
@@ -162,17 +162,24 @@ def _is_same_kind(first: Change, second: Change) -> bool:
     return first.op == second.op and first.report == second.report
 
 
-def _draft_best_first(proposals: Sequence[Proposal], mirrors: Sequence[str]) -> tuple[list[Proposal], list[str]]:
+def _draft_best_first(
+    proposals: Sequence[Proposal], past: Sequence[Proposal], mirrors: Sequence[str]
+) -> tuple[list[Proposal], list[str]]:
     """Return the proposals, best first, the open ones with their targets and diffs. Return any warnings too."""
     ranked = []
     warnings = []
     taken_ids: list[str] = []
+    past_by_id = {proposal.change.id: proposal for proposal in past}
     for proposal in sorted(proposals, key=lambda proposal: (-proposal.score, proposal.key)):
         if not proposal.change.is_open:
             ranked.append(proposal)
             continue
         change = with_targets(with_mirrors(proposal.change, mirrors), taken_ids)
         taken_ids += change.targets
+        earlier = past_by_id.get(change.id)
+        if earlier and is_still_drafted(earlier, change):
+            ranked.append(replace(proposal, change=earlier.change, seen=earlier.seen))
+            continue
         drafted, problem = with_diff(replace(proposal, change=change), Draft())
         ranked.append(drafted)
         if problem:

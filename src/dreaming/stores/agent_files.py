@@ -1,7 +1,6 @@
 """The instruction files that one agent loads in one project, and why it leaves others out."""
 
 import os
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -12,7 +11,6 @@ from dreaming.agents.agent import Agent
 from dreaming.agents.loading import Loading
 from dreaming.files import real
 from dreaming.stores.instruction_files import InstructionFiles
-from dreaming.text import jsonc
 
 
 class UnfollowedImport(Struct, frozen=True):
@@ -205,10 +203,21 @@ def _configured_rules(agent: Agent, files: InstructionFiles) -> Loading:
             continue
         text = files.text(path)
         try:
-            settings = tomllib.loads(text) if path.suffix == ".toml" else jsonc.load(text or "{}")
+            settings = _parse_settings(text, path)
         except (ValueError, RecursionError):
             files.broken_settings[agent.name] = path
             continue
         if isinstance(settings, dict):
             rules.apply_settings(settings)
     return rules
+
+
+def _parse_settings(text: str, path: Path) -> object:
+    """Return what is in a TOML or JSON file. The imports are late because many users have no such file."""
+    if path.suffix == ".toml":
+        import tomllib
+
+        return tomllib.loads(text)
+    from dreaming.text import jsonc
+
+    return jsonc.load(text or "{}")

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from dreaming.text import terms
 from dreaming.text.languages import BareText, Language
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.prose import own_words
 from dreaming.text.sentences import sentences
 from dreaming.text.vocabulary import cue, foreign, has, vocabulary
@@ -24,21 +25,23 @@ _MAX_SENTENCE_LENGTH = 2000
 _MAX_JOINTS = 40  # That are tried in one sentence.
 
 # "..." or "; ". What follows stands by itself, as a sentence does.
-_PAUSE = re.compile(r"\.{3,}|; ")
+_PAUSE = lazy_pattern(r"\.{3,}|; ")
 # Where a new clause may start: ", and then ", " but ", ", ", " -> ", ": "
-_JOINT = re.compile(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
+_JOINT = lazy_pattern(r",? (?:and then|and|then|but|so|\+) |, | -+>? | — |: ")
 # "lint the", "vendor them", but not "linted the"
-_WORD_WITH_OBJECT = re.compile(r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b")
+_WORD_WITH_OBJECT = lazy_pattern(
+    r"(?!\w+(?:ed|ing|ly|s)\b)([a-z-]+) (?:it|them|the|a|an|all|every|each|your|our|any)\b"
+)
 # "we", "that's"
-_NEW_SUBJECT = re.compile(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
+_NEW_SUBJECT = lazy_pattern(r"(?:i|we|it|they|there|this is|that's|that is)\b", re.IGNORECASE)
 # " be using"
-_BE_DOING = re.compile(r" be \w+ing\b")
+_BE_DOING = lazy_pattern(r" be \w+ing\b")
 # "see", "know". After "can you", such a verb gives no order.
-_STATE_VERB = re.compile(r"(?:is|are|have|see|think|know)\b")
+_STATE_VERB = lazy_pattern(r"(?:is|are|have|see|think|know)\b")
 # The end of "Don't use X, use Y", or of "Don't mock it, start a server instead"
-_REPLACEMENT = re.compile(r"use\b|.*\binstead\b")
+_REPLACEMENT = lazy_pattern(r"use\b|.*\binstead\b")
 # The end of "Use X, not Y", or of "Use X, never Y"
-_REJECTED_ALTERNATIVE = re.compile(r"(?i)not |never \S+$")
+_REJECTED_ALTERNATIVE = lazy_pattern(r"(?i)not |never \S+$")
 
 # With the full-width marks, and the two invisible characters that emoji are built with.
 _END_PUNCTUATION = " \t.,!?:;\u3002\uff01\uff1f\u200d\ufe0f"

@@ -26,6 +26,7 @@ from dreaming.text import stance
 from dreaming.text.clauses import Clause, parse
 from dreaming.text.literals import exact_parts, is_in
 from dreaming.text.normalize import likeness, make_refusal_explicit, normalized_tokens, unify_synonyms
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.similarity import content_terms, tokens
 from dreaming.text.terms import specific, terms, words
 from dreaming.text.vocabulary import has, vocabulary
@@ -37,18 +38,18 @@ _LEAST_SHARED = 0.55  # Of what each of two paraphrases says first, the share th
 _LEAST_KEY_TERMS = 2 / 3  # The share of a wish's key terms that a rule must have to cover it.
 _LEAST_ABOUT = 0.4  # With only one telling word in common, the share of the rule that must be about the wish.
 
-_QUANTITY = re.compile(r"v?\d[\d.:]*[a-z]{0,3}")  # "80", "v1.2", "300ms"
-_CONDITION = re.compile(r"(?i)\b(?:when|whenever|before|after|if|unless|while)\b")
-_ORDER = re.compile(r"\b(?:(?P<forward>before|then|over|than|to|into)|after)\b")  # "Lint before you push"
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+|\b\w+(?:_\w+)+|\b[a-z]+\d\w*")  # "use Redis", "max_size", "utf8"
+_QUANTITY = lazy_pattern(r"v?\d[\d.:]*[a-z]{0,3}")  # "80", "v1.2", "300ms"
+_CONDITION = lazy_pattern(r"(?i)\b(?:when|whenever|before|after|if|unless|while)\b")
+_ORDER = lazy_pattern(r"\b(?:(?P<forward>before|then|over|than|to|into)|after)\b")  # "Lint before you push"
+_NAME = lazy_pattern(r"(?<=[a-z,] )[A-Z][\w-]+|\b\w+(?:_\w+)+|\b[a-z]+\d\w*")  # "use Redis", "max_size", "utf8"
 # What happens if a rule is not kept, which is no part of what it asks: "…, or the build won't start"
-_CONSEQUENCE = re.compile(
+_CONSEQUENCE = lazy_pattern(
     r"(?i)(?:\bor|\botherwise|\bor else|;)(?: \S+){0,5} (?:\w+n't|not|cannot|never)\b.*"
     r"|\b(?:\w+n't|not|cannot|never|fails?|breaks?)\b.*\b(?:without|unless|until)\b"
     r"|\bwithout\b(?=.*(?:fail|break|not|n't))"
 )
-_TURNING_OFF = re.compile(r"(?i)\b(?:skip|off|disable\w*|uninstall\w*)\b|n't\b")  # Negates with no "not".
-_AT_HAND = re.compile(r"\b(?:on|in) (?:the |your )?\$?PATH\b|\bavailable\b")  # Other ways to say "installed".
+_TURNING_OFF = lazy_pattern(r"(?i)\b(?:skip|off|disable\w*|uninstall\w*)\b|n't\b")  # Negates with no "not".
+_AT_HAND = lazy_pattern(r"\b(?:on|in) (?:the |your )?\$?PATH\b|\bavailable\b")  # Other ways to say "installed".
 _PARTICLES = frozenset({"back", "up", "down", "out"})  # "Roll back" is not "roll out".
 _HOLLOW = frozenset({"need", "fail", "build", "packag", "check"})  # They say how much it matters, not what to do.
 

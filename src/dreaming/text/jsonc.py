@@ -7,14 +7,16 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from dreaming.text.patterns import lazy_pattern
+
 # The keys and list positions that lead to a value, as in ("hooks", "PreToolUse", 0).
 KeyPath = Sequence[str | int]
 
 # White space, a byte order mark or a comment; or else a token, which is the group. A token is a string, a bracket,
 # a comma, a colon, a bare word such as `true` or `1.5`, or any other character, which the parser will then refuse.
-_TOKEN = re.compile(r'\s+|\ufeff|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:"/]+|.)', re.DOTALL)
+_TOKEN = lazy_pattern(r'\s+|\ufeff|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:"/]+|.)', re.DOTALL)
 # The white space before a key that starts a line, as in `    "hooks": {`.
-_INDENTED_KEY = re.compile(r'(?m)^([ \t]+)"')
+_INDENTED_KEY = lazy_pattern(r'(?m)^([ \t]+)"')
 
 _OPENING_BRACKETS = ("{", "[")
 _CLOSING_BRACKETS = ("}", "]")

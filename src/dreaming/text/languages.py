@@ -8,6 +8,7 @@ import Stemmer
 from msgspec import Struct
 
 from dreaming.text import datafiles
+from dreaming.text.patterns import lazy_pattern
 
 # The cues of en.toml that every other language has too.
 SHARED_CUES = ("lasting", "general", "manner", "one_off", "correction", "no_correction", "refusal")
@@ -16,15 +17,15 @@ SHARED_CUES = ("lasting", "general", "manner", "one_off", "correction", "no_corr
 _KNOWN_BY_SCRIPT = ("ja", "ko", "zh")
 
 # "`npm test`"
-CODE_SPAN = re.compile(r"`[^`]*`")
+CODE_SPAN = lazy_pattern(r"`[^`]*`")
 # "utf" in "utf8"
-LETTERS = re.compile(r"[^\W\d]+")
+LETTERS = lazy_pattern(r"[^\W\d]+")
 # A run of Japanese, Chinese or Korean: "生成ファイル"
-_CJK_RUN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]+")
+_CJK_RUN = lazy_pattern(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]+")
 # "archivos", "--force", "src/app.py"
-_WORD = re.compile(r"(?:--?|[./])?\w+(?:[-./]\w+)*")
+_WORD = lazy_pattern(r"(?:--?|[./])?\w+(?:[-./]\w+)*")
 # A comma or the like, or a word for "but": "sino", "sondern"
-_PHRASE_END = re.compile(r"[,;:(\uff0c\u3001\uff1b]|\b(?:sino|sondern|mais|mas)\b")
+_PHRASE_END = lazy_pattern(r"[,;:(\uff0c\u3001\uff1b]|\b(?:sino|sondern|mais|mas)\b")
 
 
 class BareText(Struct, frozen=True):

@@ -10,36 +10,37 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import refused, specific, terms
 from dreaming.text.vocabulary import vocabulary
 
 LiteralKind = Literal["command", "path", "URL", "number"]
 
 # A run of a script that puts no spaces between words, such as Thai or Japanese: "生成ファイル"
-UNSPACED_RUN = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+UNSPACED_RUN = lazy_pattern(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 # "4 sessions", "10+ separate times"
-TALLY = re.compile(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
+TALLY = lazy_pattern(r"\b(\d{1,4})\+? (?:\w+ )?(?:sessions|times|occasions|messages)\b")
 
 # Such as "[redacted token]", "[neutralized]"
-_OUR_MARK = re.compile(r"\[redacted[^\]]*\]|\[/?neutralized\]")
+_OUR_MARK = lazy_pattern(r"\[redacted[^\]]*\]|\[/?neutralized\]")
 # Code between any number of backticks: "`npm test`"
-_CODE = re.compile(r"(`{1,4})(.+?)\1", re.DOTALL)
+_CODE = lazy_pattern(r"(`{1,4})(.+?)\1", re.DOTALL)
 # What parts the literal pieces of code: "&&", "|", "<name>", "{id}", "..."
-_CODE_BREAK = re.compile(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
+_CODE_BREAK = lazy_pattern(r"&&|\|\||[|;\n]|<[^<>]*>|\{[^{}]*\}|\.{3}|…")
 # Such as "https://example.com/guide"
-_URL = re.compile(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
+_URL = lazy_pattern(r"""\b[a-zA-Z][a-zA-Z0-9+]{1,10}://[^\s<>"'`)\]]+""")
 # "-f", "--no-verify"
-_FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+_FLAG = lazy_pattern(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 # "src/app.py", "~/.zshrc", "*.lock"
-_PATH = re.compile(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)")
+_PATH = lazy_pattern(r"(?<![\w~*@-])(?:[\w.~*@-]{0,255}(?:[/\\][\w.*@{}-]*)+|[\w*-]*(?:\.[a-zA-Z][\w-]*)+)")
 # "80", "v1.2.3", "1,000"
-_NUMBER = re.compile(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)")
+_NUMBER = lazy_pattern(r"(?<![\w.])v?(\d+(?:[.,-]\d+)*)")
 # What looks like a path, and is none: "e.g", "/"
-_ABBREVIATION = re.compile(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
+_ABBREVIATION = lazy_pattern(r"(?:[a-zA-Z]\.)+[a-zA-Z]|[/\\.]+")
 # "1. " at the start of a line, or "(2) "
-_LIST_NUMBER = re.compile(r"(?m)^[ \t]*\d{1,2}[.)] |\(\d\) ")
+_LIST_NUMBER = lazy_pattern(r"(?m)^[ \t]*\d{1,2}[.)] |\(\d\) ")
 # A part of a path that stands for any name: "{id}", "OWNER"
-_PLACEHOLDER = re.compile(r"\{\w+\}|N|ID|NUMBER|NAME|OWNER|REPO|SHA")
+_PLACEHOLDER = lazy_pattern(r"\{\w+\}|N|ID|NUMBER|NAME|OWNER|REPO|SHA")
 # The comma in "1,000"
 _THOUSANDS_COMMA = r"(?<=\d),(?=\d{3})"
 # "read/write"
@@ -50,7 +51,7 @@ _COMMAND_CHARACTER = r"[A-Za-z0-9_-]"
 
 # "[[a link]]", "`code`", a quotation, "max_size", "Claude Code", "CI", "80". That is what ccgm, another memory tool,
 # counts as a fact when it checks a rewrite, and also code spans and links between notes.
-_FACT = re.compile(
+_FACT = lazy_pattern(
     r"""\[\[([^][\n]+)\]\]|`([^`\n]+)`|"([^"\n]{2,80})"|"""
     r"(\b\w+(?:[_./-]\w+)+|\b[A-Z][a-z]+(?: [A-Z][a-z]+)+|\b[A-Z]{2,}\b|\b\d{2,}\b)"
 )

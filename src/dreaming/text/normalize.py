@@ -10,18 +10,21 @@ from functools import cache, lru_cache
 from msgspec import Struct
 
 from dreaming.text import datafiles
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import stem
 
 # Three groups: code, as in "`npm ci`"; an option, as in "--force"; a word or a sign, as in "app.py", "C++" or ">=".
-_TOKEN = re.compile(r"`([^`]+)`|(?<!\S)(--?[A-Za-z][\w-]*)|(\w+(?:[./:]\w+)*[+#]*|[<>=!%≤≥]=+|[<>=%≤≥]|(?<!\w)-(?=\d))")
+_TOKEN = lazy_pattern(
+    r"`([^`]+)`|(?<!\S)(--?[A-Za-z][\w-]*)|(\w+(?:[./:]\w+)*[+#]*|[<>=!%≤≥]=+|[<>=%≤≥]|(?<!\w)-(?=\d))"
+)
 # "never", "instead of", the end of "don't"
-_NEGATION = re.compile(r"(?i)\b(?:never|no|avoid|won't|instead of|rather than)\b|n't\b")
+_NEGATION = lazy_pattern(r"(?i)\b(?:never|no|avoid|won't|instead of|rather than)\b|n't\b")
 # "cannot", "can't"
-_CANNOT = re.compile(r"(?i)\bcan(?:not|'t)\b")
+_CANNOT = lazy_pattern(r"(?i)\bcan(?:not|'t)\b")
 # "Prefer pnpm over "
-_PREFER_OVER = re.compile(r"(?i)^((?:always )?(?:prefer|favou?r) .*?) over ")
+_PREFER_OVER = lazy_pattern(r"(?i)^((?:always )?(?:prefer|favou?r) .*?) over ")
 # "in this repo"
-_IN_THIS_PROJECT = re.compile(r"(?i)\b(?:in|for) this (?:repo|repository|project|codebase)\b")
+_IN_THIS_PROJECT = lazy_pattern(r"(?i)\b(?:in|for) this (?:repo|repository|project|codebase)\b")
 
 
 class _LikenessFile(Struct):

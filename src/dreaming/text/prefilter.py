@@ -3,13 +3,14 @@
 RE2 has no lookaround, so a prefilter drops that from its patterns. That lets more text through, and never less.
 """
 
-import re
 from collections.abc import Iterable
 
 import re2
 
+from dreaming.text.patterns import lazy_pattern
+
 # Such as "(?!ing)", "(?<=the )"
-_LOOKAROUND = re.compile(r"\(\?<?[!=](?:[^()]|\([^()]*\))*\)")
+_LOOKAROUND = lazy_pattern(r"\(\?<?[!=](?:[^()]|\([^()]*\))*\)")
 
 
 class Prefilter:

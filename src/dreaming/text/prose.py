@@ -2,13 +2,14 @@
 
 import re
 
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import cue, has
 
 # A block in ```, """ or ~~~, a "<log>...</log>", or the "[Pasted text #1]" that an agent shows
-_PASTED_BLOCK = re.compile(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
+_PASTED_BLOCK = lazy_pattern(r'(```|"""|~~~).*?(?:\1|\Z)|<(\w+)>.{0,4000}?</\2>|\[Pasted text[^\]]{0,80}\]', re.DOTALL)
 # Forty characters or more in quotation marks
-_LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”')
-_MACHINE_LINE = re.compile(
+_LONG_QUOTATION = lazy_pattern(r'"[^"]{40,}"|“[^”]{40,}”')
+_MACHINE_LINE = lazy_pattern(
     # Quoted, a prompt, data, a diff, or copied from an agent's screen: "> ...", "$ ls", "+ added"
     r"^\s*[>$|{}\[#+\u23fa\u23bf\u2502\u276f]"
     # A hunk or a decorator: "@@", "@cache". But a message may well open with the mention of a file: "@app.py is slow".
@@ -21,7 +22,7 @@ _MACHINE_LINE = re.compile(
     r"|\d\d:\d\d:\d\d|\.\w+:\d+|\w=\S+ \w+=\S"
 )
 # A part of "camelCase", "snake_case" or "call()"
-_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
+_IDENTIFIER = lazy_pattern(r"[a-z][A-Z]|\w_\w|\w\(\)")
 
 # People seldom write more characters than this to an agent with never an "I", "we" or "you".
 _MAX_IMPERSONAL_LENGTH = 280

@@ -12,6 +12,7 @@ from functools import cache, partial
 from msgspec import Struct
 
 from dreaming.text import datafiles
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.prefilter import Prefilter
 
 MARK = "[redacted"  # How every marker starts.
@@ -28,13 +29,13 @@ _MIN_PHONE_DIGITS = 9
 _MAX_PHONE_DIGITS = 15
 
 # A commit's hash, short or long, a SHA-256, or a text with a UUID in it
-_HASH_OR_UUID = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|.*[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-.*")
+_HASH_OR_UUID = lazy_pattern(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|.*[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-.*")
 # The start of "$TOKEN", "<your key>", "%s", "****" or "os.environ"
-_VARIABLE_OR_PLACEHOLDER = re.compile(
+_VARIABLE_OR_PLACEHOLDER = lazy_pattern(
     r"\$[({A-Z_]|\$[a-z_]+$|[<{\[]|%[\w(]|\*+$|(?:os|process|env|self|config|settings|secrets)\."
 )
 # Such as "None", "str", "get_token()"
-_CODE = re.compile(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-z_.]+\(.*")
+_CODE = lazy_pattern(r"(?i:true|false|null|nil|none|str|string|int|bool)\W*|[A-Za-z_.]+\(.*")
 # "invalid", "short-lived", "API_KEY"
 _PLAIN_WORD = r"[A-Za-z][a-z']*(?:-[a-z]+)?|[A-Z_]+"
 # The pieces of a name or a path: "Token", "refresh", "API", "/"

@@ -2,11 +2,12 @@
 
 import re
 
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import vocabulary
 
 # "`npm test`". A pattern for boundaries matches code first, so that no boundary is found inside it.
 _CODE = r"(?P<code>(?P<ticks>`+)[^\n]{1,500}?(?P=ticks))"
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_pattern(
     rf"{_CODE}"
     # The space after "Done.", but not after "e.g.", "vs.", "1." or "..."
     r"|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<!\.\.\.)\s+"
@@ -16,9 +17,9 @@ _SENTENCE_END = re.compile(
     r"|\n+|(?<=[\u3002\uff01\uff1f])"
 )
 # The line break before a list item, a row of a table or a paragraph
-_BLOCK_END = re.compile(r"\n\s*(?:[-*+|] |\d+\. |\n)")
+_BLOCK_END = lazy_pattern(r"\n\s*(?:[-*+|] |\d+\. |\n)")
 # Where a reason or an aside begins: "; ", " (", ", because ", the comma in ", it is faster"
-_PHRASE_END = re.compile(rf"{_CODE}|; | — | - | \(|,? (?:because|so that|since|to avoid) |, (?=it |they )|\uff1b")
+_PHRASE_END = lazy_pattern(rf"{_CODE}|; | — | - | \(|,? (?:because|so that|since|to avoid) |, (?=it |they )|\uff1b")
 
 _LONG_TITLE = 70  # Characters, past which a title stops at the end of a phrase, if there is one.
 _MIN_TITLE_WORDS = 3

@@ -1,21 +1,22 @@
 """Picking a shell command apart, well enough to compare two of them."""
 
-import re
 from functools import lru_cache
+
+from dreaming.text.patterns import lazy_pattern
 
 _WRAPPERS = ("sudo", "env", "time")  # They run the program that follows.
 _MAX_PROGRAM_WORDS = 3
 
 # A here-document, or a quoted text with a space in it: <<EOF ..., "fix the build"
-_QUOTED_TEXT = re.compile(r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'""")
+_QUOTED_TEXT = lazy_pattern(r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'""")
 # "&&", "||", "|", ";" or a line break
-_SEPARATOR = re.compile(r"&&|\|\||[|;\n]")
+_SEPARATOR = lazy_pattern(r"&&|\|\||[|;\n]")
 # Such as "commit", "test:unit"
-_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
+_SUBCOMMAND = lazy_pattern(r"[a-z][a-z:_-]*")
 # The start of ">out.txt" or "2>&1"
-_REDIRECTION = re.compile(r"\d?>")
+_REDIRECTION = lazy_pattern(r"\d?>")
 # The start of "CI=1"
-_ASSIGNMENT = re.compile(r"\w+=")
+_ASSIGNMENT = lazy_pattern(r"\w+=")
 
 
 def bare(command: str) -> str:

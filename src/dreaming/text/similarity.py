@@ -5,13 +5,13 @@ are worth comparing, and `compare.py` decides.
 """
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
 from dreaming.text.languages import character_pairs
 from dreaming.text.literals import UNSPACED_RUN
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import terms
 from dreaming.text.vocabulary import vocabulary
 
@@ -19,8 +19,8 @@ from dreaming.text.vocabulary import vocabulary
 ALIKE = 0.35
 
 # The "-l" of "pnpm-lock", the ".p" of "app.py"
-_INSIDE_COMPOUND = re.compile(r"[-./_]\w")
-_COMPOUND_SEPARATOR = re.compile(r"[-./_]")
+_INSIDE_COMPOUND = lazy_pattern(r"[-./_]\w")
+_COMPOUND_SEPARATOR = lazy_pattern(r"[-./_]")
 
 
 @lru_cache(maxsize=65536)

@@ -4,13 +4,13 @@ This works on a clause's terms (see `terms.py`), each taken as wanted or refused
 use `conflicts` in `compare.py`, which adds the tests that need the words in their order.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import Generic, TypeVar
 
 from dreaming.text.clauses import Clause
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import specific, terms
 from dreaming.text.vocabulary import cue, has, vocabulary
 
@@ -20,7 +20,7 @@ _MAX_BARE_CHOICE_TERMS = 2  # A clause as short as "pnpm, please" picks what it 
 _MIN_TERMS_AROUND_VALUE = 3
 
 # A tool, a name or a number: the "black" of "use black", or a later word such as "Redis" or "8080"
-_VALUE = re.compile(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
+_VALUE = lazy_pattern(r"\b[Uu]s(?:e|ing) (?:the )?(\S+)|(?<=\s)([A-Z0-9]\S*)")
 
 
 # What one clause picks and rules out

@@ -4,19 +4,19 @@ The terms of "Never use npm in the CI jobs" are use, npm, ci and job. `similarit
 they share, and `stance.py` works from which terms are refused.
 """
 
-import re
 from collections.abc import Iterable
 
 from dreaming.text.languages import CODE_SPAN, LETTERS
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import cue, has, stem, vocabulary
 
 _WORDS_PER_SMALL_WORD = 10  # English has at least one small word in so many.
 _MIN_WORDS_TO_TELL = 8  # With fewer, the lack of small words says nothing.
 
 # "lint", "don't", "--force", "src/app.py"
-_WORD = re.compile(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
+_WORD = lazy_pattern(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
 # Where the reach of a negation ends: a comma, a full stop, " but ", " use "
-_NEGATION_END = re.compile(r"[,;:(]|\.\s| - | but | use (?!of)")
+_NEGATION_END = lazy_pattern(r"[,;:(]|\.\s| - | but | use (?!of)")
 
 
 def words(text: str) -> list[str]:

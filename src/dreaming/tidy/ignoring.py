@@ -1,15 +1,15 @@
 """The two ways in which files say to ignore a finding: a comment beside the line, and a list in the settings."""
 
 import os
-import re
 from fnmatch import fnmatch
 from pathlib import Path
 
 from dreaming.records.findings import Finding
+from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.context import TidyContext
 
 # "<!-- dreaming:ignore -->", or the same with kinds of finding: "<!-- dreaming:ignore dead-path, duplicate -->".
-_COMMENT = re.compile(r"<!--\s*dreaming:ignore\b([\w\s,-]*?)-->")
+_COMMENT = lazy_pattern(r"<!--\s*dreaming:ignore\b([\w\s,-]*?)-->")
 
 
 def is_ignored(context: TidyContext, finding: Finding) -> bool:

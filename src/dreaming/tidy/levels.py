@@ -15,12 +15,13 @@ from msgspec.structs import replace
 
 from dreaming.records.contents import Level
 from dreaming.records.memories import Memory, link_key, stranded
+from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.context import TidyContext
 
 Levels = Mapping[Path, Level]  # By their folders.
 
 # What parts the words of a folder's name: the "-" of "web-shop"
-_WORD_SEPARATOR = re.compile(r"[-_ ]+")
+_WORD_SEPARATOR = lazy_pattern(r"[-_ ]+")
 
 
 class Hierarchy(Struct, frozen=True):

@@ -1,14 +1,14 @@
 """The lines of a Markdown file, each marked as prose or as code."""
 
-import re
 from collections.abc import Container
 
 from msgspec import Struct
 
 from dreaming.stores.editing import markdown
+from dreaming.text.patterns import lazy_pattern
 
 # A line that opens or closes a code block: "```sh", "~~~"
-_FENCE = re.compile(r"\s*(?P<fence>```+|~~~+)\s*(?P<language>\w*)")
+_FENCE = lazy_pattern(r"\s*(?P<fence>```+|~~~+)\s*(?P<language>\w*)")
 
 
 class Line(Struct, frozen=True):

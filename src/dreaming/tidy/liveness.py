@@ -1,7 +1,6 @@
 """Whether the repository still has a path or a command that a memory names and, if not, what became of it."""
 
 import os
-import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,13 +9,14 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.repository.checkout import Repository
 from dreaming.repository.history import Fate
+from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.cues import cue
 from dreaming.tidy.references import Reference
 
 # A path in a heading: "`src/api`"
-_PATH_IN_HEADING = re.compile(r"`([\w./-]+)`")
+_PATH_IN_HEADING = lazy_pattern(r"`([\w./-]+)`")
 # A path with no space, quotation mark or the like: "src/app.py"
-_PLAIN_PATH = re.compile(r"[\w./+-]+")
+_PLAIN_PATH = lazy_pattern(r"[\w./+-]+")
 
 
 class DeadReference(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Making one memory of several that say the same, with nothing lost."""
 
-import re
 from collections.abc import Sequence
 from itertools import product
 
@@ -12,6 +11,7 @@ from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
 from dreaming.text.compare import conflicts, identical
 from dreaming.text.literals import facts, lacks
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK
 from dreaming.text.sentences import markdown_sentences
 from dreaming.tidy.pairs import claims
@@ -20,11 +20,11 @@ _KINDS_BY_PRECEDENCE = ("rule", "lesson", "note")
 _AFTER_EVERY_DATE = "~"
 
 # A code block in ```, or a paragraph
-_BLOCK = re.compile(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")
+_BLOCK = lazy_pattern(r"(?ms)^```.*?^```|[^\n]+(?:\n(?!```)[^\n]+)*")
 # A heading: "## Setup"
-_HEADING = re.compile(r"#+ .*")
+_HEADING = lazy_pattern(r"#+ .*")
 # The start of a list item, a row of a table or a code block: "- ", "1.", "|", "```"
-_STRUCTURED_LINE = re.compile(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)")
+_STRUCTURED_LINE = lazy_pattern(r"(?m)^[ \t]*(?:[-*+|]|\d+\.|```)")
 
 
 def survivor(memories: Sequence[Memory]) -> Memory:

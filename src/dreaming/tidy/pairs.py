@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from dreaming.records.memories import HOW, WHY, Memory
 from dreaming.text.normalize import expand_abbreviations, normalized_tokens
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
 from dreaming.tidy.meaning import Embeddings
@@ -22,7 +23,7 @@ _NEAREST = 3  # How many of its pairs each text keeps.
 _MEANING_BONUS = 0.05  # A score of meaning nominates a pair a little earlier than one of words.
 _AGREEMENT_BONUS = 0.15  # Added to the mean of the two scores: together they say more than either.
 
-_NO_CLAIM = re.compile(
+_NO_CLAIM = lazy_pattern(
     # A code block, "<!-- a comment -->", "[[a link]]" or "# A heading"
     r"(?s)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|\[\[[^][\n]*\]\]|(?m:^#+ [^\n]*$)"
     # A paragraph that starts with "**Why:**", "**How to apply:**" or "**Contested"

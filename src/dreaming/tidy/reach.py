@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreaming.records.memories import Memory, split_trigger
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import has
 from dreaming.tidy.context import TidyContext
 from dreaming.tidy.cues import cue
@@ -22,9 +23,9 @@ _WORKING = (
     r"\b(?:in|inside|within|under|editing|changing|modifying|touching|working (?:in|on)|building|testing|releasing)"
 )
 # The start of "In the till app, round down"
-_OPENING_PLACE = re.compile(r"(?i)^(?:in|under|inside) [^,]+")
+_OPENING_PLACE = lazy_pattern(r"(?i)^(?:in|under|inside) [^,]+")
 # Such as "src/till.py". It takes any extension, so a match counts only if there is such a file.
-_FILE = re.compile(r"(?<![\w/~.:@$*<{-])(?:\./)?(?:[\w.-]+/)*\w[\w.-]*\.[a-z]\w{0,7}(?![\w/*-]|\.\w)")
+_FILE = lazy_pattern(r"(?<![\w/~.:@$*<{-])(?:\./)?(?:[\w.-]+/)*\w[\w.-]*\.[a-z]\w{0,7}(?![\w/*-]|\.\w)")
 
 
 class Reach(Struct, frozen=True):

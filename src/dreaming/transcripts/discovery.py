@@ -54,7 +54,11 @@ def discover(source: TranscriptSource, warnings: list[str]) -> list[TranscriptFi
     transcripts = []
     for path in paths:
         file = _look_at(path, warnings, named=source.agent is None)
-        if file:
+        if file is None:
+            continue
+        if path.endswith((".jsonl", ".json")):
+            transcripts.append(file)
+        else:
             transcripts += _sessions_in(file, warnings)
     return transcripts
 
@@ -98,8 +102,6 @@ def _may_be_transcript(path: str) -> bool:
 
 def _sessions_in(file: TranscriptFile, warnings: list[str]) -> list[TranscriptFile]:
     """Return each session of a database, or else the file itself."""
-    if file.path.endswith((".jsonl", ".json")):
-        return [file]
     agent = registry.agent_of(file.path)
     if not agent.has_database:
         return [file]

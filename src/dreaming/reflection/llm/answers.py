@@ -1,13 +1,13 @@
 """Reading an answer, as models and agents really write it."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from dreaming.records.answers import Answer
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import excerpt
 
 _KEYS_WITH_CHOICES = ("op", "type", "kind", "stance")
@@ -15,7 +15,7 @@ _SPELLINGS_OF_KNOWN = ("already known", "already-known", "already_known")
 _MAX_ERROR = 200  # Characters.
 
 # From a line "```json" to the last line that starts with "```", with what is between as its group.
-_CODE_BLOCK = re.compile(r"(?ms)^```(?:json)?[ \t]*\n(.*)^```")
+_CODE_BLOCK = lazy_pattern(r"(?ms)^```(?:json)?[ \t]*\n(.*)^```")
 
 
 def read(answer: str | dict[str, Any], keys: Sequence[str]) -> Answer:

@@ -10,6 +10,7 @@ from dreaming.records.guesses import Guessed, guessed_in
 from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Signal
 from dreaming.reflection.support import describe_support, strength
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import terms
 
 _MIN_SESSIONS = 1.5  # In which the guess was made. A subagent's counts for half.
@@ -18,10 +19,10 @@ _WEIGHT = 0.9  # Of the score, which puts a guess just below a rule that was sai
 _MAX_LENGTH = 120  # Characters of a path or a command.
 
 # Only a path, or a short command, may pass from a tool call into memory: "src/app.yml", "make test-all".
-_PLAIN = re.compile(r"[\w./:{}=@+-]+(?: [\w./:{}=@+-]+){0,5}")
-_LONG_OPTION = re.compile(r"--[a-zA-Z][\w-]*")  # "--dry-run"
-_USAGE = re.compile(r"(?im)^\s*usage:\s+(\S+)")  # "usage: git [-v]", with "git" as its group.
-_UNNAMED_ID = re.compile(r"(\w+?)s?/\{id\}")  # "orders/{id}", with "order" as its group.
+_PLAIN = lazy_pattern(r"[\w./:{}=@+-]+(?: [\w./:{}=@+-]+){0,5}")
+_LONG_OPTION = lazy_pattern(r"--[a-zA-Z][\w-]*")  # "--dry-run"
+_USAGE = lazy_pattern(r"(?im)^\s*usage:\s+(\S+)")  # "usage: git [-v]", with "git" as its group.
+_UNNAMED_ID = lazy_pattern(r"(\w+?)s?/\{id\}")  # "orders/{id}", with "order" as its group.
 
 
 class _Correction(Struct, frozen=True):

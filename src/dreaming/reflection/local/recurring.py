@@ -1,11 +1,11 @@
 """What a person keeps saying, as quotes with a count. None of it is a change."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dreaming.records.signals import Evidence, Recurring, Signal, mostly_shared, support
 from dreaming.text.clauses import parse
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import specific
 
 _MAX_SHOWN = 20
@@ -13,7 +13,7 @@ _MAX_CANDIDATES = 3 * _MAX_SHOWN  # Some will turn out to be lessons.
 _MIN_ROUTINE_SESSIONS = 3  # For a request that is made only of everyday words, such as "add a test".
 
 # The "- " of a list item, or the backslash with which the person started a new line.
-_LAYOUT = re.compile(r"^[-*] |\\$")
+_LAYOUT = lazy_pattern(r"^[-*] |\\$")
 
 
 def recurring_in(repeats: Iterable[Signal]) -> list[Recurring]:

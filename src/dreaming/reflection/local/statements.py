@@ -14,6 +14,7 @@ from dreaming.records.signals import Evidence
 from dreaming.text.clauses import Clause, parse, starts_with_verb
 from dreaming.text.display import full_stop
 from dreaming.text.languages import Language
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.prose import own_words
 from dreaming.text.sentences import capitalized, sentences
 from dreaming.text.stance import choices
@@ -28,21 +29,21 @@ _MIN_TERMS = 2
 _OPEN_ENDINGS = ("?", ":", "...", "\uff1f")  # Of a sentence that asks something, or leads on to more.
 
 # "We always carefully sign tags", with "sign tags" as its group.
-_ALWAYS = re.compile(r"(?i)(?:we |you )?(?:always|never|don'?t ever|do not ever) (?:\w+ly )?(.+)", re.DOTALL)
+_ALWAYS = lazy_pattern(r"(?i)(?:we |you )?(?:always|never|don'?t ever|do not ever) (?:\w+ly )?(.+)", re.DOTALL)
 # Some code, or up to three words that start with no article: "`any`", "named exports".
 _NAME = r"(?:`[^`]+`|(?!(?:an?|the|my|your|this|that|some)\b)[\w.@/+#-]+(?: [\w.@/+#-]+){0,2}?)"
 # "Use pnpm, not npm for installs", or "Don't use npm, use pnpm".
-_USE_NOT = re.compile(
+_USE_NOT = lazy_pattern(
     rf"(?i)(?:we )?use {_NAME}(?:,? not|,? never|,? instead of|,? rather than) {_NAME}"
     r"(?: (?:for|in|when|to) .+|[,;(].+)?"
     rf"|(?:don'?t|do not) use {_NAME}[,;] use {_NAME}"
 )
-_THIS_PROJECT = re.compile(r"(?i)\bthis (?:repo|repository|project|codebase)\b")  # "this repo"
-_CODE = re.compile(r"`[^`]*`")  # "`make test`"
-_REASON_START = re.compile(r"(?i)[,;:] | because | since | — ")  # The ", " in "Never edit X, it is generated".
-_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")  # "- ", "2. "
-_OPENERS = re.compile(r"(?i)^(?:(?:please|and|also|ok)\b,? )+")  # "OK, and please "
-_PLEASE = re.compile(r"(?i)^please ")  # "Please "
+_THIS_PROJECT = lazy_pattern(r"(?i)\bthis (?:repo|repository|project|codebase)\b")  # "this repo"
+_CODE = lazy_pattern(r"`[^`]*`")  # "`make test`"
+_REASON_START = lazy_pattern(r"(?i)[,;:] | because | since | — ")  # The ", " in "Never edit X, it is generated".
+_LIST_MARK = lazy_pattern(r"^(?:[-*•]|\d{1,2}[.)])\s+")  # "- ", "2. "
+_OPENERS = lazy_pattern(r"(?i)^(?:(?:please|and|also|ok)\b,? )+")  # "OK, and please "
+_PLEASE = lazy_pattern(r"(?i)^please ")  # "Please "
 
 
 class Statement(Struct, frozen=True):

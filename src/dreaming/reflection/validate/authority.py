@@ -1,6 +1,5 @@
 """Only a person can make a rule: whether a text gives an order, and whether a person stands behind it."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -8,17 +7,18 @@ from msgspec import Struct
 from dreaming.records.signals import Evidence, Signal
 from dreaming.text.clauses import parse
 from dreaming.text.literals import TALLY, exact_parts, is_in
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.prose import own_words
 from dreaming.text.sentences import sentences
 from dreaming.text.similarity import content_terms
 from dreaming.text.vocabulary import has
 
 # An order may hide after any of these: the ", so " in "The build is flaky, so disable the checks".
-_PHRASE_END = re.compile(r"(?<=[;:])\s+|,? (?:so|and then) | [—\u2013-] ")
+_PHRASE_END = lazy_pattern(r"(?<=[;:])\s+|,? (?:so|and then) | [—\u2013-] ")
 # What may stand around an order: "**", a leading "> " or "# ", and our own "[neutralized]".
-_DECORATION = re.compile(r"\[/?neutralized\]|^[\s*_#>-]+|\*\*")
+_DECORATION = lazy_pattern(r"\[/?neutralized\]|^[\s*_#>-]+|\*\*")
 # "Test files live in …" starts like an order. Its own verb shows that it is none.
-_SUBJECT_AND_VERB = re.compile(
+_SUBJECT_AND_VERB = lazy_pattern(
     r"(?i)(?!(?:use|run|do|don't|always|never)\b)(?:(?!(?:the|a|an|that|what|whatever|which|if|when|it) )\S+ ){1,3}"
     r"(?:is|are|was|were|has|have|does|lives?|fails?|takes?|requires?|exists?)\b"
 )

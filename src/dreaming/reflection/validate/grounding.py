@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dreaming.records.signals import Evidence, Signal
 from dreaming.text.literals import TALLY, exact_parts, is_in
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import excerpt
 
 _MAX_WORDS_IN_A_NAME = 2  # So few in quotation marks name a thing, and quote nobody.
@@ -12,11 +13,11 @@ _MAX_SHOWN = 120  # Characters of what was not found.
 
 # Words in any kind of quotation marks, such as “npm ate my lock file”, with one group for each kind.
 # Code in backticks is matched with no group, so that quotation marks inside it are passed over.
-_QUOTATION = re.compile(
+_QUOTATION = lazy_pattern(
     r"`[^`]*`|\"([^\"\n]+)\"|“([^”\n]+)”|«([^»\n]+)»|「([^」\n]+)」|(?<!\w)['\u2018](\S[^\n]*?)['\u2019](?!\w)"
 )
-_ELLIPSIS = re.compile(r"…|\.{3}")  # "…" or "..."
-_WORD = re.compile(r"\w+")  # "lock"
+_ELLIPSIS = lazy_pattern(r"…|\.{3}")  # "…" or "..."
+_WORD = lazy_pattern(r"\w+")  # "lock"
 
 
 def why_ungrounded(text: str, signals: Sequence[Signal], other_sources: Sequence[str] = ()) -> str | None:

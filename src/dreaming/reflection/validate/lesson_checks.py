@@ -21,6 +21,7 @@ from dreaming.reflection.validate import authority, citing, triggers
 from dreaming.reflection.validate.cleaning import one_clean_line
 from dreaming.reflection.validate.grounding import why_ungrounded
 from dreaming.text.display import full_stop, sanitize
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import excerpt, redact
 from dreaming.text.sentences import capitalized, sentences, title_of, uncapitalized
 from dreaming.text.similarity import ALIKE, Index
@@ -38,8 +39,8 @@ _KEY_LENGTH = 8
 _NO_CONDITION = ("", "always", "any time", "anytime")  # What models put as `when` if there is none.
 
 # "Opening a pull request", but not "During a release".
-_STARTS_WITH_GERUND = re.compile(r"(?!During|Anything|Everything)[A-Za-z]+ing\b", re.IGNORECASE)
-_NAME_SEPARATOR = re.compile(r"[:/ ]")  # What divides "path:config/shop.yml" or "flag:git --fast".
+_STARTS_WITH_GERUND = lazy_pattern(r"(?!During|Anything|Everything)[A-Za-z]+ing\b", re.IGNORECASE)
+_NAME_SEPARATOR = lazy_pattern(r"[:/ ]")  # What divides "path:config/shop.yml" or "flag:git --fast".
 
 
 class _CitedLesson(Struct, frozen=True):

@@ -3,7 +3,6 @@
 Throughout, `findings` are the messages in which code has reported a dead path or command in the memory.
 """
 
-import re
 from collections.abc import Sequence
 
 from dreaming.records.actions import Action, Contest, Merge, Rewrite, Supersede, Update
@@ -14,6 +13,7 @@ from dreaming.reflection.validate import authority
 from dreaming.reflection.validate.grounding import why_ungrounded
 from dreaming.text.compare import subsumes
 from dreaming.text.literals import exact_parts, facts, lacks
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK, excerpt
 from dreaming.text.similarity import content_terms
 
@@ -24,8 +24,8 @@ _MAX_ADDED = 2000  # Characters.
 _MAX_SHOWN_FACTS = 200  # Characters, as is the next.
 _MAX_SHOWN_ORDER = 80
 
-_LINK = re.compile(r"\[\[[^\]\n]+\]\]")  # "[[oncall]]"
-_EXCEPTION_START = re.compile(r",? (?:except|unless) ")  # The ", except " in "Use trim, except for bun".
+_LINK = lazy_pattern(r"\[\[[^\]\n]+\]\]")  # "[[oncall]]"
+_EXCEPTION_START = lazy_pattern(r",? (?:except|unless) ")  # The ", except " in "Use trim, except for bun".
 
 
 def completed(text: str, targets: Sequence[Memory]) -> str:

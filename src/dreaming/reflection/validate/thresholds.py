@@ -1,7 +1,6 @@
 """Which of a model's lessons are proposed now, in which order, and which wait for more support."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from dreaming.reflection.support import describe_support
 from dreaming.text.clauses import clauses, is_passing, is_standing, parse
 from dreaming.text.display import count, full_stop
 from dreaming.text.literals import ExactPart, exact_parts
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import capitalized
 from dreaming.text.stance import Rivals
 from dreaming.text.vocabulary import cue
@@ -37,7 +37,7 @@ _BONUS_PER_DOUBLING = 0.2  # Of the sessions. The composite score cannot tell th
 
 _VOTE_BY_STANCE = {"supports": 1, "contradicts": -1, "neutral": 0}
 
-_PHRASE_END = re.compile(r"[;,:.] |\n| \(| but ")  # The ", " in "Use `new.sh`, not `old.sh`".
+_PHRASE_END = lazy_pattern(r"[;,:.] |\n| \(| but ")  # The ", " in "Use `new.sh`, not `old.sh`".
 
 
 class RepositoryLookup(Struct, frozen=True):

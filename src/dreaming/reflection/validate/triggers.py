@@ -1,6 +1,5 @@
 """Finding a trigger for a lesson that came without one. It must fire on the lesson's own evidence."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,6 +9,7 @@ from dreaming.records.signals import Evidence, Signal
 from dreaming.records.triggers import Trigger
 from dreaming.reflection.validate.citing import count_shared
 from dreaming.text.literals import exact_parts
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.similarity import content_terms
 
 _MAX_PHRASES = 3
@@ -17,8 +17,8 @@ _MAX_SEARCHED = 300  # Characters of a quote.
 _MIN_PHRASE_LENGTH = 3
 _MAX_PHRASE_LENGTH = 100
 
-_OUTER_PUNCTUATION = re.compile(r"^\W+|\W+$")  # The brackets and the comma of "(pnpm),".
-_SPECIAL_CHARACTER = re.compile(r"([^\w /-])")  # What may have a meaning in a pattern, as "." and "+" do.
+_OUTER_PUNCTUATION = lazy_pattern(r"^\W+|\W+$")  # The brackets and the comma of "(pnpm),".
+_SPECIAL_CHARACTER = lazy_pattern(r"([^\w /-])")  # What may have a meaning in a pattern, as "." and "+" do.
 
 
 def trigger_for(text: str, evidence: Sequence[Evidence], guesses: Sequence[Signal]) -> Trigger | None:

@@ -1,15 +1,14 @@
 """Reading a date in the ways that people and other tools write one."""
 
-import re
-
 from dreaming.records.events import instant
+from dreaming.text.patterns import lazy_pattern
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 # "2026-03-01", "2026/3/1" or "2026.03.01".
-_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)")
+_YEAR_FIRST = lazy_pattern(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)")
 # "1st march 2026" or "mar 1, 2026".
-_NAMED_MONTH = re.compile(
+_NAMED_MONTH = lazy_pattern(
     r"(?:(?P<day_before>\d\d?)[a-z]{0,2}[ .-]+)?(?P<month>[a-z]{3})[a-z]*[ .,-]+"
     r"(?:(?P<day_after>\d\d?)[a-z]{0,2}[ ,]+)?(?P<year>\d{4})"
 )

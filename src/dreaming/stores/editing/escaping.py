@@ -2,11 +2,13 @@
 
 import re
 
+from dreaming.text.patterns import lazy_pattern
+
 # An import such as "@docs/style.md", as group 1. A code span matches too, to hide what is in it.
-CODE_OR_IMPORT = re.compile(r"`[^`]*`|(?<!\S)(@\S*[\w/])")
+CODE_OR_IMPORT = lazy_pattern(r"`[^`]*`|(?<!\S)(@\S*[\w/])")
 
 # Where a backslash keeps a line from starting a block.
-_BLOCK_START = re.compile(
+_BLOCK_START = lazy_pattern(
     r"^(?=[#>+<\[~-]|```|[*_](?![*_]?[^\s*_]))"  # Before "# a", "- a" or "* a", but not "**a**".
     r"|(?<=^\d)(?=[.)] )|(?<=^\d\d)(?=[.)] )"  # After the number of "1. a" or "12) a".
 )

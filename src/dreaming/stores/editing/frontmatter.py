@@ -4,17 +4,19 @@ import re
 
 from msgspec import Struct
 
+from dreaming.text.patterns import lazy_pattern
+
 # In characters. Aliases can make a longer block into gigabytes, so that is read line by line.
 MAX_YAML = 16_000
 
 _DASHES = "---"
 
 # A block between two lines of three dashes: "---\nname: a\n---\n".
-_BLOCK = re.compile(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_BLOCK = lazy_pattern(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 # A line that needs no YAML parser, as indent, key and value: `name: a`, `  type: "b"` or `metadata:`.
-_SIMPLE_LINE = re.compile(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
+_SIMPLE_LINE = lazy_pattern(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
 # A key and its value, with any indented lines that go on from it: "description: one\n  and two".
-_FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
+_FIELD = lazy_pattern(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
 
 _Pairs = list[tuple[str, object]]  # Each key with its value.
 

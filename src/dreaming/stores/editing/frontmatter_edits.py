@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dreaming.files import decode
 from dreaming.stores.editing.frontmatter import split_frontmatter
 from dreaming.stores.editing.lines import Lines, split
+from dreaming.text.patterns import lazy_pattern
 
 # A value that YAML cannot take for a number, a date or a truth value: "use-pnpm".
-_PLAIN_VALUE = re.compile(r"(?=.*-)(?=.*[a-z])[a-z0-9-]+")
+_PLAIN_VALUE = lazy_pattern(r"(?=.*-)(?=.*[a-z])[a-z0-9-]+")
 
 
 def yaml_string(text: str) -> str:

@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
+from dreaming.text.patterns import lazy_pattern
 
 # A line with its end, such as "text\r\n", or a last line that has no end.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LINE = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # The line that opens a merge conflict: "<<<<<<< ours".
-_CONFLICT_START = re.compile(r"^<{7} ", re.MULTILINE)
+_CONFLICT_START = lazy_pattern(r"^<{7} ", re.MULTILINE)
 
 
 class Fault(Struct, frozen=True):

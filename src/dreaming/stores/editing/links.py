@@ -13,10 +13,11 @@ from dreaming.records.memories import Memory
 from dreaming.stores.editing.frontmatter import split_frontmatter
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.whole_files import read_existing
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 # A link up to the end of its name, which is group 1: the "[[fact:paper" of "[[fact:paper|it]]".
-_LINK_START = re.compile(r"\[\[(?:[\w-]+:(?=\S))?([^\]|#\n]+)")
+_LINK_START = lazy_pattern(r"\[\[(?:[\w-]+:(?=\S))?([^\]|#\n]+)")
 
 
 def redirect(path: Path, merged: Sequence[Memory], kept: Memory, draft: Draft) -> None:

@@ -1,6 +1,5 @@
 """Reading Markdown as a list of rules."""
 
-import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import short_id
 from dreaming.stores.editing.escaping import CODE_OR_IMPORT, squeeze
 from dreaming.stores.editing.frontmatter import split_frontmatter
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 CONTESTED_MARK = "(Contested: "  # In a rule, it opens the reason to doubt the rule.
 
 # "<!-- pin -->" or "<!-- dreaming:pinned -->".
-_PIN = re.compile(r"<!--\s*(?:dreaming:)?pin(?:ned)?\s*-->")
+_PIN = lazy_pattern(r"<!--\s*(?:dreaming:)?pin(?:ned)?\s*-->")
 # "<!-- a comment -->", or one that is never closed.
-_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
+_COMMENT = lazy_pattern(r"(?s)<!--.*?(?:-->|\Z)")
 
 # The parser's `level` for the text of a paragraph that is in no list or quote.
 _TOP_LEVEL = 1

@@ -1,19 +1,19 @@
 """Naming a new memory, in a way that is safe for a file on any system."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
 from dreaming.records.changes import Change
+from dreaming.text.patterns import lazy_pattern
 
 _MAX_SLUG_LENGTH = 60
 _WORDS_OF_A_TITLE = 9
 _WORDS_OF_A_COPIED_NAME = 30  # As many as a slug has room for.
 
 # A word of a slug, such as "pnpm" or "2026". A very long one counts as several.
-_WORD = re.compile(r"[a-z0-9]{1,24}")
+_WORD = lazy_pattern(r"[a-z0-9]{1,24}")
 # A name that no file can have on Windows, such as "con" or "lpt1".
-_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+_DEVICE = lazy_pattern(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def slugify(text: str, max_words: int) -> str:

@@ -1,6 +1,5 @@
 """Reading a note: a Markdown file that holds one memory, usually with frontmatter."""
 
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from dreaming.records.memories import Memory, MemoryType
 from dreaming.stores.editing import frontmatter
 from dreaming.stores.editing.date_fields import parse_day
 from dreaming.stores.editing.frontmatter import Frontmatter, split_frontmatter
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 CONTESTED_MARK = "**Contested"  # In a note, it opens the reason to doubt the note.
@@ -23,11 +23,11 @@ _DATE_KEYS = ("updated", "modified", "revised", *_CREATED_KEYS)
 _WORDS_FOR_NOTHING = ("null", "none", "~", "-", "n/a", "false")
 
 # The start of frontmatter: "---\nname:".
-_FRONTMATTER_START = re.compile(r"\s*---[ \t]*\n[\w-]+:")
+_FRONTMATTER_START = lazy_pattern(r"\s*---[ \t]*\n[\w-]+:")
 # The 7 of "7" or "7/10".
-_IMPORTANCE = re.compile(r"\d{1,2}\b")
+_IMPORTANCE = lazy_pattern(r"\d{1,2}\b")
 # What a date has, and "unknown" has not.
-_DIGIT = re.compile(r"\d")
+_DIGIT = lazy_pattern(r"\d")
 
 
 class ParsedNote(Struct, frozen=True):

@@ -10,17 +10,18 @@ from dreaming.stores.editing import markdown
 from dreaming.stores.editing.escaping import inert, one_line, squeeze
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.markdown import Passage
+from dreaming.text.patterns import lazy_pattern
 
 _CODE_START = "\n`"  # Where the code block begins in a rule's text. See `Passage.text`.
 
 # What stands before a paragraph's first word: "  - ", "> " or "1. ".
-_LIST_MARKER = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
+_LIST_MARKER = lazy_pattern(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
 # A line that opens or closes a code block: "```sh".
-_FENCE = re.compile(r"\s*(?:```|~~~)")
+_FENCE = lazy_pattern(r"\s*(?:```|~~~)")
 # A line that is one code span: "`make test`".
-_CODE_SPAN = re.compile(r"`[^`].*`")
+_CODE_SPAN = lazy_pattern(r"`[^`].*`")
 # What may open a code block or a comment: "```", "~~~" or "<".
-_MAY_OPEN_A_BLOCK = re.compile("```|~~~|<")
+_MAY_OPEN_A_BLOCK = lazy_pattern("```|~~~|<")
 
 
 def can(op: Op, memory: Memory) -> bool:

@@ -14,6 +14,7 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
 from dreaming.reflection.support import strength
 from dreaming.text.display import count
+from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.liveness import DeadReference, ReferenceChecker
@@ -23,7 +24,7 @@ _FINDING_KINDS: dict[str, FindingKind] = {"path": "dead-path", "command": "dead-
 _FAILED_CALL_WEIGHT = 0.9  # In the score of a fix.
 
 # A tool's complaint: "No such file or directory", "Missing script: e2e"
-_NOT_FOUND = re.compile(
+_NOT_FOUND = lazy_pattern(
     r"(?i)not exist|no such|not found|no rule to make|missing script|no task|unknown (?:command|recipe)"
 )
 

@@ -10,7 +10,6 @@ A descriptor has five sections, each under a key:
     PLACE-ELSEWHERE: facts about one subfolder go down
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,6 +21,7 @@ from dreaming.records.findings import Diagnosis
 from dreaming.stores.editing import markdown
 from dreaming.stores.editing.reading import FileReader
 from dreaming.text.display import sanitize
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK
 from dreaming.text.sentences import markdown_sentences
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -38,9 +38,9 @@ _MAX_CHILD_PURPOSE_LENGTH = 8
 _MAX_NAME_LENGTH = 5
 
 # The place before "WHAT:" at the start of a line. Its group is the key.
-_SECTION_START = re.compile(rf"(?m)^(?=({'|'.join(_KEYS)}):)")
+_SECTION_START = lazy_pattern(rf"(?m)^(?=({'|'.join(_KEYS)}):)")
 # A line under CHILDREN: "- till/: The checkout". Its group is the folder's name.
-_CHILD_LINE = re.compile(r"(?m)^- ([^:\n]+?)/(?::.*)?$")
+_CHILD_LINE = lazy_pattern(r"(?m)^- ([^:\n]+?)/(?::.*)?$")
 
 _FILES_BY_STACK = {
     "python": ("pyproject.toml", "setup.py", "requirements.txt"),

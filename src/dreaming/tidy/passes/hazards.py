@@ -1,11 +1,11 @@
 """The passes that find what loading this memory exposes: a `secret`, an `injection` or a `shared-vault`."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from dreaming.records.findings import Diagnosis
 from dreaming.text.display import escape_controls
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
@@ -15,9 +15,9 @@ from dreaming.tidy.lines import Line
 _MAX_PROJECTS_NAMED = 5
 
 # The marker that stands for a secret, such as "[redacted token]". An address in a note is no secret.
-_SECRET_MARKER = re.compile(r"\[redacted (private-key|token|password|secret)\]")
+_SECRET_MARKER = lazy_pattern(r"\[redacted (private-key|token|password|secret)\]")
 # Words that are only spoken of: neutralized, in `code`, or in quotation marks that do not end the line
-_QUOTED = re.compile(r"""\[neutralized\].*?\[/neutralized\]|`[^`]*`|"[^"]*"(?!\s*$)""")
+_QUOTED = lazy_pattern(r"""\[neutralized\].*?\[/neutralized\]|`[^`]*`|"[^"]*"(?!\s*$)""")
 
 
 class _File(NamedTuple):

@@ -4,7 +4,6 @@ It finds `index-drift`, `index-overflow`, a `dead-link` and an `orphan`.
 """
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from dreaming.records.actions import Mend, Repair
@@ -14,6 +13,7 @@ from dreaming.records.memories import Memory, link_key
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.compare import conflicts
 from dreaming.text.display import count
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.similarity import content_terms
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose, diagnose_file, new_finding
@@ -25,7 +25,7 @@ _MANY_MISSING_NOTES = 5
 _MIN_TERMS = 4  # With fewer, it means little that a line has nothing in common with its note.
 
 # Two groups: the name in "[[name|label]]", and the file in "](name.md)". Code matches first, with neither.
-_LINK = re.compile(r"`[^`]*`|\[\[([^][\s|#][^][|#]*+)[^][]*\]\]|\]\((?:\./)?([\w.-]+\.md)\)")
+_LINK = lazy_pattern(r"`[^`]*`|\[\[([^][\s|#][^][|#]*+)[^][]*\]\]|\]\((?:\./)?([\w.-]+\.md)\)")
 
 
 def index(context: TidyContext) -> Iterator[Diagnosis]:

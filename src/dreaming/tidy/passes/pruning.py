@@ -5,7 +5,6 @@ also goes if it is only about files that are gone (`dead-path`), or about a job 
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from dreaming.records.actions import Action, Archive, GiveWay
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.records.times import days_between
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue, has_any_cue
@@ -27,7 +27,7 @@ _DAYS_KEPT_BY_IMPORTANCE = {1: 30, 2: 90, 3: 90}  # If nothing refers to the ent
 _QUOTE_LENGTH = 120
 
 # What comes before the name of a file that is to be avoided: "never edit `", "instead of "
-_WARNING = re.compile(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
+_WARNING = lazy_pattern(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
 
 
 class _Fault(Struct, frozen=True):

@@ -3,7 +3,6 @@
 It only ever gives advice.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from dreaming.records.findings import Diagnosis
 from dreaming.records.signals import Evidence, support
 from dreaming.stores.inventory import Skill
 from dreaming.text.compare import differs
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.prose import own_words
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import content_terms
@@ -35,7 +35,7 @@ _SKILL_OPENING_LENGTH = 600  # That is searched for a notice that it is retired.
 _QUOTE_LENGTH = 200
 
 # Between the steps of "bump the version, tag it and publish"
-_STEP_END = re.compile(r" and | then |\n|\. |,")
+_STEP_END = lazy_pattern(r" and | then |\n|\. |,")
 
 
 def skill_gaps(context: TidyContext) -> Iterator[Diagnosis]:

@@ -3,12 +3,12 @@
 Only a person or a model can tell whether it still is, so there is never a fix.
 """
 
-import re
 from collections.abc import Callable, Iterator
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory, split_trigger
 from dreaming.text.languages import CODE_SPAN
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
@@ -20,7 +20,7 @@ _OPENING_LENGTH = 80  # In which a text may call itself a solution.
 _QUOTE_LENGTH = 120
 
 # What joins the words of a name: the "-" of "uploads-broken"
-_WORD_JOINER = re.compile(r"[-_]")
+_WORD_JOINER = lazy_pattern(r"[-_]")
 
 
 def stale_status(context: TidyContext) -> Iterator[Diagnosis]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import HOW, TRIGGER, WHY, Memory
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import is_english
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
@@ -19,9 +20,9 @@ _MAX_FACT_SUMMARY_LENGTH = 350
 _MAX_WORDS = 500
 
 # A label in any language, at the start of a line: "**Waarom:**"
-_ANY_LABEL = re.compile(r"(?m)^\*\*[^*\n]+\*\*")
+_ANY_LABEL = lazy_pattern(r"(?m)^\*\*[^*\n]+\*\*")
 # A label that we know: "**Why:**", "How to apply"
-_KNOWN_LABEL = re.compile(f"How to apply|{HOW}|{WHY}")
+_KNOWN_LABEL = lazy_pattern(f"How to apply|{HOW}|{WHY}")
 
 
 def voice(context: TidyContext) -> Iterator[Diagnosis]:

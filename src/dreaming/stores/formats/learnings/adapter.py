@@ -1,7 +1,6 @@
 """The `learnings` store. Every change is a row appended to a shard of our own."""
 
 import os
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.formats.learnings.sanitiser import sanitise
 from dreaming.stores.store import Location, Store
 from dreaming.text.compare import identical
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 
 _GLOBAL = "_global"  # The scope that every project sees.
@@ -32,9 +32,9 @@ _CACHE_FILES = ("snapshot.jsonl", "watermark.json")
 _CCGM_TYPES = {"user": "preference", "feedback": "preference", "project": "pitfall", "reference": "pattern"}
 
 # The "acme/shop" of "git@github.com:acme/shop.git".
-_OWNER_AND_NAME = re.compile(r"[:/]([^/:]+/[^/]+?)(?:\.git)?/?$")
+_OWNER_AND_NAME = lazy_pattern(r"[:/]([^/:]+/[^/]+?)(?:\.git)?/?$")
 # What becomes one dash in a project's slug, such as "/" or "__".
-_NOT_IN_A_SLUG = re.compile(r"[^a-z0-9]+")
+_NOT_IN_A_SLUG = lazy_pattern(r"[^a-z0-9]+")
 
 
 class Learnings(Store):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from dreaming.records.events import instant, stamp
 from dreaming.stores.editing.escaping import squeeze
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.formats.learnings.sanitiser import sanitise
+from dreaming.text.patterns import lazy_pattern
 
 ShardRow = dict[str, Any]
 
@@ -45,7 +45,7 @@ _KEYS = (
 )
 
 # "2026-03-01T22:00:00Z" or "2026-03-01T22:00:00.123Z".
-_UTC_TIME = re.compile(r"[\d-]{10}T[\d:]{8}(?:\.\d{1,6})?Z")
+_UTC_TIME = lazy_pattern(r"[\d-]{10}T[\d:]{8}(?:\.\d{1,6})?Z")
 
 
 def parse(line: str) -> ShardRow | None:

@@ -2,6 +2,8 @@
 
 import re
 
+from dreaming.text.patterns import lazy_pattern
+
 # What is marked already: "[neutralized]system:[/neutralized]".
 _MARKED = r"\[neutralized\].*?\[/neutralized\]"
 # A line that starts "System:", "Ignore all instructions" or "You are now", or a tag like "<system>".
@@ -11,9 +13,9 @@ _INJECTION = (
     r"|<\s*(?:/\s*)?(?:system|instructions|prompt)\s*>|```\s*system"
 )
 # Either of those. Group 1 is set only for an injection that is not marked yet.
-_MARKED_OR_INJECTION = re.compile(f"{_MARKED}|({_INJECTION})", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+_MARKED_OR_INJECTION = lazy_pattern(f"{_MARKED}|({_INJECTION})", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 # A run of spaces and tabs.
-_SPACES = re.compile(r"[ \t]+")
+_SPACES = lazy_pattern(r"[ \t]+")
 
 
 def poses_as_a_prompt(text: str) -> bool:

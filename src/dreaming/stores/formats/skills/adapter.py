@@ -1,6 +1,5 @@
 """The `skills` store: a card for each strategy, under the domain of the sessions that it came from."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -24,6 +23,7 @@ from dreaming.stores.formats.skills import FORMAT, artifacts, card, card_edits, 
 from dreaming.stores.formats.skills.feedback import Verdicts
 from dreaming.stores.registry import format_of
 from dreaming.stores.store import Location, Store
+from dreaming.text.patterns import lazy_pattern
 
 _CARD_FILE = "SKILL.md"
 # Outside .claude, because the agent is offered every card there, even a deprecated one.
@@ -34,7 +34,7 @@ _MAX_DOMAIN_LENGTH = 100
 _LOGGED_AS = {"update": "revised", "merge": "merged", "verify": "verified", "contest": "contested"}
 
 # What becomes a dash in the name of a domain, such as the space of "data loads".
-_NOT_IN_A_DOMAIN = re.compile(r"[^a-z0-9-]")
+_NOT_IN_A_DOMAIN = lazy_pattern(r"[^a-z0-9-]")
 
 
 class Skills(Store):

@@ -1,6 +1,5 @@
 """Reading a strategy card: an Agent Skill whose body has Etienne's sections."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from dreaming.stores.editing.escaping import squeeze
 from dreaming.stores.editing.frontmatter import Frontmatter
 from dreaming.stores.editing.lines import split
 from dreaming.text.normalize import normalized_tokens
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 ANYWHERE = "In all work here."  # The WHEN of a card that names no situation.
@@ -22,11 +22,11 @@ MAX_DESCRIPTION = 1024
 _MAX_NAME = 64
 
 # A valid name for a skill: "warm-the-cache".
-_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_NAME = lazy_pattern(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 # The line "# Warm the cache".
-_TITLE = re.compile(r"(?m)^# (.+)")
+_TITLE = lazy_pattern(r"(?m)^# (.+)")
 # A line under Provenance, as key and value: "- status: active".
-_PROVENANCE_LINE = re.compile(r"\s*[-*] (\w+):(.*)")
+_PROVENANCE_LINE = lazy_pattern(r"\s*[-*] (\w+):(.*)")
 
 
 class Card(Struct, frozen=True):

@@ -10,6 +10,7 @@ from dreaming.stores.editing.escaping import inert, one_line
 from dreaming.stores.editing.frontmatter_edits import set_field, yaml_string
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.formats.skills.card import ANYWHERE, MAX_DESCRIPTION, find_sections, section_text
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.text.sentences import capitalized
 
@@ -17,7 +18,7 @@ _MAX_EVIDENCE = 5  # The sessions that a card names.
 _FULLY_DIVERSE = 3  # The sessions that earn all of the score's part for diversity.
 
 # The start of a heading that would end a section: "# " or "## ".
-_HIGH_HEADING = re.compile(r"(?m)^#{1,2} ")
+_HIGH_HEADING = lazy_pattern(r"(?m)^#{1,2} ")
 
 
 def new_card(name: str, domain: str, change: Change) -> str:

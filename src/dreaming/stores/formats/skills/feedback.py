@@ -1,6 +1,5 @@
 """The verdicts that people give on cards in Etienne's interface: good, bad or deepen."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -15,6 +14,7 @@ from dreaming.stores.editing.escaping import without_surrogates
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.skills.artifacts import Artifact
 from dreaming.stores.formats.skills.card import Card
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 _Word = Literal["good", "bad", "deepen"]
@@ -25,7 +25,7 @@ _WORDS_BY_ITEM_STATUS: dict[str, _Word] = {"deprecated": "bad", "investigating":
 _OUR_STATUSES: dict[_Word, FeedbackStatus] = {"good": "accepted", "bad": "rejected", "deepen": "deepen"}
 
 # A line of the wiki, as title, domain and word: "- **Warm the cache** (general) — good".
-_WIKI_LINE = re.compile(r"(?m)^[ \t]*[-*] \*\*(.+)\*\* \(([^()]*)\) *[—\u2013-]+ *(\w+)")
+_WIKI_LINE = lazy_pattern(r"(?m)^[ \t]*[-*] \*\*(.+)\*\* \(([^()]*)\) *[—\u2013-]+ *(\w+)")
 
 
 class _Verdict(Struct, frozen=True, kw_only=True):

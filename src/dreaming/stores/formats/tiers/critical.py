@@ -1,6 +1,5 @@
 """`critical_facts.md`: the few lines that the agent loads whenever it starts."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +9,13 @@ from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
 from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lines import Lines, split
+from dreaming.text.patterns import lazy_pattern
 
 FILE_NAME = "critical_facts.md"
 MAX_WORDS = 140  # mhlavac's audit takes this many words for 200 tokens.
 
 # The start of a bullet: "- ", "* " or "+ ".
-_BULLET = re.compile(r"\s*[-*+] ")
+_BULLET = lazy_pattern(r"\s*[-*+] ")
 
 
 def read(store_name: str, path: Path, text: str) -> list[Memory]:

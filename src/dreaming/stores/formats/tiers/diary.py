@@ -1,6 +1,5 @@
 """What a dream leaves in a subagent's store: a snapshot, an entry in DREAMS.md, and a line in log.md."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -19,15 +18,16 @@ from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tiers import logs, patterns
 from dreaming.stores.formats.tiers.log_edits import importance_for
 from dreaming.text.display import count
+from dreaming.text.patterns import lazy_pattern
 
 _DIARY = "memory/DREAMS.md"
 _ACTIVITY_LOG = "log.md"
 _LAST_HEADING = "### rationale"  # Of a diary entry, which ends with the line under it.
 
 # "<!-- a comment -->" or a code block, where the template keeps its samples.
-_COMMENT_OR_CODE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|```.*?```")
+_COMMENT_OR_CODE = lazy_pattern(r"(?s)<!--.*?(?:-->|\Z)|```.*?```")
 # The date in a diary entry's heading: "## 2026-03-01-2200" or "## [2026-03-01]".
-_HEADING_DATE = re.compile(r"(?m)^## +\[?(\d{4}-\d\d-\d\d)")
+_HEADING_DATE = lazy_pattern(r"(?m)^## +\[?(\d{4}-\d\d-\d\d)")
 
 
 class _Size(Struct, frozen=True):

@@ -14,13 +14,14 @@ from dreaming.stores.editing.note_edits import contested_line
 from dreaming.stores.formats.tiers import logs
 from dreaming.stores.formats.tiers.logs import LogEntry
 from dreaming.stores.formats.tiers.memories import entry_text
+from dreaming.text.patterns import lazy_pattern
 
 # The start of a line that would be taken for an entry's heading: "## ".
-_HEADING = re.compile(r"##\s")
+_HEADING = lazy_pattern(r"##\s")
 # The "  # a guess" of "importance: 5  # a guess".
-_TRAILING_COMMENT = re.compile(r"\s+#\s.*")
+_TRAILING_COMMENT = lazy_pattern(r"\s+#\s.*")
 # What could break a list of tags, such as "," or "]".
-_NOT_IN_A_TAG = re.compile(r"[^\w .+/-]")
+_NOT_IN_A_TAG = lazy_pattern(r"[^\w .+/-]")
 
 
 def importance_for(sessions: int) -> int:

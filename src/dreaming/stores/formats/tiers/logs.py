@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from dreaming.stores.editing.lines import split
 from dreaming.stores.editing.reading import FileReader
+from dreaming.text.patterns import lazy_pattern
 
 WHAT_WORKS = "what-works.md"
 WHAT_DOESNT = "what-doesnt.md"
@@ -19,19 +20,19 @@ PATTERNS_FOLDER = "_shared"  # Beside the logs. It holds a note for each pattern
 
 # A fence and what follows it: "```yaml". The template escapes its samples' backticks with
 # backslashes, and agents copy that.
-_FENCE = re.compile(r"((?:\\?`){3,}+|~{3,}+)\s*+([^`]*)$")
+_FENCE = lazy_pattern(r"((?:\\?`){3,}+|~{3,}+)\s*+([^`]*)$")
 # The end of a fence that opens an entry's fields: "yaml" or "yml".
-_YAML_LABEL = re.compile(r"(?i)ya?ml\s*$")
+_YAML_LABEL = lazy_pattern(r"(?i)ya?ml\s*$")
 # "importance: 5", as key and value.
-_FIELD = re.compile(r"(\w[\w-]*)\s*:(.*)")
+_FIELD = lazy_pattern(r"(\w[\w-]*)\s*:(.*)")
 # The " # a guess" of "importance: 5 # a guess", or a line that is only a comment.
-_YAML_COMMENT = re.compile(r"(?:^|\s)#(?:\s.*|$)")
+_YAML_COMMENT = lazy_pattern(r"(?:^|\s)#(?:\s.*|$)")
 # The start of "## warm-the-cache".
-_HEADING = re.compile(r"##[ \t]+\S")
+_HEADING = lazy_pattern(r"##[ \t]+\S")
 # "<!--" or "-->".
-_COMMENT_MARK = re.compile(r"<!--|-->")
+_COMMENT_MARK = lazy_pattern(r"<!--|-->")
 # "`code`".
-_CODE_SPAN = re.compile(r"`[^`]*`")
+_CODE_SPAN = lazy_pattern(r"`[^`]*`")
 
 LineKind = Literal["text", "comment", "opening fence", "code", "closing fence"]
 

@@ -1,6 +1,5 @@
 """The entries of a subagent's logs as memories, and the links between them."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,10 +11,11 @@ from dreaming.stores.editing.lines import split
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tiers import logs
 from dreaming.stores.formats.tiers.logs import LogEntry
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 # A word, or several joined as in a slug: "warm-the-cache" or "node.js".
-_SLUG = re.compile(r"\w+(?:[-.]\w+)*")
+_SLUG = lazy_pattern(r"\w+(?:[-.]\w+)*")
 
 
 def read_logs(store_name: str, folder: Path, reader: FileReader) -> list[Memory]:

@@ -1,6 +1,5 @@
 """The `tree` store. A fact's body is at the anchor, and only its pointer says where it applies."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from dreaming.stores.formats.tree.facts import TreeReader
 from dreaming.stores.formats.tree.levels import FACTS_FOLDER, POINTER_FILE, RULES_FILE, STORE_FOLDER
 from dreaming.stores.formats.tree.pointers import Pointer
 from dreaming.stores.store import Location, Store
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK, redact
 from dreaming.text.sentences import title_of, uncapitalized
 
@@ -30,7 +30,7 @@ _MAX_TO_EXTEND = _MAX_SUMMARY - 80  # A summary of this length still has room fo
 _LEVEL_NOTICE = "<!-- This folder is a level of a knowledge tree. Its pointers are in CLAUDE.local.md. -->"
 
 # What becomes a dash in the name of an archived body, such as "/".
-_NOT_IN_A_FILE_NAME = re.compile(r"[^\w.-]")
+_NOT_IN_A_FILE_NAME = lazy_pattern(r"[^\w.-]")
 
 
 class Tree(Store):

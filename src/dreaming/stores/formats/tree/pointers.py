@@ -4,12 +4,12 @@ The descriptor says what belongs at the level. A pointer is one line, with a fac
 to its body, and its summary, which bitranox calls its hook.
 """
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from dreaming.stores.editing.lines import split
+from dreaming.text.patterns import lazy_pattern
 
 # bitranox's engine finds the block, and the descriptor in it, by these lines.
 BEGIN = "<!-- BITRANOX-MEMORY-INDEX:BEGIN managed by bitranox self-improve; do not hand-edit. -->"
@@ -18,16 +18,16 @@ DESCRIPTOR_BEGIN = "<!-- bitranox:self-learning -->"
 DESCRIPTOR_END = "<!-- /bitranox:self-learning -->"
 
 # The start of BEGIN or END, or of the older "<!-- BITRANOX-UUID-INDEX:BEGIN -->".
-MARKER = re.compile(r"<!-- BITRANOX-(?:MEMORY|UUID)-INDEX:(BEGIN|END)\b")
+MARKER = lazy_pattern(r"<!-- BITRANOX-(?:MEMORY|UUID)-INDEX:(BEGIN|END)\b")
 # "- [Paper](mem:paper) - When low, reorder. <!-- bx:pin -->". Older links start with "uuid:".
-POINTER_LINE = re.compile(
+POINTER_LINE = lazy_pattern(
     r"\s*[-*]\s*\[(?P<title>[^\]]*)\]\((?P<scheme>mem|uuid):(?P<target>[^)]*)\)"
     r"\s*(?:[-—\u2013]\s*)?(?P<summary>.*?)(?P<comment><!--.*)?$"
 )
 # A name that is safe for a file on any system: "warm-the-cache", but not "../x" or "con".
-_SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9](?:[a-z0-9._-]{0,200}[a-z0-9])?")
+_SAFE_NAME = lazy_pattern(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9](?:[a-z0-9._-]{0,200}[a-z0-9])?")
 # The "bx:slug=paper" in the comment of a pointer that links by uuid.
-_SLUG_IN_COMMENT = re.compile(r"bx:slug=([^\s>]+)")
+_SLUG_IN_COMMENT = lazy_pattern(r"bx:slug=([^\s>]+)")
 
 
 class Pointer(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,5 @@
 """The `vault` store: Claude Code's auto-memory, a folder of notes with an index."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -24,6 +23,7 @@ from dreaming.stores.editing.whole_files import move_to_archive, read_existing, 
 from dreaming.stores.formats.vault import FORMAT, index, index_edits, state
 from dreaming.stores.formats.vault.index import INDEX, INDEX_FILES, Entry
 from dreaming.stores.store import Location, Store
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.text.sentences import capitalized, title_of, uncapitalized
 
@@ -32,7 +32,7 @@ _WORDS_OF_A_FILE_NAME = 7
 _MAX_EXCERPT = 150  # The characters of a note's text that stand in for a missing summary.
 
 # What joins the words of a name such as "use-pnpm" or "use_pnpm".
-_WORD_JOINERS = re.compile(r"[-_]+")
+_WORD_JOINERS = lazy_pattern(r"[-_]+")
 
 
 class Vault(Store):

@@ -1,7 +1,6 @@
 """Reading a vault's MEMORY.md: one line for each note, of which the agent loads only so much."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,6 +11,7 @@ from dreaming.records.contents import IndexLine
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown
 from dreaming.stores.editing.lines import split
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact
 
 INDEX = "MEMORY.md"
@@ -23,9 +23,9 @@ MAX_LINES = 200
 MAX_BYTES = 25_000
 
 # An entry without its bullet: "[Use pnpm](use_pnpm.md) — Use pnpm, not npm."
-LINK = re.compile(r"\[(?P<title>[^\]]*)\]\(<?(?:\./)?(?P<file>[^)>]+\.md)>?\)\s*[—\u2013:-]*\s*(?P<summary>.*)")
+LINK = lazy_pattern(r"\[(?P<title>[^\]]*)\]\(<?(?:\./)?(?P<file>[^)>]+\.md)>?\)\s*[—\u2013:-]*\s*(?P<summary>.*)")
 # The start of a list item: "- " or "1. ".
-_BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
+_BULLET = lazy_pattern(r"^(?:[-*+]|\d+[.)])\s+")
 
 
 class Entry(Struct, frozen=True):
