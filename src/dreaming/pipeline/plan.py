@@ -60,6 +60,7 @@ def plan(
         tidied=findings is not None,
         unattended=unattended,
         whole=lessons.is_whole,
+        explained=lessons.touched,
     )
     planned = planning.plan(wanted, past, context, run)
 
@@ -70,7 +71,6 @@ def plan(
         env.diagnostics.warn(
             f"No room for {count(planned.held_back, 'weaker lesson')}. Decide on the open changes and run again."
         )
-    unchosen = [skipped for key, skipped in planned.unchosen.items() if key in lessons.touched]
     return DreamResult(
         sessions=history.size,
         memory=memory,
@@ -78,7 +78,7 @@ def plan(
         findings=findings or TidyResult(),
         verdicts=verdicts,
         changes=[proposal.change for proposal in planned.proposals],
-        skipped=[*lessons.skipped, *unchosen],
+        skipped=[*lessons.skipped, *planned.unchosen.values()],
         recurring=_recurring(env, history, lessons),
     )
 

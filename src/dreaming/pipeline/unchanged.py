@@ -1,5 +1,6 @@
 """A shortcut for long histories: while no transcript and no memory changes, reading and mining are not done again."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -143,8 +144,9 @@ def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = []
     for folder in ("text", "mining", "reflection", "measure"):
-        for path in sorted((package / folder).rglob("*")):
-            if path.suffix in (".py", ".toml"):
-                status = path.stat()
-                files.append((status.st_size, status.st_mtime_ns))
-    return short_id(repr(files))
+        for parent, _, names in os.walk(package / folder):
+            for name in names:
+                if name.endswith((".py", ".toml")):
+                    status = os.stat(os.path.join(parent, name))
+                    files.append((status.st_size, status.st_mtime_ns))
+    return short_id(repr(sorted(files)))

@@ -35,6 +35,7 @@ class RunInfo(Struct, frozen=True):
     tidied: bool = False  # The lessons include every fix that memory needs.
     unattended: bool = False
     whole: bool = False  # The lessons include all that local rules find in the whole history.
+    explained: frozenset[str] = frozenset()  # The keys of the lessons for which a lack of a change needs a reason.
 
 
 class Plan(Struct, frozen=True):
@@ -43,7 +44,7 @@ class Plan(Struct, frozen=True):
     proposals: tuple[Proposal, ...]  # Open or just discarded, best first.
     held_back: int  # How many lessons there was no room for.
     warnings: tuple[str, ...]
-    unchosen: dict[str, Skipped]  # By key, the lessons that call for no change.
+    unchosen: dict[str, Skipped]  # By key, those of the `explained` lessons that call for no change.
 
 
 def takes_room(change: Change) -> bool:
@@ -143,7 +144,8 @@ class _Planner:
         return None
 
     def _skip(self, lesson: Lesson, reason: str, status: Literal["waiting", "known"] = "waiting") -> None:
-        self.unchosen[lesson.key] = set_aside(lesson, status, reason)
+        if lesson.key in self._run.explained:
+            self.unchosen[lesson.key] = set_aside(lesson, status, reason)
 
 
 def _drop_those_a_model_worded(lessons: Sequence[Lesson], open_proposals: Iterable[Proposal]) -> list[Lesson]:

@@ -41,7 +41,9 @@ def not_yet_lessons(candidates: Iterable[Recurring], lessons: Sequence[Sequence[
         if is_cited and any(mostly_shared(recurring.evidence, evidence) for evidence in lessons):
             continue
         uncovered.append(recurring)
-    return uncovered[:_MAX_SHOWN]
+        if len(uncovered) == _MAX_SHOWN:
+            break
+    return uncovered
 
 
 def _in_commonest_wording(repeat: Signal) -> Recurring:
