@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import dreaming
-from dreaming.tidy import meaning
+from dreaming.tidy import embeddings
 
 DIFFERENT_RULES = ("opposite", "swapped", "number", "topic")  # The labels of pairs that must never be merged.
 LABELS = ("paraphrase", *DIFFERENT_RULES)
@@ -117,7 +117,7 @@ def measure(*, semantic: bool) -> bool:
 
 def main() -> int:
     results = [measure(semantic=False)]
-    if meaning.is_installed():
+    if embeddings.is_installed():
         results.append(measure(semantic=True))
     return 0 if all(results) else 1
 

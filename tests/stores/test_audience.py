@@ -21,7 +21,7 @@ def audience(machine, name):
         memory = load(env, env.project)
     files = [str(path.relative_to(machine.project)) for path in machine.project.rglob("*.md")]
     for store in inventory.all_stores(memory, files):
-        if (machine.project / name).resolve() == Path(store.loaded).resolve():
+        if (machine.project / name).resolve() == Path(store.main_path).resolve():
             return store.agents
     raise AssertionError(f"{name} is no store.")
 

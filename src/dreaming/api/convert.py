@@ -31,7 +31,7 @@ def convert(source: str, target: str, options: Options | None = None) -> Run:
         memory = load(env, env.project)
         source_store = _open(source, env, memory)
         target_store = _open(target, env, memory)
-        if real(source_store.loaded) == real(target_store.loaded):
+        if real(source_store.main_path) == real(target_store.main_path):
             raise DreamingError(f"{source_store.name} is both the source and the target. Nothing was done.")
         if not source_store.path.exists():
             raise DreamingError(f"{source_store.path} does not exist. Nothing was done. Check the source's path.")

@@ -162,7 +162,7 @@ def _new_duplicates(env: Env, applied: Sequence[Proposal]) -> list[str]:
         return []
     from dreaming.pipeline.tidy import duplicates_of
 
-    written = {(proposal.change.store, proposal.change.targets[0]) for proposal in moved}
+    written = {(proposal.change.store, proposal.change.memory_id) for proposal in moved}
     warnings = []
     for project in commit.projects_of(moved):
         for finding in duplicates_of(env, load(env, project), written):

@@ -124,7 +124,7 @@ def _says(text: str, query: str) -> bool:
 def _wrote(change: Change, memory: Memory) -> bool:
     if change.status == "discarded" or change.repair:
         return False
-    return change.store == memory.store and change.targets[0] == memory.id
+    return change.store == memory.store and change.memory_id == memory.id
 
 
 def _memories_at(query: str, memories: Sequence[Memory], index: Sequence[IndexLine]) -> list[Memory] | None:

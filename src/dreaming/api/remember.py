@@ -18,7 +18,8 @@ from dreaming.planning.revisions import obstacle, revision
 from dreaming.records.actions import Archive
 from dreaming.records.changes import Change, Entry, Proposal
 from dreaming.records.events import Project
-from dreaming.records.memories import LABEL, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import LABEL
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
 from dreaming.settings import Options
@@ -144,7 +145,7 @@ def _find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
         written = set()
         for change in changes.all_changes(env.db, env.project):
             if change.status == "applied" and change.answers_to(name):
-                written.add((change.store, change.targets[0]))
+                written.add((change.store, change.memory_id))
         matches = [memory for memory in memories if memory.answers_to(name) or (memory.store, memory.id) in written]
     if not matches:
         raise DreamingError(f'No memory has the id "{name}". Nothing was done. "dreaming recall WORDS" shows the ids.')

@@ -13,7 +13,8 @@ from dreaming.pipeline.load import load
 from dreaming.planning.undo import original_contents
 from dreaming.records.changes import AppliedChange
 from dreaming.records.contents import StoreContents
-from dreaming.records.memories import Memory, slug_words
+from dreaming.records.links import slug_words
+from dreaming.records.memories import Memory
 from dreaming.records.stats import (
     Difference,
     DuplicatePair,

@@ -77,7 +77,7 @@ def gather(options: Options, window: Window, out: str | None) -> Gathered:
             bundle_chars=0,
             warnings=tuple(env.diagnostics.warnings),
         )
-        lines = _opening_lines(summary, notes, index=contents.texts.get(str(vault.loaded), ""), now=env.now)
+        lines = _opening_lines(summary, notes, index=contents.texts.get(str(vault.main_path), ""), now=env.now)
         for session in sessions:
             lines += _session_lines(session, window.per_session_chars)
         text = "\n".join(lines)
@@ -206,7 +206,7 @@ def _final_text(change: Change) -> str:
     except DreamingError:
         return ""  # The run has said why.
     for edit in edits:
-        if edit.after and not edit.shared and edit.path.endswith(change.targets[0]):
+        if edit.after and not edit.shared and edit.path.endswith(change.memory_id):
             return redact(decode(edit.after))
     return ""
 

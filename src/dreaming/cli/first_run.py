@@ -19,7 +19,7 @@ def offer_a_model(console: Console) -> None:
     if console.as_json or console.options.model or not _is_terminal():
         return
     from dreaming.hosts import model_choice
-    from dreaming.reports.formatting import at_home, wrap
+    from dreaming.reports.formatting import with_tilde, wrap
 
     offer = model_choice.find_offer(console.options)
     if offer is None:
@@ -34,7 +34,7 @@ def offer_a_model(console: Console) -> None:
         alternative = offer.model
     model_choice.save_model(console.options, chosen)
 
-    file = at_home(offer.settings_file)
+    file = with_tilde(offer.settings_file)
     confirmation = f'Saved in {file}. To change it, run "dreaming init --model {alternative}".'
     print_lines([wrap(confirmation, indent=0), ""])
 

@@ -21,10 +21,10 @@ def exit_if_incomplete(console: Console) -> Iterator[None]:
     except IncompleteError as error:
         from msgspec.structs import asdict
 
-        from dreaming.reports.runs import run_lines
+        from dreaming.reports.runs import describe_run
 
         document = asdict(error.run) | {"error": str(error)}
-        console.show(document, run_lines(error.run), error.run.warnings)
+        console.show(document, describe_run(error.run), error.run.warnings)
         for failure in error.run.failures:
             if failure.code == "cap":
                 print_notice(f"Paused: {failure.message}")
@@ -35,9 +35,9 @@ def exit_if_incomplete(console: Console) -> Iterator[None]:
 
 def show_run(console: Console, run: "Run") -> None:
     """Show a finished run and the next step, or exit if a gate or the breaker stopped its writes."""
-    from dreaming.reports.runs import run_lines
+    from dreaming.reports.runs import describe_run
 
-    console.show(run, run_lines(run), run.warnings)
+    console.show(run, describe_run(run), run.warnings)
     _exit_if_writing_is_stopped(run)
 
     unfixable = [finding for finding in run.findings if not finding.fixable]

@@ -64,9 +64,9 @@ def open_ledger(
                 yield db, lock
                 return
         except DamageError as error:
-            from dreaming.ledger import salvage
+            from dreaming.ledger import corruption
 
-            notes.append(salvage.set_aside(folder, error, now))
+            notes.append(corruption.set_aside(folder, error, now))
             if block_has_begun:
                 break
     raise LedgerError(f"{notes[-1]} Run the command again.")

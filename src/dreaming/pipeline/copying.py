@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from dreaming.planning import decay
 from dreaming.records.changes import Change
 from dreaming.records.contents import StoreContents
-from dreaming.records.memories import Memory, split_trigger
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import split_summary
 from dreaming.records.signals import Evidence
 from dreaming.stores.editing import entries
 from dreaming.stores.store import Feature, Location, Store
@@ -52,17 +53,17 @@ def obstacle(memory: Memory, contents: StoreContents, location: Location) -> str
 def copy(memory: Memory, source: Store, target: Store, location: Location) -> Change:
     """Return the change that writes the memory in the target. It has no id and no name yet."""
     first_claim = claims(memory)[0]
-    summary = memory.summary if "summary" in source.holds else ""
+    summary = memory.summary if "summary" in source.features else ""
     title = memory.title
     if memory.kind != "note" or not title:
-        _, after_trigger = split_trigger(first_claim)
+        _, after_trigger = split_summary(first_claim)
         title = shorten(after_trigger or first_claim, 70).rstrip(".")
     reason = f"Copied from {memory.place}."
     lost = losses(memory, source, target, location)
     if lost:
         reason += f" The target cannot hold its {', '.join(lost)}."
     # In a store with no links, a name is only a hash, and not worth keeping.
-    original = replace(memory, name=memory.link) if "links" in source.holds else memory
+    original = replace(memory, name=memory.link) if "links" in source.features else memory
     quote = Evidence(session="", message=None, at=location.now, quote=excerpt(memory.text, 400), context=memory.place)
     return Change(
         id="",
@@ -87,7 +88,7 @@ def losses(memory: Memory, source: Store, target: Store, location: Location) -> 
     """Return what the memory has that the target has no place for."""
     lost: list[str] = []
     for feature, has in _HAS.items():
-        can_hold = feature in target.holds or _STANDS_IN_FOR.get(feature) in target.holds
+        can_hold = feature in target.features or _STANDS_IN_FOR.get(feature) in target.features
         if has(memory) and not can_hold:
             lost.append(feature)
     if memory.scope not in ("", "general", source.scope(location)):
@@ -102,7 +103,7 @@ def main_words(text: str) -> tuple[str, ...]:
 
 def _is_of_another_project(memory: Memory, contents: StoreContents, root: Path) -> bool:
     """Return whether the memory is at a level of the project's tree that is neither above the project nor inside it."""
-    if not memory.hooked or not any(root.is_relative_to(level.folder) for level in contents.levels):
+    if not memory.is_tree_fact or not any(root.is_relative_to(level.folder) for level in contents.levels):
         return False
     return not root.is_relative_to(memory.scope) and root not in Path(memory.scope).parents
 
@@ -111,7 +112,7 @@ def _text_for(target: Store, memory: Memory, summary: str) -> str:
     """Return the copy's text. What the target has no field for is written into it."""
     text = memory.text
     text_says_it = set(normalized_tokens(summary)) <= set(normalized_tokens(text))
-    has_its_own_place = "summary" in target.holds and text
+    has_its_own_place = "summary" in target.features and text
     if not text_says_it and not has_its_own_place:
         text = f"{summary}\n\n{text}".strip()
     if memory.contested and "Contested" not in text:

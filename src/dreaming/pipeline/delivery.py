@@ -39,7 +39,7 @@ def check_delivery(env: Env, project: Project, steps: Sequence[AppliedChange]) -
 
     deliveries = []
     for store in project_memory.stores:
-        ids = {step.change.targets[0] for step in additions if step.change.store == store.name}
+        ids = {step.change.memory_id for step in additions if step.change.store == store.name}
         contents = project_memory.by_name[store.name]
         lessons = [memory for memory in contents.memories if memory.id in ids]
         if not lessons or store.format.is_for_one_subagent:
@@ -97,7 +97,7 @@ class _Checker:
 
     def _loaded(self, agent: str, store: Store, lessons: Sequence[Memory]) -> Delivery:
         root = self._memory.location.root
-        is_checked_out = lessons[0].kind == "lesson" and store.loaded.is_relative_to(root)
+        is_checked_out = lessons[0].kind == "lesson" and store.main_path.is_relative_to(root)
         if not is_checked_out or not os.path.exists(root / ".git"):
             return Delivery(agent, store.name, self._place(store), "loaded")
         has_hooks = self._has_hooks(agent)
@@ -107,9 +107,9 @@ class _Checker:
         agent_files = self._memory.audience.files[agent]
         main_file = agent_files.rules.main_file
         if store.format.is_instruction_file and main_file:
-            return agent_files.why_not(store.loaded, lesson.line)
+            return agent_files.why_not(store.main_path, lesson.line)
         if agent in self._memory.audience.of(store):
-            return NotLoaded(f"{store.loaded} is full", "Unpin or remove some of its notes.")
+            return NotLoaded(f"{store.main_path} is full", "Unpin or remove some of its notes.")
         cause = f"it does not read {store.format.label or f'the {store.format.name} store'}"
         if main_file:
             return NotLoaded(cause, f"Undo this, and use --store instructions:{main_file}.")
@@ -127,18 +127,18 @@ class _Checker:
 
     def _place(self, store: Store) -> str:
         root = self._memory.location.root
-        if store.loaded != root and store.loaded.is_relative_to(root):
-            return store.loaded.relative_to(root).as_posix()
-        return str(store.loaded)
+        if store.main_path != root and store.main_path.is_relative_to(root):
+            return store.main_path.relative_to(root).as_posix()
+        return str(store.main_path)
 
 
 def _in_the_loaded_index(store: Store, contents: StoreContents) -> set[str]:
     """Return the notes whose line the agent loads, and does not have to follow a pointer to."""
-    return {line.target for line in contents.index or () if line.loads and Path(line.path) == store.loaded}
+    return {line.target for line in contents.index or () if line.loads and Path(line.path) == store.main_path}
 
 
 def _warn_of_displaced_notes(env: Env, store: Store, contents: StoreContents, steps: Sequence[AppliedChange]) -> None:
-    overflow = [line for line in contents.index or () if Path(line.path) != store.loaded]
+    overflow = [line for line in contents.index or () if Path(line.path) != store.main_path]
     if not overflow:
         return
     loaded_before = _in_the_loaded_index(store, store.load(Draft(original_contents(steps))))
@@ -146,7 +146,7 @@ def _warn_of_displaced_notes(env: Env, store: Store, contents: StoreContents, st
     if displaced:
         names = listing([line.target for line in displaced])
         env.diagnostics.warn(
-            f"{store.loaded} is full. To make room, {count(len(displaced), 'older line')} moved to "
+            f"{store.main_path} is full. To make room, {count(len(displaced), 'older line')} moved to "
             f"{Path(displaced[0].path).name}, which the index points to: {names}. The notes are unchanged."
         )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from dreaming.files import Draft, decode
 from dreaming.pipeline.diagnostics import Diagnostics
 from dreaming.records.lessons import Lesson, split_situation
-from dreaming.records.memories import split_trigger
+from dreaming.records.note_text import split_summary
 from dreaming.records.signals import Evidence, short_id
 from dreaming.repository.history import versions
 from dreaming.stores.editing import markdown
@@ -75,7 +75,7 @@ def _is_usable(text: str, folder: Path, diagnostics: Diagnostics) -> bool:
 def _to_lesson(text: str, written_at: str, folder: Path) -> Lesson:
     """Return an item as a lesson. An agent wrote it, so it cites no session, and only a person can apply it."""
     when, do = split_situation(full_stop(text))
-    _, after_trigger = split_trigger(text)
+    _, after_trigger = split_summary(text)
     return Lesson(
         key=f"handover-{short_id(*normalized_tokens(text))}",
         title=title_of(after_trigger or text),

@@ -19,7 +19,8 @@ from dreaming.planning import decay
 from dreaming.records import hook_files, trigger_matching
 from dreaming.records.changes import Change
 from dreaming.records.events import Project
-from dreaming.records.memories import LABEL, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import LABEL
 from dreaming.records.times import later
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import count, escape_controls, sanitize
@@ -163,7 +164,7 @@ def _changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str,
     latest = {}
     for change in sorted(project_changes, key=lambda change: change.decided_at):
         if change.status == "applied" and change.trigger and not change.report:
-            latest[change.store, change.targets[0]] = change
+            latest[change.store, change.memory_id] = change
     return latest
 
 
@@ -186,7 +187,7 @@ def _by_age(memory: Memory) -> tuple[bool, str]:
 
 def _to_item(memory: Memory, *, is_guard: bool) -> IndexedMemory:
     text = memory.summary
-    if not memory.hooked:
+    if not memory.is_tree_fact:
         text = LABEL.split(memory.text)[0] or memory.summary
     words = text.split()
     shown = escape_controls(sanitize(shorten(" ".join(words), _LONGEST_TEXT)))

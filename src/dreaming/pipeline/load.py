@@ -62,7 +62,7 @@ def location_of(env: Env, project: Project) -> Location:
 
 def _refuse_mixing(destination: Store, location: Location) -> None:
     has_a_place_for_each_project = bool(destination.scope(location))
-    if not destination.loaded.is_relative_to(location.root) and not has_a_place_for_each_project:
+    if not destination.main_path.is_relative_to(location.root) and not has_a_place_for_each_project:
         raise DreamingError(
             f"{destination.name} would mix the lessons of all projects. Name a relative path, or one project."
         )

@@ -93,4 +93,4 @@ def _may_act_on(env: Env, memory: ProjectMemory, verdict: Verdict) -> bool:
 def _is_verifiable(verdict: Verdict) -> bool:
     """Return whether the memory works, and its store has a way to record that."""
     memory = verdict.memory
-    return verdict.verdict == "avoided" and not memory.read_only and open_store(memory.store).can("verify", memory)
+    return verdict.verdict == "avoided" and not memory.read_only and open_store(memory.store).supports("verify", memory)

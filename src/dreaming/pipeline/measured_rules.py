@@ -72,7 +72,7 @@ class AppliedHistory:
             if change.status != "applied" or (is_remark and not everything):
                 continue
             for store in (change.store, *change.mirrors):
-                self._by_memory[store, change.targets[0]].append(proposal)
+                self._by_memory[store, change.memory_id].append(proposal)
 
     def lineage(self, memory: Memory) -> list[Proposal]:
         """Return the changes behind a memory, oldest first. A supersede starts a new rule; a move does not."""
@@ -148,7 +148,7 @@ def _detector(memory: Memory, lineage: Sequence[Proposal], label: str) -> Detect
 def _level(memory: Memory, hook_change: Change | None) -> EnforcementLevel:
     if hook_change and hook_change.guard:
         return "guard"
-    if memory.kind == "note" and not memory.hooked:
+    if memory.kind == "note" and not memory.is_tree_fact:
         return "note"
     return "reminder" if hook_change else "instruction"
 

@@ -59,7 +59,7 @@ def render(changes: Sequence[Change], final_texts: Sequence[str], day: str) -> s
     for number, change in enumerate(changes, 1):
         lines.append(_table_line(number, change))
     for number, (change, final_text) in enumerate(zip(changes, final_texts, strict=True), 1):
-        lines += ["", f"## {number}. {_cell(change.targets[0])}"]
+        lines += ["", f"## {number}. {_cell(change.memory_id)}"]
         for block in (final_text, change.diff):
             if block:
                 lines += ["", fenced(block.rstrip("\n"))]

@@ -17,9 +17,9 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
 from dreaming.repository.checkout import Repository
 from dreaming.stores import inventory
-from dreaming.stores.editing.entries import written
+from dreaming.stores.editing.entries import as_memory
 from dreaming.stores.project import ProjectMemory
-from dreaming.tidy import meaning, registry
+from dreaming.tidy import embeddings, registry
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.ignoring import is_ignored
 from dreaming.tidy.passes.duplicates import duplicates
@@ -67,7 +67,7 @@ def tidy(env: Env, memory: ProjectMemory, signals: Sequence[Signal]) -> TidyResu
 def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_only: bool = False) -> TidyResult:
     """Run every pass. With `repo_only`, look at nothing outside the repository."""
     context = tidy_context(env, memory, signals, repo_only=repo_only)
-    diagnoses, reports = registry.inspect(context)
+    diagnoses, reports = registry.run_passes(context)
     ignored_ids = ledger_findings.findings(env.db, memory.project, "ignored")
     kept = []
     ignored = []
@@ -93,7 +93,7 @@ def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_
 def duplicates_of(env: Env, memory: ProjectMemory, stores_and_ids: Collection[tuple[str, str]]) -> list[Finding]:
     """Return the certain duplicates of these memories."""
     try:
-        diagnoses = list(duplicates(replace(tidy_context(env, memory, ()), meaning=None)))
+        diagnoses = list(duplicates(replace(tidy_context(env, memory, ()), embeddings=None)))
     except (NothingToDoError, DreamingError):
         return []  # This follows a write that succeeded. The next run reports the error.
     findings = []
@@ -110,44 +110,44 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
     stores = inventory.all_stores(memory, repository.files)
     skill_folders = [root / ".claude"]
     if repo_only:
-        stores = [store for store in stores if Path(store.loaded).is_relative_to(root)]
+        stores = [store for store in stores if Path(store.main_path).is_relative_to(root)]
     elif memory.location.claude not in skill_folders:
         skill_folders.append(memory.location.claude)
 
-    def known_sessions() -> frozenset[str]:
+    def load_session_ids() -> frozenset[str]:
         return frozenset(Path(path).stem for path in transcripts.heads(env.db))
 
     return TidyContext(
         root=root,
         now=env.now,
         settings=memory.settings,
-        holdings=stores,
+        stores=stores,
         audience=memory.audience,
         skills=list(inventory.skills(skill_folders, env.diagnostics.warnings)),
         signals=signals,
         neighbours=memory.neighbours,
         repository=repository,
-        meaning=_embeddings(env),
+        embeddings=_embeddings(env),
         warnings=env.diagnostics.warnings,
-        notes={},
-        known_sessions=known_sessions,
-        unwritten=_unwritten_elsewhere(env, memory),
+        pass_details={},
+        load_session_ids=load_session_ids,
+        rare_lessons=_unwritten_elsewhere(env, memory),
         dates=memory.dates,
     )
 
 
-def _embeddings(env: Env) -> meaning.Embeddings | None:
+def _embeddings(env: Env) -> embeddings.Embeddings | None:
     """Return the model that compares meanings, or None if it is switched off or not installed."""
     setting = env.settings.semantic
-    if setting is False or not meaning.is_installed():
+    if setting is False or not embeddings.is_installed():
         return None
     model_folder = expand(setting, env.home) if isinstance(setting, str) else None
-    return meaning.Embeddings(env.db, env.data / "models", model_folder, env.options.notify)
+    return embeddings.Embeddings(env.db, env.data / "models", model_folder, env.options.notify)
 
 
 def _unwritten_elsewhere(env: Env, memory: ProjectMemory) -> list[Memory]:
     """Return other projects' lessons that were said too seldom there. They still bear out the same lesson here."""
-    shared_stores = {name for name, contents in memory.by_name.items() if contents.widest}
+    shared_stores = {name for name, contents in memory.by_name.items() if contents.global_scope}
     if not shared_stores:
         return []
     unwritten = []
@@ -162,7 +162,7 @@ def _unwritten_elsewhere(env: Env, memory: ProjectMemory) -> list[Memory]:
                 text=change.text,
                 created=change.proposed_at,
                 scope=change.scope,
-                sessions=written(change).sessions,
+                sessions=as_memory(change).sessions,
             )
             unwritten.append(lesson)
     return unwritten

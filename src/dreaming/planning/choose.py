@@ -216,7 +216,7 @@ class _Chooser:
             scope="",
             by_hand=not since,  # With no date, it may have been written after these were said.
         )
-        is_always_loaded = memory.kind != "note" or memory.hooked
+        is_always_loaded = memory.kind != "note" or memory.is_tree_fact
         if is_always_loaded:
             return _as_report(change, memory)
         change = replace(change, store=self._context.instructions)
@@ -266,7 +266,7 @@ def _memory_we_wrote(earlier: Sequence[Change], known: KnownMemories) -> _Writte
     for change in sorted(earlier, key=lambda change: change.decided_at, reverse=True):
         if change.status != "applied" or change.report or change.op in ("verify", "contest", "archive"):
             continue
-        memory = known.find(change.store, change.targets[0])
+        memory = known.find(change.store, change.memory_id)
         if memory:
             return _WrittenMemory(memory, change.decided_at)
     return None
@@ -310,7 +310,7 @@ def _as_addition(lesson: Lesson, context: PlanContext) -> Change:
 def _as_report(escalation: Change, memory: Memory) -> Change:
     """Return the escalation as a report on a memory that every session loads already."""
     report = replace(escalation, store=memory.store, targets=(memory.id,), report=True)
-    wording = memory.summary if memory.hooked else " ".join(memory.text.split())
+    wording = memory.summary if memory.is_tree_fact else " ".join(memory.text.split())
     if escalation.author:  # A model may have matched it to other words, so both are shown.
         reason = f'{escalation.reason} It says: "{shorten(wording, _MAX_QUOTED_RULE)}"'
         return replace(report, reason=reason)
@@ -349,4 +349,4 @@ def _can_be_superseded(memory: Memory, scope: str) -> bool:
         return False
     if memory.gist:
         return True
-    return memory.hooked and not memory.cited and memory.scope == scope
+    return memory.is_tree_fact and not memory.cited and memory.scope == scope

@@ -24,10 +24,10 @@ def with_targets(change: Change, taken: Collection[str]) -> Change:
         return change
     store = open_store(change.store)
     if change.repair and not change.revises:
-        return replace(change, targets=(change.repair.name or store.loaded.name,))
+        return replace(change, targets=(change.repair.name or store.main_path.name,))
 
     targets = []
-    if change.adds or store.renames(change):
+    if change.adds or store.needs_new_id(change):
         targets.append(store.new_id(change, Draft(), taken))
     for memory in change.rests_on:
         targets.append(memory.id)
@@ -87,7 +87,7 @@ def render(change: Change, draft: Draft) -> tuple[FileEdit, ...]:
             _draft_in_store(mirror_change, draft)
 
     edits = draft.take_edits()
-    store_folders = [open_store(name).bounds for name in change.stores]
+    store_folders = [open_store(name).boundary for name in change.stores]
     for edit in edits:
         if all(leads_out(edit.path, folder) for folder in store_folders):
             raise DreamingError(f"A link in {change.store} leads out of it, to {edit.path}. Put the file itself there.")
@@ -155,7 +155,7 @@ def _change_for_mirror(change: Change, mirror: str, draft: Draft) -> Change | No
         revises = copies.get(change.revises.id)
         if revises is None:
             return None
-    if change.adds and change.targets[0] in copies:
+    if change.adds and change.memory_id in copies:
         return None
     retires = tuple(copies[memory.id] for memory in change.retires if memory.id in copies)
     return replace(change, store=mirror, retires=retires, revises=revises)

@@ -20,7 +20,8 @@ from dreaming.records.actions import (
     Verify,
 )
 from dreaming.records.changes import Change, Op
-from dreaming.records.memories import Memory, home_of
+from dreaming.records.memories import Memory
+from dreaming.records.tree_facts import common_level
 from dreaming.stores.editing.rules import swapped
 from dreaming.stores.registry import open_store
 
@@ -55,11 +56,11 @@ def obstacle(action: Revision, *, by_a_model: bool) -> str | None:
             return f"{memory.place} is written by hand"
         if memory.read_only:
             return f"its store does not allow us to change {memory.place}"
-        if memory.hooked and memory.cited and isinstance(action, (Archive, Supersede, GiveWay)):
+        if memory.is_tree_fact and memory.cited and isinstance(action, (Archive, Supersede, GiveWay)):
             return f"other facts cite {memory.place}"
         if by_a_model and isinstance(action, Update) and memory.kind == "rule":
             continue  # It has read the whole of it, so it may also reword a table or a code block.
-        if not open_store(memory.store).can(_op_on_the_store(action), memory):
+        if not open_store(memory.store).supports(_op_on_the_store(action), memory):
             return f"its store has no way to {action.op} {memory.place}"
     return None
 
@@ -92,7 +93,7 @@ def _summary(change: Change, action: Summarize) -> Change:
         title=action.summary.rstrip("."),
         type="reference",
         reason=f"It sums up {places}.",
-        scope=home_of(action.targets),
+        scope=common_level(action.targets),
         sums=action.targets,
     )
 
@@ -125,7 +126,7 @@ def _in_place(addition: Change, change: Change, action: _InPlace) -> Change:
         reason = f"{reason} It asks to {action.op} {places}, but {problem}, so this is only a report.".strip()
         return replace(change, targets=tuple(memory.id for memory in action.targets), reason=reason, report=True)
 
-    change = replace(change, scope=home_of(action.targets))
+    change = replace(change, scope=common_level(action.targets))
     match action:
         case Move() if action.store:
             return replace(change, store=action.store, retires=action.targets, scope="")

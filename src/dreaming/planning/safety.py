@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.records.changes import Change
-from dreaming.records.memories import Memory, link_key, stranded
+from dreaming.records.links import link_key
+from dreaming.records.memories import Memory
+from dreaming.records.tree_facts import broken_links
 from dreaming.stores.registry import open_store
 
 # A mass archive takes at least this many memories of one store, and more than this share of them.
@@ -42,7 +44,7 @@ def verify(before: Sequence[Memory], changes: Sequence[Change]) -> None:
         )
 
     working_links = _working_links(before)
-    for memory, link, _ in stranded(after):
+    for memory, link, _ in broken_links(after):
         if (memory.id, link_key(link)) in working_links:
             raise DreamingError(f"After the write, {memory.id} could no longer reach {link}, which it cites. {_ADVICE}")
 
@@ -87,7 +89,7 @@ def _first_lost_memory(before: Sequence[Memory], after: Sequence[Memory], change
 
     still_pinned = {(memory.store, memory.id, memory.text) for memory in after if memory.pinned}
     for memory in before:
-        if memory.pinned and memory.hooked and (memory.store, memory.id, memory.text) not in still_pinned:
+        if memory.pinned and memory.is_tree_fact and (memory.store, memory.id, memory.text) not in still_pinned:
             return memory
     return None
 
@@ -102,7 +104,7 @@ def _expected_to_go(before: Sequence[Memory], changes: Sequence[Change]) -> list
         edited = list(change.moves)
         if change.revises:
             edited.append(change.revises)
-        is_renamed = open_store(change.store).renames(change)
+        is_renamed = open_store(change.store).needs_new_id(change)
         for memory in edited:
             if is_renamed or memory.kind != "note":  # A line's id changes with its words.
                 expected.append(memory)
@@ -127,6 +129,6 @@ def _working_links(memories: Sequence[Memory]) -> set[tuple[str, str]]:
     for memory in memories:
         for link in memory.links:
             links.add((memory.id, link_key(link)))
-    for memory, link, _ in stranded(memories):
+    for memory, link, _ in broken_links(memories):
         links.discard((memory.id, link_key(link)))
     return links

@@ -165,7 +165,7 @@ def _check_no_log_entry_builds_on(steps: Sequence[AppliedChange], undone: Collec
             if rests_on & removed:
                 raise _builds_on_error(change)
         elif change.targets:
-            written = (change.store, change.targets[0])
+            written = (change.store, change.memory_id)
             if written not in rests_on:  # Or else it was there before the change, and stays.
                 removed.add(written)
 

@@ -15,60 +15,82 @@ from dreaming.records.trail import Anomaly, Breaker, Decision, DiscardCode, Gate
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 
+# What a change does to memory.
 Op = Literal[
     "add", "update", "merge", "supersede", "verify", "contest", "archive", "move", "summarize", "fix-index", "escalate"
 ]
 Status = Literal["pending", "dwelling", "applied", "rejected", "discarded", "undone"]
 OPEN: tuple[Status, ...] = ("pending", "dwelling")
 REFUSED: tuple[Status, ...] = ("rejected", "undone")  # A person said no.
+# The command that a line of history records.
 Act = Literal["run", "apply", "reject", "edit", "deepen", "undo", "reopen"]
 
 
 class Change(Struct, frozen=True):
-    """One thing to accept or reject."""
+    """One thing to accept or reject.
 
+    A new lesson uses little more than the first group of fields. Their names and order are public, and so are fixed.
+    """
+
+    # What a person sees.
     id: str
     op: Op
     status: Status
     store: str
-    targets: tuple[str, ...]  # The memory that it writes or reports on, then any that it retires.
+    targets: tuple[str, ...]  # Ids of memories: first that of `memory_id`, and then those that it archives.
     text: str
     reason: str
-    sessions: int
+    sessions: int  # How many independent sessions the evidence comes from.
     evidence: tuple[Evidence, ...]
     diff: str = ""
     title: str = ""
     type: MemoryType = "feedback"
-    tokens: int = 0  # Its effect on always-loaded text.
+    tokens: int = 0  # How many tokens it adds to always-loaded text. It may be negative.
+
+    # For a change to existing memory.
     retires: tuple[Memory, ...] = ()  # The memories that it archives.
     revises: Memory | None = None  # The memory that it edits in place.
-    keeps: Memory | None = None  # The memory that stays, untouched, in the place of those that it archives.
-    repair: Repair | None = None
+    keeps: Memory | None = None  # In a merge, the memory that stays untouched while its copies are archived.
+    repair: Repair | None = None  # A mechanical edit, such as a new path in the place of an old one.
     finding: str = ""  # The kind of finding that it fixes.
-    by_hand: bool = False  # It edits text that a person wrote, so only a person may ever apply it.
+    by_hand: bool = False  # True if it must be applied by a person, and never by `auto`.
     summary: str = ""  # A new line for the index, when it revises a note.
-    report: bool = False  # There is nothing to write: applying it only marks it as read.
-    run: str = ""
-    project: str = ""
+    report: bool = False  # True if there is nothing to write, so that applying it only marks it as read.
+
+    # Where it came from, and what became of it.
+    run: str = ""  # The id of the run that proposed it.
+    project: str = ""  # The project's root.
     proposed_at: str = ""
     decided_at: str = ""
     comment: str = ""  # Why it was rejected or discarded, or what to look into.
     deepen: bool = False  # A person asked the next model run to look into it.
     author: str = ""  # The model or agent that worded it, if one did.
     confidence: float = 0  # The author's own, up to 10.
-    trigger: Trigger | None = None
+    trigger: Trigger | None = None  # When hooks should show the lesson.
     sources: tuple[WebSource, ...] = ()
+
+    # For `move`, `summarize` and the command `convert`.
     scope: str = ""  # The part of the store that it writes to, or moves memories to.
-    moves: tuple[Memory, ...] = ()  # The memories that go there together.
-    copies: Memory | None = None  # The memory of another store that it writes again.
-    sums: tuple[Memory, ...] = ()  # The memories that it sums up.
-    due_at: str = ""  # The end of its dwell.
-    batch: str = ""  # The run that let it go ahead with nobody watching.
+    moves: tuple[Memory, ...] = ()  # The memories that it moves.
+    copies: Memory | None = None  # The memory of another store that it is a copy of.
+    sums: tuple[Memory, ...] = ()  # The memories that it is a summary of.
+
+    # For `auto`.
+    due_at: str = ""  # When it will be written, unless a person rejects it first.
+    batch: str = ""  # The id of the run that let it go ahead with nobody watching.
     code: DiscardCode = ""  # Why it was discarded.
-    mirrors: tuple[str, ...] = ()  # Other agents' instruction files, whose lessons get the same.
-    guard: bool = False  # Hooks block what its trigger fires on.
-    rung: EnforcementLevel | None = None  # The level that a verdict raises the memory to.
+
+    mirrors: tuple[str, ...] = ()  # Other agents' instruction files, in which the same edit is made.
+
+    # For a rule that is enforced.
+    guard: bool = False  # True if hooks block the calls that its trigger fires on.
+    rung: EnforcementLevel | None = None  # How firmly an `escalate` makes the rule be enforced.
     blocks: tuple[BlockedCall, ...] = ()  # Every past call that a guard would have stopped.
+
+    @property
+    def memory_id(self) -> str:
+        """The id of the memory that it writes or reports on."""
+        return self.targets[0]
 
     @property
     def edits_files(self) -> bool:
@@ -115,7 +137,7 @@ class Change(Struct, frozen=True):
         return self.op not in ("archive", "verify", "move")
 
     def answers_to(self, name: str) -> bool:
-        """Return whether a name is its id, or at least the first four characters of that."""
+        """Return whether a person who types this name means this change: four or more characters of its id will do."""
         return len(name) >= 4 and self.id.startswith(name)
 
     @property
@@ -144,17 +166,20 @@ class Change(Struct, frozen=True):
 
 
 class Dream(Struct, frozen=True):
-    """The changes of one run that are applied on one day. A store backs itself up once for them, and logs them once."""
+    """What a store's own log calls a dream: those changes of one run that are applied on one day.
 
-    run: str
-    at: str  # When the first was applied.
-    local: str  # The same, on the user's clock.
-    project: str
-    claude: str  # Claude Code's folder.
-    vault: str
-    sessions: int
-    proposed: int
-    proposal: str = ""  # The file that listed them, if one did.
+    A store backs itself up once for them, and logs them once.
+    """
+
+    run: str  # The run's id.
+    at: str  # When the first change was applied, in UTC.
+    local: str  # The same time, on the user's clock.
+    project: str  # The project's root.
+    claude: str  # The path of Claude Code's own folder.
+    vault: str  # The path of the project's vault.
+    sessions: int  # How many sessions the run read.
+    proposed: int  # How many changes it proposed.
+    proposal: str = ""  # The path of the file that listed them, if one did.
 
 
 class Proposal(Struct, frozen=True):
@@ -162,11 +187,11 @@ class Proposal(Struct, frozen=True):
 
     change: Change
     project_key: str
-    key: str
-    score: float
-    seen: dict[str, str] = {}  # The hash of each file when the change was planned.
+    key: str  # What the change is about. The same lesson has the same key in a later run.
+    score: float  # Its rank among the changes of its run, the highest first.
+    seen: dict[str, str] = {}  # By path, the hash of each file when the change was planned.
     edited: bool = False  # A person chose the wording, so later runs keep it.
-    dream: Dream | None = None  # Once it is applied.
+    dream: Dream | None = None  # It is set when the change is applied.
 
 
 class FileEdit(Struct, frozen=True):
@@ -199,15 +224,15 @@ class AppliedChange(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True):
-    """The result of a dream."""
+    """The result of `dreaming run`, for one project or for several."""
 
-    run: str
+    run: str  # Its id.
     sessions: int
     warnings: tuple[str, ...]
     changes: tuple[Change, ...]
     new: int  # How many of the changes this run proposed.
     net_tokens: int  # The effect of the open changes on always-loaded text.
-    set_aside: tuple[Skipped, ...] = ()
+    set_aside: tuple[Skipped, ...] = ()  # The lessons that did not become changes as they stood.
     findings: tuple[Finding, ...] = ()
     passes: tuple[PassReport, ...] = ()
     estimate: Estimate = Estimate()
@@ -216,13 +241,13 @@ class Run(Struct, frozen=True):
     dry_run: bool = False
     requests: tuple[Request, ...] = ()  # What a dry run would have sent.
     incomplete: tuple[str, ...] = ()  # Files of memory that could not be read or parsed.
-    gate: Gate | None = None  # In `auto` and `shadow`, as are the next two.
+    gate: Gate | None = None  # The gate, the breaker and the decisions are for the modes `auto` and `shadow`.
     breaker: Breaker | None = None
     decisions: tuple[Decision, ...] = ()
-    verdicts: dict[str, int] = {}  # How many memories have each.
+    verdicts: dict[str, int] = {}  # The number of memories with each verdict.
     spikes: tuple[Anomaly, ...] = ()
     recurring: tuple[Recurring, ...] = ()  # Said often, and not yet a lesson.
-    model: str = ""  # That read the history, if one did.
+    model: str = ""  # The name of the model that read the history, if one did.
 
 
 class Delivery(Struct, frozen=True):
@@ -231,14 +256,15 @@ class Delivery(Struct, frozen=True):
     agent: str
     store: str
     place: str  # The file that it would have to load, from the project's root if it is under that.
-    # By itself as a session starts, by itself when the work calls for it, from our hooks, or not at all.
+    # "loaded": the agent loads it as a session starts. "on demand": only when the work calls for it.
+    # "hook": our hooks pass it on. "missing": the agent never gets it.
     how: Literal["loaded", "on demand", "hook", "missing"]
     # In a new worktree, if that is different: a file of the checkout gets there only by being committed.
     in_worktrees: Literal["", "hook", "missing"] = ""
 
 
 class Entry(Struct, frozen=True):
-    """One line of history."""
+    """One line of `dreaming log`: a run, or a decision on some changes."""
 
     id: str
     act: Act

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.records.verdicts import Backtest, BacktestHit
-from dreaming.reports.formatting import at_home, date_of, wrap
+from dreaming.reports.formatting import date_of, with_tilde, wrap
 from dreaming.text.display import count
 
 _KINDS_IN_PLURAL = {"correction": "corrections", "wrong-guess": "wrong guesses"}
@@ -15,7 +15,7 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
     """Yield each lesson with its repeats, and then the totals, for a terminal."""
     sessions = count(backtest.sessions, "session")
     nights = count(len(backtest.nights), "night")
-    yield f"{at_home(backtest.project)}: {sessions}, {nights}."
+    yield f"{with_tilde(backtest.project)}: {sessions}, {nights}."
 
     for lesson in backtest.lessons:
         yield ""

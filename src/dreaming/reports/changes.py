@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.records.changes import Change
-from dreaming.records.memories import LABEL
+from dreaming.records.note_text import LABEL
 from dreaming.records.signals import Evidence, first_said
 from dreaming.reports.formatting import date_and_time, date_of, wrap
 from dreaming.text.display import count, escape_controls
@@ -90,7 +90,7 @@ def gist(change: Change) -> str:
     part before any label such as "**Why:**". For anything else it is the whole text.
     """
     touched = change.touched
-    is_about_tree_fact = bool(touched) and touched[0].hooked
+    is_about_tree_fact = bool(touched) and touched[0].is_tree_fact
     if is_about_tree_fact and not change.adds:
         return change.summary or touched[0].summary
     if change.op == "archive" or change.copies:
@@ -208,4 +208,4 @@ def _effect(change: Change) -> Iterator[str]:
         yield from coloured_diff(change.diff)
     else:
         decision = f"{change.status.capitalize()} {date_of(change.decided_at)}"
-        yield wrap(f"{decision}: {change.targets[0]} in {change.store}")
+        yield wrap(f"{decision}: {change.memory_id} in {change.store}")

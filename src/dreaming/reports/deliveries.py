@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dreaming.agents.registry import title_of
 from dreaming.records.changes import Delivery
-from dreaming.reports.formatting import at_home
+from dreaming.reports.formatting import with_tilde
 from dreaming.text.display import listing
 
 _SENTENCES = {
@@ -35,5 +35,5 @@ def delivery_sentences(deliveries: Sequence[Delivery]) -> list[str]:
 
     sentences = []
     for (template, place), titles in (in_the_checkout | in_worktrees).items():
-        sentences.append(template.format(agents=listing(list(dict.fromkeys(titles))), place=at_home(place)))
+        sentences.append(template.format(agents=listing(list(dict.fromkeys(titles))), place=with_tilde(place)))
     return list(dict.fromkeys(sentences))

@@ -14,7 +14,7 @@ from dreaming.records.health import Report
 from dreaming.records.trail import Decision
 from dreaming.reports.changes import gist, kind
 from dreaming.reports.decisions import describe_outcome
-from dreaming.reports.formatting import as_words, at_home, date_and_time, date_of, list_counts, wrap
+from dreaming.reports.formatting import as_words, date_and_time, date_of, list_counts, with_tilde, wrap
 from dreaming.text.display import count, escape_controls, literal
 
 _QUOTES_PER_CHANGE = 2
@@ -112,7 +112,7 @@ def _stores(report: Report) -> Iterator[_Line]:
         yield _Line("heading", "Stores")
     for store in report.stores:
         counts = {name: value for name, value in asdict(store).items() if isinstance(value, int)}
-        yield _Line("item", f"{list_counts(counts)}:", at_home(store.store))
+        yield _Line("item", f"{list_counts(counts)}:", with_tilde(store.store))
 
 
 def _changes(report: Report) -> Iterator[_Line]:
@@ -124,7 +124,7 @@ def _changes(report: Report) -> Iterator[_Line]:
 
     for section in report.projects:
         heading = f"Changes ({section.net_tokens:+} tokens) in"
-        yield _Line("heading", heading, at_home(section.project))
+        yield _Line("heading", heading, with_tilde(section.project))
         for change in section.changes:
             # What `auto` would have done matters only while the change is open.
             shadow_decision = shadow_decisions.get(change.id) if change.is_open else None

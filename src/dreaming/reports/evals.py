@@ -6,7 +6,7 @@ from click import style
 
 from dreaming.measure.eval_gate import regressed_checks
 from dreaming.records.evals import Evaluation, TaskResult
-from dreaming.reports.formatting import as_words, at_home, wrap
+from dreaming.reports.formatting import as_words, with_tilde, wrap
 from dreaming.text.display import count, escape_controls
 
 _BUCKET_COLOURS = {"high_value": "green", "regression": "red", "error": "red"}
@@ -26,7 +26,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[str]:
             yield wrap(note, indent=_BUCKET_WIDTH, max_lines=3)
 
     if evaluation.rows:
-        artifacts = at_home(evaluation.folder)
+        artifacts = with_tilde(evaluation.folder)
         yield f"\nScores are out of 10. Spent: ${evaluation.usd:.2f}. Artifacts: {artifacts}"
     if evaluation.stand_in:
         yield 'STAND-IN: these results never reach the real gate. For a real agent, set "agent" under [eval].'

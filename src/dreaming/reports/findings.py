@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.records.findings import Audit, Finding
-from dreaming.reports.formatting import at_home, one_line
+from dreaming.reports.formatting import one_line, with_tilde
 from dreaming.text.display import count, escape_controls
 
 _PASS_STATUSES = ("ran", "nothing to do", "could not run")  # In the order that they are listed.
@@ -74,7 +74,7 @@ def _shown_path(finding: Finding, folder: str) -> str:
     if finding.path.startswith(os.path.join(folder, "")):
         path = escape_controls(os.path.relpath(finding.path, folder))
     else:
-        path = at_home(finding.path)
+        path = with_tilde(finding.path)
     return path.replace("\n", " ")
 
 

@@ -43,7 +43,7 @@ def date_and_time(timestamp: str) -> str:
     return f"{timestamp[:16].replace('T', ' ')} UTC"
 
 
-def at_home(text: str) -> str:
+def with_tilde(text: str) -> str:
     """Return the text, safe to print, with the home folder written as `~` in any path."""
     home = os.path.expanduser("~")
     return escape_controls(text.replace(home + os.sep, "~" + os.sep))

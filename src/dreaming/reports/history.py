@@ -8,7 +8,7 @@ from dreaming.records.calls import Charge
 from dreaming.records.changes import Entry, Explanation
 from dreaming.reports import changes
 from dreaming.reports.deliveries import delivery_sentences
-from dreaming.reports.formatting import at_home, date_and_time, wrap
+from dreaming.reports.formatting import date_and_time, with_tilde, wrap
 from dreaming.text.display import count, escape_controls
 
 _PAST_TENSE = {
@@ -37,7 +37,7 @@ def outcome_lines(entry: Entry) -> Iterator[str]:
         yield f"{describe_entry(entry)}."
 
     for file in entry.files:
-        yield style(f"  {at_home(file)}", dim=True)
+        yield style(f"  {with_tilde(file)}", dim=True)
     for sentence in delivery_sentences(entry.deliveries):
         yield escape_controls(sentence)
 
@@ -58,7 +58,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
         yield from changes.details(change)
         yield ""
     for memory in explanation.memories:
-        yield style(f"{at_home(memory.file)}:{memory.line}", fg="yellow")
+        yield style(f"{with_tilde(memory.file)}:{memory.line}", fg="yellow")
         yield wrap(memory.text, max_lines=4)
         yield wrap("No change of dreaming's has this wording, so there are no quotes for it.")
         yield ""

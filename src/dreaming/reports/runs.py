@@ -12,18 +12,18 @@ from dreaming.records.lessons import Skipped
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Decision
 from dreaming.reports import changes as change_reports
-from dreaming.reports.formatting import at_home, list_counts, wrap
+from dreaming.reports.formatting import list_counts, with_tilde, wrap
 from dreaming.text.display import count, escape_controls
 
-# By the status of a skipped lesson. One that was refused is shown as a warning instead.
+# The heading for each status of a skipped lesson. A lesson that was refused is shown as a warning instead.
 _SKIPPED_HEADINGS = {"known": "No change needed", "reworded": "Mended", "waiting": "Held back"}
 _MAX_HELD_BACK = 5
 _MAX_RECURRING = 5
 
 
-def run_lines(run: Run) -> Iterator[str]:
+def describe_run(run: Run) -> Iterator[str]:
     """Yield what a run proposed, skipped and cost. For a dry run, yield what it would send."""
-    if run.requests:
+    if run.requests:  # A dry run with local rules has none, and is shown like any other run.
         yield from _requests(run)
     else:
         yield _headline(run)
@@ -70,7 +70,8 @@ def _headline(run: Run) -> str:
     else:
         news = "nothing new"
 
-    is_conversion = any(change.copies and change.run == run.run for change in run.changes)
+    proposed_now = [change for change in run.changes if change.run == run.run]
+    is_conversion = any(change.copies for change in proposed_now)
     if is_conversion:  # It reads no sessions.
         return f"{news.capitalize()}."
 
@@ -108,17 +109,18 @@ def _destinations(run: Run) -> Iterator[str]:
 
     yield ""
     for store in stores:
-        yield f"To be written to {at_home(store)}"
+        yield f"To be written to {with_tilde(store)}"
     yield f"Always-loaded memory would change by {run.net_tokens:+} tokens."
 
 
 def _decisions(decisions: Sequence[Decision]) -> Iterator[str]:
-    """Yield what `auto` would have done, in shadow mode, and what it left for a person."""
+    """Yield what `auto` left for a person or, in the mode `shadow`, which writes nothing, what it would have done."""
     shadow_outcomes: Counter[str] = Counter()
     left_for_a_person = 0
     for decision in decisions:
         if decision.shadow:
-            shadow_outcomes[decision.code or "integrate"] += 1
+            outcome = decision.code or "integrate"  # Only a change that is held back has a code.
+            shadow_outcomes[outcome] += 1
         elif decision.outcome == "wait":
             left_for_a_person += 1
 
@@ -145,13 +147,13 @@ def _skipped(skipped: Sequence[Skipped]) -> Iterator[str]:
             yield f"  and {len(lessons) - limit} more, with --json"
 
 
-def _recurring(requests: Sequence[Recurring]) -> Iterator[str]:
+def _recurring(recurring: Sequence[Recurring]) -> Iterator[str]:
     yield ""
     yield "Said again and again, and not yet a lesson:"
-    for request in requests[:_MAX_RECURRING]:
-        yield wrap(f'{count(request.sessions, "session")}: "{request.text}"', max_lines=2)
-    if len(requests) > _MAX_RECURRING:
-        yield f"  and {len(requests) - _MAX_RECURRING} more, with --json"
+    for wish in recurring[:_MAX_RECURRING]:
+        yield wrap(f'{count(wish.sessions, "session")}: "{wish.text}"', max_lines=2)
+    if len(recurring) > _MAX_RECURRING:
+        yield f"  and {len(recurring) - _MAX_RECURRING} more, with --json"
 
 
 def _cost(calls: Sequence[Charge]) -> str:
@@ -159,6 +161,6 @@ def _cost(calls: Sequence[Charge]) -> str:
     tokens_out = sum(call.output_tokens for call in calls)
     dollars = sum(call.usd for call in calls)
     price = f"${dollars:.2f}"
-    if any(call.assumed for call in calls):
+    if any(call.assumed for call in calls):  # The price or the tokens are our own guess.
         price += " (assumed)"
     return f"{count(len(calls), 'call')}: {tokens_in:,} tokens in, {tokens_out:,} out, {price}."

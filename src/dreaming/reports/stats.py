@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from dreaming.records.stats import Difference, FileStats, Size, Statistics, StoreStats
-from dreaming.reports.formatting import at_home, date_of
+from dreaming.reports.formatting import date_of, with_tilde
 from dreaming.text.display import count, literal
 
 
 def statistics_lines(statistics: Statistics) -> Iterator[str]:
     """Yield a section for each store: what it holds, and what its last dream changed."""
     for store in statistics.stores:
-        yield f"# {literal(at_home(store.store))}"
+        yield f"# {literal(with_tilde(store.store))}"
         yield ""
         yield _overview(store)
         yield from _table_of_parts(store.files)

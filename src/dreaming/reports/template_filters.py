@@ -63,7 +63,7 @@ def _split_at_clause(evidence: Evidence) -> _SplitQuote:
 def _diff_lines(diff: str) -> Iterator[_DiffLine]:
     for line in diff.splitlines():
         if line.startswith(change_reports.DIFF_HEADERS):
-            yield _DiffLine("file", formatting.at_home(line))
+            yield _DiffLine("file", formatting.with_tilde(line))
         else:
             yield _DiffLine(_DIFF_CLASSES.get(line[:1], ""), line)
 
@@ -92,7 +92,7 @@ def _describe_origin(changes: Sequence[Change]) -> str:
 
 def _headline(memory: Memory) -> str:
     """Return the summary of a fact in a tree, or the opening of any other memory."""
-    if memory.hooked:
+    if memory.is_tree_fact:
         return memory.summary
     return memory.lead_text
 
@@ -104,7 +104,7 @@ def _with_commas(number: int) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     # For any text, number, time or record.
     "as_words": formatting.as_words,
-    "at_home": formatting.at_home,
+    "with_tilde": formatting.with_tilde,
     "basename": os.path.basename,
     "count": count,
     "date_and_time": formatting.date_and_time,

@@ -8,7 +8,7 @@ from dreaming.measure.steps import STEPS
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import Detector, Measurement, Sample, Verdict
 from dreaming.reports.charts import Chart, chart
-from dreaming.reports.formatting import at_home, date_of, list_counts, wrap
+from dreaming.reports.formatting import date_of, list_counts, with_tilde, wrap
 from dreaming.text.display import count
 
 _VERDICT_COLOURS = {"avoided": "green", "ineffective": "red", "spike": "red"}
@@ -88,8 +88,8 @@ def timeline_chart(verdict: Verdict) -> Chart:
 def _verdict_lines(verdict: Verdict) -> Iterator[str]:
     memory = verdict.memory
     label = style(verdict.verdict, fg=_VERDICT_COLOURS.get(verdict.verdict), bold=True)
-    rule = memory.summary if memory.hooked else memory.lead_text
-    yield f"{label}  {at_home(memory.file)}:{memory.line} · {verdict.rung}"
+    rule = memory.summary if memory.is_tree_fact else memory.lead_text
+    yield f"{label}  {with_tilde(memory.file)}:{memory.line} · {verdict.rung}"
     yield style(wrap(rule, max_lines=2), bold=True)
 
     if verdict.verdict != "unmeasured":

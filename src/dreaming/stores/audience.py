@@ -27,17 +27,17 @@ class Audience:
             return frozenset({f"The agent {store.path.name}"})
         if not store.format.is_instruction_file:
             return frozenset(agent.name for agent in store.format.agents)
-        file = real(store.loaded)
+        file = real(store.main_path)
         return frozenset(name for name, agent_files in self.files.items() if file in agent_files.loaded)
 
     def loads(self, agent_name: str, store: Store, memory: Memory) -> bool:
         """Return whether the agent gets this memory of that store without having to look for it."""
         if store.format.is_instruction_file:
-            return agent_name in self.files and self.files[agent_name].loads_line(store.loaded, memory.line)
+            return agent_name in self.files and self.files[agent_name].loads_line(store.main_path, memory.line)
         return store.format.is_preloaded and agent_name in self.of(store)
 
     def is_conditional(self, store: Store) -> bool:
         """Return whether the agents that load this store do so only for some work, such as on certain paths."""
-        file = real(store.loaded)
+        file = real(store.main_path)
         readers = [agent_files for agent_files in self.files.values() if file in agent_files.loaded]
         return bool(readers) and all(file in agent_files.conditional for agent_files in readers)

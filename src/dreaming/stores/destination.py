@@ -123,12 +123,12 @@ def _reach(store: Store, choices: Choices) -> int:
         return len([agent for agent in store.format.agents if agent.name in choices.agents_in_use])
 
     reach = 0
-    with_the_file = InstructionFiles(choices.files.location, Draft(), assumed=store.loaded)
+    with_the_file = InstructionFiles(choices.files.location, Draft(), assumed=store.main_path)
     for name in choices.agents_in_use:
         before = AgentFiles(AGENTS[name], choices.files, (), is_in_use=True)
         after = AgentFiles(AGENTS[name], with_the_file, (), is_in_use=True)
         if not before.loaded.keys() <= after.loaded.keys():
             return -1
-        if real(store.loaded) in after.loaded:
+        if real(store.main_path) in after.loaded:
             reach += 1
     return reach

@@ -103,5 +103,5 @@ def _distinct(stores: Sequence[Store]) -> list[Store]:
     """Return the stores without those that are links to an earlier one."""
     by_real_path: dict[str, Store] = {}
     for store in stores:
-        by_real_path.setdefault(real(store.loaded), store)
+        by_real_path.setdefault(real(store.main_path), store)
     return list(by_real_path.values())

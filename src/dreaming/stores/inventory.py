@@ -35,10 +35,10 @@ _FOREIGN_FOLDERS = frozenset(
 class LoadedStore(Struct, frozen=True):
     """A store and its contents, with who loads it and where."""
 
-    store: str  # As FORMAT:PATH.
+    name: str  # As FORMAT:PATH.
     format: Format
     contents: StoreContents
-    loaded: str  # The file that is loaded.
+    main_path: str  # The file that is loaded, or else the folder of the memories.
     agents: frozenset[str]
     folder: Path | None  # It applies in this folder and below. None is everywhere.
     always: bool  # It is in every session at the project's root.
@@ -68,7 +68,7 @@ def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[L
     draft = Draft()
     level_files = _level_files(memory)
     stores_with_contents = list(zip(memory.stores, memory.contents, strict=True))
-    seen = {real(store.loaded) for store in memory.stores}
+    seen = {real(store.main_path) for store in memory.stores}
     subfolders = []
     for file in (*_instruction_files_among(repository_files, root), *level_files):
         subfolders.append(folder_of(file) or file.parent)
@@ -82,12 +82,12 @@ def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[L
     for store, contents in stores_with_contents:
         folder = _applies_in(store, memory.location)
         is_conditional = audience.is_conditional(store)
-        is_inside = Path(real(store.loaded)).is_relative_to(root) or store.loaded in level_files
+        is_inside = Path(real(store.main_path)).is_relative_to(root) or store.main_path in level_files
         loaded_store = LoadedStore(
-            store=store.name,
+            name=store.name,
             format=store.format,
             contents=contents,
-            loaded=str(store.loaded),
+            main_path=str(store.main_path),
             agents=audience.of(store),
             folder=folder,
             always=(folder is None or root.is_relative_to(folder)) and not is_conditional,
@@ -156,14 +156,14 @@ def _applies_in(store: Store, location: Location) -> Path | None:
     root = location.root
     if not store.format.is_instruction_file:
         return root
-    if store.loaded.is_relative_to(location.claude):
+    if store.main_path.is_relative_to(location.claude):
         return None
-    folder = store.loaded.parent
+    folder = store.main_path.parent
     for parent in (folder, *folder.parents):
         if parent.name in _SETTINGS_FOLDERS and not root.is_relative_to(parent):
             folder = parent.parent
             break
-    if folder_of(store.loaded) or root.is_relative_to(folder):
+    if folder_of(store.main_path) or root.is_relative_to(folder):
         return folder
     return root  # A file that is imported or named applies wherever the project does.
 
@@ -176,21 +176,21 @@ def weights(stores: Sequence[LoadedStore], root: Path) -> dict[str, Weight]:
             continue
         weight = _weigh(store, root)
         if weight.loaded or weight.cut:
-            by_name[store.store] = weight
+            by_name[store.name] = weight
     return by_name
 
 
 def _weigh(store: LoadedStore, root: Path) -> Weight:
     contents = store.contents
-    adapter = open_store(store.store)
+    adapter = open_store(store.name)
     level_files_in_view = {level.path for level in contents.levels if root.is_relative_to(level.folder)}
     # Without levels or a main file, the agent may load a part of any file, as it does of each skill.
-    may_load_any_file = not contents.levels and store.loaded not in contents.texts
+    may_load_any_file = not contents.levels and store.main_path not in contents.texts
 
     loaded = 0
     cut = 0
     for path, text in contents.texts.items():
-        if path == store.loaded:
+        if path == store.main_path:
             data = text.encode(errors="replace")
             part = _part_that_is_read(data, path, contents)
             loaded += estimate(part)
@@ -217,16 +217,16 @@ def heaviest(stores: Sequence[LoadedStore], sizes: Mapping[str, Weight]) -> tupl
 
     `sizes` is what `weights` returned. If no agent loads anything, the title is "".
     """
-    weighed = [store for store in stores if store.store in sizes]
+    weighed = [store for store in stores if store.name in sizes]
     stores_by_agent: dict[str, list[LoadedStore]] = {}
-    for store in sorted(weighed, key=lambda store: -sizes[store.store].loaded):
+    for store in sorted(weighed, key=lambda store: -sizes[store.name].loaded):
         for agent in store.agents:
             stores_by_agent.setdefault(agent, []).append(store)
     if not stores_by_agent:
         return "", []
 
     def total(agent: str) -> int:
-        return sum(sizes[store.store].loaded for store in stores_by_agent[agent])
+        return sum(sizes[store.name].loaded for store in stores_by_agent[agent])
 
     agent = max(sorted(stores_by_agent), key=total)
     return title_of(agent), stores_by_agent[agent]

@@ -60,7 +60,7 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
                 continue
             for memory in contents.memories:
                 is_at_the_top = memory.scope == str(store.path)
-                if not memory.hooked or is_at_the_top or self.location.root.is_relative_to(memory.scope):
+                if not memory.is_tree_fact or is_at_the_top or self.location.root.is_relative_to(memory.scope):
                     memories.append(memory)
         return tuple(memories)
 

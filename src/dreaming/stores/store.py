@@ -69,9 +69,9 @@ class Store(Protocol):
     format: Format
     name: str  # As FORMAT:PATH.
     path: Path
-    loaded: Path  # The file that the agent loads into every session, or else the folder of the memories.
-    bounds: Path | None = None  # No link may lead a write out of this folder.
-    holds: frozenset[Feature]  # What it has a place for.
+    main_path: Path  # The file that the agent loads into every session, or else the folder of the memories.
+    boundary: Path | None = None  # No symbolic link may lead a write out of this folder.
+    features: frozenset[Feature]  # What it has a place for.
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         """Return every memory. With a location, those that its project sees, and the store's settings."""
@@ -80,9 +80,9 @@ class Store(Protocol):
         """Return the id that the change's text would get here, which is none of those in `taken`."""
 
     def add(self, change: Change, draft: Draft) -> None:
-        """Draft the change's text as the memory `change.targets[0]`."""
+        """Draft the change's text as the memory `change.memory_id`."""
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         """Return whether this format has a way to do that to this memory."""
 
     def revise(self, change: Change, draft: Draft) -> None:
@@ -110,13 +110,13 @@ class Store(Protocol):
         """Return the files and folders in which a change may change or retire this memory."""
         return [Path(memory.file)]
 
-    def renames(self, change: Change) -> bool:
+    def needs_new_id(self, change: Change) -> bool:
         """Return whether the memory that the change revises or moves gets a new id."""
         return False
 
     def always(self, path: str, data: bytes) -> bytes:
         """Return the part of a file that the agent loads into every session."""
-        if path == real(self.loaded):
+        if path == real(self.main_path):
             return data
         return b""
 

@@ -92,7 +92,7 @@ def clauses(message: str) -> tuple[Clause, ...]:
     return tuple(parsed)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def parse(text: str, sentence: str = "") -> Clause:
     """Return the whole text as one clause. Give `sentence` if the text is only a part of one."""
     sentence = sentence or text

@@ -21,7 +21,7 @@ from itertools import product
 
 from msgspec import Struct
 
-from dreaming.records.memories import split_trigger
+from dreaming.records.note_text import split_summary
 from dreaming.text import stance
 from dreaming.text.clauses import Clause, parse
 from dreaming.text.literals import exact_parts, is_in
@@ -217,7 +217,7 @@ def _turns_around(says_after: str, says_before: str) -> bool:
 
 def _demand(text: str) -> str:
     """Return what a statement asks for, without its situation or the consequence of ignoring it."""
-    _, rest = split_trigger(text)
+    _, rest = split_summary(text)
     return _CONSEQUENCE.sub(" ", rest)
 
 
@@ -345,7 +345,7 @@ def _own_demands(note: Note, other: Note) -> frozenset[str]:
 
 
 def _situation_terms(note: Note) -> frozenset[str]:
-    situation, _ = split_trigger(note.point)
+    situation, _ = split_summary(note.point)
     return _common_terms(situation) - likeness().plain
 
 

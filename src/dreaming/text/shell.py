@@ -25,7 +25,7 @@ def bare(command: str) -> str:
     return _QUOTED_TEXT.sub("…", one_line)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def parts(command: str) -> list[list[str]]:
     """Return the words of each program that a command line runs, less variables and changes of folder."""
     invocations = []

@@ -5,10 +5,10 @@ The other modules are what the passes share:
 
 - `context.py`, `lines.py` and `cues.py`: what a pass works from.
 - `diagnoses.py`: how it reports a fault, and the fix.
-- `pairs.py`, `meaning.py`, `relations.py` and `merging.py`: which memories to compare, and how to make one of several.
+- `pairs.py`, `embeddings.py`, `relations.py` and `merging.py`: which memories to compare, and how to merge them.
 - `levels.py` and `reach.py`: the folders that a memory could be kept in, and the one where it belongs.
 - `references.py` and `liveness.py`: the paths and commands that a memory names, and whether they are still there.
 
-A "tree fact" is a memory whose `hooked` is true. It is kept at a level, which is a folder, and its one-line summary is
-loaded into every session in that folder or below it.
+A "tree fact" is a memory that is kept at a level, which is a folder. Its one-line summary is loaded into every
+session in that folder or below it.
 """

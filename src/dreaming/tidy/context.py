@@ -9,15 +9,16 @@ from msgspec import Struct, field
 
 from dreaming.records.actions import Action, Archive, GiveWay, Merge, Move, Supersede
 from dreaming.records.contents import StoreContents, StoreSettings
-from dreaming.records.memories import Memory, home_of
+from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
+from dreaming.records.tree_facts import common_level
 from dreaming.repository.checkout import Repository
 from dreaming.settings import Settings
 from dreaming.stores.audience import Audience
 from dreaming.stores.dates import Dates
 from dreaming.stores.inventory import LoadedStore, Skill
+from dreaming.tidy.embeddings import Embeddings
 from dreaming.tidy.lines import Line, split_lines
-from dreaming.tidy.meaning import Embeddings
 
 
 class NothingToDoError(Exception):
@@ -25,27 +26,31 @@ class NothingToDoError(Exception):
 
 
 class TidyContext(Struct, frozen=True, dict=True):
-    """A project's memory, with everything else that the passes may consult."""
+    """A project's memory, with everything else that the passes may consult.
+
+    No field is ever set again, but the lists, sets and dicts in them are added to as the passes run.
+    """
 
     root: Path
     now: str
     settings: Settings
-    holdings: Sequence[LoadedStore]  # Every store that is looked at.
-    audience: Audience  # What each agent loads at the project's root.
+    stores: Sequence[LoadedStore]
+    audience: Audience  # Says what each agent loads at the project's root.
     skills: Sequence[Skill]
     signals: Sequence[Signal]
-    neighbours: Sequence[str]  # The roots of other projects whose vault is this one's.
+    neighbours: Sequence[str]  # The roots of other projects that keep their notes in this project's vault.
     repository: Repository
-    meaning: Embeddings | None  # None if the `semantic` extra is absent or switched off.
+    embeddings: Embeddings | None  # None if the `semantic` extra is absent or switched off.
     warnings: list[str]
-    notes: dict[str, str]  # What a pass has to say of how it went, by the pass's name.
-    known_sessions: Callable[[], frozenset[str]]  # Of any project, whose transcripts have been seen.
-    unwritten: Sequence[Memory] = ()  # Other projects' lessons that had too few sessions there.
+    pass_details: dict[str, str]  # What `check -v` prints about how a pass went, by the pass's name.
+    load_session_ids: Callable[[], frozenset[str]]  # Passes use `session_ids` instead.
+    # Lessons that other projects had too few sessions to write. They count as support for the same lesson here.
+    rare_lessons: Sequence[Memory] = ()
 
-    # What the fixes so far would do. `record_fix` fills these in.
+    # What the fixes so far would do. `record_fix` fills these in. msgspec gives each context its own empty ones.
     altered: set[Memory] = set()
     relied_on: set[Memory] = set()  # A fix needs these to stay as and where they are.
-    planned_scopes: dict[Memory, str] = {}  # The level that a fix takes each tree fact to.
+    planned_scopes: dict[Memory, str] = {}  # The folder that a fix takes each tree fact to.
 
     repositories: dict[Path, Repository] = {}  # Those that `repository_at` has opened.
     dates: Dates = field(default_factory=Dates)
@@ -56,23 +61,23 @@ class TidyContext(Struct, frozen=True, dict=True):
     def memories(self) -> list[Memory]:
         """The memories of all the stores."""
         memories: list[Memory] = []
-        for store in self.holdings:
+        for store in self.stores:
             memories += store.contents.memories
         return memories
 
     @cached_property
-    def holding(self) -> Mapping[str, LoadedStore]:
+    def stores_by_name(self) -> Mapping[str, LoadedStore]:
         """Each store, by its name."""
-        return {store.store: store for store in self.holdings}
+        return {store.name: store for store in self.stores}
 
     def contents(self) -> Iterator[tuple[str, StoreContents]]:
         """Yield the name and the contents of each store."""
-        for store in self.holdings:
-            yield store.store, store.contents
+        for store in self.stores:
+            yield store.name, store.contents
 
     def fully_read(self) -> list[StoreContents]:
-        """Return the contents of the stores with no unread file. In any other, nobody can say what refers to what."""
-        return [store.contents for store in self.holdings if not store.contents.unread]
+        """Return the contents of the stores with no unread file. An unread file might hold a link to anything."""
+        return [store.contents for store in self.stores if not store.contents.unread]
 
     def fully_read_trees(self) -> list[StoreContents]:
         """Return the contents of the fully read stores that have levels."""
@@ -81,19 +86,19 @@ class TidyContext(Struct, frozen=True, dict=True):
     def indexed_stores(self) -> list[LoadedStore]:
         """Return the stores whose format has an index, as a vault does, and that have any file."""
         stores = []
-        for store in self.holdings:
+        for store in self.stores:
             if store.contents.index is not None and store.contents.texts:
                 stores.append(store)
         return stores
 
-    def file(self, path: str) -> list[Line]:
+    def lines_of_file(self, path: str) -> list[Line]:
         """Return the lines of one of the stores' files."""
         return self._lines_by_path[path]
 
     @cached_property
     def _lines_by_path(self) -> Mapping[str, list[Line]]:
         lines_by_path = {}
-        for store in self.holdings:
+        for store in self.stores:
             for path, text in store.contents.texts.items():
                 lines_by_path[path] = split_lines(text)
         return lines_by_path
@@ -102,7 +107,7 @@ class TidyContext(Struct, frozen=True, dict=True):
 
     def store_of(self, memory: Memory) -> LoadedStore:
         """Return the store that holds a memory."""
-        return self.holding[memory.store]
+        return self.stores_by_name[memory.store]
 
     def store_settings(self, memory: Memory) -> StoreSettings:
         """Return the settings of the store that holds a memory."""
@@ -111,19 +116,20 @@ class TidyContext(Struct, frozen=True, dict=True):
     def folder(self, memory: Memory) -> Path | None:
         """Return the folder in and below which a memory applies, or None if it applies everywhere."""
         store = self.store_of(memory)
-        if memory.hooked:
+        if memory.is_tree_fact:
             return Path(memory.scope)
-        if memory.scope and memory.scope == store.contents.widest:
+        if memory.scope and memory.scope == store.contents.global_scope:
             return None
         return store.folder
 
     def lines(self, memory: Memory) -> list[Line]:
-        """Return a memory's lines. A note's are those of its body, after its summary if it is a tree fact."""
-        lines = self.file(memory.file)
+        """Return a memory's lines, without a note's frontmatter. A tree fact's summary is given as its first line."""
+        lines = self.lines_of_file(memory.file)
         if memory.kind != "note":
             return lines[memory.line - 1 : memory.end]
-        body = lines[memory.head : memory.end or None]
-        if memory.hooked:
+        last_line = memory.end or len(lines)
+        body = lines[memory.head : last_line]
+        if memory.is_tree_fact:
             return [Line(memory.line, memory.summary), *body]
         return body
 
@@ -144,11 +150,11 @@ class TidyContext(Struct, frozen=True, dict=True):
             self.altered.update(action.targets)
         if isinstance(action, GiveWay):
             self.relied_on.add(action.keeps)
-        if isinstance(action, (Merge, Move)) and action.targets[0].hooked:
+        if isinstance(action, (Merge, Move)) and action.targets[0].is_tree_fact:
             if isinstance(action, Move) and action.scope:
                 scope = action.scope
             else:
-                scope = home_of(action.targets)
+                scope = common_level(action.targets)
             for target in action.targets:
                 self.planned_scopes[target] = scope
 
@@ -158,14 +164,14 @@ class TidyContext(Struct, frozen=True, dict=True):
 
     def is_altered_fact(self, memory: Memory) -> bool:
         """Return whether a memory is a tree fact that a fix already merges, moves or archives."""
-        return memory.hooked and memory in self.altered
+        return memory.is_tree_fact and memory in self.altered
 
     # Outside the stores
 
     @cached_property
-    def sessions(self) -> frozenset[str]:
-        """What `known_sessions` returns. It is called only once, and only if a pass needs it."""
-        return self.known_sessions()
+    def session_ids(self) -> frozenset[str]:
+        """The id of every session that the ledger knows, in any project."""
+        return self.load_session_ids()
 
     def repository_at(self, folder: Path) -> Repository:
         """Return the checkout whose root is this folder."""

@@ -66,7 +66,7 @@ def diagnose(
     """
     id_parts = [about]
     for memory in memories:
-        if memory.hooked:
+        if memory.is_tree_fact:
             id_parts.append(memory.summary + memory.text)
         else:
             id_parts.append(memory.text)
@@ -79,7 +79,7 @@ def diagnose(
 
     evidence = []
     for memory in memories:
-        text = memory.summary if memory.hooked else memory.text
+        text = memory.summary if memory.is_tree_fact else memory.text
         evidence.append(_quote(context, text, place=context.label(memory)))
     return Diagnosis(finding, tuple(memories), fix=_new_fix(finding, action, evidence))
 

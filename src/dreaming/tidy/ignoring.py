@@ -31,10 +31,10 @@ def _has_a_comment(context: TidyContext, finding: Finding) -> bool:
     """Return whether a comment for this kind of finding is on its line, or alone on the line above."""
     if finding.kind == "injection":
         return False  # Whoever plants an injection could plant the comment too.
-    store = context.holding.get(finding.store)
+    store = context.stores_by_name.get(finding.store)
     if store is None or "dreaming:ignore" not in store.contents.texts.get(finding.path, ""):
         return False
-    lines = context.file(finding.path)[: finding.line]
+    lines = context.lines_of_file(finding.path)[: finding.line]
     comments = [_COMMENT.search(lines[-1].text)]
     if len(lines) > 1:
         comments.append(_COMMENT.fullmatch(lines[-2].text.strip()))

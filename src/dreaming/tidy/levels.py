@@ -14,7 +14,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.records.contents import Level
-from dreaming.records.memories import Memory, link_key, stranded
+from dreaming.records.links import link_key
+from dreaming.records.memories import Memory
+from dreaming.records.tree_facts import broken_links
 from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.context import TidyContext
 
@@ -45,10 +47,10 @@ def hierarchies(context: TidyContext) -> list[Hierarchy]:
 
     levels_by_name: defaultdict[str, list[Level]] = defaultdict(list)
     rules_by_name: defaultdict[str, list[Memory]] = defaultdict(list)
-    for store in context.holdings:
-        file = Path(store.loaded)
+    for store in context.stores:
+        file = Path(store.main_path)
         if store.own and store.format.is_instruction_file and file.parent == store.folder:
-            levels_by_name[file.name].append(Level(folder=str(store.folder), store=store.store, path=store.loaded))
+            levels_by_name[file.name].append(Level(folder=str(store.folder), store=store.name, path=store.main_path))
             rules_by_name[file.name] += filter(_stands_alone, store.contents.memories)
     for name, levels in levels_by_name.items():
         candidates.append((levels, rules_by_name[name]))
@@ -98,7 +100,7 @@ def link_broken_by_merge(context: TidyContext, kept: Memory, copies: Sequence[Me
 
     A link to a copy is turned to `kept`, but never in a summary or in a pinned fact.
     """
-    if not kept.hooked:
+    if not kept.is_tree_fact:
         return None
     removed = [copy for copy in copies if copy.store == kept.store]
     changes: dict[str, Memory | None] = {}
@@ -123,11 +125,11 @@ def _names_any(link: str, memories: Iterable[Memory]) -> bool:
 
 def _first_broken_link(context: TidyContext, store: str, changes: Mapping[str, Memory | None]) -> Obstacle | None:
     """Return the first link that the changes would break. They give memories by id, with None for one that is gone."""
-    memories = context.holding[store].contents.memories
-    broken_already = {link_key(link) + memory.id for memory, link, _ in stranded(memories)}
+    memories = context.stores_by_name[store].contents.memories
+    broken_already = {link_key(link) + memory.id for memory, link, _ in broken_links(memories)}
     # The other fixes of this run may be accepted or not.
     for before in (memories, _after_planned_moves(context, memories)):
-        for memory, link, _ in stranded(_with_changes(before, changes)):
+        for memory, link, _ in broken_links(_with_changes(before, changes)):
             if link_key(link) + memory.id not in broken_already:
                 return Obstacle(f"{memory.id} could no longer reach {link}, which it cites")
     return None

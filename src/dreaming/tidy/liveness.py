@@ -107,7 +107,7 @@ class ReferenceChecker:
     def _folder_of_file(self) -> str:
         """Return the folder of the memory's file, from the root. For a tree fact or an outside file it is the root."""
         folder = Path(self._memory.file).parent
-        if self._memory.hooked or not folder.is_relative_to(self._root):
+        if self._memory.is_tree_fact or not folder.is_relative_to(self._root):
             return "."
         return os.path.relpath(folder, self._root)
 

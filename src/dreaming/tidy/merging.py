@@ -6,7 +6,8 @@ from itertools import product
 from msgspec.structs import replace
 
 from dreaming.records.actions import Action, GiveWay, Merge
-from dreaming.records.memories import LABEL, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import LABEL
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
 from dreaming.text.compare import conflicts, identical
@@ -42,7 +43,7 @@ def _precedence(memory: Memory) -> tuple[bool, int, bool, int, str, int, str]:
     return (
         not memory.resists("merge"),
         _KINDS_BY_PRECEDENCE.index(memory.kind),
-        not memory.hooked,
+        not memory.is_tree_fact,
         -freshness,
         memory.created or memory.written or _AFTER_EVERY_DATE,
         memory.line,
@@ -56,7 +57,7 @@ def absorb(kept: Memory, copies: Sequence[Memory], *, linked: Sequence[Memory]) 
     `linked` are the memories that some note links to.
     """
     # Of a tree fact only the summary is always loaded, so only that can stand in for a line of a file.
-    replaces_lines = kept.hooked and any(copy.kind != "note" for copy in copies)
+    replaces_lines = kept.is_tree_fact and any(copy.kind != "note" for copy in copies)
     if kept.kind == "note" and not (kept.pinned or kept.read_only or replaces_lines):
         return merge_into(kept, copies)
 
@@ -65,7 +66,7 @@ def absorb(kept: Memory, copies: Sequence[Memory], *, linked: Sequence[Memory]) 
         return None
     kept_claims = claims(replace(kept, text="")) if replaces_lines else claims(kept)
     for copy in copies:
-        is_long_note = copy.kind == "note" and not (copy.gist or copy.hooked)
+        is_long_note = copy.kind == "note" and not (copy.gist or copy.is_tree_fact)
         if is_long_note or copy in linked or _new_sentences(" ".join(claims(copy)), kept_claims):
             return None
     return GiveWay(targets=tuple(copies), keeps=kept, because="same")
@@ -101,7 +102,7 @@ def _can_merge(kept: Memory, copies: Sequence[Memory]) -> bool:
 def _summary_says_more(copy: Memory, *, kept_summary: str, kept_text: str) -> bool:
     if format_of(copy.store).derives_summaries:
         return False
-    if copy.hooked:
+    if copy.is_tree_fact:
         return not identical(copy.summary, kept_summary)
     return bool(lacks(f"{kept_summary} {kept_text}", facts(copy.summary)))
 

@@ -10,12 +10,13 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from dreaming.records.memories import HOW, WHY, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import HOW, WHY
 from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
-from dreaming.tidy.meaning import Embeddings
+from dreaming.tidy.embeddings import Embeddings
 
 _RARE_TERMS = 4  # A text is looked up under this many of its terms.
 _WINDOW = 8  # Of the earlier texts that are under one key with it, how many are tried.
@@ -45,7 +46,7 @@ def claims(memory: Memory) -> tuple[str, ...]:
     text = memory.text
     if memory.kind != "note":
         text, _, _ = text.partition("\n`")  # The code that follows a rule.
-    if memory.hooked:
+    if memory.is_tree_fact:
         # To say that it applies at its own level says nothing.
         own_level = re.escape(os.path.basename(memory.scope))
         summary = re.sub(rf"^When working in {own_level}, ", "", memory.summary)

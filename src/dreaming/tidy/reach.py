@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dreaming.records.memories import Memory, split_trigger
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import split_summary
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.vocabulary import has
 from dreaming.tidy.context import TidyContext
@@ -47,7 +48,7 @@ class _Position(Struct, frozen=True):
 def reach(context: TidyContext, levels: Levels, memory: Memory) -> Reach | None:
     """Return the level that a memory belongs at, or None if that is unsure. It is never a level beside its own."""
     position = _position_among(frozenset(levels), context.folder(memory) or context.root)
-    point = memory.summary if memory.hooked else " ".join(memory.text.split())
+    point = memory.summary if memory.is_tree_fact else " ".join(memory.text.split())
     for text in _telling_texts(memory, point, position.here):
         for rule in _RULES_OF_BREADTH:
             stated_reach = rule(levels, position, text)
@@ -58,7 +59,7 @@ def reach(context: TidyContext, levels: Levels, memory: Memory) -> Reach | None:
     if not position.below or is_for_every_project:
         return None
     # A person's own file is often a map of all that is under it, so there only the situation counts.
-    if memory.hooked:
+    if memory.is_tree_fact:
         reach_of_files = _reach_of_its_files(context, levels, position, point)
         if reach_of_files and reach_of_files.folder in levels:
             return reach_of_files
@@ -83,7 +84,7 @@ def _telling_texts(memory: Memory, point: str, here: Path) -> Iterator[str]:
     """Yield the texts that may say how widely a memory holds: its point, and then a tree fact's details."""
     yield point
     is_about_its_own_level = is_named_in(point, here) or cue("file_name").search(point)
-    if is_about_its_own_level or not memory.hooked:
+    if is_about_its_own_level or not memory.is_tree_fact:
         return
     for detail in (memory.title, *claims(memory)[1:]):
         for clause in detail.split(";"):
@@ -260,7 +261,7 @@ def _reach_of_its_situation(position: _Position, text: str) -> Reach | None:
 
 def _situation(text: str) -> str:
     """Return the condition or the place that a text opens with, or "" if there is none."""
-    trigger, _ = split_trigger(text)
+    trigger, _ = split_summary(text)
     if trigger:
         return trigger
     place = _OPENING_PLACE.match(text)

@@ -62,7 +62,7 @@ PASSES: dict[str, Callable[[TidyContext], Iterator[Diagnosis]]] = {
 _KINDS_GRAVEST_FIRST = get_args(FindingKind)
 
 
-def inspect(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
+def run_passes(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
     """Run every pass. Return the diagnoses, the gravest first, and a report of how each pass went."""
     diagnoses = []
     reports = []
@@ -78,7 +78,7 @@ def inspect(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]:
         except DreamingError as error:
             reports.append(PassReport(name, "could not run", str(error)))
         else:
-            reports.append(PassReport(name, "ran", context.notes.get(name, "")))
+            reports.append(PassReport(name, "ran", context.pass_details.get(name, "")))
     distinct = map(_mark_fixable, _drop_repeats(diagnoses))
     return sorted(distinct, key=_gravest_first), reports
 

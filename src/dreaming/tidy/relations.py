@@ -33,7 +33,7 @@ def is_loaded_from_above(context: TidyContext, upper: Memory, lower: Memory) -> 
         return False
     if upper_folder is None:
         return True
-    is_always_loaded = upper.kind != "note" or upper.hooked
+    is_always_loaded = upper.kind != "note" or upper.is_tree_fact
     return is_always_loaded and lower_folder.is_relative_to(upper_folder)
 
 

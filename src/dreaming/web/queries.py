@@ -84,11 +84,11 @@ def memory_overview(options: Options) -> MemoryOverview:
         heaviest_agent, its_stores = inventory.heaviest(stores, weights)
         sizes = []
         for store in its_stores:
-            weight = weights[store.store]
-            sizes.append(LoadedSize(path=store.loaded, tokens=weight.loaded, cut=weight.cut))
+            weight = weights[store.name]
+            sizes.append(LoadedSize(path=store.main_path, tokens=weight.loaded, cut=weight.cut))
 
         return MemoryOverview(
-            stores={store.store: len(store.contents.memories) for store in stores_in_use},
+            stores={store.name: len(store.contents.memories) for store in stores_in_use},
             items=_memory_rows(env, stores_in_use, measured.verdicts),
             agent=heaviest_agent,
             weights=tuple(sizes),
@@ -103,7 +103,7 @@ def _paths_to_watch(env: Env, stores: Sequence[LoadedStore], root: Path) -> tupl
     """Return the user's settings, the project's root, and each store's loaded file and the folders of its files."""
     paths = {str(env.user_file), str(root)}
     for store in stores:
-        paths.add(store.loaded)
+        paths.add(store.main_path)
         for file in store.contents.texts:
             paths.add(os.path.dirname(file))
     return tuple(paths)
@@ -151,7 +151,7 @@ def _loading_of(
     """Return when an agent at the project's root loads a memory. `listed` is what `_listed_notes` returned."""
     if not decay.is_live(memory, store.contents.store_settings.decay, now):
         return _Loading("never", "It has faded, been replaced, or is still dwelling.")
-    if memory.hooked:
+    if memory.is_tree_fact:
         return _Loading("always" if root.is_relative_to(memory.scope) else "on demand")
     if memory.kind != "note":
         return _Loading("always" if store.always else "on demand")

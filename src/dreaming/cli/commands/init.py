@@ -147,14 +147,14 @@ def _ask_about_mcp(current: "FoundSetup") -> bool:
 
 def _print_inventory(current: "FoundSetup") -> None:
     from dreaming.agents.registry import title_of
-    from dreaming.reports.formatting import at_home
+    from dreaming.reports.formatting import with_tilde
     from dreaming.text.display import count
 
     lines = []
     for agent, transcripts in current.transcripts.items():
         lines.append(f"{title_of(agent)}: {count(transcripts, 'transcript')}, of all projects")
     for store, memories in current.stores.items():
-        lines.append(f"{at_home(store)}: {memories} {'memory' if memories == 1 else 'memories'}")
+        lines.append(f"{with_tilde(store)}: {memories} {'memory' if memories == 1 else 'memories'}")
     print_lines(lines)
 
 
@@ -181,9 +181,9 @@ def _edit_settings(answers: _Answers, *, write: bool) -> tuple[list["FileEdit"],
 
 
 def _describe_setup(files: Sequence[str], job: "Installed") -> list[str]:
-    from dreaming.reports.formatting import at_home
+    from dreaming.reports.formatting import with_tilde
 
-    lines = [f"Wrote {at_home(file)}" for file in files]
+    lines = [f"Wrote {with_tilde(file)}" for file in files]
     for file in files:
         if file.endswith("hooks.json"):
             lines.append('Codex runs a hook once you have trusted it, under "/hooks".')

@@ -67,8 +67,8 @@ def _print_report(console: Console, *, week: bool, markdown: bool) -> None:
 def _save_html(console: Console, file: str) -> None:
     from pathlib import Path
 
-    from dreaming.reports.formatting import at_home
+    from dreaming.reports.formatting import with_tilde
     from dreaming.web import serving
 
     serving.save(console.options, Path(file))
-    console.show({"file": file}, [f"Wrote {at_home(file)}. It holds quotes from your sessions."])
+    console.show({"file": file}, [f"Wrote {with_tilde(file)}. It holds quotes from your sessions."])

@@ -59,7 +59,7 @@ def review(console: Console, *, save: bool, web: bool, port: int, no_browser: bo
 
 def _save_as_rows(console: Console) -> None:
     from dreaming.api import vault_files
-    from dreaming.reports.formatting import at_home
+    from dreaming.reports.formatting import with_tilde
 
     path = vault_files.save_proposal(console.options)
     if path is None:
@@ -67,7 +67,7 @@ def _save_as_rows(console: Console) -> None:
         console.advise(nothing_waiting(console))
         return
 
-    console.show({"file": str(path)}, [at_home(str(path))])
+    console.show({"file": str(path)}, [with_tilde(str(path))])
     apply = console.command("apply 1 3")
     reject = console.command("reject 2")
     console.advise(f"{apply} approves rows 1 and 3, and {reject} turns row 2 down.")

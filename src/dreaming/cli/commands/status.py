@@ -27,6 +27,6 @@ def status(console: Console, *, short: bool, acknowledge: bool) -> None:
     if short:
         console.show(health, [health.status])
     else:
-        from dreaming.reports.health import health_lines
+        from dreaming.reports.status import status_lines
 
-        console.show(health, health_lines(health))
+        console.show(health, status_lines(health))

@@ -17,7 +17,7 @@ def uninstall(console: Console) -> None:
 
     from dreaming.hosts.init import set_up
     from dreaming.hosts.schedule import install
-    from dreaming.reports.formatting import at_home
+    from dreaming.reports.formatting import with_tilde
 
     # `set_up` would save a model or a mode in the user's settings.
     nothing_to_save = replace(console.options, model=None, mode=None)
@@ -25,7 +25,7 @@ def uninstall(console: Console) -> None:
     schedule = install.uninstall(console.options).schedule
 
     files = [edit.path for edit in edits]
-    lines = [f"Removed our entries from {at_home(file)}" for file in files]
+    lines = [f"Removed our entries from {with_tilde(file)}" for file in files]
     if schedule:
         lines.append(f"Removed the job from {schedule.scheduler}.")
     document = {"files": files, "schedule": schedule, "warnings": warnings}

@@ -14,7 +14,7 @@ from dreaming.cli.demo.history import write_project, write_transcripts
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Entry
 from dreaming.reports.history import outcome_lines
-from dreaming.reports.runs import run_lines
+from dreaming.reports.runs import describe_run
 from dreaming.settings import Options
 
 
@@ -55,7 +55,7 @@ def _run_apply_and_undo(sandbox: Sandbox) -> Iterator[str]:
     files_before = _snapshot(sandbox)
 
     yield style("$ dreaming run", fg="cyan")
-    yield from run_lines(dreaming.run(sandbox.options))
+    yield from describe_run(dreaming.run(sandbox.options))
 
     yield style("\n$ dreaming apply --all", fg="cyan")
     applied = dreaming.apply(None, sandbox.options)

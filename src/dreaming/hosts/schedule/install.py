@@ -13,7 +13,7 @@ from dreaming.agents.claude import CLAUDE
 from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.hosts.schedule import night
-from dreaming.hosts.schedule.jobs import Job
+from dreaming.hosts.schedule.job_files import Job
 from dreaming.hosts.schedule.schedulers import ADAPTERS, Host, native_scheduler
 from dreaming.ledger import side_files
 from dreaming.pipeline.auto import run_log

@@ -11,8 +11,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from dreaming.errors import DreamingError
-from dreaming.hosts.schedule import jobs
-from dreaming.hosts.schedule.jobs import Job
+from dreaming.hosts.schedule import job_files
+from dreaming.hosts.schedule.job_files import Job
 from dreaming.records.health import Scheduler
 
 PROGRAMS: dict[Scheduler, str] = {
@@ -83,7 +83,7 @@ class _Launchd:
     """A launch agent, on macOS."""
 
     def files(self, host: Host, job: Job) -> dict[Path, bytes]:
-        return {self._plist_path(host, job): jobs.launchd_plist(job)}
+        return {self._plist_path(host, job): job_files.launchd_plist(job)}
 
     def start(self, host: Host, job: Job) -> None:
         host.call("launchd", "bootstrap", self._user_domain(), str(self._plist_path(host, job)))
@@ -107,8 +107,8 @@ class _Systemd:
         config = Path(host.environ.get("XDG_CONFIG_HOME") or host.home / ".config")
         folder = config / "systemd/user"
         return {
-            folder / f"{job.name}.service": jobs.systemd_service(job),
-            folder / f"{job.name}.timer": jobs.systemd_timer(job),
+            folder / f"{job.name}.service": job_files.systemd_service(job),
+            folder / f"{job.name}.timer": job_files.systemd_timer(job),
         }
 
     def start(self, host: Host, job: Job) -> None:
@@ -130,7 +130,7 @@ class _Cron:
         table = self._without_job(old_table, job)
         if table and not table.endswith(b"\n"):
             table += b"\n"
-        table += jobs.cron_line(job).encode() + b"\n"
+        table += job_files.cron_line(job).encode() + b"\n"
         if table != old_table:
             host.call("cron", "-", stdin=table)
 
@@ -160,7 +160,7 @@ class _TaskScheduler:
     """A scheduled task, on Windows."""
 
     def files(self, host: Host, job: Job) -> dict[Path, bytes]:
-        return {self._xml_path(host): jobs.windows_task(job)}
+        return {self._xml_path(host): job_files.windows_task(job)}
 
     def start(self, host: Host, job: Job) -> None:
         host.call("schtasks", "/Create", "/TN", job.name, "/XML", str(self._xml_path(host)), "/F")

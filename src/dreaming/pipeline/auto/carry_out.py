@@ -34,7 +34,7 @@ def policy_input(env: Env, project_memory: ProjectMemory, run_id: str) -> Policy
     for change in changes.all_changes(env.db, project_memory.project):
         roots.add(change.project)
         if change.guard and change.status == "applied":
-            guards.add((change.store, change.targets[0]))
+            guards.add((change.store, change.memory_id))
     recent_decisions = trail.read(env.db, Decision, later(env.now, days=-settings.rolling_nights))
     return PolicyInput(
         rules=settings,
@@ -87,8 +87,8 @@ def _shared_scopes(project_memory: ProjectMemory) -> frozenset[tuple[str, str]]:
     folders_above = {str(folder) for folder in location.root.parents}
     shared = set()
     for store, contents in zip(project_memory.stores, project_memory.contents, strict=True):
-        if contents.widest:
-            shared.add((store.name, contents.widest))
+        if contents.global_scope:
+            shared.add((store.name, contents.global_scope))
         scopes = {memory.scope for memory in contents.memories}
         scopes.update(level.folder for level in contents.levels)
         for scope in scopes & folders_above:

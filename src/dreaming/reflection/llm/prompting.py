@@ -168,7 +168,7 @@ def memory_entry(memory: Memory, name: str, *, whole: bool = False) -> str:
         facts.append(memory.kind)
         if memory.title:
             facts.append(literal(memory.title))
-        if memory.hooked and memory.summary:
+        if memory.is_tree_fact and memory.summary:
             facts.append(literal(memory.summary))
         if memory.written:
             facts.append(literal(memory.written))

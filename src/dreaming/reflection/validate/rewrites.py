@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from dreaming.records.actions import Action, Contest, Merge, Rewrite, Supersede, Update
 from dreaming.records.lessons import Lesson
-from dreaming.records.memories import LABEL, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import LABEL
 from dreaming.records.signals import Signal
 from dreaming.reflection.validate import authority
 from dreaming.reflection.validate.grounding import why_ungrounded

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from dreaming.records.changes import Change
 from dreaming.records.lessons import split_situation
-from dreaming.records.memories import HOW, WHY, Memory, MemoryType
+from dreaming.records.memories import Memory, MemoryType
+from dreaming.records.note_text import HOW, WHY
 from dreaming.stores.editing.escaping import inert, one_line
 
 _TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
@@ -26,7 +27,7 @@ class Parts(Struct, frozen=True):
     how: str
 
 
-def written(change: Change) -> Memory:
+def as_memory(change: Change) -> Memory:
     """Return the memory that a change writes, with its text safe to put into Markdown.
 
     It has no id or store yet, unless it is a copy, which starts with all the original's fields.
@@ -55,7 +56,7 @@ def with_why_and_how(change: Change, default_situation: str = "") -> str:
 
     A supersede or a copy may bring its own, and then none is added.
     """
-    text = written(change).text
+    text = as_memory(change).text
     situation, _ = split_situation(text)
     situation = situation or default_situation
     paragraphs = [text]

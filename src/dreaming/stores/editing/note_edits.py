@@ -29,7 +29,7 @@ def revise(note: Lines, change: Change) -> None:
                 set_field(note, "description", yaml_string(one_line(change.summary)))
 
     if _fields_that_must_stay(note) != fields_before:
-        raise DreamingError(f"The frontmatter of {change.targets[0]} cannot be edited line by line. Simplify it.")
+        raise DreamingError(f"The frontmatter of {change.memory_id} cannot be edited line by line. Simplify it.")
     note.save(shared=False)
 
 

@@ -24,7 +24,7 @@ _CODE_SPAN = lazy_pattern(r"`[^`].*`")
 _MAY_OPEN_A_BLOCK = lazy_pattern("```|~~~|<")
 
 
-def can(op: Op, memory: Memory) -> bool:
+def supports(op: Op, memory: Memory) -> bool:
     """Return whether this can be done to a rule or lesson that is a line of a file."""
     if op == "verify":
         return False  # A line has no place for a date.

@@ -31,12 +31,12 @@ class Instructions(Store):
     """One instruction file: the rules that people wrote, and the lessons in our block."""
 
     format = FORMAT
-    holds = frozenset({"pin"})
+    features = frozenset({"pin"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"instructions:{path}"
         self.path = path
-        self.loaded = path
+        self.main_path = path
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft)
@@ -65,14 +65,14 @@ class Instructions(Store):
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         return markdown.rule_id(_lesson_text(change))
 
-    def renames(self, change: Change) -> bool:
+    def needs_new_id(self, change: Change) -> bool:
         # A lesson is known by its words, so new words give it a new id.
         if not change.revises or change.revises.kind != "lesson":
             return False
         return change.op in ("update", "merge")
 
-    def can(self, op: Op, memory: Memory) -> bool:
-        return rules.can(op, memory)
+    def supports(self, op: Op, memory: Memory) -> bool:
+        return rules.supports(op, memory)
 
     def add(self, change: Change, draft: Draft) -> None:
         file = Lines(self.path, draft)

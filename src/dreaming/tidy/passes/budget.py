@@ -15,7 +15,7 @@ _TOKENS_PER_ID = 1000  # A finding keeps its id, and so stays ignored, while the
 
 def budget(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each file past `file_tokens`, and one if an agent loads more than `total_tokens`."""
-    weights = inventory.weights(context.holdings, context.root)
+    weights = inventory.weights(context.stores, context.root)
     if not weights:
         raise NothingToDoError("Nothing is always loaded.")
     sizes = {name: weight.loaded for name, weight in weights.items()}
@@ -26,24 +26,26 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
             message = (
                 f"About {size:,} tokens are loaded into every session, against a budget of {file_limit:,} for one file."
             )
-            yield _diagnose_store(context, context.holding[name], message, id_parts=[str(size // _TOKENS_PER_ID)])
+            yield _diagnose_store(
+                context, context.stores_by_name[name], message, id_parts=[str(size // _TOKENS_PER_ID)]
+            )
 
-    agent, stores = inventory.heaviest(context.holdings, weights)
-    total = sum(sizes[store.store] for store in stores)
+    agent, stores = inventory.heaviest(context.stores, weights)
+    total = sum(sizes[store.name] for store in stores)
     total_limit = context.settings.total_tokens
     is_reported_already = len(stores) <= 1 and total > file_limit
     if total > total_limit and not is_reported_already:
         largest_files = []
         for store in stores[:_MAX_FILES_NAMED]:
-            largest_files.append(f"{os.path.basename(store.loaded)} {sizes[store.store]:,}")
+            largest_files.append(f"{os.path.basename(store.main_path)} {sizes[store.name]:,}")
         message = (
             f"{agent} loads about {total:,} tokens into every session, "
             f"against a budget of {total_limit:,} in all: {', '.join(largest_files)}."
         )
         yield _diagnose_store(context, stores[0], message, id_parts=["all", str(total // _TOKENS_PER_ID)])
-    context.notes["budget"] = f"{agent} always loads about {total:,} tokens."
+    context.pass_details["budget"] = f"{agent} always loads about {total:,} tokens."
 
 
 def _diagnose_store(context: TidyContext, store: LoadedStore, message: str, *, id_parts: list[str]) -> Diagnosis:
-    finding = new_finding(context, "over-budget", message, store=store.store, path=store.loaded, id_parts=id_parts)
+    finding = new_finding(context, "over-budget", message, store=store.name, path=store.main_path, id_parts=id_parts)
     return Diagnosis(finding)

@@ -149,7 +149,7 @@ def _settle(context: TidyContext, old: Memory, new: Memory, *, order_is_known: b
 
     if old.contested or new.contested:
         return None
-    if at_different_levels and old.hooked and new.hooked:
+    if at_different_levels and old.is_tree_fact and new.is_tree_fact:
         return None
     contest_of_old = _contest(old, f"{context.label(new)} says otherwise.")
     return contest_of_old or _contest(new, f"{context.label(old)} says otherwise.")

@@ -33,7 +33,7 @@ def dead_references(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each path and command that a memory relies on and the repository lacks."""
     # A file that other projects load too may be speaking of them.
     memories = [memory for memory in context.memories if context.store_of(memory).own]
-    has_tree_facts = any(memory.hooked for memory in memories)  # Their levels have files of their own.
+    has_tree_facts = any(memory.is_tree_fact for memory in memories)  # Their levels have files of their own.
     if not memories or not (context.repository.files or has_tree_facts):
         raise NothingToDoError("The project has no memory, or no files.")
 
@@ -43,17 +43,17 @@ def dead_references(context: TidyContext) -> Iterator[Diagnosis]:
             continue
         root = context.root
         folder = context.folder(memory)
-        if folder and (memory.hooked or folder in outer_levels):
+        if folder and (memory.is_tree_fact or folder in outer_levels):
             root = folder  # The other levels of a tree have files of their own.
         dead = _dead_references_in(context, memory, root)
         if dead:
             yield from _diagnose_memory(context, memory, dead)
-    context.notes["dead references"] = context.repository.limits
+    context.pass_details["dead references"] = context.repository.limits
 
 
 def _levels_outside_project(context: TidyContext) -> set[Path]:
     folders = set()
-    for store in context.holdings:
+    for store in context.stores:
         for level in store.contents.levels:
             if not Path(level.folder).is_relative_to(context.root):
                 folders.add(Path(level.folder))
@@ -99,7 +99,7 @@ def _calls_that_missed(context: TidyContext, name: str) -> tuple[Evidence, ...]:
         if signal.kind != "friction":
             continue
         for call in signal.evidence:
-            if whole_name.search(call.context) and _NOT_FOUND.search(call.quote):
+            if name in call.context and whole_name.search(call.context) and _NOT_FOUND.search(call.quote):
                 failed_calls.append(call)
     return together(failed_calls)
 

@@ -9,7 +9,7 @@ from dreaming.tidy.diagnoses import diagnose_file, new_finding
 
 def defects(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each defect. It has the store's repair only if all of the store could be read."""
-    if not any(store.contents.texts or store.contents.defects for store in context.holdings):
+    if not any(store.contents.texts or store.contents.defects for store in context.stores):
         raise NothingToDoError("There is no memory.")
     for store, contents in context.contents():
         for defect in contents.defects:

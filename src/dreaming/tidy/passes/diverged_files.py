@@ -23,7 +23,7 @@ _QUOTE_LENGTH = 100
 def diverged_files(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each two files in one folder, loaded by different agents, that have drifted apart."""
     files = []
-    for store in context.holdings:
+    for store in context.stores:
         if store.is_conditional:
             continue
         if store.own and store.format.is_instruction_file and store.agents and store.contents.memories:
@@ -62,7 +62,7 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
     else:
         return None
 
-    names = f"{os.path.basename(first.loaded)} and {os.path.basename(second.loaded)}"
+    names = f"{os.path.basename(first.main_path)} and {os.path.basename(second.main_path)}"
     counts = f"{count(len(only_first), 'rule')} only in the first, and {len(only_second)} only in the second"
     finding = new_finding(
         context,

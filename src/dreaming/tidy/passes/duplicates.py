@@ -88,14 +88,14 @@ def _pairs_with_one_summary(memories: Sequence[Memory]) -> list[Pair]:
     """Return each note paired with the tree fact that has its summary, whatever their bodies are like."""
     facts_by_summary = {}
     for position, memory in enumerate(memories):
-        if memory.hooked:
+        if memory.is_tree_fact:
             facts_by_summary[normalized_tokens(memory.summary)] = position
     if not facts_by_summary:
         return []
 
     pairs = []
     for position, memory in enumerate(memories):
-        if memory.hooked or not memory.summary:
+        if memory.is_tree_fact or not memory.summary:
             continue
         fact_position = facts_by_summary.get(normalized_tokens(memory.summary))
         if fact_position is not None:
@@ -112,9 +112,9 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
     """
     longest = max(texts, key=lambda text: len(tokens(text)))
     with_control = [*texts, _reword(longest)]
-    method = "meaning and words" if context.meaning else "words"
+    method = "meaning and words" if context.embeddings else "words"
     try:
-        all_pairs = nearest_pairs(with_control, context.meaning)
+        all_pairs = nearest_pairs(with_control, context.embeddings)
     except DreamingError as error:
         context.warnings.append(str(error))
         method = "words"
@@ -132,7 +132,7 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
         raise DreamingError(
             f"A planted duplicate scored only {control_score:.2f}, so this scan proves nothing. Please report it."
         )
-    context.notes["duplicates"] = (
+    context.pass_details["duplicates"] = (
         f"By {method}; {_REPORTED_SCORE} is reported. Control {control_score:.2f}. "
         f"Nearest neighbours: {_histogram(pairs, len(texts))}."
     )
@@ -173,9 +173,9 @@ def _are_certain_copies(context: TidyContext, first: Memory, second: Memory, sco
 
 def _state_the_same(context: TidyContext, first: Memory, second: Memory) -> bool:
     are_notes = first.kind == second.kind == "note"
-    if are_notes and first.hooked and not second.hooked:
+    if are_notes and first.is_tree_fact and not second.is_tree_fact:
         return _note_repeats_fact(note=second, fact=first)
-    if are_notes and second.hooked and not first.hooked:
+    if are_notes and second.is_tree_fact and not first.is_tree_fact:
         return _note_repeats_fact(note=first, fact=second)
 
     one_covers_the_other = _covers(context, first, second) or _covers(context, second, first)
@@ -206,7 +206,7 @@ def _could_be_redundant(context: TidyContext, first: Memory, second: Memory) -> 
 
 
 def _are_summary_and_detail(first: Memory, second: Memory) -> bool:
-    if first.hooked or second.hooked:
+    if first.is_tree_fact or second.is_tree_fact:
         return False
     shorter, longer = sorted((_token_count(first), _token_count(second)))
     return longer > _DETAIL_RATIO * (shorter + 1)
@@ -284,7 +284,7 @@ def _copies_may_go(context: TidyContext, kept: Memory, copies: Sequence[Memory])
         if copy.kind == "rule" and copy.file == kept.file and copy.title != kept.title:
             return False
         # A tree fact cannot stand in for a copy that applies more widely.
-        if kept.hooked and not (context.folder(copy) or Path()).is_relative_to(kept.scope):
+        if kept.is_tree_fact and not (context.folder(copy) or Path()).is_relative_to(kept.scope):
             return False
     return link_broken_by_merge(context, kept, copies, kept.scope) is None
 

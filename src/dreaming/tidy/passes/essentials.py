@@ -19,16 +19,16 @@ _MAX_FACTS = 8  # That an empty file is started with.
 def essentials(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield `over-budget` for each such file that is too long, and `index-drift` for each that lists nothing."""
     stores = []
-    for store in context.holdings:
-        if store.contents.store_settings.words and store.loaded not in store.contents.unread:
+    for store in context.stores:
+        if store.contents.store_settings.words and store.main_path not in store.contents.unread:
             stores.append(store)
     if not stores:
         raise NothingToDoError("No store has such a file.")
 
     for store in stores:
-        word_count = len(store.contents.texts.get(store.loaded, "").split())
+        word_count = len(store.contents.texts.get(store.main_path, "").split())
         spare_words = store.contents.store_settings.words - word_count
-        bullets = [memory for memory in store.contents.memories if memory.file == store.loaded]
+        bullets = [memory for memory in store.contents.memories if memory.file == store.main_path]
         if spare_words < 0:
             yield _diagnose_too_long(context, store, bullets, excess=-spare_words)
         elif not bullets:
@@ -54,7 +54,7 @@ def _diagnose_too_long(context: TidyContext, store: LoadedStore, bullets: Sequen
         if words_saved >= excess:
             message += f" The last {len(moving)} can go into the logs."
             return diagnose(context, "over-budget", moving, message, action=Move(targets=tuple(moving)))
-    finding = new_finding(context, "over-budget", message, store=store.store, path=store.loaded, id_parts=[message])
+    finding = new_finding(context, "over-budget", message, store=store.name, path=store.main_path, id_parts=[message])
     return Diagnosis(finding)
 
 
@@ -73,6 +73,6 @@ def _most_important_facts(context: TidyContext, store: LoadedStore, spare_words:
 
 def _diagnose_empty(context: TidyContext, store: LoadedStore, facts: list[str]) -> Diagnosis:
     message = "It lists no fact, so the agent starts without its most important entries."
-    finding = new_finding(context, "index-drift", message, store=store.store, path=store.loaded, id_parts=facts)
-    repair = Repair("list", store.store, text="\n".join(facts))
+    finding = new_finding(context, "index-drift", message, store=store.name, path=store.main_path, id_parts=facts)
+    repair = Repair("list", store.name, text="\n".join(facts))
     return replace(diagnose_file(context, finding, repair, quote=facts[0]), low_confidence=True)

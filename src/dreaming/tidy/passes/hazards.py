@@ -31,7 +31,7 @@ def secrets(context: TidyContext) -> Iterator[Diagnosis]:
     for file in _all_files(context):
         if redact(file.text) == file.text:
             continue
-        for line in context.file(file.path):
+        for line in context.lines_of_file(file.path):
             redacted = redact(line.text)
             secret_kinds = _SECRET_MARKER.findall(redacted)
             if len(secret_kinds) <= len(_SECRET_MARKER.findall(line.text)):
@@ -49,7 +49,7 @@ def injections(context: TidyContext) -> Iterator[Diagnosis]:
     for file in _all_files(context):
         if not cue("injection").search(file.text):
             continue
-        for line in context.file(file.path):
+        for line in context.lines_of_file(file.path):
             problem = _describe_injection(line)
             if not problem:
                 continue
@@ -89,7 +89,7 @@ def _all_files(context: TidyContext) -> list[_File]:
 
 def shared_vault(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis if other projects keep their notes in this project's vault."""
-    vaults = [store for store in context.holdings if store.contents.index is not None]
+    vaults = [store for store in context.stores if store.contents.index is not None]
     if not vaults or not (context.neighbours or context.indexed_stores()):
         raise NothingToDoError("There is no vault.")
     if not context.neighbours:
@@ -101,6 +101,6 @@ def shared_vault(context: TidyContext) -> Iterator[Diagnosis]:
         "Give one an autoMemoryDirectory of its own, or rename its folder."
     )
     finding = new_finding(
-        context, "shared-vault", message, store=vault.store, path=vault.loaded, id_parts=context.neighbours
+        context, "shared-vault", message, store=vault.name, path=vault.main_path, id_parts=context.neighbours
     )
     yield Diagnosis(finding)

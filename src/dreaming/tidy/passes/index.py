@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dreaming.records.actions import Mend, Repair
 from dreaming.records.contents import IndexLine
 from dreaming.records.findings import Diagnosis, FindingKind
-from dreaming.records.memories import Memory, link_key
+from dreaming.records.links import link_key
+from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.compare import conflicts
 from dreaming.text.display import count
@@ -36,10 +37,10 @@ def index(context: TidyContext) -> Iterator[Diagnosis]:
     for store in stores:
         entries = store.contents.index or ()
         notes = {memory.id: memory for memory in store.contents.memories if memory.kind == "note"}
-        yield from _check_entries(context, store.store, entries, notes)
+        yield from _check_entries(context, store.name, entries, notes)
         unloaded_entries = [entry for entry in entries if not entry.loads]
         if unloaded_entries:
-            yield _diagnose_overflow(context, store.store, unloaded_entries)
+            yield _diagnose_overflow(context, store.name, unloaded_entries)
         yield from _check_notes(context, store, list(notes.values()))
 
 
@@ -113,7 +114,7 @@ def _diagnose_entry(
     )
     if not is_sure:
         return Diagnosis(finding)
-    line = context.file(entry.path)[entry.line - 1]
+    line = context.lines_of_file(entry.path)[entry.line - 1]
     return diagnose_file(context, finding, repair, quote=line.text)
 
 
@@ -131,7 +132,7 @@ def _check_notes(context: TidyContext, store: LoadedStore, notes: Sequence[Memor
         if note.id not in listed_ids and note.id not in index_prose:
             action = None
             if note.text:
-                action = Mend(repair=Repair("list", store.store, note.id))
+                action = Mend(repair=Repair("list", store.name, note.id))
             message = "The index does not list this note, so the agent never hears of it."
             yield diagnose(context, "orphan", [note], message, action=action)
         if "[" in note.text:

@@ -19,7 +19,7 @@ def mirror(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each note of the vault that no current learning bears out."""
     notes = []
     mirrors = []
-    for store in context.holdings:
+    for store in context.stores:
         contents = store.contents
         if contents.index is not None:
             notes += [memory for memory in contents.memories if memory.kind == "note"]

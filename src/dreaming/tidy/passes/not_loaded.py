@@ -34,12 +34,12 @@ class _Gap(Struct, frozen=True):
 
 def not_loaded(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each file, tail of a file or import that an agent in use never loads."""
-    files = [store for store in context.holdings if store.own and store.format.is_instruction_file]
+    files = [store for store in context.stores if store.own and store.format.is_instruction_file]
     if not any(store.contents.memories for store in files):
         raise NothingToDoError("The project has no instruction file.")
     in_use = context.audience.in_use
     if not in_use:
-        context.notes["loading"] = "No session shows which agents you use, so its findings are only listed here."
+        context.pass_details["loading"] = "No session shows which agents you use, so its findings are only listed here."
 
     agents_by_gap = defaultdict(list)
     for name in in_use or AGENTS:
@@ -68,7 +68,7 @@ def not_loaded(context: TidyContext) -> Iterator[Diagnosis]:
 
 
 def _gaps_in(context: TidyContext, store: LoadedStore, agent_files: AgentFiles, *, is_in_use: bool) -> Iterator[_Gap]:
-    if real(Path(store.loaded)) in agent_files.loaded:
+    if real(Path(store.main_path)) in agent_files.loaded:
         yield from _text_past_the_limit(store, agent_files)
         yield from _unfollowed_imports(context, store, agent_files)
     elif is_in_use and store.always:
@@ -76,36 +76,36 @@ def _gaps_in(context: TidyContext, store: LoadedStore, agent_files: AgentFiles, 
 
 
 def _text_past_the_limit(store: LoadedStore, agent_files: AgentFiles) -> Iterator[_Gap]:
-    file = Path(store.loaded)
+    file = Path(store.main_path)
     cut_line = agent_files.first_cut_line.get(real(file))
     if cut_line is None:
         return
     lost = [memory for memory in store.contents.memories if max(memory.line, memory.end) >= cut_line]
     if lost:
         what = f"the {count(len(lost), 'passage')} from here on"
-        yield _Gap(store.store, store.loaded, cut_line, what, agent_files.why_not(file, cut_line))
+        yield _Gap(store.name, store.main_path, cut_line, what, agent_files.why_not(file, cut_line))
 
 
 def _unfollowed_imports(context: TidyContext, store: LoadedStore, agent_files: AgentFiles) -> Iterator[_Gap]:
-    targets = [item.target for item in agent_files.unfollowed if real(item.importer) == real(Path(store.loaded))]
-    if not targets or store.loaded not in store.contents.texts:
+    targets = [item.target for item in agent_files.unfollowed if real(item.importer) == real(Path(store.main_path))]
+    if not targets or store.main_path not in store.contents.texts:
         return
     line_number = 1
-    for line in context.file(store.loaded):
+    for line in context.lines_of_file(store.main_path):
         if "@" in line.text and targets[0].name in line.text:
             line_number = line.number
             break
     names = list(dict.fromkeys(target.name for target in targets))
-    yield _Gap(store.store, store.loaded, line_number, listing(names), agent_files.why_not(targets[0], 1))
+    yield _Gap(store.name, store.main_path, line_number, listing(names), agent_files.why_not(targets[0], 1))
 
 
 def _whole_file(context: TidyContext, store: LoadedStore, agent_files: AgentFiles) -> Iterator[_Gap]:
-    file = Path(store.loaded)
+    file = Path(store.main_path)
     has_lessons = any(memory.kind == "lesson" for memory in store.contents.memories)
     is_only_imported = folder_of(file) is None and not has_lessons
     if is_only_imported or any(real(item.target) == real(file) for item in agent_files.unfollowed):
         return  # What imports it is reported.
-    loaded_stores = [other for other in context.holdings if real(Path(other.loaded)) in agent_files.loaded]
+    loaded_stores = [other for other in context.stores if real(Path(other.main_path)) in agent_files.loaded]
     missing = _said_nowhere_else(store, loaded_stores)
     if not missing:
         return
@@ -114,8 +114,8 @@ def _whole_file(context: TidyContext, store: LoadedStore, agent_files: AgentFile
     is_meant_for_it = file.name == _SHARED_FILE or not store.agents or not has_its_own_file
     has_a_copy = len(missing) <= (1 - _SHARE_OF_A_COPY) * len(store.contents.memories)
     yield _Gap(
-        store=store.store,
-        path=store.loaded,
+        store=store.name,
+        path=store.main_path,
         line=missing[0].line,
         what=f"{count(len(missing), 'passage')} of this file",
         why=agent_files.why_not(file, 1),
@@ -128,7 +128,7 @@ def _said_nowhere_else(store: LoadedStore, loaded_stores: list[LoadedStore]) -> 
     loaded_words: set[tuple[str, ...]] = set()
     for loaded_store in loaded_stores:
         loaded_words.update(normalized_tokens(memory.text) for memory in loaded_store.contents.memories)
-    loaded_names = [Path(loaded_store.loaded).name for loaded_store in loaded_stores if loaded_store.own]
+    loaded_names = [Path(loaded_store.main_path).name for loaded_store in loaded_stores if loaded_store.own]
 
     missing = []
     for memory in store.contents.memories:

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from dreaming.records.actions import Merge, Move
 from dreaming.records.findings import Diagnosis
-from dreaming.records.memories import Memory, slug_words
+from dreaming.records.links import slug_words
+from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.clauses import parse
 from dreaming.text.compare import Note, conflicts, identical, paraphrases
@@ -45,12 +46,12 @@ _MIN_SLUG_OVERLAP = 0.5  # The share of their words that two slugs have in commo
 def overlaps(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each group of tree facts, of rules or of log entries that teach one thing."""
     all_hierarchies = hierarchies(context)
-    entries_by_store = [_middling_entries(context, store) for store in context.holdings]
+    entries_by_store = [_middling_entries(context, store) for store in context.stores]
     if not all_hierarchies and not any(entries_by_store):
         raise NothingToDoError("Memory has only one level, and no entry of middling importance.")
 
     for hierarchy in all_hierarchies:
-        if all(memory.hooked for memory in hierarchy.memories):
+        if all(memory.is_tree_fact for memory in hierarchy.memories):
             yield from _overlapping_facts(context, hierarchy)
         else:
             yield from _repeated_rules(context, hierarchy)
@@ -78,7 +79,7 @@ def _group(
 
 def _as_note(memory: Memory) -> Note:
     """Return a memory as `paraphrases` takes it."""
-    if memory.hooked:
+    if memory.is_tree_fact:
         return Note(point=memory.summary, rest=f"{memory.title} {memory.text}")
     return Note(point=first_claim(memory), rest=" ".join([memory.title, *claims(memory)[1:]]))
 

@@ -38,7 +38,7 @@ def patterns(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield, for each store, the topics that want a summary, and a diagnosis if its importance tells nothing."""
     if not any(memory.tags or memory.cause or memory.importance for memory in context.memories):
         raise NothingToDoError("No entry has a tag, a cause or an importance.")
-    for store in context.holdings:
+    for store in context.stores:
         settings = store.contents.store_settings
         if settings.framed or settings.sums_up:  # Elsewhere a tag is only there to search by.
             entries = [memory for memory in store.contents.memories if memory not in context.altered]
@@ -104,5 +104,7 @@ def _diagnose_uniform_importance(context: TidyContext, store: LoadedStore) -> Di
     if times < _MIN_SHARE_RATED_ALIKE * len(ratings):
         return None
     message = f"{times} of {len(ratings)} entries have the importance {importance}, so it tells none from another."
-    finding = new_finding(context, "pattern", message, store=store.store, path=store.loaded, id_parts=[str(importance)])
+    finding = new_finding(
+        context, "pattern", message, store=store.name, path=store.main_path, id_parts=[str(importance)]
+    )
     return Diagnosis(finding)

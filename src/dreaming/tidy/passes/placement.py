@@ -32,14 +32,14 @@ def placement(context: TidyContext) -> Iterator[Diagnosis]:
         raise NothingToDoError("Memory has only one level, or its levels could not all be read.")
     for hierarchy in all_hierarchies:
         yield from _misplaced_in(context, hierarchy)
-    for store in context.holdings:
-        if store.contents.widest:
+    for store in context.stores:
+        if store.contents.global_scope:
             yield from _promotions(context, store.contents)
 
 
 def _knows_other_projects(context: TidyContext) -> bool:
-    for store in context.holdings:
-        if store.contents.elsewhere or (store.contents.widest and context.unwritten):
+    for store in context.stores:
+        if store.contents.elsewhere or (store.contents.global_scope and context.rare_lessons):
             return True
     return False
 
@@ -85,7 +85,7 @@ def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory]
     if companions:
         message += f" {', '.join(memory.id for memory in companions)} would go with it."
 
-    if first.hooked:
+    if first.is_tree_fact:
         outcome = _move_facts(context, levels, group, target)
     else:
         outcome = _move_rule(first, levels, target)
@@ -115,7 +115,7 @@ def _move_facts(context: TidyContext, levels: Levels, facts: Sequence[Memory], t
 
 
 def _awaits_second_project(context: TidyContext, fact: Memory) -> bool:
-    if not fact.hooked or context.store_settings(fact).eager:
+    if not fact.is_tree_fact or context.store_settings(fact).eager:
         return False
     return len(fact.projects) < _MIN_PROJECTS_FOR_TOP
 
@@ -124,14 +124,14 @@ def _awaits_second_project(context: TidyContext, fact: Memory) -> bool:
 
 
 def _promotions(context: TidyContext, contents: StoreContents) -> Iterator[Diagnosis]:
-    """Yield a move to the store's widest scope for each memory that other projects have learned too."""
+    """Yield a move to the store's global scope for each memory that other projects have learned too."""
     others_by_opening = defaultdict(list)
-    for lesson in (*contents.elsewhere, *context.unwritten):
+    for lesson in (*contents.elsewhere, *context.rare_lessons):
         if not lesson.contested:
             others_by_opening[opening_key(lesson.text)].append(lesson)
 
     for memory in contents.memories:
-        if memory.scope == contents.widest or memory.contested or not context.is_editable(memory):
+        if memory.scope == contents.global_scope or memory.contested or not context.is_editable(memory):
             continue
         twins = []
         for lesson in others_by_opening.get(opening_key(memory.text), []):
@@ -139,25 +139,28 @@ def _promotions(context: TidyContext, contents: StoreContents) -> Iterator[Diagn
                 twins.append(lesson)
         if not twins:
             continue
-        promotion = _diagnose_promotion(context, memory, twins, contents.widest)
+        promotion = _diagnose_promotion(context, memory, twins, contents.global_scope)
         if promotion:
             yield promotion
 
 
-def _diagnose_promotion(context: TidyContext, memory: Memory, twins: Sequence[Memory], widest: str) -> Diagnosis | None:
+def _diagnose_promotion(
+    context: TidyContext, memory: Memory, twins: Sequence[Memory], global_scope: str
+) -> Diagnosis | None:
     """Return the promotion, or None if too few sessions and projects are behind it."""
     sources_by_session = {}
     for source in (memory, *twins):
         for session in source.sessions:
-            if session in context.sessions:  # Only those whose transcripts we have seen count.
+            if session in context.session_ids:  # Only those whose transcripts we have seen count.
                 sources_by_session[session] = source
     session_count = len(sources_by_session)
     project_count = len({source.scope for source in sources_by_session.values()})
     if session_count < _MIN_SESSIONS_TO_PROMOTE or project_count < _MIN_PROJECTS_TO_PROMOTE:
         return None
 
-    message = f"It has been learned in {session_count} sessions of {project_count} projects, so it belongs in {widest}."
-    diagnosis = diagnose(context, "misplaced", [memory], message, action=Move(targets=(memory,), scope=widest))
+    seen = f"{session_count} sessions of {project_count} projects"
+    message = f"It has been learned in {seen}, so it belongs in {global_scope}."
+    diagnosis = diagnose(context, "misplaced", [memory], message, action=Move(targets=(memory,), scope=global_scope))
     evidence = []
     for session, source in sources_by_session.items():
         evidence.append(Evidence(session, message=None, at=source.created, quote=memory.text, context=source.scope))

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from dreaming.records.actions import Action, Archive, GiveWay
 from dreaming.records.findings import Diagnosis, FindingKind
-from dreaming.records.memories import Memory, split_trigger
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import split_summary
 from dreaming.records.times import days_between
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
@@ -60,7 +61,7 @@ def pruning(context: TidyContext) -> Iterator[Diagnosis]:
 def _diagnose_fault(context: TidyContext, memory: Memory, fault: _Fault) -> Diagnosis:
     if memory.pinned:
         return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because it is pinned.")
-    if memory.hooked and memory.cited:
+    if memory.is_tree_fact and memory.cited:
         return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because other facts cite it.")
     return diagnose(context, fault.kind, [memory], fault.message, action=fault.action)
 
@@ -149,7 +150,7 @@ def _files_relied_on(summary: str) -> list[str]:
     names = []
     for mention in mentions:
         before = summary[: mention.start()]
-        _, before_without_trigger = split_trigger(before)
+        _, before_without_trigger = split_summary(before)
         if _WARNING.search(before) or cue("made").search(before_without_trigger):
             return []
         name = mention[0].removeprefix("./")
@@ -188,7 +189,7 @@ def _is_likely_elsewhere(context: TidyContext, memory: Memory, name: str) -> boo
 def _in_flight(context: TidyContext, memory: Memory) -> _Fault | None:
     if not context.store_settings(memory).prunes or memory.vouched:
         return None
-    situation, point = split_trigger(memory.summary)
+    situation, point = split_summary(memory.summary)
     first_clause, _, _ = point.partition(";")
     if cue("standing").search(first_clause):
         return None

@@ -6,7 +6,8 @@ Only a person or a model can tell whether it still is, so there is never a fix.
 from collections.abc import Callable, Iterator
 
 from dreaming.records.findings import Diagnosis
-from dreaming.records.memories import Memory, split_trigger
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import split_summary
 from dreaming.text.languages import CODE_SPAN
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
@@ -48,8 +49,8 @@ def _first_complaint(memory: Memory) -> str | None:
 def _prose(memory: Memory) -> list[str]:
     """Return a memory's claims and its summary, without their code."""
     summary = memory.summary
-    if memory.hooked:
-        _, summary = split_trigger(summary)
+    if memory.is_tree_fact:
+        _, summary = split_summary(summary)
     return [CODE_SPAN.sub("…", sentence) for sentence in (*claims(memory), summary)]
 
 
@@ -84,7 +85,7 @@ def _task_state(memory: Memory) -> str | None:
 
 
 def _ticket_in_summary(memory: Memory) -> str | None:
-    if not memory.hooked:
+    if not memory.is_tree_fact:
         return None
     ticket = cue("ticket").search(memory.summary)
     if not ticket:

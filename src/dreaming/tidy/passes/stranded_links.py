@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dreaming.records.findings import Diagnosis
-from dreaming.records.memories import stranded
+from dreaming.records.tree_facts import broken_links
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import level_name
@@ -16,7 +16,7 @@ def stranded_links(context: TidyContext) -> Iterator[Diagnosis]:
     if not trees:
         raise NothingToDoError("No store has levels, or they could not all be read.")
     for tree in trees:
-        for fact, link, cited in stranded(tree.memories):
+        for fact, link, cited in broken_links(tree.memories):
             if cited is None:
                 problem = "no fact has that slug"
             elif Path(cited.scope).is_relative_to(fact.scope):

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from dreaming.records.findings import Diagnosis
-from dreaming.records.memories import HOW, TRIGGER, WHY, Memory
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import HOW, SITUATION, WHY
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import is_english
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -53,8 +54,8 @@ def _faults(context: TidyContext, memory: Memory) -> list[str]:
 
 
 def _missing_situation(memory: Memory) -> str | None:
-    if memory.hooked:
-        if TRIGGER.match(memory.summary):
+    if memory.is_tree_fact:
+        if SITUATION.match(memory.summary):
             return None
         return "its hook does not open with the situation that it is for"
     if memory.type != "feedback" or _KNOWN_LABEL.search(memory.text) or not is_english(memory.text):
@@ -68,7 +69,7 @@ def _excess_length(memory: Memory) -> str | None:
     loaded_line = memory.summary if memory.kind == "note" else memory.text
     if len(loaded_line) > _MAX_LINE_LENGTH:
         return f"its one line has {len(loaded_line)} characters, of {_MAX_LINE_LENGTH} at most"
-    if memory.hooked and len(loaded_line) > _MAX_FACT_SUMMARY_LENGTH:
+    if memory.is_tree_fact and len(loaded_line) > _MAX_FACT_SUMMARY_LENGTH:
         return f"its hook has {len(loaded_line)} characters, and {_MAX_FACT_SUMMARY_LENGTH} should do"
     word_count = len(memory.text.split())
     if word_count > _MAX_WORDS:
@@ -88,7 +89,7 @@ def _missing_labels(memory: Memory) -> str | None:
         return None
     # A note that holds everywhere has nothing to say of how to apply it. A tree's own checker wants the line anyway.
     patterns_by_label = {"Why": WHY}
-    if memory.hooked:
+    if memory.is_tree_fact:
         patterns_by_label["How to apply"] = HOW
 
     plain_text = memory.text.lower().replace("*", "")

@@ -13,7 +13,7 @@ from dreaming.records.events import CallKind, Origin, Trace, Usage
 from dreaming.transcripts.readers.builder import Builder
 from dreaming.transcripts.readers.claude_code.speech import without_command
 from dreaming.transcripts.readers.documents import read_whole
-from dreaming.transcripts.readers.gemini_keyboard import TypedLines, typed_lines
+from dreaming.transcripts.readers.gemini_input_log import TypedLines, typed_lines
 from dreaming.transcripts.readers.loose_json import (
     Json,
     as_number,

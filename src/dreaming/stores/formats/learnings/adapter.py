@@ -1,4 +1,12 @@
-"""The `learnings` store. Every change is a row appended to a shard of our own."""
+"""The `learnings` store, which is the memory format of the tool ccgm.
+
+Each writer appends JSON rows to a log of its own, called a shard, and never edits one:
+
+    {"id": "9c1e3f2a77b0", "op": "add", "content": "Rebase first.", "confidence": 7}
+    {"id": "41d07be2c953", "op": "verify", "target_id": "9c1e3f2a77b0"}
+
+Replaying all the rows gives the entries (`projection.py`). Each live entry is one memory (`memories.py`).
+"""
 
 import os
 from collections.abc import Collection, Sequence
@@ -13,7 +21,7 @@ from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import Decay, StoreContents, StoreSettings
 from dreaming.records.memories import Memory
-from dreaming.stores.editing.entries import default_confidence, written
+from dreaming.stores.editing.entries import as_memory, default_confidence
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.learnings import FORMAT, rows
 from dreaming.stores.formats.learnings.memories import rival_ids, rivalry_defects, shard_texts, to_memory
@@ -41,13 +49,13 @@ class Learnings(Store):
     """ccgm's folder of learnings. Each folder in it is a scope: a project's, or the global one."""
 
     format = FORMAT
-    holds = frozenset({"paragraphs", "confidence", "tags", "type"})
+    features = frozenset({"paragraphs", "confidence", "tags", "type"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"learnings:{path}"
         self.path = path
-        self.loaded = path
-        self.bounds = path
+        self.main_path = path
+        self.boundary = path
 
     def scope(self, location: Location) -> str:
         """Return ccgm's slug for the project, which names its folder."""
@@ -57,7 +65,7 @@ class Learnings(Store):
         return _NOT_IN_A_SLUG.sub("-", name.lower()).strip("-") or "unknown"
 
     def is_in_use(self, location: Location) -> bool:
-        # The store serves every project, and is this one's once it has a folder for it.
+        # One store serves every project. A project uses it if it has a folder there.
         return os.path.isdir(self.path / self.scope(location))
 
     def watched_files(self, memory: Memory) -> list[Path]:
@@ -67,6 +75,7 @@ class Learnings(Store):
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft, self.path)
+        # Only an admin may change the global scope. With no location, the whole store is read, as an admin would.
         is_admin = location is None or location.environ.get("CCGM_LEARNINGS_ADMIN") == "1"
         memories = []
         retired = []
@@ -75,7 +84,7 @@ class Learnings(Store):
             if (self.path / scope).is_file():
                 continue
             if location and scope not in (self.scope(location), _GLOBAL):
-                # Not through `reader`: its faults are that project's to hear of.
+                # Another project's scope. `reader` is not used, so that its faults are not reported here.
                 for entry in self._live_entries(scope, draft).values():
                     elsewhere.append(to_memory(entry, self.name, scope))
                 continue
@@ -83,7 +92,7 @@ class Learnings(Store):
             entries = read_entries(self.path / scope, reader)
             reader.texts |= shard_texts(entries)
             reader.defects += rivalry_defects(entries)
-            rivals = rival_ids(entries)
+            rivals = rival_ids(entries)  # Entries that supersede one and the same entry.
             for entry in entries.values():
                 memory = to_memory(entry, self.name, scope)
                 memory = replace(
@@ -102,13 +111,13 @@ class Learnings(Store):
             store_settings=StoreSettings(decay=decay, mirrors_vault=True),
             retired=tuple(retired),
             elsewhere=tuple(elsewhere),
-            widest=_GLOBAL,
+            global_scope=_GLOBAL,
         )
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         return _row_id(change.id)
 
-    def renames(self, change: Change) -> bool:
+    def needs_new_id(self, change: Change) -> bool:
         # No row is ever edited, so new words or a new scope take a new entry.
         if change.moves:
             return True
@@ -116,7 +125,7 @@ class Learnings(Store):
             return False
         return change.text != change.revises.text
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         return True
 
     def add(self, change: Change, draft: Draft) -> None:
@@ -128,7 +137,7 @@ class Learnings(Store):
 
     def revise(self, change: Change, draft: Draft) -> None:
         assert change.revises
-        if self.renames(change):
+        if self.needs_new_id(change):
             self._supersede(change.revises, change, draft)
         elif change.op == "verify":
             self._act_on(change.revises, "verify", change, draft)
@@ -139,7 +148,7 @@ class Learnings(Store):
         self.revise(change, draft)  # The change's text is the repaired one.
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        if memory != self._superseded_by(change):  # The row that `add` writes retires that one.
+        if memory != self._superseded_by(change):  # A superseded entry is retired by the row that `add` writes.
             self._act_on(memory, "deprecate", change, draft, deprecated=True)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
@@ -154,7 +163,7 @@ class Learnings(Store):
     def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
         """Return a request to clear ccgm's cache of each scope in which a shard lost a row.
 
-        ccgm takes a shard to have only grown, unless its cache is gone.
+        Its cache assumes that shards are append-only, which an undo breaks.
         """
         actions = []
         for edit in edits:
@@ -194,14 +203,14 @@ class Learnings(Store):
     def _supersede(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Draft the row that replaces an entry with the change's text.
 
-        Tags and files do not pass on by themselves. The source is never raised: that needs proof.
+        ccgm would not carry over the tags and files. The `source` says how far an entry is trusted, and is kept.
         """
         fields = _carried_over(self._require_live(memory, draft))
         tags = set(fields["tags"])
         for retired in change.retires:
             tags.update(retired.tags)
         fields["tags"] = sorted(tags)
-        fields["id"] = change.targets[0]
+        fields["id"] = change.memory_id
         fields["content"] = change.text
         fields["supersede_reason"] = sanitise(shorten(change.reason, rows.MAX_CONTENT // 2))
         self._act_on(memory, "supersede", change, draft, **fields, **_provenance(change))
@@ -229,10 +238,11 @@ def _row_id(*parts: str) -> str:
 
 def _new_entry(change: Change) -> ShardRow:
     """Return the fields of the row that adds a change's text."""
-    memory = written(change)
+    memory = as_memory(change)
+    # A memory that is copied from another format may have an importance instead, which is on the same scale.
     confidence = memory.confidence or change.confidence or memory.importance or default_confidence(change.sessions)
     return {
-        "id": change.targets[0],
+        "id": change.memory_id,
         "op": "add",
         "content": change.text,
         "type": memory.type if memory.type in rows.TYPES else _CCGM_TYPES[change.type],
@@ -256,7 +266,7 @@ def _source_of(change: Change) -> str:
 def _promoted_entry(old_row: ShardRow, change: Change) -> ShardRow:
     """Return the fields of the row that adds an entry again, in a wider scope."""
     fields = _carried_over(old_row)
-    fields["id"] = change.targets[0]
+    fields["id"] = change.memory_id
     fields["op"] = "add"
     fields["content"] = old_row["content"]
     fields["deprecated"] = False
@@ -280,7 +290,7 @@ def _carried_over(old_row: ShardRow) -> ShardRow:
 def _provenance(change: Change) -> ShardRow:
     """Return the fields for the sessions that a change came from and for its trigger, if any."""
     fields: ShardRow = {}
-    sessions = list(written(change).sessions)
+    sessions = list(as_memory(change).sessions)
     if sessions:
         fields["source_session"] = sessions[-1]
         fields["evidence_sessions"] = sessions

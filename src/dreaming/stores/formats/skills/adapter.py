@@ -41,20 +41,20 @@ class Skills(Store):
     """A project's strategy cards, each at `.claude/skills/strategies/DOMAIN/NAME/SKILL.md`."""
 
     format = FORMAT
-    holds = frozenset({"title", "paragraphs", "pin", "confidence", "dates"})
+    features = frozenset({"title", "paragraphs", "pin", "confidence", "dates"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"skills:{path}"
         self.path = path
-        self.loaded = path / ".claude/skills/strategies"
-        self.bounds = path
+        self.main_path = path / ".claude/skills/strategies"
+        self.boundary = path
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft, self.path)
         past_artifacts = artifacts.read_all(self.path, reader)
         verdicts = Verdicts(self.path, past_artifacts, reader)
         memories = []
-        for domain, name in _domains_and_names(self.loaded, reader):
+        for domain, name in _domains_and_names(self.main_path, reader):
             path = self._card_path(domain, name)
             if path.parent.is_file():  # Such as the domain's log.
                 continue
@@ -97,14 +97,14 @@ class Skills(Store):
         return head.encode()
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        names = [name for _, name in _domains_and_names(self.loaded, FileReader(draft))]
+        names = [name for _, name in _domains_and_names(self.main_path, FileReader(draft))]
         return new_slug(change, [*taken, *names])
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         return op != "move"
 
     def add(self, change: Change, draft: Draft) -> None:
-        name = change.targets[0]
+        name = change.memory_id
         domain = _domain_of(change)
         path = self._card_path(domain, name)
         require_absent(path, draft)
@@ -145,7 +145,7 @@ class Skills(Store):
         for change in changes:
             if change.store != self.name or not change.has_wording:
                 continue
-            name = change.targets[0]
+            name = change.memory_id
             domain = _domain_of(change)
             text = decode(draft.read(self._card_path(domain, name)) or b"")
             if not text:
@@ -164,7 +164,7 @@ class Skills(Store):
         artifacts.add_items(self.path, dream, items, draft)
 
     def _card_path(self, domain: str, name: str) -> Path:
-        return self.loaded / domain / name / _CARD_FILE
+        return self.main_path / domain / name / _CARD_FILE
 
     def _open_unchanged(self, memory: Memory, draft: Draft) -> Lines:
         """Return a card's file for editing, or raise DreamingError if it says something else now."""
@@ -177,7 +177,7 @@ class Skills(Store):
         return file
 
     def _log(self, domain: str, event: str, change: Change, draft: Draft) -> None:
-        log = Lines(self.loaded / domain / "log.md", draft)
+        log = Lines(self.main_path / domain / "log.md", draft)
         log.append(f"## [{change.day}] {event}")
         log.save()
 

@@ -23,14 +23,14 @@ _HIGH_HEADING = lazy_pattern(r"(?m)^#{1,2} ")
 
 def new_card(name: str, domain: str, change: Change) -> str:
     """Return the text of the card that a change adds."""
-    memory = entries.written(change)
+    memory = entries.as_memory(change)
     parts = entries.split_parts(memory.text)
     when, do = split_situation(parts.do)
     if when:
         do = capitalized(do)
     elif parts.how:
         when = parts.how
-    elif change.copies and memory.hooked and memory.summary:
+    elif change.copies and memory.is_tree_fact and memory.summary:
         when = memory.summary  # A tree fact's summary opens with its situation.
     else:
         when = ANYWHERE
@@ -106,7 +106,7 @@ def score(change: Change) -> float:
 
 def _confidence(change: Change) -> float:
     """Return a change's confidence on Etienne's scale, which ends at 1."""
-    stated = change.confidence or entries.written(change).confidence
+    stated = change.confidence or entries.as_memory(change).confidence
     return (stated or entries.default_confidence(change.sessions)) / 10
 
 

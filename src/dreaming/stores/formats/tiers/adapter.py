@@ -34,19 +34,19 @@ class Tiers(Store):
     """One subagent's folder, `.agents/NAME`."""
 
     format = FORMAT
-    holds = frozenset({"paragraphs", "links", "pin", "importance", "tags", "dates"})
+    features = frozenset({"paragraphs", "links", "pin", "importance", "tags", "dates"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"tiers:{path}"
         self.path = path
-        self.loaded = path / "memory" / critical.FILE_NAME
-        self.bounds = path
+        self.main_path = path / "memory" / critical.FILE_NAME
+        self.boundary = path
         self._memory_folder = path / "memory"
         self._archive_folder = path / "archive"
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft, self.path)
-        memories = critical.read(self.name, self.loaded, reader.memory_text(self.loaded) or "")
+        memories = critical.read(self.name, self.main_path, reader.memory_text(self.main_path) or "")
         memories += read_logs(self.name, self._memory_folder, reader)
         memories += patterns.read(self.name, self._memory_folder, reader)
         index_text = reader.text_or_empty(self._memory_folder / "INDEX.md")
@@ -66,9 +66,9 @@ class Tiers(Store):
         ids = [memory.id for memory in self.load(draft).memories]
         return new_slug(change, [*taken, *ids])
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         if _is_critical_fact(memory):
-            return rules.can(op, memory)
+            return rules.supports(op, memory)
         if patterns.is_pattern(memory):
             return op not in ("move", "verify")
         return op != "move"
@@ -77,13 +77,13 @@ class Tiers(Store):
         if change.op == "summarize":
             patterns.add(self.name, self._memory_folder, change, draft)
             return
-        entry = entries.written(change)
+        entry = entries.as_memory(change)
         if not entry.importance:
             importance = round(entry.confidence) or log_edits.importance_for(change.sessions)
             entry = replace(entry, importance=importance)
         if not change.copies:
             entry = replace(entry, text=f"{entry.text}\n\n**Why:** {one_line(change.reason)}")
-        log_edits.append(self._memory_folder / _log_for(change), change.targets[0], entry, draft)
+        log_edits.append(self._memory_folder / _log_for(change), change.memory_id, entry, draft)
 
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises
@@ -99,11 +99,11 @@ class Tiers(Store):
         if change.revises:
             self.revise(change, draft)  # The change's text is the repaired one.
         else:
-            critical.add(self.loaded, repair.text.split("\n"), draft)
+            critical.add(self.main_path, repair.text.split("\n"), draft)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Take a critical fact, for which its file has no room, down into the log of decisions."""
-        text = critical.remove(self.loaded, memory, draft)
+        text = critical.remove(self.main_path, memory, draft)
         slug = self.new_id(replace(change, title=memory.text), draft, ())
         entry = Memory(id="", store="", text=text, importance=_CRITICAL_IMPORTANCE, created=change.day)
         log_edits.append(self._memory_folder / logs.DECISIONS, slug, entry, draft)

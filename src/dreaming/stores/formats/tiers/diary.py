@@ -169,9 +169,9 @@ def _list_outcomes(store_name: str, changes: Sequence[Change]) -> _Outcomes:
         if change.store != store_name:
             continue
         if change.op == "summarize":
-            outcomes.promoted.append(f'"{patterns.relative_path(change.targets[0])}" — {reason}')
+            outcomes.promoted.append(f'"{patterns.relative_path(change.memory_id)}" — {reason}')
         elif change.adds:
-            outcomes.added.append(f'"{change.targets[0]}" — {reason}')
+            outcomes.added.append(f'"{change.memory_id}" — {reason}')
         elif change.op != "merge" and (change.revises or change.repair):
             outcomes.enhanced.append(_describe_enhancement(change, reason))
     return outcomes
@@ -180,7 +180,7 @@ def _list_outcomes(store_name: str, changes: Sequence[Change]) -> _Outcomes:
 def _describe_enhancement(change: Change, reason: str) -> str:
     memory = change.revises
     if memory is None:
-        return f'"{change.targets[0]}" — {reason}'
+        return f'"{change.memory_id}" — {reason}'
     new_importance = importance_for(change.sessions)
     if change.op == "verify" and 0 < memory.importance < new_importance:
         return f'"{memory.place}" — {memory.importance} → {new_importance}, {reason}'

@@ -94,7 +94,7 @@ def archive(memory: Memory, archive_path: Path, change: Change, draft: Draft) ->
     archive_log.append_block(*file.without_ends(entry.start, entry.body_lines.stop))
     if change.op in ("merge", "supersede") and not memory.successor:
         copy = entries_named(archive_log, memory.id)[-1]
-        set_fields(archive_log, copy, {"superseded_by": change.targets[0]})
+        set_fields(archive_log, copy, {"superseded_by": change.memory_id})
     archive_log.save()
     _remove(file, entry)
     file.save()

@@ -47,7 +47,7 @@ def add(store_name: str, memory_folder: Path, change: Change, draft: Draft) -> N
 
     The entries stay. Each gets a pointer to the pattern, unless it is pinned or important.
     """
-    pattern_path = relative_path(change.targets[0])
+    pattern_path = relative_path(change.memory_id)
     require_absent(memory_folder / pattern_path, draft)
     entries = []
     for memory in change.sums:

@@ -9,7 +9,8 @@ from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, FileEdit, Op, PostWriteAction
 from dreaming.records.contents import StoreContents
 from dreaming.records.lessons import split_situation
-from dreaming.records.memories import TRIGGER, Memory, split_trigger
+from dreaming.records.memories import Memory
+from dreaming.records.note_text import SITUATION, split_summary
 from dreaming.stores.editing import entries, links, note_edits, notes, rules
 from dreaming.stores.editing.frontmatter_edits import set_field
 from dreaming.stores.editing.lines import Lines
@@ -37,13 +38,13 @@ class Tree(Store):
     """An anchor folder and every level under it. A fact's scope is the folder of its level."""
 
     format = FORMAT
-    holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "type"})
+    features = frozenset({"title", "summary", "paragraphs", "links", "pin", "type"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"tree:{path}"
         self.path = path
-        self.loaded = path / STORE_FOLDER
-        self.bounds = path
+        self.main_path = path / STORE_FOLDER
+        self.boundary = path
         self._facts_folder = path / FACTS_FOLDER
         self._archive_folder = path / STORE_FOLDER / ".archive"
 
@@ -104,20 +105,20 @@ class Tree(Store):
         slugs += [name.removesuffix(".md") for name in reader.names(self._facts_folder)]
         return new_slug(change, slugs, prefix=f"{change.type}-")
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         return op != "verify"  # A fact has no date.
 
     def add(self, change: Change, draft: Draft) -> None:
-        slug = change.targets[0]
+        slug = change.memory_id
         path = self._facts_folder / f"{slug}.md"
         require_absent(path, draft)
 
-        fact = entries.written(change)
+        fact = entries.as_memory(change)
         level = Path(change.scope)
         default_situation = f"When working in {level.name}"
         summary = _new_summary(fact, default_situation)
         _check_length(summary)
-        situation, _ = split_trigger(summary)
+        situation, _ = split_summary(summary)
         lines = [
             "---",
             f"name: {slug}",
@@ -177,7 +178,7 @@ class Tree(Store):
         _save_pointers(file)
 
     def back_up(self, dream: Dream, draft: Draft) -> None:
-        if self.loaded.exists():
+        if self.main_path.exists():
             backup.back_up(self.path, dream, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
@@ -185,9 +186,9 @@ class Tree(Store):
 
     def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
         """Return a request to commit what was edited in the store's folder, if that is a repository."""
-        folder = real(self.loaded)
+        folder = real(self.main_path)
         files = tuple(edit.path for edit in edits if Path(edit.path).is_relative_to(folder))
-        if files and (self.loaded / ".git").exists():
+        if files and (self.main_path / ".git").exists():
             return [PostWriteAction("commit", folder, files)]
         return []
 
@@ -271,13 +272,13 @@ def _new_summary(fact: Memory, default_situation: str) -> str:
 
     A text that is too long for a summary stays in the body, and its title stands in for it.
     """
-    if fact.hooked:  # It is a copy of another tree's fact.
+    if fact.is_tree_fact:  # It is a copy of another tree's fact.
         return fact.summary
     text = fact.summary
     if len(text) > _MAX_TO_EXTEND:
         text = title_of(fact.title)
     when, do = split_situation(text)
-    if not when and TRIGGER.match(do):
+    if not when and SITUATION.match(do):
         return do
     return f"{when or default_situation}, {uncapitalized(do)}"
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from dreaming.files import decode
 from dreaming.records.actions import Repair
 from dreaming.records.contents import Defect, Level
-from dreaming.records.memories import Memory, MemoryType, link_key
+from dreaming.records.links import link_key
+from dreaming.records.memories import Memory, MemoryType
 from dreaming.stores.editing import notes
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tree import levels, pointers

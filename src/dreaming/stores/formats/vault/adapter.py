@@ -39,12 +39,12 @@ class Vault(Store):
     """A folder with a Markdown file for each note, and an index that the agent loads."""
 
     format = FORMAT
-    holds = frozenset({"title", "summary", "paragraphs", "links", "pin", "importance", "tags", "dates", "type"})
+    features = frozenset({"title", "summary", "paragraphs", "links", "pin", "importance", "tags", "dates", "type"})
 
     def __init__(self, path: Path) -> None:
         self.name = f"vault:{path}"
         self.path = path
-        self.loaded = path / INDEX
+        self.main_path = path / INDEX
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft)
@@ -85,7 +85,7 @@ class Vault(Store):
         return parsed_notes
 
     def is_in_use(self, location: Location) -> bool:
-        return self.loaded.exists()
+        return self.main_path.exists()
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         slug = slugify(change.title, _WORDS_OF_A_FILE_NAME).replace("-", "_") or change.id
@@ -93,13 +93,13 @@ class Vault(Store):
         stem = free_name(f"{change.type}_{slug}", lambda stem: f"{stem}.md" in taken_names, separator="_")
         return f"{stem}.md"
 
-    def can(self, op: Op, memory: Memory) -> bool:
+    def supports(self, op: Op, memory: Memory) -> bool:
         if op == "move":
             return False
-        return memory.kind == "note" or rules.can(op, memory)
+        return memory.kind == "note" or rules.supports(op, memory)
 
     def add(self, change: Change, draft: Draft) -> None:
-        file_name = change.targets[0]
+        file_name = change.memory_id
         require_absent(self.path / file_name, draft)
         draft.write(self.path / file_name, _new_note(file_name, change).encode())
         entry = _entry_for(file_name, change.title, one_line(change.summary or change.text))
@@ -113,7 +113,7 @@ class Vault(Store):
         Facts go before the user's own wishes, because an agent looks up a fact when it needs one.
         """
         contents = self.load(draft)
-        listed = {line.target for line in contents.index or () if line.path == str(self.loaded)}
+        listed = {line.target for line in contents.index or () if line.path == str(self.main_path)}
         movable = []
         for note in contents.memories:
             if note.id in listed and not note.pinned and note.written[:10] != today:
@@ -208,7 +208,7 @@ def _defects_of(parsed_notes: Sequence[ParsedNote]) -> list[Defect]:
 
 def _new_note(file_name: str, change: Change) -> str:
     """Return the text of the note that a change adds."""
-    note = entries.written(change)
+    note = entries.as_memory(change)
     name = note.name
     if not name:  # That of "feedback_use_pnpm.md" is "use-pnpm".
         name = file_name.removesuffix(".md").partition("_")[2].replace("_", "-")

@@ -1,4 +1,4 @@
-"""Shows the health of the runs in a terminal."""
+"""Shows the result of `status`, which is the health of the runs, in a terminal."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from dreaming.reports.formatting import date_and_time, wrap
 from dreaming.text.display import escape_controls
 
 
-def health_lines(health: Health) -> Iterator[str]:
+def status_lines(health: Health) -> Iterator[str]:
     """Yield the overall colour, each fault with its fix, and the mode, backlog and spending."""
     colour = style(health.status.capitalize(), fg=health.status, bold=True)
     if health.last_success_at:
