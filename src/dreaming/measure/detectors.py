@@ -59,7 +59,7 @@ def derive(
 
 def rule_text(memory: Memory) -> str:
     """Return the part of a memory that states it, on one line."""
-    text = memory.summary if memory.is_tree_fact else memory.lead_text
+    text = memory.summary if memory.is_tree_fact else memory.first_paragraph
     return " ".join(text.split())
 
 

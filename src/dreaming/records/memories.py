@@ -71,7 +71,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     disputes: int = 0  # How often it has been contradicted.
     dwell_until: str = ""  # Until this time, no agent is shown it.
     sessions: tuple[str, ...] = ()  # The ids of the sessions that it was learned in.
-    projects: tuple[str, ...] = ()  # The projects in which it was found to be a rule for every project.
+    projects: tuple[str, ...] = ()  # The projects whose evidence makes it a global rule.
     verdict: Literal["", "good", "bad", "deepen"] = ""  # A rating that a person gave in the store's own interface.
     vouched: bool = False  # A person has checked that what it says is still so.
     trigger: Trigger | None = None  # When hooks should show it, in a store that can keep that.
@@ -130,7 +130,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
         return f"{os.path.basename(self.file)}:{self.line}"
 
     @property
-    def lead_text(self) -> str:
+    def first_paragraph(self) -> str:
         """Its first paragraph that is no heading, before any "Why" or "How to apply". With none, its summary."""
         before_labels = LABEL.split(self.text)[0]
         for paragraph in before_labels.split("\n\n"):

@@ -94,7 +94,7 @@ def _headline(memory: Memory) -> str:
     """Return the summary of a fact in a tree, or the opening of any other memory."""
     if memory.is_tree_fact:
         return memory.summary
-    return memory.lead_text
+    return memory.first_paragraph
 
 
 def _with_commas(number: int) -> str:

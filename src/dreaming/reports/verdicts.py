@@ -88,7 +88,7 @@ def timeline_chart(verdict: Verdict) -> Chart:
 def _verdict_lines(verdict: Verdict) -> Iterator[str]:
     memory = verdict.memory
     label = style(verdict.verdict, fg=_VERDICT_COLOURS.get(verdict.verdict), bold=True)
-    rule = memory.summary if memory.is_tree_fact else memory.lead_text
+    rule = memory.summary if memory.is_tree_fact else memory.first_paragraph
     yield f"{label}  {with_tilde(memory.file)}:{memory.line} · {verdict.rung}"
     yield style(wrap(rule, max_lines=2), bold=True)
 

@@ -1,4 +1,4 @@
-"""Reflection that an agent did by itself, from a bundle."""
+"""`dreaming propose`: checking and saving the lessons that an agent drew from the evidence which `mine` gave it."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -27,18 +27,21 @@ AUTHOR = "agent"
 
 
 def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool) -> Run:
-    """Return the run that an agent's answer makes. It takes the place of reflection, and memory is not tidied."""
-    judge = None  # Only the web pages that a lesson names are put to a model.
+    """Check and save an agent's lessons and edits, and return a run with the changes that they lead to.
+
+    Tidying's own fixes are not proposed. Without `only_propose`, the mode `auto` goes on to decide on the changes.
+    """
+    judge = None  # A model is needed only to judge the web pages that a lesson cites.
     if env.settings.model != "local" and env.settings.fetch_hosts:
         judge = ModelClient(env, run_id)
     histories = gather(env)
-    states = _states(env, histories, answer)
+    states = _load_states(env, histories, answer)
     if not states and env.project:
         return Run(run_id, sessions=0, warnings=tuple(env.diagnostics.warnings), changes=(), new=0, net_tokens=0)
     if not states:
         raise DreamingError("There is no project to propose for. Give the options that made the bundle.")
     with env.lock.released() if judge else nullcontext():
-        _take(env, list(states.values()), answer, judge)
+        _check_and_save(env, list(states.values()), answer, judge)
 
     results = []
     for history in histories:
@@ -56,7 +59,7 @@ def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool)
     return finish(env, run, results, only_propose=only_propose)
 
 
-def _states(env: Env, histories: Sequence[ProjectSessions], answer: Answer) -> dict[Project, ReflectionState]:
+def _load_states(env: Env, histories: Sequence[ProjectSessions], answer: Answer) -> dict[Project, ReflectionState]:
     """Return a state for each project that can take changes."""
     states = {}
     for history in histories:
@@ -67,13 +70,13 @@ def _states(env: Env, histories: Sequence[ProjectSessions], answer: Answer) -> d
             if is_left_out(env, memory):
                 continue
             evidence = mine_for_a_model(history, memory.settings)
-            # An edit may rest on a path that tidying finds dead.
+            # The findings are only for checking edits: a rewrite may drop a path that is found to be dead.
             findings = tidy(env, memory, evidence.signals) if answer.edits else TidyResult()
             states[history.project] = ReflectionState(env, memory, evidence, findings.issues)
     return states
 
 
-def _take(env: Env, states: Sequence[ReflectionState], answer: Answer, judge: ModelClient | None) -> None:
+def _check_and_save(env: Env, states: Sequence[ReflectionState], answer: Answer, judge: ModelClient | None) -> None:
     """Check each lesson and edit of the answer, and give it to the project that it belongs to."""
     lessons = dict(enumerate(answer.lessons, 1))
     lesson_owners = {}
@@ -94,7 +97,7 @@ def _take(env: Env, states: Sequence[ReflectionState], answer: Answer, judge: Mo
 
 
 def _owner_of_signals(ids: Sequence[str], states: Sequence[ReflectionState]) -> ReflectionState | None:
-    """Return the project of the first known signal. Another's signals are unknown there, so projects cannot mix."""
+    """Return the state that holds the first known signal. That state will not accept other projects' signals."""
     for signal_id in ids:
         for state in states:
             if signal_id in state.signals:
@@ -105,7 +108,7 @@ def _owner_of_signals(ids: Sequence[str], states: Sequence[ReflectionState]) -> 
 def _owner_of_edit(
     edit: SuggestedEdit, states: Sequence[ReflectionState], lesson_owners: dict[int, ReflectionState]
 ) -> ReflectionState:
-    """Return the project of the edit's lessons, or else of its signals, or else of the memories that it names."""
+    """Return the state that holds the edit's lessons, or else its signals, or else the memories that it names."""
     for number in edit.lessons:
         if number in lesson_owners:
             return lesson_owners[number]

@@ -24,7 +24,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 3
+REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ORIGIN_LINES = 50  # How far into a rollout its folder is looked for.

@@ -20,7 +20,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 1
+REVISION = 1  # Increase this to have transcripts read again, after a change to what is read.
 
 _ACTIONS: dict[str, CallKind] = {
     "bash": "shell",
@@ -35,8 +35,9 @@ _ACTIONS: dict[str, CallKind] = {
 }
 # The tools that fetch the output of a command which is running in the background.
 _SHELL_READERS = ("read_bash", "read_powershell")
-# By any of these events, the system prompt that goes with the last message is on record.
-_AFTER_A_PROMPT = ("user.message", "assistant.message", "tool.execution_start", "session.resume")
+# A system prompt is logged after the message that it goes with. So a message is held back until one of these events,
+# by which time it is known whether a person typed it.
+_EVENTS_AFTER_SYSTEM_PROMPT = ("user.message", "assistant.message", "tool.execution_start", "session.resume")
 # No field marks `copilot --prompt`. Only the first line of its system prompt does, with these words.
 _NOBODY_AT_THE_KEYBOARD = "non-interactive mode"
 
@@ -115,20 +116,20 @@ class _Session(Builder):
     def __init__(self) -> None:
         super().__init__(_ACTIONS)
         self._is_scripted = False  # By the latest system prompt, which is recorded only when it changes.
-        self._waiting_prompt: Json = {}  # Its system prompt comes after it.
-        self._started: dict[str, Call] = {}  # By ref.
-        self._in_background: dict[str, str] = {}  # The ref of each command that still runs, by its shell's id.
+        self._held_message: Json = {}  # The user's message that is held back.
+        self._started: dict[str, Call] = {}  # By the call's id.
+        self._in_background: dict[str, str] = {}  # The call id of each command that still runs, by its shell's id.
 
     def read(self, lines: Iterator[bytes]) -> None:
         for event in self.parse_records(lines):
-            if event.get("type") in _AFTER_A_PROMPT:
-                self._add_waiting_prompt()
+            if event.get("type") in _EVENTS_AFTER_SYSTEM_PROMPT:
+                self._add_held_message()
             self.set_time(event.get("timestamp"))
             self.delegated = bool(event.get("agentId"))
             self._read_session_event(event)
             self._read_message_event(event)
             self._read_tool_event(event)
-        self._add_waiting_prompt()
+        self._add_held_message()
 
     def _read_session_event(self, event: Json) -> None:
         kind = event.get("type")
@@ -155,15 +156,15 @@ class _Session(Builder):
             # A subagent's prose is no reply to the person.
             self.add_reply(_id_of(event), "" if self.delegated else content)
         elif kind == "user.message" and not self.delegated:
-            self._waiting_prompt = event
+            self._held_message = event
         elif kind == "system.message" and data.get("role") == "system" and not self.delegated:
             self._is_scripted = _NOBODY_AT_THE_KEYBOARD in content.partition("\n")[0]
 
-    def _add_waiting_prompt(self) -> None:
-        event = self._waiting_prompt
+    def _add_held_message(self) -> None:
+        event = self._held_message
         if not event:
             return
-        self._waiting_prompt = {}
+        self._held_message = {}
         self.set_time(event.get("timestamp"))
         self.delegated = False
         text = "" if self._is_scripted else _typed_part(object_at(event, "data"))
@@ -236,5 +237,5 @@ class _Session(Builder):
 
 
 def _id_of(event: Json) -> str | None:
-    """Return an event's id, which its copy in a fork has too."""
+    """Return an event's id. A forked session keeps the ids of the events that it copies."""
     return as_text(event.get("id")) or None

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from dreaming.records.events import Call, Event, Origin, Remark, Trace, Turn, instant
 
-REVISION = 1
+REVISION = 1  # Increase this to have transcripts read again, after a change to what is read.
 FOLDER = ".etienne"
 
 _FILE_PREFIX = "chat.history-"  # The session's id follows.

@@ -126,7 +126,7 @@ class Tiers(Store):
         diary.take_snapshot(self.path, dream, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
-        diary.record(self.name, self.path, dream, changes, draft)
+        diary.draft_entry_and_log(self.name, self.path, dream, changes, draft)
 
 
 def _is_critical_fact(memory: Memory) -> bool:

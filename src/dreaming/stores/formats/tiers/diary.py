@@ -1,4 +1,4 @@
-"""What a dream leaves in a subagent's store: a snapshot, an entry in DREAMS.md, and a line in log.md."""
+"""What a dream leaves in a `tiers` store: a snapshot, an entry in DREAMS.md, and a line in log.md."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -42,7 +42,7 @@ class _Size(Struct, frozen=True):
 
 
 class _Outcomes(Struct):
-    """What a dream did, as a line of the diary for each memory, under each of mhlavac's headings."""
+    """The lines of a diary entry, by section. Each says what became of one memory."""
 
     dropped: list[str] = []
     merged: list[str] = []
@@ -69,7 +69,7 @@ def _snapshot_folder(store: Path, dream: Dream) -> Path:
     return store / "cache/snapshots" / f"dream-{start:%Y-%m-%d-%H%M%S}"
 
 
-def record(store_name: str, store: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
+def draft_entry_and_log(store_name: str, store: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
     """Draft a dream's diary entry and log line, in place of any that its earlier changes left."""
     start = datetime.fromisoformat(dream.local)
     outcomes = _list_outcomes(store_name, changes)
@@ -111,7 +111,7 @@ def _find_lines(file: Lines, wanted: list[str]) -> int | None:
 
 
 def _write_entry(diary: Lines, entry: Sequence[str], earlier_start: int | None) -> None:
-    """Save an entry in place of the earlier one, if that is still whole, or else at the end."""
+    """Draft an entry in place of the earlier entry, if that is still whole, or else at the end."""
     lines = [line.strip() for line in diary.lines]
     if earlier_start is not None and _LAST_HEADING in lines[earlier_start:]:
         last_line = lines.index(_LAST_HEADING, earlier_start) + 1

@@ -58,7 +58,7 @@ class Tree(Store):
             tree.check_bodies(memories)
         retired = self._archived(draft)
         if location is None:
-            return reader.contents(memories, levels=tree.levels(), retired=retired)
+            return reader.contents(memories, levels=tree.read_levels(), retired=retired)
 
         unbounded_reader = FileReader(draft)  # Most of bitranox's own files are outside the tree.
         memories = state.annotate(memories, self.path, location, unbounded_reader)
@@ -68,7 +68,7 @@ class Tree(Store):
             reader.mark_unread(Path(defect.path), defect.message)
         return reader.contents(
             memories,
-            levels=tree.levels(),
+            levels=tree.read_levels(),
             retired=retired,
             store_settings=store_settings,
             dreamed=last_dream.time,

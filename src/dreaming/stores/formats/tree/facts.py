@@ -1,4 +1,12 @@
-"""A tree's pointers and bodies, put together as memories, with a defect for whatever does not fit."""
+"""Reading a tree's facts as memories, with a defect for whatever does not fit.
+
+    org/                                 The anchor, which is the top folder.
+      .claude-memory/facts/rebase.md     A fact's body.
+      shop/CLAUDE.local.md               A level's pointer file.
+
+A pointer file has a marked block. The block opens with a descriptor, which says what belongs at that level, and has a
+pointer for each fact: "- [Rebase](mem:rebase) - When pushing, rebase first". Healing mends a level's files.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +45,7 @@ class TreeReader:
     """Reads one tree. It adds the defects that it finds to those of its `FileReader`."""
 
     def __init__(self, store_name: str, anchor: Path, reader: FileReader, project: Path | None) -> None:
-        """Read the pointer files. The levels are their folders, the project's, and all above those."""
+        """Read the pointer files. A level is a folder with a block, the project's folder, or a parent of either."""
         self._store_name = store_name
         self._anchor = anchor
         self._reader = reader
@@ -50,7 +58,7 @@ class TreeReader:
         empty_file = pointers.parse("")
         self._pointer_files = {folder: with_blocks.get(folder, empty_file) for folder in sorted(folders)}
 
-    def levels(self) -> tuple[Level, ...]:
+    def read_levels(self) -> tuple[Level, ...]:
         """Return each level, with its descriptor if it has a block."""
         tree_levels = []
         for folder, file in self._pointer_files.items():
@@ -63,7 +71,7 @@ class TreeReader:
         return tuple(tree_levels)
 
     def memories(self) -> list[Memory]:
-        """Return a memory for each fact that has a pointer. One with several may not be changed."""
+        """Return a memory for each fact that has a pointer. A fact with several pointers is read-only."""
         facts: dict[str, Memory] = {}
         for folder, file in self._pointer_files.items():
             for pointer in file.pointers:
@@ -99,7 +107,7 @@ class TreeReader:
             type=body.type or _type_from_slug(pointer.slug),
             pinned=pointer.pinned,
             scope=str(folder),
-            hooked=True,
+            hooked=True,  # This makes it a tree fact.
         )
 
     def _read_body(self, pointer_file: Path, pointer: Pointer) -> Memory | None:
@@ -121,7 +129,7 @@ class TreeReader:
     def _report_second_pointer(self, fact: Memory, folder: Path, pointer: Pointer) -> None:
         """Report a pointer to a fact that has one already.
 
-        It can go if it says what the first does, and the first is loaded wherever it is.
+        The second pointer is removed if it has the first's summary, and is in the first's folder or below.
         """
         says_the_same = fact.summary == redact(pointer.summary) and fact.pinned == pointer.pinned
         repair = None
@@ -152,7 +160,7 @@ class TreeReader:
                 self._reader.defects.append(Defect(str(folder / POINTER_FILE), line, message))
 
     def _find_fault(self, folder: Path, file: PointerFile) -> tuple[str, str]:
-        """Return the name of a level's file, and what healing would put right in it, if anything."""
+        """Return the name of a level's file, and what is wrong in that file, which is "" if nothing is."""
         is_project_level = folder in self._project_levels
         if not is_project_level and not file.blocks:
             return POINTER_FILE, ""
@@ -160,15 +168,15 @@ class TreeReader:
         rules = self._reader.data(folder / RULES_FILE)
         if rules and pointers.parse(decode(rules)).descriptor_lines is not None:
             return RULES_FILE, "It holds the level's descriptor, which belongs in the pointer block."
-        is_missing = "It is a level of the tree, and lacks this file or its block."
+        missing_message = "It is a level of the tree, and lacks this file or its block."
         if is_project_level and not file.blocks:
-            return POINTER_FILE, is_missing
+            return POINTER_FILE, missing_message
         if is_project_level and rules is None:
-            return RULES_FILE, is_missing
+            return RULES_FILE, missing_message
         return POINTER_FILE, file.fault
 
     def check_bodies(self, memories: Sequence[Memory]) -> None:
-        """Report each body that none of these memories has."""
+        """Report each body file that no pointer leads to."""
         folder = self._anchor / FACTS_FOLDER
         names = self._reader.names(folder)
         paths = [folder / name for name in names]

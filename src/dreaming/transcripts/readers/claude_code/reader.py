@@ -19,7 +19,7 @@ from dreaming.transcripts.readers.claude_code.wire import (
     text_of,
 )
 
-REVISION = 3
+REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
 
 _ACTIONS: dict[str, CallKind] = {
     "Bash": "shell",
