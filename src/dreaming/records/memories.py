@@ -23,10 +23,8 @@ _MAX_GIST_LENGTH = 300
 _HIGH_IMPORTANCE = 7
 
 
-# Line 7 of a CLAUDE.md, under the heading "Git", would be:
-#
-#     Memory(id="3f2a9c1e", store="instructions:/shop/CLAUDE.md", text="Rebase first.", title="Git", line=7, end=7)
-#
+# For "- Rebase first." on line 7 of a CLAUDE.md, under "## Git", the store is "instructions:/shop/CLAUDE.md", the text
+# is "Rebase first.", the title is "Git", and the line and the end are both 7.
 # Each format fills in only the fields that it has. Their names and order are public, and so are fixed.
 class Memory(Struct, frozen=True, omit_defaults=True):
     """A note, in a file of its own or as an entry of a log, or one rule of an instruction file."""
