@@ -10,6 +10,7 @@ from support import doubles
 from support.formats import FORMATS, NOW, SEEDS
 from support.machine import Machine
 
+from dreaming.models import prices
 from dreaming.models.backends import program
 
 gc.set_threshold(200_000)  # As the command does.
@@ -46,20 +47,25 @@ def store(machine, request):
 
 @pytest.fixture
 def double(machine, monkeypatch):
-    """Return a function that sets up the stand-in for a model, given the model's name."""
+    """Return a function that sets up the stand-in for a model, given the model's name.
+
+    A server on loopback would count as free. This one stands in for a paid service, unless `is_paid` is false.
+    """
     servers = []
 
     def set_variable(name, value):
         machine.env[name] = value
         monkeypatch.setenv(name, value)
 
-    def set_up(name):
+    def set_up(name, *, is_paid=True):
         stand_in = doubles.Double(machine, name)
         backend = name.partition(":")[0]
         if backend.endswith("-cli"):
             stand_in.program = doubles.install(stand_in, backend.removesuffix("-cli"), machine.bin)
             return stand_in
 
+        if is_paid:
+            monkeypatch.setattr(prices, "is_on_loopback", lambda _: False)
         stand_in.server = doubles.serve(stand_in.folder)
         servers.append(stand_in.server)
         address = f"http://127.0.0.1:{stand_in.server.server_port}"

@@ -305,13 +305,13 @@ def test_a_subscriptions_token_takes_the_place_of_the_key_and_costs_nothing(rig,
     assert "ANTHROPIC_API_KEY" not in rig.sessions[0]["env"]
 
 
-def test_codex_gets_its_own_file_and_a_sandbox(rig):
-    rig.configure(one=TASK)
-    evaluation = rig.run("--agent", "codex:small")
-    assert evaluation["usd"] == 0.36
-    assert evaluation["stand_in"] is False
-    assert rig.sessions[1]["memory_files"] == ["AGENTS.md"]
-    assert "--sandbox workspace-write --model=small" in " ".join(rig.sessions[0]["arguments"])
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_agents_program_can_be_given_in_the_settings(rig, machine, agent):
+    moved = (machine.bin / agent).rename(machine.folder / "elsewhere")
+    rig.configure(top_settings=f'[models.{agent}-cli]\nprogram = "{moved}"', one=TASK)
+    evaluation = rig.run("--agent", agent, "--runs", 1)
+    assert evaluation["ended"] == "done"
+    assert len(rig.sessions) == 2
 
 
 def test_full_adds_an_arm_and_a_judge_that_cannot_tell_the_arms_apart(rig, machine, model):

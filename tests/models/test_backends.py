@@ -1,4 +1,7 @@
-"""One contract for every way to call a model, and then what is peculiar to each."""
+"""One contract for the APIs, and then what is peculiar to each back end.
+
+The agents' programs are held to it in tests/real_agents. Here they have only what the real ones cannot be made to show.
+"""
 
 import json
 import sys
@@ -13,11 +16,8 @@ from dreaming.models.backends import sdk
 
 APIS = ("anthropic:claude-sonnet-5", "openai:gpt-6-sol")
 PROGRAMS = ("claude-cli", "codex-cli")
-EVERY_BACKEND = pytest.mark.parametrize("name", APIS + PROGRAMS)
 EVERY_API = pytest.mark.parametrize("name", APIS)
 EVERY_PROGRAM = pytest.mark.parametrize("name", PROGRAMS)
-
-PROGRAM_OVERHEADS = {"claude-cli": 700, "codex-cli": 5000}  # Tokens.
 
 
 def hear_pnpm_rule(machine):
@@ -30,10 +30,10 @@ def outcomes(result):
     return [call["outcome"] for call in result["calls"]]
 
 
-# Every back end.
+# The contract.
 
 
-@EVERY_BACKEND
+@EVERY_API
 def test_an_answer_becomes_a_change_and_its_call_is_logged(machine, double, name):
     model = double(name)
     model.will(hear_pnpm_rule(machine))
@@ -58,7 +58,7 @@ def test_an_answer_becomes_a_change_and_its_call_is_logged(machine, double, name
     assert machine.snapshot() == before
 
 
-@EVERY_BACKEND
+@EVERY_API
 def test_the_request_is_the_one_that_a_dry_run_shows_with_a_strict_schema(machine, double, name):
     model = double(name)
     answer = hear_pnpm_rule(machine)
@@ -82,7 +82,7 @@ def test_the_request_is_the_one_that_a_dry_run_shows_with_a_strict_schema(machin
     jsonschema.validate({"lessons": [full_lesson], "edits": []}, schema)
 
 
-@EVERY_BACKEND
+@EVERY_API
 def test_no_planted_secret_is_sent_or_kept(machine, double, name):
     token = "ghp_" + "a1B2" * 9
     password = "hunter2hunter2"
@@ -109,7 +109,7 @@ def test_no_planted_secret_is_sent_or_kept(machine, double, name):
             assert secret not in text
 
 
-@EVERY_BACKEND
+@EVERY_API
 def test_an_invalid_answer_is_retried_with_its_fault_named(machine, double, name):
     model = double(name)
     answer = hear_pnpm_rule(machine)
@@ -121,7 +121,7 @@ def test_an_invalid_answer_is_retried_with_its_fault_named(machine, double, name
     assert len(result["changes"]) == 1
 
 
-@EVERY_BACKEND
+@EVERY_API
 @pytest.mark.parametrize(
     ("turn", "cause", "fix"),
     [
@@ -163,7 +163,6 @@ def test_each_failure_has_its_message_writes_nothing_and_keeps_the_evidence(mach
     [
         ("anthropic:claude-sonnet-5", "Set ANTHROPIC_API_KEY"),
         ("openai:gpt-6-sol", "Set OPENAI_API_KEY"),
-        ("claude-cli", "claude auth login"),
         ("codex-cli", "codex login"),
     ],
 )
@@ -194,15 +193,14 @@ def test_a_transcript_of_our_own_call_is_never_mined(machine, model):
 # Recording and replay.
 
 
-@EVERY_BACKEND
+@EVERY_API
 def test_a_recording_replays_to_the_same_changes_for_nothing(machine, double, name):
     for number in range(45):
         machine.hears(f"explain how module{number} talks to service{number} and why")
     machine.write("CLAUDE.md", "- Prices are in cents.\n")
     model = double(name)
     answer = hear_pnpm_rule(machine)
-    context = 4096 + PROGRAM_OVERHEADS.get(name, 0)
-    machine.configure(f'[models."{name}"]\ncontext = {context}\nmax_output = 1000\nparallel = 1')
+    machine.configure(f'[models."{name}"]\ncontext = 4096\nmax_output = 1000\nparallel = 1')
     model.will("Not JSON.", answer | {"edits": []})
     recordings = machine.folder / "kept"
     recorded = model.json("--record", recordings)
@@ -282,6 +280,28 @@ def test_a_busy_server_is_tried_again_and_a_slow_one_is_not(machine, double, nam
 
 
 @EVERY_API
+@pytest.mark.parametrize("how", ["overloaded", "broken", "gateway"])
+def test_a_fault_of_the_server_is_not_blamed_on_the_request(machine, double, name, how):
+    model = double(name)
+    hear_pnpm_rule(machine)
+    model.will(Fails(how))
+    result = model.json()
+    (failure,) = result["failures"]
+    assert failure["code"] == "unreachable"
+    assert "Run again later" in failure["message"]
+    assert "model's name" not in failure["message"]
+    assert result["calls"][0]["usd"] == 0
+
+
+def test_an_answer_that_the_api_could_not_hold_to_the_schema_is_paid_for_and_asked_again(machine, model):
+    model.will(Fails("off-schema"), hear_pnpm_rule(machine))
+    result = model.json()
+    assert outcomes(result) == ["invalid", "ok"]
+    assert result["calls"][0]["usd"] > 0
+    assert "does not follow the schema" in model.prompts[1]
+
+
+@EVERY_API
 def test_an_address_that_is_no_such_api_is_named(machine, double, name):
     model = double(name)
     hear_pnpm_rule(machine)
@@ -294,7 +314,7 @@ def test_an_address_that_is_no_such_api_is_named(machine, double, name):
 
 
 def test_a_local_server_needs_no_key_and_is_met_half_way(machine, double, monkeypatch):
-    model = double("openai:small")
+    model = double("openai:small", is_paid=False)
     answer = hear_pnpm_rule(machine)
     monkeypatch.delenv("OPENAI_API_KEY")
     wrapped_answer = f"<think>Hm.</think>\n```json\n{json.dumps(answer)}\n```"
@@ -305,6 +325,14 @@ def test_a_local_server_needs_no_key_and_is_met_half_way(machine, double, monkey
     assert first_request["body"]["max_tokens"] == 2048
     assert last_request["body"]["max_completion_tokens"] == 2048
     assert "response_format" not in last_request["body"]
+
+
+def test_a_server_that_fails_on_a_schema_is_asked_without_one(machine, double):
+    model = double("openai:small")
+    failure = Fails("chokes-on-schema")
+    model.will(failure, failure, failure, failure, hear_pnpm_rule(machine))
+    assert len(model.json()["changes"]) == 1
+    assert "response_format" not in model.requests[-1]["body"]
 
 
 def test_a_server_that_drops_part_of_the_request_is_caught(machine, double):
@@ -351,7 +379,7 @@ def test_a_timeout_ends_the_programs_children_too(machine, double, name):
     hear_pnpm_rule(machine)
     machine.configure(f"[models.{name}]\ntimeout = 3")
     model.will(Fails("timeout"))
-    model.run()
+    assert "timed out after 3 seconds" in model.run().stderr
 
     child_pid = (model.folder / "child").read_text()
     stat_file = Path(f"/proc/{child_pid}/stat")
@@ -369,40 +397,32 @@ def test_a_crash_is_shown_as_text(machine, double, name):
     assert "\\x1b[31mSegmentation fault" in model.run().stderr
 
 
-def test_claude_is_isolated_with_or_without_safe_mode(machine, double):
-    model = double("claude-cli:opus")
-    machine.hears("/deploy @secrets.txt now, please")
-    model.will(Fails("old"), Fails("gives-up"), NOTHING)
-    assert outcomes(model.json()) == ["invalid", "ok"]
+def test_a_claude_without_safe_mode_is_isolated_in_the_older_way(machine, double):
+    model = double("claude-cli")
+    machine.hears("explain the cache")
+    model.will(Fails("old"), NOTHING)
+    assert outcomes(model.json()) == ["ok"]
 
-    safe_mode_request, fallback_request, _ = model.requests
-    assert safe_mode_request["words"][:4] == ["-p", "--safe-mode", "--tools", ""]
-    assert json.loads(fallback_request["words"][2]) == {"disableAllHooks": True, "autoMemoryEnabled": False}
-    assert "--strict-mcp-config" in fallback_request["words"]
-    assert fallback_request["env"]["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] == "1"
-    for request in (safe_mode_request, fallback_request):
-        assert request["words"][-3:] == ["--no-session-persistence", "--model", "opus"]
-        assert request["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
-        assert request["prompt"].startswith("[")  # So it cannot be taken for a slash command.
-        assert not Path(request["cwd"]).exists()
+    request = model.requests[1]
+    assert json.loads(request["words"][2]) == {"disableAllHooks": True, "autoMemoryEnabled": False}
+    assert "--strict-mcp-config" in request["words"]
+    assert request["env"]["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] == "1"
+    assert not Path(request["cwd"]).exists()
 
 
-def test_codex_is_isolated_and_distrusted_if_it_uses_a_tool(machine, double):
+def test_codex_is_distrusted_if_it_uses_a_tool(machine, double):
     model = double("codex-cli")
-    machine.hears("please use $deploy for that")
+    machine.hears("explain the cache")
     model.will(Fails("uses-a-tool"))
     assert "used a tool" in model.run().stderr
 
-    (request,) = model.requests
-    assert set(request["words"]) >= {
-        "--ephemeral",
-        "--ignore-user-config",
-        "read-only",
-        "project_doc_max_bytes=0",
-        'web_search="disabled"',
-        "features.shell_tool=false",
-        "features.hooks=false",
-        "features.memories=false",
-    }
-    assert "$deploy" not in request["prompt"]
-    assert "deploy for that" in request["prompt"]
+
+def test_a_codex_whose_tools_cannot_be_turned_off_is_sent_nothing(machine):
+    machine.hears("explain the cache")
+    log = machine.folder / "started"
+    script = f'#!/bin/sh\necho "$1" >> {log}\necho "unrecognized subcommand" >&2\nexit 2\n'
+    machine.write(machine.bin / "codex", script).chmod(0o755)
+    result = machine.cli("run", "--model", "codex-cli")
+    assert result.exit_code == 2
+    assert "Update Codex" in result.stderr
+    assert set(log.read_text().split()) == {"debug"}

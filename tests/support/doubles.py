@@ -125,6 +125,10 @@ _HTTP_ERRORS = {
     "no-schema": (400, "response_format is not supported"),
     "old-limit": (400, "Use max_completion_tokens instead."),
     "error": (404, "No such model."),
+    "overloaded": (529, "Overloaded."),
+    "broken": (500, "The authentication service fell over."),
+    "gateway": (504, "No answer upstream."),
+    "chokes-on-schema": (500, "json_schema is unknown"),
 }
 
 
@@ -201,7 +205,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def _anthropic_response(failure, text):
-    stop_reasons = {"cut-off": "max_tokens", "refusal": "refusal"}
+    stop_reasons = {"cut-off": "max_tokens", "refusal": "refusal", "off-schema": "schema_enforcement_failed"}
     return {
         "type": "message",
         "role": "assistant",
@@ -235,21 +239,6 @@ sys.path.insert(0, {support_folder!r})
 import doubles
 doubles.be({name!r}, {script_folder!r})
 """
-_CLAUDE_ERRORS = {
-    "rate-limit": (429, "API Error: Slow down."),
-    "denied": (None, "Not logged in · Please run /login"),
-    "cut-off": (None, "API Error: Claude's response exceeded the 16000 output token maximum."),
-    "too-long": (400, "Prompt is too long"),
-    "error": (404, "No such model."),
-}
-_CODEX_ERRORS = {
-    "rate-limit": "exceeded retry limit, last status: 429 Too Many Requests",
-    "denied": "unexpected status 401 Unauthorized",
-    "cut-off": "Incomplete response returned, reason: max_output_tokens",
-    "refusal": "Incomplete response returned, reason: content_filter",
-    "too-long": "Codex ran out of room in the model's context window.",
-    "error": "No such model.",
-}
 
 
 def install(double, name, place):
@@ -270,6 +259,9 @@ def install(double, name, place):
 def be(name, folder):
     """Act as the program "claude" or "codex" for one turn of the script in a folder, and exit."""
     folder = Path(folder)
+    if sys.argv[1:3] == ["debug", "models"]:
+        print(json.dumps({"models": []}))
+        return
     request = _claude_request() if name == "claude" else _codex_request()
     request.update(words=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ))
     failure, text = take_turn(folder, request)
@@ -283,7 +275,7 @@ def be(name, folder):
     if failure == "crash":
         sys.exit("\x1b[31mSegmentation fault")
     if name == "claude":
-        _exit_as_claude(failure, text)
+        _exit_as_claude(text)
     else:
         _exit_as_codex(failure, text)
 
@@ -301,40 +293,31 @@ def _claude_request():
 
 
 def _codex_request():
-    # Codex gets the system text and the prompt in one piece. The prompt starts with dreaming's signature.
-    system, prompt_start, prompt_rest = sys.stdin.read().rpartition("\n\n[dreaming:")
     schema_path = Path(_option_value("--output-schema"))
     return {
-        "system": system,
-        "prompt": prompt_start.removeprefix("\n\n") + prompt_rest,
+        "system": schema_path.with_name("instructions.md").read_text(),
+        "prompt": sys.stdin.read(),
         "schema": json.loads(schema_path.read_text()),
     }
 
 
-def _exit_as_claude(failure, text):
+def _exit_as_claude(text):
     usage = {"input_tokens": 10, "cache_creation_input_tokens": 990, "output_tokens": 200}
     result = {"type": "result", "subtype": "success", "is_error": False, "total_cost_usd": 0.007, "usage": usage}
-    if failure in _CLAUDE_ERRORS:
-        status, message = _CLAUDE_ERRORS[failure]
-        result.update(is_error=True, api_error_status=status, result=message)
-    elif failure == "refusal":
-        result.update(is_error=True, stop_reason="refusal", result="I cannot help.")
-    elif failure == "gives-up":
-        result.update(is_error=True, subtype="error_max_structured_output_retries", errors=["Five times."])
-    elif text.startswith("{"):
+    if text.startswith("{"):
         result.update(result="", structured_output=json.loads(text))
     else:
         result.update(result=text)
     print(json.dumps(result))
-    sys.exit(1 if result["is_error"] else 0)
+    sys.exit(0)
 
 
 def _exit_as_codex(failure, text):
     print("A newer version is out.")  # As a launcher might.
     print(json.dumps({"type": "thread.started", "thread_id": "t"}))
     print(json.dumps({"type": "error", "message": "Reconnecting... 1/5"}))
-    if failure in _CODEX_ERRORS:
-        print(json.dumps({"type": "turn.failed", "error": {"message": _CODEX_ERRORS[failure]}}))
+    if failure == "denied":  # A login that has run out, which only OpenAI can give.
+        print(json.dumps({"type": "turn.failed", "error": {"message": "unexpected status 401 Unauthorized"}}))
         sys.exit(1)
     if failure == "uses-a-tool":
         print(json.dumps({"type": "item.completed", "item": {"type": "command_execution"}}))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.evals.loading import MEMORY_FILES
 from dreaming.files import expand
-from dreaming.models.backends import claude_cli, codex_cli, program
+from dreaming.models.backends import claude_cli, codex_cli, codex_setup, program
 from dreaming.models.model import Setup
 from dreaming.pipeline import secrets
 from dreaming.pipeline.env import Env
@@ -49,7 +49,7 @@ _CLAUDE_ARGUMENTS = (
     "-p --output-format json --no-session-persistence --strict-mcp-config --permission-mode acceptEdits "
     "--tools Read,Edit,Write,Glob,Grep"
 )
-_CODEX_ARGUMENTS = "exec --json --ephemeral --skip-git-repo-check --sandbox workspace-write"
+_CODEX_ARGUMENTS = "exec --json --ephemeral --skip-git-repo-check --sandbox workspace-write -c analytics.enabled=false"
 _DEFAULT_CLAUDE_MODEL = "sonnet"
 
 
@@ -137,7 +137,7 @@ def resolve(env: Env, name: str) -> AgentCommand:
 
     variables = _passed_variables(kind, settings, environ, env.home)
     if kind:
-        command = _known_command(kind, model, setup, settings)
+        command = _known_command(kind, model, setup, settings, variables)
     else:
         command = _custom_command(name, setup)
     variables["PATH"] = program.search_path(command[0], environ)
@@ -176,7 +176,9 @@ def _subscription_token(settings: EvalSettings, environ: Mapping[str, str], home
     return token
 
 
-def _known_command(kind: str, model: str, setup: Setup, settings: EvalSettings) -> list[str]:
+def _known_command(
+    kind: str, model: str, setup: Setup, settings: EvalSettings, variables: Mapping[str, str]
+) -> list[str]:
     path = program.find(kind, setup)
     if path is None:
         raise FileNotFoundError(program.missing_message(kind, setup))
@@ -188,6 +190,7 @@ def _known_command(kind: str, model: str, setup: Setup, settings: EvalSettings) 
         return command
 
     command = [path, *_CODEX_ARGUMENTS.split()]
+    command += codex_setup.server_arguments(variables.get("OPENAI_BASE_URL", "").strip(), variables)
     if model:
         command.append(f"--model={model}")
     command.append("-")  # The prompt is on stdin.

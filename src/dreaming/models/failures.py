@@ -9,10 +9,17 @@ from dreaming.text.redaction import excerpt
 # These faults may be peculiar to one request. Any other would only come again with the next.
 PER_REQUEST_FAULTS: tuple[Fault, ...] = ("invalid", "cut-off", "refusal")
 
-_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
 _MIN_KEY_LENGTH = 8  # A shorter value is a placeholder, which may also occur in ordinary words.
 _MAX_DETAIL_LENGTH = 600
 _LOGIN_COMMANDS = {"claude-cli": "claude auth login", "codex-cli": "codex login"}
+_KEY_VARIABLE_BY_BACKEND = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "codex-cli": "CODEX_API_KEY"}
+_URL_VARIABLE_BY_BACKEND = {
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "claude-cli": "ANTHROPIC_BASE_URL",
+    "openai": "OPENAI_BASE_URL",
+    "codex-cli": "OPENAI_BASE_URL",
+}
 
 # `detail` is what the back end itself said.
 _MESSAGES: dict[Fault, str] = {
@@ -27,7 +34,10 @@ _MESSAGES: dict[Fault, str] = {
     "key": "{name} has no valid API key. {detail} Set {key_variable}, or use claude-cli or codex-cli, which need none.",
     "logged-out": '{name} is not logged in. {detail} Run "{login_command}", then run again.',
     "missing": "{name} cannot be used. {detail}",
-    "unreachable": "{name} could not be reached. {detail} Check the network, the server and {url_variable}.",
+    "unreachable": (
+        "{name} could not be reached, or its server is overloaded or down. {detail} Run again later. "
+        "If it lasts, check the network, the server and {url_variable}."
+    ),
     "error": "{name} failed. {detail} Check the model's name, and that its program or server is up to date.",
 }
 
@@ -42,8 +52,8 @@ def failure(reply: Reply, model: OpenedModel, environ: Mapping[str, str]) -> Fai
         max_output=model.profile.max_output,
         timeout=model.profile.timeout,
         in_settings=f'under [models."{model.name}"] in the settings',
-        key_variable=f"{backend.upper()}_API_KEY",
-        url_variable=f"{backend.upper()}_BASE_URL",
+        key_variable=_KEY_VARIABLE_BY_BACKEND.get(backend, ""),
+        url_variable=_URL_VARIABLE_BY_BACKEND.get(backend, ""),
         login_command=_LOGIN_COMMANDS.get(backend, ""),
     )
     return Failure(fault, " ".join(message.split()))

@@ -4,7 +4,6 @@ A name is BACKEND or BACKEND:MODEL, such as "claude-cli" or "anthropic:claude-so
 """
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from msgspec.structs import asdict, replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import expand
+from dreaming.models import prices
+from dreaming.models.backends import codex_setup
 from dreaming.models.backends.anthropic_api import AnthropicApi
 from dreaming.models.backends.claude_cli import ClaudeCli
 from dreaming.models.backends.codex_cli import CodexCli
@@ -20,11 +21,10 @@ from dreaming.models.backends.openai_api import OpenAiApi
 from dreaming.models.backends.replay import Replay
 from dreaming.models.model import Model, Setup
 from dreaming.records.calls import ModelProfile, Request, Stage
-from dreaming.text import datafiles
 from dreaming.text.tokens import cautious
 
-# The input and output prices of a model that has none: more than any in prices.toml.
-ASSUMED_PRICES = (15.0, 75.0)
+# What a model with no known price counts as: more than all but a few cost.
+ASSUMED_PRICES = prices.Prices(input=15.0, output=75.0)
 _TOKENS_PER_PRICE = 1e6  # A price is in dollars for a million tokens.
 
 _GUESSED_CONTEXT = 8192  # Tokens, for an unknown model on someone's own server.
@@ -34,9 +34,6 @@ _DEFAULT_TIMEOUT_SECONDS = 600
 _DEFAULT_PARALLEL_CALLS = 3
 
 _EMPTY_PROFILE = ModelProfile()
-
-# A date at the end of a model's name: "-20260301" or "-2026-03-01".
-_DATE_SUFFIX = r"-(?:\d{8}|\d{4}-\d\d-\d\d)$"
 
 
 class _Route(Struct, frozen=True):
@@ -50,7 +47,7 @@ class _Route(Struct, frozen=True):
 
 ROUTES = {
     "claude-cli": _Route(ClaudeCli, context=200_000, default_model="sonnet", overhead=700),
-    "codex-cli": _Route(CodexCli, context=200_000, default_model="", overhead=5000),
+    "codex-cli": _Route(CodexCli, context=200_000, default_model="", overhead=100),
     "anthropic": _Route(AnthropicApi, context=200_000),
     "openai": _Route(OpenAiApi, context=128_000),
     "replay": _Route(Replay, context=200_000),
@@ -62,14 +59,15 @@ class OpenedModel(Struct, frozen=True):
 
     name: str  # As --model takes it.
     model: Model
-    profile: ModelProfile
+    listed_as: str  # The name that its list price is looked up by.
+    profile: ModelProfile  # A price in it outranks the list price.
     overhead: int  # Tokens that the back end adds to a request.
     own_price: bool  # The user set the price, so it holds even when the back end reports another.
 
     @property
     def assumed(self) -> bool:
-        """Whether either of its prices is unknown, so that `ASSUMED` stands in."""
-        return not _has_prices(self.profile)
+        """Whether either of its prices is unknown, so that `ASSUMED_PRICES` stands in."""
+        return not _has_prices(self.profile) and prices.list_prices(self.listed_as) is None
 
     @property
     def room(self) -> int:
@@ -83,6 +81,8 @@ class OpenedModel(Struct, frozen=True):
     def price(self, input_tokens: int, output_tokens: int) -> float:
         """Return the price of a call, in dollars."""
         input_price, output_price = ASSUMED_PRICES
+        if not _has_prices(self.profile):
+            input_price, output_price = prices.list_prices(self.listed_as, input_tokens) or ASSUMED_PRICES
         if self.profile.input_price is not None:
             input_price = self.profile.input_price
         if self.profile.output_price is not None:
@@ -108,17 +108,22 @@ def open_model(
     if backend == "replay":
         model_name = str(expand(model_name, home))
 
-    listed_profile = _listed_profile(model_name)
     user_profile = _overlay(settings.get(backend, _EMPTY_PROFILE), settings.get(name, _EMPTY_PROFILE))
 
+    address = _server_address(backend, environ)
+    is_on_this_machine = prices.is_on_loopback(address)
+
     # Someone's own server may hold any model, and some cut a long request short without a word.
-    is_own_server = backend == "openai" and bool(environ.get("OPENAI_BASE_URL", "").strip())
-    is_context_guessed = is_own_server and listed_profile == _EMPTY_PROFILE and not user_profile.context
-    default_profile = replace(
-        listed_profile,
+    is_own_server = backend == "openai" and bool(address)
+    is_context_guessed = False
+    if is_own_server and not user_profile.context:
+        is_context_guessed = is_on_this_machine or prices.list_prices(model_name) is None
+    default_profile = ModelProfile(
         context=_GUESSED_CONTEXT if is_context_guessed else route.context,
         timeout=_DEFAULT_TIMEOUT_SECONDS,
     )
+    if is_on_this_machine and user_profile.input_price is None and user_profile.output_price is None:
+        default_profile = replace(default_profile, input_price=0, output_price=0)
     profile = _fill_in_limits(_overlay(default_profile, user_profile), is_own_server=is_own_server)
     _check_context(name, profile)
 
@@ -126,11 +131,15 @@ def open_model(
     model = route.open(setup)
     if isinstance(model, Replay):
         profile = _replay_profile(model, step, profile)
+    overhead = route.overhead
+    if backend == "codex-cli":
+        overhead += codex_setup.global_instruction_tokens(environ, home)
     return OpenedModel(
         name=name,
         model=model,
+        listed_as=model_name,
         profile=profile,
-        overhead=route.overhead,
+        overhead=overhead,
         own_price=_has_prices(user_profile),
     )
 
@@ -151,11 +160,15 @@ def _parse_name(name: str) -> tuple[str, str]:
     )
 
 
-def _listed_profile(model_name: str) -> ModelProfile:
-    """Return what prices.toml says of a model, or an empty profile if it is not there."""
-    profiles = datafiles.load(Path(__file__).with_name("prices.toml"), dict[str, ModelProfile])
-    undated_name = re.sub(_DATE_SUFFIX, "", model_name)
-    return profiles.get(undated_name, _EMPTY_PROFILE)
+def _server_address(backend: str, environ: Mapping[str, str]) -> str:
+    """Return the address that we send a back end's requests to in the place of its vendor's, or ""."""
+    if backend == "anthropic":
+        return environ.get("ANTHROPIC_BASE_URL", "").strip()
+    if backend == "openai":
+        return environ.get("OPENAI_BASE_URL", "").strip()
+    if backend == "codex-cli":
+        return codex_setup.server_address(environ)
+    return ""  # Claude Code has its own ways to choose a server, and reports its own price.
 
 
 def _overlay(base: ModelProfile, overrides: ModelProfile) -> ModelProfile:

@@ -13,6 +13,7 @@ FAULTS_BY_STOP_REASON: dict[str | None, Fault] = {
     "max_tokens": "cut-off",
     "model_context_window_exceeded": "too-long",
     "refusal": "refusal",
+    "schema_enforcement_failed": "invalid",
 }
 
 _DEFAULT_BASE_URL = "https://api.anthropic.com"

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreaming.models.backends import program
+from dreaming.models.backends import program, sdk
 from dreaming.models.backends.anthropic_api import FAULTS_BY_STOP_REASON, Usage
 from dreaming.models.model import Setup
 from dreaming.records.calls import Fault, Reply, Request
@@ -110,6 +110,12 @@ def _parse_result(text: str) -> _Result | None:
     return None
 
 
+def _fault_for(status: int | None, message: str) -> Fault:
+    if status is not None and sdk.is_server_fault(status):
+        return "unreachable"
+    return _FAULTS_BY_STATUS.get(status) or program.fault_in(message)
+
+
 def _to_reply(result: _Result) -> Reply:
     usage = result.usage or Usage()
     text = " ".join([result.result or "", *result.errors]).strip()
@@ -124,8 +130,7 @@ def _to_reply(result: _Result) -> Reply:
     if result.subtype == "error_max_structured_output_retries":
         return replace(reply, fault="invalid")
     if result.is_error:
-        fault = _FAULTS_BY_STATUS.get(result.api_error_status) or program.fault_in(text)
-        return replace(reply, text=text or result.subtype, fault=fault)
+        return replace(reply, text=text or result.subtype, fault=_fault_for(result.api_error_status, text))
     if result.structured_output is not None:
         return replace(reply, text=json.dumps(result.structured_output))
     return reply

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.files import decode, read_bytes
-from dreaming.models.backends import program
+from dreaming.models.backends import codex_setup, program
 from dreaming.models.model import Setup
 from dreaming.records.calls import Reply, Request
 
@@ -24,24 +24,9 @@ _BASE_ARGUMENTS = (
     "--sandbox",
     "read-only",
 )
-# Codex has no one switch for its tools. Each is turned off with -c, where a feature that it lacks is no error.
-_DISABLED_FEATURES = (
-    "shell_tool",
-    "unified_exec",
-    "view_image",
-    "apps",
-    "plugins",
-    "tool_suggest",
-    "multi_agent",
-    "goals",
-    "browser_use",
-    "computer_use",
-    "image_generation",
-    "hooks",
-    "codex_hooks",
-    "memories",
-)
-_SETTINGS = ('web_search="disabled"', "project_doc_max_bytes=0", "skills.include_instructions=false")
+_ACCOUNT_CATALOGUE = ("debug", "models")  # The models that the user may use.
+_BUNDLED_CATALOGUE = ("debug", "models", "--bundled")  # This needs no network, and works with any config.toml.
+_ANSWER_FILE = "answer.json"
 _TOOL_ITEM_TYPES = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
 
 # The dollar sign of "$deploy", which would make Codex load the skill of that name.
@@ -74,39 +59,73 @@ class CodexCli:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self._catalogue: bytes | None = None  # Codex is asked for it at the first call.
 
     def ask(self, request: Request) -> Reply:
         """Return the model's answer, or a reply that has a fault."""
-        prompt = _SKILL_SIGN.sub(_HARMLESS_DOLLAR, f"{request.system}\n\n{request.prompt}")
         with program.empty_folder() as folder:
-            schema_path = folder / "schema.json"
-            answer_path = folder / "answer.json"
-            schema_path.write_text(json.dumps(request.schema))
-            output = program.run(
-                "codex",
-                self._arguments(schema_path, answer_path),
-                stdin_text=prompt,
-                folder=folder,
-                setup=self._setup,
-                variables={},
-            )
+            catalogue = self._catalogue or self._ask_for_catalogue(folder)
+            if isinstance(catalogue, Reply):
+                return catalogue
+            self._catalogue = catalogue
+
+            arguments = self._prepare(request, catalogue, folder)
+            output = self._run(arguments, folder, _SKILL_SIGN.sub(_HARMLESS_DOLLAR, request.prompt))
             if isinstance(output, Reply):
                 return output
-            last_message = decode(read_bytes(answer_path) or b"")
-            return read(output.stdout, output.complaint, last_message)
+            last_message = decode(read_bytes(folder / _ANSWER_FILE) or b"")
 
-    def _arguments(self, schema_path: Path, answer_path: Path) -> list[str]:
+        reply = read(output.stdout, output.complaint, last_message)
+        if reply.fault == "logged-out" and codex_setup.has_key(self._setup.environ):
+            return replace(reply, fault="key")
+        return reply
+
+    def _ask_for_catalogue(self, folder: Path) -> bytes | Reply:
+        """Return Codex's catalogue of models without their tools, or a reply that says why there is none."""
+        commands = [_ACCOUNT_CATALOGUE, _BUNDLED_CATALOGUE]
+        if codex_setup.server_address(self._setup.environ):  # The key is for that server, so OpenAI is not asked.
+            commands = [_BUNDLED_CATALOGUE]
+
+        complaint = ""
+        for command in commands:
+            output = self._run(command, folder)
+            if isinstance(output, Reply):
+                return output
+            catalogue = codex_setup.catalogue_without_tools(output.stdout)
+            if catalogue is not None:
+                return catalogue
+            complaint = output.complaint
+        cause = 'Its tools cannot be turned off, because "codex debug models" failed.'
+        return Reply(f"{cause} Update Codex. It said: {complaint}", fault="missing")
+
+    def _prepare(self, request: Request, catalogue: bytes, folder: Path) -> list[str]:
+        """Write the files that a call needs in its folder, and return its arguments."""
+        schema_path = folder / "schema.json"
+        instructions_path = folder / "instructions.md"
+        catalogue_path = folder / "models.json"
+        schema_path.write_text(json.dumps(request.schema))
+        instructions_path.write_bytes(request.system.encode())
+        catalogue_path.write_bytes(catalogue)
+
+        environ = self._setup.environ
         arguments = list(_BASE_ARGUMENTS)
-        for feature in _DISABLED_FEATURES:
-            arguments += ["-c", f"features.{feature}=false"]
-        for setting in _SETTINGS:
-            arguments += ["-c", setting]
+        arguments += codex_setup.plain_model_arguments(instructions_path, catalogue_path)
+        arguments += codex_setup.server_arguments(codex_setup.server_address(environ), environ)
         if self._setup.name:
             arguments += ["--model", self._setup.name]
         arguments += ["--output-schema", str(schema_path)]
-        arguments += ["--output-last-message", str(answer_path)]
+        arguments += ["--output-last-message", str(folder / _ANSWER_FILE)]
         arguments += ["-"]  # The prompt is on stdin.
         return arguments
+
+    def _run(self, arguments: Sequence[str], folder: Path, prompt: str = "") -> program.Output | Reply:
+        variables = {}
+        if codex_setup.has_key(self._setup.environ):
+            # Only another home keeps the global AGENTS.md out. A login would not move with it.
+            empty_home = folder / "home"
+            empty_home.mkdir(exist_ok=True)
+            variables["CODEX_HOME"] = str(empty_home)
+        return program.run("codex", arguments, stdin_text=prompt, folder=folder, setup=self._setup, variables=variables)
 
 
 def read(output: str, complaint: str, last_message: str = "", *, tools: bool = False) -> Reply:

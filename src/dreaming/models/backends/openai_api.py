@@ -64,7 +64,8 @@ class OpenAiApi:
         result = sdk.call("openai", send, _Completion)
         if isinstance(result, _Completion):
             return self._to_reply(result, request)
-        if result.fault == "error" and self._adapt_to(result.text):
+        # Some servers answer a field that they do not know with a 500.
+        if result.fault in ("error", "unreachable") and self._adapt_to(result.text):
             return self.ask(request)
         return result
 

@@ -42,7 +42,11 @@ _FAULT_PATTERNS: dict[Fault, str] = {
     "too-long": r"prompt is too long|context window|context length",
     # As in "Incomplete response returned, reason: content_filter".
     "refusal": r"usage polic|content_filter|flagged",
+    # As in "We're currently experiencing high demand", which is how Codex words a 500, or "Connection failed".
+    "unreachable": r"overloaded|high demand|at capacity|connection (?:failed|error|refused)|stream disconnected",
 }
+# As in "unexpected status 502 Bad Gateway". Whatever words follow are the server's own, and may mislead.
+_SERVER_ERROR_STATUS = r"(?:status|API Error):? 5\d\d\b"
 
 _running_processes: set[subprocess.Popen[bytes]] = set()
 
@@ -92,7 +96,7 @@ def find(name: str, setup: Setup) -> str | None:
         configured_path = expand(setup.profile.program, setup.home)
         if not configured_path.is_absolute():
             return None
-        return shutil.which(configured_path)
+        return shutil.which(str(configured_path))
     for folder in _folders_to_search(setup):
         path = shutil.which(name, path=folder)
         if path and os.path.isabs(path):
@@ -117,6 +121,8 @@ def search_path(program: str, environ: Mapping[str, str]) -> str:
 
 def fault_in(message: str) -> Fault:
     """Return the fault that a program's message describes, or "error" if it is none that we know."""
+    if re.search(_SERVER_ERROR_STATUS, message):
+        return "unreachable"
     for fault, pattern in _FAULT_PATTERNS.items():
         if re.search(pattern, message, re.IGNORECASE):
             return fault

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 _RETRIES_WHEN_BUSY = 2
 _TOO_MANY_REQUESTS = 429
+_REQUEST_TIMEOUT = 408
 _FIRST_SERVER_ERROR = 500
 _FAULTS_BY_STATUS: dict[int, Fault] = {401: "key", 403: "key", 413: "too-long", 429: "rate-limit"}
 
@@ -51,8 +52,13 @@ def call(package: str, send: Callable[[Any, int], Any], response_type: type[T], 
         return Reply(f"{error} {error.__cause__ or ''}", fault="unreachable")
 
 
+def is_server_fault(status: int) -> bool:
+    """Return whether an HTTP status blames the server, as an overload does, and not the request."""
+    return status == _REQUEST_TIMEOUT or status >= _FIRST_SERVER_ERROR
+
+
 def _means_busy(status: int) -> bool:
-    return status == _TOO_MANY_REQUESTS or status >= _FIRST_SERVER_ERROR
+    return status == _TOO_MANY_REQUESTS or is_server_fault(status)
 
 
 def _fault_for(status: int, message: str) -> Fault:
@@ -60,4 +66,6 @@ def _fault_for(status: int, message: str) -> Fault:
         return _FAULTS_BY_STATUS[status]
     if _TOO_LONG.search(message):
         return "too-long"
+    if is_server_fault(status):
+        return "unreachable"
     return "error"
