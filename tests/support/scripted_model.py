@@ -47,6 +47,13 @@ class Structured:
 
 
 @dataclass
+class Stop:
+    """Ends an answer early, for a reason in the words of the Messages or the Responses API."""
+
+    reason: str
+
+
+@dataclass
 class Refuse:
     status: int
     body: dict
@@ -56,6 +63,7 @@ class Refuse:
 class Request:
     api: str
     body: dict
+    key: str = ""  # The API key or token that came with it.
 
     @property
     def messages(self):
@@ -116,7 +124,7 @@ class ScriptedModel:
 
     def answer(self, request):
         self.requests.append(request)
-        takes_any_request = self._steps and isinstance(self._steps[0], (Structured, Refuse))
+        takes_any_request = self._steps and isinstance(self._steps[0], (Structured, Stop, Refuse))
         if not self._steps or not (request.tools or takes_any_request):
             return Say("Done.")
         step = self._steps.pop(0)
@@ -152,6 +160,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
+        if self.headers.get("upgrade") == "websocket":
+            self._send({"error": "Use HTTP."}, status=426)  # After any other status, Codex tries five times.
+            return
         self._send({"error": "Not scripted."}, status=404)
 
     def do_HEAD(self):
@@ -164,7 +175,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         replies = {"/messages": self._messages, "/responses": self._responses, "/chat/": self._chat, "": self._gemini}
         api = next(part for part in replies if part in self.path)
-        step = self.server.model.answer(Request(api.strip("/") or "gemini", body))
+        key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        step = self.server.model.answer(Request(api.strip("/") or "gemini", body, key))
         if isinstance(step, Refuse):
             self._send(step.body, status=step.status)
         else:
@@ -194,6 +206,11 @@ class _Handler(BaseHTTPRequestHandler):
             delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
             whole = start | {"input": step.arguments}
             stop = "tool_use"
+        elif isinstance(step, Stop):
+            start = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": "I"}
+            whole = start | {"text": "I"}
+            stop = step.reason
         else:
             start = {"type": "text", "text": ""}
             delta = {"type": "text_delta", "text": step.text}
@@ -223,6 +240,10 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _responses(self, body, step):
+        if isinstance(step, Stop):
+            response = {"id": _new_id("resp"), "incomplete_details": {"reason": step.reason}}
+            self._stream([{"type": "response.incomplete", "response": response}])
+            return
         if isinstance(step, Say):
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step.text}]}
         elif isinstance(step.arguments, str):
