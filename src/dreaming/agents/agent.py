@@ -76,6 +76,7 @@ class Agent:
     hooks: Hooks | None = None
     mcp: McpServers | None = None
     loading: type[Loading] = Loading
+    built_in_commands = ""  # The names of its own slash commands, skills and subagents, with spaces between.
 
     reader = ""  # Its module in `transcripts/readers/`. Empty if we do not read its sessions.
     only_appends = False  # Its transcripts only grow, so its reader is a `LineReader` and not a `DocumentReader`.

@@ -54,6 +54,10 @@ class Codex(Agent):
     mcp = McpServers(settings_file="config.toml", table="mcp_servers", passed_variables_key="env_vars")
 
     loading = _Loading
+    built_in_commands = """
+        approvals apps collab compact diff experimental explorer feedback fork goal init mcp mention model new
+        personality plan ps review skill-creator skill-installer status undo worker
+    """
 
     reader = "codex"
     # The first bytes of a Zstandard file, or a first line with one of its types of record.

@@ -50,6 +50,9 @@ class GeminiCli(Agent):
     mcp = McpServers(settings_file="settings.json")
 
     loading = _Loading
+    built_in_commands = """
+        about auth chat compress directory docs editor extensions memory quit restore settings stats tools
+    """
 
     reader = "gemini"
     transcript_start = rb'\A[^{]{0,9}\{[^{]*?(?<!\\)"projectHash"\s*:'  # Among the keys of the first object.

@@ -50,6 +50,9 @@ class OpenCode(Agent):
     )
 
     loading = _Loading
+    built_in_commands = """
+        build connect details editor explore general init models plan redo review sessions share themes undo unshare
+    """
 
     reader = "opencode"
     has_database = True

@@ -25,6 +25,7 @@ def check(options: Options | None = None, *, repo_only: bool = False) -> Audit:
     passes: list[PassReport] = []
     unread: list[str] = []
     memory_count = 0
+    files: set[str] = set()
     with open_env(options, writing=False) as env:
         results = [_inspect_repository(env)] if repo_only else _inspect_projects(env).values()
         for result in results:
@@ -34,6 +35,7 @@ def check(options: Options | None = None, *, repo_only: bool = False) -> Audit:
             passes += result.passes
             unread += result.unread
             memory_count += len(result.memories)
+            files.update(result.files)
         return Audit(
             findings=tuple(dict.fromkeys(findings)),
             passes=tuple(passes),
@@ -42,6 +44,7 @@ def check(options: Options | None = None, *, repo_only: bool = False) -> Audit:
             nominated=tuple(nominated),
             warnings=tuple(env.diagnostics.warnings),
             incomplete=tuple(dict.fromkeys(unread)),
+            files=len(files),
         )
 
 

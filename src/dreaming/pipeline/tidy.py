@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.files import expand
 from dreaming.ledger import changes, transcripts
@@ -33,6 +34,7 @@ class TidyResult(Struct, frozen=True):
     passes: tuple[PassReport, ...] = ()
     memories: tuple[Memory, ...] = ()  # That were looked at.
     unread: tuple[str, ...] = ()  # Files that could not be.
+    files: tuple[str, ...] = ()  # Those that could.
 
     @property
     def findings(self) -> list[Finding]:
@@ -81,12 +83,16 @@ def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_
     unread: list[str] = []
     for _, contents in context.contents():
         unread += contents.unread
+    files: list[str] = []
+    for store in context.stores_by_name.values():
+        files += store.contents.texts
     return TidyResult(
         issues=tuple(kept),
         ignored=tuple(ignored),
         passes=tuple(reports),
         memories=tuple(context.memories),
         unread=tuple(unread),
+        files=tuple(files),
     )
 
 
@@ -122,6 +128,8 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
         now=env.now,
         settings=memory.settings,
         stores=stores,
+        playbooks=inventory.playbooks(root, repository.files, stores),
+        personal_folders=() if repo_only else _personal_folders(env),
         audience=memory.audience,
         skills=list(inventory.skills(skill_folders, env.diagnostics.warnings)),
         signals=signals,
@@ -134,6 +142,11 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
         rare_lessons=_unwritten_elsewhere(env, memory),
         dates=memory.dates,
     )
+
+
+def _personal_folders(env: Env) -> list[Path]:
+    folders = [agent.folder(env.home, env.environ) for agent in AGENTS.values()]
+    return [*filter(None, folders), env.home / ".agents"]  # Several agents share the skills in the last.
 
 
 def _embeddings(env: Env) -> embeddings.Embeddings | None:

@@ -12,7 +12,7 @@ from dreaming.records.signals import Evidence
 FindingKind = Literal[
     "secret",
     "injection",
-    "misleading",
+    "misleading",  # Only of a change: the fix of a dead reference that agents ran into.
     "dead-path",
     "dead-command",
     "contradiction",
@@ -85,6 +85,7 @@ class Audit(Struct, frozen=True):
     passes: tuple[PassReport, ...]
     memories: int
     ignored: tuple[Finding, ...]
-    nominated: tuple[Finding, ...]  # Pairs that are alike, but too little to report.
+    nominated: tuple[Finding, ...]  # Those that no fact settles. `-v` lists them, and a model is asked.
     warnings: tuple[str, ...]
     incomplete: tuple[str, ...] = ()  # Files of memory that could not be read or parsed.
+    files: int = 0  # How many were checked.

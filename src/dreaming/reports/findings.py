@@ -1,7 +1,6 @@
 """Shows what `check` found, in a terminal or as annotations for GitHub Actions."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 from click import style
@@ -9,8 +8,6 @@ from click import style
 from dreaming.records.findings import Audit, Finding
 from dreaming.reports.formatting import one_line, with_tilde
 from dreaming.text.display import count, escape_controls
-
-_PASS_STATUSES = ("ran", "nothing to do", "could not run")  # In the order that they are listed.
 
 # The characters that GitHub wants percent-encoded in each part of an annotation.
 _RESERVED_IN_MESSAGE = "%\r\n"
@@ -20,7 +17,7 @@ _RESERVED_IN_PROPERTY = "%\r\n:,"
 def finding_lines(audit: Audit, *, verbose: bool) -> Iterator[str]:
     """Yield a line for each finding, and then the totals.
 
-    `verbose` adds the pairs that are too little alike to report, the ignored findings and how each
+    `verbose` adds the findings that no fact settles, the ignored findings and how each
     pass went.
     """
     for finding in audit.findings:
@@ -28,7 +25,7 @@ def finding_lines(audit: Audit, *, verbose: bool) -> Iterator[str]:
 
     if verbose:
         for finding in audit.nominated:
-            yield f"Nominated: {_describe_finding(finding)}"
+            yield f"Unsure: {_describe_finding(finding)}"
         for finding in audit.ignored:
             yield f"Ignored: {_describe_finding(finding)}"
         yield ""
@@ -37,7 +34,7 @@ def finding_lines(audit: Audit, *, verbose: bool) -> Iterator[str]:
 
     if audit.findings or verbose:
         yield ""
-    yield _totals(audit)
+    yield _totals(audit, verbose=verbose)
 
 
 def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:
@@ -55,18 +52,16 @@ def _describe_finding(finding: Finding) -> str:
     return f"{place} {kind}: {_shown_message(finding)} {finding_id}"
 
 
-def _totals(audit: Audit) -> str:
-    findings = count(len(audit.findings), "finding")
+def _totals(audit: Audit, *, verbose: bool) -> str:
+    """Return a line such as "Checked 4 files: 2 findings, 1 ignored."."""
+    if not audit.files and not audit.findings:
+        return "Nothing to check: this project has no instruction file, such as CLAUDE.md or AGENTS.md, and no notes."
+    totals = f"Checked {count(audit.files, 'file')}: {count(len(audit.findings), 'finding')}"
     if audit.ignored:
-        findings += f", {len(audit.ignored)} ignored"
-    memories = "1 memory" if audit.memories == 1 else f"{audit.memories} memories"
-
-    by_status: Counter[str] = Counter(report.status for report in audit.passes)
-    passes = []
-    for status in _PASS_STATUSES:
-        if by_status[status]:
-            passes.append(f"{by_status[status]} {status}")
-    return f"{findings} in {memories}. Passes: {', '.join(passes) or 'none'}."
+        totals += f", {len(audit.ignored)} ignored"
+    if audit.nominated and not verbose:
+        return f"{totals}. With -v you also see {len(audit.nominated)} that may be wrong."
+    return f"{totals}."
 
 
 def _shown_path(finding: Finding, folder: str) -> str:

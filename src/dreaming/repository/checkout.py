@@ -1,19 +1,15 @@
-"""Whether a project's checkout has a path or a command today and, if not, what became of it."""
+"""Whether a project's checkout has a path or a command today."""
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from dreaming.errors import DreamingError
 from dreaming.files import decode, read_bytes
-from dreaming.repository import history
-from dreaming.repository.history import Fate, git
+from dreaming.repository.history import git, split_listing
+from dreaming.repository.path_index import PathIndex
 from dreaming.repository.task_runners import Task, parse_task
 
 _MAX_FOLDERS = 5000  # Walked where there is no git.
@@ -33,30 +29,6 @@ _NOT_A_LITERAL_PATH = r"[*{}@]"
 _FILE_EXTENSION = r"\.[a-z]{1,5}$"
 
 
-class _PathIndex:
-    """Some files, and the folders that hold them, looked up by how their paths end."""
-
-    def __init__(self, files: Iterable[str]) -> None:
-        self._paths_by_name: defaultdict[str, set[str]] = defaultdict(set)
-        for file in files:
-            self._add_with_folders(file)
-
-    def _add_with_folders(self, path: str) -> None:
-        while path:
-            folder, _, name = path.rpartition("/")
-            namesakes = self._paths_by_name[name]
-            if path in namesakes:
-                return  # So the folders above it are there too.
-            namesakes.add(path)
-            path = folder
-
-    def ending_in(self, tail: str) -> list[str]:
-        """Return the sorted paths whose last parts are those of `tail`."""
-        _, _, name = tail.rpartition("/")
-        namesakes = self._paths_by_name.get(name, ())
-        return sorted(path for path in namesakes if f"/{path}".endswith(f"/{tail}"))
-
-
 class Repository:
     """One project's checkout. Git is asked only when an answer needs it, and the answer is kept.
 
@@ -64,19 +36,16 @@ class Repository:
     """
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._is_ignored: dict[str, bool] = {}  # By path.
-        self._task_fates: dict[str, Fate | None] = {}  # By command.
-        self.limits = ""  # For the user: what could not be found out.
-
-    # What is there today.
 
     @cached_property
     def _git_listing(self) -> bytes | None:
-        return git(self._root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
     @property
-    def _uses_git(self) -> bool:
+    def uses_git(self) -> bool:
+        """Whether the project is a git repository."""
         return self._git_listing is not None
 
     @cached_property
@@ -84,13 +53,12 @@ class Repository:
         """The files that git tracks or could track. Without git, the files that a walk finds."""
         if self._git_listing is None:
             return self._walk_files()
-        names = os.fsdecode(self._git_listing).split("\0")
-        return [name for name in names if name]
+        return split_listing(self._git_listing)
 
     def _walk_files(self) -> list[str]:
         files = []
-        for folder, _, names in islice(os.walk(self._root), _MAX_FOLDERS):
-            relative_folder = Path(folder).relative_to(self._root)
+        for folder, _, names in islice(os.walk(self.root), _MAX_FOLDERS):
+            relative_folder = Path(folder).relative_to(self.root)
             if ".git" in relative_folder.parts:
                 continue
             for name in names:
@@ -98,18 +66,49 @@ class Repository:
         return files
 
     @cached_property
-    def _present_paths(self) -> _PathIndex:
-        return _PathIndex(self.files)
+    def _present_paths(self) -> PathIndex:
+        return PathIndex(self.files)
 
     @cached_property
     def _branches(self) -> set[str]:
-        if not self._uses_git:
+        if not self.uses_git:
             return set()
-        listing = git(self._root, "for-each-ref", "--format=%(refname:short)") or b""
+        listing = git(self.root, "for-each-ref", "--format=%(refname:short)") or b""
         return set(os.fsdecode(listing).split())
 
-    def _is_on_disk(self, path: str) -> bool:
-        return os.path.lexists(self._root / path)
+    @cached_property
+    def _file_set(self) -> frozenset[str]:
+        return frozenset(self.files)
+
+    def is_shared(self, path: str) -> bool:
+        """Return whether git tracks a file, or would, so that everyone with a clone has it."""
+        return self.uses_git and path in self._file_set
+
+    def is_out_of_sight(self, path: str) -> bool:
+        """Return whether a path is in a submodule or behind a link, where this checkout may lack what others have."""
+        folder = os.path.dirname(path)
+        while folder and folder not in self._file_set:
+            folder = os.path.dirname(folder)
+        return bool(folder)
+
+    @cached_property
+    def _stems(self) -> frozenset[str]:
+        stems: set[str] = set()
+        for name in self._present_paths.names:
+            stems.add(_stem(name))
+        return frozenset(stems)
+
+    def has_namesake(self, path: str) -> bool:
+        """Return whether any file or folder has the last name of this path, whatever its extension."""
+        return _stem(os.path.basename(path)) in self._stems
+
+    def has_text(self, pattern: str, *path_patterns: str) -> bool:
+        """Return whether a tracked file, of those that git's path patterns choose, matches an extended regex."""
+        return git(self.root, "grep", "--quiet", "-I", "-E", "-e", pattern, "--", *path_patterns) is not None
+
+    def is_on_disk(self, path: str) -> bool:
+        """Return whether there is a file, a folder or a link at this path."""
+        return os.path.lexists(os.path.join(self.root, path))
 
     def is_branch(self, name: str) -> bool:
         """Return whether git has a branch, or another ref, of this name."""
@@ -117,7 +116,7 @@ class Repository:
 
     def ending_in(self, tail: str) -> list[str]:
         """Return the sorted files and folders that exist and whose paths end in `tail`."""
-        return [path for path in self._present_paths.ending_in(tail) if self._is_on_disk(path)]
+        return [path for path in self._present_paths.ending_in(tail) if self.is_on_disk(path)]
 
     def twin(self, path: str) -> str:
         """Return the path with another spelling of its extension (.yaml for .yml) if that exists, or else ""."""
@@ -133,11 +132,11 @@ class Repository:
 
     def ignores(self, path: str) -> bool:
         """Return whether git would ignore a file or a folder at this path."""
-        if not self._uses_git:
+        if not self.uses_git:
             return False
         if path not in self._is_ignored:
             # A pattern for a folder matches only a path that ends in a slash.
-            matches = git(self._root, "check-ignore", "--no-index", "--", path, f"{path}/")
+            matches = git(self.root, "check-ignore", "--no-index", "--", path, f"{path}/")
             self._is_ignored[path] = matches is not None
         return self._is_ignored[path]
 
@@ -147,7 +146,7 @@ class Repository:
         is_outside = name.startswith(("/", "~")) or ".." in name.split("/")
         if not name or is_outside or re.search(_NOT_A_LITERAL_PATH, name):
             return None
-        if os.path.exists(self._root / name) or self.ending_in(name):
+        if os.path.exists(self.root / name) or self.ending_in(name):
             return True
         # Otherwise it may as well be a branch, a host, a product or a file that a build makes.
         if self._looks_like_project_path(name) and not self.ignores(name):
@@ -158,7 +157,7 @@ class Repository:
         top_folder, slash, _ = name.partition("/")
         if not slash:
             return False
-        if os.path.isdir(self._root / top_folder):
+        if os.path.isdir(self.root / top_folder):
             return True
         may_be_a_host = "." in top_folder
         if may_be_a_host or not self.files:
@@ -184,7 +183,7 @@ class Repository:
         except DreamingError:
             return None
         for folder in task.runner.task_folders:
-            if os.path.exists(self._root / folder / task.name.replace(":", "/")):
+            if os.path.exists(self.root / folder / task.name.replace(":", "/")):
                 return True
         if any(re.search(task.declaration, text) for text in texts):
             return True
@@ -194,7 +193,7 @@ class Repository:
             return None
         return False
 
-    def _task_files(self, task: Task) -> list[str]:
+    def task_files(self, task: Task) -> list[str]:
         """Return every file that may list a task, at any depth: it may belong to a package further down."""
         paths = []
         for name in task.runner.files:
@@ -203,79 +202,12 @@ class Repository:
 
     def _read_task_files(self, task: Task) -> list[str]:
         texts = []
-        for path in self._task_files(task):
-            data = read_bytes(self._root / path)
+        for path in self.task_files(task):
+            data = read_bytes(self.root / path)
             if data:
                 texts.append(decode(data))
         return texts
 
-    # What was there before.
 
-    @cached_property
-    def has_history(self) -> bool:
-        """Whether there is more than one commit, so that a file that git never saw was probably never here."""
-        commits = git(self._root, "rev-list", "-n2", "HEAD", "--", ".") or b""
-        return len(commits.split()) > 1
-
-    @cached_property
-    def _file_fates(self) -> dict[str, Fate]:
-        if self._uses_git:
-            fates = history.file_fates(self._root)
-            if fates is not None:
-                return fates
-        self.limits = "Git gave no history, so nothing is dated and no rename is known."
-        return {}
-
-    @cached_property
-    def _former_paths(self) -> _PathIndex:
-        return _PathIndex(self._file_fates)
-
-    def fate(self, tail: str) -> Fate | None:
-        """Return how a file or a folder was removed or renamed, or None if git knows of no such thing.
-
-        It has a successor only if that is certain, and still there.
-        """
-        paths = self._former_paths.ending_in(tail)
-        if not paths:
-            return None
-        path = tail if tail in paths else paths[0]
-        fate = self._file_fates.get(path) or self._folder_fate(path)
-        successor = self._follow_renames(fate.successor)
-        is_certain = path == tail or len(paths) == 1
-        if is_certain and successor and self._is_on_disk(successor):
-            return replace(fate, successor=successor)
-        return replace(fate, successor="")
-
-    def _folder_fate(self, folder: str) -> Fate:
-        prefix = f"{folder}/"
-        fates_of_files = [fate for path, fate in self._file_fates.items() if path.startswith(prefix)]
-        return history.folder_fate(folder, fates_of_files)
-
-    def _follow_renames(self, path: str) -> str:
-        """Return the last name of a file that may have moved again, or "" if it was then removed."""
-        fates = self._file_fates
-        for _ in range(len(fates)):  # Bounded, because renames can go round in a circle.
-            if path not in fates or self._is_on_disk(path):
-                break
-            path = fates[path].successor
-        return path
-
-    def task_fate(self, command: str) -> Fate | None:
-        """Return how the task that a command runs was removed or renamed, or None if git does not say.
-
-        It has a successor only if that is still there.
-        """
-        if command not in self._task_fates:
-            self._task_fates[command] = self._find_task_fate(command)
-        return self._task_fates[command]
-
-    def _find_task_fate(self, command: str) -> Fate | None:
-        task = parse_task(command)
-        if task is None or not self._uses_git:
-            return None
-        fate = history.task_fate(self._root, task.name, self._task_files(task), task.declaration)
-        if fate is None or not fate.successor:
-            return fate
-        if self.has_command(command.replace(task.name, fate.successor)):
-            return fate
-        return replace(fate, successor="")
+def _stem(name: str) -> str:
+    return os.path.splitext(name)[0].lower()

@@ -1,9 +1,9 @@
-"""Running git, and reading from its log what became of a file, a folder or a task."""
+"""Running git, and reading its log. `past.py` works out from that what became of a file, a folder or a task."""
 
+import math
 import os
 import re
 import subprocess
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,22 +15,39 @@ _TIMEOUT_SECONDS = 20
 _MAX_VERSIONS = 50  # Of one file.
 _MAX_TASK_COMMITS = 20  # Searched for the removal of one task.
 
-# Each commit in a log starts with the byte 01, its day and its short hash: "\x012026-03-01 1a2b3c4".
-_LOG_FORMAT = "--format=%x01%as %h"
+# Each commit in a log starts with the byte 01, its day, its short hash and its time:
+# "\x012026-03-01 1a2b3c4 1772366400".
+_LOG_FORMAT = "--format=%x01%as %h %ct"
 _COMMIT_START = "\x01"
-_DAY_LENGTH = len("2026-03-01")
 
 # The name of a task, such as "build:docs".
 _TASK_NAME = r"([\w:.-]+)"
 
 
-class Fate(Struct, frozen=True):
-    """How a file, a folder or a task was removed or renamed."""
+class Commit(Struct, frozen=True):
+    """A commit, as a message names it."""
 
-    path: str  # For a task, its name.
     day: str
-    commit: str
-    successor: str = ""  # The new name, if it was renamed.
+    hash: str
+    seconds: float  # When it was committed, since 1970.
+
+
+# Stands for the edits in the checkout that are not committed yet.
+UNCOMMITTED = Commit(day="", hash="", seconds=math.inf)
+
+
+class Rename(Struct, frozen=True):
+    """Where git takes a file to have gone."""
+
+    new_path: str
+    similarity: int  # In percent.
+
+
+class TaskRemoval(Struct, frozen=True):
+    """The commit in which a task left the files that list tasks."""
+
+    commit: Commit
+    new_name: str  # "" unless the commit only renamed it.
 
 
 def git(folder: str | Path, *words: str) -> bytes | None:
@@ -47,39 +64,48 @@ def git(folder: str | Path, *words: str) -> bytes | None:
     return result.stdout
 
 
-def file_fates(root: Path) -> dict[str, Fate] | None:
-    """Return the last removal or renaming of every file, by path and latest first, or None if git has no log."""
-    log = git(root, "log", "-z", "-M", "--relative", "--diff-filter=DR", "--name-status", _LOG_FORMAT)
+def removals(root: Path) -> dict[str, Commit] | None:
+    """Return the commit in which each former path last went, the latest first, or None if git has no log.
+
+    A renamed file counts as removed. To tell the two apart takes file contents, so `renames` does it for one commit.
+    """
+    removed = ["-z", "--relative", "--no-renames", "--diff-filter=D", "--name-only"]
+    log = git(root, "log", *removed, _LOG_FORMAT)
     if log is None:
         return None
-    fates: dict[str, Fate] = {}
+    commits = {}
+    for listing in (git(root, "diff", "--cached", *removed), git(root, "ls-files", "-z", "--deleted")):
+        for path in split_listing(listing):
+            commits[path] = UNCOMMITTED
     for entry in _split_log(os.fsdecode(log)):
-        for fate in _fates_in_commit(entry):
-            fates.setdefault(fate.path, fate)
-    return fates
+        header, _, listing_text = entry.partition("\0")
+        commit = _parse_header(header)
+        for path in listing_text.removeprefix("\n").split("\0"):
+            if path:
+                commits.setdefault(path, commit)
+    return commits
 
 
-def folder_fate(folder: str, fates_of_files: Sequence[Fate]) -> Fate:
-    """Return what became of a folder, from the fates of its files, latest first.
-
-    It was renamed if most of the files that left it last went to one place, under the same names.
-    """
-    latest = fates_of_files[0]
-    last_to_leave = [fate for fate in fates_of_files if fate.commit == latest.commit]
-    destinations: Counter[str] = Counter()
-    for fate in last_to_leave:
-        path_in_folder = fate.path.removeprefix(folder)
-        if fate.successor.endswith(path_in_folder):
-            destinations[fate.successor.removesuffix(path_in_folder)] += 1
-
-    successor = ""
-    for destination, file_count in destinations.items():
-        if file_count > len(last_to_leave) / 2:
-            successor = destination
-    return Fate(path=folder, day=latest.day, commit=latest.commit, successor=successor)
+def renames(root: Path, commit: Commit) -> dict[str, Rename]:
+    """Return the files that a commit renamed, by their old paths."""
+    command = ["diff-tree", "-r", "--no-commit-id", commit.hash] if commit.hash else ["diff", "--cached"]
+    listing = git(root, *command, "-z", "--relative", "-M", "--diff-filter=R", "--name-status")
+    # Each file has three fields: "R" with the similarity, the old path and the new one.
+    fields = split_listing(listing)
+    by_old_path = {}
+    for start in range(0, len(fields), 3):
+        status, old_path, new_path = fields[start : start + 3]
+        by_old_path[old_path] = Rename(new_path, similarity=int(status.removeprefix("R")))
+    return by_old_path
 
 
-def task_fate(root: Path, name: str, files: Sequence[str], declaration: str) -> Fate | None:
+def split_listing(listing: bytes | None) -> list[str]:
+    """Return the fields of what git printed with `-z`."""
+    fields = os.fsdecode(listing or b"").split("\0")
+    return [field for field in fields if field]
+
+
+def task_removal(root: Path, name: str, files: Sequence[str], declaration: str) -> TaskRemoval | None:
     """Return how a task left the files that list tasks, or None if no commit removed it.
 
     `declaration` is a pattern for the line that declares this task.
@@ -93,9 +119,8 @@ def task_fate(root: Path, name: str, files: Sequence[str], declaration: str) -> 
         for hunk in hunks:
             removed_lines = _changed_lines(hunk, "-")
             if any(re.search(declaration, line) for line in removed_lines):
-                day, commit = _day_and_commit(header)
-                successor = _new_task_name(name, removed_lines, _changed_lines(hunk, "+"))
-                return Fate(path=name, day=day, commit=commit, successor=successor)
+                new_name = _new_task_name(name, removed_lines, _changed_lines(hunk, "+"))
+                return TaskRemoval(_parse_header(header), new_name)
     return None
 
 
@@ -126,30 +151,9 @@ def _split_log(log: str) -> list[str]:
     return log.split(_COMMIT_START)[1:]
 
 
-def _day_and_commit(header: str) -> tuple[str, str]:
-    first_line, _, _ = header.partition("\n")
-    return first_line[:_DAY_LENGTH], first_line[_DAY_LENGTH:].strip()
-
-
-def _fates_in_commit(entry: str) -> list[Fate]:
-    """Parse one commit of `git log -z --name-status`.
-
-    After the header come NUL-separated fields: "D" and a path, or "R" with a score, the old path and the new one.
-    """
-    header, *rest = entry.split("\0")
-    day, commit = _day_and_commit(header)
-    fates = []
-    fields = iter(rest)
-    for field in fields:
-        status = field.strip()
-        if not status:
-            continue
-        path = next(fields, "")
-        successor = ""
-        if status.startswith("R"):
-            successor = next(fields, "")
-        fates.append(Fate(path=path, day=day, commit=commit, successor=successor))
-    return fates
+def _parse_header(header: str) -> Commit:
+    day, short_hash, seconds = header.split()[:3]
+    return Commit(day, short_hash, int(seconds))
 
 
 def _changed_lines(hunk: str, sign: str) -> list[str]:

@@ -4,8 +4,10 @@ import re
 
 from msgspec import Struct
 
-# A rule of a Makefile or a justfile: "{name}: deps", "other {name}:" or "@{name} argument:", but not "{name} := 1".
-_RECIPE = r"(?m)^(?:[\w./:-]+ )*?@?{name}(?: [^:=\n]*)?:(?!=)"
+# A rule of a Makefile: "{name}: deps" or "other {name}:", but not "{name} := 1".
+_MAKE_RULE = r"(?m)^(?:[\w./:-]+ )*?{name}(?:[ \t][^:=\n]*)?:(?!=)"
+# A recipe of a justfile: "{name}: deps" or '@{name} mode="fast":', but not "{name} := 1".
+_JUST_RECIPE = r"(?m)^@?{name}(?![ \t]*:=)(?:[ \t].*)?:"
 _MATCHES_NOTHING = r"(?!)"
 
 
@@ -41,14 +43,14 @@ _RUNNERS = (
     Runner(
         call=r"make ([\w./-]+)",  # "make test"
         files=("Makefile", "makefile", "GNUmakefile"),
-        declaration=_RECIPE,
-        open_ended=r"(?m)^-?include |^(?:%|\$[({])[^=\n.]*:(?!=)",  # "include rules.mk", "%:" or "$(TARGETS):"
+        declaration=_MAKE_RULE,
+        open_ended=r"(?m)^[ \t]*[-s]?include |^(?:%|\$[({])[^=\n.]*:(?!=)",  # "include rules.mk", "%:" or "$(TARGETS):"
         builds_files=True,
     ),
     Runner(
         call=r"just ([\w-]+)",  # "just test"
         files=("justfile", "Justfile", ".justfile"),
-        declaration=_RECIPE,
+        declaration=_JUST_RECIPE,
         open_ended=r"(?m)^(?:import|mod|alias)\b",  # "import 'ci.just'"
     ),
     Runner(

@@ -1,7 +1,7 @@
 """All of a project's memory that tidying looks at, and how much of it goes into every session.
 
 That is more than the project's stores: it has the instruction files that only other agents load,
-those that are loaded only further down, and Claude Code's skills.
+those that are loaded only further down, and the playbooks: the files of skills, slash commands and subagents.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +22,15 @@ from dreaming.stores.instruction_files import InstructionFiles, is_prose
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import INSTRUCTIONS, open_store
 from dreaming.stores.store import Format, Location, Store
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.tokens import estimate
 
 # An instruction file in one of these speaks for the folder above.
 _SETTINGS_FOLDERS = (".claude", ".cursor", ".github")
+# Such as ".claude/agents/reviewer.md", ".opencode/command/ship.md" or "web/.agents/skills/release/SKILL.md".
+_PLAYBOOK = lazy_pattern(
+    r"(?:^|/)\.(?:claude|agents|codex|gemini|opencode|cursor|github)/(?:skills?|commands?|agents?|prompts)/.*\.md$"
+)
 # An instruction file under one of these is not the project's own.
 _FOREIGN_FOLDERS = frozenset(
     {"node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees"}
@@ -96,6 +101,36 @@ def all_stores(memory: ProjectMemory, repository_files: Sequence[str]) -> list[L
         )
         loaded_stores.append(loaded_store)
     return loaded_stores
+
+
+def playbooks(root: Path, repository_files: Sequence[str], stores: Sequence[LoadedStore]) -> list[LoadedStore]:
+    """Return the repository's playbooks, each read as an instruction file. Any that is among `stores` is left out."""
+    seen: set[str] = set()
+    for store in stores:
+        seen.update(map(real, map(Path, store.contents.texts)))
+    draft = Draft()
+    found = []
+    for path in repository_files:
+        if not _PLAYBOOK.search(path) or not _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+            continue
+        file = root / path
+        if real(file) in seen or leads_out(file, root) or not is_prose(file):
+            continue
+        seen.add(real(file))
+        adapter = INSTRUCTIONS.open(file)
+        playbook = LoadedStore(
+            name=adapter.name,
+            format=adapter.format,
+            contents=adapter.load(draft),
+            main_path=str(file),
+            agents=frozenset(AGENTS),
+            folder=root,
+            always=False,
+            is_conditional=True,
+            own=True,
+        )
+        found.append(playbook)
+    return found
 
 
 def _level_files(memory: ProjectMemory) -> list[Path]:

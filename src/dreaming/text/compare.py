@@ -149,6 +149,20 @@ def conflicts(first: str, second: str) -> bool:
     return 2 * shared >= min(len(first_tokens), len(second_tokens)) - 1 and _stances_conflict(first, second)
 
 
+def is_narrower(first: str, second: str) -> bool:
+    """Return whether `first` names things that `second` lacks, while `second` names none of its own.
+
+    Of two texts that conflict, it may then be the exception: "The docs repo commits to main", "Never commit to main".
+    """
+    first_tokens = normalized_tokens(first)
+    second_tokens = normalized_tokens(second)
+    if _pick_from_one_set(first_tokens, second_tokens):
+        return False
+    only_first = _only_in(first_tokens, second_tokens)
+    only_second = _only_in(second_tokens, first_tokens)
+    return _names_a_thing(only_first) and not _names_a_thing(only_second)
+
+
 def differs(first: str, second: str, *, by_negation: bool = True) -> bool:
     """Return whether two statements cannot be taken for one fact, however alike they look.
 

@@ -13,6 +13,7 @@ from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
 from dreaming.records.tree_facts import common_level
 from dreaming.repository.checkout import Repository
+from dreaming.repository.past import Past
 from dreaming.settings import Settings
 from dreaming.stores.audience import Audience
 from dreaming.stores.dates import Dates
@@ -35,6 +36,8 @@ class TidyContext(Struct, frozen=True, dict=True):
     now: str
     settings: Settings
     stores: Sequence[LoadedStore]
+    playbooks: Sequence[LoadedStore]  # The repository's skills, commands and subagents. They are not memory.
+    personal_folders: Sequence[Path]  # Where the user's agents keep skills, commands and subagents for all projects.
     audience: Audience  # Says what each agent loads at the project's root.
     skills: Sequence[Skill]
     signals: Sequence[Signal]
@@ -53,6 +56,7 @@ class TidyContext(Struct, frozen=True, dict=True):
     planned_scopes: dict[Memory, str] = {}  # The folder that a fix takes each tree fact to.
 
     repositories: dict[Path, Repository] = {}  # Those that `repository_at` has opened.
+    pasts: dict[Path, Past] = {}  # Those that `past_at` has opened.
     dates: Dates = field(default_factory=Dates)
 
     # The stores
@@ -67,8 +71,8 @@ class TidyContext(Struct, frozen=True, dict=True):
 
     @cached_property
     def stores_by_name(self) -> Mapping[str, LoadedStore]:
-        """Each store, by its name."""
-        return {store.name: store for store in self.stores}
+        """Each store and each playbook, by its name."""
+        return {store.name: store for store in (*self.playbooks, *self.stores)}
 
     def contents(self) -> Iterator[tuple[str, StoreContents]]:
         """Yield the name and the contents of each store."""
@@ -98,10 +102,22 @@ class TidyContext(Struct, frozen=True, dict=True):
     @cached_property
     def _lines_by_path(self) -> Mapping[str, list[Line]]:
         lines_by_path = {}
-        for store in self.stores:
+        for store in self.stores_by_name.values():
             for path, text in store.contents.texts.items():
                 lines_by_path[path] = split_lines(text)
         return lines_by_path
+
+    def memory_at(self, path: str, line: int) -> Memory | None:
+        """Return the memory that starts on this line of a file, if one does."""
+        return self._memories_by_place.get((path, line))
+
+    @cached_property
+    def _memories_by_place(self) -> Mapping[tuple[str, int], Memory]:
+        by_place = {}
+        for store in self.stores_by_name.values():
+            for memory in store.contents.memories:
+                by_place[memory.file, memory.line] = memory
+        return by_place
 
     # One memory
 
@@ -142,6 +158,11 @@ class TidyContext(Struct, frozen=True, dict=True):
             path = os.path.relpath(path, self.root)
         return f"{path}:{memory.line}"
 
+    def is_shared(self, memory: Memory) -> bool:
+        """Return whether a memory is in a file that everyone with a clone of the project has."""
+        file = Path(memory.file)
+        return file.is_relative_to(self.root) and self.repository.is_shared(file.relative_to(self.root).as_posix())
+
     # The fixes so far
 
     def record_fix(self, action: Action) -> None:
@@ -180,3 +201,9 @@ class TidyContext(Struct, frozen=True, dict=True):
         if folder not in self.repositories:
             self.repositories[folder] = Repository(folder)
         return self.repositories[folder]
+
+    def past_at(self, folder: Path) -> Past:
+        """Return the history of the checkout whose root is this folder."""
+        if folder not in self.pasts:
+            self.pasts[folder] = Past(self.repository_at(folder))
+        return self.pasts[folder]

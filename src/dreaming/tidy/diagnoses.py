@@ -12,6 +12,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.text.redaction import excerpt
+from dreaming.tidy import removal
 from dreaming.tidy.context import TidyContext
 
 _FIX_KEY_PREFIX = "tidy-"
@@ -61,8 +62,8 @@ def diagnose(
 ) -> Diagnosis:
     """Return a diagnosis of some memories. It is reported on the first, at `line` or else where that starts.
 
-    `about` goes into the id, to tell two findings on one memory apart. `action` is the fix. `judgement` says that a
-    model could settle the matter, and counts only if there is no fix.
+    `about` goes into the id, to tell two findings on one memory apart. `action` is the fix, which is dropped if it
+    would harm a person's file. `judgement` says that a model could settle the matter, and counts only with no fix.
     """
     id_parts = [about]
     for memory in memories:
@@ -74,7 +75,7 @@ def diagnose(
     finding = new_finding(
         context, kind, message, store=first.store, path=first.file, line=line or first.line, id_parts=id_parts
     )
-    if action is None:
+    if action is None or not removal.is_safe(context, action):
         return Diagnosis(finding, tuple(memories), judgement=judgement)
 
     evidence = []

@@ -9,6 +9,8 @@ from dreaming.text.patterns import lazy_pattern
 
 # A line that opens or closes a code block: "```sh", "~~~"
 _FENCE = lazy_pattern(r"\s*(?P<fence>```+|~~~+)\s*(?P<language>\w*)")
+# The start of "## Tests"
+_HEADING = lazy_pattern(r" {0,3}#{1,6}(?:\s|$)")
 
 
 class Line(Struct, frozen=True):
@@ -22,6 +24,11 @@ class Line(Struct, frozen=True):
     def is_prose(self) -> bool:
         """Whether it is outside every code block."""
         return self.language is None
+
+    @property
+    def is_heading(self) -> bool:
+        """Whether it is a heading such as "## Tests"."""
+        return self.is_prose and bool(_HEADING.match(self.text))
 
 
 def split_lines(text: str) -> list[Line]:

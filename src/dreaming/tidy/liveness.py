@@ -1,16 +1,24 @@
-"""Whether the repository still has a path or a command that a memory names and, if not, what became of it."""
+"""Whether the repository still has a path or a task that a memory names and, if not, whether that is a fault.
+
+One fact settles this in any language: the line was written first, and the path went afterwards. A line that was written
+later is probably about the removal. A path that git never had may be a function, an example, or made at run time.
+"""
 
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.repository.checkout import Repository
-from dreaming.repository.history import Fate
+from dreaming.repository.past import Fate, Past
+from dreaming.stores.editing.rules import whole_names
 from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.cues import cue
+from dreaming.tidy.hedges import is_about_the_past, is_hedged
 from dreaming.tidy.references import Reference
 
 # A path in a heading: "`src/api`"
@@ -18,83 +26,128 @@ _PATH_IN_HEADING = lazy_pattern(r"`([\w./-]+)`")
 # A path with no space, quotation mark or the like: "src/app.py"
 _PLAIN_PATH = lazy_pattern(r"[\w./+-]+")
 
+# A path under one of these is not the project's own, so a short name does not stand for it.
+_FOREIGN_FOLDERS = frozenset({"node_modules", "vendor", "testdata", "fixtures"})
+
+_WRITTEN_LATER = "The line is not older than that, so it may be about just that."
+_NEVER_THERE = "Git never had it, so it may be an example, no file at all, or made at run time."
+_NAMES_BOTH = "The line names the new place too, so it may mean both."
+_MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
+
 
 class DeadReference(Struct, frozen=True):
     """A reference to something that is not there."""
 
     reference: Reference
     message: str
-    successor: str = ""  # What to write in its place, when that is certain.
+    doubt: str = ""  # Why the line may be right all the same. It is "" if a fact shows that the line is wrong.
+    fate: Fate | None = None
+    successor: str = ""  # What to write in its place, when that is proved.
     failed_calls: tuple[Evidence, ...] = ()  # In which agents looked for it.
-    is_sure: bool = False  # Git saw it go, or an agent looked for it.
+
+    @property
+    def name(self) -> str:
+        """What is dead. It is the same for two ways of writing one former path."""
+        return self.fate.path if self.fate else self.reference.text
+
+
+def was_written_before(past: Past, memory: Memory, line: int, fate: Fate) -> bool:
+    """Return whether a line of a memory is known to be older than a removal.
+
+    For a file that is not in git, that goes by the note's own date, or else by when the file was last saved.
+    """
+    commit_hash = past.commit_of_line(memory.file, line)
+    if commit_hash is not None:
+        return bool(commit_hash) and not past.includes(commit_hash, fate.left)
+    if memory.written:
+        end_of_day = datetime.fromisoformat(memory.written).replace(tzinfo=UTC) + timedelta(days=1)
+        return end_of_day.timestamp() <= fate.left.seconds
+    return os.path.getmtime(memory.file) < fate.left.seconds
+
+
+def names_new_place(line: str, old_name: str, new_name: str) -> bool:
+    """Return whether a line has the new name as well as the old. It then sets the two apart, as "old → new" does."""
+    without_old_name = whole_names([old_name]).sub("", line)
+    return bool(whole_names([_tail_of(new_name)], anywhere_in_a_path=True).search(without_old_name))
 
 
 class ReferenceChecker:
-    """Checks the references of one memory against the checkout at `root`."""
+    """Checks the paths and tasks of one memory against one checkout."""
 
-    def __init__(self, memory: Memory, root: Path, repository: Repository) -> None:
+    def __init__(self, memory: Memory, repository: Repository, past: Past) -> None:
         self._memory = memory
-        self._root = root
+        self._root = repository.root
         self._repository = repository
+        self._past = past
 
     def check(self, reference: Reference) -> DeadReference | None:
-        """Return what is known of a dead reference, or None if it is alive or nobody can tell."""
-        if reference.kind == "path":
-            if self._memory.kind == "note" and reference.is_link and "/" not in reference.text:
-                return None  # It names another note, which the pass on the index checks.
-            return self._check_path(reference, reference.text)
-        last_word = reference.text.split()[-1]
-        runs_a_script = "/" in last_word and not reference.text.startswith(("make ", "just "))
-        if runs_a_script:
-            return self._check_path(reference, last_word)
-        return self._check_task(reference)
+        """Return what is known of a missing path or task, or None if it is there or is plainly not meant to be."""
+        if reference.form == "task":
+            return self._check_task(reference)
+        if self._memory.kind == "note" and reference.form == "link" and "/" not in reference.text:
+            return None  # It names another note, which the pass on the index checks.
+        return self._check_path(reference)
+
+    def gone(self, reference: Reference, fate: Fate, message: str, successor: str = "") -> DeadReference | None:
+        """Return the dead reference to something that git saw go, or None if the line plainly knows that it went."""
+        if is_about_the_past(reference):
+            return None
+        if was_written_before(self._past, self._memory, reference.line.number, fate):
+            return DeadReference(reference, message, fate=fate, successor=successor)
+        if reference.form == "link":  # Nobody links to a file in order to say that it is gone.
+            return DeadReference(reference, message, fate=fate)
+        if reference.form == "guess" or is_hedged(reference, self._memory):
+            return None
+        return DeadReference(reference, message, doubt=_WRITTEN_LATER, fate=fate)
+
+    # Tasks
 
     def _check_task(self, reference: Reference) -> DeadReference | None:
         command = reference.text
         if self._repository.has_command(command) is not False:
             return None
-        fate = self._repository.task_fate(command)
+        fate = self._past.task_fate(command)
         if fate and fate.successor:
             runner, _, _ = command.rpartition(" ")
-            message = f"`{command}` became `{runner} {fate.successor}` on {fate.day} ({fate.commit})."
-            return DeadReference(reference, message, successor=fate.successor)
+            new_command = f"{runner} {fate.successor}"
+            return self.gone(reference, fate, f"`{command}` became `{new_command}` {fate.when}.", new_command)
         message = f"`{command}` is no task of this repository."
         if fate:
-            message += f" It went on {fate.day} ({fate.commit})."
-        return DeadReference(reference, message)
-
-    def _check_path(self, reference: Reference, name: str) -> DeadReference | None:
-        """Check `name`, which is the reference's text, or the script that it runs."""
-        # Each way to read the name, as a path from the root.
-        readings = [os.path.normpath(os.path.join(base, name)) for base in self._base_folders()]
-        if self._is_on_disk(name, readings):
+            return self.gone(reference, fate, f"{message} It went {fate.when}.")
+        if is_hedged(reference, self._memory):
             return None
-        readings = [path for path in dict.fromkeys(readings) if not path.startswith("..")]
-        tail = os.path.normpath(name)
+        return DeadReference(reference, message, doubt=_MAY_BE_A_PROGRAM if self._may_run_anyway(command) else "")
+
+    def _may_run_anyway(self, command: str) -> bool:
+        """Return whether a command may work, although no file in the repository lists its task."""
+        if command.startswith("make "):  # With no Makefile here, the build may write one, as CMake does.
+            return not any(map(self._repository.is_on_disk, self._readings("Makefile")))
+        return command.startswith(("bun ", "yarn ")) and ":" not in command
+
+    # Paths
+
+    def _check_path(self, reference: Reference) -> DeadReference | None:
+        readings = self._readings(reference.text)
+        if not readings or self._is_there(reference, readings):
+            return None
+        tail = _tail_of(reference.text)
+        if self._repository.is_branch(tail):
+            return None
         # A link is never the end of a longer path.
-        ends_a_longer_path = not reference.is_link and self._repository.ending_in(tail)
-        if not readings or ends_a_longer_path or cue("generated").search(tail) or self._repository.is_branch(tail):
+        longer_paths = [] if reference.form == "link" else self._repository.ending_in(tail)
+        fate = self._fate(reference, readings)
+        if longer_paths and not self._has_only_moved_deeper(reference, fate, longer_paths):
             return None
-
-        fate = self._first_fate([*readings, tail])
-        twin = self._repository.twin(tail)
-        likely_paths = self._paths_in_existing_folders(tail)
-        has_a_home = bool(likely_paths) or self._would_be_in_project(name)
-        # Without a history, a name is only known for a path if it has a home here.
-        if not (fate or twin or has_a_home or reference.is_link):
-            return None
-        if any(map(self._repository.ignores, likely_paths or readings)):
-            return None
-
-        if fate and fate.successor:
-            message = f"`{name}` was renamed to `{fate.successor}` on {fate.day} ({fate.commit})."
-            return DeadReference(reference, message, successor=self._new_name(fate, name, is_link=reference.is_link))
         if fate:
-            return DeadReference(reference, f"`{name}` was removed on {fate.day} ({fate.commit}).", is_sure=True)
-        message = f"`{name}` is not in the repository."
-        if twin:
-            message += f" There is `{twin}`."
-        return DeadReference(reference, message)
+            return self._path_that_went(reference, fate)
+        return self._path_that_git_never_had(reference, readings)
+
+    def _readings(self, name: str) -> list[str]:
+        """Return each path in the repository that a name may stand for, from the root."""
+        if name.startswith("/"):
+            return [_tail_of(name)]
+        paths = [os.path.normpath(os.path.join(base, name)) for base in self._base_folders()]
+        return [path for path in dict.fromkeys(paths) if not path.startswith("..")]
 
     def _base_folders(self) -> list[str]:
         """Return the folders that the memory's paths may start at: any in its heading, its file's, and the root."""
@@ -111,17 +164,96 @@ class ReferenceChecker:
             return "."
         return os.path.relpath(folder, self._root)
 
-    def _is_on_disk(self, name: str, readings: list[str]) -> bool:
-        if any(os.path.lexists(self._root / path) for path in readings):
+    def _is_there(self, reference: Reference, readings: list[str]) -> bool:
+        if any(map(self._repository.is_on_disk, readings)):
             return True
-        return os.path.lexists(Path(self._memory.file).parent / name)
+        if os.path.lexists(Path(self._memory.file).parent / reference.text):
+            return True
+        return any(map(self._repository.is_out_of_sight, readings))
 
-    def _first_fate(self, paths: list[str]) -> Fate | None:
-        for path in paths:
-            fate = self._repository.fate(path)
-            if fate:
-                return fate
-        return None
+    def _fate(self, reference: Reference, readings: list[str]) -> Fate | None:
+        """Return the fate of the former path that a name stood for, or None if git had none."""
+        for path in readings:
+            if path in self._past.former_paths(path):
+                return self._past.fate(path)
+        if reference.form == "link" or reference.text.startswith(("/", "../")):
+            return None
+
+        paths = self._longer_former_paths(reference)
+        if not paths:
+            return None
+        fate = self._past.fate(paths[0])
+        if len(paths) > 1 and fate.how == "renamed":  # Nothing says which of them was meant.
+            return replace(fate, how="moved", successor="")
+        return fate
+
+    def _longer_former_paths(self, reference: Reference) -> list[str]:
+        """Return the former paths that end in a name, and that its writer may have had in mind."""
+        tail = _tail_of(reference.text)
+        paths = [path for path in self._past.former_paths(tail) if _FOREIGN_FOLDERS.isdisjoint(path.split("/"))]
+        if reference.form == "guess" and "/" not in tail:  # A drawing of a folder shows the folder above too.
+            paths = [path for path in paths if f"{Path(path).parent.name}/" in self._memory.text]
+        commit_hash = self._commit_of(reference) if paths else None
+        if not commit_hash:
+            return paths
+        there_at_the_time = [path for path in paths if self._past.existed_in(commit_hash, path)]
+        if there_at_the_time:
+            return there_at_the_time
+        return [path for path in paths if self._past.includes(commit_hash, self._past.fate(path).left)]
+
+    def _commit_of(self, reference: Reference) -> str | None:
+        return self._past.commit_of_line(self._memory.file, reference.line.number)
+
+    def _has_only_moved_deeper(self, reference: Reference, fate: Fate | None, longer_paths: list[str]) -> bool:
+        """Return whether a path that was written in full is now only the end of paths that are newer than its line."""
+        if fate is None or "/" not in _tail_of(reference.text) or fate.path not in self._readings(reference.text):
+            return False
+        commit_hash = self._commit_of(reference)
+        if not commit_hash or not self._past.existed_in(commit_hash, fate.path):
+            return False
+        return not any(self._past.existed_in(commit_hash, path) for path in longer_paths)
+
+    def _path_that_went(self, reference: Reference, fate: Fate) -> DeadReference | None:
+        if self._repository.ignores(fate.path):
+            return None  # It only left git.
+        name = reference.text
+        successor = ""
+        if fate.how == "removed":
+            message = f"`{name}` was removed {fate.when}."
+        elif fate.how == "renamed":
+            message = f"`{name}` was renamed to `{fate.successor}` {fate.when}."
+            successor = self._new_name(reference, fate)
+        elif fate.successor:
+            message = f"`{name}` went {fate.when}. Most of what it held is in `{fate.successor}`."
+        else:
+            message = f"`{name}` went {fate.when}. What it held was moved."
+
+        dead = self.gone(reference, fate, message, successor)
+        if dead and fate.successor and names_new_place(reference.line.text, name, successor or fate.successor):
+            return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
+        return dead
+
+    def _path_that_git_never_had(self, reference: Reference, readings: list[str]) -> DeadReference | None:
+        name = reference.text
+        tail = _tail_of(name)
+        if reference.form == "guess" or cue("generated").search(tail):
+            return None
+        twin = self._repository.twin(tail)
+        likely_paths = self._paths_in_existing_folders(tail)
+        is_link = reference.form == "link"
+        if not (is_link or twin or likely_paths or self._would_be_in_project(name)):
+            return None
+        if not is_link and not twin and any(map(self._is_in_a_module, likely_paths)):
+            return None
+        if is_hedged(reference, self._memory) or any(map(self._repository.is_shared, readings)):
+            return None  # A file that git tracks is missing from a sparse checkout.
+        if any(map(self._repository.ignores, likely_paths or readings)):
+            return None
+
+        message = f"`{name}` is not in the repository."
+        if twin:
+            message += f" There is `{twin}`."
+        return DeadReference(reference, message, doubt="" if is_link else _NEVER_THERE)
 
     def _paths_in_existing_folders(self, tail: str) -> list[str]:
         """Return where a path would be, in each folder that has the name of its parent."""
@@ -130,27 +262,46 @@ class ReferenceChecker:
             return []
         return [f"{folder}/{file_name}" for folder in self._repository.ending_in(parent)]
 
-    def _would_be_in_project(self, name: str) -> bool:
-        """Return whether a path is surely missing, and starts as this project's own paths do."""
-        tail = os.path.normpath(name)
-        parent, _, _ = tail.rpartition("/")
-        if not parent:
-            return False
-        top_folder, _, _ = tail.partition("/")
-        is_ours = cue("usual").match(tail) or name.startswith("./") or os.path.isdir(self._root / top_folder)
-        return bool(is_ours) and self._repository.has_path(tail) is False
+    def _is_in_a_module(self, path: str) -> bool:
+        """Return whether a path names a source file without its extension, or something in one: "app/db.probe"."""
+        folder, _, name = path.rpartition("/")
+        module, _, _ = name.partition(".")
+        return bool(module) and any((self._root / folder).glob(f"{module}.*"))
 
-    def _new_name(self, fate: Fate, old_name: str, *, is_link: bool) -> str:
+    def _would_be_in_project(self, name: str) -> bool:
+        """Return whether a path starts as this project's own paths do."""
+        tail = _tail_of(name)
+        top_folder, slash, _ = tail.partition("/")
+        if not slash:
+            return False
+        return bool(cue("usual").match(tail)) or name.startswith("./") or os.path.isdir(self._root / top_folder)
+
+    def _new_name(self, reference: Reference, fate: Fate) -> str:
         """Return a renamed path, written from the same folder as its old name, or "" if it is not safe to write."""
+        old_name = reference.text
         if not _PLAIN_PATH.fullmatch(fate.successor):  # A file's name comes with a clone, and could be any text.
             return ""
-        if is_link or old_name.startswith("../"):
+        unwritten_start = fate.path.removesuffix(_tail_of(old_name))
+        is_from_its_file = os.path.normpath(os.path.join(self._folder_of_file(), old_name)) == fate.path
+        if is_from_its_file and (reference.form == "link" or old_name.startswith(".")):
             new_name = os.path.relpath(fate.successor, self._folder_of_file())
-        else:
-            unwritten_start = fate.path.removesuffix(os.path.normpath(old_name))
+        elif fate.successor.startswith(unwritten_start):
             new_name = fate.successor.removeprefix(unwritten_start)
-        if old_name.startswith("./"):
-            new_name = f"./{new_name}"
+        elif reference.line.is_prose and not old_name.startswith("."):
+            new_name = fate.successor
+        else:
+            return ""  # In code, a path from the root would not do where a shorter one stood.
+        if not reference.line.is_prose and "/" in new_name and "/" not in _tail_of(old_name):
+            return ""  # In a drawing of a folder, the name would have to go to another line.
+
+        for start in ("./", "/"):
+            if old_name.startswith(start) and not new_name.startswith("../"):
+                new_name = start + new_name
         if old_name.endswith("/"):
             new_name = f"{new_name}/"
         return new_name
+
+
+def _tail_of(name: str) -> str:
+    """Return a path as it is written, without "./" or a slash at either end."""
+    return os.path.normpath(name).lstrip("/")

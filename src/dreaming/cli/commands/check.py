@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     "--verbose",
     "-v",
     is_flag=True,
-    help="Also show faint pairs, ignored findings and each pass.",
+    help="Also show unsure and ignored findings, and each kind of check.",
 )
 def check(
     console: Console,

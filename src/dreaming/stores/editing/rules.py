@@ -1,7 +1,7 @@
 """Editing one rule of a Markdown file in place, and no line but its own."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.records.changes import Op
@@ -160,8 +160,16 @@ def swap(file: Lines, start: int, stop: int, swaps: Sequence[tuple[str, str]]) -
 def swapped(text: str, swaps: Sequence[tuple[str, str]]) -> str:
     """Return the text with each old name replaced by its new one: whole names only, and each once."""
     new_names = dict(swaps)
-    longest_first = sorted(new_names, key=len, reverse=True)
-    any_old_name = "|".join(map(re.escape, longest_first))
-    # For "a.py": that in "Run a.py.", but not in "src/a.py", "a.pyc" or "a.py.bak".
-    whole_name = rf"(?<![\w./-])(?:{any_old_name})(?![\w-]|[./:][a-zA-Z_])"
-    return re.sub(whole_name, lambda match: new_names[match[0]], text)
+    return whole_names(new_names).sub(lambda match: new_names[match[0]], text)
+
+
+def whole_names(names: Iterable[str], *, anywhere_in_a_path: bool = False) -> re.Pattern[str]:
+    """Return a pattern for any of these paths or commands, where it is no part of a longer one.
+
+    For "a.py" it matches in "Run a.py.", but not in "a.pyc" or "a.py.bak", and in "src/a.py" only if asked to.
+    """
+    longest_first = sorted(names, key=len, reverse=True)
+    any_name = "|".join(map(re.escape, longest_first))
+    if anywhere_in_a_path:
+        return re.compile(rf"(?<![\w.-])(?:{any_name})(?![\w-]|\.[a-zA-Z_])", re.ASCII)
+    return re.compile(rf"(?<![\w./-])(?:{any_name})(?![\w-]|[./:][a-zA-Z_])", re.ASCII)

@@ -14,7 +14,7 @@ from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
 from dreaming.reflection.local.wishes import Mention, Wishes, messages_of
 from dreaming.text.clauses import parse
-from dreaming.text.compare import conflicts
+from dreaming.text.compare import conflicts, is_narrower
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import tokens
@@ -24,6 +24,7 @@ from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
 from dreaming.tidy.pairs import claims, nearest_pairs
 from dreaming.tidy.relations import are_loaded_together, are_mirrored, qualifiers
+from dreaming.tidy.removal import is_step
 
 _MAX_CLAIMS = 4  # Of one memory.
 _MAX_CLAIM_LENGTH = 200  # Characters. A longer sentence has conditions that rules cannot follow.
@@ -136,8 +137,22 @@ def _diagnose_pair(context: TidyContext, first: _Claim, second: _Claim) -> Diagn
     memories = [old.memory, new.memory]
     if are_mirrored(context, old.memory, new.memory):
         return diagnose(context, "contradiction", memories, message)
+    if _may_be_an_exception(context, old, new):
+        diagnosis = diagnose(context, "contradiction", memories, f"{message} One may be an exception.", judgement=True)
+        return replace(diagnosis, low_confidence=True)
     action = _settle(context, old.memory, new.memory, order_is_known=order_is_known)
     return diagnose(context, "contradiction", memories, message, action=action, judgement=True)
+
+
+def _may_be_an_exception(context: TidyContext, first: _Claim, second: _Claim) -> bool:
+    """Return whether one claim may only narrow the other, as a rule for one folder or one case does."""
+    if is_narrower(first.text, second.text) or is_narrower(second.text, first.text):
+        return True
+    rules = (first.memory, second.memory)
+    if any(rule.kind != "rule" for rule in rules):
+        return False
+    # Only the words are compared, and a rule's other sentences or its place in a procedure may say when it holds.
+    return any(len(claims(rule)) > 1 or is_step(context, rule) for rule in rules)
 
 
 def _settle(context: TidyContext, old: Memory, new: Memory, *, order_is_known: bool) -> Action | None:

@@ -15,6 +15,7 @@ from dreaming.records.memories import Memory
 from dreaming.text.clauses import parse
 from dreaming.text.compare import differs, identical
 from dreaming.text.normalize import normalized_tokens
+from dreaming.text.patterns import lazy_pattern
 from dreaming.text.similarity import tokens
 from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
@@ -29,6 +30,7 @@ from dreaming.tidy.relations import (
     qualifiers,
     refers_to,
 )
+from dreaming.tidy.removal import is_step
 
 _NOMINATED_SCORE = 0.45  # From here a doubtful pair is worth a model's look,
 _REPORTED_SCORE = 0.6  # and from here a person's.
@@ -37,7 +39,16 @@ _MIN_SCORE_OF_COPIES = 0.25  # For notes that open with the same statement, whic
 _COMPARED_LENGTH = 300  # Characters. Notes open with their point.
 _DETAIL_RATIO = 3  # A text this many times as long as another is its detail, if anything.
 _MIN_RULE_TOKENS = 2  # That a hand-written line needs to stand by itself.
-_LONG_TEXT_TERMS = 16
+_MIN_TOKENS_TO_STAND_ALONE = 8  # For a line that gives no order. A shorter one takes its meaning from its heading.
+
+# Two wordings of one rule, on a subject that no project has. Their score does not depend on the user's language.
+_CONTROL = (
+    "Rinse the teapot and warm the saucers before brewing oolong for the walrus.",
+    "Please, before brewing oolong for the walrus, always warm the saucers and rinse the teapot.",
+)
+
+# A bullet, an indented line or a blank one
+_IN_A_LIST = lazy_pattern(r"[-*+] |\s|$")
 
 _Groups = dict[int, list[int]]  # For the position of each certain copy, the sorted positions of its whole group.
 
@@ -46,7 +57,7 @@ def duplicates(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each group of certain copies, and then one for each doubtful pair."""
     memories = []
     for memory in context.memories:
-        if memory not in context.altered and _says_something(memory):
+        if memory not in context.altered and _says_something(memory) and not is_step(context, memory):
             memories.append(memory)
     if len(memories) < 2:
         raise NothingToDoError("There are fewer than two memories.")
@@ -110,8 +121,7 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
     A broken scorer and a tidy store both find nothing. To tell them apart, a duplicate is planted as a control, and
     DreamingError is raised if the scan misses it.
     """
-    longest = max(texts, key=lambda text: len(tokens(text)))
-    with_control = [*texts, _reword(longest)]
+    with_control = [*texts, *_CONTROL]
     method = "meaning and words" if context.embeddings else "words"
     try:
         all_pairs = nearest_pairs(with_control, context.embeddings)
@@ -120,13 +130,13 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
         method = "words"
         all_pairs = nearest_pairs(with_control)
 
-    control_position = len(texts)
+    control_positions = (len(texts), len(texts) + 1)
     control_score = 0.0
     pairs = []
     for pair in all_pairs:
-        if pair.second == control_position:
-            control_score = max(control_score, pair.score)
-        else:
+        if (pair.first, pair.second) == control_positions:
+            control_score = pair.score
+        elif pair.second not in control_positions:
             pairs.append(pair)
     if control_score < _REPORTED_SCORE:
         raise DreamingError(
@@ -137,15 +147,6 @@ def _scan(context: TidyContext, texts: list[str]) -> list[Pair]:
         f"Nearest neighbours: {_histogram(pairs, len(texts))}."
     )
     return pairs
-
-
-def _reword(text: str) -> str:
-    """Return another wording of a text. A long one also loses its last word, and has its halves swapped."""
-    words = text.split()
-    half = len(words) // 2
-    if half and len(tokens(text)) >= _LONG_TEXT_TERMS:
-        words = words[half:-1] + words[:half]
-    return " ".join(["Please,", "always:", *words])
 
 
 def _histogram(pairs: list[Pair], text_count: int) -> str:
@@ -253,7 +254,8 @@ def _diagnose_groups(context: TidyContext, groups: _Groups, memories: Sequence[M
 def _diagnose_group(context: TidyContext, group: Sequence[Memory], linked: Sequence[Memory]) -> Diagnosis:
     """Return the diagnosis of some certain copies. `linked` are those that some note links to."""
     topmost = _topmost(context, group)
-    kept = topmost or merging.survivor(group)
+    shared = [memory for memory in group if memory.kind == "rule" and context.is_shared(memory)]
+    kept = topmost or merging.survivor(shared or group)
     copies = [memory for memory in group if memory != kept]
     action = None
     if _copies_may_go(context, kept, copies):
@@ -262,10 +264,33 @@ def _diagnose_group(context: TidyContext, group: Sequence[Memory], linked: Seque
     reported_copy = copies[0]
     the_rest = [kept, *copies[1:]]
     message = f"Says the same as {', '.join(map(context.label, the_rest))}."
-    if topmost and not context.store_of(kept).own and reported_copy.kind == "rule":
-        message += " Others who use this repository may not have that file."
     kind: FindingKind = "already-covered" if topmost else "duplicate"
-    return diagnose(context, kind, [reported_copy, *the_rest], message, action=action, judgement=True)
+    members = [reported_copy, *the_rest]
+    if context.is_shared(reported_copy) and not context.is_shared(kept):
+        message += " Others who use this repository do not have that file, so this line is needed."
+        return replace(diagnose(context, kind, members, message), low_confidence=True)
+    if _may_mean_something_else(context, reported_copy, kept):
+        return replace(diagnose(context, kind, members, message, judgement=True), low_confidence=True)
+    return diagnose(context, kind, members, message, action=action, judgement=True)
+
+
+def _may_mean_something_else(context: TidyContext, copy: Memory, kept: Memory) -> bool:
+    """Return whether two rules with the same words may each be about their own surroundings, as "No auth" is."""
+    if copy.kind != "rule" or kept.kind != "rule" or _are_in_one_list(context, copy, kept):
+        return False
+    if not all(line.is_prose for line in context.lines(copy)) or copy.anchors:
+        return True
+    claim = first_claim(copy)
+    return parse(claim).mood != "order" and len(tokens(claim)) < _MIN_TOKENS_TO_STAND_ALONE
+
+
+def _are_in_one_list(context: TidyContext, first: Memory, second: Memory) -> bool:
+    """Return whether two rules have nothing but other bullets between them."""
+    if first.file != second.file:
+        return False
+    start, end = sorted((first.line, second.line))
+    lines = context.lines_of_file(first.file)[start - 1 : end]
+    return all(line.is_prose and _IN_A_LIST.match(line.text) for line in lines)
 
 
 def _topmost(context: TidyContext, group: Sequence[Memory]) -> Memory | None:
@@ -280,8 +305,8 @@ def _copies_may_go(context: TidyContext, kept: Memory, copies: Sequence[Memory])
     for copy in copies:
         if not context.store_of(copy).own:
             return False
-        # A person may have repeated a rule under a second heading on purpose.
-        if copy.kind == "rule" and copy.file == kept.file and copy.title != kept.title:
+        # A person may have repeated a rule further down on purpose.
+        if copy.kind == kept.kind == "rule" and copy.file == kept.file and not _are_in_one_list(context, copy, kept):
             return False
         # A tree fact cannot stand in for a copy that applies more widely.
         if kept.is_tree_fact and not (context.folder(copy) or Path()).is_relative_to(kept.scope):

@@ -4,17 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dreaming.records.actions import Move
 from dreaming.records.contents import StoreContents
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
+from dreaming.text.clauses import parse
 from dreaming.text.compare import identical
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
 from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
 from dreaming.tidy.levels import Hierarchy, Levels, Obstacle, hierarchies, level_name, link_broken_by_move
-from dreaming.tidy.pairs import opening_key
+from dreaming.tidy.pairs import claims, opening_key
 from dreaming.tidy.reach import Reach, reach
 from dreaming.tidy.relations import are_linked, qualifiers
 
@@ -85,6 +88,9 @@ def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory]
     if companions:
         message += f" {', '.join(memory.id for memory in companions)} would go with it."
 
+    if first.kind == "rule" and not _is_one_order(first):
+        # Words such as "across all services" in a description do not say where the description belongs.
+        return replace(diagnose(context, "misplaced", group, message, about=target.name), low_confidence=True)
     if first.is_tree_fact:
         outcome = _move_facts(context, levels, group, target)
     else:
@@ -93,6 +99,10 @@ def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory]
         message += f" It stays, because {outcome.reason}."
         return diagnose(context, "misplaced", group, message, about=target.name)
     return diagnose(context, "misplaced", group, message, about=target.name, action=outcome)
+
+
+def _is_one_order(rule: Memory) -> bool:
+    return len(claims(rule)) == 1 and parse(claims(rule)[0]).mood == "order"
 
 
 def _move_rule(rule: Memory, levels: Levels, target: Path) -> Move | Obstacle:

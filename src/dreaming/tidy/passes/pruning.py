@@ -22,6 +22,7 @@ from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue, has_any_cue
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import level_name
+from dreaming.tidy.liveness import was_written_before
 from dreaming.tidy.pairs import claims
 
 _DAYS_KEPT_BY_IMPORTANCE = {1: 30, 2: 90, 3: 90}  # If nothing refers to the entry.
@@ -130,12 +131,15 @@ def _about_missing_files(context: TidyContext, memory: Memory) -> _Fault | None:
         return None
 
     name = names[0]
-    fate = context.repository_at(Path(memory.scope)).fate(name)
-    if fate and fate.successor:
-        return None  # It was only renamed.
-    if fate:
-        message = f"It is about `{name}`, which was removed on {fate.day} ({fate.commit})."
-        return _Fault("dead-path", message, Archive(targets=(memory,)))
+    past = context.past_at(Path(memory.scope))
+    fates = [past.fate(path) for path in past.former_paths(name)]
+    if any(fate.how != "removed" for fate in fates):
+        return None
+    if fates:
+        message = f"It is about `{name}`, which was removed {fates[0].when}."
+        # A fact that was written later may be about the removal itself.
+        is_proved = was_written_before(past, memory, memory.line, fates[0])
+        return _Fault("dead-path", message, Archive(targets=(memory,), needs_a_person=not is_proved))
     if _is_likely_elsewhere(context, memory, name) and not cue("removed").search(memory.text):
         return None
     message = f"It is about `{name}`, which is not in {level_name(memory.scope)}."
@@ -180,7 +184,7 @@ def _is_likely_elsewhere(context: TidyContext, memory: Memory, name: str) -> boo
     for fact in context.store_of(memory).contents.memories:
         if fact.scope != memory.scope and name in fact.summary:
             return True  # Two projects are unlikely to have both lost it.
-    return context.repository_at(Path(memory.scope)).has_history or has_any_cue(memory.text, "off_site", "made")
+    return context.past_at(Path(memory.scope)).has_history or has_any_cue(memory.text, "off_site", "made")
 
 
 # About a job in flight

@@ -5,6 +5,8 @@ Only a person or a model can tell whether it still is, so there is never a fix.
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import split_summary
@@ -22,6 +24,8 @@ _QUOTE_LENGTH = 120
 
 # What joins the words of a name: the "-" of "uploads-broken"
 _WORD_JOINER = lazy_pattern(r"[-_]")
+# A row of a table: "| lint | pending |"
+_TABLE_ROW = lazy_pattern(r"(?m)^[ \t]*\|.*")
 
 
 def stale_status(context: TidyContext) -> Iterator[Diagnosis]:
@@ -33,7 +37,9 @@ def stale_status(context: TidyContext) -> Iterator[Diagnosis]:
             continue
         message = _first_complaint(memory)
         if message:
-            yield diagnose(context, "stale-status", [memory], message, about=memory.summary, judgement=True)
+            diagnosis = diagnose(context, "stale-status", [memory], message, about=memory.summary, judgement=True)
+            # An agent writes notes on the task at hand. A person's manual mostly has such words in another sense.
+            yield replace(diagnosis, low_confidence=memory.kind == "rule")
 
 
 def _first_complaint(memory: Memory) -> str | None:
@@ -47,11 +53,12 @@ def _first_complaint(memory: Memory) -> str | None:
 
 
 def _prose(memory: Memory) -> list[str]:
-    """Return a memory's claims and its summary, without their code."""
+    """Return a memory's claims and its summary, without their code and tables, which hold no sentences."""
     summary = memory.summary
     if memory.is_tree_fact:
         _, summary = split_summary(summary)
-    return [CODE_SPAN.sub("…", sentence) for sentence in (*claims(memory), summary)]
+    sentences = [*claims(replace(memory, text=_TABLE_ROW.sub("", memory.text))), _TABLE_ROW.sub("", summary)]
+    return [CODE_SPAN.sub("…", sentence) for sentence in sentences]
 
 
 def _first_assertion(memory: Memory, cue_name: str) -> str | None:

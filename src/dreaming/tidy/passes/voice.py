@@ -1,6 +1,6 @@
-"""The pass that finds faults of `voice`: a note that the agent will not know when or how to use.
+"""The pass that finds faults of `voice`: a fact in a tree that the agent will not know when or how to use.
 
-Hand-written rules are left alone, because people's own instruction files are their affair.
+These are the house rules of bitranox, which the `tree` format is from, so no other store is held to them.
 """
 
 import re
@@ -15,36 +15,32 @@ from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
 from dreaming.tidy.diagnoses import diagnose
 
-# The characters that are always loaded for one memory. That is the limit of bitranox, which the `tree` format is from.
+# The characters that are always loaded for one fact.
 _MAX_LINE_LENGTH = 500
 _MAX_FACT_SUMMARY_LENGTH = 350
 _MAX_WORDS = 500
 
 # A label in any language, at the start of a line: "**Waarom:**"
 _ANY_LABEL = lazy_pattern(r"(?m)^\*\*[^*\n]+\*\*")
-# A label that we know: "**Why:**", "How to apply"
-_KNOWN_LABEL = lazy_pattern(f"How to apply|{HOW}|{WHY}")
 
 
 def voice(context: TidyContext) -> Iterator[Diagnosis]:
-    """Yield one diagnosis, which names all its faults, for each note or lesson that is hard to use."""
-    memories = [memory for memory in context.memories if memory.kind != "rule" and memory.text]
-    if not memories:
-        raise NothingToDoError("There are no notes or lessons.")
-    for memory in memories:
-        if context.is_altered_fact(memory):
+    """Yield one diagnosis, which names all its faults, for each fact that is hard to use."""
+    facts = [memory for memory in context.memories if memory.is_tree_fact and memory.text]
+    if not facts:
+        raise NothingToDoError("There is no tree of facts.")
+    for fact in facts:
+        if context.is_altered_fact(fact):
             continue
-        faults = "; ".join(_faults(context, memory))
+        faults = "; ".join(_faults(fact))
         if faults:
-            yield diagnose(context, "voice", [memory], f"{faults[0].upper()}{faults[1:]}.", judgement=True)
+            yield diagnose(context, "voice", [fact], f"{faults[0].upper()}{faults[1:]}.", judgement=True)
 
 
-def _faults(context: TidyContext, memory: Memory) -> list[str]:
-    has_set_form = memory.kind == "lesson" or context.store_settings(memory).framed
-    rules = _RULES if has_set_form else (_filler,)
+def _faults(fact: Memory) -> list[str]:
     faults = []
-    for rule in rules:
-        fault = rule(memory)
+    for rule in _RULES:
+        fault = rule(fact)
         if fault:
             faults.append(fault)
     return faults
@@ -54,23 +50,17 @@ def _faults(context: TidyContext, memory: Memory) -> list[str]:
 
 
 def _missing_situation(memory: Memory) -> str | None:
-    if memory.is_tree_fact:
-        if SITUATION.match(memory.summary):
-            return None
-        return "its hook does not open with the situation that it is for"
-    if memory.type != "feedback" or _KNOWN_LABEL.search(memory.text) or not is_english(memory.text):
+    if SITUATION.match(memory.summary):
         return None
-    if cue("situation").search(f"{memory.summary} {memory.text}"):
-        return None
-    return "it does not say when it applies"
+    return "its hook does not open with the situation that it is for"
 
 
 def _excess_length(memory: Memory) -> str | None:
-    loaded_line = memory.summary if memory.kind == "note" else memory.text
-    if len(loaded_line) > _MAX_LINE_LENGTH:
-        return f"its one line has {len(loaded_line)} characters, of {_MAX_LINE_LENGTH} at most"
-    if memory.is_tree_fact and len(loaded_line) > _MAX_FACT_SUMMARY_LENGTH:
-        return f"its hook has {len(loaded_line)} characters, and {_MAX_FACT_SUMMARY_LENGTH} should do"
+    length = len(memory.summary)
+    if length > _MAX_LINE_LENGTH:
+        return f"its one line has {length} characters, of {_MAX_LINE_LENGTH} at most"
+    if length > _MAX_FACT_SUMMARY_LENGTH:
+        return f"its hook has {length} characters, and {_MAX_FACT_SUMMARY_LENGTH} should do"
     word_count = len(memory.text.split())
     if word_count > _MAX_WORDS:
         return f"it has {word_count} words, of {_MAX_WORDS} at most"
@@ -87,11 +77,7 @@ def _filler(memory: Memory) -> str | None:
 def _missing_labels(memory: Memory) -> str | None:
     if memory.type not in ("feedback", "project"):
         return None
-    # A note that holds everywhere has nothing to say of how to apply it. A tree's own checker wants the line anyway.
-    patterns_by_label = {"Why": WHY}
-    if memory.is_tree_fact:
-        patterns_by_label["How to apply"] = HOW
-
+    patterns_by_label = {"Why": WHY, "How to apply": HOW}
     plain_text = memory.text.lower().replace("*", "")
     missing = []
     for label, pattern in patterns_by_label.items():
