@@ -165,7 +165,7 @@ def test_its_settings_and_spending_limit_a_run(machine, store, model, settings, 
         {"timestamp": "2026-03-31T23:00:00Z", "requestCosts": 9},
     ]
     machine.write(".etienne/costs.json", json.dumps(costs))
-    store.put("filler", "Basically, warm the cache.")
+    store.put("stale", "The cache rewrite is in progress.")
     say_twice(store, RULES[0])
     result = model.run()
     assert result.exit_code == code

@@ -193,6 +193,10 @@ class Machine:
             return list(findings)
         return [finding for finding in findings if finding.kind in kinds]
 
+    def unsure(self):
+        """Return the findings that `check` shows only with -v."""
+        return list(dreaming.check(self.options()).nominated)
+
     def health(self):
         """Return the colour of each reason that `status` gives, by its code."""
         reasons = dreaming.status(self.options()).reasons

@@ -1,6 +1,7 @@
 """Findings that rules alone cannot fix: stale claims, voice, secrets, budgets, patterns and skills."""
 
 import pytest
+from support.formats import Tree
 from support.tidying import WHY_AND_HOW, places
 
 
@@ -32,18 +33,42 @@ def test_claims_that_go_out_of_date_are_found(machine, name, text, sign):
 
 
 @pytest.mark.parametrize(
-    ("text", "fields", "fault"),
+    ("summary", "body", "fault"),
     [
-        ("Be tidy.", {"type": "feedback"}, "does not say when it applies; it has no **Why:** line"),
-        (f"It is important to note that we use pnpm.{WHY_AND_HOW}", {}, "is filler"),
-        ("Short.", {"description": "word " * 120}, "characters"),
-        ("Short.\n" + "word " * 600, {}, "601 words"),
+        ("Be tidy.", f"Be tidy.{WHY_AND_HOW}", "does not open with the situation"),
+        ("When installing, use pnpm.", f"It is important to note that we use pnpm.{WHY_AND_HOW}", "is filler"),
+        ("When writing, " + "word " * 120, f"Short.{WHY_AND_HOW}", "characters"),
+        ("When writing, be short.", "word " * 600, "600 words"),
     ],
 )
-def test_a_note_that_is_hard_to_use_is_reported(machine, text, fields, fault):
-    machine.note("a", text, **fields)
+def test_only_a_fact_in_a_tree_is_held_to_that_systems_voice(machine, summary, body, fault):
+    machine.note("a", body, description=summary, type="feedback")
+    assert machine.check("voice") == []
+
+    tree = Tree(machine, machine.folder / "firm")
+    machine.project = tree.level(tree.path / "till")
+    tree.fact(machine.project, "Style", summary=summary, body=body)
     (finding,) = machine.check("voice")
     assert fault in finding.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "`vi.mock()` is blocked by the test runner.",
+        "| Tool | Use |\n|---|---|\n| queue | Lists what is pending review |",
+    ],
+)
+def test_a_lasting_fact_is_no_state_of_a_task(machine, text):
+    machine.note("tools", text, description="Tools")
+    machine.write("AGENTS.md", f"{text}\n")
+    assert machine.check("stale-status") == []
+
+
+def test_words_of_a_task_in_a_persons_file_are_only_unsure(machine):
+    machine.write("CLAUDE.md", "- The page lists trades that are pending.\n")
+    assert machine.check() == []
+    assert places(machine.unsure()) == [("stale-status", "CLAUDE.md", 1)]
 
 
 def test_secrets_and_injections_are_found_and_never_shown(machine):

@@ -62,7 +62,7 @@ def test_a_team_can_ignore_a_finding_in_the_file_or_the_settings(machine, rule, 
 
 
 def test_check_prints_places_annotations_and_json(machine):
-    machine.commit({"src/a.py": "", "a,b/CLAUDE.md": "# Shop\n\nAt 100% see `src/gone.py`. TODO: it\x1b[2J.\n"})
+    machine.commit({"src/a.py": "", "a,b/CLAUDE.md": "# Shop\n\nAt 100% see `src/gone.py`. It is\x1b[2J.\n"})
     machine.note("personal", "Mine.", listed=False)
 
     plain = machine.cli("check", "--repo-only")
@@ -71,13 +71,13 @@ def test_check_prints_places_annotations_and_json(machine):
     assert "\x1b" not in plain.stdout
 
     annotations = machine.cli("check", "--repo-only", "--format", "github").stdout.splitlines()
-    assert len(annotations) == 2
+    assert len(annotations) == 1
     assert annotations[0] == (
         "::warning file=a%2Cb/CLAUDE.md,line=3,title=dead-path::`src/gone.py` is not in the repository."
     )
 
     findings = machine.json("check")["findings"]
-    assert len(findings) == 3
+    assert len(findings) == 2
     assert findings[0].keys() >= {"kind", "store", "path", "line", "message"}
 
 
@@ -88,3 +88,21 @@ def test_the_pre_commit_hook_is_a_command_that_works(machine):
     assert machine.process(*arguments).returncode == 0
     machine.git("mv", "src/a.py", "src/b.py")
     assert machine.process(*arguments).returncode == 1
+
+
+def test_the_closing_line_counts_files_and_points_to_what_is_unsure(machine):
+    assert machine.cli("check").stdout.startswith("Nothing to check: this project has no instruction file")
+    machine.commit({"src/a.py": "a", "src/b.py": "b", "CLAUDE.md": "- See `src/a.py`.\n- See `src/never.py`.\n"})
+    machine.commit({"src/a.py": None})
+    assert "Checked 1 file: 1 finding. With -v you also see 1 that may be wrong." in machine.cli("check").stdout
+    assert "Unsure: CLAUDE.md:2: dead-path: " in machine.cli("check", "-v").stdout
+
+
+def test_a_shallow_clone_says_what_it_could_not_look_at(machine):
+    machine.commit({"src/a.py": "a", "src/b.py": "b", "CLAUDE.md": "See `src/a.py`.\n"})
+    machine.commit({"src/a.py": None})
+    clone = machine.folder / "shallow"
+    machine.git("clone", "--depth", "1", machine.project.as_uri(), clone)
+    result = machine.cli("check", "--repo-only", "--project", clone)
+    assert result.exit_code == 0
+    assert "fetch-depth: 0" in result.stderr

@@ -34,7 +34,7 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
     machine.commit(in_january)
     machine.commit(in_february, "2026-02-01")
     machine.commit(in_march, "2026-03-01")
-    note = machine.note("entry", "It all begins in `main.py`.")
+    note = machine.note("entry", "It all begins in `main.py`.", created="2026-01-15")
 
     reported = []
     for finding in machine.check():
@@ -47,7 +47,7 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
         (5, "`make verify` became `make check` on 2026-03-01"),
         (5, "`npm run e2e` is no task of this repository. It went on 2026-03-01"),
         (6, "`tools/seed.sh` was removed on 2026-02-01"),
-        (7, "`main.py` was renamed to `src/app.py` on 2026-02-01"),
+        (8, "`main.py` was renamed to `src/app.py` on 2026-02-01"),
     ]
 
     after = tidy_and_undo(machine, ["archive", "update", "update", "update"])
@@ -68,8 +68,6 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
         ("The routes are in `src/api/gone.py`.", True),
         ("The routes are in src/api/gone.py today.", True),
         ("See [the guide](docs/gone.md#top).", True),
-        ("Look under `api/handlers`.", True),
-        ("Seed it from `db/seed.sql`.", True),
         ("The limit is at `src/gone.py:12`.", True),
         ("Run `./scripts/gone.sh --fast`.", True),
         ("Check it with `make gone`.", True),
@@ -80,6 +78,7 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
         ("Open PRs against `origin/main` or the `src/refactor` branch.", False),
         ("Read https://example.test/src/gone.py and `github.com/acme/src/gone.go`.", False),
         ("The bundle is `dist/app.js`, and `src/secrets.py` has the keys.", False),
+        ("Look under `api/handlers`.", False),
         ("The archive holds `weights/model.bin`.", False),
         ("It reads:\n\n    - [Title](some_note.md)", False),
         ("The build writes the schema to `src/schema.json`.", False),
@@ -89,7 +88,7 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
         ("Run `make test`, `make -j4`, `pnpm install`, `pnpm run build` and `cd web && make other`.", False),
     ],
 )
-def test_a_reference_is_dead_only_if_the_text_relies_on_it(machine, line, is_dead):
+def test_with_no_history_a_reference_is_dead_only_if_the_text_relies_on_it(machine, line, is_dead):
     files = {
         "src/api/routes.py": "",
         "docs/a.md": "",
@@ -120,15 +119,17 @@ def test_a_path_may_start_at_its_own_file_and_global_files_are_not_about_this_pr
 def test_a_dead_reference_that_agents_ran_into_is_fixed_with_their_failures_as_evidence(machine):
     rules = "- `cli/handlers`: where the work is done\n- `cli`: the rest\n"
     machine.commit({"app/cli/main.py": "", "CLAUDE.md": rules})
-    (finding,) = machine.check()
-    assert not finding.fixable
+    assert machine.check() == []
 
     for _ in range(3):
         session = machine.session()
         session.reads("app/cli/handlers/list.py", missing=True)
         session.reads("app/cli/main.py")
         session.save(machine.home)
-    assert places(machine.check()) == [("misleading", "CLAUDE.md", 1), ("dead-path", "CLAUDE.md", 1)]
+    (finding,) = machine.check()
+    assert places([finding]) == [("dead-path", "CLAUDE.md", 1)]
+    assert "failed in 3 sessions" in finding.message
+    assert len(finding.evidence) == 3
     (change,) = machine.run().changes
     assert change.sessions == 3
     assert change.finding == "misleading"
@@ -144,3 +145,88 @@ def test_a_link_follows_its_file_unless_the_new_name_is_odd(machine, new, writte
     machine.run()
     machine.apply()
     assert (machine.project / "web/CLAUDE.md").read_text() == f"Read [the guide]({written}).\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "入口在 `src/my_old.py`。",
+        "入口在src/my_old.py里。",
+        "Copy an example such as `src/my_old.py`.",
+        "Call `src/my_old.py::main`.",
+        "Run `pytest src/my_old.py -q`.",
+        "```sh\ncat src/my_old.py\n```",
+        "```\nsrc/\n├── app.py\n└── my_old.py\n```",
+    ],
+)
+def test_a_line_that_is_older_than_the_removal_is_stale_in_any_language_and_form(machine, line):
+    machine.commit({"src/my_old.py": "old", "src/app.py": "", "CLAUDE.md": f"{line}\n"})
+    machine.commit({"src/my_old.py": None})
+    (finding,) = machine.check()
+    assert "my_old.py` was removed on 2026-01-01" in finding.message
+
+
+def test_a_line_keeps_its_age_when_it_moves_to_another_file(machine):
+    rules = "Every request to the shop is routed through `src/old.py` before anything else happens.\n"
+    machine.commit({"src/old.py": "old", "src/app.py": "", "CLAUDE.md": rules})
+    machine.commit({"src/old.py": None})
+    machine.commit({"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": rules})
+    assert places(machine.check()) == [("dead-path", "AGENTS.md", 1)]
+
+
+def test_the_commit_that_is_named_is_the_one_that_removed_it(machine):
+    machine.commit({"src/old.py": "old", "src/app.py": "", "CLAUDE.md": "Start at `src/old.py`.\n"})
+    machine.commit({"src/old.py": None, "attic/old.py": "old"}, "2026-02-01")
+    machine.commit({"attic/old.py": None}, "2026-03-01")
+    (finding,) = machine.check()
+    assert "was removed on 2026-03-01" in finding.message
+
+
+def test_a_path_that_moved_into_a_package_is_followed(machine):
+    machine.commit({"src/app.py": "app", "CLAUDE.md": "Start at `src/app.py`, or at `app.py`.\n"})
+    machine.commit({"src/app.py": None, "server/src/app.py": "app"})
+    assert tidy_and_undo(machine, ["update"])["CLAUDE.md"] == "Start at `server/src/app.py`, or at `app.py`.\n"
+
+
+def test_an_import_of_a_deleted_file_is_found_and_one_of_a_renamed_file_is_mended(machine):
+    rules = "@docs/style.md\n\n@docs/tests.md\n\nAsk @dana, and use @acme/ui.\n"
+    machine.commit({"docs/style.md": "- Be brief.\n", "docs/tests.md": "- Test it all.\n", "CLAUDE.md": rules})
+    machine.commit({"docs/style.md": None, "docs/tests.md": None, "docs/testing.md": "- Test it all.\n"})
+    assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1), ("dead-path", "CLAUDE.md", 3)]
+    assert tidy_and_undo(machine, ["update"])["CLAUDE.md"] == rules.replace("tests.md", "testing.md")
+
+
+def test_a_name_that_is_dead_on_several_lines_is_one_finding(machine):
+    rules = "Start at `src/old.py`.\n\nTest `src/old.py` well.\n"
+    machine.commit({"src/old.py": "old", "src/app.py": "", "CLAUDE.md": rules})
+    machine.commit({"src/old.py": None})
+    (finding,) = machine.check()
+    assert finding.message.endswith("It is also named on line 3.")
+
+
+@pytest.mark.parametrize("file", ["agents/planner.md", "commands/plan.md", "skills/plan/SKILL.md"])
+def test_a_stale_pointer_in_a_playbook_is_found_and_its_examples_are_not(machine, file):
+    playbook = "---\nname: plan\n---\n\nRead `docs/gaps.md`.\n\nUsers have [their own](docs/theirs.md).\n"
+    machine.commit({"docs/gaps.md": "Gaps", "docs/a.md": "", f".claude/{file}": playbook})
+    machine.commit({"docs/gaps.md": None, "docs/plans.md": "Gaps"})
+    assert [finding.line for finding in machine.check() + machine.unsure()] == [5]
+    assert "`docs/plans.md`" in tidy_and_undo(machine, ["update"])[file.rpartition("/")[2]]
+
+
+def test_a_pointer_that_git_never_had_is_found_in_a_playbook_once_an_agent_has_followed_it(machine):
+    machine.commit({"docs/a.md": ""})
+    machine.commit({".claude/agents/planner.md": "Read `docs/gaps.md` first.\n"})
+    assert machine.check() == []
+    session = machine.session()
+    session.reads("docs/gaps.md", missing=True)
+    session.save(machine.home)
+    assert places(machine.check()) == [("dead-path", "planner.md", 1)]
+
+
+def test_what_no_fact_settles_goes_to_a_model(machine, model):
+    machine.commit({"src/app.py": ""})
+    machine.commit({"CLAUDE.md": "- Be brief.\n- 路由在 `src/routes.py`。\n"})
+    model.will({"edits": [{"op": "update", "targets": ["CLAUDE.md:2"], "text": "路由在 src 里。", "reason": "Gone."}]})
+    (change,) = model.json()["changes"]
+    assert "Git has no record of it" in model.prompts[0]
+    assert change["by_hand"]

@@ -81,7 +81,7 @@ def test_a_scan_that_misses_its_control_says_so(machine, monkeypatch):
     monkeypatch.setattr("dreaming.text.similarity.Index.between", lambda *_: 0.0)
     result = machine.cli("check")
     assert result.exit_code == 2
-    assert "1 could not run" in result.stdout
+    assert "0 findings so far" in result.stdout
     assert "planted duplicate" in result.stderr
     assert "could not run" in machine.run().warnings[-1]
 

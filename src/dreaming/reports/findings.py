@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from dreaming.records.findings import Audit, Finding
+from dreaming.records.findings import Audit, Finding, pass_warnings
 from dreaming.reports.formatting import one_line, with_tilde
 from dreaming.text.display import count, escape_controls
 
@@ -59,6 +59,8 @@ def _totals(audit: Audit, *, verbose: bool) -> str:
     totals = f"Checked {count(audit.files, 'file')}: {count(len(audit.findings), 'finding')}"
     if audit.ignored:
         totals += f", {len(audit.ignored)} ignored"
+    if audit.incomplete or pass_warnings(audit.passes):
+        totals += " so far"
     if audit.nominated and not verbose:
         return f"{totals}. With -v you also see {len(audit.nominated)} that may be wrong."
     return f"{totals}."

@@ -106,6 +106,10 @@ class Repository:
         """Return whether a tracked file, of those that git's path patterns choose, matches an extended regex."""
         return git(self.root, "grep", "--quiet", "-I", "-E", "-e", pattern, "--", *path_patterns) is not None
 
+    def code_mentions(self, word: str) -> bool:
+        """Return whether a word is in any tracked file other than Markdown."""
+        return git(self.root, "grep", "--quiet", "-I", "-F", "-e", word, "--", ":!*.md", ":!*.mdc") is not None
+
     def is_on_disk(self, path: str) -> bool:
         """Return whether there is a file, a folder or a link at this path."""
         return os.path.lexists(os.path.join(self.root, path))

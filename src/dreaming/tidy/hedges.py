@@ -1,15 +1,16 @@
 """Signs in a sentence that it does not rely on what it names.
 
-The word lists are English, and are never complete. So they only hold a finding or a fix back: what makes a finding is
-a fact, from git or from a transcript.
+The word lists are English, and are never complete. So they hold a finding or a fix back, and never lead to a fix.
 """
 
 import re
 
 from dreaming.records.memories import Memory
 from dreaming.text.languages import CODE_SPAN
+from dreaming.text.literals import UNSPACED_RUN
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import rest_of_sentence
+from dreaming.text.terms import is_english
 from dreaming.tidy.cues import cue, has_any_cue
 from dreaming.tidy.references import Reference
 
@@ -19,6 +20,8 @@ _NEAR_WORDS_AFTER = 2
 
 # A list item or a row that opens with a date, as in a log of changes: "- **2026-03-01**: ..."
 _DATED_ENTRY = lazy_pattern(r"\W*\d{4}[-/.]\d\d[-/.]\d\d\b")
+# A path outside the project, to which other paths may belong: "/usr/local/sim" or "~/work"
+_OUTSIDE_PATH = lazy_pattern(r"(?<![\w.:/*>}\])-])(?:~/\w|/[\w.-]+/\w)")
 # After a name in a sentence: " was removed", " is generated"
 _SAID_ABSENT = lazy_pattern(
     r"(?i) ?\W?(?:is|was|are|has been|does not|no longer) \w* ?"
@@ -56,6 +59,19 @@ def is_hedged(reference: Reference, memory: Memory) -> bool:
         return True
     near_words = before.split()[-_NEAR_WORDS_BEFORE:] + after.split()[:_NEAR_WORDS_AFTER]
     return bool(cue("elsewhere").search(" ".join(near_words)))
+
+
+def is_plain_claim(reference: Reference, memory: Memory) -> bool:
+    """Return whether a sentence that these word lists can read simply says that the thing is there.
+
+    Only this is left to go by where git has no record. A table's row is no sentence.
+    """
+    line = reference.line.text
+    if line.lstrip().startswith("|") or _OUTSIDE_PATH.search(memory.text):
+        return False
+    is_readable = is_english(memory.text) and not UNSPACED_RUN.search(line)
+    rest_of_line = line[: reference.start] + line[reference.end :]
+    return is_readable and not is_hedged(reference, memory) and not cue("removed").search(rest_of_line)
 
 
 def _words_around(reference: Reference) -> tuple[str, str]:

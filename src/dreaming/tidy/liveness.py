@@ -18,7 +18,7 @@ from dreaming.repository.past import Fate, Past
 from dreaming.stores.editing.rules import whole_names
 from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.cues import cue
-from dreaming.tidy.hedges import is_about_the_past, is_hedged
+from dreaming.tidy.hedges import is_about_the_past, is_hedged, is_plain_claim
 from dreaming.tidy.references import Reference
 
 # A path in a heading: "`src/api`"
@@ -30,7 +30,7 @@ _PLAIN_PATH = lazy_pattern(r"[\w./+-]+")
 _FOREIGN_FOLDERS = frozenset({"node_modules", "vendor", "testdata", "fixtures"})
 
 _WRITTEN_LATER = "The line is not older than that, so it may be about just that."
-_NEVER_THERE = "Git never had it, so it may be an example, no file at all, or made at run time."
+_NEVER_THERE = "Git has no record of it, so it may be an example, no file at all, or made at run time."
 _NAMES_BOTH = "The line names the new place too, so it may mean both."
 _MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
 
@@ -42,6 +42,7 @@ class DeadReference(Struct, frozen=True):
     message: str
     doubt: str = ""  # Why the line may be right all the same. It is "" if a fact shows that the line is wrong.
     fate: Fate | None = None
+    may_be_newer: bool = False  # The line is not known to be older than the removal, so no fix is proved.
     successor: str = ""  # What to write in its place, when that is proved.
     failed_calls: tuple[Evidence, ...] = ()  # In which agents looked for it.
 
@@ -95,9 +96,12 @@ class ReferenceChecker:
         if was_written_before(self._past, self._memory, reference.line.number, fate):
             return DeadReference(reference, message, fate=fate, successor=successor)
         if reference.form == "link":  # Nobody links to a file in order to say that it is gone.
-            return DeadReference(reference, message, fate=fate)
+            return DeadReference(reference, message, fate=fate, may_be_newer=True)
         if reference.form == "guess" or is_hedged(reference, self._memory):
             return None
+        is_undated = self._commit_of(reference) is None and not self._memory.written
+        if is_undated and is_plain_claim(reference, self._memory):  # Its file was saved later, maybe for another line.
+            return DeadReference(reference, message, fate=fate, may_be_newer=True)
         return DeadReference(reference, message, doubt=_WRITTEN_LATER, fate=fate)
 
     # Tasks
@@ -253,7 +257,21 @@ class ReferenceChecker:
         message = f"`{name}` is not in the repository."
         if twin:
             message += f" There is `{twin}`."
-        return DeadReference(reference, message, doubt="" if is_link else _NEVER_THERE)
+        if is_link or self._is_missed_without_history(reference, likely_paths):
+            return DeadReference(reference, message)
+        return DeadReference(reference, message, doubt=_NEVER_THERE)
+
+    def _is_missed_without_history(self, reference: Reference, likely_paths: list[str]) -> bool:
+        """Return whether a file is plainly missing from a project that has no earlier commits to ask.
+
+        Its folder has other files of its type, and no code names it, as code that makes it would.
+        """
+        if self._past.has_history or self._past.is_shallow or not is_plain_claim(reference, self._memory):
+            return False
+        for path in map(Path, likely_paths):
+            if path.suffix and any((self._root / path.parent).glob(f"*{path.suffix}")):
+                return not self._repository.code_mentions(path.name)
+        return False
 
     def _paths_in_existing_folders(self, tail: str) -> list[str]:
         """Return where a path would be, in each folder that has the name of its parent."""

@@ -85,4 +85,4 @@ def _may_be_something_else(context: TidyContext, reference: Reference, plugin_na
     if not context.repository.uses_git or _may_come_from_a_plugin(context, plugin_name):
         return True
     name = reference.text.removeprefix("/")
-    return os.path.exists(f"/{name}") or context.repository.has_text(name, ":!*.md", ":!*.mdc")
+    return os.path.exists(f"/{name}") or context.repository.code_mentions(name)

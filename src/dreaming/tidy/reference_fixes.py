@@ -74,7 +74,9 @@ def _is_proved_everywhere(
 def _is_about_nothing_else(memory: Memory, dead: DeadReference, repository: Repository) -> bool:
     """Return whether a memory is a list item that only describes something which is gone without a trace."""
     is_lone_line = memory.kind != "note" and memory.end == memory.line and not memory.anchors
-    if dead.doubt or not is_lone_line or not _is_subject_of_item(dead.reference) or is_hedged(dead.reference, memory):
+    if dead.doubt or dead.may_be_newer or not is_lone_line:
+        return False
+    if not _is_subject_of_item(dead.reference) or is_hedged(dead.reference, memory):
         return False
     if dead.fate is None:
         return bool(dead.failed_calls)

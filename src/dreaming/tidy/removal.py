@@ -35,9 +35,10 @@ def is_step(context: TidyContext, memory: Memory) -> bool:
 
 def reaches_all_readers(context: TidyContext, kept: Memory, *, of: Memory) -> bool:
     """Return whether `kept` gets to every person and every agent that the other memory does."""
-    if context.is_shared(of) and not context.is_shared(kept):
-        return False
-    return context.store_of(of).agents <= context.store_of(kept).agents
+    agents = context.store_of(of).agents
+    if not context.is_shared(of):  # Then only this user reads it, and their agents are known.
+        return agents.intersection(context.audience.in_use) <= context.store_of(kept).agents
+    return context.is_shared(kept) and agents <= context.store_of(kept).agents
 
 
 def _empties_its_section(context: TidyContext, rule: Memory, removed: list[Memory]) -> bool:
