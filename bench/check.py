@@ -1,4 +1,4 @@
-"""The speed of `check` on invented vaults: `python bench/check.py`. Exits 1 if a bar is missed."""
+"""The speed of `check` on invented vaults, and on one long CLAUDE.md: `python bench/check.py`. Exits 1 if a bar is missed."""
 
 import os
 import random
@@ -9,17 +9,24 @@ import tempfile
 import time
 from pathlib import Path
 
+from corpus import Machine
+
 ROUNDS = 5
 VAULT_SIZES = (200, 1000, 10_000)
 MAX_TIMES_BARE_START = 40  # For the smallest vault.
 MAX_GROWTH = 15  # For ten times the notes.
+
+LONG_FILE_LINES = 5000
+MAX_LONG_FILE_TIMES_BARE_START = 100
+MAX_LONG_FILE_MEGABYTES = 150
 
 WORDS = 4000
 FILES = 300  # The project has a file for each of the first so many words.
 DEAD_PATHS = 500
 
 BARE_START = [sys.executable, "-c", "pass"]
-CHECK = [sys.executable, "-m", "dreaming", "check", "--json", "--store", "vault:../vault"]
+CHECK_PROJECT = [sys.executable, "-m", "dreaming", "check", "--json"]
+CHECK = [*CHECK_PROJECT, "--store", "vault:../vault"]
 
 RULE = "When the {} is {}, keep the {} {} in the {} and not in the {} {}."
 NOTE = """---
@@ -87,6 +94,38 @@ def lay_out(folder: Path, size: int) -> None:
     write_vault(folder / "vault", size, words, chance)
 
 
+def write_long_file(project: Path) -> None:
+    """Commit a CLAUDE.md of rules, paths and commands, and then remove or rename one in ten of the files."""
+    chance = random.Random(LONG_FILE_LINES)
+    words = invent_words(chance)
+    write_project(project, words)
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+    lines = []
+    while len(lines) < LONG_FILE_LINES:
+        lines += [f"## The {chance.choice(words)}", ""]
+        for _ in range(20):
+            rule = RULE.format(*chance.choices(words, weights, k=7))
+            lines.append(f"- {rule} The code is in `src/{chance.choice(words[:FILES])}.py`.")
+        lines += ["", "```sh", f"python src/{chance.choice(words[:FILES])}.py", "```", ""]
+    (project / "CLAUDE.md").write_text("\n".join(lines[:LONG_FILE_LINES]) + "\n")
+    for word in words[:FILES]:
+        (project / f"src/{word}.py").write_text(f"print({word!r})\n")
+    commit(project)
+
+    for word in words[:FILES:20]:
+        (project / f"src/{word}.py").unlink(missing_ok=True)
+        commit(project)
+    for word in words[10:FILES:20]:
+        (project / f"src/{word}.py").rename(project / f"src/{word}_2.py")
+        commit(project)
+
+
+def commit(project: Path) -> None:
+    git = ["git", "-C", project, "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    for words in (["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Work"]):
+        subprocess.run([*git, *words], check=True, env={"PATH": os.environ["PATH"]})
+
+
 def time_command(command: list[str], folder: Path, *, exit_code: int) -> float:
     """Return the seconds that a command takes in the folder's project."""
     env = {"HOME": str(folder), "DREAMING_HOME": str(folder / "ledger"), "PATH": os.environ["PATH"]}
@@ -106,16 +145,23 @@ def report(label: str, ratio: float, bar: int) -> bool:
 
 def main() -> int:
     bare_times = []
+    long_file_times = []
     check_times = {size: [] for size in VAULT_SIZES}
     with tempfile.TemporaryDirectory() as name:
         top = Path(name).resolve()
         for size in VAULT_SIZES:
             lay_out(top / str(size), size)
+        long_file = top / "long"
+        write_long_file(long_file / "project")
         # In turn, so that a busy moment on the machine slows them all.
         for _ in range(ROUNDS):
             bare_times.append(time_command(BARE_START, top / str(VAULT_SIZES[0]), exit_code=0))
             for size in VAULT_SIZES:
                 check_times[size].append(time_command(CHECK, top / str(size), exit_code=1))
+            long_file_times.append(time_command(CHECK_PROJECT, long_file, exit_code=1))
+        machine = Machine(None, long_file)
+        machine.project = long_file / "project"
+        megabytes = machine.megabytes(CHECK_PROJECT)
 
     bare = statistics.median(bare_times)
     small, middle, large = map(statistics.median, check_times.values())
@@ -123,7 +169,11 @@ def main() -> int:
     growth_label = f"check on 10,000 ({large:.2f} s) / on 1,000 ({middle:.2f} s)"
     starts_fast = report(start_label, small / bare, MAX_TIMES_BARE_START)
     scales = report(growth_label, large / middle, MAX_GROWTH)
-    return 0 if starts_fast and scales else 1
+    long_time = statistics.median(long_file_times)
+    long_label = f"check on 5,000 lines ({long_time:.2f} s) / bare start"
+    is_quick = report(long_label, long_time / bare, MAX_LONG_FILE_TIMES_BARE_START)
+    is_small = report("Its peak MB", megabytes, MAX_LONG_FILE_MEGABYTES)
+    return 0 if starts_fast and scales and is_quick and is_small else 1
 
 
 if __name__ == "__main__":

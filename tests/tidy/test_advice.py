@@ -48,7 +48,7 @@ def test_only_a_fact_in_a_tree_is_held_to_that_systems_voice(machine, summary, b
     tree = Tree(machine, machine.folder / "firm")
     machine.project = tree.level(tree.path / "till")
     tree.fact(machine.project, "Style", summary=summary, body=body)
-    (finding,) = machine.check("voice")
+    (finding,) = machine.check("voice", stores=[f"tree:{tree.path}"])
     assert fault in finding.message
 
 

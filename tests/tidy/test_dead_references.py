@@ -68,7 +68,7 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
         ("The routes are in `src/api/gone.py`.", True),
         ("The routes are in src/api/gone.py today.", True),
         ("See [the guide](docs/gone.md#top).", True),
-        ("The limit is at `src/gone.py:12`.", True),
+        ("The limit is at `src/api/gone.py:12`.", True),
         ("Run `./scripts/gone.sh --fast`.", True),
         ("Check it with `make gone`.", True),
         ("Run this:\n\n```sh\n$ pnpm run gone  # all\n```", True),
@@ -154,6 +154,7 @@ def test_a_link_follows_its_file_unless_the_new_name_is_odd(machine, new, writte
         "入口在src/my_old.py里。",
         "Copy an example such as `src/my_old.py`.",
         "Call `src/my_old.py::main`.",
+        "## Start (`src/my_old.py`)\n\nIt is short.",
         "Run `pytest src/my_old.py -q`.",
         "```sh\ncat src/my_old.py\n```",
         "```\nsrc/\n├── app.py\n└── my_old.py\n```",
@@ -230,3 +231,9 @@ def test_what_no_fact_settles_goes_to_a_model(machine, model):
     (change,) = model.json()["changes"]
     assert "Git has no record of it" in model.prompts[0]
     assert change["by_hand"]
+
+
+def test_a_name_in_a_nested_file_means_the_file_in_its_own_folder(machine):
+    machine.commit({"web/parser.py": "web", "cli/parser.py": "cli", "web/CLAUDE.md": "Read `parser.py` first.\n"})
+    machine.commit({"web/parser.py": None})
+    assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1)]

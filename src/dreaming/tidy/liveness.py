@@ -140,6 +140,9 @@ class ReferenceChecker:
         # A link is never the end of a longer path.
         longer_paths = [] if reference.form == "link" else self._repository.ending_in(tail)
         fate = self._fate(reference, readings)
+        if fate and fate.path == os.path.join(self._folder_of_file(), tail):
+            # It was in the nested file's own folder, so a namesake outside that folder was not meant.
+            longer_paths = [path for path in longer_paths if path.startswith(f"{self._folder_of_file()}/")]
         if longer_paths and not self._has_only_moved_deeper(reference, fate, longer_paths):
             return None
         if fate:
@@ -218,7 +221,7 @@ class ReferenceChecker:
         return not any(self._past.existed_in(commit_hash, path) for path in longer_paths)
 
     def _path_that_went(self, reference: Reference, fate: Fate) -> DeadReference | None:
-        if self._repository.ignores(fate.path):
+        if fate.how == "removed" and self._repository.ignores(fate.path):
             return None  # It only left git.
         name = reference.text
         successor = ""
@@ -233,7 +236,8 @@ class ReferenceChecker:
             message = f"`{name}` went {fate.when}. What it held was moved."
 
         dead = self.gone(reference, fate, message, successor)
-        if dead and fate.successor and names_new_place(reference.line.text, name, successor or fate.successor):
+        has_a_new_place = fate.successor and not fate.path.startswith(f"{fate.successor}/")
+        if dead and has_a_new_place and names_new_place(reference.line.text, name, successor or fate.successor):
             return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
         return dead
 

@@ -20,10 +20,10 @@ _ITEM_DESCRIPTION = lazy_pattern(r"(?:\*\*)?(?:\s*[:—\u2013-][^`;]*)?\s*")
 
 
 class ReferenceFix(NamedTuple):
-    """An action, with the dead names that it does away with."""
+    """An action, with the dead references that it does away with."""
 
     action: Action
-    settles: frozenset[str]
+    settles: list[DeadReference]
 
 
 def choose(
@@ -32,14 +32,17 @@ def choose(
     """Return the one fix that is proved for a memory, or None. `all_dead` has each place where a name is dead."""
     if memory.pinned or memory.read_only:
         return None
+    if memory.kind != "note":  # A heading is no part of the rule under it, so no edit of the rule reaches it.
+        all_dead = [dead for dead in all_dead if not dead.reference.line.is_heading]
     swaps = _proved_swaps(context, memory, all_dead)
     if swaps:
         repair = Repair("swap", memory.store, memory.id, swaps=tuple(swaps.items()))
         # People write the notes that are committed with a project, as they do its rules.
         is_a_persons = memory.kind == "note" and context.is_shared(memory)
-        return ReferenceFix(Mend(targets=(memory,), repair=repair, needs_a_person=is_a_persons), frozenset(swaps))
+        action = Mend(targets=(memory,), repair=repair, needs_a_person=is_a_persons)
+        return ReferenceFix(action, [dead for dead in all_dead if dead.reference.text in swaps])
     if len(all_dead) == 1 and _is_about_nothing_else(memory, all_dead[0], repository):
-        return ReferenceFix(Archive(targets=(memory,)), frozenset({all_dead[0].reference.text}))
+        return ReferenceFix(Archive(targets=(memory,)), list(all_dead))
     return None
 
 

@@ -75,14 +75,29 @@ class Reference(Struct, frozen=True):
 
 
 def references(context: TidyContext, memory: Memory) -> list[Reference]:
-    """Return every reference in a memory, in order. What is struck through is left out."""
+    """Return every reference in a memory and the headings that it directly follows. None is struck through."""
     all_references = []
-    for line in context.lines(memory):
+    for line in (*_headings_before(context, memory), *context.lines(memory)):
         if not line.is_prose:
             all_references += _in_code(line, line.text, 0, len(line.text))
         elif _SIGN_OF_REFERENCE.search(line.text):
             all_references += _in_prose(line)
     return all_references
+
+
+def _headings_before(context: TidyContext, memory: Memory) -> list[Line]:
+    """Return the headings between a rule and the text before it. They belong to no memory of their own."""
+    if memory.kind == "note":
+        return []
+    lines = context.lines_of_file(memory.file)
+    headings: list[Line] = []
+    for index in reversed(range(memory.line - 1)):
+        line = lines[index]
+        if line.is_heading:
+            headings.insert(0, line)
+        elif line.text.strip() or not line.is_prose:
+            break
+    return headings
 
 
 def _in_prose(line: Line) -> list[Reference]:

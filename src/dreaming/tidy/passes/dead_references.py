@@ -180,7 +180,7 @@ def _diagnose_memory(
         return
     fix = reference_fixes.choose(context, memory, all_dead, context.repository_at(root))
     reported = _once_for_each_name(all_dead)
-    settled = [dead for dead in reported if fix and dead.reference.text in fix.settles]
+    settled = [dead for dead in reported if fix and dead in fix.settles]
     shared_fix = None
     for dead in reported:
         diagnosis = diagnose(
