@@ -1,4 +1,4 @@
-"""The speed of `check` on invented vaults, and on one long CLAUDE.md: `python bench/check.py`. Exits 1 if a bar is missed."""
+"""The speed of `check` on invented memory: `python bench/check.py`. Exits 1 if a bar is missed."""
 
 import os
 import random

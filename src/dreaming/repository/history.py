@@ -15,9 +15,8 @@ _TIMEOUT_SECONDS = 20
 _MAX_VERSIONS = 50  # Of one file.
 _MAX_TASK_COMMITS = 20  # Searched for the removal of one task.
 
-# Each commit in a log starts with the byte 01, its day, its short hash and its time:
-# "\x012026-03-01 1a2b3c4 1772366400".
-_LOG_FORMAT = "--format=%x01%as %h %ct"
+# Each commit in a log starts with the byte 01, its day, its short hash, its time and its whole hash.
+_LOG_FORMAT = "--format=%x01%as %h %ct %H"
 _COMMIT_START = "\x01"
 
 # The name of a task, such as "build:docs".
@@ -28,12 +27,13 @@ class Commit(Struct, frozen=True):
     """A commit, as a message names it."""
 
     day: str
-    hash: str
+    short_hash: str
     seconds: float  # When it was committed, since 1970.
+    hash: str
 
 
 # Stands for the edits in the checkout that are not committed yet.
-UNCOMMITTED = Commit(day="", hash="", seconds=math.inf)
+UNCOMMITTED = Commit(day="", short_hash="", seconds=math.inf, hash="")
 
 
 class Rename(Struct, frozen=True):
@@ -152,8 +152,8 @@ def _split_log(log: str) -> list[str]:
 
 
 def _parse_header(header: str) -> Commit:
-    day, short_hash, seconds = header.split()[:3]
-    return Commit(day, short_hash, int(seconds))
+    day, short_hash, seconds, whole_hash = header.split()[:4]
+    return Commit(day, short_hash, int(seconds), whole_hash)
 
 
 def _changed_lines(hunk: str, sign: str) -> list[str]:

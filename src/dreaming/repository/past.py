@@ -38,7 +38,7 @@ class Fate(Struct, frozen=True):
         """Words such as "on 2026-03-01 (1a2b3c4)"."""
         if not self.ended.hash:
             return "since the last commit"
-        return f"on {self.ended.day} ({self.ended.hash})"
+        return f"on {self.ended.day} ({self.ended.short_hash})"
 
 
 class _Step(Struct, frozen=True):
@@ -57,13 +57,9 @@ class Past:
         self._root = repository.root
         self._renames: dict[Commit, dict[str, Rename]] = {}
         self._task_fates: dict[str, Fate | None] = {}  # By command.
-        self._blames: dict[Path, dict[int, str]] = {}
-        self._answers: dict[tuple[str, ...], bool] = {}  # By the words of a git command, whether it succeeded.
-
-    def _succeeds(self, *words: str) -> bool:
-        if words not in self._answers:
-            self._answers[words] = git(self._root, *words) is not None
-        return self._answers[words]
+        self._blames: dict[str, dict[int, str]] = {}  # By file.
+        self._later_commits: dict[str, bytes] = {}  # By the hash of a commit.
+        self._existed: dict[str, bool] = {}  # By "COMMIT:./PATH".
 
     @cached_property
     def has_history(self) -> bool:
@@ -161,7 +157,10 @@ class Past:
 
     def existed_in(self, commit_hash: str, path: str) -> bool:
         """Return whether a commit has a file or a folder at this path."""
-        return self._succeeds("rev-parse", "--verify", "--quiet", f"{commit_hash}:./{path}")
+        name = f"{commit_hash}:./{path}"
+        if name not in self._existed:
+            self._existed[name] = git(self._root, "rev-parse", "--verify", "--quiet", name) is not None
+        return self._existed[name]
 
     # Tasks
 
@@ -189,10 +188,9 @@ class Past:
 
         That is "" for a line that is not committed yet, and None if the file is in none of this repository's commits.
         """
-        path = Path(os.path.realpath(file))
-        if path not in self._blames:
-            self._blames[path] = self._blame(path)
-        return self._blames[path].get(line)
+        if file not in self._blames:
+            self._blames[file] = self._blame(Path(os.path.realpath(file)))
+        return self._blames[file].get(line)
 
     def _blame(self, path: Path) -> dict[int, str]:
         if not path.is_relative_to(os.path.realpath(self._root)):
@@ -207,4 +205,10 @@ class Past:
 
     def includes(self, commit_hash: str, earlier: Commit) -> bool:
         """Return whether a commit is the earlier one, or was made on top of it."""
-        return bool(earlier.hash) and self._succeeds("merge-base", "--is-ancestor", earlier.hash, commit_hash)
+        return bool(earlier.hash) and earlier.hash.encode() not in self._commits_since(commit_hash)
+
+    def _commits_since(self, commit_hash: str) -> bytes:
+        """Return the hashes of the checkout's commits that another commit does not include, one to a line."""
+        if commit_hash not in self._later_commits:
+            self._later_commits[commit_hash] = git(self._root, "rev-list", f"{commit_hash}..HEAD") or b""
+        return self._later_commits[commit_hash]

@@ -17,6 +17,7 @@ Most pairs are none of these. What they mean is then a model's question.
 
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import product
 
 from msgspec import Struct
@@ -122,13 +123,21 @@ def paraphrases(first: Note, second: Note) -> bool:
     return _share_their_situation(first, second) and not differs(first.point, second.point)
 
 
+def have_few_differences(first: str, second: str) -> bool:
+    """Return whether only a few words are in one text and not in the other. Only such texts can be seen to conflict."""
+    return len(_token_set(first) ^ _token_set(second)) <= _MOST_UNSHARED
+
+
+@lru_cache(maxsize=65536)
+def _token_set(text: str) -> frozenset[str]:
+    return frozenset(normalized_tokens(text))
+
+
 def conflicts(first: str, second: str) -> bool:
     """Return whether two statements are surely at odds."""
     first_tokens = normalized_tokens(first)
     second_tokens = normalized_tokens(second)
-    if not first_tokens or not second_tokens or identical(first, second):
-        return False
-    if len(set(first_tokens) ^ set(second_tokens)) > _MOST_UNSHARED:
+    if not first_tokens or not second_tokens or not have_few_differences(first, second) or identical(first, second):
         return False
     only_first = _only_in(first_tokens, second_tokens)
     only_second = _only_in(second_tokens, first_tokens)

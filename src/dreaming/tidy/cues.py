@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from dreaming.text import datafiles
+from dreaming.text.prefilter import Prefilter
 
 
 @cache
@@ -15,6 +16,16 @@ def cue(name: str) -> re.Pattern[str]:
 def has_any_cue(text: str, *names: str) -> bool:
     """Return whether any of the named patterns is found in the text."""
     return any(cue(name).search(text) for name in names)
+
+
+def may_have_cue(text: str, name: str) -> bool:
+    """Return False if the named pattern is surely not in the text. For most texts, it is far quicker than a search."""
+    return bool(_prefilter(name).passing(text))
+
+
+@cache
+def _prefilter(name: str) -> Prefilter:
+    return Prefilter([_patterns()[name]])
 
 
 @cache

@@ -19,8 +19,8 @@ def is_ignored(context: TidyContext, finding: Finding) -> bool:
 
 def _is_listed(context: TidyContext, finding: Finding) -> bool:
     """Return whether an entry of the setting `ignore` matches. Each is an id or a kind, with an optional `:GLOB`."""
-    path = Path(os.path.relpath(finding.path, context.root)).as_posix()
     for entry in context.settings.ignore:
+        path = Path(os.path.relpath(finding.path, context.root)).as_posix()
         name, _, glob = entry.partition(":")
         if name in (finding.id, finding.kind) and fnmatch(path, glob or "*"):
             return True
@@ -32,7 +32,7 @@ def _has_a_comment(context: TidyContext, finding: Finding) -> bool:
     if finding.kind == "injection":
         return False  # Whoever plants an injection could plant the comment too.
     store = context.stores_by_name.get(finding.store)
-    if store is None or "dreaming:ignore" not in store.contents.texts.get(finding.path, ""):
+    if store is None or finding.path not in store.contents.texts:
         return False
     lines = context.lines_of_file(finding.path)[: finding.line]
     comments = [_COMMENT.search(lines[-1].text)]

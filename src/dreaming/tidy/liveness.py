@@ -6,6 +6,7 @@ later is probably about the removal. A path that git never had may be a function
 
 import os
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -80,6 +81,8 @@ class ReferenceChecker:
         self._root = repository.root
         self._repository = repository
         self._past = past
+        # A tree fact's file is in the tree's store, and its paths start at its level.
+        self._folder_of_file = "." if memory.is_tree_fact else _folder_in(repository.root, memory.file)
 
     def check(self, reference: Reference) -> DeadReference | None:
         """Return what is known of a missing path or task, or None if it is there or is plainly not meant to be."""
@@ -140,9 +143,9 @@ class ReferenceChecker:
         # A link is never the end of a longer path.
         longer_paths = [] if reference.form == "link" else self._repository.ending_in(tail)
         fate = self._fate(reference, readings)
-        if fate and fate.path == os.path.join(self._folder_of_file(), tail):
+        if fate and fate.path == os.path.join(self._folder_of_file, tail):
             # It was in the nested file's own folder, so a namesake outside that folder was not meant.
-            longer_paths = [path for path in longer_paths if path.startswith(f"{self._folder_of_file()}/")]
+            longer_paths = [path for path in longer_paths if path.startswith(f"{self._folder_of_file}/")]
         if longer_paths and not self._has_only_moved_deeper(reference, fate, longer_paths):
             return None
         if fate:
@@ -162,14 +165,7 @@ class ReferenceChecker:
         for name in _PATH_IN_HEADING.findall(self._memory.title):
             if os.path.isdir(self._root / name.lstrip("/")):
                 folders.append(name.strip("/"))
-        return [*folders, self._folder_of_file(), "."]
-
-    def _folder_of_file(self) -> str:
-        """Return the folder of the memory's file, from the root. For a tree fact or an outside file it is the root."""
-        folder = Path(self._memory.file).parent
-        if self._memory.is_tree_fact or not folder.is_relative_to(self._root):
-            return "."
-        return os.path.relpath(folder, self._root)
+        return [*folders, self._folder_of_file, "."]
 
     def _is_there(self, reference: Reference, readings: list[str]) -> bool:
         if any(map(self._repository.is_on_disk, readings)):
@@ -304,9 +300,9 @@ class ReferenceChecker:
         if not _PLAIN_PATH.fullmatch(fate.successor):  # A file's name comes with a clone, and could be any text.
             return ""
         unwritten_start = fate.path.removesuffix(_tail_of(old_name))
-        is_from_its_file = os.path.normpath(os.path.join(self._folder_of_file(), old_name)) == fate.path
+        is_from_its_file = os.path.normpath(os.path.join(self._folder_of_file, old_name)) == fate.path
         if is_from_its_file and (reference.form == "link" or old_name.startswith(".")):
-            new_name = os.path.relpath(fate.successor, self._folder_of_file())
+            new_name = os.path.relpath(fate.successor, self._folder_of_file)
         elif fate.successor.startswith(unwritten_start):
             new_name = fate.successor.removeprefix(unwritten_start)
         elif reference.line.is_prose and not old_name.startswith("."):
@@ -322,6 +318,15 @@ class ReferenceChecker:
         if old_name.endswith("/"):
             new_name = f"{new_name}/"
         return new_name
+
+
+@lru_cache(maxsize=1024)
+def _folder_in(root: Path, file: str) -> str:
+    """Return the folder of a file, from the root. For a file outside the project, that is the root itself."""
+    folder = Path(file).parent
+    if not folder.is_relative_to(root):
+        return "."
+    return folder.relative_to(root).as_posix()
 
 
 def _tail_of(name: str) -> str:

@@ -6,7 +6,7 @@ The time that this takes grows with the number of texts, and not with its square
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -63,6 +63,7 @@ def first_claim(memory: Memory) -> str:
     return all_claims[0]
 
 
+@lru_cache(maxsize=65536)
 def opening_key(text: str) -> frozenset[str]:
     """Return a key that two texts share if they open with the same claim, or with opposite ones."""
     sentences = markdown_sentences(text)
@@ -71,13 +72,19 @@ def opening_key(text: str) -> frozenset[str]:
     return frozenset(normalized_tokens(sentences[0])) - {"not"}
 
 
-def nearest_pairs(texts: Sequence[str], embeddings: Embeddings | None = None) -> list[Pair]:
+def nearest_pairs(
+    texts: Sequence[str], embeddings: Embeddings | None = None, *, only_if: Callable[[str, str], bool] | None = None
+) -> list[Pair]:
     """Return each text paired with its nearest few, the most alike pairs first.
 
-    They are scored by their words and, with `embeddings`, by their meaning too.
+    They are scored by their words and, with `embeddings`, by their meaning too. `only_if` is a quick test of two texts,
+    which spares the pairs that fail it a score.
     """
     index = Index(texts)
-    scores = {positions: index.between(*positions) for positions in _candidates(texts)}
+    scores = {}
+    for first, second in _candidates(texts):
+        if only_if is None or only_if(texts[first], texts[second]):
+            scores[first, second] = index.between(first, second)
     if embeddings and len(texts) > 1:
         for score, first, second in _pairs_by_meaning(texts, embeddings):
             mean_score = (score + index.between(first, second)) / 2
@@ -93,6 +100,24 @@ def nearest_pairs(texts: Sequence[str], embeddings: Embeddings | None = None) ->
             pairs_kept[pair.second] += 1
             kept.append(pair)
     return kept
+
+
+def pairs_that_open_alike(texts: Sequence[str]) -> list[Pair]:
+    """Return the pairs of texts whose first sentences have the same words. It takes far less than `nearest_pairs`."""
+    positions_by_key = defaultdict(list)
+    for position, text in enumerate(texts):
+        positions_by_key[opening_key(text)].append(position)
+    pairs = []
+    for positions in positions_by_key.values():
+        pairs += [Pair(1, first, second) for first, second in _close_pairs(positions)]
+    return pairs
+
+
+def _close_pairs(positions: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Yield each position with the few that come before it."""
+    for end, second in enumerate(positions):
+        for first in positions[max(0, end - _WINDOW) : end]:
+            yield first, second
 
 
 def _most_alike_first(pair: Pair) -> tuple[float, int, int]:
@@ -114,11 +139,9 @@ def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
         for term in shared_terms[:_RARE_TERMS]:
             positions_by_key[term].append(position)
 
-    candidates = set()
+    candidates: set[tuple[int, int]] = set()
     for positions in positions_by_key.values():
-        for end, second in enumerate(positions):
-            for first in positions[max(0, end - _WINDOW) : end]:
-                candidates.add((first, second))
+        candidates.update(_close_pairs(positions))
     return candidates
 
 

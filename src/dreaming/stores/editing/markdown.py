@@ -78,6 +78,7 @@ def parse(text: str) -> Document:
     return _DocumentBuilder().build(_parser().parse(blank_head + body))
 
 
+@lru_cache(maxsize=16384)
 def rule_id(text: str) -> str:
     """Return the id of a rule with these words, however they are spaced."""
     return short_id(squeeze(text))[:8]

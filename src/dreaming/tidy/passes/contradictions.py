@@ -14,7 +14,7 @@ from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
 from dreaming.reflection.local.wishes import Mention, Wishes, messages_of
 from dreaming.text.clauses import parse
-from dreaming.text.compare import conflicts, is_narrower
+from dreaming.text.compare import conflicts, have_few_differences, is_narrower
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import tokens
@@ -77,10 +77,9 @@ def _checkable_claims(context: TidyContext) -> list[_Claim]:
 def _is_checkable(memory: Memory, claim: str) -> bool:
     if len(claim) > _MAX_CLAIM_LENGTH or claim.endswith(":"):
         return False
-    if memory.kind != "rule" or parse(claim).mood == "order":
-        return True
     # A hand-written line that asks nothing is mostly an item of some list, unless it is a full sentence.
-    return claim.endswith(".") and len(normalized_tokens(claim)) >= _MIN_STATEMENT_TOKENS
+    is_a_sentence = claim.endswith(".") and len(normalized_tokens(claim)) >= _MIN_STATEMENT_TOKENS
+    return memory.kind != "rule" or is_a_sentence or parse(claim).mood == "order"
 
 
 def _contest(memory: Memory, reason: str) -> Contest | None:
@@ -96,7 +95,7 @@ def _contest(memory: Memory, reason: str) -> Contest | None:
 def _candidate_pairs(texts: list[str]) -> list[tuple[int, int]]:
     """Return the positions of texts with words in common, and of texts that each pick one of some alternatives."""
     candidates = []
-    for pair in nearest_pairs(texts):
+    for pair in nearest_pairs(texts, only_if=have_few_differences):
         if pair.score >= _MIN_SCORE:
             candidates.append((pair.first, pair.second))
 

@@ -21,7 +21,7 @@ from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import link_broken_by_merge
-from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs
+from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs, pairs_that_open_alike
 from dreaming.tidy.relations import (
     are_linked,
     are_loaded_together,
@@ -65,7 +65,11 @@ def duplicates(context: TidyContext) -> Iterator[Diagnosis]:
     groups: _Groups = {}
     doubtful_pairs = []
     texts = [_compared_text(memory) for memory in memories]
-    for pair in _pairs_with_one_summary(memories) + _scan(context, texts):
+    if all(memory.kind == "rule" for memory in memories):
+        pairs = pairs_that_open_alike(texts)  # Among hand-written rules, only exact repeats count.
+    else:
+        pairs = _pairs_with_one_summary(memories) + _scan(context, texts)
+    for pair in pairs:
         first = memories[pair.first]
         second = memories[pair.second]
         is_certain = _are_certain_copies(context, first, second, pair.score)
@@ -88,8 +92,9 @@ def _compared_text(memory: Memory) -> str:
 
 def _says_something(memory: Memory) -> bool:
     text = _compared_text(memory)
-    is_label = memory.kind == "rule" and (text.endswith(":") or len(normalized_tokens(text)) < _MIN_RULE_TOKENS)
-    return bool(tokens(text)) and not is_label
+    if memory.kind == "rule":
+        return not text.endswith(":") and len(normalized_tokens(text)) >= _MIN_RULE_TOKENS
+    return bool(tokens(text))
 
 
 # Finding pairs

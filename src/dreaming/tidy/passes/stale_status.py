@@ -4,6 +4,7 @@ Only a person or a model can tell whether it still is, so there is never a fix.
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from dreaming.text.languages import CODE_SPAN
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.cues import cue
+from dreaming.tidy.cues import cue, may_have_cue
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.pairs import claims
 
@@ -52,19 +53,23 @@ def _first_complaint(memory: Memory) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1)  # Each rule asks for it in turn.
 def _prose(memory: Memory) -> list[str]:
     """Return a memory's claims and its summary, without their code and tables, which hold no sentences."""
     summary = memory.summary
     if memory.is_tree_fact:
         _, summary = split_summary(summary)
-    sentences = [*claims(replace(memory, text=_TABLE_ROW.sub("", memory.text))), _TABLE_ROW.sub("", summary)]
-    return [CODE_SPAN.sub("…", sentence) for sentence in sentences]
+    if "|" in memory.text:
+        memory = replace(memory, text=_TABLE_ROW.sub("", memory.text))
+    sentences = [*claims(memory), _TABLE_ROW.sub("", summary)]
+    return [CODE_SPAN.sub("…", sentence) for sentence in sentences if sentence]
 
 
 def _first_assertion(memory: Memory, cue_name: str) -> str | None:
     """Return the first sentence that has the cue and no condition, or None."""
     for sentence in _prose(memory):
-        if cue(cue_name).search(sentence) and not cue("conditional").search(sentence):
+        is_candidate = may_have_cue(sentence, cue_name) and cue(cue_name).search(sentence)
+        if is_candidate and not cue("conditional").search(sentence):
             return sentence
     return None
 
