@@ -1,9 +1,11 @@
 """What we say that an agent loads is what its program sends to the model."""
 
+import json
 import re
 
 import pytest
 
+from dreaming.agents.claude import CLAUDE
 from dreaming.files import Draft
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import location_of
@@ -76,3 +78,13 @@ def test_codex_stops_at_the_line_that_we_say(machine, start_agent):
     sent = codex.ask("hello")
     assert f"Rule {cut_line - 1} of the shop ends here." in sent
     assert f"Rule {cut_line} of the shop ends here." not in sent
+
+
+def test_we_know_the_commands_and_subagents_that_claude_code_says_it_has(start_agent):
+    claude = start_agent("claude")
+    claude.ask("hello", options=["--output-format", "stream-json", "--verbose"])
+    events = [json.loads(line) for line in claude.last.stdout.splitlines()]
+    (start,) = [event for event in events if event.get("subtype") == "init"]
+    names = {name.lower() for name in start["slash_commands"] + start["agents"] if not name.startswith("_")}
+    assert "compact" in names
+    assert sorted(names - set(CLAUDE.built_in_commands.split())) == []

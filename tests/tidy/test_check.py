@@ -91,7 +91,7 @@ def test_the_pre_commit_hook_is_a_command_that_works(machine):
 
 
 def test_the_closing_line_counts_files_and_points_to_what_is_unsure(machine):
-    assert machine.cli("check").stdout.startswith("Nothing to check: this project has no instruction file")
+    assert machine.cli("check").stdout.startswith("Nothing to check: this project has no notes")
     machine.commit({"src/a.py": "a", "src/b.py": "b", "CLAUDE.md": "- See `src/a.py`.\n- See `src/never.py`.\n"})
     machine.commit({"src/a.py": None})
     assert "Checked 1 file: 1 finding. With -v you also see 1 that may be wrong." in machine.cli("check").stdout

@@ -55,7 +55,7 @@ def _describe_finding(finding: Finding) -> str:
 def _totals(audit: Audit, *, verbose: bool) -> str:
     """Return a line such as "Checked 4 files: 2 findings, 1 ignored."."""
     if not audit.files and not audit.findings:
-        return "Nothing to check: this project has no instruction file, such as CLAUDE.md or AGENTS.md, and no notes."
+        return "Nothing to check: this project has no notes, and no text in an instruction file such as CLAUDE.md."
     totals = f"Checked {count(audit.files, 'file')}: {count(len(audit.findings), 'finding')}"
     if audit.ignored:
         totals += f", {len(audit.ignored)} ignored"

@@ -7,7 +7,9 @@ The other modules are what the passes share:
 - `diagnoses.py`: how it reports a fault, and the fix.
 - `pairs.py`, `embeddings.py`, `relations.py` and `merging.py`: which memories to compare, and how to merge them.
 - `levels.py` and `reach.py`: the folders that a memory could be kept in, and the one where it belongs.
-- `references.py` and `liveness.py`: the paths and commands that a memory names, and whether they are still there.
+- `references.py`: the paths, commands and skills that a memory names. `liveness.py` and `missing_skills.py` find out
+  whether they are still there, `hedges.py` whether the line relies on them, and `reference_fixes.py` what to write.
+- `removal.py`: whether a fix may take a line out of a person's file.
 
 A "tree fact" is a memory that is kept at a level, which is a folder. Its one-line summary is loaded into every
 session in that folder or below it.

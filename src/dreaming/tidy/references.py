@@ -30,7 +30,7 @@ _MENTION = lazy_pattern(
     r"|(?P<other>[^`\[@]+)"
 )
 # The end of "app.py:12", "app.py:12-20", "app.py::main" or "app.py#L12"
-_PLACE_IN_FILE = lazy_pattern(r"(?<=\w)(?:::?|#)[\w:.()-]+$")
+_PLACE_IN_FILE = lazy_pattern(r"(?<=\w)(?:::?|#)[\w:.()-]{1,100}$")
 # Such as "../src/app.py" or "docs/"
 _PATH = lazy_pattern(r"(?:\.\.?/)*[\w.@+-]+(?:/[\w.@+-]+)*/?")
 # The end of "app.py"
