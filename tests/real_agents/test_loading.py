@@ -87,4 +87,5 @@ def test_we_know_the_commands_and_subagents_that_claude_code_says_it_has(start_a
     (start,) = [event for event in events if event.get("subtype") == "init"]
     names = {name.lower() for name in start["slash_commands"] + start["agents"] if not name.startswith("_")}
     assert "compact" in names
-    assert sorted(names - set(CLAUDE.built_in_commands.split())) == []
+    unknown = names - set(CLAUDE.built_in_commands.split())
+    assert not unknown, " ".join(sorted(unknown))

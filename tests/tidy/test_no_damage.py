@@ -133,3 +133,10 @@ def test_a_links_text_is_mended_with_its_target(machine):
     machine.commit({"docs/a.md": None, "docs/guide/a.md": CODE})
     assert len(machine.check()) == 1
     assert tidy_and_undo(machine, ["update"])["CLAUDE.md"] == "Read [docs/guide/a.md](../docs/guide/a.md).\n"
+
+
+def test_an_item_that_explains_a_file_which_later_steps_make_again(machine):
+    rules = "- `notes/plan.md`: the plan\n- Be brief.\n\n1. Start `notes/plan.md`.\n"
+    machine.commit({"notes/plan.md": CODE, "CLAUDE.md": rules})
+    machine.commit({"notes/plan.md": None})
+    assert_left_alone(machine)

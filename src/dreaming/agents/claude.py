@@ -46,13 +46,16 @@ class ClaudeCode(Agent):
 
     loading = _Loading
     built_in_commands = """
-        add-dir agents auto-mode-setup batch branch btw bug checkpoint chrome claude-api claude-code-guide clear
-        code-review color compact config context continue copy cost debug desktop diff doctor effort exit explore
-        export extra-usage fast feedback fork general-purpose goal heapdump help hooks ide init insights
-        install-github-app keybindings login logout loop mcp memory model new output-style permissions plan plugin
-        plugins pr-comments quit recap release-notes reload-plugins remote-control rename reset resume review rewind
-        run sandbox schedule security-review settings simplify skills stats status statusline statusline-setup tasks
-        terminal-setup theme todos ultraplan ultrareview update-config upgrade usage verify vim voice
+        add-dir agents auto-mode-setup autocompact batch branch btw bug checkpoint chrome claude claude-api
+        claude-code-guide clear code-review color compact config context continue copy cost dataviz debug
+        deep-research desktop diff doctor effort exit explore export extra-usage fast feedback
+        fewer-permission-prompts focus fork general-purpose goal heapdump help hooks ide init insights
+        install-github-app keybindings list-agents login logout loop mcp memory model new output-style permissions
+        plan plugin plugin-authoring plugins pr-comments quit recap release-notes reload-plugins reload-skills
+        remote-control rename reset resume review rewind run run-skill-generator sandbox schedule security-review
+        settings simplify skills stats status statusline statusline-setup tasks team-onboarding terminal-setup theme
+        todos ultraplan ultrareview update-config upgrade usage verify vim voice workflow-authoring
+        workflow-launch-exec
     """
 
     reader = "claude_code.reader"

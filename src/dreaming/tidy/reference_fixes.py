@@ -41,9 +41,16 @@ def choose(
         is_a_persons = memory.kind == "note" and context.is_shared(memory)
         action = Mend(targets=(memory,), repair=repair, needs_a_person=is_a_persons)
         return ReferenceFix(action, [dead for dead in all_dead if dead.reference.text in swaps])
-    if len(all_dead) == 1 and _is_about_nothing_else(memory, all_dead[0], repository):
-        return ReferenceFix(Archive(targets=(memory,)), list(all_dead))
-    return None
+    if len(all_dead) != 1 or not _is_about_nothing_else(memory, all_dead[0], repository):
+        return None
+    if _is_named_on_another_line(context, memory, all_dead[0].reference):
+        return None  # The file still depends on it, and this line may be what explains it.
+    return ReferenceFix(Archive(targets=(memory,)), list(all_dead))
+
+
+def _is_named_on_another_line(context: TidyContext, memory: Memory, reference: Reference) -> bool:
+    name = whole_names([reference.text])
+    return any(line != reference.line and name.search(line.text) for line in context.lines_of_file(memory.file))
 
 
 def _proved_swaps(context: TidyContext, memory: Memory, all_dead: Sequence[DeadReference]) -> dict[str, str]:

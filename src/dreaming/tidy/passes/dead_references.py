@@ -1,5 +1,6 @@
 """The pass that finds a `dead-path` or a `dead-command`, and mends it where the right text is proved."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
-from dreaming.records.findings import Diagnosis, FindingKind
+from dreaming.records.findings import Diagnosis, Finding, FindingKind
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, support, together
@@ -23,6 +24,7 @@ from dreaming.tidy.liveness import DeadReference, ReferenceChecker
 from dreaming.tidy.missing_skills import check_skill
 from dreaming.tidy.references import Reference, references
 
+_MAX_PLACES_NAMED = 5
 _FAILED_CALL_WEIGHT = 0.9  # In the score of a fix.
 
 # A tool's complaint: "No such file or directory", "Missing script: e2e"
@@ -47,7 +49,7 @@ def dead_references(context: TidyContext) -> Iterator[Diagnosis]:
     diagnoses = [*_in_memories(context, memories), *_in_playbooks(context)]
     if any(diagnosis.low_confidence for diagnosis, _ in diagnoses):
         _report_lack_of_history(context)
-    yield from _once_in_each_file(diagnoses)
+    yield from _without_repeats(context, diagnoses)
 
 
 def _in_memories(context: TidyContext, memories: Sequence[Memory]) -> Iterator[_NamedDiagnosis]:
@@ -71,23 +73,40 @@ def _in_playbooks(context: TidyContext) -> Iterator[_NamedDiagnosis]:
             yield from _diagnose_memory(context, memory, proved, context.root)
 
 
-def _once_in_each_file(diagnoses: Sequence[_NamedDiagnosis]) -> Iterator[Diagnosis]:
-    """Yield the diagnoses. Of those on one name in one file that have no fix, only the first is put before a person."""
+def _without_repeats(context: TidyContext, diagnoses: Sequence[_NamedDiagnosis]) -> Iterator[Diagnosis]:
+    """Yield the diagnoses. Of several on one name that have no fix, only the first is put before a person.
+
+    That is the first in each file that an agent loads by itself, and the first in all the other files together.
+    """
     repeated = defaultdict(list)
     for diagnosis, name in diagnoses:
         if diagnosis.fix or diagnosis.low_confidence:
             yield diagnosis
+        elif context.stores_by_name[diagnosis.finding.store].is_conditional:
+            repeated["", name].append(diagnosis)
         else:
             repeated[diagnosis.finding.path, name].append(diagnosis)
 
     for first, *others in repeated.values():
         message = first.finding.message
         if others:
-            lines = listing([f"line {other.finding.line}" for other in others])
-            message += f" It is also named on {lines}."
+            message += f" It is also named {_places(context, first.finding, others)}."
         yield replace(first, finding=replace(first.finding, message=message))
         for other in others:
             yield replace(other, low_confidence=True)
+
+
+def _places(context: TidyContext, first: Finding, others: Sequence[Diagnosis]) -> str:
+    """Return words such as "on line 7 and in docs/a.md:3"."""
+    places = []
+    for other in others[:_MAX_PLACES_NAMED]:
+        if other.finding.path == first.path:
+            places.append(f"on line {other.finding.line}")
+        else:
+            places.append(f"in {os.path.relpath(other.finding.path, context.root)}:{other.finding.line}")
+    if len(others) > _MAX_PLACES_NAMED:
+        places.append(f"in {len(others) - _MAX_PLACES_NAMED} more places, which -v lists")
+    return listing(places)
 
 
 def _levels_outside_project(context: TidyContext) -> set[Path]:
