@@ -87,7 +87,11 @@ def replay(clone: Path, commit: str, cases: list[Case], scratch: Path) -> list[C
     command = [*DREAMING, "check", "--repo-only", "--json"]
     output = subprocess.run(command, cwd=copy, env=environment(scratch), capture_output=True).stdout
     findings = [finding for finding in json.loads(output)["findings"] if finding["kind"].startswith("dead-")]
-    return [case for case in cases if not any(reports(finding, case, copy) for finding in findings)]
+    missed = []
+    for case in cases:
+        if not any(reports(finding, case, copy) for finding in findings):
+            missed.append(case)
+    return missed
 
 
 def reports(finding: dict, case: Case, copy: Path) -> bool:
