@@ -32,6 +32,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/check.py
 	$(BIN)/python bench/hooks.py
 	$(BIN)/python bench/teams.py
+	$(BIN)/python bench/leaks.py
 	$(BIN)/python bench/page.py
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py

@@ -16,7 +16,7 @@ from dreaming.planning.drafting import with_diff, with_targets
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
 from dreaming.records.events import Project
 from dreaming.settings import Options
-from dreaming.text.redaction import redact
+from dreaming.text.redaction import redact, warning_about
 
 # A change that was discarded for one of these reasons no longer fits. What the policy discards, a person may apply.
 _OUTDATED = ("", "target_gone", "overtaken", "reversed")
@@ -112,7 +112,7 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
     with open_env(options, writing=True) as env:
         (proposal,) = _find(env, [id], OPEN)
         change = proposal.change
-        text = redact(text.encode(errors="replace").decode()).strip()
+        text = text.encode(errors="replace").decode().strip()
         if not text:
             raise DreamingError(f"{change.id} cannot have an empty text. It was left as it was.")
         if not change.has_wording:
@@ -127,6 +127,8 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
         proposal, _ = with_diff(replace(proposal, change=change, edited=True), Draft())
         with transaction(env.db):
             commit.record(env, "edit", [proposal])
+        if env.options.warn and warning_about(text):
+            env.options.warn(warning_about(text))
         return proposal.change
 
 

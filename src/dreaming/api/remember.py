@@ -25,8 +25,9 @@ from dreaming.records.triggers import Trigger
 from dreaming.settings import Options
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import full_stop
+from dreaming.text.leaks import worst_leak
 from dreaming.text.normalize import normalized_tokens
-from dreaming.text.redaction import MARK, redact
+from dreaming.text.redaction import warning_about
 from dreaming.text.sentences import title_of
 
 
@@ -48,6 +49,8 @@ def remember(
         raise DreamingError(f"Nothing was written. {problem}")
     with open_env(options, writing=True) as env:
         project = _one_project(env)
+        if warning_about(text):
+            env.diagnostics.warn(warning_about(text))
         # Where the lesson goes depends on which agents have sessions here.
         quiet_env = env.with_own_diagnostics()
         catch_up(quiet_env, list_files(quiet_env), meanwhile=None)
@@ -94,8 +97,9 @@ def _problem_with(text: str, triggers: Sequence[Trigger], *, guard: bool) -> str
     written = [text]
     for trigger in triggers:
         written += trigger.values
-    if any(MARK in redact(part) for part in written):
-        return "That seems to hold a secret or an address, which we never write. Reword it."
+    leak = worst_leak(" ".join(written))
+    if leak and leak.is_sure:
+        return f"That holds a {leak.kind}, which we never write. Reword it."
     if len(triggers) > 1:
         return "Give only one of --command, --path and --phrase."
     if guard and (not triggers or triggers[0].kind == "phrase_set"):

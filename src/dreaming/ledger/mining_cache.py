@@ -27,3 +27,8 @@ def write(db: sqlite3.Connection, project: str, page: str, stamp: str, record: o
     """Cache a record, in place of whatever the project had on that page."""
     row = (project, page, stamp, msgspec.msgpack.encode(record))
     db.execute("INSERT OR REPLACE INTO notebooks VALUES (?, ?, ?, ?)", row)
+
+
+def clear(db: sqlite3.Connection) -> None:
+    """Throw away the records of every project."""
+    db.execute("DELETE FROM notebooks")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.records.events import Call, Event, Remark, Trace, Turn
 from dreaming.records.trigger_matching import BLOCKED, MARK
-from dreaming.text.redaction import ending, excerpt, last_words, redact, shorten
+from dreaming.text.redaction import ending, excerpt, redact, shorten
 from dreaming.text.sentences import sentences as split_sentences
 from dreaming.text.vocabulary import has
 
@@ -152,7 +152,7 @@ def _condense_remark(remark: Remark, following: Event | None) -> Remark | None:
 
 def _end_of_reply(text: str) -> str:
     """Return the last words of a reply, which are what a person answers."""
-    return last_words(redact(text).rstrip(), MAX_CONTEXT - 1)  # One is left for the ellipsis.
+    return ending(text.rstrip(), MAX_CONTEXT - 1)  # One is left for the ellipsis.
 
 
 def _extract_finding(reply: str) -> str:

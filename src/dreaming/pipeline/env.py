@@ -17,6 +17,7 @@ from dreaming.errors import DreamingError, describe_error
 from dreaming.ledger import database
 from dreaming.ledger.opening import WriteLock, open_ledger
 from dreaming.pipeline.diagnostics import Diagnostics
+from dreaming.pipeline.redact_again import catch_up_with_the_rules
 from dreaming.records import hook_files
 from dreaming.records.calls import Caps, Failure
 from dreaming.records.events import Project, stamp
@@ -99,6 +100,7 @@ def open_env(options: Options | None, *, writing: bool) -> Iterator[Env]:
             warn = options.warn or diagnostics.warn
             for message in recoveries:
                 warn(message)
+            catch_up_with_the_rules(db)
             env = Env(
                 options=options,
                 environ=environ,

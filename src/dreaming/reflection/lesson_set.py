@@ -10,6 +10,7 @@ from dreaming.records.lessons import Lesson, split_situation
 from dreaming.records.memories import Memory
 from dreaming.records.signals import mostly_shared, together
 from dreaming.text.compare import differs, subsumes
+from dreaming.text.redaction import redact
 from dreaming.text.similarity import ALIKE, Index
 
 
@@ -130,10 +131,10 @@ class LessonSet:
 
 def _lesson_behind(proposal: Proposal) -> Lesson:
     change = proposal.change
-    when, do = split_situation(change.text)
+    when, do = split_situation(redact(change.text))  # A person's own wording is stored as they typed it.
     return Lesson(
         key=proposal.key,
-        title=change.title,
+        title=redact(change.title),
         when=when,
         do=do,
         because="",

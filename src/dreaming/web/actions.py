@@ -7,6 +7,7 @@ change's id and its stamp, as ID.STAMP, so that a tab cannot act on a change tha
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 import dreaming
 from dreaming.errors import DreamingError
@@ -15,6 +16,7 @@ from dreaming.reports.changes import gist
 from dreaming.reports.deliveries import delivery_sentences
 from dreaming.settings import Options
 from dreaming.text.display import count
+from dreaming.text.redaction import warning_about
 from dreaming.web import queries
 
 Form = Mapping[str, Sequence[str]]
@@ -43,10 +45,11 @@ def perform(form: Form, options: Options) -> Notice:
 
     if act == "edit":
         dreaming.edit(ids[0], text, options)
-        return Notice("Reworded. It is still open.")
+        return Notice("Reworded. It is still open.", _warnings_about(text))
     if act == "edit-accept":
         dreaming.edit(ids[0], text, options)
-        return _notice("Accepted", dreaming.apply([ids[0]], options))
+        notice = _notice("Accepted", dreaming.apply([ids[0]], options))
+        return replace(notice, warnings=(*_warnings_about(text), *notice.warnings))
     if act == "accept":
         return _notice("Accepted", dreaming.apply(ids, options))
     if act == "reject":
@@ -61,6 +64,11 @@ def perform(form: Form, options: Options) -> Notice:
     if applied_ids:
         dreaming.undo(applied_ids, options)
     return _notice("Back in the inbox:", dreaming.reopen(ids, options), can_undo=False)
+
+
+def _warnings_about(text: str) -> tuple[str, ...]:
+    warning = warning_about(text)
+    return (warning,) if warning else ()
 
 
 def _last_value(form: Form, name: str) -> str:

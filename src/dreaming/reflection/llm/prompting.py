@@ -13,7 +13,7 @@ from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, Feedback, FeedbackStatus, Signal, support
 from dreaming.text.display import count, escape_controls, fenced, literal
-from dreaming.text.redaction import redact, shorten
+from dreaming.text.redaction import excerpt, redact, shorten
 from dreaming.text.tokens import cautious
 
 # The keys that the answer of each step has. The first is required.
@@ -254,7 +254,7 @@ def feedback(proposals: Sequence[Proposal], from_stores: Sequence[Feedback]) -> 
     for verdict in get_args(FeedbackStatus):
         changes = [change for change in ours if _verdict_on(change) == verdict]
         for change in changes[:_MAX_PER_VERDICT]:
-            text = shorten(change.text, _MAX_FEEDBACK)
+            text = excerpt(change.text, _MAX_FEEDBACK)  # A person's own wording is stored as they typed it.
             comment = shorten(change.comment, _MAX_FEEDBACK)
             selected.append(Feedback(id=change.id, verdict=verdict, text=text, comment=comment))
         theirs = [item for item in from_stores if item.verdict == verdict]

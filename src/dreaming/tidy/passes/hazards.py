@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from dreaming.records.findings import Diagnosis
 from dreaming.text.display import escape_controls
+from dreaming.text.leaks import worst_leak
 from dreaming.text.patterns import lazy_pattern
-from dreaming.text.redaction import redact
+from dreaming.text.redaction import redact, removals
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
 from dreaming.tidy.diagnoses import new_finding
 from dreaming.tidy.lines import Line
 
 _MAX_PROJECTS_NAMED = 5
+_LINES_TO_A_KEY = 4  # From a private key's first line to its body, past any headers.
 
-# The marker that stands for a secret, such as "[redacted token]". An address in a note is no secret.
-_SECRET_MARKER = lazy_pattern(r"\[redacted (private-key|token|password|secret)\]")
 # Words that are only spoken of: neutralized, in `code`, or in quotation marks that do not end the line
 _QUOTED = lazy_pattern(r"""\[neutralized\].*?\[/neutralized\]|`[^`]*`|"[^"]*"(?!\s*$)""")
 
@@ -27,21 +27,31 @@ class _File(NamedTuple):
 
 
 def secrets(context: TidyContext) -> Iterator[Diagnosis]:
-    """Yield a diagnosis for each line that holds a key, a token or a password."""
+    """Yield a diagnosis for each line that holds a key, a token or a password. One that only may has low confidence."""
     for file in _all_files(context):
-        if redact(file.text) == file.text:
+        if not removals(file.text):
             continue
-        for line in context.lines_of_file(file.path):
-            redacted = redact(line.text)
-            secret_kinds = _SECRET_MARKER.findall(redacted)
-            if len(secret_kinds) <= len(_SECRET_MARKER.findall(line.text)):
+        lines = context.lines_of_file(file.path)
+        for line in lines:
+            following = lines[line.number : line.number + _LINES_TO_A_KEY]
+            leak = worst_leak(line.text, "\n".join(later.text for later in following))
+            if not leak:
                 continue
-            kind = secret_kinds[-1].replace("-", " ")
-            message = f"This line holds a {kind}, which goes to the model with it. Revoke it, and remove it by hand."
-            finding = new_finding(
-                context, "secret", message, store=file.store, path=file.path, line=line.number, id_parts=[redacted]
+            message = (
+                f"This line holds a {leak.kind}, which goes to the model with it. Revoke it, and remove it by hand."
             )
-            yield Diagnosis(finding)
+            if not leak.is_sure:
+                message = f"This line may hold a {leak.kind}. If it is a real one, revoke it, and remove it by hand."
+            finding = new_finding(
+                context,
+                "secret",
+                message,
+                store=file.store,
+                path=file.path,
+                line=line.number,
+                id_parts=[redact(line.text)],
+            )
+            yield Diagnosis(finding, low_confidence=not leak.is_sure)
 
 
 def injections(context: TidyContext) -> Iterator[Diagnosis]:
