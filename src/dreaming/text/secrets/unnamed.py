@@ -23,6 +23,7 @@ _COMMIT_LENGTH = 40
 _KEY_LENGTH = 32  # Of the most usual hexadecimal key. A shorter number is likely an id.
 _MIN_STRONG_PASSWORD = 8
 _MIN_SHORT_KEY = 12
+_MIN_VARIETY = 6  # Different ones. Fewer are padding, or a key held down.
 
 # "7KQ2-M9XD-44TB-ZP3A", as licences and recovery codes are
 _GROUPED_CODE = lazy_pattern(
@@ -74,7 +75,7 @@ def is_random_base64(match: Match) -> bool:
 def is_random_string(match: Match) -> bool:
     """Return whether the value is a long random string that is not plainly a hash, an id or part of a path."""
     value = match["value"]
-    if len(value) < MIN_RANDOM or UUID.search(value):
+    if len(value) < MIN_RANDOM or len(set(value)) < _MIN_VARIETY or UUID.search(value):
         return False
     random_parts = _random_parts(value)
     if not random_parts or _ID_NAME.search(text_before(match, NEAR)):

@@ -69,6 +69,7 @@ def words_of(name: str) -> list[str]:
 def kind_of(name: str) -> NameKind:
     """Return what a variable, a key or an option with this name holds, or "" if that is nothing secret."""
     plain_name = "_".join(words_of(name))
+    plain_name = _variant().sub("", plain_name)
     for kind in _KINDS:
         if _ending(kind).search(plain_name):
             return kind
@@ -76,7 +77,11 @@ def kind_of(name: str) -> NameKind:
 
 
 @cache
+def _variant() -> re.Pattern[str]:
+    return re.compile(_file().names["variant"])
+
+
+@cache
 def _ending(kind: NameKind) -> re.Pattern[str]:
-    names = _file().names
-    ending = with_parts(names[kind]).removeprefix("(?x)")
-    return re.compile(f"(?x:{ending}){names['variant']}")
+    ending = with_parts(_file().names[kind]).removeprefix("(?x)")
+    return re.compile(f"(?x:{ending})$")
