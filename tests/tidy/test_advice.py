@@ -158,3 +158,11 @@ def test_a_routine_stays_a_gap_until_a_skill_covers_it(machine):
     retired, doubled = sorted(finding.message for finding in machine.check())
     assert retired.startswith('The skill "')
     assert doubled.startswith("The skills ")
+
+
+def test_a_file_that_is_over_budget_names_its_largest_sections(machine):
+    lengths = {"Git": 10, "Schema": 6000, "Style": 2000}
+    machine.write("CLAUDE.md", "".join(f"## {name}\n\n{'word ' * words}\n\n" for name, words in lengths.items()))
+    (finding,) = machine.check("over-budget")
+    assert 'Its largest sections are "Schema" (' in finding.message
+    assert "Git" not in finding.message

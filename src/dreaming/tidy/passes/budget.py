@@ -1,15 +1,21 @@
 """The pass that finds always-loaded text that is `over-budget`: in one file, or in all that one agent loads."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 from dreaming.records.findings import Diagnosis
 from dreaming.stores import inventory
 from dreaming.stores.inventory import LoadedStore
+from dreaming.text.display import listing
+from dreaming.text.redaction import shorten
+from dreaming.text.tokens import estimate
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import new_finding
 
 _MAX_FILES_NAMED = 5
+_MAX_SECTIONS_NAMED = 2
+_MAX_HEADING_LENGTH = 50
 _TOKENS_PER_ID = 1000  # A finding keeps its id, and so stays ignored, while the size is in the same thousand.
 
 
@@ -26,9 +32,9 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
             message = (
                 f"About {size:,} tokens are loaded into every session, against a budget of {file_limit:,} for one file."
             )
-            yield _diagnose_store(
-                context, context.stores_by_name[name], message, id_parts=[str(size // _TOKENS_PER_ID)]
-            )
+            store = context.stores_by_name[name]
+            message += _largest_sections(store)
+            yield _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
 
     agent, stores = inventory.heaviest(context.stores, weights)
     total = sum(sizes[store.name] for store in stores)
@@ -44,6 +50,20 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
         )
         yield _diagnose_store(context, stores[0], message, id_parts=["all", str(total // _TOKENS_PER_ID)])
     context.pass_details["budget"] = f"{agent} always loads about {total:,} tokens."
+
+
+def _largest_sections(store: LoadedStore) -> str:
+    """Return a sentence on where to start cutting an instruction file, or "" if it has too few sections for that."""
+    tokens_by_heading: Counter[str] = Counter()
+    for memory in store.contents.memories:
+        if memory.kind == "rule" and memory.title:
+            tokens_by_heading[memory.title] += estimate(memory.text)
+    if len(tokens_by_heading) <= _MAX_SECTIONS_NAMED:
+        return ""
+    sections = []
+    for heading, tokens in tokens_by_heading.most_common(_MAX_SECTIONS_NAMED):
+        sections.append(f'"{shorten(heading, _MAX_HEADING_LENGTH)}" ({tokens:,})')
+    return f" Its largest sections are {listing(sections)}."
 
 
 def _diagnose_store(context: TidyContext, store: LoadedStore, message: str, *, id_parts: list[str]) -> Diagnosis:
