@@ -48,6 +48,11 @@ def describe_error(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"Could not use {error.filename or 'a file'}: {error.strerror}. Check it and try again."
+    if isinstance(error, MemoryError):
+        return (
+            "The system ran out of RAM. What was finished is kept. Close other programs and run again, "
+            "or read fewer transcripts at a time with --project or --transcripts."
+        )
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return "It was interrupted. Run again."
     return f"It met a fault in dreaming itself ({type(error).__name__}). Upgrade dreaming, or report this."

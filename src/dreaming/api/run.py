@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError, IncompleteError
 from dreaming.ledger import locks
+from dreaming.pipeline import housekeeping
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.run import run_all
@@ -44,6 +45,8 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
 
 
 def _run(env: Env, run_id: str) -> Run:
+    if not env.dry_run:
+        housekeeping.drop_old_hook_logs(env)
     if _is_off(env):
         return _switched_off(env, run_id)
     return run_all(env, run_id)

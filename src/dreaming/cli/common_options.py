@@ -15,7 +15,7 @@ import click
 
 from dreaming.cli import exit_codes
 from dreaming.cli.console import Console, print_error, print_notice, print_progress, print_warning
-from dreaming.errors import BusyError, DreamingError
+from dreaming.errors import BusyError, DreamingError, describe_error
 
 Arguments = Mapping[str, Any]  # What click has parsed, by the name of each parameter.
 
@@ -193,10 +193,12 @@ def _run_with_console(function: Callable[..., None], /, *, as_json: bool, **argu
 
     try:
         function(console, **arguments)
-    except DreamingError as error:
+    except (DreamingError, MemoryError) as error:
+        error.__traceback__ = None  # The traceback holds whatever filled the RAM, and printing needs a little.
+        message = describe_error(error)
         # The message may name a file whose name is not valid UTF-8, which JSON cannot hold.
-        console.show({"error": str(error).encode(errors="replace").decode()})
-        print_error(str(error))
+        console.show({"error": message.encode(errors="replace").decode()})
+        print_error(message)
         if isinstance(error, BusyError):
             sys.exit(exit_codes.PAUSED)
         sys.exit(exit_codes.ERROR)

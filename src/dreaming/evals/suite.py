@@ -13,6 +13,7 @@ from dreaming.errors import BusyError, DreamingError
 from dreaming.evals import agents, budget, loading
 from dreaming.evals.trials import OverBudgetError, TrialRunner, arms_of
 from dreaming.ledger import side_files, trail
+from dreaming.pipeline import housekeeping
 from dreaming.pipeline.auto import eval_history, run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.records.calls import Estimate
@@ -202,5 +203,6 @@ def _save(env: Env, evaluation: Evaluation) -> Evaluation:
     """Save an evaluation beside its artifacts and in the ledger, and return it."""
     side_files.save(Path(evaluation.folder, "results.json"), evaluation)
     trail.add(env.db, evaluation)
+    housekeeping.drop_old_eval_folders(env, Path(evaluation.folder).parent)
     run_log.publish(env)
     return evaluation

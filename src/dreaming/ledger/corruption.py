@@ -48,7 +48,7 @@ def set_aside(folder: Path, damage: DamageError, now: str) -> str:
     work_folder = folder / "salvage"
     damaged_path = folder / f"damaged-{os.urandom(4).hex()}.sqlite3"
     with locks.lock(folder):
-        if not _is_damaged(path):
+        if not is_damaged(path):
             raise LedgerError(f"{damage} The file is sound now, and was left as it is. Run the command again.")
 
         shutil.rmtree(work_folder, ignore_errors=True)
@@ -70,7 +70,7 @@ def set_aside(folder: Path, damage: DamageError, now: str) -> str:
     return message
 
 
-def _is_damaged(path: Path) -> bool:
+def is_damaged(path: Path) -> bool:
     """Check the file and all its rows: a full disk, or a fault of ours, is no reason to give up a ledger."""
     try:
         with closing(sqlite3.connect(path)) as db:

@@ -111,6 +111,8 @@ def connect(folder: Path, *, durable: bool) -> Iterator[sqlite3.Connection]:
     """
     path = folder / FILE
     _create_private_file(path)
+    if path.stat().st_size == 0:  # SQLite would take an empty file for a new database, and say nothing.
+        raise DamageError(f"The ledger {path} is an empty file, so its record of earlier decisions is lost.")
     try:
         with closing(sqlite3.connect(path, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None)) as db:
             _configure(db, durable=durable)
@@ -169,15 +171,33 @@ def failure(folder: Path, cause: str) -> LedgerError:
 
 
 def _create_private_file(path: Path) -> None:
-    """Create the ledger's folder and its empty file, if they are missing, for their owner alone."""
+    """Create the ledger's folder and its file, if they are missing, for their owner alone."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            _create_database(path)
+    except sqlite3.Error as error:
+        raise failure(path.parent, str(error)) from error
     except OSError as error:
         raise LedgerError(
             f"Could not create {path}: {error.strerror}. Set DREAMING_HOME to a folder of yours."
         ) from error
+
+
+def _create_database(path: Path) -> None:
+    """Make a database with no tables. The file gets its name once it has a header, so an empty file means damage."""
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    os.close(os.open(temporary, os.O_CREAT | os.O_WRONLY, 0o600))
+    try:
+        with closing(sqlite3.connect(temporary)) as db:
+            db.execute("PRAGMA user_version = 0")  # Any write makes SQLite write the header.
+        try:
+            os.link(temporary, path)  # Unlike a rename, a link never replaces what another command has just made.
+        except OSError:
+            if not path.exists():  # This file system has no hard links.
+                os.rename(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def _configure(db: sqlite3.Connection, *, durable: bool) -> None:

@@ -1,7 +1,8 @@
 """The one way that a user's files are written: all of a set of edits, or none.
 
 1. The edits are recorded in the ledger's `unfinished` table.
-2. Each file is replaced by a rename. A log that other programs append to is written in place.
+2. Each file is replaced by a rename. A log that other programs append to is written in place, and so is a file
+   with hard links, whose other names a rename would leave with the old content.
 3. The record is removed, in the same transaction that marks the changes as done.
 
 A record that is still there after a crash is rolled back. A lock keeps two commands from doing any of this at once.
@@ -114,7 +115,7 @@ def _roll_back(edits: Sequence[FileEdit]) -> list[str]:
         with suppress(OSError):
             _temporary_path(path).unlink()
         content = read_bytes(path)
-        if content == edit.after or store_locks.is_half_written(edit, content):
+        if content == edit.after or _is_half_written(edit, content):
             reversals.append(replace(edit, before=content, after=edit.before, mode=None))
         elif content != edit.before:
             paths_left_alone.append(edit.path)
@@ -122,6 +123,19 @@ def _roll_back(edits: Sequence[FileEdit]) -> list[str]:
     with store_locks.lock_files(reversals):
         _write_edits(reversals)
     return paths_left_alone
+
+
+def _is_half_written(edit: FileEdit, content: bytes | None) -> bool:
+    """Return whether a file with this content was being written in place when the command stopped."""
+    if content is None or content == edit.before:
+        return False
+    after = edit.after or b""
+    is_written_in_place = edit.guard == "log" or _has_hard_links(edit.path)
+    return is_written_in_place and after.startswith(content)
+
+
+def _has_hard_links(path: str) -> bool:
+    return os.path.exists(path) and os.stat(path).st_nlink > 1
 
 
 def _write_edits(edits: Sequence[FileEdit]) -> None:
@@ -138,10 +152,14 @@ def _write_edits(edits: Sequence[FileEdit]) -> None:
     # Removals go last, so that the content of a file that moves is always somewhere.
     for edit in writes + removals:
         path = Path(edit.path)
-        if read_bytes(path) != edit.before:
+        content = read_bytes(path)
+        keeps_hard_links = edit.after is not None and _has_hard_links(edit.path)
+        if keeps_hard_links and content == edit.after:
+            continue  # The same edit has just been made under another of the file's names.
+        if content != edit.before:
             raise stale_plan_error(edit.path)
-        if edit.guard == "log":
-            store_locks.rewrite_log(edit)
+        if edit.guard == "log" or keeps_hard_links:
+            store_locks.rewrite_in_place(edit)
             continue
         if edit.after is None:
             path.unlink()

@@ -43,10 +43,10 @@ def drop_lock_files(edits: Sequence[FileEdit]) -> None:
                 lock_path.unlink()
 
 
-def rewrite_log(edit: FileEdit) -> None:
-    """Make an edit to a log in place, under the log's own lock.
+def rewrite_in_place(edit: FileEdit) -> None:
+    """Make an edit without replacing the file, under the file's own lock.
 
-    A rename would not do: a writer that had been waiting for the lock would then append to a lost file.
+    For a log, a rename would not do: a writer that had been waiting for the lock would then append to a lost file.
     """
     Path(edit.path).parent.mkdir(parents=True, exist_ok=True)
     before = edit.before or b""
@@ -66,14 +66,6 @@ def rewrite_log(edit: FileEdit) -> None:
             os.unlink(edit.path)  # While the lock is still held.
     if is_removal and sys.platform == "win32":
         os.unlink(edit.path)  # Windows cannot remove a file that is open.
-
-
-def is_half_written(edit: FileEdit, content: bytes | None) -> bool:
-    """Return whether a file with this content is a log that `rewrite_log` left part of the way through an edit."""
-    if edit.guard != "log" or content is None or content == edit.before:
-        return False
-    after = edit.after or b""
-    return after.startswith(content)
 
 
 def _wait_for_lock(path: str, try_lock: Callable[[], bool]) -> None:

@@ -16,6 +16,7 @@ from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson, Skipped, set_aside, split_situation
 from dreaming.records.signals import last_said, short_id, support
+from dreaming.records.times import is_ahead
 from dreaming.records.trail import DiscardCode, LastingCode
 from dreaming.text.compare import conflicts
 from dreaming.text.sentences import capitalized
@@ -62,7 +63,8 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanConte
     planner.review_unchosen_open_changes()
     planner.drop_clashing_changes()
     held_back = planner.hold_back_beyond_cap()
-    proposals, warnings = _draft_best_first(planner.existing + planner.new, past, context.mirrors)
+    existing = [_proposed_no_later_than(run.now, proposal) for proposal in planner.existing]
+    proposals, warnings = _draft_best_first(existing + planner.new, past, context.mirrors)
     return Plan(
         proposals=tuple(proposals),
         held_back=held_back,
@@ -158,6 +160,13 @@ def _drop_those_a_model_worded(lessons: Sequence[Lesson], open_proposals: Iterab
             continue
         kept.append(lesson)
     return kept
+
+
+def _proposed_no_later_than(now: str, proposal: Proposal) -> Proposal:
+    """Return the proposal, dated now if a clock that was ahead dated it. A change from the future is never overdue."""
+    if not is_ahead(proposal.change.proposed_at, now):
+        return proposal
+    return replace(proposal, change=replace(proposal.change, proposed_at=now))
 
 
 def _is_same_kind(first: Change, second: Change) -> bool:

@@ -22,6 +22,8 @@ class PolicyInput(Struct, frozen=True):
     past: tuple[Decision, ...] = ()
     # The store and id of each memory that is a guard.
     guards: frozenset[tuple[str, str]] = frozenset()
+    # The ids of the changes that began to dwell while the clock was ahead. They are judged again, as if pending.
+    dwelling_ahead: frozenset[str] = frozenset()
 
     def decide(
         self,

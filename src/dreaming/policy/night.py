@@ -17,7 +17,7 @@ def judge(changes: Sequence[Change], inputs: PolicyInput) -> tuple[list[Decision
 
     Give the changes best first: those that come after a cap is reached are discarded.
     """
-    pending = [change for change in changes if change.status == "pending"]
+    pending = [change for change in changes if change.status == "pending" or change.id in inputs.dwelling_ahead]
     decisions = [admit(change, inputs) for change in pending]
 
     admitted = []

@@ -6,6 +6,7 @@ from dreaming.records.events import instant, stamp
 
 _DAY_LENGTH = len("2026-04-01")
 _QUARTER_HOUR_MINUTES = 15
+_CLOCK_TOLERANCE_HOURS = 24  # More than a wrong time zone can account for.
 
 
 def day_of(at: str) -> str:
@@ -31,6 +32,11 @@ def days_between(earlier: str, now: str) -> float:
 def nights_between(earlier: str, now: str) -> int:
     """Return how many times the date changes from one time to another."""
     return (date.fromisoformat(day_of(now)) - date.fromisoformat(day_of(earlier))).days
+
+
+def is_ahead(at: str, now: str) -> bool:
+    """Return whether a recorded time is so far after `now` that the clock was wrong then, or is wrong now."""
+    return at > later(now, hours=_CLOCK_TOLERANCE_HOURS)
 
 
 def deadline(at: str, hours: int) -> str:

@@ -4,6 +4,7 @@
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal
@@ -11,7 +12,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.text.patterns import lazy_pattern
-from dreaming.text.terms import refused, specific, terms
+from dreaming.text.terms import composed, refused, specific, terms
 from dreaming.text.vocabulary import vocabulary
 
 LiteralKind = Literal["command", "path", "URL", "number"]
@@ -71,7 +72,7 @@ class ExactPart(Struct, frozen=True):
 
 def exact_parts(text: str) -> list[ExactPart]:
     """Return each exact part of a text once: first those in its code, and then those in its prose."""
-    text = _OUR_MARK.sub(" … ", text)
+    text = _OUR_MARK.sub(" … ", composed(text))
     parts = []
     for _, code in _CODE.findall(text):
         parts += _parts_in_code(code)
@@ -103,8 +104,9 @@ def _parts_in_prose(prose: str) -> list[ExactPart]:
     prose = _URL.sub(" ", prose)
     for command in _commands_in_prose(prose):
         parts.append(ExactPart("command", command))
-    for flag in _FLAG.findall(prose):
-        parts.append(ExactPart("command", flag))
+    for flag in _FLAG.finditer(prose):
+        if not _follows_a_mark(flag):
+            parts.append(ExactPart("command", flag[0]))
     for candidate in _PATH.findall(prose):
         path = candidate.rstrip(".")
         if path and not _ABBREVIATION.fullmatch(path):
@@ -114,6 +116,11 @@ def _parts_in_prose(prose: str) -> list[ExactPart]:
     for number in _NUMBER.findall(prose):
         parts.append(ExactPart("number", number))
     return parts
+
+
+def _follows_a_mark(match: re.Match[str]) -> bool:
+    """Return whether an accent or a vowel sign comes just before a match. Patterns take a mark for a word's end."""
+    return match.start() > 0 and unicodedata.category(match.string[match.start() - 1]).startswith("M")
 
 
 def _commands_in_prose(prose: str) -> list[str]:
@@ -169,7 +176,7 @@ def is_in(part: ExactPart, sources: Sequence[str]) -> bool:
 
 def _fold(text: str) -> str:
     """Return the text in lower case, with single spaces."""
-    return " ".join(text.lower().split())
+    return " ".join(composed(text).lower().split())
 
 
 def _has_whole(text: str, wanted: str, word_character: str = _WORD_CHARACTER) -> bool:
@@ -257,7 +264,7 @@ def _is_either_or(path: str, texts: list[str]) -> bool:
 def facts(text: str) -> list[str]:
     """Return the names, numbers, links, quotations and code of a text, each once."""
     all_facts = []
-    for groups in _FACT.findall(_OUR_MARK.sub(" ", text)):
+    for groups in _FACT.findall(_OUR_MARK.sub(" ", composed(text))):
         fact = "".join(groups)  # All the groups but one are empty.
         if not _ABBREVIATION.fullmatch(fact):
             all_facts.append(fact)

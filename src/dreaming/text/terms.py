@@ -4,6 +4,7 @@ The terms of "Never use npm in the CI jobs" are use, npm, ci and job. `similarit
 they share, and `stance.py` works from which terms are refused.
 """
 
+import unicodedata
 from collections.abc import Iterable
 
 from dreaming.text.languages import CODE_SPAN, LETTERS
@@ -19,9 +20,14 @@ _WORD = lazy_pattern(r"(?:--?|[./])?\w+(?:[-./]\w+)*(?:'\w+)?")
 _NEGATION_END = lazy_pattern(r"[,;:(]|\.\s| - | but | use (?!of)")
 
 
+def composed(text: str) -> str:
+    """Return a text with each letter and its accent as one character. Some programs write the two apart."""
+    return unicodedata.normalize("NFC", text)
+
+
 def words(text: str) -> list[str]:
     """Return all the words of a text, in lower case and in their standard spelling, each up to any apostrophe."""
-    all_words = _WORD.findall(vocabulary().respell(text.lower()))
+    all_words = _WORD.findall(vocabulary().respell(composed(text).lower()))
     if "'" not in text:
         return all_words
     return [word.partition("'")[0] for word in all_words]

@@ -4,6 +4,7 @@ A reader counts what it meets in a file:
 
     records               lines that parsed
     broken, unfinished    lines that did not
+    oversized             lines that were too long to be read
     messages              messages of any kind (only the readers of whole sessions count these)
     turns                 messages of a person's or the agent's
     empty                 such messages that had no content
@@ -23,6 +24,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from dreaming.records.events import Outline
+from dreaming.transcripts.readers.line_logs import MAX_LINE
+
+LINE_LIMIT = f"{MAX_LINE >> 20} MB"
 
 
 def why_no_turns(counts: Mapping[str, int]) -> str | None:
@@ -36,6 +40,8 @@ def why_no_turns(counts: Mapping[str, int]) -> str | None:
         return "format drift in turn structure: none of its messages is a person's or the agent's"
     if seen["renamed"] > seen["foreign"]:
         return "format drift in turn structure: no message has the `type` user or assistant"
+    if seen["oversized"]:
+        return f"no message was found, and a line of over {LINE_LIMIT} had to be skipped"
     has_lines = seen["records"] or seen["broken"]
     if has_lines and seen["foreign"] == seen["records"]:
         return "unknown format: no line is a record with the `type` user or assistant"

@@ -13,7 +13,7 @@ from dreaming.planning import decay
 from dreaming.policy import breaker
 from dreaming.policy.inputs import PolicyInput
 from dreaming.records.changes import Change, Proposal, Status
-from dreaming.records.times import deadline, later
+from dreaming.records.times import deadline, is_ahead, later
 from dreaming.records.trail import Anomaly, Breaker, Decision, Resumption
 from dreaming.stores.project import ProjectMemory
 
@@ -31,18 +31,22 @@ def policy_input(env: Env, project_memory: ProjectMemory, run_id: str) -> Policy
 
     roots = {project_memory.project.root}  # Of every clone.
     guards = set()
-    for change in changes.all_changes(env.db, project_memory.project):
+    project_changes = changes.all_changes(env.db, project_memory.project)
+    for change in project_changes:
         roots.add(change.project)
         if change.guard and change.status == "applied":
             guards.add((change.store, change.memory_id))
     recent_decisions = trail.read(env.db, Decision, later(env.now, days=-settings.rolling_nights))
+    # A decision from a clock that was far ahead would otherwise use up the caps on every night until its date.
+    horizon = later(env.now, days=settings.rolling_nights)
     return PolicyInput(
         rules=settings,
         now=env.now,
         run=run_id,
         memories=tuple(memories),
         shared=shared,
-        past=tuple(decision for decision in recent_decisions if decision.project in roots),
+        dwelling_ahead=_dwelling_ahead(project_changes, recent_decisions, env.now),
+        past=tuple(decision for decision in recent_decisions if decision.project in roots and decision.at < horizon),
         guards=frozenset(guards),
     )
 
@@ -79,6 +83,19 @@ def log_decisions(env: Env, decisions: Sequence[Decision]) -> None:
 
 def _is_same(first: Decision, second: Decision) -> bool:
     return first.outcome == second.outcome and first.code == second.code and first.shadow == second.shadow
+
+
+def _dwelling_ahead(project_changes: Sequence[Change], decisions: Sequence[Decision], now: str) -> frozenset[str]:
+    """Return the ids of the dwelling changes whose dwell began at a time that has not come yet."""
+    began_at = {}
+    for decision in decisions:  # In the order of writing, so the latest dwell of a change counts.
+        if decision.outcome == "dwell" and not decision.shadow:
+            began_at[decision.change] = decision.at
+    ids = set()
+    for change in project_changes:
+        if change.status == "dwelling" and is_ahead(began_at.get(change.id, ""), now):
+            ids.add(change.id)
+    return frozenset(ids)
 
 
 def _shared_scopes(project_memory: ProjectMemory) -> frozenset[tuple[str, str]]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
+from dreaming.ledger.database import FAULTS
 from dreaming.ledger.transcripts import pack, unpack
 from dreaming.mining.trace import awaits_delivery, condense, extend, open_calls
 from dreaming.records.events import Cursor
@@ -123,7 +124,8 @@ def read_all(jobs: Sequence[ReadJob], options: Options) -> Iterator[ReadJob | st
             try:
                 batch_results = next(results)
             except Exception as error:
-                if not executor:
+                # A damaged trace and a lack of RAM are reported in the same way, whichever process met them.
+                if not executor or isinstance(error, (*FAULTS, MemoryError)):
                     raise
                 raise _worker_error(error, options) from error
             bytes_read += sum(job.size for job in batch)

@@ -7,6 +7,7 @@ from dreaming.records.signals import Evidence, Signal
 from dreaming.text.literals import TALLY, exact_parts, is_in
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import excerpt
+from dreaming.text.terms import composed
 
 _MAX_WORDS_IN_A_NAME = 2  # So few in quotation marks name a thing, and quote nobody.
 _MAX_SHOWN = 120  # Characters of what was not found.
@@ -74,4 +75,4 @@ def _has_quotation(source: str, quotation: str) -> bool:
 
 
 def _letters_of(text: str) -> str:
-    return "".join(_WORD.findall(text.lower()))
+    return "".join(_WORD.findall(composed(text).lower()))

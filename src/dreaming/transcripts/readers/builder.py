@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from dreaming.records.events import Call, CallKind, CallOutcome, Event, Remark, Trace, Turn, Usage, Via, instant
 from dreaming.transcripts.readers.claude_code.questions import without_picks
 from dreaming.transcripts.readers.claude_code.speech import typed_text
+from dreaming.transcripts.readers.line_logs import TOO_LONG
 from dreaming.transcripts.readers.loose_json import Json, as_objects, as_text, first_text, parse_object
 
 # The arguments that may name what a call acts on. The first that is set counts.
@@ -57,6 +58,8 @@ class Builder:
             if record is not None:
                 self.counts["records"] += 1
                 yield record
+            elif line == TOO_LONG:
+                self.counts["oversized"] += 1
             elif line.endswith(b"\n"):
                 self.counts["broken"] += 1
             else:

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from dreaming.records.events import Call, Event, Origin, Remark, Trace, Turn, instant
+from dreaming.transcripts.readers.line_logs import TOO_LONG
 
 REVISION = 1  # Increase this to have transcripts read again, after a change to what is read.
 FOLDER = ".etienne"
@@ -92,6 +93,8 @@ def _parse_records(blocks: Iterable[bytes], counts: Counter[str]) -> Iterator[_M
             except (ValueError, RecursionError):
                 if line.startswith(b"{") and not line.endswith((b"\n", b"\r")):
                     counts["unfinished"] += 1
+                elif line == TOO_LONG:
+                    counts["oversized"] += 1
                 else:
                     counts["broken"] += 1
                 continue

@@ -15,8 +15,8 @@ _PEEK_BLOCK_SIZE = 2048
 _SKIP_SIZE = 16 * 1024  # Read at a time, of a line that is too long to keep.
 _SAMPLE_SIZE = 16 * 1024  # Hashed at each end of what was read.
 
-# Takes the place of a line that is too long. It is not JSON, so readers count it as broken.
-_TOO_LONG = b"too long\n"
+# Takes the place of a line that is too long, so that readers can count such lines.
+TOO_LONG = b"too long\n"
 
 
 class LineReader(Protocol):
@@ -65,7 +65,7 @@ class Blocks:
         while rest_of_line and not rest_of_line.endswith(b"\n"):
             rest_of_line = self._file.readline(_SKIP_SIZE)
         whole_lines = block[: block.rfind(b"\n") + 1]
-        return whole_lines + _TOO_LONG
+        return whole_lines + TOO_LONG
 
 
 def peek(reader: LineReader, path: Path) -> Origin:

@@ -18,6 +18,7 @@ from dreaming.transcripts.readers.claude_code.wire import (
     decode,
     text_of,
 )
+from dreaming.transcripts.readers.line_logs import TOO_LONG
 
 REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
 
@@ -84,6 +85,9 @@ class _Parser:
         self.saw_first_message = False  # So these lines are not the rest of a file read before.
 
     def read_lines(self, lines: bytes) -> None:
+        if lines == TOO_LONG or lines.endswith(b"\n" + TOO_LONG):  # The stand-in is always last in its block.
+            self.counts["oversized"] += 1
+            lines = lines.removesuffix(TOO_LONG)
         records = decode(lines)
         for record in records:
             if record is None:
