@@ -9,6 +9,7 @@ from support.doubles import KEY, Fails
 
 import dreaming
 from dreaming.measure.eval_gate import bucket
+from dreaming.pipeline import housekeeping
 from dreaming.records.evals import Trial
 
 SCRIPT = Path(__file__).parents[1] / "support/scripted_agent.py"
@@ -87,6 +88,14 @@ def buckets(evaluation):
 
 def statuses(run):
     return [change.status for change in run.changes]
+
+
+def test_only_the_latest_evals_keep_their_folders(rig, monkeypatch):
+    monkeypatch.setattr(housekeeping, "EVALS_KEPT", 2)
+    rig.configure(canary=TASK)
+    folders = [Path(rig.run()["folder"]) for _ in range(3)]
+    assert set(folders[0].parent.iterdir()) == set(folders[1:])
+    rig.expect_gate("open", "ok")
 
 
 def test_the_smoke_runs_end_to_end_and_opens_the_gate(rig, machine, monkeypatch):

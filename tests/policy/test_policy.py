@@ -83,9 +83,9 @@ def promotion(evidence):
         (make_change(guard=True), "needs_a_person"),
         (make_change(by_hand=True), "needs_a_person"),
         (make_change(report=True), "needs_a_person"),
-        (make_change(scope="_global", sessions=9), "failed_corroboration"),
+        (make_change(scope="_global", sessions=9), "needs_a_person"),
         (promotion(quotes("abc", context="x")), "failed_corroboration"),
-        (promotion(quotes("ab", context="x") + quotes("c")), "dwell"),
+        (promotion(quotes("ab", context="x") + quotes("c")), "needs_a_person"),
     ],
 )
 def test_each_floor_holds_at_its_edge(change, expected):

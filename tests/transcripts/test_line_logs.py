@@ -60,11 +60,13 @@ def test_odd_but_sound_lines_are_not_broken(machine):
     assert machine.run().warnings == ()
 
 
-def test_a_line_past_the_limit_is_counted_as_broken(machine, monkeypatch):
+def test_a_line_past_the_limit_is_skipped_and_the_limit_is_named(machine, monkeypatch):
     monkeypatch.setattr(line_logs, "MAX_LINE", 1000)
     machine.session().says("x" * 500_000).replies("Hm.").says("after").save(machine.home)
     assert machine.typed() == ["after"]
-    assert "1 broken line" in machine.run().warnings[0]
+    (warning,) = machine.run().warnings
+    assert "1 line of over 128 MB" in warning
+    assert "broken" not in warning
 
 
 def test_reading_a_file_in_two_parts_gives_the_same_signals_wherever_it_is_cut(machine):

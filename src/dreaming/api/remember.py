@@ -23,6 +23,7 @@ from dreaming.records.note_text import LABEL
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
 from dreaming.settings import Options
+from dreaming.stores.packages import load_package
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import full_stop
 from dreaming.text.leaks import worst_leak
@@ -143,7 +144,9 @@ def _write(env: Env, project_memory: ProjectMemory, change: Change, key: str) ->
 
 def _find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
     """Return the memory that has this id, or else this name, or that the change with this id wrote."""
-    memories = project_memory.in_view
+    memories = list(project_memory.in_view)
+    for package in sorted({change.package for change in changes.all_changes(env.db, env.project)} - {""}):
+        memories += [memory for memory in load_package(project_memory, package).memories if memory not in memories]
     matches = [memory for memory in memories if name in (memory.id, f"{memory.store}:{memory.id}")]
     if not matches:
         written = set()

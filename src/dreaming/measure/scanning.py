@@ -70,6 +70,7 @@ class _ScannedSession:
             opportunities=len(opportunities | failed_exchanges),
             failures=len(failed_exchanges),
             evidence=tuple(failures),
+            package=self.session.package,
         )
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 from dreaming.agents.claude import CLAUDE
 from dreaming.measure import rates
 from dreaming.measure.observations import Observations
+from dreaming.records.packages import contains
 from dreaming.records.signals import Evidence
 from dreaming.records.times import later
 from dreaming.records.verdicts import DayCount, MeasuredRule, Observation, Sample, Verdict, VerdictKind
@@ -82,6 +83,7 @@ def history_of(rule: MeasuredRule, observations: Observations) -> RuleHistory:
     if not rule.watch.is_usable:
         return RuleHistory(rule, [])
     observed = observations.of(rule.watch, guarded=rule.rung == "guard")
+    observed = [observation for observation in observed if contains(rule.package, observation.package)]
     if rule.read_until:
         observed = [observation for observation in observed if observation.start <= rule.read_until]
     if rule.agents is None:

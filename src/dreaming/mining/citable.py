@@ -78,6 +78,12 @@ def sample_quotes(evidence: Sequence[Evidence], limit: int) -> tuple[Evidence, .
     ranked = []
     for quotes in rounds.values():
         ranked.extend(quotes)
+
+    # A sample from one package alone would confine a lesson that came up in several.
+    first_by_package: dict[str, Evidence] = {}
+    for item in ranked:
+        first_by_package.setdefault(item.package, item)
+    ranked.sort(key=lambda item: item is not first_by_package[item.package])
     return tuple(sorted(ranked[:limit], key=lambda item: item.at))
 
 

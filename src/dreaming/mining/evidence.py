@@ -95,6 +95,7 @@ def quote(
         delegated=isinstance(event, Call) and event.delegated,
         typed=isinstance(event, Turn),
         domain=session.domain,
+        package=session.package,
     )
 
 

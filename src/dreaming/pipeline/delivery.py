@@ -17,7 +17,9 @@ from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.stores.agent_files import NotLoaded
 from dreaming.stores.instruction_files import InstructionFiles
+from dreaming.stores.packages import load_package
 from dreaming.stores.project import ProjectMemory
+from dreaming.stores.registry import open_store
 from dreaming.stores.store import Store
 from dreaming.text.display import count, listing
 
@@ -49,7 +51,22 @@ def check_delivery(env: Env, project: Project, steps: Sequence[AppliedChange]) -
         # With no sessions to go by, say which agents would load it.
         for agent in project_memory.audience.in_use or sorted(project_memory.audience.of(store)):
             deliveries.append(checker.check(agent, store, lessons))
-    return deliveries
+    return deliveries + _from_package_files(project_memory, additions)
+
+
+def _from_package_files(project_memory: ProjectMemory, additions: Sequence[AppliedChange]) -> list[Delivery]:
+    """Return how each agent gets the lessons that went to a package's own instruction file."""
+    deliveries = []
+    for step in additions:
+        change = step.change
+        if not change.package or change.store in project_memory.by_name:
+            continue
+        store = open_store(change.store)
+        place = Path(os.path.relpath(store.main_path, project_memory.location.root)).as_posix()
+        readers = load_package(project_memory, change.package).audience.of(store)
+        for agent in project_memory.audience.in_use:
+            deliveries.append(Delivery(agent, store.name, place, "on demand" if agent in readers else "missing"))
+    return list(dict.fromkeys(deliveries))
 
 
 class _Checker:

@@ -9,7 +9,7 @@ from dreaming.pipeline.measure import Measured, tally
 from dreaming.pipeline.tidy import TidyResult
 from dreaming.planning import safety
 from dreaming.records.calls import Estimate, Request
-from dreaming.records.changes import Change, Run
+from dreaming.records.changes import Change, Proposal, Run
 from dreaming.records.findings import Finding, PassReport, pass_warnings
 from dreaming.records.lessons import ReflectionResult, Skipped
 from dreaming.records.signals import Recurring
@@ -26,9 +26,14 @@ class DreamResult(Struct, frozen=True, kw_only=True):
     lessons: ReflectionResult = ReflectionResult(())
     findings: TidyResult = TidyResult()
     verdicts: Measured = Measured()
-    changes: Sequence[Change] = ()
+    proposals: Sequence[Proposal] = ()  # Open or just discarded, best first.
     skipped: Sequence[Skipped] = ()
     recurring: Sequence[Recurring] = ()  # Less what has become a lesson.
+
+    @property
+    def changes(self) -> list[Change]:
+        """The change of each proposal."""
+        return [proposal.change for proposal in self.proposals]
 
 
 def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:

@@ -8,13 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreaming.files import Draft
-from dreaming.planning.choose import NoChange, PlanContext, choose
+from dreaming.planning.choose import NoChange, PlanContext
 from dreaming.planning.claims import Claims
 from dreaming.planning.drafting import is_still_drafted, with_diff, with_mirrors, with_targets
 from dreaming.planning.past import PastProposals, is_for_lesson
+from dreaming.planning.scoping import Packages, choose_in_scope
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson, Skipped, set_aside, split_situation
+from dreaming.records.packages import contains, package_of
 from dreaming.records.signals import last_said, short_id, support
 from dreaming.records.times import is_ahead
 from dreaming.records.trail import DiscardCode, LastingCode
@@ -53,12 +55,14 @@ def takes_room(change: Change) -> bool:
     return (change.adds and not change.finding) or change.op == "escalate"
 
 
-def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanContext, run: RunInfo) -> Plan:
+def plan(
+    lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanContext, packages: Packages, run: RunInfo
+) -> Plan:
     """Return the changes that the lessons call for, with what becomes of those that were open.
 
     `past` is every proposal that the project has had.
     """
-    planner = _Planner(lessons, past, context, run)
+    planner = _Planner(lessons, past, context, packages, run)
     planner.choose_changes()
     planner.review_unchosen_open_changes()
     planner.drop_clashing_changes()
@@ -76,8 +80,16 @@ def plan(lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanConte
 class _Planner:
     """A plan in the making. `plan` takes it through its steps."""
 
-    def __init__(self, lessons: Sequence[Lesson], past: Sequence[Proposal], context: PlanContext, run: RunInfo) -> None:
+    def __init__(
+        self,
+        lessons: Sequence[Lesson],
+        past: Sequence[Proposal],
+        context: PlanContext,
+        packages: Packages,
+        run: RunInfo,
+    ) -> None:
         self._context = context
+        self._packages = packages
         self._run = run
         # By id, the open proposals that no lesson of this run has called for yet.
         self._unmatched = {proposal.change.id: proposal for proposal in past if proposal.change.is_open}
@@ -94,7 +106,7 @@ class _Planner:
         for lesson in self._lessons:
             earlier = self._past.for_lesson(lesson)
             earlier_changes = [proposal.change for proposal in earlier]
-            change = choose(lesson, earlier_changes, self._context)
+            change = choose_in_scope(lesson, earlier_changes, self._context, self._packages)
             if isinstance(change, NoChange):
                 self._skip(lesson, change.reason, status="waiting" if lesson.withdrawn else "known")
                 continue
@@ -327,20 +339,20 @@ def _keep_or_discard(proposal: Proposal, lessons: Sequence[Lesson], context: Pla
 
     withdrawn = _withdrawn_lesson(proposal, lessons)
     if withdrawn:
-        return _discard(proposal, "reversed", f"{capitalized(withdrawn.withdrawn)}.", run.now)
+        return discard(proposal, "reversed", f"{capitalized(withdrawn.withdrawn)}.", run.now)
 
     is_stale = not all(map(context.known.still_has, change.rests_on))
     # If a model's edit is stale, that is why it was not chosen, and it is discarded as such below.
     if _was_considered(proposal, lessons, run) and not (is_stale and change.author):
         reason = "Memory or the project has changed, and it is no longer needed."
-        return _discard(proposal, "overtaken", reason, run.now)
+        return discard(proposal, "overtaken", reason, run.now)
 
     rival = _later_wish_against(change, lessons)
     if rival:
-        return _discard(proposal, "reversed", f"A later wish goes against it: {rival.text}", run.now)
+        return discard(proposal, "reversed", f"A later wish goes against it: {rival.text}", run.now)
     if is_stale:
         reason = "The memory that it was about has changed, or is gone."
-        return _discard(proposal, "target_gone", reason, run.now)
+        return discard(proposal, "target_gone", reason, run.now)
 
     is_local_lesson = change.sessions and change.adds and not change.author and not change.finding
     if run.whole and is_local_lesson and not proposal.edited:
@@ -374,11 +386,13 @@ def _later_wish_against(change: Change, lessons: Sequence[Lesson]) -> Lesson | N
     _, wish = split_situation(change.text)
     said_at = last_said(change.evidence)
     for lesson in lessons:
-        if lesson.evidence[-1].at > said_at and conflicts(wish, lesson.do):
+        reaches_as_far = contains(package_of(lesson.evidence), package_of(change.evidence))
+        if lesson.evidence[-1].at > said_at and reaches_as_far and conflicts(wish, lesson.do):
             return lesson
     return None
 
 
-def _discard(proposal: Proposal, code: DiscardCode, reason: str, now: str) -> Proposal:
+def discard(proposal: Proposal, code: DiscardCode, reason: str, now: str) -> Proposal:
+    """Return the proposal as discarded, with the reason for a person to read."""
     change = replace(proposal.change, status="discarded", code=code, comment=reason, decided_at=now, diff="")
     return replace(proposal, change=change)

@@ -51,11 +51,18 @@ def _why_it_needs_a_person(change: Change, inputs: PolicyInput) -> str | None:
         return "It touches a pinned memory."
     if any(memory.read_only or (memory.store, memory.scope) in inputs.shared for memory in touched):
         return "It touches a memory that other projects load."
+    if _writes_for_other_projects(change, inputs) and not _check_promotion(change, inputs):
+        return "It writes to a place that other projects load."
     if change.deepen:
         return "A person asked for it to be looked into."
     if limits.load(change).evictions > limits.eviction_cap(inputs):
         return "It takes away more than any one night may."
     return None
+
+
+def _writes_for_other_projects(change: Change, inputs: PolicyInput) -> bool:
+    stores = (change.store, *change.mirrors)
+    return change.edits_files and any((store, change.scope) in inputs.shared for store in stores)
 
 
 def _find_refusal(change: Change, inputs: PolicyInput, score: Score | None) -> _Refusal | None:
@@ -68,16 +75,13 @@ def _find_refusal(change: Change, inputs: PolicyInput, score: Score | None) -> _
 
 
 def _check_promotion(change: Change, inputs: PolicyInput) -> _Refusal | None:
-    """Refuse to put a memory where other projects load it, unless several projects bear it out."""
-    is_shared = (change.store, change.scope) in inputs.shared
-    if not is_shared or not (change.adds or change.moves):
+    """Refuse to trouble a person with a move to where other projects load it, unless several projects bear it out."""
+    if not change.moves or not _writes_for_other_projects(change, inputs):
         return None
 
     sessions = support(change.evidence)
-    projects = 1
-    if change.moves:
-        # The context of each quote behind a move names the project of its session.
-        projects = len({item.context for item in change.evidence if item.session})
+    # The context of each quote behind a move names the project of its session.
+    projects = len({item.context for item in change.evidence if item.session})
 
     rules = inputs.rules
     if sessions >= rules.promotion_sessions and projects >= rules.promotion_projects:

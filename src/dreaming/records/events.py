@@ -129,6 +129,7 @@ class Session(Struct, frozen=True):
     branch: str = ""
     domain: str = ""
     agent: str = ""
+    package: str = ""  # The package that it was started in, from the project's root. "" is the whole project.
 
 
 def stamp(moment: datetime) -> str:

@@ -44,6 +44,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     delegated: bool = False  # A subagent made the call.
     typed: bool = False  # A person typed or pasted it.
     domain: str = ""  # What its session was about, if the agent says.
+    package: str = ""  # The package of the repository that its session was started in, such as "apps/web".
 
     @property
     def mark(self) -> str:

@@ -61,6 +61,7 @@ class MeasuredRule(Struct, frozen=True):
     change: str = ""  # That put it at its level.
     batch: str = ""  # What was written together with that.
     trigger: Trigger | None = None  # That hooks use.
+    package: str = ""  # The package that we wrote it for. Only sessions that were started there can break it.
     read_until: str = ""  # With a detector that has `cited` messages: no model has read a later session.
 
 
@@ -75,6 +76,7 @@ class Observation(Struct, frozen=True, array_like=True, gc=False):
     opportunities: int
     failures: int
     evidence: tuple[Evidence, ...]
+    package: str = ""  # That the session was started in.
 
 
 class Sample(Struct, frozen=True):

@@ -132,6 +132,10 @@ def _heading(change: Change) -> str:
     facts = [escape_controls(action)]
     if change.sessions:
         facts.append(count(change.sessions, "session"))
+    if change.package:
+        facts.append(f"only in {escape_controls(change.package)}")
+    if change.projects:
+        facts.append("for all projects")
     if change.status != "pending":
         facts.append(change.status)
 

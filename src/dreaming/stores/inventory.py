@@ -32,7 +32,7 @@ _PLAYBOOK = lazy_pattern(
     r"(?:^|/)\.(?:claude|agents|codex|gemini|opencode|cursor|github)/(?:skills?|commands?|agents?|prompts)/.*\.md$"
 )
 # An instruction file under one of these is not the project's own.
-_FOREIGN_FOLDERS = frozenset(
+FOREIGN_FOLDERS = frozenset(
     {"node_modules", "vendor", "site-packages", "testdata", "fixtures", "templates", ".worktrees", "worktrees"}
 )
 
@@ -111,7 +111,7 @@ def playbooks(root: Path, repository_files: Sequence[str], stores: Sequence[Load
     draft = Draft()
     found = []
     for path in repository_files:
-        if not _PLAYBOOK.search(path) or not _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+        if not _PLAYBOOK.search(path) or not FOREIGN_FOLDERS.isdisjoint(path.split("/")):
             continue
         file = root / path
         if real(file) in seen or leads_out(file, root) or not is_prose(file):
@@ -158,7 +158,7 @@ def _instruction_files_among(repository_files: Sequence[str], root: Path) -> lis
     for path in repository_files:
         is_named = path.rpartition("/")[2] in names
         is_rule_file = any(folder in path for folder in rule_folders) and folder_of(root / path)
-        if (is_named or is_rule_file) and _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+        if (is_named or is_rule_file) and FOREIGN_FOLDERS.isdisjoint(path.split("/")):
             files.append(root / path)
     return files
 

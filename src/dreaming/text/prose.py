@@ -26,6 +26,7 @@ _IDENTIFIER = lazy_pattern(r"[a-z][A-Z]|\w_\w|\w\(\)")
 
 # People seldom write more characters than this to an agent with never an "I", "we" or "you".
 _MAX_IMPERSONAL_LENGTH = 280
+THIS_PROJECT = lazy_pattern(r"(?i)\bthis (?:repo|repository|project|codebase)\b")  # "this repo"
 
 
 def own_words(message: str) -> str:

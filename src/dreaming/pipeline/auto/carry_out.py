@@ -16,12 +16,14 @@ from dreaming.records.changes import Change, Proposal, Status
 from dreaming.records.times import deadline, is_ahead, later
 from dreaming.records.trail import Anomaly, Breaker, Decision, Resumption
 from dreaming.stores.project import ProjectMemory
+from dreaming.stores.user_level import is_loaded_elsewhere
 
 
 def policy_input(env: Env, project_memory: ProjectMemory, run_id: str) -> PolicyInput:
     """Return all that the policy needs to know of a project."""
     settings = env.settings.auto
-    shared = _shared_scopes(project_memory)
+    project_changes = changes.all_changes(env.db, project_memory.project)
+    shared = _shared_scopes(project_memory, project_changes)
     memories = []
     for memory in project_memory.in_view:
         if memory.kind == "rule" or (memory.store, memory.scope) in shared:
@@ -31,7 +33,6 @@ def policy_input(env: Env, project_memory: ProjectMemory, run_id: str) -> Policy
 
     roots = {project_memory.project.root}  # Of every clone.
     guards = set()
-    project_changes = changes.all_changes(env.db, project_memory.project)
     for change in project_changes:
         roots.add(change.project)
         if change.guard and change.status == "applied":
@@ -98,24 +99,13 @@ def _dwelling_ahead(project_changes: Sequence[Change], decisions: Sequence[Decis
     return frozenset(ids)
 
 
-def _shared_scopes(project_memory: ProjectMemory) -> frozenset[tuple[str, str]]:
-    """Return the store and scope of each place that other projects load too."""
-    location = project_memory.location
-    folders_above = {str(folder) for folder in location.root.parents}
-    shared = set()
-    for store, contents in zip(project_memory.stores, project_memory.contents, strict=True):
-        if contents.global_scope:
-            shared.add((store.name, contents.global_scope))
-        scopes = {memory.scope for memory in contents.memories}
-        scopes.update(level.folder for level in contents.levels)
-        for scope in scopes & folders_above:
-            shared.add((store.name, scope))
-
-        is_file_outside = store.format.is_instruction_file and not store.path.is_relative_to(location.root)
-        is_everyones_vault = project_memory.one_vault and store.path == location.vault
-        if is_everyones_vault or (is_file_outside and store.name not in project_memory.named):
-            shared.add((store.name, ""))
-    return frozenset(shared)
+def _shared_scopes(project_memory: ProjectMemory, project_changes: Sequence[Change]) -> frozenset[tuple[str, str]]:
+    """Return the store and scope of each place that other projects load too, of those in use or to be written to."""
+    places = {(memory.store, memory.scope) for memory in project_memory.memories}
+    for change in project_changes:
+        if change.is_open:
+            places.update((store, change.scope) for store in (change.store, *change.mirrors))
+    return frozenset(place for place in places if is_loaded_elsewhere(project_memory, *place))
 
 
 def _together_or_singly(

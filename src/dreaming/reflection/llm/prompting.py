@@ -11,6 +11,7 @@ from dreaming.records.calls import SIGNATURE, Request, Stage
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
+from dreaming.records.packages import package_of
 from dreaming.records.signals import Evidence, Feedback, FeedbackStatus, Signal, support
 from dreaming.text.display import count, escape_controls, fenced, literal
 from dreaming.text.redaction import excerpt, redact, shorten
@@ -198,6 +199,9 @@ def lesson_entry(number: int, lesson: Lesson, later: Sequence[Evidence] = ()) ->
         f"{sessions} from {day_label(earliest.at)} to {day_label(latest.at)}",
         f"confidence {lesson.confidence:g}",
     ]
+    package = package_of(lesson.evidence)
+    if package:
+        facts.append(f"only for the package {literal(package)}")
     if lesson.written_in:
         facts.append(f"already in {literal(lesson.written_in.place)}")
 

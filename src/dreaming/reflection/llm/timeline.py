@@ -21,7 +21,10 @@ def lines(messages: Iterable[Signal], max_length: int) -> Iterator[str]:
     """Yield a heading for each session, and under it an entry for each of its messages."""
     for session in _by_session(messages):
         first = session[0].evidence[0]
-        yield f"### Session {session_label(first)}, {day_label(first.at)}"
+        heading = f"### Session {session_label(first)}, {day_label(first.at)}"
+        if first.package:
+            heading += f", in the package {literal(first.package)}"
+        yield heading
         for message in session:
             yield _entry(message, max_length)
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from dreaming.records.lessons import Lesson
+from dreaming.records.packages import overrules, standing
 from dreaming.records.signals import Evidence, Signal, support, together
 from dreaming.reflection.local.guesses import lesson_from_guess
 from dreaming.reflection.local.statements import Statement, statements_in
@@ -72,8 +74,7 @@ def _is_certain(statements: Sequence[Statement]) -> bool:
 def _is_refined(statement: Statement, others: Sequence[Statement]) -> bool:
     """Return whether a later statement says all that this one does, and more: usually an exception."""
     for candidate in others:
-        is_later = candidate.evidence.at > statement.evidence.at
-        if is_later and statement.clause.stance < candidate.clause.stance:
+        if overrules(candidate.evidence, statement.evidence) and statement.clause.stance < candidate.clause.stance:
             return True
     return False
 
@@ -84,7 +85,7 @@ def _lesson_from_wordings(statements: Sequence[Statement], wishes: Wishes) -> Le
     fullest = max(reversed(statements), key=lambda statement: statement.text.count(". "))
     stated = [statement.evidence for statement in statements]
     evidence = together(wishes.repeating(fullest.clause), stated)
-    objection = wishes.against(fullest.clause, evidence[-1])
+    evidence, objection = standing(evidence, partial(wishes.against, fullest.clause))
     if objection:
         return lesson_from(fullest, evidence, describe_withdrawal(objection))
     return lesson_from(fullest, evidence)

@@ -15,7 +15,7 @@ from dreaming.text.clauses import Clause, parse, starts_with_verb
 from dreaming.text.display import full_stop
 from dreaming.text.languages import Language
 from dreaming.text.patterns import lazy_pattern
-from dreaming.text.prose import own_words
+from dreaming.text.prose import THIS_PROJECT, own_words
 from dreaming.text.sentences import capitalized, sentences
 from dreaming.text.stance import choices
 from dreaming.text.terms import words
@@ -38,7 +38,6 @@ _USE_NOT = lazy_pattern(
     r"(?: (?:for|in|when|to) .+|[,;(].+)?"
     rf"|(?:don'?t|do not) use {_NAME}[,;] use {_NAME}"
 )
-_THIS_PROJECT = lazy_pattern(r"(?i)\bthis (?:repo|repository|project|codebase)\b")  # "this repo"
 _CODE = lazy_pattern(r"`[^`]*`")  # "`make test`"
 _REASON_START = lazy_pattern(r"(?i)[,;:] | because | since | — ")  # The ", " in "Never edit X, it is generated".
 _LIST_MARK = lazy_pattern(r"^(?:[-*•]|\d{1,2}[.)])\s+")  # "- ", "2. "
@@ -180,7 +179,7 @@ def _is_about_one_occasion(text: str) -> bool:
 
 def _points_at_the_conversation(rule: str) -> bool:
     """Return whether a rule has a word such as "this" or "it" that stands for something outside it."""
-    prose = _THIS_PROJECT.sub("", _CODE.sub("code", rule))
+    prose = THIS_PROJECT.sub("", _CODE.sub("code", rule))
     order, *reasons = _REASON_START.split(prose)
     for pointer in cue("pointing").finditer(order):
         if not _starts_a_relative_clause(pointer, order):

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.records.packages import overrules
 from dreaming.records.signals import MESSAGES, Evidence, Signal
 from dreaming.text.clauses import Clause, clauses, is_passing, is_standing
 from dreaming.text.stance import Rivals, choices
@@ -53,8 +54,8 @@ class Wishes:
         return [wish.evidence for wish in self._by_sense.get(sense_of(rule), ())]
 
     def against(self, rule: Clause, last_asked: Evidence) -> Evidence | None:
-        """Return the latest message that goes against a rule since it was last asked for, or None."""
-        rival = self._rivals.last(rule, lambda wish: wish.evidence.at > last_asked.at)
+        """Return the latest message that goes against a rule since it was last asked for in a package, or None."""
+        rival = self._rivals.last(rule, lambda wish: overrules(wish.evidence, last_asked))
         if rival:
             return rival.evidence
         return self._retractions.get(last_asked.mark)

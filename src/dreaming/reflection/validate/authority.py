@@ -136,6 +136,7 @@ def _trusted_texts(messages: Sequence[_TypedMessage], signals: Sequence[Signal],
     # What the agent ran may fill in a command that they meant.
     for signal in signals:
         texts.append(signal.worked)
+        texts += [item.package for item in signal.evidence]
         if signal.kind == "wrong-guess":
             texts.append(signal.subject)
         if signal.kind != "conclusion":

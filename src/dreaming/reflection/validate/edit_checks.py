@@ -14,6 +14,7 @@ from dreaming.records.actions import Action, Add, Archive, Contest, Known, Merge
 from dreaming.records.answers import SuggestedEdit
 from dreaming.records.lessons import Lesson, Skipped, split_situation
 from dreaming.records.memories import Memory
+from dreaming.records.packages import contains, package_of
 from dreaming.records.signals import Signal, short_id, together
 from dreaming.reflection.lesson_set import LessonSet
 from dreaming.reflection.llm.memory_names import memories_named, pinpointed, section_of
@@ -127,6 +128,8 @@ def _apply(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context
     targeted_keys = _lesson_keys(edit.targets, lessons)
     applied_targets = tuple(name for name in edit.targets if name in context.applied)
     if edit.op == "drop":
+        for key in keys or targeted_keys:
+            _refuse_if_only_opposed_elsewhere(lessons.everything()[key], lessons.everything().values())
         _withdraw(keys or targeted_keys, edit.reason, lessons)
         if applied_targets and not keys:  # What was written for them has to go too.
             _edit_memories(replace(edit, op="archive", targets=applied_targets), keys, lessons, context)
@@ -141,7 +144,10 @@ def _apply(edit: SuggestedEdit, keys: Sequence[str], lessons: LessonSet, context
     unapplied_targets = [name for name in edit.targets if name not in applied_targets]
     unwritten_keys = _lesson_keys(unapplied_targets, lessons)
     if edit.op in ("supersede", "archive") and unwritten_keys:
-        _withdraw([key for key in unwritten_keys if key not in keys], edit.reason, lessons)
+        replaced_keys = [key for key in unwritten_keys if key not in keys]
+        for key in replaced_keys:
+            _refuse_if_out_of_reach(lessons.everything()[key], [lessons.everything()[new_key] for new_key in keys])
+        _withdraw(replaced_keys, edit.reason, lessons)
     else:
         _edit_memories(edit, keys, lessons, context)
 
@@ -155,6 +161,20 @@ def _short_line(text: str) -> str:
 
 
 # Edits of lessons
+
+
+def _refuse_if_only_opposed_elsewhere(lesson: Lesson, all_lessons: Iterable[Lesson]) -> None:
+    """Refuse to drop a lesson if all that goes against it comes from other packages."""
+    rivals = [other for other in all_lessons if not other.withdrawn and conflicts(lesson.do, other.do)]
+    _refuse_if_out_of_reach(lesson, rivals)
+
+
+def _refuse_if_out_of_reach(lesson: Lesson, rivals: Sequence[Lesson]) -> None:
+    """Refuse to take back a lesson in favour of rivals, if none of the rivals holds wherever the lesson does."""
+    package = package_of(lesson.evidence)
+    rival_packages = [package_of(rival.evidence) for rival in rivals]
+    if rivals and not any(contains(rival_package, package) for rival_package in rival_packages):
+        raise _RefusedError(f"a wish for {rival_packages[0]} takes back no lesson outside that package")
 
 
 def _withdraw(keys: Sequence[str], reason: str, lessons: LessonSet) -> None:

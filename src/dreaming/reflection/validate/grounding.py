@@ -32,7 +32,7 @@ def why_ungrounded(text: str, signals: Sequence[Signal], other_sources: Sequence
         evidence += signal.evidence
         sources += [signal.subject, signal.worked, signal.cause]
         for item in signal.evidence:
-            sources += [item.quote, item.context]
+            sources += [item.quote, item.context, item.package]
     sources = list(dict.fromkeys(sources))
 
     text = _without_counts_and_days(text, evidence)

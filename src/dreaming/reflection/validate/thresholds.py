@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.records.actions import Known, Verify
 from dreaming.records.lessons import Lesson, Skipped, composite, set_aside
+from dreaming.records.packages import overrules, standing
 from dreaming.records.signals import Evidence, Signal, support
 from dreaming.reflection.local.lessons import describe_withdrawal
 from dreaming.reflection.local.statements import statements_in
@@ -219,8 +220,12 @@ def _is_standing_wish(lesson: Lesson) -> bool:
 def _with_withdrawal(lesson: Lesson, rivals: Rivals[Evidence]) -> Lesson:
     if not _is_standing_wish(lesson):
         return lesson
-    last_said_at = lesson.evidence[-1].at
-    objection = rivals.last(parse(lesson.do), lambda message: message.at > last_said_at)
+    wish = parse(lesson.do)
+
+    def objection_to(last_asked: Evidence) -> Evidence | None:
+        return rivals.last(wish, lambda message: overrules(message, last_asked))
+
+    evidence, objection = standing(lesson.evidence, objection_to)
     if objection is None:
-        return lesson
+        return replace(lesson, evidence=evidence)
     return replace(lesson, withdrawn=describe_withdrawal(objection))

@@ -1,0 +1,82 @@
+"""Finding the package that each session was started in, and loading what planning needs to know of packages."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dreaming.agents.claude import CLAUDE
+from dreaming.pipeline.measured_rules import AppliedHistory
+from dreaming.planning.choose import PlanContext
+from dreaming.planning.known import KnownMemories
+from dreaming.planning.scoping import Packages, PackageView
+from dreaming.records.changes import Proposal
+from dreaming.records.lessons import Lesson
+from dreaming.records.memories import Memory
+from dreaming.records.packages import contains
+from dreaming.stores import inventory
+from dreaming.stores.packages import load_package
+from dreaming.stores.project import ProjectMemory
+
+
+def split_by_package(
+    context: PlanContext, project_memory: ProjectMemory, past: Sequence[Proposal], agents: Mapping[str, str]
+) -> tuple[PlanContext, Packages]:
+    """Return the context for lessons of the whole project, and the way to that of each package.
+
+    `agents` gives the agent of each session.
+    """
+    packages = _PackageReader(context, project_memory, past, agents)
+    whole_project = replace(context, known=KnownMemories(packages.for_whole_project))
+    return whole_project, Packages(view=cache(packages.view), folder_of=packages.folder_of)
+
+
+class _PackageReader:
+    """Reads a package's files only when a lesson comes from that package."""
+
+    def __init__(
+        self, context: PlanContext, project_memory: ProjectMemory, past: Sequence[Proposal], agents: Mapping[str, str]
+    ) -> None:
+        self._context = context
+        self._memory = project_memory
+        self._agents = agents
+        self._history = AppliedHistory(past)
+        self._in_view = frozenset(project_memory.in_view)
+        self.for_whole_project: list[Memory] = []
+        self._naming_a_folder: list[Memory] = []  # Every session loads these, but each is for one package.
+        for memory in project_memory.in_view:
+            if memory.verdict == "bad":
+                continue
+            if self._history.package_of(memory):
+                self._naming_a_folder.append(memory)
+            else:
+                self.for_whole_project.append(memory)
+
+    def folder_of(self, memory: Memory) -> str:
+        """Return the folder to which a memory is confined, by its place or by our record of it. "" is none."""
+        if memory in self._in_view:
+            return self._history.package_of(memory)
+        root = self._memory.location.root
+        folder = Path(memory.scope) if memory.is_tree_fact else inventory.folder_of(Path(memory.file))
+        if folder and root in folder.parents:
+            return folder.relative_to(root).as_posix()
+        return self._history.package_of(memory)
+
+    def view(self, package: str) -> PackageView:
+        """Return what planning needs to know about one package."""
+        package_memory = load_package(self._memory, package)
+        own = list(package_memory.memories)
+        own += [memory for memory in self._naming_a_folder if contains(self.folder_of(memory), package)]
+
+        def was_loaded(memory: Memory, lesson: Lesson) -> bool:
+            for item in lesson.evidence:
+                agent_files = package_memory.audience.files.get(self._agents.get(item.session) or CLAUDE.name)
+                if agent_files and agent_files.loads_line(Path(memory.file), memory.line):
+                    return True
+            return self._context.was_loaded(memory, lesson)
+
+        context = replace(self._context, known=KnownMemories([*own, *self.for_whole_project]), was_loaded=was_loaded)
+        if package_memory.store:
+            context = replace(context, destination=package_memory.store, scope=package_memory.scope)
+        return PackageView(context=context, own=KnownMemories(own), has_own_place=bool(package_memory.store))
