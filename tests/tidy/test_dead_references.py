@@ -180,7 +180,7 @@ def test_the_commit_that_is_named_is_the_one_that_removed_it(machine):
     machine.commit({"src/old.py": None, "attic/old.py": "old"}, "2026-02-01")
     machine.commit({"attic/old.py": None}, "2026-03-01")
     (finding,) = machine.check()
-    assert "was removed on 2026-03-01" in finding.message
+    assert "was moved, and then removed on 2026-03-01" in finding.message
 
 
 def test_a_path_that_moved_into_a_package_is_followed(machine):
@@ -205,7 +205,9 @@ def test_a_name_that_is_dead_on_several_lines_is_one_finding(machine):
     assert finding.message.endswith("It is also named on line 3.")
 
 
-@pytest.mark.parametrize("file", ["agents/planner.md", "commands/plan.md", "skills/plan/SKILL.md"])
+@pytest.mark.parametrize(
+    "file", ["agents/planner.md", "commands/plan.md", "skills/plan/SKILL.md", "agent-memory/planner/plans.md"]
+)
 def test_a_stale_pointer_in_a_playbook_is_found_and_its_examples_are_not(machine, file):
     playbook = "---\nname: plan\n---\n\nRead `docs/gaps.md`.\n\nUsers have [their own](docs/theirs.md).\n"
     machine.commit({"docs/gaps.md": "Gaps", "docs/a.md": "", f".claude/{file}": playbook})
@@ -237,3 +239,9 @@ def test_a_name_in_a_nested_file_means_the_file_in_its_own_folder(machine):
     machine.commit({"web/parser.py": "web", "cli/parser.py": "cli", "web/CLAUDE.md": "Read `parser.py` first.\n"})
     machine.commit({"web/parser.py": None})
     assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1)]
+
+
+def test_a_script_that_left_the_root_is_followed(machine):
+    machine.commit({"serve.py": "serve", "CLAUDE.md": "Start it:\n\n```sh\npython serve.py\n```\n"})
+    machine.commit({"serve.py": None, "tools/serve.py": "serve"})
+    assert "python tools/serve.py" in tidy_and_undo(machine, ["update"])["CLAUDE.md"]

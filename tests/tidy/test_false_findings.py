@@ -105,3 +105,41 @@ def test_a_description_is_not_moved_for_its_words(machine):
 def test_the_scan_for_duplicates_passes_its_control_in_any_language(machine):
     machine.commit({"CLAUDE.md": "- 不要把简单的线性逻辑拆成很多细碎的函数。\n- 提交之前先运行全部测试。\n"})
     assert machine.cli("check").exit_code == 0
+
+
+def test_a_missing_route_among_other_routes_is_no_command(machine):
+    machine.commit({"app.py": "route('/login')", "CLAUDE.md": "## Pages\n\n- `/login`\n- `/about-us`\n"})
+    assert machine.check() == []
+
+
+def test_a_skills_own_agents_file_is_not_loaded_into_every_session(machine):
+    machine.commit({"CLAUDE.md": "- Be brief.\n", ".claude/skills/react/AGENTS.md": "word " * 9000})
+    assert machine.check() == []
+
+
+def test_a_dated_report_is_a_record_of_its_day(machine):
+    machine.commit(FILES)
+    machine.note("review", "# Review (2026-01-02)\n\n- `src/old.py` is long.", description="A", created="2026-01-02")
+    machine.commit({"src/old.py": None}, "2026-02-01")
+    assert machine.check() == []
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("Put shared code in `helpers.py`.", ["a/helpers.py", "b/helpers.py"]),
+        ("Name each file for its subject: `helpers.py`, `prices.py`.", ["a/helpers.py"]),
+        ("A plan reads:\n\n```markdown\n## Files\n- `a/helpers.py`\n```", ["a/helpers.py"]),
+    ],
+)
+def test_a_name_that_only_shows_a_convention_is_no_finding(machine, line, files):
+    machine.commit({file: file for file in files} | {"CLAUDE.md": f"{line}\n"})
+    machine.commit(dict.fromkeys(files))
+    assert machine.check() == []
+
+
+def test_a_pointer_that_two_rule_files_share_is_no_duplicate(machine):
+    rules = "Read `docs/flow.md` first.\n\nBe {}.\n"
+    files = {".claude/rules/a.md": rules.format("brief"), ".claude/rules/b.md": rules.format("kind")}
+    machine.commit(files | {"docs/flow.md": "Flow"})
+    assert machine.check() == []

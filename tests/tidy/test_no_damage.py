@@ -140,3 +140,19 @@ def test_an_item_that_explains_a_file_which_later_steps_make_again(machine):
     machine.commit({"notes/plan.md": CODE, "CLAUDE.md": rules})
     machine.commit({"notes/plan.md": None})
     assert_left_alone(machine)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Split work by folder (wall/systems/*).",
+        "Name the folder, for example `src/wall/systems/`.",
+        "## Plan of 2026-01-01\n\nStart in `src/wall/systems/`.",
+        "A plan reads:\n\n```\nDomain: src/wall/systems/\n```",
+    ],
+)
+def test_a_path_that_may_only_illustrate(machine, text):
+    machine.commit({"src/wall/systems/a.py": CODE, "CLAUDE.md": f"{text}\n"})
+    machine.commit({"src/wall/systems/a.py": None, "src/node/steps/a.py": CODE})
+    assert_left_alone(machine)
+    assert len(machine.check()) == 1

@@ -1,7 +1,8 @@
 """All of a project's memory that tidying looks at, and how much of it goes into every session.
 
 That is more than the project's stores: it has the instruction files that only other agents load,
-those that are loaded only further down, and the playbooks: the files of skills, slash commands and subagents.
+those that are loaded only further down, and the playbooks: the files of skills, slash commands and subagents,
+with the notes that subagents keep in the repository.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +30,8 @@ from dreaming.text.tokens import estimate
 _SETTINGS_FOLDERS = (".claude", ".cursor", ".github")
 # Such as ".claude/agents/reviewer.md", ".opencode/command/ship.md" or "web/.agents/skills/release/SKILL.md".
 _PLAYBOOK = lazy_pattern(
-    r"(?:^|/)\.(?:claude|agents|codex|gemini|opencode|cursor|github)/(?:skills?|commands?|agents?|prompts)/.*\.md$"
+    r"(?:^|/)\.(?:claude|agents|codex|gemini|opencode|cursor|github)/"
+    r"(?:skills?|commands?|agents?|agent-memory|prompts)/.*\.md$"
 )
 # An instruction file under one of these is not the project's own.
 _FOREIGN_FOLDERS = frozenset(
@@ -58,6 +60,11 @@ class Skill(Struct, frozen=True):
     path: str
     description: str
     text: str  # The whole file.
+
+    @property
+    def is_command(self) -> bool:
+        """Whether it is a slash command."""
+        return Path(self.path).name != "SKILL.md"
 
 
 class Weight(NamedTuple):
@@ -158,6 +165,8 @@ def _instruction_files_among(repository_files: Sequence[str], root: Path) -> lis
     for path in repository_files:
         is_named = path.rpartition("/")[2] in names
         is_rule_file = any(folder in path for folder in rule_folders) and folder_of(root / path)
+        if _PLAYBOOK.search(path):
+            continue  # A skill's own AGENTS.md is loaded with that skill, if at all.
         if (is_named or is_rule_file) and _FOREIGN_FOLDERS.isdisjoint(path.split("/")):
             files.append(root / path)
     return files
@@ -193,12 +202,15 @@ def _applies_in(store: Store, location: Location) -> Path | None:
         return root
     if store.main_path.is_relative_to(location.claude):
         return None
+    folder = folder_of(store.main_path)
+    if folder:
+        return folder
     folder = store.main_path.parent
     for parent in (folder, *folder.parents):
         if parent.name in _SETTINGS_FOLDERS and not root.is_relative_to(parent):
             folder = parent.parent
             break
-    if folder_of(store.main_path) or root.is_relative_to(folder):
+    if root.is_relative_to(folder):
         return folder
     return root  # A file that is imported or named applies wherever the project does.
 

@@ -11,8 +11,9 @@ from dreaming.text.literals import UNSPACED_RUN
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import rest_of_sentence
 from dreaming.text.terms import is_english
+from dreaming.tidy.context import TidyContext
 from dreaming.tidy.cues import cue, has_any_cue
-from dreaming.tidy.references import Reference
+from dreaming.tidy.references import SHELL_LANGUAGES, Reference
 
 # How many words on each side of a name may show it to be a branch, a route or the like.
 _NEAR_WORDS_BEFORE = 3
@@ -20,6 +21,10 @@ _NEAR_WORDS_AFTER = 2
 
 # A list item or a row that opens with a date, as in a log of changes: "- **2026-03-01**: ..."
 _DATED_ENTRY = lazy_pattern(r"\W*\d{4}[-/.]\d\d[-/.]\d\d\b")
+# "2026-03-01"
+_DATE = lazy_pattern(r"\d{4}[-/.]\d\d[-/.]\d\d")
+# A first line such as "# Review of the till (2026-03-01)"
+_DATED_HEADING = lazy_pattern(rf"\s*#+ .*{_DATE.pattern}")
 # A path outside the project, to which other paths may belong: "/usr/local/sim" or "~/work"
 _OUTSIDE_PATH = lazy_pattern(r"(?<![\w.:/*>}\])-])(?:~/\w|/[\w.-]+/\w)")
 # After a name in a sentence: " was removed", " is generated"
@@ -39,6 +44,24 @@ def is_about_the_past(reference: Reference) -> bool:
         return False
     _, after = _words_around(reference)
     return bool(_DATED_ENTRY.match(reference.line.text) or _SAID_ABSENT.match(after))
+
+
+def is_record_of_a_day(context: TidyContext, memory: Memory) -> bool:
+    """Return whether a note or a playbook opens with a heading that has a date, as a review or a report does."""
+    if memory.kind == "note":
+        return bool(_DATED_HEADING.match(memory.text))
+    store = context.store_of(memory)
+    return store.is_conditional and bool(_DATED_HEADING.match(store.contents.texts.get(memory.file, "")))
+
+
+def is_illustration(reference: Reference, memory: Memory) -> bool:
+    """Return whether a name may only show how something looks, or how it looked on a day that the heading gives."""
+    if memory.kind == "rule" and (_DATE.search(memory.title) or cue("example").search(memory.title)):
+        return True
+    if not reference.line.is_prose:
+        return reference.form == "guess" and reference.line.language not in SHELL_LANGUAGES
+    before, _ = _words_around(reference)
+    return bool(cue("example").search(before))
 
 
 def is_hedged(reference: Reference, memory: Memory) -> bool:

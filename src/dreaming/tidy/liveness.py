@@ -6,7 +6,6 @@ later is probably about the removal. A path that git never had may be a function
 
 import os
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,19 +18,20 @@ from dreaming.repository.past import Fate, Past
 from dreaming.stores.editing.rules import whole_names
 from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy.cues import cue
-from dreaming.tidy.hedges import is_about_the_past, is_hedged, is_plain_claim
+from dreaming.tidy.hedges import is_about_the_past, is_hedged, is_illustration, is_plain_claim
+from dreaming.tidy.path_names import PathNames, tail_of
 from dreaming.tidy.references import Reference
 
-# A path in a heading: "`src/api`"
-_PATH_IN_HEADING = lazy_pattern(r"`([\w./-]+)`")
-# A path with no space, quotation mark or the like: "src/app.py"
-_PLAIN_PATH = lazy_pattern(r"[\w./+-]+")
+# A file's name with no folder: "`helpers.py`"
+_FILE_NAME = lazy_pattern(r"`([\w-]+(?:\.\w+)+)`")
 
 # A path under one of these is not the project's own, so a short name does not stand for it.
 _FOREIGN_FOLDERS = frozenset({"node_modules", "vendor", "testdata", "fixtures"})
 
 _WRITTEN_LATER = "The line is not older than that, so it may be about just that."
 _NEVER_THERE = "Git has no record of it, so it may be an example, no file at all, or made at run time."
+_A_RECORD = "Its title has a date, so it may be a record of how things were."
+_A_COMMON_NAME = "It may only be a name that such files get, and not that file."
 _NAMES_BOTH = "The line names the new place too, so it may mean both."
 _MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
 
@@ -70,19 +70,20 @@ def was_written_before(past: Past, memory: Memory, line: int, fate: Fate) -> boo
 def names_new_place(line: str, old_name: str, new_name: str) -> bool:
     """Return whether a line has the new name as well as the old. It then sets the two apart, as "old → new" does."""
     without_old_name = whole_names([old_name]).sub("", line)
-    return bool(whole_names([_tail_of(new_name)], anywhere_in_a_path=True).search(without_old_name))
+    return bool(whole_names([tail_of(new_name)], anywhere_in_a_path=True).search(without_old_name))
 
 
 class ReferenceChecker:
     """Checks the paths and tasks of one memory against one checkout."""
 
-    def __init__(self, memory: Memory, repository: Repository, past: Past) -> None:
+    def __init__(self, memory: Memory, repository: Repository, past: Past, *, is_a_record: bool) -> None:
+        """`is_a_record` says that the memory is part of a dated report."""
         self._memory = memory
         self._root = repository.root
         self._repository = repository
         self._past = past
-        # A tree fact's file is in the tree's store, and its paths start at its level.
-        self._folder_of_file = "." if memory.is_tree_fact else _folder_in(repository.root, memory.file)
+        self._names = PathNames(memory, repository.root)
+        self._is_a_record = is_a_record
 
     def check(self, reference: Reference) -> DeadReference | None:
         """Return what is known of a missing path or task, or None if it is there or is plainly not meant to be."""
@@ -96,6 +97,8 @@ class ReferenceChecker:
         """Return the dead reference to something that git saw go, or None if the line plainly knows that it went."""
         if is_about_the_past(reference):
             return None
+        if self._is_a_record:
+            return DeadReference(reference, message, doubt=_A_RECORD, fate=fate)
         if was_written_before(self._past, self._memory, reference.line.number, fate):
             return DeadReference(reference, message, fate=fate, successor=successor)
         if reference.form == "link":  # Nobody links to a file in order to say that it is gone.
@@ -128,44 +131,29 @@ class ReferenceChecker:
     def _may_run_anyway(self, command: str) -> bool:
         """Return whether a command may work, although no file in the repository lists its task."""
         if command.startswith("make "):  # With no Makefile here, the build may write one, as CMake does.
-            return not any(map(self._repository.is_on_disk, self._readings("Makefile")))
+            return not any(map(self._repository.is_on_disk, self._names.readings("Makefile")))
         return command.startswith(("bun ", "yarn ")) and ":" not in command
 
     # Paths
 
     def _check_path(self, reference: Reference) -> DeadReference | None:
-        readings = self._readings(reference.text)
+        readings = self._names.readings(reference.text)
         if not readings or self._is_there(reference, readings):
             return None
-        tail = _tail_of(reference.text)
+        tail = tail_of(reference.text)
         if self._repository.is_branch(tail):
             return None
         # A link is never the end of a longer path.
         longer_paths = [] if reference.form == "link" else self._repository.ending_in(tail)
         fate = self._fate(reference, readings)
-        if fate and fate.path == os.path.join(self._folder_of_file, tail):
+        if fate and fate.path == os.path.join(self._names.own_folder, tail):
             # It was in the nested file's own folder, so a namesake outside that folder was not meant.
-            longer_paths = [path for path in longer_paths if path.startswith(f"{self._folder_of_file}/")]
+            longer_paths = [path for path in longer_paths if path.startswith(f"{self._names.own_folder}/")]
         if longer_paths and not self._has_only_moved_deeper(reference, fate, longer_paths):
             return None
         if fate:
             return self._path_that_went(reference, fate)
         return self._path_that_git_never_had(reference, readings)
-
-    def _readings(self, name: str) -> list[str]:
-        """Return each path in the repository that a name may stand for, from the root."""
-        if name.startswith("/"):
-            return [_tail_of(name)]
-        paths = [os.path.normpath(os.path.join(base, name)) for base in self._base_folders()]
-        return [path for path in dict.fromkeys(paths) if not path.startswith("..")]
-
-    def _base_folders(self) -> list[str]:
-        """Return the folders that the memory's paths may start at: any in its heading, its file's, and the root."""
-        folders = []
-        for name in _PATH_IN_HEADING.findall(self._memory.title):
-            if os.path.isdir(self._root / name.lstrip("/")):
-                folders.append(name.strip("/"))
-        return [*folders, self._folder_of_file, "."]
 
     def _is_there(self, reference: Reference, readings: list[str]) -> bool:
         if any(map(self._repository.is_on_disk, readings)):
@@ -192,7 +180,7 @@ class ReferenceChecker:
 
     def _longer_former_paths(self, reference: Reference) -> list[str]:
         """Return the former paths that end in a name, and that its writer may have had in mind."""
-        tail = _tail_of(reference.text)
+        tail = tail_of(reference.text)
         paths = [path for path in self._past.former_paths(tail) if _FOREIGN_FOLDERS.isdisjoint(path.split("/"))]
         if reference.form == "guess" and "/" not in tail:  # A drawing of a folder shows the folder above too.
             paths = [path for path in paths if f"{Path(path).parent.name}/" in self._memory.text]
@@ -209,7 +197,7 @@ class ReferenceChecker:
 
     def _has_only_moved_deeper(self, reference: Reference, fate: Fate | None, longer_paths: list[str]) -> bool:
         """Return whether a path that was written in full is now only the end of paths that are newer than its line."""
-        if fate is None or "/" not in _tail_of(reference.text) or fate.path not in self._readings(reference.text):
+        if fate is None or fate.path not in self._names.readings(reference.text):
             return False
         commit_hash = self._commit_of(reference)
         if not commit_hash or not self._past.existed_in(commit_hash, fate.path):
@@ -222,24 +210,45 @@ class ReferenceChecker:
         name = reference.text
         successor = ""
         if fate.how == "removed":
-            message = f"`{name}` was removed {fate.when}."
+            verb = "was removed" if fate.left == fate.ended else "was moved, and then removed"
+            message = f"`{name}` {verb} {fate.when}."
         elif fate.how == "renamed":
             message = f"`{name}` was renamed to `{fate.successor}` {fate.when}."
-            successor = self._new_name(reference, fate)
+            if not is_illustration(reference, self._memory):
+                successor = self._names.new_name(reference, fate.path, fate.successor)
         elif fate.successor:
             message = f"`{name}` went {fate.when}. Most of what it held is in `{fate.successor}`."
         else:
             message = f"`{name}` went {fate.when}. What it held was moved."
 
         dead = self.gone(reference, fate, message, successor)
+        if dead and not dead.doubt and self._may_be_a_common_name(reference, fate):
+            return DeadReference(reference, message, doubt=_A_COMMON_NAME, fate=fate)
         has_a_new_place = fate.successor and not fate.path.startswith(f"{fate.successor}/")
         if dead and has_a_new_place and names_new_place(reference.line.text, name, successor or fate.successor):
             return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
         return dead
 
+    def _may_be_a_common_name(self, reference: Reference, fate: Fate) -> bool:
+        """Return whether a name with no folder may stand for any file of its kind, as in "name it `helpers.py`".
+
+        It may if files in several folders had it, or if the line has another such name that git never had.
+        """
+        name = reference.text
+        if "/" in name or fate.path in self._names.readings(name):
+            return False
+        fates = [self._past.fate(path) for path in self._past.former_paths(name)]
+        if len({fate.ended for fate in fates}) > 1 or len(self._longer_former_paths(reference)) > 1:
+            return True
+        for other_name in _FILE_NAME.findall(reference.line.text):
+            is_alike = Path(other_name).suffix == Path(name).suffix
+            if is_alike and not self._repository.ending_in(other_name) and not self._past.former_paths(other_name):
+                return True
+        return False
+
     def _path_that_git_never_had(self, reference: Reference, readings: list[str]) -> DeadReference | None:
         name = reference.text
-        tail = _tail_of(name)
+        tail = tail_of(name)
         if reference.form == "guess" or cue("generated").search(tail):
             return None
         twin = self._repository.twin(tail)
@@ -288,47 +297,8 @@ class ReferenceChecker:
 
     def _would_be_in_project(self, name: str) -> bool:
         """Return whether a path starts as this project's own paths do."""
-        tail = _tail_of(name)
+        tail = tail_of(name)
         top_folder, slash, _ = tail.partition("/")
         if not slash:
             return False
         return bool(cue("usual").match(tail)) or name.startswith("./") or os.path.isdir(self._root / top_folder)
-
-    def _new_name(self, reference: Reference, fate: Fate) -> str:
-        """Return a renamed path, written from the same folder as its old name, or "" if it is not safe to write."""
-        old_name = reference.text
-        if not _PLAIN_PATH.fullmatch(fate.successor):  # A file's name comes with a clone, and could be any text.
-            return ""
-        unwritten_start = fate.path.removesuffix(_tail_of(old_name))
-        is_from_its_file = os.path.normpath(os.path.join(self._folder_of_file, old_name)) == fate.path
-        if is_from_its_file and (reference.form == "link" or old_name.startswith(".")):
-            new_name = os.path.relpath(fate.successor, self._folder_of_file)
-        elif fate.successor.startswith(unwritten_start):
-            new_name = fate.successor.removeprefix(unwritten_start)
-        elif reference.line.is_prose and not old_name.startswith("."):
-            new_name = fate.successor
-        else:
-            return ""  # In code, a path from the root would not do where a shorter one stood.
-        if not reference.line.is_prose and "/" in new_name and "/" not in _tail_of(old_name):
-            return ""  # In a drawing of a folder, the name would have to go to another line.
-
-        for start in ("./", "/"):
-            if old_name.startswith(start) and not new_name.startswith("../"):
-                new_name = start + new_name
-        if old_name.endswith("/"):
-            new_name = f"{new_name}/"
-        return new_name
-
-
-@lru_cache(maxsize=1024)
-def _folder_in(root: Path, file: str) -> str:
-    """Return the folder of a file, from the root. For a file outside the project, that is the root itself."""
-    folder = Path(file).parent
-    if not folder.is_relative_to(root):
-        return "."
-    return folder.relative_to(root).as_posix()
-
-
-def _tail_of(name: str) -> str:
-    """Return a path as it is written, without "./" or a slash at either end."""
-    return os.path.normpath(name).lstrip("/")

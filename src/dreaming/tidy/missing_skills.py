@@ -13,7 +13,7 @@ from dreaming.repository.past import Fate
 from dreaming.tidy.context import TidyContext
 from dreaming.tidy.hedges import is_hedged
 from dreaming.tidy.liveness import DeadReference, ReferenceChecker
-from dreaming.tidy.references import Reference
+from dreaming.tidy.references import Reference, slash_words
 
 # Where an agent's folder may define the name {name}.
 _DEFINITIONS = ("skills/{name}", "commands/{name}.md", "agents/{name}.md", "prompts/{name}.md")
@@ -22,7 +22,9 @@ _DEEPER_DEFINITIONS = ("commands/*/{name}.md", "plugins/cache/*/*/*/skills/{name
 _PROJECT_SETTINGS = ".claude/settings.json"
 
 
-def check_skill(context: TidyContext, memory: Memory, reference: Reference) -> DeadReference | None:
+def check_skill(
+    context: TidyContext, memory: Memory, reference: Reference, checker: ReferenceChecker
+) -> DeadReference | None:
     """Return what is known of a missing skill, or None if it is there or the name may be something else."""
     full_name = reference.text.removeprefix("/")
     prefix, _, name = full_name.rpartition(":")
@@ -33,10 +35,11 @@ def check_skill(context: TidyContext, memory: Memory, reference: Reference) -> D
     fate = _fate_of_definition(context, name)
     is_personal = any(_is_defined_in(folder, name) for folder in context.personal_folders)
     if fate and not is_personal and not _may_come_from_a_plugin(context, prefix or name):
-        checker = ReferenceChecker(memory, context.repository, context.past_at(context.root))
         return checker.gone(reference, fate, f"{message} `{fate.path}` went {fate.when}.")
 
     if is_hedged(reference, memory) or _may_be_something_else(context, reference, prefix or name):
+        return None
+    if not prefix and reference.text.startswith("/") and _stands_among_routes(context, memory):
         return None
     if is_personal and context.is_shared(memory):
         return DeadReference(reference, message, doubt="You have it, but others who read this file may not.")
@@ -86,3 +89,17 @@ def _may_be_something_else(context: TidyContext, reference: Reference, plugin_na
         return True
     name = reference.text.removeprefix("/")
     return os.path.exists(f"/{name}") or context.repository.code_mentions(name)
+
+
+def _stands_among_routes(context: TidyContext, memory: Memory) -> bool:
+    """Return whether the code has any of the slash words under the same heading, other than those that are commands."""
+    words = set()
+    for neighbour in context.store_of(memory).contents.memories:
+        if neighbour.file == memory.file and neighbour.title == memory.title:
+            words.update(slash_words(neighbour.text))
+    for word in sorted(words):
+        name = word.removeprefix("/")
+        is_a_command = _is_built_in(name) or _is_defined_in(context.root / ".claude", name)
+        if not is_a_command and context.repository.code_mentions(word):
+            return True
+    return False

@@ -10,7 +10,7 @@ from dreaming.stores.editing.rules import whole_names
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import sentences
 from dreaming.tidy.context import TidyContext
-from dreaming.tidy.hedges import is_hedged
+from dreaming.tidy.hedges import is_hedged, is_illustration
 from dreaming.tidy.liveness import DeadReference, names_new_place
 from dreaming.tidy.references import Reference
 
@@ -87,6 +87,8 @@ def _is_about_nothing_else(memory: Memory, dead: DeadReference, repository: Repo
     if dead.doubt or dead.may_be_newer or not is_lone_line:
         return False
     if not _is_subject_of_item(dead.reference) or is_hedged(dead.reference, memory):
+        return False
+    if is_illustration(dead.reference, memory):
         return False
     if dead.fate is None:
         return bool(dead.failed_calls)

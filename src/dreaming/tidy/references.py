@@ -15,7 +15,8 @@ from dreaming.tidy.lines import Line
 # in a drawing of a folder, with a dot. It counts only if the repository once had such a path.
 Form = Literal["link", "path", "guess", "task", "skill"]
 
-_SHELL_LANGUAGES = ("", "sh", "bash", "shell", "console", "zsh")
+SHELL_LANGUAGES = ("sh", "bash", "shell", "console", "zsh")
+_SAMPLE_LANGUAGES = ("md", "markdown", "diff")  # Such a block shows what some other text looks like.
 
 # What a line needs to have a reference in it.
 _SIGN_OF_REFERENCE = lazy_pattern(r"[`/@├└]|\]\(")
@@ -34,11 +35,11 @@ _PLACE_IN_FILE = lazy_pattern(r"(?<=\w)(?:::?|#)[\w:.()-]{1,100}$")
 # Such as "../src/app.py" or "docs/"
 _PATH = lazy_pattern(r"(?:\.\.?/)*[\w.@+-]+(?:/[\w.@+-]+)*/?")
 # The end of "app.py"
-_EXTENSION = lazy_pattern(r"\.[a-z][a-z0-9]{0,4}$")
+_EXTENSION = lazy_pattern(r"\.(?:[a-z][a-z0-9]{0,4}|MD)$")
 # "src/app.py", "/src/api/", "app/[id]/page.tsx" or the "src/api/" of "src/api/*.py". It has ASCII alone, because in
 # a language without spaces nothing else shows where it ends.
 _WORD_WITH_SLASH = lazy_pattern(
-    r"(?a)(?<![\w/:.~$}>*\])-])/?[\w.-]{1,100}+/(?:(?:\([\w-]{1,50}\)/|\[[\w.]{1,50}\]|[\w./-]){0,300}+)"
+    r"(?a)(?<![\w/:.~$}>*\])|,{-])/?[\w.-]{1,100}+/(?:(?:\([\w-]{1,50}\)/|\[[\w.]{1,50}\]|[\w./-]){0,300}+)"
 )
 # The name in a drawing of a folder: "├── app.py" or "└── api/"
 _NAME_IN_DRAWING = lazy_pattern(r"[├└][─ ]+([\w.-]+(?:\.\w+|/))(?!\S)")
@@ -48,7 +49,7 @@ _TASK = lazy_pattern(
     r"(?:make|just|mise run|(?:npm|pnpm|yarn|bun) run|pnpm|yarn) [\w][\w:./-]*(?![\w:./=<{$*-])"
 )
 # "python tools/seed.py", "./scripts/ci.sh"
-_SCRIPT = lazy_pattern(r"(?:(?:bash|sh|python3?|node|bun run) |(?=\./))(?P<script>[\w./-]+/[\w.-]+)")
+_SCRIPT = lazy_pattern(r"(?:(?:bash|sh|python3?|node|bun run) |(?=\./))(?P<script>[\w./-]+[/.][\w-]+)(?![\w./-])")
 # Between two commands: "&&", "||", "|" or ";"
 _COMMAND_SEPARATOR = lazy_pattern(r"&&|\|\||[|;]")
 # What runs a command in another folder: "cd web", "make -C web", "--prefix"
@@ -56,6 +57,8 @@ _CHANGE_OF_FOLDER = lazy_pattern(r"\bcd |\s-C |--(?:prefix|filter|cwd)")
 
 # "/deploy" or "/go:find-helpers", with any arguments
 _SLASH_COMMAND = lazy_pattern(r"(/[a-z][a-z0-9-]+(?::[a-z][a-z0-9_-]+)*)(?: .*)?")
+# The start of "`/users/:id`"
+_SLASH_WORD = lazy_pattern(r"`(/[a-z][\w-]+)")
 # Such as "code-reviewer", or with a prefix, "go:find-helpers"
 _SKILL_NAME = lazy_pattern(r"[a-z][a-z0-9-]+(?::[a-z][a-z0-9_-]+)*")
 # The agents' own words for these things, after a name: "`code-reviewer` subagent"
@@ -78,11 +81,18 @@ def references(context: TidyContext, memory: Memory) -> list[Reference]:
     """Return every reference in a memory and the headings that it directly follows. None is struck through."""
     all_references = []
     for line in (*_headings_before(context, memory), *context.lines(memory)):
+        if line.language in _SAMPLE_LANGUAGES:
+            continue
         if not line.is_prose:
             all_references += _in_code(line, line.text, 0, len(line.text))
         elif _SIGN_OF_REFERENCE.search(line.text):
             all_references += _in_prose(line)
     return all_references
+
+
+def slash_words(text: str) -> list[str]:
+    """Return the start of each span of code that opens with a slash: "/users" for "`/users/:id`"."""
+    return _SLASH_WORD.findall(text)
 
 
 def _headings_before(context: TidyContext, memory: Memory) -> list[Line]:
@@ -144,7 +154,7 @@ def _in_code_span(line: Line, mention: re.Match[str]) -> list[Reference]:
 def _in_code(line: Line, code: str, start: int, end: int) -> list[Reference]:
     """Return the references in a line of a code block, or in a span of code that is more than a path."""
     found = []
-    if line.is_prose or line.language in _SHELL_LANGUAGES:
+    if not line.language or line.language in SHELL_LANGUAGES:
         found += _commands_in(line, code, start, end)
     scripts = {reference.text for reference in found}
     names = _NAME_IN_DRAWING.findall(code) or _WORD_WITH_SLASH.findall(code)

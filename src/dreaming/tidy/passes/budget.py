@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from dreaming.records.findings import Diagnosis
 from dreaming.stores import inventory
@@ -20,36 +20,45 @@ _TOKENS_PER_ID = 1000  # A finding keeps its id, and so stays ignored, while the
 
 
 def budget(context: TidyContext) -> Iterator[Diagnosis]:
-    """Yield a diagnosis for each file past `file_tokens`, and one if an agent loads more than `total_tokens`."""
+    """Yield a diagnosis for each file past `file_tokens`, and for an agent that loads more than `total_tokens`.
+
+    If an agent's largest file is past the first too, that file's diagnosis says both.
+    """
     weights = inventory.weights(context.stores, context.root)
     if not weights:
         raise NothingToDoError("Nothing is always loaded.")
     sizes = {name: weight.loaded for name, weight in weights.items()}
+    agent, stores = inventory.heaviest(context.stores, weights)
+    total = sum(sizes[store.name] for store in stores)
+    context.pass_details["budget"] = f"{agent} always loads about {total:,} tokens."
+    total_message = ""
+    if total > context.settings.total_tokens:
+        total_message = _describe_total(context, agent, stores, sizes)
 
     file_limit = context.settings.file_tokens
     for name, size in sizes.items():
-        if size > file_limit:
-            message = (
-                f"About {size:,} tokens are loaded into every session, against a budget of {file_limit:,} for one file."
-            )
-            store = context.stores_by_name[name]
-            message += _largest_sections(store)
-            yield _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
+        if size <= file_limit:
+            continue
+        store = context.stores_by_name[name]
+        message = f"About {size:,} tokens are loaded into every session, "
+        message += f"against a budget of {file_limit:,} for one file.{_largest_sections(store)}"
+        if total_message and len(stores) > 1 and store is stores[0]:
+            message += f" {total_message}"
+        yield _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
 
-    agent, stores = inventory.heaviest(context.stores, weights)
+    if total_message and sizes[stores[0].name] <= file_limit:
+        yield _diagnose_store(context, stores[0], total_message, id_parts=["all", str(total // _TOKENS_PER_ID)])
+
+
+def _describe_total(context: TidyContext, agent: str, stores: Sequence[LoadedStore], sizes: Mapping[str, int]) -> str:
     total = sum(sizes[store.name] for store in stores)
-    total_limit = context.settings.total_tokens
-    is_reported_already = len(stores) <= 1 and total > file_limit
-    if total > total_limit and not is_reported_already:
-        largest_files = []
-        for store in stores[:_MAX_FILES_NAMED]:
-            largest_files.append(f"{os.path.basename(store.main_path)} {sizes[store.name]:,}")
-        message = (
-            f"{agent} loads about {total:,} tokens into every session, "
-            f"against a budget of {total_limit:,} in all: {', '.join(largest_files)}."
-        )
-        yield _diagnose_store(context, stores[0], message, id_parts=["all", str(total // _TOKENS_PER_ID)])
-    context.pass_details["budget"] = f"{agent} always loads about {total:,} tokens."
+    largest_files = []
+    for store in stores[:_MAX_FILES_NAMED]:
+        largest_files.append(f"{os.path.basename(store.main_path)} {sizes[store.name]:,}")
+    return (
+        f"{agent} loads about {total:,} tokens into every session, "
+        f"against a budget of {context.settings.total_tokens:,} in all: {', '.join(largest_files)}."
+    )
 
 
 def _largest_sections(store: LoadedStore) -> str:
@@ -57,7 +66,7 @@ def _largest_sections(store: LoadedStore) -> str:
     tokens_by_heading: Counter[str] = Counter()
     for memory in store.contents.memories:
         if memory.kind == "rule" and memory.title:
-            tokens_by_heading[memory.title] += estimate(memory.text)
+            tokens_by_heading[memory.title] += estimate(memory.text.encode())
     if len(tokens_by_heading) <= _MAX_SECTIONS_NAMED:
         return ""
     sections = []

@@ -20,6 +20,7 @@ from dreaming.text.patterns import lazy_pattern
 from dreaming.tidy import reference_fixes
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
+from dreaming.tidy.hedges import is_record_of_a_day
 from dreaming.tidy.liveness import DeadReference, ReferenceChecker
 from dreaming.tidy.missing_skills import check_skill
 from dreaming.tidy.references import Reference, references
@@ -131,14 +132,15 @@ def _report_lack_of_history(context: TidyContext) -> None:
 
 def _dead_references_in(context: TidyContext, memory: Memory, root: Path) -> list[DeadReference]:
     """Return a memory's dead references, each at every place where it is named."""
-    checker = ReferenceChecker(memory, context.repository_at(root), context.past_at(root))
+    is_a_record = is_record_of_a_day(context, memory)
+    checker = ReferenceChecker(memory, context.repository_at(root), context.past_at(root), is_a_record=is_a_record)
     is_this_project = root == context.root  # The transcripts and the skills are of this project only.
     all_dead = []
     for reference in references(context, memory):
         if reference.form != "skill":
             dead = checker.check(reference)
         elif is_this_project:
-            dead = check_skill(context, memory, reference)
+            dead = check_skill(context, memory, reference, checker)
         else:
             continue
         if dead and is_this_project:

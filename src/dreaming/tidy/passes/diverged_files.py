@@ -8,13 +8,14 @@ from dreaming.agents.registry import AGENTS
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
+from dreaming.text.clauses import parse
 from dreaming.text.compare import conflicts
 from dreaming.text.display import count
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import new_finding
-from dreaming.tidy.pairs import nearest_pairs
+from dreaming.tidy.pairs import first_claim, nearest_pairs
 
 _MIN_SHARED = 0.4  # Two files were copies if the larger has this share of the smaller one's rules.
 _QUOTE_LENGTH = 100
@@ -57,8 +58,9 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
         rule, opposite = clash
         example = f'{context.label(opposite)} says "{shorten(opposite.text, _QUOTE_LENGTH)}"'
     elif were_copies:
-        rule = unshared[0]
-        example = "This is one."
+        orders = [rule for rule in unshared if parse(first_claim(rule)).mood == "order"]
+        rule = (orders or unshared)[0]
+        example = "This line is in only one of them."
     else:
         return None
 

@@ -39,7 +39,6 @@ _MIN_SCORE_OF_COPIES = 0.25  # For notes that open with the same statement, whic
 _COMPARED_LENGTH = 300  # Characters. Notes open with their point.
 _DETAIL_RATIO = 3  # A text this many times as long as another is its detail, if anything.
 _MIN_RULE_TOKENS = 2  # That a hand-written line needs to stand by itself.
-_MIN_TOKENS_TO_STAND_ALONE = 8  # For a line that gives no order. A shorter one takes its meaning from its heading.
 
 # Two wordings of one rule, on a subject that no project has. Their score does not depend on the user's language.
 _CONTROL = (
@@ -47,6 +46,8 @@ _CONTROL = (
     "Please, before brewing oolong for the walrus, always warm the saucers and rinse the teapot.",
 )
 
+# A page to read: "docs/style.md"
+_POINTER = lazy_pattern(r"\w\.mdx?\b")
 # A bullet, an indented line or a blank one
 _IN_A_LIST = lazy_pattern(r"[-*+] |\s|$")
 
@@ -274,19 +275,22 @@ def _diagnose_group(context: TidyContext, group: Sequence[Memory], linked: Seque
     if context.is_shared(reported_copy) and not context.is_shared(kept):
         message += " Others who use this repository do not have that file, so this line is needed."
         return replace(diagnose(context, kind, members, message), low_confidence=True)
-    if _may_mean_something_else(context, reported_copy, kept):
+    if _may_be_meant(context, reported_copy, kept):
         return replace(diagnose(context, kind, members, message, judgement=True), low_confidence=True)
     return diagnose(context, kind, members, message, action=action, judgement=True)
 
 
-def _may_mean_something_else(context: TidyContext, copy: Memory, kept: Memory) -> bool:
-    """Return whether two rules with the same words may each be about their own surroundings, as "No auth" is."""
+def _may_be_meant(context: TidyContext, copy: Memory, kept: Memory) -> bool:
+    """Return whether a person may have repeated a rule on purpose.
+
+    Only an order means the same wherever it stands. A description, a piece of code or a pointer to a file serves the
+    text around it.
+    """
     if copy.kind != "rule" or kept.kind != "rule" or _are_in_one_list(context, copy, kept):
         return False
     if not all(line.is_prose for line in context.lines(copy)) or copy.anchors:
         return True
-    claim = first_claim(copy)
-    return parse(claim).mood != "order" and len(tokens(claim)) < _MIN_TOKENS_TO_STAND_ALONE
+    return parse(first_claim(copy)).mood != "order" or bool(_POINTER.search(copy.text))
 
 
 def _are_in_one_list(context: TidyContext, first: Memory, second: Memory) -> bool:

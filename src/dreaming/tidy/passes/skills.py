@@ -134,7 +134,9 @@ def _doubled_skills(context: TidyContext) -> Iterator[Diagnosis]:
             continue
         message = f'The skills "{second.name}" and "{first.name}" are described nearly alike.'
         id_parts = [first.description, second.description]
-        yield Diagnosis(new_finding(context, "skill-gap", message, store="", path=second.path, id_parts=id_parts))
+        finding = new_finding(context, "skill-gap", message, store="", path=second.path, id_parts=id_parts)
+        # An agent picks a skill by its description. A person picks a command by its name.
+        yield Diagnosis(finding, low_confidence=first.is_command and second.is_command)
 
 
 def _retired_skills(context: TidyContext) -> Iterator[Diagnosis]:
