@@ -69,6 +69,8 @@ class Settings(Struct, frozen=True):
     mirror: bool = False
     # Read in place of the agents' own folders.
     transcripts: tuple[str, ...] = ()
+    # By a folder in which sessions ran, such as a project's old path or its path on Windows, the folder that it is now.
+    folders: dict[str, str] = {}
     model: str = "local"
     # The model that compares new lessons with memory. If empty, `model` does that too.
     reduce_model: str = ""

@@ -1,5 +1,6 @@
 """What a person can do with a change: apply it, reword it, reject it, or take it back."""
 
+import shlex
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -8,9 +9,10 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import commit, hook_index, proposal_file
+from dreaming.pipeline import commit, hook_index, moves, proposal_file
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load, load_vault
+from dreaming.pipeline.missing import Watch
 from dreaming.planning import safety
 from dreaming.planning.drafting import with_diff, with_targets
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
@@ -25,22 +27,26 @@ _OUTDATED = ("", "target_gone", "overtaken", "reversed")
 def pending(options: Options | None = None) -> tuple[Change, ...]:
     """Return the changes that wait for a decision, best first."""
     with open_env(options, writing=False) as env:
-        return tuple(proposal.change for proposal in changes.open_proposals(env.db, env.project))
+        return tuple(proposal.change for proposal in _open_here(env))
 
 
 def apply(
     ids: Sequence[str] | None = None, options: Options | None = None, *, allow_mass_archive: bool = False
 ) -> Entry:
-    """Write these changes, or every pending one if `ids` is None. All are written, or none."""
+    """Write these changes, or every pending one if `ids` is None. All are written, or none.
+
+    An applied change is written again if its lesson has left the checkout, as after `git reset --hard`.
+    """
     with open_env(options, writing=True) as env:
         listed_in = ""
         if ids is None:
-            chosen = changes.open_proposals(env.db, env.project)
+            chosen = _open_here(env)
             too_much = safety.mass_archive_warning([proposal.change for proposal in chosen])
             if too_much and not allow_mass_archive:
                 raise DreamingError(f"{too_much} Nothing was written. Review the changes, or add --allow-mass-archive.")
         else:
-            chosen = _find(env, ids, (*OPEN, *REFUSED, "discarded"))
+            chosen = _find(env, ids, (*OPEN, *REFUSED, "discarded", "applied"))
+            _refuse_those_in_place(env, chosen)
             if any(proposal_file.is_row_number(name) for name in _as_list(ids)):
                 listed_in = f"proposals/{_saved_proposal(env).path.name}"
         steps = commit.draft_steps(env, chosen, listed_in)
@@ -120,7 +126,7 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
         commit.raise_if_stale(proposal)
 
         taken_names: list[str] = []
-        for other in changes.open_proposals(env.db, env.project):
+        for other in _open_here(env):
             if other != proposal:
                 taken_names += other.change.targets
         change = with_targets(_reworded(change, text), taken_names)
@@ -128,6 +134,22 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
         with transaction(env.db):
             commit.record(env, "edit", [proposal])
         return proposal.change
+
+
+def _open_here(env: Env) -> list[Proposal]:
+    """Return the open proposals, aimed at the clone that the command runs in, whichever clone they were made in."""
+    return moves.as_seen_in(env, changes.open_proposals(env.db, env.project), env.project)
+
+
+def _refuse_those_in_place(env: Env, chosen: Sequence[Proposal]) -> None:
+    """Raise an error for a change that is applied already, unless its lesson has gone missing."""
+    applied = [proposal for proposal in chosen if proposal.change.status == "applied"]
+    if not applied:
+        return
+    watch = Watch(env, changes.applied(env.db), env.project)
+    for proposal in applied:
+        if not watch.can_be_written_again(proposal):
+            _require_status(proposal.change, OPEN)
 
 
 def _reworded(change: Change, text: str) -> Change:
@@ -176,7 +198,7 @@ def _as_list(ids: str | Sequence[str]) -> Sequence[str]:
 
 def _find(env: Env, ids: str | Sequence[str], allowed: Sequence[Status]) -> list[Proposal]:
     """Return changes of any project by id or the start of one, or this project's by their row in its saved proposal."""
-    all_proposals = changes.proposals(env.db, None)
+    all_proposals = moves.as_seen_in(env, changes.proposals(env.db, None), env.project)
     proposal_by_id = {}
     for name in _as_list(ids):
         if proposal_file.is_row_number(name):
@@ -232,13 +254,27 @@ def _to_undo(env: Env, target: str | Sequence[str] | None) -> list[Proposal]:
 
 
 def _last_apply(env: Env) -> list[Proposal]:
-    """Return what still stands of the project's latest apply of which anything does."""
+    """Return what still stands of the latest apply in this clone of which anything does."""
     applied = _applied_by_id(env, env.project)
+    if env.project and applied:
+        applied = _in_this_clone(applied, env.project)
     entries = changes.entries(env.db, env.project)
     for entry in entries:
         if entry.act == "apply" and applied.keys() & entry.changes:
             return _standing(entry.id, entries, applied)
     return []
+
+
+def _in_this_clone(applied: dict[str, Proposal], project: Project) -> dict[str, Proposal]:
+    """Return those of a project's applied changes that were written here. Raise an error if all were elsewhere."""
+    here = {change_id: proposal for change_id, proposal in applied.items() if proposal.change.project == project.root}
+    if not here:
+        other_root = min(proposal.change.project for proposal in applied.values())
+        raise DreamingError(
+            f"Nothing was applied in this clone, but something was in {other_root}. Nothing was done. "
+            f'To take that back, run "dreaming undo --project {shlex.quote(other_root)}".'
+        )
+    return here
 
 
 def _applied_in(env: Env, entry_id: str) -> list[Proposal]:

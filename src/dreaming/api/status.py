@@ -26,12 +26,13 @@ from dreaming.transcripts.projects import identify
 
 
 def status(options: Options | None = None, *, acknowledge: bool = False) -> Health:
-    """Return the health of all projects' runs, as of now. `acknowledge` clears the alarms."""
+    """Return the health of all projects' runs, as of now. `acknowledge` clears alarms and missing lessons."""
     try:
         with open_env(options, writing=False) as env:
             if acknowledge:
                 for alarm in run_log.open_alarms(env):
                     trail.add(env.db, replace(alarm, at=env.now, acknowledged=True))
+                _acknowledge_missing_lessons(env)
                 run_log.publish(env)
             return _health(env)
     except LedgerError as error:
@@ -98,6 +99,12 @@ class _Period(Struct, frozen=True):
 
     def select(self, records: Sequence[_Record]) -> list[_Record]:
         return [record for record in records if self.has(record.at, record.project)]
+
+
+def _acknowledge_missing_lessons(env: Env) -> None:
+    from dreaming.pipeline import missing
+
+    missing.acknowledge(env, run_log.missing_lessons(env, changes.proposals(env.db, None)))
 
 
 def _health(env: Env) -> Health:

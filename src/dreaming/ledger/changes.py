@@ -94,6 +94,22 @@ def applied(db: sqlite3.Connection) -> list[Proposal]:
     return [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
 
 
+def applied_ids(db: sqlite3.Connection) -> list[str]:
+    """Return the ids of the `applied` proposals, in the same order."""
+    return [change_id for (change_id,) in db.execute("SELECT change FROM steps ORDER BY position")]
+
+
+def edits_of(db: sqlite3.Connection, change_id: str) -> tuple[FileEdit, ...]:
+    """Return the edits that a change made. A change that is not applied has none."""
+    row = db.execute("SELECT edits FROM steps WHERE change = ?", (change_id,)).fetchone()
+    return unpack(row[0]) if row else ()
+
+
+def replace_edits(db: sqlite3.Connection, change_id: str, edits: Sequence[FileEdit]) -> None:
+    """Store other edits for a change, if the change is applied."""
+    db.execute("UPDATE steps SET edits = ? WHERE change = ?", (pack(edits), change_id))
+
+
 def save_steps(db: sqlite3.Connection, applied_changes: Iterable[AppliedChange]) -> None:
     """Store the edits of applied changes. A change that is there already keeps its place in the order."""
     upsert = "INSERT INTO steps (change, edits) VALUES (?, ?) ON CONFLICT (change) DO UPDATE SET edits = excluded.edits"

@@ -9,11 +9,12 @@ from dreaming.ledger.database import transaction
 from dreaming.records.events import Project
 
 # Why a finding needs no more attention: a person has ignored it, or a model has judged it.
-State = Literal["ignored", "judged"]
+# The last two states mark a change whose lesson is missing: a person knows that, or took the lesson out on purpose.
+State = Literal["ignored", "judged", "acknowledged", "removed"]
 
 
-def findings(db: sqlite3.Connection, project: Project, state: State) -> set[str]:
-    """Return the ids of a project's findings that are marked with this state."""
+def findings(db: sqlite3.Connection, project: Project | None, state: State) -> set[str]:
+    """Return the ids of a project's findings that are marked with this state. None stands for every project."""
     query = f"SELECT id FROM findings WHERE {IN_PROJECT} AND state = ?3"
     rows = db.execute(query, (*project_parameters(project), state))
     return {finding_id for (finding_id,) in rows}
@@ -25,8 +26,8 @@ def mark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[s
         db.execute("INSERT INTO findings VALUES (?, ?, ?, ?)", (*project_parameters(project), state, finding_id))
 
 
-def unmark(db: sqlite3.Connection, project: Project, state: State, ids: Iterable[str]) -> None:
-    """Take a state off some of a project's findings."""
+def unmark(db: sqlite3.Connection, project: Project | None, state: State, ids: Iterable[str]) -> None:
+    """Take a state off some of a project's findings. None stands for every project."""
     statement = f"DELETE FROM findings WHERE {IN_PROJECT} AND state = ?3 AND id = ?4"
     for finding_id in ids:
         db.execute(statement, (*project_parameters(project), state, finding_id))

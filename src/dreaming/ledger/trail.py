@@ -7,7 +7,17 @@ from typing import TypeVar
 import msgspec
 
 from dreaming.records.evals import Evaluation
-from dreaming.records.trail import Alarm, Anomaly, Decision, Gate, RecallRecord, Resumption, RunRecord, TrailRecord
+from dreaming.records.trail import (
+    Alarm,
+    Anomaly,
+    Decision,
+    FolderMove,
+    Gate,
+    RecallRecord,
+    Resumption,
+    RunRecord,
+    TrailRecord,
+)
 from dreaming.records.verdicts import DerivedDetector
 
 R = TypeVar("R", bound=TrailRecord)
@@ -19,6 +29,7 @@ STORED_NAMES: dict[type, str] = {
     Decision: "Decision",
     DerivedDetector: "Derived",
     Evaluation: "Evaluation",
+    FolderMove: "FolderMove",
     Gate: "Gate",
     RunRecord: "Pulse",
     RecallRecord: "Recall",

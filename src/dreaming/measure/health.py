@@ -1,14 +1,16 @@
-"""Health, worked out from the ledger and the clock. Only an alarm outlasts its cause."""
+"""Health, worked out from the ledger, the clock and what the stores hold. Only an alarm outlasts its cause."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from dreaming.measure import missing_lessons
 from dreaming.records.calls import Charge, Failure
 from dreaming.records.changes import Change
 from dreaming.records.evals import Evaluation
 from dreaming.records.health import Colour, Health, Reason, Schedule
+from dreaming.records.missing import MissingLesson
 from dreaming.records.times import hours_between, later, nights_between
 from dreaming.records.trail import Alarm, Anomaly, Breaker, Gate, RunRecord
 from dreaming.text.display import count
@@ -46,6 +48,7 @@ class HealthInput(Struct, frozen=True):
     expiring: int  # Unread transcripts that the agent will soon delete.
     hook_fault: Alarm | None
     evaluations: Sequence[Evaluation] = ()  # By the real agent.
+    missing_lessons: Sequence[MissingLesson] = ()  # That have not been acknowledged.
 
 
 class _GateState(Struct, frozen=True):
@@ -258,6 +261,10 @@ def _check_hooks(facts: HealthInput) -> Iterator[Reason]:
         yield Reason("hook_failed", "yellow", message, "dreaming init --hooks")
 
 
+def _check_lessons(facts: HealthInput) -> Iterator[Reason]:
+    yield from missing_lessons.reasons(facts.missing_lessons)
+
+
 # Reasons of one colour are shown in this order.
 _CHECKS = (
     _check_schedule,
@@ -271,6 +278,7 @@ _CHECKS = (
     _check_budget,
     _check_daily_caps,
     _check_hooks,
+    _check_lessons,
 )
 
 

@@ -9,16 +9,19 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError, stale_plan_error
 from dreaming.files import Draft, digest, read_bytes
 from dreaming.ledger import changes, journal, post_write, trail
-from dreaming.pipeline import hook_index
+from dreaming.pipeline import hook_index, missing, moves, old_vaults, undo_checks
 from dreaming.pipeline.delivery import check_delivery
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import location_of
+from dreaming.pipeline.whereabouts import holds, is_in_instruction_file, store_path
 from dreaming.planning import safety
 from dreaming.planning.drafting import enact, with_diff
+from dreaming.planning.staleness import stale_file
 from dreaming.planning.undo import reverse
-from dreaming.records.changes import Act, AppliedChange, Dream, Entry, FileEdit, PostWriteAction, Proposal
+from dreaming.records.changes import Act, AppliedChange, Change, Dream, Entry, FileEdit, PostWriteAction, Proposal
 from dreaming.records.events import Project
 from dreaming.records.trail import Decision
+from dreaming.repository import branches
 from dreaming.stores import vault_settings
 from dreaming.stores.registry import open_store
 
@@ -34,10 +37,10 @@ def projects_of(proposals: Sequence[Proposal]) -> list[Project]:
 
 
 def raise_if_stale(proposal: Proposal) -> None:
-    """Raise an error if a file has changed since the proposal was planned."""
-    for path, planned_digest in proposal.seen.items():
-        if digest(read_bytes(Path(path))) != planned_digest:
-            raise stale_plan_error(path)
+    """Raise an error if a file has changed since the proposal was planned, in what the proposal touches."""
+    path = stale_file(proposal)
+    if path:
+        raise stale_plan_error(path)
 
 
 def draft_steps(env: Env, chosen: Sequence[Proposal], listed_in: str = "") -> list[AppliedChange]:
@@ -52,9 +55,14 @@ def draft_steps(env: Env, chosen: Sequence[Proposal], listed_in: str = "") -> li
     for proposal in chosen:
         change = replace(proposal.change, decided_at=env.now)
         dream = dreams[project_of(proposal)]
+        if change.edits_files:
+            moves.require_folder(env, change)
         if change.is_open:
             raise_if_stale(proposal)
-        earlier = [done.change for done in applied if done.dream == dream]
+        _refuse_second_copy(change)
+        if change.status == "applied":
+            change = _for_writing_again(change)
+        earlier = [done.change for done in applied if done.dream == dream and done.change.id != change.id]
         earlier += [step.change for step in steps if step.dream == dream]
         try:
             step = enact(AppliedChange(change, (), dream), earlier, draft)
@@ -71,10 +79,13 @@ def apply(
     env: Env, decided: Sequence[Proposal], steps: Sequence[AppliedChange], decisions: Sequence[Decision] = ()
 ) -> Entry:
     """Write the steps from `draft_steps`, and save `decided`: the same proposals, now marked as applied."""
-    with_dreams = []
+    head_commits = {project.root: branches.head_commit(Path(project.root)) for project in projects_of(decided)}
+    proposals = []
+    steps_to_save = []
     for proposal, step in zip(decided, steps, strict=True):
-        with_dreams.append(replace(proposal, dream=step.dream))
-    entry = _commit(env, "apply", with_dreams, _net_edits(steps), steps, decisions)
+        proposals.append(replace(proposal, dream=step.dream, base_commit=head_commits[proposal.change.project]))
+        steps_to_save.append(_with_earlier_archiving(env, proposal.change, step))
+    entry = _commit(env, "apply", proposals, _net_edits(steps), steps_to_save, decisions)
 
     deliveries = []
     for project in projects_of(decided):
@@ -86,7 +97,10 @@ def apply(
 def undo(env: Env, decided: Sequence[Proposal], decisions: Sequence[Decision] = ()) -> Entry:
     """Take these proposals' edits out of the files, and save the proposals with the status that they now have."""
     ids = {proposal.change.id for proposal in decided}
+    undo_checks.refuse_lessons_elsewhere(env, decided)
     edits, redone_steps = reverse(changes.steps(env.db), ids, Draft())
+    undo_checks.refuse_fixes_elsewhere(env, decided, edits)
+    env.diagnostics.warn_all(undo_checks.warnings(env, decided, edits))
     return _commit(env, "undo", decided, edits, redone_steps, decisions)
 
 
@@ -110,19 +124,49 @@ def _commit(
     decisions: Sequence[Decision],
 ) -> Entry:
     """Write the files and the ledger together. If either fails, neither changes."""
-    being_applied = [proposal.change for proposal in chosen] if act == "apply" else []
+    being_applied = [step.change for step in steps] if act == "apply" else []
     snapshot = safety.load_memories(being_applied)
     with journal.writing(env.db, edits):
         safety.verify(snapshot, being_applied)
         entry = record(env, act, chosen, [edit.path for edit in edits if edit.role != "backup"])
         changes.drop_steps(env.db, [proposal.change.id for proposal in chosen])
         changes.save_steps(env.db, steps)
+        missing.unmark(env, [proposal.change.id for proposal in chosen])
+        if act == "undo":
+            old_vaults.withdraw_offers(env, [proposal.change for proposal in chosen])
         for decision in decisions:
             trail.add(env.db, decision)
         _redraft_open_changes(env, edits)
     hook_index.refresh(env, projects_of(chosen))
     warnings = _run_post_write_actions(env, act, chosen, edits)
     return replace(entry, warnings=(*entry.warnings, *warnings))
+
+
+def _refuse_second_copy(change: Change) -> None:
+    """Raise an error if the line that a change would add is in its file already, as after a merge or a stash pop."""
+    only_adds_a_line = change.adds and change.edits_files and not change.retires and is_in_instruction_file(change)
+    if only_adds_a_line and holds(read_bytes(store_path(change)), change):
+        raise DreamingError(
+            f"{store_path(change)} has the lesson of {change.id} already. Nothing was written. "
+            '"dreaming run" drops the proposals that are no longer needed.'
+        )
+
+
+def _for_writing_again(change: Change) -> Change:
+    """Return an applied change whose lesson git has swept away, less the archiving that still holds."""
+    from dreaming.planning.known import KnownMemories
+
+    on_disk = KnownMemories([])  # It reads each store when first asked.
+    return replace(change, retires=tuple(filter(on_disk.still_has, change.retires)))
+
+
+def _with_earlier_archiving(env: Env, change: Change, step: AppliedChange) -> AppliedChange:
+    """Return the step with the edits that its change made the first time and did not have to repeat, for undo."""
+    if step.change.retires == change.retires:
+        return step
+    written = {edit.path for edit in step.edits}
+    earlier_edits = [edit for edit in changes.edits_of(env.db, change.id) if edit.path not in written]
+    return replace(step, edits=(*earlier_edits, *step.edits))
 
 
 def _dream_for(env: Env, project: Project, applied: Sequence[Proposal], listed_in: str) -> Dream:

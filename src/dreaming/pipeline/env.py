@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from dreaming import settings
 from dreaming.agents import claude_folders
 from dreaming.errors import DreamingError, describe_error
+from dreaming.files import expand
 from dreaming.ledger import database
 from dreaming.ledger.opening import WriteLock, open_ledger
 from dreaming.pipeline.diagnostics import Diagnostics
@@ -51,6 +52,23 @@ class Env(Struct, frozen=True, kw_only=True, dict=True):
         if project is None:
             return self.settings
         return settings.load(self.user_file, Path(project.root), self.options)
+
+    @cached_property
+    def folder_aliases(self) -> dict[str, str]:
+        """The `folders` setting with "~" spelled out: by an old folder, where that folder is now."""
+        aliases = {}
+        for old_folder, new_folder in self.settings.folders.items():
+            paths = []
+            for name in (old_folder, new_folder):
+                path = str(expand(name, self.home)) if name.startswith("~/") else name
+                if "\0" in path or not projects.is_absolute_anywhere(path):
+                    raise DreamingError(
+                        f'{self.user_file}: "{name}" under [folders] is not a whole path. Nothing was done. '
+                        'Start it with "/", "~/" or a drive letter.'
+                    )
+                paths.append(path)
+            aliases[paths[0]] = paths[1]
+        return aliases
 
     @property
     def mode(self) -> str:
@@ -112,6 +130,8 @@ def open_env(options: Options | None, *, writing: bool) -> Iterator[Env]:
                 lock=lock,
                 diagnostics=diagnostics,
             )
+            for message in _follow_project(env):
+                warn(message)
             if options.since == "last":
                 env = replace(env, since=_last_dream(env))
             yield env
@@ -119,6 +139,13 @@ def open_env(options: Options | None, *, writing: bool) -> Iterator[Env]:
         raise DreamingError(f"{error.object!a} is not valid UTF-8. Rename it, or type it again.") from error
     except OSError as error:
         raise DreamingError(describe_error(error)) from error
+
+
+def _follow_project(env: Env) -> list[str]:
+    """Bring the ledger up to date if the project's folder has moved, and return what to tell the user."""
+    from dreaming.pipeline import moves
+
+    return moves.follow(env, env.project) if env.project else []
 
 
 def _home(options: Options) -> Path:

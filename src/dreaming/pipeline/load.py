@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError
 from dreaming.ledger import transcripts
-from dreaming.pipeline import resting
+from dreaming.pipeline import moves, resting
 from dreaming.pipeline.env import Env
 from dreaming.records.contents import StoreContents
 from dreaming.records.events import AgentUse, Project
@@ -53,7 +52,7 @@ def location_of(env: Env, project: Project) -> Location:
         root=root,
         home=env.home,
         claude=claude,
-        vault=claude / "projects" / claude_folders.folder_name(project.root) / "memory",
+        vault=moves.vault_of(env, project.root),
         origin=projects.origin_url(root),
         environ=env.environ,
         now=env.now,

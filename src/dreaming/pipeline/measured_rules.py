@@ -83,9 +83,10 @@ class AppliedHistory:
                 return lineage
             lineage = earlier + lineage
             first_change = earlier[0].change
-            if first_change.op == "supersede" or not first_change.touched:
+            sources = [first_change.promotes] if first_change.promotes else first_change.touched
+            if first_change.op == "supersede" or not sources:
                 return lineage
-            memory = first_change.touched[0]
+            memory = sources[0]
 
 
 class _Citations:

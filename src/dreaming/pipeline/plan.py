@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
+from dreaming.files import Draft, real
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import handover
+from dreaming.measure import missing_lessons
+from dreaming.pipeline import handover, moves, old_vaults
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.measure import Measured
+from dreaming.pipeline.missing import Watch
 from dreaming.pipeline.read import ProjectSessions
 from dreaming.pipeline.results import DreamResult
 from dreaming.pipeline.tidy import TidyResult
@@ -25,9 +30,10 @@ from dreaming.records.lessons import Lesson, ReflectionResult
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Recurring, mostly_shared
 from dreaming.reflection.local.recurring import not_yet_lessons
+from dreaming.repository import branches
 from dreaming.repository.checkout import Repository
 from dreaming.stores.project import ProjectMemory
-from dreaming.stores.registry import format_of
+from dreaming.stores.registry import format_of, open_store
 from dreaming.text.display import count
 
 
@@ -43,14 +49,20 @@ def plan(
 ) -> DreamResult:
     """Bring the project's open changes up to date in the ledger. With no `findings`, open fixes stay as they are."""
     verdicts = verdicts or Measured()
+    old_vaults.offer_notes(env, run_id, memory)
     past = changes.proposals(env.db, history.project)
+    watch = Watch(env, past, history.project)
+    for reason in missing_lessons.reasons(watch.missing()):
+        if reason.code != "notes_left_behind":  # The offer of the notes says that.
+            env.diagnostics.warn(f"{reason.message} Fix: {reason.fix}")
+    past = moves.as_seen_in(env, past, history.project)
     wanted = list(lessons.lessons)
     if findings:
         wanted += handover.lessons(memory, env.diagnostics)
         wanted = _with_fixes(wanted, findings)
     wanted += verdicts.lessons
 
-    context = _plan_context(memory, history, past, verdicts)
+    context = _plan_context(memory, history, past, verdicts, watch)
     unattended = memory.mode == "auto"
     run = RunInfo(
         project=history.project,
@@ -102,7 +114,7 @@ def _with_fixes(lessons: Sequence[Lesson], findings: TidyResult) -> list[Lesson]
 
 
 def _plan_context(
-    project_memory: ProjectMemory, history: ProjectSessions, past: Sequence[Proposal], verdicts: Measured
+    project_memory: ProjectMemory, history: ProjectSessions, past: Sequence[Proposal], verdicts: Measured, watch: Watch
 ) -> PlanContext:
     location = project_memory.location
 
@@ -116,6 +128,17 @@ def _plan_context(
     def was_loaded(memory: Memory, lesson: Lesson) -> bool:
         agents = {history.agents.get(item.session) or CLAUDE.name for item in lesson.evidence}
         return any(project_memory.loads(agent, memory) for agent in agents)
+
+    @cache
+    def is_under_git(file: str) -> bool:
+        return branches.can_be_committed(location.root, Path(real(Path(file))))
+
+    def is_uncommitted(line: Memory) -> bool:
+        if not is_under_git(line.file):
+            return False
+        file = Path(real(Path(line.file)))
+        last_commit = Draft({str(file): branches.committed(location.root, file)})
+        return all(memory.id != line.id for memory in open_store(line.store).load(last_commit).memories)
 
     judged: set[Memory] = set()
     for lesson in verdicts.lessons:
@@ -136,6 +159,9 @@ def _plan_context(
         was_loaded=was_loaded,
         mirrors=project_memory.mirrors,
         judged=frozenset(judged),
+        was_swept_away=watch.was_swept_away,
+        is_under_git=is_under_git,
+        is_uncommitted=is_uncommitted,
     )
 
 

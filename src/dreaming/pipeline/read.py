@@ -13,6 +13,7 @@ from dreaming.ledger import transcripts
 from dreaming.ledger.transcripts import TranscriptHead
 from dreaming.measure.observations import Observations
 from dreaming.mining.sessions import SessionFile, assemble
+from dreaming.pipeline import moves
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest import unreadable
 from dreaming.pipeline.ingest.attribution import NOWHERE
@@ -91,6 +92,9 @@ def transcript_sets(
 
     @cache
     def checkouts(cwd: str, project: Project) -> tuple[str, ...]:
+        old_folder = projects.alias_around(cwd, env.folder_aliases)
+        if old_folder and env.folder_aliases[old_folder] == project.root:
+            return (cwd[: len(old_folder.rstrip("/\\"))], project.root)  # As the transcript spells the old folder.
         return projects.checkouts_for(cwd or project.root, project, env.home)
 
     def load_file(project: Project, path: str) -> SessionFile:
@@ -147,6 +151,8 @@ def _projects_with_only_a_vault(env: Env, known: Sequence[Project]) -> Iterator[
         if vault.parent.name in known_folders or not any(vault.glob("*.md")):
             continue
         root = claude_folders.locate(vault.parent.name)
+        if not root and any(vault in moves.old_vaults(env, project.root) for project in known):
+            continue
         if not root:
             env.diagnostics.warn(f"{vault} was left out: its project is gone. To tidy it, pass --store vault:{vault}.")
             continue

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import calls
-from dreaming.pipeline import hook_index, unchanged
+from dreaming.pipeline import hook_index, moves, unchanged
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.read import TranscriptSet, read, transcript_sets
@@ -53,7 +53,10 @@ def is_gone(env: Env, project: Project) -> bool:
     """Return whether the project's folder no longer exists, and warn if so."""
     if os.path.isdir(project.root):
         return False
-    env.diagnostics.warn(f"{project.root} is gone, so nothing was proposed for it.")
+    env.diagnostics.warn(
+        f"{project.root} is gone, so nothing was proposed for it. "
+        f"If it has moved, {moves.how_to_alias(env, project.root)}"
+    )
     return True
 
 
@@ -87,6 +90,8 @@ def _dream_on(env: Env, run_id: str, transcripts: TranscriptSet, client: "ModelC
 
     if is_gone(env, transcripts.project):
         return DreamResult(sessions=read(env, transcripts).size)
+    if env.project is None:  # A single project was followed as the command began.
+        env.diagnostics.warn_all(moves.follow(env, transcripts.project))
     if client and env.dry_run:
         from dreaming.pipeline.llm.dry_run import preview
 

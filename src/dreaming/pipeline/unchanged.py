@@ -135,7 +135,7 @@ def _memory_digest(memory: ProjectMemory) -> str:
 
 def _stamp(env: Env, project: Project) -> str:
     places = [str(source.path) for source in sources(env)]
-    return short_id(_code_digest(), project.root, *places)
+    return short_id(_code_digest(), project.root, *places, repr(env.folder_aliases))
 
 
 @cache

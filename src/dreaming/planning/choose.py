@@ -38,6 +38,11 @@ class PlanContext(Struct, frozen=True):
     was_loaded: Callable[[Memory, Lesson], bool]
     mirrors: tuple[str, ...] = ()  # The instruction files that are all to get the same lessons.
     judged: frozenset[Memory] = frozenset()  # A verdict already says what is to become of these.
+    # Whether git took an applied change's lesson out of the checkout, as a reset or a stash does.
+    was_swept_away: Callable[[Change], bool] = lambda change: False
+    # Whether git can take back an edit to this file, as it can until the edit is committed.
+    is_under_git: Callable[[str], bool] = lambda file: False
+    is_uncommitted: Callable[[Memory], bool] = lambda memory: False  # Whether git can still take back this line.
 
 
 class NoChange(Struct, frozen=True):
@@ -61,7 +66,23 @@ def choose(lesson: Lesson, earlier: Sequence[Change], context: PlanContext) -> C
         return NoChange(f"{lesson.replacement} is gone too")
     if lesson.withdrawn:
         return NoChange(lesson.withdrawn)
-    return _Chooser(lesson, earlier, context).choose()
+    change = _Chooser(lesson, earlier, context).choose()
+    if isinstance(change, NoChange):
+        return change
+    return _without_risk_to_notes(change, context)
+
+
+def _without_risk_to_notes(change: Change, context: PlanContext) -> Change | NoChange:
+    """Keep a note for as long as its only copy is a line that `git reset` or `git stash` would take away."""
+    notes = [memory for memory in change.retires if memory.kind == "note"]
+    if not notes or any(context.is_under_git(note.file) for note in notes):
+        return change  # Git would bring such a note back along with taking the line.
+    if change.keeps and change.keeps.kind == "lesson" and context.is_uncommitted(change.keeps):
+        return NoChange(f"its copy at {change.keeps.place} is not committed yet")
+    if change.op == "escalate" and change.adds and context.is_under_git(change.store.partition(":")[2]):
+        reason = f"{change.reason} The note stays until the new line is committed."
+        return replace(change, retires=(), promotes=notes[0], reason=reason)
+    return change
 
 
 class _Chooser:
@@ -70,8 +91,10 @@ class _Chooser:
     def __init__(self, lesson: Lesson, earlier: Sequence[Change], context: PlanContext) -> None:
         self._lesson = lesson
         self._context = context
-        self._earlier = earlier
-        self._decided = [change for change in earlier if change.status in (*REFUSED, "applied")]
+        # A lesson that git swept away, and that has been said again since, is proposed as if for the first time.
+        self._swept_away = [change for change in earlier if _is_wanted_back(change, earlier, lesson, context)]
+        self._earlier = [change for change in earlier if change not in self._swept_away]
+        self._decided = [change for change in self._earlier if change.status in (*REFUSED, "applied")]
         self._was_refused = any(change.status in REFUSED for change in earlier)
         self._addition = _as_addition(lesson, context)  # Every other change is made from this one.
 
@@ -246,12 +269,20 @@ class _Chooser:
         if rival and _can_be_superseded(rival, addition.scope):
             reason = f"{addition.reason} It replaces {rival.place}."
             return replace(addition, op="supersede", retires=(rival,), reason=reason)
-        if self._decided:
+        if self._decided and not self._was_only_moved_and_swept_away():
             return NoChange("it was applied once, and has been removed since")
         if rival:
             reason = f"{addition.reason} It disagrees with {rival.place}: correct that too."
             return replace(addition, reason=reason)
         return addition
+
+    def _was_only_moved_and_swept_away(self) -> bool:
+        """Return whether each lesson that is still on record as written is a note that we archived ourselves."""
+        archived: set[tuple[str, str]] = set()
+        for change in self._swept_away:
+            archived.update((memory.store, memory.id) for memory in change.retires)
+        written = [change for change in self._decided if change.adds]
+        return bool(self._swept_away) and all((change.store, change.memory_id) in archived for change in written)
 
 
 class _WrittenMemory(Struct, frozen=True):
@@ -259,6 +290,14 @@ class _WrittenMemory(Struct, frozen=True):
 
     memory: Memory
     applied_at: str
+
+
+def _is_wanted_back(change: Change, earlier: Sequence[Change], lesson: Lesson, context: PlanContext) -> bool:
+    """Return whether git swept an applied change away, and the lesson has been said since it was last applied."""
+    if change.status != "applied" or not lesson.evidence:
+        return False
+    last_applied = max(last_said(other.evidence) for other in earlier if other.status == "applied")
+    return last_said(lesson.evidence) > last_applied and context.was_swept_away(change)
 
 
 def _memory_we_wrote(earlier: Sequence[Change], known: KnownMemories) -> _WrittenMemory | None:

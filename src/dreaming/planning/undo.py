@@ -4,19 +4,26 @@ Each file goes back to how it was before the earliest of them. The changes that 
 stay are drafted again on top, and so are any edits made by hand. The result is the file that there would
 have been. A log that others append to is not replayed: it only loses our lines.
 
+Nor is an instruction file replayed once anyone else has changed it. Git may have swapped it for another branch's, so
+our record is no history of that file. Each change is taken out of the file as it is now.
+
 A file's content is None where there is no such file.
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft
+from dreaming.files import Draft, decode, real
+from dreaming.planning import tolerant_merge
 from dreaming.planning.drafting import enact
 from dreaming.planning.merging import merge_lines
 from dreaming.records.changes import AppliedChange, Change, Dream, FileEdit
+from dreaming.stores.editing.line_matching import wording, wordings
+from dreaming.stores.registry import format_of, open_store
 
 
 def reverse(
@@ -27,7 +34,8 @@ def reverse(
     `steps` are all the applied changes, oldest first, and `undone` are the ids of those to take back.
     Raise DreamingError if a later change or an edit by hand stands in the way.
     """
-    replay = _Replay()
+    changed_by_others = _instruction_files_changed_by_others(steps, undone, disk)
+    replay = _Replay(changed_by_others)
     for position, step in enumerate(steps):
         replay.carry_over_hand_edits(step)
         if step.change.id in undone:
@@ -36,6 +44,8 @@ def reverse(
             replay.keep(step, steps, position)
 
     edits = replay.edits_against(disk)
+    for path in sorted(changed_by_others):
+        edits.append(_take_out_of_file(path, steps, undone, disk))
     _check_no_log_entry_builds_on(steps, undone)
     edits += _remove_from_logs(steps, undone, disk)
     return [edit for edit in edits if edit.before != edit.after], replay.redrafted
@@ -56,7 +66,8 @@ class _Replay:
     It follows a file from the first step at which that history parts from the real one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, left_alone: Collection[str]) -> None:
+        self._left_alone = left_alone  # The paths of the files that it never follows.
         self._contents: dict[str, bytes | None] = {}  # By path, what each would hold by now.
         self._last_real_edits: dict[str, FileEdit] = {}  # By path, what we really did to each last.
         self._kept_by_dream: dict[Dream | None, list[Change]] = {}
@@ -82,7 +93,7 @@ class _Replay:
             self.redrafted.append(redrafted)
 
             self._follow_files_of(step)
-            for edit in _edits_outside_logs(redrafted):
+            for edit in self._replayable_edits(redrafted):
                 self._contents[edit.path] = edit.after
                 # If only the new draft writes this file, then all that we really did was to leave it alone.
                 self._last_real_edits.setdefault(edit.path, replace(edit, after=edit.before))
@@ -97,11 +108,14 @@ class _Replay:
             edits.append(replace(self._last_real_edits[path], before=content, after=restored))
         return edits
 
+    def _replayable_edits(self, step: AppliedChange) -> list[FileEdit]:
+        return [edit for edit in _edits_outside_logs(step) if edit.path not in self._left_alone]
+
     def _edits_to_followed_files(self, step: AppliedChange) -> list[FileEdit]:
         return [edit for edit in _edits_outside_logs(step) if edit.path in self._last_real_edits]
 
     def _follow_files_of(self, step: AppliedChange) -> None:
-        for edit in _edits_outside_logs(step):
+        for edit in self._replayable_edits(step):
             self._contents.setdefault(edit.path, edit.before)
             self._last_real_edits[edit.path] = edit
 
@@ -113,16 +127,32 @@ class _Replay:
             return replayed
         if replayed == last_edit.after:
             return actual
+        if not last_edit.shared and actual is not None and _is_only_reformatted(last_edit, actual):
+            return replayed
         if last_edit.shared and actual is not None:
+            if path.endswith(".md") and tolerant_merge.has_lines_to_remove(last_edit.after, replayed, actual):
+                with suppress(tolerant_merge.ConflictError):
+                    return tolerant_merge.merge(path, base=last_edit.after, ours=replayed, theirs=actual)
             merged = merge_lines(base=last_edit.after or b"", ours=replayed or b"", theirs=actual)
             if merged is not None:
                 return merged
         if last_edit.role != "memory":  # Another tool has built on it, and it holds no memory.
             return actual
-        raise DreamingError(
-            f"{last_edit.path} was edited after the change, in the part that undo would restore. "
-            "Nothing was written. Take the lesson out by hand, or put the file back as it was and undo again."
-        )
+        raise _edited_since_error(path)
+
+
+def _is_only_reformatted(edit: FileEdit, actual: bytes) -> bool:
+    """Return whether a Markdown file says just what our edit left in it."""
+    if edit.after is None or not edit.path.endswith(".md"):
+        return False
+    return "".join(wordings(decode(actual))) == "".join(wordings(decode(edit.after)))
+
+
+def _edited_since_error(path: str) -> DreamingError:
+    return DreamingError(
+        f"{path} was edited after the change, in the part that undo would restore. "
+        "Nothing was written. Take the lesson out by hand, or put the file back as it was and undo again."
+    )
 
 
 def _draft_again(
@@ -144,6 +174,68 @@ def _builds_on_error(later: Change) -> DreamingError:
 
 def _edits_outside_logs(step: AppliedChange) -> list[FileEdit]:
     return [edit for edit in step.edits if edit.guard != "log"]
+
+
+# Instruction files that others have changed
+
+
+def _instruction_files_changed_by_others(
+    steps: Sequence[AppliedChange], undone: Collection[str], disk: Draft
+) -> set[str]:
+    """Return the instruction files of the undone changes that anyone but us has changed since the earliest of those."""
+    last_contents: dict[str, bytes | None] = {}
+    changed = set()
+    for step in steps:
+        is_undone = step.change.id in undone
+        own_files = _instruction_files(step.change) if is_undone else set()
+        for edit in step.edits:
+            if edit.path in last_contents and edit.before != last_contents[edit.path]:
+                changed.add(edit.path)
+            if edit.path in last_contents or edit.path in own_files:
+                last_contents[edit.path] = edit.after
+    for path, content in last_contents.items():
+        if disk.read(Path(path)) != content:
+            changed.add(path)
+    return changed
+
+
+def _instruction_files(change: Change) -> set[str]:
+    return {real(open_store(name).path) for name in change.stores if format_of(name).is_instruction_file}
+
+
+def _take_out_of_file(path: str, steps: Sequence[AppliedChange], undone: Collection[str], disk: Draft) -> FileEdit:
+    """Return the edit that takes the undone changes out of a file as it is now, the latest change first."""
+    on_disk = disk.read(Path(path))
+    content = on_disk
+    later_kept: list[Change] = []
+    for step in reversed(steps):
+        edits = [edit for edit in step.edits if edit.path == path]
+        if edits and step.change.id not in undone:
+            later_kept.append(step.change)
+            continue
+        for edit in reversed(edits):
+            _check_no_line_builds_on(step.change, later_kept)
+            if any(_writes_the_same_line(later, step.change) for later in later_kept):
+                continue  # Git swept this change away, and the line that is there now is the later change's.
+            try:
+                content = tolerant_merge.merge(path, base=edit.after, ours=edit.before, theirs=content)
+            except tolerant_merge.ConflictError as error:
+                raise _edited_since_error(path) from error
+    return FileEdit(path, before=on_disk, after=content, shared=True)
+
+
+def _check_no_line_builds_on(change: Change, later_changes: Sequence[Change]) -> None:
+    """Raise DreamingError if a later change has edited or removed the line that this change wrote."""
+    if not change.adds and not change.revises:
+        return
+    for later in later_changes:
+        for memory in later.touched:
+            if memory.store in change.stores and wording(memory.text) == wording(change.text):
+                raise _builds_on_error(later)
+
+
+def _writes_the_same_line(first: Change, second: Change) -> bool:
+    return first.adds and second.adds and not second.retires and first.memory_id == second.memory_id
 
 
 # Logs

@@ -87,6 +87,9 @@ class Change(Struct, frozen=True):
     rung: EnforcementLevel | None = None  # How firmly an `escalate` makes the rule be enforced.
     blocks: tuple[BlockedCall, ...] = ()  # Every past call that a guard would have stopped.
 
+    # The note that an `escalate` has put into an instruction file. The note stays until that file is committed.
+    promotes: Memory | None = None
+
     @property
     def memory_id(self) -> str:
         """The id of the memory that it writes or reports on."""
@@ -192,6 +195,7 @@ class Proposal(Struct, frozen=True):
     seen: dict[str, str] = {}  # By path, the hash of each file when the change was planned.
     edited: bool = False  # A person chose the wording, so later runs keep it.
     dream: Dream | None = None  # It is set when the change is applied.
+    base_commit: str = ""  # The commit that was checked out when the change was applied, in a git repository.
 
 
 class FileEdit(Struct, frozen=True):

@@ -141,4 +141,23 @@ class RecallRecord(Struct, frozen=True):
     session: str = ""  # If a hook showed them.
 
 
-TrailRecord = Decision | Anomaly | Resumption | Gate | RunRecord | Alarm | RecallRecord | DerivedDetector | Evaluation
+class FolderMove(Struct, frozen=True):
+    """A project's folder was found to have moved."""
+
+    at: str
+    project: str  # The project's present root.
+    old_root: str
+
+
+TrailRecord = (
+    Decision
+    | Anomaly
+    | Resumption
+    | Gate
+    | RunRecord
+    | Alarm
+    | RecallRecord
+    | DerivedDetector
+    | Evaluation
+    | FolderMove
+)

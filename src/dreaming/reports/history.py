@@ -33,6 +33,8 @@ def outcome_lines(entry: Entry) -> Iterator[str]:
     if entry.act == "apply" and reports:
         written = count(len(entry.changes) - len(reports), "change")
         yield f"Applied {written} and marked {count(len(reports), 'report')} as read."
+    elif entry.act == "undo" and not entry.files and any(change.edits_files for change in entry.changes):
+        yield f"Marked {count(len(entry.changes), 'change')} as undone. No file had to be changed."
     else:
         yield f"{describe_entry(entry)}."
 

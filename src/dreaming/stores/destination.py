@@ -62,11 +62,12 @@ def default_instruction_file(choices: Choices) -> Store:
 
 def files_with_our_block(files: InstructionFiles) -> list[Path]:
     """Return the instruction files at the project's root that have lessons of ours."""
-    existing = files.find(files.location.root, _root_file_names())
+    existing = files.find(files.location.root, root_file_names())
     return [file for file in existing if BEGIN in files.text(file)]
 
 
-def _root_file_names() -> list[str]:
+def root_file_names() -> list[str]:
+    """Return the name of each instruction file that some agent loads from a project's root."""
     names = list(MAIN_FILES)
     for agent in AGENTS.values():
         names += [pattern for pattern in agent.loading.files if "*" not in pattern]
@@ -90,7 +91,7 @@ def _usual_file(files: InstructionFiles) -> Path:
 def _possible_files(choices: Choices) -> list[Path]:
     """Return AGENTS.md, the other files that exist, and the one that each agent in use would like to have."""
     root = choices.files.location.root
-    existing = choices.files.find(root, _root_file_names())
+    existing = choices.files.find(root, root_file_names())
     files = [root / "AGENTS.md", *existing]
     if choices.agents_in_use:
         files = [*choices.files.find(root, ["AGENTS.md"]), *existing, root / "AGENTS.md"]

@@ -3,9 +3,11 @@
 This reads git's own files: it needs no git program, and runs nothing that a repository configures.
 """
 
+import json
 import os
 import re
-from pathlib import Path
+from collections.abc import Mapping
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from dreaming.records.events import Origin, Project
 
@@ -15,6 +17,9 @@ _NESTED_WORKTREE = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]
 _REMOTE = re.compile(r'^[ \t]*\[remote "([^"]+)"\][^[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 # The host and the path of "https://user@example.com:8443/acme/shop" or "git@example.com:acme/shop".
 _HOST_AND_PATH = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]{2,}+)(?::\d+(?=/))?[:/]+(.+)")
+
+# The start of a path on Windows: "C:\" or "\\server".
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 # Any repository may have these, so they say nothing about which one a session was in.
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "trunk", "develop", "dev"}
@@ -36,6 +41,35 @@ def identify(cwd: str, home: Path) -> Project:
         return Project(key=remote or main_checkout, root=main_checkout)
     # Git's files are kept apart from any checkout, as for a submodule or a bare repository.
     return Project(key=remote or str(git_folder), root=str(checkout))
+
+
+def follow_aliases(folder: str, aliases: Mapping[str, str]) -> str:
+    """Return where a folder is now, by the `folders` setting. A folder that it does not cover stays as it is."""
+    unused = dict(aliases)  # A project may have moved twice. Using each alias once keeps a circle from looping.
+    while True:
+        old_folder = alias_around(folder, unused)
+        if not old_folder:
+            return folder
+        below = _pure_path(folder).relative_to(old_folder).parts
+        folder = os.path.join(unused.pop(old_folder), *below)
+
+
+def alias_around(folder: str, aliases: Mapping[str, str]) -> str:
+    """Return the innermost of the old folders in the `folders` setting that holds this folder, or ""."""
+    for old_folder in sorted(aliases, key=len, reverse=True):
+        if _pure_path(folder).is_relative_to(old_folder):
+            return old_folder
+    return ""
+
+
+def is_absolute_anywhere(path: str) -> bool:
+    """Return whether a path is absolute on the system that it comes from."""
+    return _pure_path(path).is_absolute()
+
+
+def alias_line(old_folder: str, new_folder: str) -> str:
+    """Return the line of TOML, for the `folders` setting, that gives an old folder's sessions to a new folder."""
+    return f"{json.dumps(old_folder, ensure_ascii=False)} = {json.dumps(new_folder, ensure_ascii=False)}"
 
 
 def origin_url(root: Path) -> str:
@@ -73,6 +107,11 @@ def checkouts_for(cwd: str, project: Project, home: Path) -> tuple[str, ...]:
     if depth < len(spelled_ancestors):
         checkouts.insert(0, str(spelled_ancestors[depth]))
     return tuple(dict.fromkeys(checkouts))
+
+
+def _pure_path(path: str) -> PurePath:
+    """Return a path by the rules of the system that it comes from. Windows ignores case, and takes either slash."""
+    return PureWindowsPath(path) if _WINDOWS_PATH.match(path) else PurePosixPath(path)
 
 
 def _read_text(path: Path) -> str:

@@ -11,6 +11,7 @@ from dreaming.api.measure import measurement
 from dreaming.ledger import calls, changes, trail, transcripts
 from dreaming.measure import tally
 from dreaming.models.spending import month_before
+from dreaming.pipeline import moves
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
 from dreaming.pipeline.measured_rules import AppliedHistory
@@ -58,7 +59,7 @@ def project_roots(options: Options) -> list[str]:
 def changes_with_ids(ids: Sequence[str], options: Options) -> list[Change]:
     """Return the changes that have exactly these ids, in the ledger's order. An unknown id is left out."""
     with open_env(options, writing=False) as env:
-        proposals = changes.proposals(env.db, env.project)
+        proposals = moves.as_seen_in(env, changes.proposals(env.db, env.project), env.project)
         return [proposal.change for proposal in proposals if proposal.change.id in ids]
 
 

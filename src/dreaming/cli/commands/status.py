@@ -19,7 +19,7 @@ from dreaming.cli.console import Console
 @click.option(
     "--acknowledge",
     is_flag=True,
-    help="Clear the alarms about transcripts and a damaged ledger.",
+    help="Clear the alarms about transcripts, a damaged ledger and missing lessons.",
 )
 def status(console: Console, *, short: bool, acknowledge: bool) -> None:
     """Say whether runs are working, and how to fix them if not."""

@@ -18,8 +18,9 @@ from dreaming.pipeline.env import Env
 from dreaming.policy import breaker
 from dreaming.records import hook_files
 from dreaming.records.calls import Failure
-from dreaming.records.changes import Run
+from dreaming.records.changes import Proposal, Run
 from dreaming.records.health import Health
+from dreaming.records.missing import MissingLesson
 from dreaming.records.times import later
 from dreaming.records.trail import Alarm, Anomaly, Gate, Resumption, RunRecord
 
@@ -79,12 +80,13 @@ def health(env: Env, *, running: bool = False) -> Health:
     anomalies = trail.read(env.db, Anomaly)
     resumptions = trail.read(env.db, Resumption)
     job_files = (schedule.program, *schedule.files) if schedule else ()
+    proposals = changes.proposals(env.db, None)
     facts = HealthInput(
         now=env.now,
         mode="" if env.options.mode else settings.mode,
         runs=runs,
         checks=trail.read(env.db, Gate),
-        changes=[change for change in changes.all_changes(env.db, None) if os.path.isdir(change.project)],
+        changes=[proposal.change for proposal in proposals if os.path.isdir(proposal.change.project)],
         charges=calls.since(env.db, later(env.now, days=-30)),
         budget=settings.caps.month,
         breaker=breaker.state(anomalies, resumptions, settings.auto, env.now),
@@ -95,8 +97,18 @@ def health(env: Env, *, running: bool = False) -> Health:
         expiring=expiring,
         hook_fault=side_files.read_hook_fault(env.data),
         evaluations=eval_history.history(env),
+        missing_lessons=missing_lessons(env, proposals),
     )
     return assess(facts)
+
+
+def missing_lessons(env: Env, proposals: Sequence[Proposal]) -> list[MissingLesson]:
+    """Return the applied lessons among the proposals that agents no longer get, less those that were acknowledged."""
+    if not any(proposal.change.status == "applied" for proposal in proposals):
+        return []
+    from dreaming.pipeline.missing import Watch
+
+    return Watch(env, proposals, env.project).missing()
 
 
 def open_alarms(env: Env) -> list[Alarm]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -27,11 +28,22 @@ def attribute(
     env: Env, files: dict[str, TranscriptFile], stored: dict[str, TranscriptHead]
 ) -> dict[str, TranscriptHead]:
     """Return a head with a project for every file, present or deleted. Only the first lines of a file are read."""
+    _warn_of_bad_aliases(env)
     heads = _read_origins(env, files, stored)
-    _resolve_hashed_folders(heads, env.project)
+    _resolve_hashed_folders(heads, env.project, env.folder_aliases)
     _place_by_folder(env, heads, stored)
     _place_the_rest(heads, files, env.project)
     return heads
+
+
+def _warn_of_bad_aliases(env: Env) -> None:
+    for old_folder in env.folder_aliases:
+        new_folder = projects.follow_aliases(old_folder, env.folder_aliases)
+        if not os.path.isdir(new_folder):
+            env.diagnostics.warn(
+                f"[folders] in {env.user_file} gives the sessions of {old_folder} to {new_folder}, "
+                "which is not a folder. No project gets them. Correct that line."
+            )
 
 
 def _read_origins(
@@ -54,12 +66,15 @@ def _read_origins(
     return heads
 
 
-def _resolve_hashed_folders(heads: dict[str, TranscriptHead], current: Project | None) -> None:
+def _resolve_hashed_folders(
+    heads: dict[str, TranscriptHead], current: Project | None, old_folders: Iterable[str]
+) -> None:
     """Fill in the folder of each file that gives only its hash. That takes a folder that is known by other means."""
     hashed = {path: head for path, head in heads.items() if head.origin.digest and not head.origin.cwd}
     if not hashed:
         return
     known_folders = {current.root} if current else set()
+    known_folders.update(old_folders)
     for head in heads.values():
         known_folders.update((head.origin.cwd, head.project.root))
     folder_by_hash = {hashlib.sha256(os.fsencode(folder)).hexdigest(): folder for folder in known_folders}
@@ -75,8 +90,10 @@ def _place_by_folder(env: Env, heads: dict[str, TranscriptHead], stored: dict[st
 
     @cache
     def project_of(origin: Origin) -> Project:
-        project = projects.identify(origin.cwd, env.home)
-        if not os.path.isdir(origin.cwd):  # A deleted worktree or clone is still the project that it was.
+        folder = projects.follow_aliases(origin.cwd, env.folder_aliases)
+        project = projects.identify(folder, env.home)
+        # A deleted worktree or clone is still the project that it was.
+        if folder == origin.cwd and not os.path.isdir(folder):
             if current and project.key != current.key and projects.was_worktree_of(current, origin):
                 return current
             project = remembered.get(origin.cwd, project)

@@ -122,4 +122,4 @@ def _adopt_strays(env: Env, heads: dict[str, TranscriptHead], just_read: Collect
                 with transaction(env.db):
                     transcripts.update_projects(env.db, [(path, heads[path]) for path in strays.paths])
             elif any(path in just_read for path in strays.paths):
-                env.diagnostics.warn(unreadable.strays_left_out(strays.folder, len(strays.paths), project))
+                env.diagnostics.warn(unreadable.strays_left_out(env, strays.folder, len(strays.paths), project))

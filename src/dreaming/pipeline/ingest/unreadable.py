@@ -1,10 +1,12 @@
 """Saying what could not be read, so that it never looks like "nothing new"."""
 
+import os
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from dreaming.errors import DreamingError
 from dreaming.ledger.transcripts import TranscriptHead
+from dreaming.pipeline import moves
 from dreaming.pipeline.diagnostics import Diagnostics
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.sources import sources
@@ -26,11 +28,12 @@ def report(heads: Mapping[str, TranscriptHead], on_disk: Container[str], diagnos
     _report_drift(usable, new, diagnostics)
 
 
-def strays_left_out(folder: str, transcripts: int, project: Project) -> str:
+def strays_left_out(env: Env, folder: str, transcripts: int, project: Project) -> str:
     """Return the warning for transcripts of a deleted folder that may have been the project's."""
     return (
         f"Left out {count(transcripts, 'transcript')} from {folder}, which is gone. It may have been a worktree of "
-        f"{project.root}, but too few of the files that were opened there are in this project to be sure."
+        f"{project.root}, but too few of the files that were opened there are in this project to be sure. "
+        f"If it is this project, {moves.how_to_alias(env, folder, project.root)}"
     )
 
 
@@ -43,10 +46,26 @@ def nothing_found(env: Env, heads: Mapping[str, TranscriptHead]) -> str:
         problem += f" of {env.project.root}"
         others = sorted({head.project.root for head in heads.values() if head.project != env.project} - {""})
         if others:
-            advice = f"There are sessions of {_list_some(others)}: pass --project or --all-projects for those."
+            advice = _advice_on_other_projects(env, env.project, others)
     if env.since:
         problem += f" since {env.since[:10]}"
     return f"{problem}. Looked in {_list_some(places)}. {advice}"
+
+
+def _advice_on_other_projects(env: Env, project: Project, roots: Sequence[str]) -> str:
+    present = [root for root in roots if os.path.isdir(root)]
+    gone = [root for root in roots if root not in present]
+    sentences = []
+    if present:
+        sentences.append(f"There are sessions of {_list_some(present)}: pass --project or --all-projects for those.")
+    if gone:
+        name = os.path.basename(project.root)
+        likeliest = next((root for root in gone if root.endswith(name)), gone[0])
+        sentences.append(
+            f"There are sessions of {_list_some(gone)}, which this machine does not have. "
+            f"If {likeliest} is this project, {moves.how_to_alias(env, likeliest, project.root)}"
+        )
+    return " ".join(sentences)
 
 
 def _report_unusable(

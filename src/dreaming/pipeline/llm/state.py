@@ -10,6 +10,7 @@ from dreaming.ledger import changes, findings, lessons
 from dreaming.mining.citable import citable_by_id
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.mine import Mined
+from dreaming.pipeline.missing import Watch
 from dreaming.pipeline.reflect import weigh
 from dreaming.records.answers import SuggestedEdit, SuggestedLesson
 from dreaming.records.findings import Diagnosis
@@ -51,9 +52,12 @@ class ReflectionState:
 
     def lessons_so_far(self) -> list[Feedback]:
         """Return what became of earlier changes, and then every other lesson that a model has drawn."""
-        entries = prompting.feedback(self.proposals, self.feedback)
+        # A model that is told that a lesson was accepted passes over repeats, which a swept-away lesson needs.
+        watch = Watch(self.env, self.proposals, self.project)
+        standing = [proposal for proposal in self.proposals if not watch.was_swept_away(proposal.change)]
+        entries = prompting.feedback(standing, self.feedback)
         listed = {entry.id for entry in entries}
-        statuses = {proposal.change.id: proposal.change.status for proposal in self.proposals}
+        statuses = {proposal.change.id: proposal.change.status for proposal in standing}
         for lesson in self.lesson_set.everything().values():
             name = self.lesson_set.name(lesson.key)
             if name not in listed and lesson.action and not lesson.withdrawn:

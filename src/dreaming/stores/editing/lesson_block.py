@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dreaming.records.changes import Change
 from dreaming.stores.editing.escaping import one_line
 
 BEGIN = "<!-- dreaming:begin -->"
@@ -13,3 +14,32 @@ def whole_file(lessons: Sequence[str]) -> str:
     """Return the text of a file that holds only these lessons."""
     bullets = [f"- {one_line(lesson)}" for lesson in lessons]
     return "\n".join([BEGIN, HEADING, "", *bullets, END, ""])
+
+
+def lesson_text(change: Change) -> str:
+    """Return the line that a change writes in the block, without its bullet."""
+    text = one_line(change.text)
+    if change.copies and change.copies.pinned:
+        return f"{text} <!-- pin -->"
+    return text
+
+
+def find_block(lines: Sequence[str]) -> range:
+    """Return the lines of our block, with its markers. With no block, the range is empty."""
+    start = None
+    block = range(0)
+    for index, line in enumerate(lines):
+        if line.strip() == BEGIN:
+            start = index
+        elif line.strip() == END and start is not None:
+            block = range(start, index + 1)
+    return block
+
+
+def empty_block(lines: Sequence[str]) -> range:
+    """Return the lines of our block if it holds nothing but its heading, or else an empty range."""
+    block = find_block(lines)
+    for index in block:
+        if lines[index].strip() not in (BEGIN, HEADING, END, ""):
+            return range(0)
+    return block

@@ -13,8 +13,7 @@ from dreaming.records.changes import Change, Op
 from dreaming.records.contents import Defect, StoreContents
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import markdown, rules
-from dreaming.stores.editing.escaping import one_line
-from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING
+from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING, lesson_text
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.store import Format, Location, Store
@@ -63,7 +62,7 @@ class Instructions(Store):
         return reader.contents(memories)
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
-        return markdown.rule_id(_lesson_text(change))
+        return markdown.rule_id(lesson_text(change))
 
     def needs_new_id(self, change: Change) -> bool:
         # A lesson is known by its words, so new words give it a new id.
@@ -79,7 +78,7 @@ class Instructions(Store):
         if not _find_markers(file.text):
             file.append_block(BEGIN, HEADING, "", END)
         index = _end_of_lessons(file, _require_block(file))
-        rules.insert(file, index, f"- {_lesson_text(change)}")
+        rules.insert(file, index, f"- {lesson_text(change)}")
         file.save()
 
     def revise(self, change: Change, draft: Draft) -> None:
@@ -155,13 +154,6 @@ def _end_of_lessons(file: Lines, block: range) -> int:
             if rule.start == bullets[-1]:
                 return rule.end
     return block.stop
-
-
-def _lesson_text(change: Change) -> str:
-    text = one_line(change.text)
-    if change.copies and change.copies.pinned:
-        return f"{text} <!-- pin -->"
-    return text
 
 
 def _lines_of_a_tree(text: str) -> Container[int]:

@@ -1,0 +1,230 @@
+"""Where an applied lesson is now. Git, formatters and people change a checkout's files without telling the ledger."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from dreaming.errors import DreamingError
+from dreaming.files import Draft, decode, read_bytes, real
+from dreaming.ledger import changes
+from dreaming.pipeline.env import Env
+from dreaming.records.changes import Change, FileEdit, Proposal
+from dreaming.records.missing import Fate, MissingLesson
+from dreaming.repository import branches
+from dreaming.stores.editing import lesson_block, line_matching
+from dreaming.stores.editing.line_matching import wording
+from dreaming.stores.registry import format_of, open_store
+
+_SHARE_OF_A_REWORDING = 0.7  # Of a lesson's words, that a new line must have to count as the lesson reworded.
+
+
+def writes_a_lesson(change: Change) -> bool:
+    """Return whether a change puts a lesson into a store: a new lesson, or new words for a line of our block."""
+    if not change.edits_files:
+        return False
+    rewords_our_line = change.revises and change.revises.kind == "lesson" and change.op in ("update", "merge")
+    return change.adds or bool(rewords_our_line and not change.repair)
+
+
+def store_path(change: Change) -> Path:
+    """Return the path of the store that a change writes to."""
+    _, _, path = change.store.partition(":")
+    return Path(path)
+
+
+def is_in_instruction_file(change: Change) -> bool:
+    """Return whether a change writes to an instruction file, where a lesson is known by its words alone."""
+    return format_of(change.store).is_instruction_file
+
+
+def line_wording(change: Change) -> str:
+    """Return the wording of the line that a change writes to an instruction file."""
+    return wording(f"- {lesson_block.lesson_text(change)}")
+
+
+def holds(content: bytes | None, change: Change) -> bool:
+    """Return whether this content of a file has the change's lesson, however the file is formatted."""
+    line_wordings = line_matching.wordings(decode(content or b""))
+    if is_in_instruction_file(change):
+        return bool(line_matching.find(line_wording(change), line_wordings))
+    return wording(change.text) in "".join(line_wordings)
+
+
+class Finder:
+    """Looks for applied lessons. It reads each file once and asks git each question once, so a write outdates it."""
+
+    def __init__(self, env: Env, applied: Sequence[Proposal]) -> None:
+        """Take every applied proposal, oldest first."""
+        self._env = env
+        self._applied = applied
+        self._read = cache(read_bytes)
+        self._line_wordings = cache(self._read_line_wordings)
+        self._ids_in = cache(_memory_ids)
+        self._committed = cache(branches.committed)
+        self._changed_lines = cache(branches.changed_lines)
+        self._in_stashes = cache(branches.in_stashes)
+        self._on_other_branches = cache(branches.on_other_branches)
+        self._can_be_committed = cache(branches.can_be_committed)
+
+    def is_present(self, change: Change) -> bool:
+        """Return whether the lesson is in its store. A store that cannot be read is another check's business."""
+        try:
+            if is_in_instruction_file(change):
+                return bool(line_matching.find(line_wording(change), self._line_wordings(store_path(change))))
+            return change.memory_id in self._ids_in(change.store)
+        except DreamingError:
+            return True
+
+    def locate(self, proposal: Proposal) -> MissingLesson:
+        """Return what became of a lesson that is not present."""
+        change = proposal.change
+        file = self._file_of(change)
+        fate, place = self._fate(proposal, file)
+        return MissingLesson(change.id, change.text, change.project, str(file), fate, place)
+
+    def is_settled(self, missing: MissingLesson, change: Change) -> bool:
+        """Return whether a person's removal or rewording is final, because no reset would bring our words back."""
+        root = Path(change.project)
+        file = Path(missing.file)
+        if not self._can_be_committed(root, file):
+            return True
+        committed = self._committed(root, file)
+        if missing.fate == "removed":
+            return not holds(committed, change)
+        return missing.fate == "reworded" and self._has_rewording(committed, change, file)
+
+    def elsewhere_in_git(self, root: Path, file: Path, matches: Callable[[bytes], bool]) -> tuple[Fate, str] | None:
+        """Return the branch or the stash whose version of a file `matches`, or None."""
+        if not self._can_be_committed(root, file):
+            return None
+        for name, content in self._on_other_branches(root, file).items():
+            if matches(content):
+                return "branch", name
+        for name, content in self._in_stashes(root, file).items():
+            if matches(content):
+                return "stash", name
+        return None
+
+    def _fate(self, proposal: Proposal, file: Path) -> tuple[Fate, str]:
+        change = proposal.change
+        root = Path(change.project)
+        other_file = self._other_file_with(change)
+        if other_file:
+            return "other file", other_file
+        by_hand: Fate = "reworded" if self._has_rewording(self._read(file), change, file) else "removed"
+
+        if not self._can_be_committed(root, file):
+            # Git does not edit such a file, but `git clean -x` deletes one that git ignores.
+            is_ignored = branches.is_repository(root) and file.is_relative_to(root)
+            if is_ignored and is_in_instruction_file(change) and not file.exists():
+                return "lost", ""
+            return by_hand, ""
+
+        # A lesson that was once committed on this branch can only have left by an edit or by a later commit.
+        if holds(self._committed(root, file), change):
+            return by_hand, ""
+        if holds(self._changed_lines(root, file, proposal.base_commit), change):
+            return by_hand, ""
+        elsewhere = self.elsewhere_in_git(root, file, lambda content: holds(content, change))
+        if elsewhere:
+            return elsewhere
+        if by_hand == "reworded" or self._was_edited_out(change, file):
+            return by_hand, ""
+        if holds(self._changed_lines(root, file, proposal.base_commit, on_any_branch=True), change):
+            return "removed", ""
+        return "lost", ""
+
+    def _read_line_wordings(self, file: Path) -> list[str]:
+        return line_matching.wordings(decode(self._read(file) or b""))
+
+    def _file_of(self, change: Change) -> Path:
+        """Return the file that the lesson's words were written to."""
+        if not is_in_instruction_file(change):
+            for edit in changes.edits_of(self._env.db, change.id):
+                if edit.role == "memory" and holds(edit.after, change) and not holds(edit.before, change):
+                    return Path(edit.path)
+        return Path(real(store_path(change)))
+
+    def _edit_to(self, file: Path, change: Change) -> FileEdit:
+        """Return what a change did to a file. If the ledger has no such edit, the edit that is returned is empty."""
+        for edit in changes.edits_of(self._env.db, change.id):
+            if edit.path == str(file):
+                return edit
+        return FileEdit(str(file), None, None)
+
+    def _other_file_with(self, change: Change) -> str:
+        """Return another instruction file of the project to which a person has moved the lesson, or ""."""
+        if not is_in_instruction_file(change):
+            return ""
+        from dreaming.stores.destination import root_file_names
+
+        written_by_us: set[str] = set()
+        for proposal in self._applied:
+            if proposal.change.text == change.text:
+                for store in (proposal.change.store, *proposal.change.mirrors):
+                    written_by_us.add(real(open_store(store).path))
+        for name in root_file_names():
+            file = Path(change.project) / name
+            if os.path.isfile(file) and real(file) not in written_by_us and holds(self._read(file), change):
+                return str(file)
+        return ""
+
+    def _has_rewording(self, content: bytes | None, change: Change, file: Path) -> bool:
+        """Return whether this content has a line that is new, is not ours, and has most of the lesson's words."""
+        if not is_in_instruction_file(change):
+            return False
+        earlier_wordings = line_matching.wordings(decode(self._edit_to(file, change).after or b""))
+        our_wordings = {line_wording(proposal.change) for proposal in self._applied}
+        lesson_words = _words(change.text)
+        lines = decode(content or b"").split("\n")
+        for run in line_matching.items(lines):
+            item = " ".join(lines[run.start : run.stop])
+            if len(lesson_words & _words(item)) < _SHARE_OF_A_REWORDING * len(lesson_words):
+                continue
+            if wording(item) not in our_wordings and not line_matching.find(wording(item), earlier_wordings):
+                return True
+        return False
+
+    def _was_edited_out(self, change: Change, file: Path) -> bool:
+        """Return whether something that we wrote along with the lesson, or on top of it, is still in the file.
+
+        Git takes a whole file back, so then it was an edit that took out the lesson alone.
+        """
+        if not is_in_instruction_file(change):
+            return False
+        edit = self._edit_to(file, change)
+        made_the_block = edit.after is not None and lesson_block.BEGIN not in decode(edit.before or b"")
+        if made_the_block and lesson_block.empty_block(decode(self._read(file) or b"").split("\n")):
+            return True
+
+        order = [proposal.change.id for proposal in self._applied]
+        applied_together = self._applied_with(change)
+        for position, proposal in enumerate(self._applied):
+            other = proposal.change
+            if other.store != change.store or not other.adds or not self.is_present(other):
+                continue
+            is_later = position > order.index(change.id)
+            if is_later and holds(self._edit_to(file, other).before, change):
+                return True
+            if not is_later and other.id in applied_together:
+                return True
+        return False
+
+    def _applied_with(self, change: Change) -> tuple[str, ...]:
+        """Return the ids of the changes in the latest apply of this change."""
+        for entry in changes.entries(self._env.db, None):
+            if entry.act == "apply" and change.id in entry.changes:
+                return entry.changes
+        return ()
+
+
+def _memory_ids(store_name: str) -> set[str]:
+    """Return the ids that a store has, with those that its own system has retired."""
+    contents = open_store(store_name).load(Draft())
+    return {memory.id for memory in (*contents.memories, *contents.retired)}
+
+
+def _words(text: str) -> set[str]:
+    letters = [character if character.isalnum() else " " for character in text.lower()]
+    return set("".join(letters).split())
