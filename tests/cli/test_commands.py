@@ -43,8 +43,8 @@ def test_review_accepts_edits_rejects_and_skips(machine):
 
 def test_review_goes_on_past_a_stale_plan_and_fails(machine):
     machine.hears_rules(2)
-    machine.run()
-    machine.write(machine.index, "Mine.\n")
+    first, _ = machine.run().changes
+    machine.write(machine.vault / first.memory_id, "Mine.\n")
 
     result = machine.cli("review", input="a\nr\n")
     assert result.exit_code == 2

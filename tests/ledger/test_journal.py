@@ -80,24 +80,28 @@ def test_an_undone_change_can_be_applied_again_by_its_id(machine, planned):
     assert machine.snapshot() == applied
 
 
-def test_a_file_edited_since_the_plan_is_left_alone_until_the_next_run(machine, planned):
+def test_a_line_that_was_added_since_the_plan_is_kept_and_stops_no_apply(machine, planned):
     machine.write(planned.file, "Mine.\n")
+    for change_id in planned.ids:
+        machine.apply(change_id)
+        machine.write(planned.file, planned.file.read_text() + "Mine too.\n")
+    assert count_bullets(planned.file) == 3
+    assert planned.file.read_text().count("Mine") == 4
+
+
+def test_an_edit_that_changes_what_a_plan_would_touch_is_left_alone_until_the_next_run(machine):
+    machine.hears_rules(1)
+    machine.run()
+    for number in range(200):  # The index is full now, so other lines would have to give way.
+        machine.note(f"fact{number}", f"Port {number} is taken.")
     before = machine.snapshot()
     result = machine.cli("apply", "--all")
     assert result.exit_code == 2
     assert machine.snapshot() == before
-    assert f"{planned.file} changed since this plan was made" in result.stderr
+    assert f"{machine.index} changed since this plan was made" in result.stderr
 
-    machine.run()
-    assert len(machine.apply().changes) == 3
-
-
-def test_our_own_undo_does_not_hide_a_hand_edit_from_the_open_plans(machine, planned):
-    machine.apply(planned.ids[0])
-    machine.write(planned.file, planned.file.read_text() + "Mine.\n")
-    machine.undo()
-    with pytest.raises(dreaming.DreamingError, match="changed since"):
-        machine.apply()
+    (lesson,) = [change for change in machine.run().changes if "pnpm" in change.text]
+    assert machine.apply(lesson.id).files
 
 
 def test_undo_keeps_what_was_written_by_hand_between_and_after(machine, planned):

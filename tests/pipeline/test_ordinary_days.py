@@ -48,6 +48,7 @@ class Walk:
         self._excused = set()  # The lessons that the user took out, took back or acknowledged as missing.
         self._history = []
         checkouts.start_repository(machine, "https://example.com/acme/shop" if self._has_remote else "")
+        machine.hears("hello")
 
     def take_steps(self):
         weights = {
@@ -91,8 +92,11 @@ class Walk:
 
     def apply(self):
         waiting = dreaming.pending(self._machine.options())
-        # A fix to a person's own text is theirs to accept, and this user accepts none.
-        ids = [change.id for change in waiting if not THEIR_WORD.search(repr(change.touched))]
+        ids = []
+        for change in waiting:
+            # This user accepts no fix to their own text, since that would be asking us to change it.
+            if LESSON_WORD.search(change.text) and not THEIR_WORD.search(repr(change.touched)):
+                ids.append(change.id)
         if ids:
             self._write(lambda: self._machine.apply(*ids[: self._random.randint(1, 3)]))
 

@@ -111,12 +111,13 @@ def test_a_stale_tab_cannot_accept_what_was_rejected_or_reworded_elsewhere(site,
 
 def test_a_file_edited_meanwhile_is_left_alone_and_what_was_typed_is_kept(site, machine):
     change = site.open_changes()[0]
-    machine.note("mine", "Prices are in cents.")
+    for waiting in dreaming.pending(machine.options()):
+        machine.write(machine.vault / waiting.memory_id, "Mine.\n")
     before = machine.snapshot()
     for act in ("accept", "edit-accept"):
         response = site.request("/", {"act": act, "change": change, "text": "My careful words."})
         assert response.status == 409
-        assert "MEMORY.md changed since this plan was made" in visible_text(response)
+        assert ".md changed since this plan was made" in visible_text(response)
         assert "My careful words." in response.text
     assert machine.snapshot() == before
 
