@@ -49,7 +49,7 @@ def test_review_goes_on_past_a_stale_plan_and_fails(machine):
     result = machine.cli("review", input="a\nr\n")
     assert result.exit_code == 2
     assert "changed since" in result.stderr
-    assert len(machine.lessons()) == 1
+    assert [change.id for change in dreaming.pending(machine.options())] == [first.id]
 
 
 def test_an_edited_wording_survives_later_runs(machine):

@@ -5,6 +5,7 @@ from support import checkouts
 from support.checkouts import IN_CLAUDE_MD, THEIR_RULES
 
 import dreaming
+from dreaming.stores.editing.markdown import rule_id
 
 PNPM = "Use pnpm, not npm."
 
@@ -209,8 +210,7 @@ def test_each_branch_undoes_its_own_lesson(machine, rules):
 
 def test_a_fix_on_another_branch_is_not_undone_here(machine, rules):
     machine.git("switch", "-c", "coupons")
-    (memory,) = machine.mine().memories
-    dreaming.forget(memory.id, machine.options())
+    dreaming.forget(rule_id("Keep the *cart* small."), machine.options())
     machine.commit({})
     machine.git("switch", "main")
     assert "on the branch coupons" in machine.cli("undo").stderr
@@ -273,7 +273,7 @@ def test_a_swept_move_keeps_its_note_and_is_proposed_again_when_the_lesson_is_re
 
 @pytest.fixture
 def archived_at_once(machine, rules):
-    """Move a note to a file that git ignores, which is as the last release moved every note. Then clean the file away."""
+    """Move a note to a file that git ignores, which archives the note at once. Then have git clean the file away."""
     machine.commit({"CLAUDE.md": None, ".gitignore": "CLAUDE.local.md\n"})
     machine.write("CLAUDE.local.md", "# Mine\n")
     note = escalate_a_note(machine)

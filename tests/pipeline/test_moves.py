@@ -87,6 +87,17 @@ def test_the_notes_are_offered_once_and_then_recalled(machine, move, all_project
     assert {file: file.read_bytes() for file in machine.vault.glob("*.md")} == old_notes
 
 
+def test_a_note_is_offered_with_its_guard_and_no_longer_once_it_is_undone(machine, move):
+    machine.hears("hello")
+    (guard,) = dreaming.remember("Never force a push.", machine.options(), command="git push -f", guard=True).changes
+    move()
+    (offer,) = machine.run().changes
+    assert offer.guard
+    assert offer.trigger == guard.trigger
+    machine.undo(guard.id)
+    assert dreaming.pending(machine.options()) == ()
+
+
 def test_a_vault_that_was_moved_by_hand_is_followed_too(machine, move):
     machine.hears_rules(1)
     machine.run()

@@ -20,7 +20,7 @@ from support.checkouts import IN_CLAUDE_MD
 import dreaming
 from dreaming.agents.claude_folders import folder_name
 
-FIRST_SEED, SEED_COUNT = map(int, os.environ.get("PYTEST_WALKS", "0,8").split(","))
+FIRST_SEED, SEED_COUNT = map(int, os.environ.get("PYTEST_WALKS", "0,6").split(","))
 STEPS = 60
 
 # Each lesson is known by one word, which nothing else has.

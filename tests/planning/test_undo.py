@@ -7,6 +7,7 @@ from support import checkouts
 from support.checkouts import BEGIN, END, IN_CLAUDE_MD, THEIR_RULES
 
 import dreaming
+from dreaming.stores.editing.markdown import rule_id
 
 LESSONS = ("Keep *every* __init__ file empty, even in the packages that only tests import.", "Prices are whole cents.")
 
@@ -83,7 +84,7 @@ def test_a_file_that_we_made_goes_even_after_a_formatter(machine):
 def test_a_line_that_we_removed_comes_back_in_its_place_with_the_files_line_ends(machine):
     theirs = "# Shop\n\nRebase first.\n\nTag each release.\n\nShip on Mondays.\n"
     rules = machine.write("CLAUDE.md", theirs)
-    dreaming.forget(machine.mine().memories[1].id, machine.options())
+    dreaming.forget(rule_id("Tag each release."), machine.options())
     rewrite(rules, checkouts.with_windows_line_ends)
     machine.undo()
     assert rules.read_bytes().decode() == checkouts.with_windows_line_ends(theirs)
@@ -103,6 +104,6 @@ def test_a_later_change_to_the_line_is_undone_first_after_a_formatter_too(machin
     rules = machine.write("CLAUDE.md", THEIR_RULES)
     ids = remember_all(machine)
     rewrite(rules, checkouts.prettier)
-    (memory,) = [memory for memory in machine.mine().memories if "init" in memory.summary]
-    forgotten = dreaming.forget(memory.id, machine.options()).changes[0]
+    as_formatted = LESSONS[0].replace("*every* __init__", "_every_ **init**")
+    forgotten = dreaming.forget(rule_id(as_formatted), machine.options()).changes[0]
     assert f"dreaming undo {forgotten.id}" in machine.cli("undo", ids[0]).stderr

@@ -16,6 +16,7 @@ from dreaming.mining.registry import mine_signals
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.load import load
 from dreaming.pipeline.mine import mine_for_a_model
+from dreaming.pipeline.missing import without_swept
 from dreaming.pipeline.read import gather
 from dreaming.records.events import Session
 from dreaming.records.memories import Memory
@@ -57,11 +58,12 @@ def mine(options: Options | None = None) -> Bundle:
                     memory = memory_of(history.project)
                     memories += memory.memories
                     store_feedback += memory.feedback
+        proposals = without_swept(env, changes.proposals(env.db, env.project), env.project)
         return build_bundle(
             sessions,
             signals,
             memories=list(dict.fromkeys(memories)),
-            feedback=prompting.feedback(changes.proposals(env.db, env.project), store_feedback),
+            feedback=prompting.feedback(proposals, store_feedback),
             brief=(prompting.instructions("agent"), prompting.schema("lessons", "edits")),
             warnings=env.diagnostics.warnings,
             budget=settings.budget,

@@ -145,7 +145,14 @@ def _follow_project(env: Env) -> list[str]:
     """Bring the ledger up to date if the project's folder has moved, and return what to tell the user."""
     from dreaming.pipeline import moves
 
-    return moves.follow(env, env.project) if env.project else []
+    if env.project is None:
+        return []
+    notices = moves.follow(env, env.project)
+    if notices:  # Hooks find a project's index by the project's path.
+        from dreaming.pipeline import hook_index
+
+        hook_index.refresh(env, [env.project])
+    return notices
 
 
 def _home(options: Options) -> Path:

@@ -82,7 +82,7 @@ def refresh(env: Env, projects: Iterable[Project]) -> None:
 def build(env: Env, project_memory: ProjectMemory) -> HookIndex:
     """Return the index for a project's memory."""
     project_changes = changes.all_changes(env.db, project_memory.project)
-    trigger_changes = _changes_with_triggers(project_changes)
+    trigger_changes = changes_with_triggers(project_changes)
     index = HookIndex(
         root=project_memory.project.root,
         notice=_notice(env, project_memory, project_changes),
@@ -159,7 +159,7 @@ def _in_the_checkout(
     return CheckedOutLesson(position, files, first_line, is_inherited)
 
 
-def _changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str, str], Change]:
+def changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str, str], Change]:
     """Return the latest applied change that gave each memory a trigger, by the memory's store and id."""
     latest = {}
     for change in sorted(project_changes, key=lambda change: change.decided_at):

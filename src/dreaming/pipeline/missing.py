@@ -29,14 +29,14 @@ class Watch:
         proposal_by_id = {proposal.change.id: proposal for proposal in proposals}
         self._applied = [proposal_by_id[name] for name in changes.applied_ids(env.db) if name in proposal_by_id]
         self._finder = Finder(env, self._applied)
-        self._standing = self._standing_lessons()
+        self._standing = {proposal.change.id: proposal for proposal in self._standing_lessons()}
         self._acknowledged = findings.findings(env.db, None, "acknowledged")
         self._removed = findings.findings(env.db, None, "removed")
 
     def missing(self) -> list[MissingLesson]:
         """Return the missing lessons that a person has yet to acknowledge."""
         found = []
-        for proposal in self._standing:
+        for proposal in self._standing.values():
             change = proposal.change
             if change.id in self._acknowledged or change.id in self._removed:
                 self._unmark_if_back(proposal)
@@ -48,18 +48,15 @@ class Watch:
 
     def was_swept_away(self, change: Change) -> bool:
         """Return whether git took an applied lesson out of this checkout, and no branch will bring it back."""
-        if change.id in self._removed:
+        if change.id in self._removed or change.id not in self._standing:
             return False
-        for proposal in self._standing:
-            if proposal.change.id == change.id:
-                missing = self._look_for(proposal)
-                return missing is not None and missing.fate in ("lost", "stash", "clone")
-        return False
+        missing = self._look_for(self._standing[change.id])
+        return missing is not None and missing.fate in ("lost", "stash", "clone")
 
     def can_be_written_again(self, proposal: Proposal) -> bool:
         """Return whether an applied lesson has left its checkout, in any form, and no later change of ours took it."""
         change = proposal.change
-        if proposal not in self._standing or not store_path(change).is_relative_to(change.project):
+        if change.id not in self._standing or not store_path(change).is_relative_to(change.project):
             return False
         if self._finder.is_present(change):
             return False
@@ -124,7 +121,7 @@ class Watch:
         if self._current is None:
             return []
         lessons_by_root: dict[str, list[Proposal]] = {}
-        for proposal in self._standing:
+        for proposal in self._standing.values():
             root = proposal.change.project
             is_unmarked = proposal.change.id not in self._acknowledged | self._removed
             if is_unmarked and proposal.base_commit and proposal.project_key == root and not os.path.isdir(root):
@@ -173,6 +170,12 @@ class Watch:
             if entry.act != "run" and later.id in entry.changes:
                 return True
         return False
+
+
+def without_swept(env: Env, proposals: Sequence[Proposal], project: Project | None) -> list[Proposal]:
+    """Return the proposals less those that git swept away. A model that took one for accepted would ignore repeats."""
+    watch = Watch(env, proposals, project)
+    return [proposal for proposal in proposals if not watch.was_swept_away(proposal.change)]
 
 
 def acknowledge(env: Env, lessons: Iterable[MissingLesson]) -> None:

@@ -128,8 +128,8 @@ def _move_records(env: Env, old_root: str, project: Project) -> None:
 
 def _move_vault_records(env: Env, project: Project, relocation: Relocation) -> None:
     for proposal in changes.proposals(env.db, project):
-        moved = relocation.proposal(proposal)
-        if moved != proposal and not proposal.change.copies:
+        moved = _with_the_same_source(relocation, proposal)
+        if moved != proposal:
             with transaction(env.db):
                 _save(env, moved, relocation)
 
@@ -145,5 +145,10 @@ def _for_the_new_vault(env: Env, proposal: Proposal, old_root: str) -> Proposal:
     if change.rests_on or not change.adds:
         return proposal
     relocation = Relocation(str(vault_of(env, old_root)), str(vault_of(env, change.project)))
+    return _with_the_same_source(relocation, proposal)
+
+
+def _with_the_same_source(relocation: Relocation, proposal: Proposal) -> Proposal:
+    """Return the proposal in its new vault. If it is a copy, it still names the old vault's note as its source."""
     moved = relocation.proposal(proposal)
-    return replace(moved, change=replace(moved.change, copies=change.copies))
+    return replace(moved, change=replace(moved.change, copies=proposal.change.copies))

@@ -3,13 +3,13 @@
 Claude Code names a vault after the project's path, so a moved project starts with an empty vault.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import moves
+from dreaming.pipeline import hook_index, moves
 from dreaming.pipeline.env import Env
 from dreaming.records.changes import Change, Proposal
 from dreaming.stores.project import ProjectMemory
@@ -51,15 +51,17 @@ def _offer(env: Env, run_id: str, memory: ProjectMemory, old_vault: Store) -> No
     from dreaming.pipeline.conversion import Conversion
 
     offered_before = set()
-    for change in changes.all_changes(env.db, memory.project):
+    past = changes.all_changes(env.db, memory.project)
+    for change in past:
         if change.copies and change.copies.store == old_vault.name and change.status != "discarded":
             offered_before.add(change.copies.id)
     conversion = Conversion(env, run_id, memory, old_vault, memory.vault or memory.destination)
     proposals, skipped = conversion.draft(leave_out=offered_before)
     if not proposals:
         return
+    trigger_changes = hook_index.changes_with_triggers(past)
     with transaction(env.db):
-        changes.save(env.db, [_with_reason(proposal) for proposal in proposals])
+        changes.save(env.db, [_as_offer(proposal, trigger_changes) for proposal in proposals])
     env.diagnostics.warn(
         f"The project has moved, and agents no longer load its old vault, {old_vault.path}. "
         f"This run proposes to copy {count(len(proposals), 'note')} from there."
@@ -69,6 +71,12 @@ def _offer(env: Env, run_id: str, memory: ProjectMemory, old_vault: Store) -> No
             env.diagnostics.warn(f"{old_vault.path / item.title} is not offered: {item.reason}. Copy it by hand.")
 
 
-def _with_reason(proposal: Proposal) -> Proposal:
-    reason = f"{proposal.change.reason} That note stayed behind when the project's folder moved."
-    return replace(proposal, change=replace(proposal.change, reason=reason))
+def _as_offer(proposal: Proposal, trigger_changes: Mapping[tuple[str, str], Change]) -> Proposal:
+    """Return the copy of a note with the reason for it, and with any reminder or guard that the note had."""
+    change = proposal.change
+    assert change.copies
+    change = replace(change, reason=f"{change.reason} That note stayed behind when the project's folder moved.")
+    trigger_change = trigger_changes.get((change.copies.store, change.copies.id))
+    if trigger_change:
+        change = replace(change, trigger=trigger_change.trigger, guard=trigger_change.guard)
+    return replace(proposal, change=change)

@@ -1,6 +1,7 @@
 """Where an applied lesson is now. Git, formatters and people change a checkout's files without telling the ledger."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -57,7 +58,7 @@ class Finder:
     def __init__(self, env: Env, applied: Sequence[Proposal]) -> None:
         """Take every applied proposal, oldest first."""
         self._env = env
-        self._applied = applied
+        self._lessons = [proposal.change for proposal in applied if writes_a_lesson(proposal.change)]
         self._read = cache(read_bytes)
         self._line_wordings = cache(self._read_line_wordings)
         self._ids_in = cache(_memory_ids)
@@ -160,9 +161,9 @@ class Finder:
         from dreaming.stores.destination import root_file_names
 
         written_by_us: set[str] = set()
-        for proposal in self._applied:
-            if proposal.change.text == change.text:
-                for store in (proposal.change.store, *proposal.change.mirrors):
+        for other in (change, *self._lessons):
+            if other.text == change.text:
+                for store in (other.store, *other.mirrors):
                     written_by_us.add(real(open_store(store).path))
         for name in root_file_names():
             file = Path(change.project) / name
@@ -175,7 +176,7 @@ class Finder:
         if not is_in_instruction_file(change):
             return False
         earlier_wordings = line_matching.wordings(decode(self._edit_to(file, change).after or b""))
-        our_wordings = {line_wording(proposal.change) for proposal in self._applied}
+        our_wordings = set(map(line_wording, self._lessons))
         lesson_words = _words(change.text)
         lines = decode(content or b"").split("\n")
         for run in line_matching.items(lines):
@@ -193,23 +194,24 @@ class Finder:
         """
         if not is_in_instruction_file(change):
             return False
+        in_the_file = [other for other in self._lessons if other.store == change.store]
+        ids = [other.id for other in in_the_file]
+        if change.id not in ids:
+            return False  # It was written in another clone.
+        position = ids.index(change.id)
+        later_lessons = in_the_file[position + 1 :]
+        on_top = [other for other in later_lessons if holds(self._edit_to(file, other).before, change)]
+
         edit = self._edit_to(file, change)
         made_the_block = edit.after is not None and lesson_block.BEGIN not in decode(edit.before or b"")
-        if made_the_block and lesson_block.empty_block(decode(self._read(file) or b"").split("\n")):
+        is_block_empty = lesson_block.empty_block(decode(self._read(file) or b"").split("\n"))
+        if made_the_block and is_block_empty and on_top == later_lessons:
             return True
 
-        order = [proposal.change.id for proposal in self._applied]
         applied_together = self._applied_with(change)
-        for position, proposal in enumerate(self._applied):
-            other = proposal.change
-            if other.store != change.store or not other.adds or not self.is_present(other):
-                continue
-            is_later = position > order.index(change.id)
-            if is_later and holds(self._edit_to(file, other).before, change):
-                return True
-            if not is_later and other.id in applied_together:
-                return True
-        return False
+        alongside = [other for other in in_the_file[:position] if other.id in applied_together]
+        times_written = Counter(map(line_wording, in_the_file))  # A line that we wrote twice shows nothing.
+        return any(times_written[line_wording(other)] == 1 and self.is_present(other) for other in alongside + on_top)
 
     def _applied_with(self, change: Change) -> tuple[str, ...]:
         """Return the ids of the changes in the latest apply of this change."""

@@ -71,7 +71,7 @@ def _headline(run: Run) -> str:
         news = "nothing new"
 
     proposed_now = [change for change in run.changes if change.run == run.run]
-    is_conversion = any(change.copies for change in proposed_now)
+    is_conversion = not run.sessions and any(change.copies for change in proposed_now)
     if is_conversion:  # It reads no sessions.
         return f"{news.capitalize()}."
 

@@ -10,7 +10,7 @@ from dreaming.ledger import changes, findings, lessons
 from dreaming.mining.citable import citable_by_id
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.mine import Mined
-from dreaming.pipeline.missing import Watch
+from dreaming.pipeline.missing import without_swept
 from dreaming.pipeline.reflect import weigh
 from dreaming.records.answers import SuggestedEdit, SuggestedLesson
 from dreaming.records.findings import Diagnosis
@@ -52,9 +52,7 @@ class ReflectionState:
 
     def lessons_so_far(self) -> list[Feedback]:
         """Return what became of earlier changes, and then every other lesson that a model has drawn."""
-        # A model that is told that a lesson was accepted passes over repeats, which a swept-away lesson needs.
-        watch = Watch(self.env, self.proposals, self.project)
-        standing = [proposal for proposal in self.proposals if not watch.was_swept_away(proposal.change)]
+        standing = without_swept(self.env, self.proposals, self.project)
         entries = prompting.feedback(standing, self.feedback)
         listed = {entry.id for entry in entries}
         statuses = {proposal.change.id: proposal.change.status for proposal in standing}
