@@ -161,6 +161,14 @@ def test_a_lesson_in_a_persons_words_or_in_another_file_is_not_missing_and_is_no
     assert f"to {machine.project / 'AGENTS.md'}" in machine.cli("undo", moved).stderr
 
 
+def test_an_edit_to_a_similar_lesson_does_not_hide_a_swept_one(machine, rules):
+    remember(machine, "Never mock the database.")
+    machine.git("reset", "--hard")
+    remember(machine, "Never mock the network.")
+    rules.write_text(rules.read_text().replace("network", "network in CI"))
+    assert "database" in only_reason(machine).message
+
+
 # Branches
 
 

@@ -32,7 +32,11 @@ WISHES = {
 }
 LESSON_WORD = re.compile(r"pnpm|generated|squash|database|ticket\d+x")
 THEIR_WORD = re.compile(r"mine\d+x")
-TOLD = ("Close *every* {} within __one__ working day of the release", "Ask about {} first", "Read {}, then its log_file")
+TOLD = (
+    "Close *every* {} within __one__ working day of the release",
+    "Ask about {} first",
+    "Read {}, then its log_file",
+)
 
 
 class Walk:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from dreaming.errors import DreamingError
@@ -93,7 +93,7 @@ class Finder:
         committed = self._committed(root, file)
         if missing.fate == "removed":
             return not holds(committed, change)
-        return missing.fate == "reworded" and self._has_rewording(committed, change, file)
+        return missing.fate == "reworded" and self._share_reworded(committed, change, file) > 0
 
     def elsewhere_in_git(self, root: Path, file: Path, matches: Callable[[bytes], bool]) -> tuple[Fate, str] | None:
         """Return the branch or the stash whose version of a file `matches`, or None."""
@@ -113,7 +113,10 @@ class Finder:
         other_file = self._other_file_with(change)
         if other_file:
             return "other file", other_file
-        by_hand: Fate = "reworded" if self._has_rewording(self._read(file), change, file) else "removed"
+        share_reworded = self._share_reworded(self._read(file), change, file)
+        if share_reworded == 1:  # A person has only added to the line.
+            return "reworded", ""
+        by_hand: Fate = "reworded" if share_reworded else "removed"
 
         if not self._can_be_committed(root, file):
             # Git does not edit such a file, but `git clean -x` deletes one that git ignores.
@@ -171,21 +174,33 @@ class Finder:
                 return str(file)
         return ""
 
-    def _has_rewording(self, content: bytes | None, change: Change, file: Path) -> bool:
-        """Return whether this content has a line that is new, is not ours, and has most of the lesson's words."""
+    def _share_reworded(self, content: bytes | None, change: Change, file: Path) -> float:
+        """Return the largest share of the lesson's words that a new line of this content has.
+
+        A line does not count if it was there when we wrote the lesson, or if it is closer to another lesson of ours.
+        """
         if not is_in_instruction_file(change):
-            return False
+            return 0
         earlier_wordings = line_matching.wordings(decode(self._edit_to(file, change).after or b""))
-        our_wordings = set(map(line_wording, self._lessons))
-        lesson_words = _words(change.text)
+        largest_share = 0.0
         lines = decode(content or b"").split("\n")
         for run in line_matching.items(lines):
             item = " ".join(lines[run.start : run.stop])
-            if len(lesson_words & _words(item)) < _SHARE_OF_A_REWORDING * len(lesson_words):
+            share = _share_of(change.text, item)
+            if share < _SHARE_OF_A_REWORDING or line_matching.find(wording(item), earlier_wordings):
                 continue
-            if wording(item) not in our_wordings and not line_matching.find(wording(item), earlier_wordings):
-                return True
-        return False
+            if not any(_is_closer(other, change, item) for other in self._ever_written):
+                largest_share = max(largest_share, share)
+        return largest_share
+
+    @cached_property
+    def _ever_written(self) -> list[Change]:
+        """Every lesson that we have written. Git can bring back one that was undone."""
+        written = []
+        for change in changes.all_changes(self._env.db, None):
+            if change.status in ("applied", "undone") and writes_a_lesson(change):
+                written.append(change)
+        return written
 
     def _was_edited_out(self, change: Change, file: Path) -> bool:
         """Return whether something that we wrote along with the lesson, or on top of it, is still in the file.
@@ -225,6 +240,17 @@ def _memory_ids(store_name: str) -> set[str]:
     """Return the ids that a store has, with those that its own system has retired."""
     contents = open_store(store_name).load(Draft())
     return {memory.id for memory in (*contents.memories, *contents.retired)}
+
+
+def _is_closer(other: Change, change: Change, line: str) -> bool:
+    """Return whether a line is more likely to come from the `other` lesson than from the change's."""
+    return line_wording(other) == wording(line) or _share_of(other.text, line) > _share_of(change.text, line)
+
+
+def _share_of(text: str, line: str) -> float:
+    """Return the share of a text's words that a line has."""
+    words = _words(text)
+    return len(words & _words(line)) / max(1, len(words))
 
 
 def _words(text: str) -> set[str]:
