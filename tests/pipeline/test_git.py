@@ -257,6 +257,7 @@ def test_a_note_stays_until_its_copy_is_committed(machine, rules):
     assert PNPM in rules.read_text()
     assert note.exists()
     assert machine.lessons() == []
+    assert [finding.kind for finding in machine.check()] == ["duplicate"]
 
     machine.commit({})
     (change,) = machine.run().changes

@@ -87,6 +87,15 @@ def test_the_notes_are_offered_once_and_then_recalled(machine, move, all_project
     assert {file: file.read_bytes() for file in machine.vault.glob("*.md")} == old_notes
 
 
+def test_a_note_that_is_undone_and_applied_again_goes_to_the_new_vault(machine, move):
+    machine.note("prices", "Prices are whole cents.")
+    (change,) = dreaming.remember(PNPM, machine.options()).changes
+    move()
+    machine.undo()
+    machine.apply(change.id)
+    assert "pnpm" in (vault_of(machine, machine.project) / "MEMORY.md").read_text()
+
+
 def test_a_note_is_offered_with_its_guard_and_no_longer_once_it_is_undone(machine, move):
     machine.hears("hello")
     (guard,) = dreaming.remember("Never force a push.", machine.options(), command="git push -f", guard=True).changes

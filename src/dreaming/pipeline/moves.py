@@ -28,8 +28,7 @@ def follow(env: Env, project: Project) -> list[str]:
             _move_records(env, logged.root, project)
             notices.append(f"{logged.root} is gone, so its history now belongs to {project.root}.")
     for vault in old_vaults(env, project.root):
-        if not vault.exists():  # A person has moved the vault as well.
-            _move_vault_records(env, project, Relocation(str(vault), str(vault_of(env, project.root))))
+        _move_vault_records(env, project, vault)
     return list(dict.fromkeys(notices))
 
 
@@ -39,7 +38,9 @@ def in_clone(env: Env, proposal: Proposal, project: Project | None) -> Proposal:
     if project is None or proposal.project_key != project.key or old_root == project.root:
         return proposal
     proposal = Relocation(old_root, project.root).proposal(proposal)
-    return _for_the_new_vault(env, proposal, old_root)
+    if not _is_unwritten_note(proposal.change):
+        return proposal
+    return _with_the_same_source(Relocation(str(vault_of(env, old_root)), str(vault_of(env, project.root))), proposal)
 
 
 def as_seen_in(env: Env, proposals: Iterable[Proposal], project: Project | None) -> list[Proposal]:
@@ -118,16 +119,19 @@ def _move_records(env: Env, old_root: str, project: Project) -> None:
             if proposal.change.project != old_root:
                 continue
             moved = replace(relocation.proposal(proposal), project_key=project.key)
-            if moved.change.status != "applied":
-                moved = _for_the_new_vault(env, moved, old_root)
             _save(env, moved, relocation)
         moves.refile(env.db, old_root, project)
         moves.rename_paths(env.db, relocation.path)
         trail.add(env.db, FolderMove(env.now, project.root, old_root))
 
 
-def _move_vault_records(env: Env, project: Project, relocation: Relocation) -> None:
+def _move_vault_records(env: Env, project: Project, old_vault: Path) -> None:
+    """Aim the notes that are not written at the new vault, and all else too if a person has moved the old vault."""
+    relocation = Relocation(str(old_vault), str(vault_of(env, project.root)))
+    has_stayed = old_vault.exists()
     for proposal in changes.proposals(env.db, project):
+        if has_stayed and not _is_unwritten_note(proposal.change):
+            continue
         moved = _with_the_same_source(relocation, proposal)
         if moved != proposal:
             with transaction(env.db):
@@ -139,13 +143,9 @@ def _save(env: Env, moved: Proposal, relocation: Relocation) -> None:
     changes.replace_edits(env.db, moved.change.id, relocation.edits(changes.edits_of(env.db, moved.change.id)))
 
 
-def _for_the_new_vault(env: Env, proposal: Proposal, old_root: str) -> Proposal:
-    """Aim a new note at the vault of the proposal's present folder. An edit of a note stays with that note."""
-    change = proposal.change
-    if change.rests_on or not change.adds:
-        return proposal
-    relocation = Relocation(str(vault_of(env, old_root)), str(vault_of(env, change.project)))
-    return _with_the_same_source(relocation, proposal)
+def _is_unwritten_note(change: Change) -> bool:
+    """Return whether a change can go to any vault. An edit of a note has to stay with that note."""
+    return change.status != "applied" and change.adds and not change.rests_on
 
 
 def _with_the_same_source(relocation: Relocation, proposal: Proposal) -> Proposal:

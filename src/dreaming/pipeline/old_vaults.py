@@ -74,9 +74,10 @@ def _offer(env: Env, run_id: str, memory: ProjectMemory, old_vault: Store) -> No
 def _as_offer(proposal: Proposal, trigger_changes: Mapping[tuple[str, str], Change]) -> Proposal:
     """Return the copy of a note with the reason for it, and with any reminder or guard that the note had."""
     change = proposal.change
-    assert change.copies
+    note = change.copies
+    assert note
     change = replace(change, reason=f"{change.reason} That note stayed behind when the project's folder moved.")
-    trigger_change = trigger_changes.get((change.copies.store, change.copies.id))
+    trigger_change = trigger_changes.get((note.store, note.id))
     if trigger_change:
         change = replace(change, trigger=trigger_change.trigger, guard=trigger_change.guard)
     return replace(proposal, change=change)

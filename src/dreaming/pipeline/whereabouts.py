@@ -11,6 +11,7 @@ from dreaming.files import Draft, decode, read_bytes, real
 from dreaming.ledger import changes
 from dreaming.pipeline.env import Env
 from dreaming.records.changes import Change, FileEdit, Proposal
+from dreaming.records.events import Project
 from dreaming.records.missing import Fate, MissingLesson
 from dreaming.repository import branches
 from dreaming.stores.editing import lesson_block, line_matching
@@ -220,20 +221,24 @@ class Finder:
         edit = self._edit_to(file, change)
         made_the_block = edit.after is not None and lesson_block.BEGIN not in decode(edit.before or b"")
         is_block_empty = lesson_block.empty_block(decode(self._read(file) or b"").split("\n"))
-        if made_the_block and is_block_empty and on_top == later_lessons:
+        applies = self._applies_to(file, change)
+        is_our_last_write = bool(applies) and change.id in applies[0]
+        if made_the_block and is_block_empty and is_our_last_write:
             return True
 
-        applied_together = self._applied_with(change)
+        applied_together = next((ids for ids in applies if change.id in ids), ())
         alongside = [other for other in in_the_file[:position] if other.id in applied_together]
         times_written = Counter(map(line_wording, in_the_file))  # A line that we wrote twice shows nothing.
         return any(times_written[line_wording(other)] == 1 and self.is_present(other) for other in alongside + on_top)
 
-    def _applied_with(self, change: Change) -> tuple[str, ...]:
-        """Return the ids of the changes in the latest apply of this change."""
-        for entry in changes.entries(self._env.db, None):
-            if entry.act == "apply" and change.id in entry.changes:
-                return entry.changes
-        return ()
+    def _applies_to(self, file: Path, change: Change) -> list[tuple[str, ...]]:
+        """Return the ids of the changes in each apply to a file of the change's project, the latest apply first."""
+        applies = []
+        for entry in changes.entries(self._env.db, Project(change.project, change.project)):
+            # The log keeps the paths from before any move, so only the names are compared.
+            if entry.act == "apply" and file.name in map(os.path.basename, entry.files):
+                applies.append(entry.changes)
+        return applies
 
 
 def _memory_ids(store_name: str) -> set[str]:
