@@ -228,7 +228,12 @@ class Finder:
 
         applied_together = next((ids for ids in applies if change.id in ids), ())
         alongside = [other for other in in_the_file[:position] if other.id in applied_together]
-        times_written = Counter(map(line_wording, in_the_file))  # A line that we wrote twice shows nothing.
+
+        # A line that we wrote twice shows nothing, because git may have brought back its other copy.
+        wording_by_id = {other.id: line_wording(other) for other in self._ever_written}
+        times_written: Counter[str] = Counter()
+        for ids in applies:
+            times_written.update(wording_by_id.get(change_id, "") for change_id in ids)
         return any(times_written[line_wording(other)] == 1 and self.is_present(other) for other in alongside + on_top)
 
     def _applies_to(self, file: Path, change: Change) -> list[tuple[str, ...]]:
