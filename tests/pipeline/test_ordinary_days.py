@@ -247,7 +247,7 @@ class Walk:
             holder = self._rules() if change.store.startswith("instructions") else self._index(change.store)
             assert word not in holder
         if not has_written and not is_still_applied and word not in self._excused:
-            for branch in self._branches:
+            for branch in self._git_output("branch", "--no-merged").split():
                 assert word not in self._git_output("show", f"{branch}:CLAUDE.md"), "Undo must say where it is."
         self._excused.add(word)
 

@@ -232,8 +232,8 @@ class Finder:
         # A line that we wrote twice shows nothing, because git may have brought back its other copy.
         wording_by_id = {other.id: line_wording(other) for other in self._ever_written}
         times_written: Counter[str] = Counter()
-        for ids in applies:
-            times_written.update(wording_by_id.get(change_id, "") for change_id in ids)
+        for applied_ids in applies:
+            times_written.update(wording_by_id.get(change_id, "") for change_id in applied_ids)
         return any(times_written[line_wording(other)] == 1 and self.is_present(other) for other in alongside + on_top)
 
     def _applies_to(self, file: Path, change: Change) -> list[tuple[str, ...]]:
