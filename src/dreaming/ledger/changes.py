@@ -94,6 +94,15 @@ def applied(db: sqlite3.Connection) -> list[Proposal]:
     return [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
 
 
+def applied_for_all_projects(db: sqlite3.Connection) -> list[Proposal]:
+    """Return those of the `applied` proposals that are lessons for all projects."""
+    query = (
+        "SELECT proposal FROM steps JOIN changes ON change = id "
+        "WHERE json_array_length(CAST(proposal AS TEXT), '$.change.projects') > 0 ORDER BY position"
+    )
+    return [msgspec.json.decode(data, type=Proposal) for (data,) in db.execute(query)]
+
+
 def applied_ids(db: sqlite3.Connection) -> list[str]:
     """Return the ids of the `applied` proposals, in the same order."""
     return [change_id for (change_id,) in db.execute("SELECT change FROM steps ORDER BY position")]
@@ -150,6 +159,17 @@ def log(db: sqlite3.Connection, project: Project, entry: LoggedEntry) -> None:
     """Add an entry to a project's log."""
     row = (*project_parameters(project), msgspec.json.encode(entry))
     db.execute("INSERT INTO entries (project, root, entry) VALUES (?, ?, ?)", row)
+
+
+def add_to_entry(db: sqlite3.Connection, entry_id: str, change: Change) -> None:
+    """List a change in the entry that its project has under this id."""
+    rows = db.execute("SELECT position, entry FROM entries WHERE root = ? ORDER BY position DESC", (change.project,))
+    for position, data in rows.fetchall():
+        entry = msgspec.json.decode(data, type=LoggedEntry)
+        if entry.id == entry_id:
+            new_data = msgspec.json.encode(replace(entry, changes=(change.id, *entry.changes)))
+            db.execute("UPDATE entries SET entry = ? WHERE position = ?", (new_data, position))
+            return
 
 
 def forget(db: sqlite3.Connection, before: str, ids: Collection[str]) -> None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.measure import missing_lessons
 from dreaming.records.calls import Charge, Failure
@@ -11,7 +12,7 @@ from dreaming.records.changes import Change
 from dreaming.records.evals import Evaluation
 from dreaming.records.health import Colour, Health, Reason, Schedule
 from dreaming.records.missing import MissingLesson
-from dreaming.records.times import hours_between, later, nights_between
+from dreaming.records.times import hours_between, is_ahead, later, nights_between
 from dreaming.records.trail import Alarm, Anomaly, Breaker, Gate, RunRecord
 from dreaming.text.display import count
 
@@ -67,7 +68,9 @@ class _RunFailure(Struct, frozen=True):
 
 def assess(facts: HealthInput) -> Health:
     """Return the health of the installation, with every reason why it is not green."""
-    reasons = []
+    reasons = list(_check_clock(facts))
+    # A run that is dated ahead would pass for the latest good run on every night until its date.
+    facts = replace(facts, runs=[run for run in facts.runs if not is_ahead(run.at, facts.now)])
     for check in _CHECKS:
         for reason in check(facts):
             if reason not in reasons:
@@ -109,6 +112,16 @@ def health_on_error(now: str, code: str, message: str) -> Health:
 
 
 # The checks. Each yields its reasons, if it has any.
+
+
+def _check_clock(facts: HealthInput) -> Iterator[Reason]:
+    if facts.runs and is_ahead(facts.runs[-1].at, facts.now):
+        last_run = facts.runs[-1]
+        message = (
+            f"The last run is dated {last_run.at[:10]}, and today is {facts.now[:10]}, so the clock was wrong then or "
+            "is wrong now. Changes from that run are waiting for that date. Check the clock, and run again."
+        )
+        yield Reason("clock_ahead", "yellow", message, _command_to_run_again(facts, last_run.project))
 
 
 def _check_schedule(facts: HealthInput) -> Iterator[Reason]:

@@ -93,6 +93,8 @@ class Env(Struct, frozen=True, kw_only=True, dict=True):
         except Exception as error:
             if self.project or isinstance(error, sqlite3.Error):
                 raise
+            if isinstance(error, database.FAULTS) and _is_ledger_damaged(self.data):
+                raise  # A row that cannot be decoded is no fault of this project's. `open_ledger` repairs the ledger.
             message = f"{project.root} was left out. {describe_error(error)}"
             self.diagnostics.failures.append(Failure("project", message, project.root))
 
@@ -155,6 +157,12 @@ def _follow_project(env: Env) -> list[str]:
 
         hook_index.refresh(env, [env.project])
     return notices
+
+
+def _is_ledger_damaged(folder: Path) -> bool:
+    from dreaming.ledger import corruption
+
+    return corruption.is_damaged(folder / database.FILE)
 
 
 def _home(options: Options) -> Path:

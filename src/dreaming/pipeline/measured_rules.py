@@ -43,6 +43,7 @@ def rules_to_measure(env: Env, project_memory: ProjectMemory) -> Iterator[Measur
             rung=_level(memory, hook_change),
             agents=_agents_that_see(memory, project_memory, has_hooks=has_hooks),
             trigger=hook_change.trigger if hook_change else None,
+            package=history.package_of(memory),
         )
         rule = citations.added_to(rule, lineage)
         rule = _with_dates(rule, lineage, project_memory.dates)
@@ -87,6 +88,11 @@ class AppliedHistory:
             if first_change.op == "supersede" or not sources:
                 return lineage
             memory = sources[0]
+
+    def package_of(self, memory: Memory) -> str:
+        """Return the package that we wrote a memory for, or "" if it holds in the whole project."""
+        origin = _first_that_adds(self.lineage(memory))
+        return origin.change.package if origin else ""
 
 
 class _Citations:

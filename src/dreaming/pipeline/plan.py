@@ -16,6 +16,7 @@ from dreaming.pipeline import handover, moves, old_vaults
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.measure import Measured
 from dreaming.pipeline.missing import Watch
+from dreaming.pipeline.packages import split_by_package
 from dreaming.pipeline.read import ProjectSessions
 from dreaming.pipeline.results import DreamResult
 from dreaming.pipeline.tidy import TidyResult
@@ -55,7 +56,7 @@ def plan(
     for reason in missing_lessons.reasons(watch.missing()):
         if reason.code != "notes_left_behind":  # The offer of the notes says that.
             env.diagnostics.warn(f"{reason.message} Fix: {reason.fix}")
-    past = moves.as_seen_in(env, past, history.project)
+    past = _with_global_lessons(env, moves.as_seen_in(env, past, history.project))
     wanted = list(lessons.lessons)
     if findings:
         wanted += handover.lessons(memory, env.diagnostics)
@@ -63,6 +64,7 @@ def plan(
     wanted += verdicts.lessons
 
     context = _plan_context(memory, history, past, verdicts, watch)
+    context, packages = split_by_package(context, memory, past, history.agents)
     unattended = memory.mode == "auto"
     run = RunInfo(
         project=history.project,
@@ -74,7 +76,7 @@ def plan(
         whole=lessons.is_whole,
         explained=lessons.touched,
     )
-    planned = planning.plan(wanted, past, context, run)
+    planned = planning.plan(wanted, past, context, packages, run)
 
     if not env.dry_run:
         _save(env, run_id, history, planned)
@@ -89,10 +91,19 @@ def plan(
         lessons=lessons,
         findings=findings or TidyResult(),
         verdicts=verdicts,
-        changes=[proposal.change for proposal in planned.proposals],
+        proposals=planned.proposals,
         skipped=[*lessons.skipped, *planned.unchosen.values()],
         recurring=_recurring(env, history, lessons),
     )
+
+
+def _with_global_lessons(env: Env, past: Sequence[Proposal]) -> list[Proposal]:
+    """Return a project's own proposals, and each lesson for all projects that has been written.
+
+    An open or rejected lesson for all projects is left to `global_lessons.py`, whichever project it is listed under.
+    """
+    own = [proposal for proposal in past if not proposal.change.projects]
+    return own + changes.applied_for_all_projects(env.db)
 
 
 def _with_fixes(lessons: Sequence[Lesson], findings: TidyResult) -> list[Lesson]:

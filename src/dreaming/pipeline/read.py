@@ -4,14 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.ledger import transcripts
 from dreaming.ledger.transcripts import TranscriptHead
 from dreaming.measure.observations import Observations
+from dreaming.mining.evidence import with_relative_paths
 from dreaming.mining.sessions import SessionFile, assemble
 from dreaming.pipeline import moves
 from dreaming.pipeline.env import Env
@@ -20,6 +23,7 @@ from dreaming.pipeline.ingest.attribution import NOWHERE
 from dreaming.pipeline.ingest.catch_up import catch_up
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.records.events import Project, Session
+from dreaming.stores.packages import package_around
 from dreaming.transcripts import projects
 from dreaming.transcripts.discovery import TranscriptFile
 
@@ -61,7 +65,7 @@ class TranscriptSet(Struct, frozen=True):
 
 def read(env: Env, transcripts: TranscriptSet) -> ProjectSessions:
     """Return one project's sessions, from the traces in the ledger."""
-    sessions = assemble(transcripts.parts(), env.since)
+    sessions = _with_packages(assemble(transcripts.parts(), env.since), transcripts)
     return ProjectSessions(
         project=transcripts.project,
         sessions=sessions,
@@ -117,6 +121,22 @@ def transcript_sets(
     for project, group in heads_by_project.items():
         sets.append(TranscriptSet(project, group, partial(load_file, project), on_disk=files, warnings=warnings))
     return sets
+
+
+def _with_packages(sessions: Sequence[Session], transcripts: TranscriptSet) -> list[Session]:
+    """Return the sessions, each with the package of the repository that it was started in."""
+    folder_by_session: dict[str, str] = {}
+    # A subagent's file may name another folder. The conversation's own file has the shortest path.
+    for path in sorted(transcripts.heads, key=len):
+        head = transcripts.heads[path]
+        folder_by_session.setdefault(head.outline.session, head.origin.cwd)
+
+    package_of = cache(partial(package_around, Path(transcripts.project.root)))
+    placed = []
+    for session in sessions:
+        folder = with_relative_paths(folder_by_session.get(session.id, ""), session)
+        placed.append(replace(session, package=package_of(folder)))
+    return placed
 
 
 def _group_by_project(heads: Mapping[str, TranscriptHead]) -> dict[Project, dict[str, TranscriptHead]]:

@@ -10,6 +10,7 @@ from dreaming.errors import DreamingError
 from dreaming.ledger import calls
 from dreaming.pipeline import hook_index, moves, unchanged
 from dreaming.pipeline.env import Env
+from dreaming.pipeline.global_lessons import join_projects
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.read import TranscriptSet, read, transcript_sets
 from dreaming.pipeline.results import DreamResult, summarize
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def run_all(env: Env, run_id: str) -> Run:
     """Dream on every project that the command is about, and finish the run."""
     client = _open_client(env, run_id)
-    results = _dream_all(env, run_id, client)
+    results = join_projects(env, run_id, _dream_all(env, run_id, client))
     return finish(env, _with_calls(summarize(env, run_id, results), client), results)
 
 

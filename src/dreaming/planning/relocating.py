@@ -48,6 +48,7 @@ class Relocation(Struct, frozen=True):
         return replace(
             change,
             project=self.path(change.project),
+            projects=tuple(map(self.path, change.projects)),
             store=self.store(change.store),
             mirrors=tuple(map(self.store, change.mirrors)),
             scope=self.path(change.scope),

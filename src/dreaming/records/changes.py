@@ -90,6 +90,10 @@ class Change(Struct, frozen=True):
     # The note that an `escalate` has put into an instruction file. The note stays until that file is committed.
     promotes: Memory | None = None
 
+    # For a lesson that is narrower or wider than its project.
+    package: str = ""  # The only package that it holds in, such as "apps/web".
+    projects: tuple[str, ...] = ()  # For a lesson that every project will load, the roots of those that asked for it.
+
     @property
     def memory_id(self) -> str:
         """The id of the memory that it writes or reports on."""

@@ -94,11 +94,14 @@ def _report_unusable(
 
 
 def _report_skipped_lines(new: Mapping[str, TranscriptHead], diagnostics: Diagnostics) -> None:
-    for kind, noun in (("broken", "broken line"), ("unfinished", "unfinished last line")):
+    for kind, noun in (("broken", "broken line"), ("unfinished", "unfinished last line"), ("oversized", "line")):
         paths = [path for path, head in new.items() if head.outline.counts.get(kind)]
         if paths:
             lines = sum(new[path].outline.counts[kind] for path in paths)
-            diagnostics.warn(f"Skipped {count(lines, noun)} in {_list_some(paths)}.")
+            skipped = count(lines, noun)
+            if kind == "oversized":
+                skipped += f" of over {format_drift.LINE_LIMIT}, the limit for a line,"
+            diagnostics.warn(f"Skipped {skipped} in {_list_some(paths)}.")
 
 
 def _report_unplaced(new: Mapping[str, TranscriptHead], diagnostics: Diagnostics) -> None:

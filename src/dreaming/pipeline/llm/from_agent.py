@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.ledger.database import transaction
 from dreaming.pipeline.env import Env
+from dreaming.pipeline.global_lessons import join_projects
 from dreaming.pipeline.llm import web_sources
 from dreaming.pipeline.llm.client import ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
@@ -53,6 +54,7 @@ def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool)
             # Other commands may have written while the judge was thinking.
             memory = load(env, history.project) if judge else state.memory
             results.append(plan(env, run_id, history, memory, state.result()))
+    results = join_projects(env, run_id, results)
     run = replace(summarize(env, run_id, results), model=AUTHOR)
     if judge:
         run = replace(run, calls=tuple(judge.charges), failures=tuple(judge.failures))
