@@ -230,7 +230,7 @@ def test_a_second_run_is_no_way_around_a_cap_and_what_it_held_back_comes_next_ni
 
 
 @pytest.mark.parametrize("blog_sessions", [1, 2])
-def test_a_lesson_of_three_sessions_in_two_projects_goes_global_and_then_needs_a_person(machine, blog_sessions):
+def test_a_lesson_of_three_sessions_in_two_projects_goes_global_only_by_a_persons_hand(machine, blog_sessions):
     store = Learnings(machine)
     blog = second_project(machine)
     machine.configure(f'mode = "auto"\nstores = ["{store.name}"]\n')
@@ -241,6 +241,9 @@ def test_a_lesson_of_three_sessions_in_two_projects_goes_global_and_then_needs_a
 
     for night in range(6):
         machine.auto(night, project=None, all_projects=True)
+        assert "_global" not in {memory.scope for memory in store.load().memories}
+    everything = dreaming.history(machine.options(project=None, all_projects=True))
+    machine.apply(next(change.id for entry in everything for change in entry.changes if change.scope == "_global"))
     memories = store.load().memories
     assert "_global" in {memory.scope for memory in memories if "pnpm" in memory.text}
     assert "shop" in {memory.scope for memory in memories if "pnpm" not in memory.text}

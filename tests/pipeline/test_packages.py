@@ -172,13 +172,21 @@ def test_a_packages_wish_is_an_exception_to_the_projects_note(machine, legacy):
     assert machine.run().changes == ()
 
 
+def test_a_projects_lesson_is_not_archived_as_a_copy_of_one_packages_rule(machine, web):
+    machine.commit({"apps/web/CLAUDE.md": "- Always use named exports.\n"})
+    machine.hears("always use named exports")
+    machine.run()
+    machine.apply()
+    assert machine.run().changes == ()
+
+
 def test_other_packages_cannot_break_a_packages_rule(machine, web, legacy):
     machine.at(-30).hears(JEST, cwd=legacy)
     machine.run()
     machine.apply()
     for _ in range(6):
         machine.session(web).runs("npx vitest").save(machine.home)
-    (verdict,) = dreaming.measure(machine.at(0).options()).verdicts
+    (verdict,) = dreaming.verdicts(machine.at(0).options()).verdicts
     assert verdict.after.failures == 0
 
 
@@ -218,12 +226,12 @@ def test_a_model_cannot_replace_the_projects_note_on_one_packages_wish(machine, 
 def test_a_model_finds_a_lesson_known_only_in_its_own_package(machine, web, legacy):
     machine.commit({"apps/web/CLAUDE.md": "- The test runner here is jest.\n"})
     machine.hears(JEST, cwd=web)
-    assert machine.propose(machine.lesson(JEST, JEST, known="apps/web/CLAUDE.md:1")).changes == ()
+    assert machine.propose(machine.lesson(JEST, JEST, known="CLAUDE.md:1")).changes == ()
     machine.hears(JEST, cwd=legacy)
-    assert pending_texts(machine.propose(machine.lesson(JEST, JEST, known="apps/web/CLAUDE.md:1"))) == [JEST_IN_LEGACY]
+    assert pending_texts(machine.propose(machine.lesson(JEST, JEST, known="CLAUDE.md:1"))) == [JEST_IN_LEGACY]
 
 
 def test_a_model_is_told_the_package_of_each_session(machine, web, model):
     machine.hears(VITEST, cwd=web)
-    run = dreaming.run(machine.options(model=model.name), dry_run=True)
+    run = dreaming.run(machine.options(model=model.model), dry_run=True)
     assert 'in the package "apps/web"' in run.requests[0].prompt

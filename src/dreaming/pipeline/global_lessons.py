@@ -206,7 +206,7 @@ class _Joining:
         return replace(proposal, change=change)
 
     def _draft(self, proposal: Proposal) -> None:
-        taken_ids = []
+        taken_ids: list[str] = []
         for other in self._updated.values():
             taken_ids += other.change.targets
         drafted, problem = with_diff(replace(proposal, change=with_targets(proposal.change, taken_ids)), Draft())

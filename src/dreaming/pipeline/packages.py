@@ -1,4 +1,4 @@
-"""Finding the package that each session was started in, and loading what planning needs to know of packages."""
+"""Telling a project's memory apart by package, for planning and for tidying."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -11,7 +11,9 @@ from dreaming.pipeline.measured_rules import AppliedHistory
 from dreaming.planning.choose import PlanContext
 from dreaming.planning.known import KnownMemories
 from dreaming.planning.scoping import Packages, PackageView
+from dreaming.records.actions import GiveWay
 from dreaming.records.changes import Proposal
+from dreaming.records.findings import Diagnosis
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.packages import contains
@@ -32,6 +34,38 @@ def split_by_package(
     return whole_project, Packages(view=cache(packages.view), folder_of=packages.folder_of)
 
 
+def mixes_packages(diagnosis: Diagnosis, project_memory: ProjectMemory, history: AppliedHistory) -> bool:
+    """Return whether a finding holds a lesson of ours against a memory for another part of the repository.
+
+    An exception for one package contradicts nothing, and one package's rule cannot stand in for the whole project's.
+    """
+    if diagnosis.finding.kind not in ("contradiction", "duplicate"):
+        return False
+    if not any(history.lineage(memory) for memory in diagnosis.memories):
+        return False
+    if all(memory.is_tree_fact for memory in diagnosis.memories):
+        return False  # The passes know a tree's levels.
+    folders = {_folder_of(memory, project_memory, history) for memory in diagnosis.memories}
+    action = diagnosis.fix.action if diagnosis.fix else None
+    if isinstance(action, GiveWay) and action.because == "same":
+        kept_folder = _folder_of(action.keeps, project_memory, history)
+        return not all(contains(kept_folder, folder) for folder in folders)
+    return len(folders) > 1
+
+
+def _folder_of(memory: Memory, project_memory: ProjectMemory, history: AppliedHistory) -> str:
+    """Return the folder to which a memory is confined, by where it is kept or else by what we wrote it for."""
+    root = project_memory.location.root
+    folder = None
+    if memory.is_tree_fact:
+        folder = Path(memory.scope)
+    elif memory.store not in project_memory.by_name:  # Sessions at the root do not load it.
+        folder = inventory.folder_of(Path(memory.file))
+    if folder and root in folder.parents:
+        return folder.relative_to(root).as_posix()
+    return history.package_of(memory)
+
+
 class _PackageReader:
     """Reads a package's files only when a lesson comes from that package."""
 
@@ -42,7 +76,6 @@ class _PackageReader:
         self._memory = project_memory
         self._agents = agents
         self._history = AppliedHistory(past)
-        self._in_view = frozenset(project_memory.in_view)
         self.for_whole_project: list[Memory] = []
         self._naming_a_folder: list[Memory] = []  # Every session loads these, but each is for one package.
         for memory in project_memory.in_view:
@@ -54,14 +87,8 @@ class _PackageReader:
                 self.for_whole_project.append(memory)
 
     def folder_of(self, memory: Memory) -> str:
-        """Return the folder to which a memory is confined, by its place or by our record of it. "" is none."""
-        if memory in self._in_view:
-            return self._history.package_of(memory)
-        root = self._memory.location.root
-        folder = Path(memory.scope) if memory.is_tree_fact else inventory.folder_of(Path(memory.file))
-        if folder and root in folder.parents:
-            return folder.relative_to(root).as_posix()
-        return self._history.package_of(memory)
+        """Return the folder to which a memory is confined, or "" if it holds in the whole project."""
+        return _folder_of(memory, self._memory, self._history)
 
     def view(self, package: str) -> PackageView:
         """Return what planning needs to know about one package."""

@@ -194,6 +194,8 @@ class Learnings(Store):
 
     def _superseded_by(self, change: Change) -> Memory | None:
         """Return the entry of this store that a change's new entry takes the place of, or None."""
+        if change.projects:
+            return None  # A row that supersedes an entry stays in that entry's scope, and this lesson is for all.
         if change.op == "supersede" and change.adds and change.store == self.name:
             for memory in change.retires:
                 if memory.store == self.name:
