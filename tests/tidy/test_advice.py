@@ -99,7 +99,8 @@ def test_always_loaded_text_has_a_budget_for_each_file_and_in_all(machine):
     machine.write("CLAUDE.local.md", "b" * 200)
     machine.write("web/CLAUDE.md", "c" * 4000)
     machine.write("GEMINI.md", "d" * 200)
-    for_one_file, in_all = sorted(finding.message for finding in machine.check())
+    (finding,) = machine.check()
+    for_one_file, _, in_all = finding.message.partition("for one file.")
     assert for_one_file.startswith("About 110 tokens are loaded into ")
     assert in_all.startswith("Claude Code loads about 160 tokens")
 
@@ -161,8 +162,8 @@ def test_a_routine_stays_a_gap_until_a_skill_covers_it(machine):
 
 
 def test_a_file_that_is_over_budget_names_its_largest_sections(machine):
-    lengths = {"Git": 10, "Schema": 6000, "Style": 2000}
-    machine.write("CLAUDE.md", "".join(f"## {name}\n\n{'word ' * words}\n\n" for name, words in lengths.items()))
+    sections = {"Git": "word " * 10, "Schema": "word " * 6000, "Style": "word " * 2000}
+    machine.write("CLAUDE.md", "".join(f"## {name}\n\n{text}\n\n" for name, text in sections.items()))
     (finding,) = machine.check("over-budget")
     assert 'Its largest sections are "Schema" (' in finding.message
     assert "Git" not in finding.message

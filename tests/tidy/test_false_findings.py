@@ -108,7 +108,7 @@ def test_the_scan_for_duplicates_passes_its_control_in_any_language(machine):
 
 
 def test_a_missing_route_among_other_routes_is_no_command(machine):
-    machine.commit({"app.py": "route('/login')", "CLAUDE.md": "## Pages\n\n- `/login`\n- `/about-us`\n"})
+    machine.commit({"app.py": "route('/orders')", "CLAUDE.md": "## Pages\n\n- `/orders`\n- `/about-us`\n"})
     assert machine.check() == []
 
 
