@@ -100,7 +100,7 @@ def test_always_loaded_text_has_a_budget_for_each_file_and_in_all(machine):
     machine.write("web/CLAUDE.md", "c" * 4000)
     machine.write("GEMINI.md", "d" * 200)
     (finding,) = machine.check()
-    for_one_file, _, in_all = finding.message.partition("for one file.")
+    for_one_file, _, in_all = finding.message.partition("for one file. ")
     assert for_one_file.startswith("About 110 tokens are loaded into ")
     assert in_all.startswith("Claude Code loads about 160 tokens")
 
