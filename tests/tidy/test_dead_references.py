@@ -43,11 +43,11 @@ def test_git_says_when_a_thing_went_and_renames_are_followed(machine):
     assert sorted(reported) == [
         (3, "`src/legacy/` was removed on 2026-02-01"),
         (4, "`lib/util/` was renamed to `core` on 2026-03-01"),
-        (4, "`src/main.py` was renamed to `src/app.py` on 2026-02-01"),
+        (4, "`src/main.py` was moved, and then renamed to `src/app.py` on 2026-03-01"),
         (5, "`make verify` became `make check` on 2026-03-01"),
         (5, "`npm run e2e` is no task of this repository. It went on 2026-03-01"),
         (6, "`tools/seed.sh` was removed on 2026-02-01"),
-        (8, "`main.py` was renamed to `src/app.py` on 2026-02-01"),
+        (8, "`main.py` was moved, and then renamed to `src/app.py` on 2026-03-01"),
     ]
 
     after = tidy_and_undo(machine, ["archive", "update", "update", "update"])

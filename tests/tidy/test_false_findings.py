@@ -143,3 +143,9 @@ def test_a_pointer_that_two_rule_files_share_is_no_duplicate(machine):
     files = {".claude/rules/a.md": rules.format("brief"), ".claude/rules/b.md": rules.format("kind")}
     machine.commit(files | {"docs/flow.md": "Flow"})
     assert machine.check() == []
+
+
+def test_a_short_file_for_another_agent_is_no_copy_that_has_drifted(machine):
+    rules = "".join(f"- Topic{number} concerns area{number}.\n" for number in range(12))
+    machine.commit({"CLAUDE.md": rules, "GEMINI.md": "- Topic1 concerns area1.\n- Draw icons by hand.\n"})
+    assert machine.check() == []

@@ -156,3 +156,10 @@ def test_a_path_that_may_only_illustrate(machine, text):
     machine.commit({"src/wall/systems/a.py": None, "src/node/steps/a.py": CODE})
     assert_left_alone(machine)
     assert len(machine.check()) == 1
+
+
+def test_a_rule_that_two_guides_each_need(machine):
+    guide = "## Types\n\n- Enable strict mode.\n- Use {}.\n"
+    machine.commit({".claude/rules/web.md": guide.format("props"), ".claude/rules/api.md": guide.format("schemas")})
+    assert_left_alone(machine)
+    assert machine.check() == []

@@ -30,7 +30,7 @@ class Fate(Struct, frozen=True):
     left: Commit  # In which it stopped being at `path`.
     # "renamed" is certain. What has "moved" may also have been split up, or joined with something else.
     how: Literal["removed", "renamed", "moved"]
-    ended: Commit  # In which it was removed for good, if that was after a move. Otherwise the same as `left`.
+    ended: Commit  # In which it last moved, or was removed for good. With no further move, the same as `left`.
     successor: str = ""  # Where it is today, if it is in one place.
 
     @property
@@ -102,7 +102,7 @@ class Past:
         step = first_step
         for _ in range(_MAX_MOVES):
             if step.new_path and self._repository.is_on_disk(step.new_path):
-                return Fate(path, first_step.commit, how, ended=first_step.commit, successor=step.new_path)
+                return Fate(path, first_step.commit, how, ended=step.commit, successor=step.new_path)
             if step.new_path not in self.former_paths(step.new_path):
                 break
             step = self._last_step(step.new_path)

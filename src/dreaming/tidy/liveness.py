@@ -73,6 +73,18 @@ def names_new_place(line: str, old_name: str, new_name: str) -> bool:
     return bool(whole_names([tail_of(new_name)], anywhere_in_a_path=True).search(without_old_name))
 
 
+def _describe(name: str, fate: Fate) -> str:
+    first_move = "" if fate.left == fate.ended else "moved, and then "
+    if fate.how == "removed":
+        return f"`{name}` was {first_move}removed {fate.when}."
+    if fate.how == "renamed":
+        return f"`{name}` was {first_move}renamed to `{fate.successor}` {fate.when}."
+    gone = f"`{name}` went {replace(fate, ended=fate.left).when}."
+    if fate.successor:
+        return f"{gone} Most of what it held is in `{fate.successor}`."
+    return f"{gone} Some of what it held may have moved."
+
+
 class ReferenceChecker:
     """Checks the paths and tasks of one memory against one checkout."""
 
@@ -208,18 +220,10 @@ class ReferenceChecker:
         if fate.how == "removed" and self._repository.ignores(fate.path):
             return None  # It only left git.
         name = reference.text
+        message = _describe(name, fate)
         successor = ""
-        if fate.how == "removed":
-            verb = "was removed" if fate.left == fate.ended else "was moved, and then removed"
-            message = f"`{name}` {verb} {fate.when}."
-        elif fate.how == "renamed":
-            message = f"`{name}` was renamed to `{fate.successor}` {fate.when}."
-            if not is_illustration(reference, self._memory):
-                successor = self._names.new_name(reference, fate.path, fate.successor)
-        elif fate.successor:
-            message = f"`{name}` went {fate.when}. Most of what it held is in `{fate.successor}`."
-        else:
-            message = f"`{name}` went {fate.when}. What it held was moved."
+        if fate.how == "renamed" and not is_illustration(reference, self._memory):
+            successor = self._names.new_name(reference, fate.path, fate.successor)
 
         dead = self.gone(reference, fate, message, successor)
         if dead and not dead.doubt and self._may_be_a_common_name(reference, fate):

@@ -17,7 +17,9 @@ from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import new_finding
 from dreaming.tidy.pairs import first_claim, nearest_pairs
 
-_MIN_SHARED = 0.4  # Two files were copies if the larger has this share of the smaller one's rules.
+# Two files were copies if the rules that both have are these shares of the smaller and of the larger.
+_MIN_SHARE_OF_SMALLER = 0.4
+_MIN_SHARE_OF_LARGER = 0.25
 _QUOTE_LENGTH = 100
 
 
@@ -53,12 +55,13 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
 
     clash = _first_clash(unshared)
     shared_count = len(first_rules) - len(only_first)
-    were_copies = shared_count > 0 and shared_count >= _MIN_SHARED * min(len(first_rules), len(second_rules))
+    smaller, larger = sorted((len(first_rules), len(second_rules)))
+    were_copies = shared_count >= max(1, _MIN_SHARE_OF_SMALLER * smaller, _MIN_SHARE_OF_LARGER * larger)
     if clash:
         rule, opposite = clash
         example = f'{context.label(opposite)} says "{shorten(opposite.text, _QUOTE_LENGTH)}"'
     elif were_copies:
-        orders = [rule for rule in unshared if parse(first_claim(rule)).mood == "order"]
+        orders = [rule for rule in unshared if _is_an_order(rule)]
         rule = (orders or unshared)[0]
         example = "This line is in only one of them."
     else:
@@ -75,7 +78,7 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
         line=rule.line,
         id_parts=[memory.text for memory in unshared],
     )
-    return Diagnosis(finding)
+    return Diagnosis(finding, low_confidence=not were_copies)
 
 
 def _rules_by_tokens(file: LoadedStore) -> dict[tuple[str, ...], Memory]:
@@ -88,8 +91,13 @@ def _rules_by_tokens(file: LoadedStore) -> dict[tuple[str, ...], Memory]:
     return rules
 
 
+def _is_an_order(rule: Memory) -> bool:
+    return parse(first_claim(rule)).mood == "order"
+
+
 def _first_clash(rules: list[Memory]) -> tuple[Memory, Memory] | None:
-    """Return the most alike two rules that are in different files and conflict, or None."""
+    """Return the most alike two orders that are in different files and conflict, or None."""
+    rules = [rule for rule in rules if _is_an_order(rule)]
     for pair in nearest_pairs([rule.text for rule in rules]):
         first = rules[pair.first]
         second = rules[pair.second]

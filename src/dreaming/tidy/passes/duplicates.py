@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory
@@ -284,11 +285,14 @@ def _may_be_meant(context: TidyContext, copy: Memory, kept: Memory) -> bool:
     """Return whether a person may have repeated a rule on purpose.
 
     Only an order means the same wherever it stands. A description, a piece of code or a pointer to a file serves the
-    text around it.
+    text around it. And of two guides beside the main file, each may be meant to be whole.
     """
     if copy.kind != "rule" or kept.kind != "rule" or _are_in_one_list(context, copy, kept):
         return False
     if not all(line.is_prose for line in context.lines(copy)) or copy.anchors:
+        return True
+    main_files = {agent.loading.main_file for agent in AGENTS.values()}
+    if copy.file != kept.file and main_files.isdisjoint([Path(copy.file).name, Path(kept.file).name]):
         return True
     return parse(first_claim(copy)).mood != "order" or bool(_POINTER.search(copy.text))
 
@@ -310,12 +314,19 @@ def _topmost(context: TidyContext, group: Sequence[Memory]) -> Memory | None:
     return None
 
 
+def _is_surely_spare(context: TidyContext, copy: Memory, kept: Memory) -> bool:
+    """Return whether a repeated rule adds nothing where it stands. A guide beside another needs its own copy."""
+    if copy.file == kept.file:
+        return _are_in_one_list(context, copy, kept)
+    is_a_private_copy = context.is_shared(kept) and not context.is_shared(copy)
+    return is_a_private_copy or is_loaded_from_above(context, kept, copy)
+
+
 def _copies_may_go(context: TidyContext, kept: Memory, copies: Sequence[Memory]) -> bool:
     for copy in copies:
         if not context.store_of(copy).own:
             return False
-        # A person may have repeated a rule further down on purpose.
-        if copy.kind == kept.kind == "rule" and copy.file == kept.file and not _are_in_one_list(context, copy, kept):
+        if copy.kind == kept.kind == "rule" and not _is_surely_spare(context, copy, kept):
             return False
         # A tree fact cannot stand in for a copy that applies more widely.
         if kept.is_tree_fact and not (context.folder(copy) or Path()).is_relative_to(kept.scope):
