@@ -108,7 +108,7 @@ def test_the_scan_for_duplicates_passes_its_control_in_any_language(machine):
 
 
 def test_a_missing_route_among_other_routes_is_no_command(machine):
-    machine.commit({"app.py": "route('/login')", "CLAUDE.md": "## Pages\n\n- `/login`\n- `/about-us`\n"})
+    machine.commit({"app.py": "route('/orders')", "CLAUDE.md": "## Pages\n\n- `/orders`\n- `/about-us`\n"})
     assert machine.check() == []
 
 
@@ -142,4 +142,10 @@ def test_a_pointer_that_two_rule_files_share_is_no_duplicate(machine):
     rules = "Read `docs/flow.md` first.\n\nBe {}.\n"
     files = {".claude/rules/a.md": rules.format("brief"), ".claude/rules/b.md": rules.format("kind")}
     machine.commit(files | {"docs/flow.md": "Flow"})
+    assert machine.check() == []
+
+
+def test_a_short_file_for_another_agent_is_no_copy_that_has_drifted(machine):
+    rules = "".join(f"- Topic{number} concerns area{number}.\n" for number in range(12))
+    machine.commit({"CLAUDE.md": rules, "GEMINI.md": "- Topic1 concerns area1.\n- Draw icons by hand.\n"})
     assert machine.check() == []
