@@ -76,6 +76,18 @@ def test_a_lesson_goes_to_the_packages_own_file_and_can_be_undone_or_forgotten(m
     assert machine.run().changes == ()
 
 
+def test_a_reset_that_takes_a_packages_lesson_is_noticed(machine, web):
+    machine.commit({"apps/web/CLAUDE.md": "# Web\n"})
+    machine.hears(VITEST, cwd=web)
+    machine.run()
+    machine.apply()
+    assert machine.health() == {}
+    machine.git("reset", "--hard")
+    assert machine.health() == {"lesson_missing": "yellow"}
+    machine.hears(VITEST, cwd=web)
+    assert machine.lessons() == ["Use vitest, not jest."]
+
+
 def test_a_file_that_the_agent_does_not_load_or_that_is_a_link_is_not_used(machine, web, legacy):
     root_file = machine.write("CLAUDE.md", "# Shop\n")  # It hides every AGENTS.md from Claude Code.
     machine.write(web / "AGENTS.md", "# Web\n")
@@ -181,7 +193,7 @@ def test_a_projects_lesson_is_not_archived_as_a_copy_of_one_packages_rule(machin
 
 
 def test_other_packages_cannot_break_a_packages_rule(machine, web, legacy):
-    machine.at(-30).hears(JEST, cwd=legacy)
+    machine.at(-29).hears(JEST, cwd=legacy)
     machine.run()
     machine.apply()
     for _ in range(6):
@@ -234,4 +246,4 @@ def test_a_model_finds_a_lesson_known_only_in_its_own_package(machine, web, lega
 def test_a_model_is_told_the_package_of_each_session(machine, web, model):
     machine.hears(VITEST, cwd=web)
     run = dreaming.run(machine.options(model=model.model), dry_run=True)
-    assert 'in the package "apps/web"' in run.requests[0].prompt
+    assert "in the package ` apps/web `" in run.requests[0].prompt

@@ -89,8 +89,8 @@ def test_a_rejection_survives_the_project_getting_a_remote(machine):
 def test_projects_whose_folder_names_collide_do_not_mix(machine):
     first = clone(machine, "my_app", "https://example.com/acme/one")
     second = clone(machine, "my-app", "https://example.com/acme/two")
-    (first_file,) = machine.hears("always use structlog", cwd=first)
-    (second_file,) = machine.hears("always use structlog", cwd=second)
+    (first_file,) = machine.hears("never edit src/schema.py", cwd=first)
+    (second_file,) = machine.hears("never edit src/schema.py", cwd=second)
     assert first_file.parent == second_file.parent
     assert machine.run(project=first).sessions == 1
     changes = machine.run(project=None, all_projects=True).changes
