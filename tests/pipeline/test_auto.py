@@ -242,8 +242,10 @@ def test_a_lesson_of_three_sessions_in_two_projects_goes_global_only_by_a_person
     for night in range(6):
         machine.auto(night, project=None, all_projects=True)
         assert "_global" not in {memory.scope for memory in store.load().memories}
-    everything = dreaming.log(machine.options(project=None, all_projects=True))
-    machine.apply(next(change.id for entry in everything for change in entry.changes if change.scope == "_global"))
+    offered = []
+    for entry in dreaming.log(machine.options(project=None, all_projects=True)):
+        offered += [change.id for change in entry.changes if change.scope == "_global"]
+    machine.apply(offered[0])
     memories = store.load().memories
     assert "_global" in {memory.scope for memory in memories if "pnpm" in memory.text}
     assert "shop" in {memory.scope for memory in memories if "pnpm" not in memory.text}

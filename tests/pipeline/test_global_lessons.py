@@ -1,6 +1,7 @@
 """What every project loads: one lesson for a wish that several projects share, and never a write by `auto`."""
 
 import pytest
+from support.agents import Codex
 from support.formats import Learnings, Tree
 
 import dreaming
@@ -73,8 +74,53 @@ def test_it_replaces_the_notes_that_were_written_for_single_projects(machine, pr
     machine.apply(change.id)
     assert not any("mock" in index.read_text() for index in machine.home.glob(".claude/projects/*/memory/MEMORY.md"))
     assert machine.run(**EVERYWHERE).changes == ()
+    assert machine.health() == {}
     machine.undo(change.id)
     assert machine.snapshot() == before
+
+
+def test_each_agent_in_use_gets_it_in_its_own_file(machine, projects):
+    Codex(machine).save(("says", WISH), cwd=projects[0])
+    (change,) = open_lessons(machine)
+    machine.apply(change.id)
+    for file in (".claude/CLAUDE.md", ".codex/AGENTS.md"):
+        assert LESSON in (machine.home / file).read_text()
+    assert machine.run(**EVERYWHERE).changes == ()
+
+
+def test_a_line_in_a_projects_instruction_file_stays_for_the_team(machine, projects):
+    (line,) = machine.run(project=projects[0], stores=[f"instructions:{projects[0] / 'CLAUDE.md'}"]).changes
+    machine.apply(line.id)
+    (change,) = open_lessons(machine)
+    machine.apply(change.id)
+    assert machine.run(**EVERYWHERE).changes == ()
+    assert LESSON in (projects[0] / "CLAUDE.md").read_text()
+
+
+def test_a_models_lessons_are_joined_too_and_no_quote_crosses_to_another_project(machine, projects):
+    for project in projects[:2]:
+        signals = machine.citing("mock", project=project)
+        machine.propose(machine.lesson("Never mock the database in tests.", signals=signals), project=project)
+    machine.propose(**EVERYWHERE)
+    (change,) = pending(machine)
+    assert (change.text, change.sessions, len(change.projects)) == ("Never mock the database in tests.", 4, 2)
+
+    dreaming.reject([change.id], machine.options())
+    lesson = machine.lesson("Never mock the database in tests.", signals=signals)
+    (own,) = machine.propose(lesson, project=projects[1]).changes
+    assert own.sessions == 2
+    assert "rejected" not in [item.verdict for item in machine.mine(project=projects[1]).feedback]
+
+
+def test_one_projects_opposite_wish_is_an_exception_to_the_written_lesson(machine, projects):
+    (change,) = open_lessons(machine)
+    machine.apply(change.id)
+    machine.hears("always mock the database", cwd=projects[0])
+    (exception,) = open_lessons(machine)
+    assert (exception.op, exception.project) == ("add", str(projects[0]))
+    machine.apply(exception.id)
+    assert machine.run(**EVERYWHERE).changes == ()
+    assert LESSON in (machine.home / ".claude/CLAUDE.md").read_text()
 
 
 def test_once_it_is_rejected_each_project_gets_its_own_lesson(machine, projects):

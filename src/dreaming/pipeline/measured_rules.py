@@ -94,6 +94,11 @@ class AppliedHistory:
         origin = _first_that_adds(self.lineage(memory))
         return origin.change.package if origin else ""
 
+    def is_for_all_projects(self, memory: Memory) -> bool:
+        """Return whether we wrote a memory as a lesson for all projects."""
+        origin = _first_that_adds(self.lineage(memory))
+        return bool(origin and origin.change.projects)
+
 
 class _Citations:
     """The messages in which a model found the person asking for each memory."""

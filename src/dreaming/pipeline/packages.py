@@ -29,20 +29,28 @@ def split_by_package(
 
     `agents` gives the agent of each session.
     """
-    packages = _PackageReader(context, project_memory, past, agents)
-    whole_project = replace(context, known=KnownMemories(packages.for_whole_project))
-    return whole_project, Packages(view=cache(packages.view), folder_of=packages.folder_of)
+    history = AppliedHistory(past)
+    reader = _PackageReader(context, project_memory, history, agents)
+    whole_project = replace(context, known=KnownMemories(reader.for_whole_project))
+    packages = Packages(
+        view=cache(reader.view), folder_of=reader.folder_of, is_for_all_projects=history.is_for_all_projects
+    )
+    return whole_project, packages
 
 
-def mixes_packages(diagnosis: Diagnosis, project_memory: ProjectMemory, history: AppliedHistory) -> bool:
-    """Return whether a finding holds a lesson of ours against a memory for another part of the repository.
+def mixes_scopes(diagnosis: Diagnosis, project_memory: ProjectMemory, history: AppliedHistory) -> bool:
+    """Return whether a finding holds a lesson of ours against a memory that has another scope.
 
     An exception for one package contradicts nothing, and one package's rule cannot stand in for the whole project's.
     """
-    if diagnosis.finding.kind not in ("contradiction", "duplicate"):
+    if diagnosis.finding.kind not in ("contradiction", "duplicate", "already-covered"):
         return False
     if not any(history.lineage(memory) for memory in diagnosis.memories):
         return False
+    local = [memory for memory in diagnosis.memories if not history.is_for_all_projects(memory)]
+    if 0 < len(local) < len(diagnosis.memories):
+        # A project may have an exception to a lesson for all projects, and a copy of it for the teammates.
+        return diagnosis.finding.kind == "contradiction" or any(memory.kind != "note" for memory in local)
     if all(memory.is_tree_fact for memory in diagnosis.memories):
         return False  # The passes know a tree's levels.
     folders = {_folder_of(memory, project_memory, history) for memory in diagnosis.memories}
@@ -70,12 +78,12 @@ class _PackageReader:
     """Reads a package's files only when a lesson comes from that package."""
 
     def __init__(
-        self, context: PlanContext, project_memory: ProjectMemory, past: Sequence[Proposal], agents: Mapping[str, str]
+        self, context: PlanContext, project_memory: ProjectMemory, history: AppliedHistory, agents: Mapping[str, str]
     ) -> None:
         self._context = context
         self._memory = project_memory
         self._agents = agents
-        self._history = AppliedHistory(past)
+        self._history = history
         self.for_whole_project: list[Memory] = []
         self._naming_a_folder: list[Memory] = []  # Every session loads these, but each is for one package.
         for memory in project_memory.in_view:

@@ -14,7 +14,7 @@ from dreaming.ledger import findings as ledger_findings
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.measured_rules import AppliedHistory
-from dreaming.pipeline.packages import mixes_packages
+from dreaming.pipeline.packages import mixes_scopes
 from dreaming.records.findings import Diagnosis, Finding, PassReport
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
@@ -73,11 +73,11 @@ def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_
     context = tidy_context(env, memory, signals, repo_only=repo_only)
     diagnoses, reports = registry.run_passes(context)
     ignored_ids = ledger_findings.findings(env.db, memory.project, "ignored")
-    history = AppliedHistory(changes.proposals(env.db, memory.project))
+    history = AppliedHistory([*changes.proposals(env.db, memory.project), *changes.applied_for_all_projects(env.db)])
     kept = []
     ignored = []
     for diagnosis in diagnoses:
-        if _are_mirrors(diagnosis.memories, memory.mirrors) or mixes_packages(diagnosis, memory, history):
+        if _are_mirrors(diagnosis.memories, memory.mirrors) or mixes_scopes(diagnosis, memory, history):
             continue
         if diagnosis.finding.id in ignored_ids or is_ignored(context, diagnosis.finding):
             ignored.append(diagnosis.finding)

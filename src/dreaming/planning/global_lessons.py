@@ -1,5 +1,6 @@
 """One lesson for all projects, in the place of the same wish in several."""
 
+import os
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -80,11 +81,10 @@ def global_proposal(group: Sequence[Wish]) -> Proposal:
         stores += [store for store in wish.stores if store not in stores]
     notes = tuple(wish.written_as for wish in group if wish.written_as and _can_go(wish.written_as))
 
-    reason = f"Said in {count(support(evidence), 'session')} of {len(roots)} projects: {listing(roots)}."
-    reason += " Every project will load it."
+    names = [os.path.basename(root) for root in roots]
+    reason = f"Said in {count(support(evidence), 'session')} of {len(roots)} projects: {listing(names)}."
     if notes:
         reason += f" It replaces {count(len(notes), 'note')} of single projects."
-    reason += " Reject it to keep a lesson for each project instead."
     wording = latest.proposal.change
     change = Change(
         id="",

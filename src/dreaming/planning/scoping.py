@@ -28,6 +28,7 @@ class Packages(Struct, frozen=True, kw_only=True):
 
     view: Callable[[str], PackageView]
     folder_of: Callable[[Memory], str]  # The folder to which a memory is confined, from the root, or "".
+    is_for_all_projects: Callable[[Memory], bool]  # Whether we wrote a memory on the evidence of several projects.
 
 
 def choose_in_scope(
@@ -58,6 +59,10 @@ def choose_in_scope(
         outcome = choose(lesson, relevant, context)
     if isinstance(outcome, NoChange):
         return outcome
+    if outcome.op == "supersede" and outcome.adds and any(map(packages.is_for_all_projects, outcome.retires)):
+        places = " and ".join(memory.place for memory in outcome.retires)
+        reason = f'{lesson.because} It is an exception to {places}, which stays unless you use "dreaming forget".'
+        return replace(outcome, op="add", retires=(), reason=reason)
     return _replacing_narrower_copies(outcome, applied_elsewhere, packages)
 
 

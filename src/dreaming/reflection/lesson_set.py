@@ -27,7 +27,8 @@ class LessonSet:
 
         for proposal in proposals:
             change = proposal.change
-            if change.status == "discarded":
+            # A lesson for all projects has other projects' quotes, which must not join this project's lessons.
+            if change.status == "discarded" or change.projects:
                 continue
             self._key_by_change_id[change.id] = proposal.key
             if not change.author and not change.finding and change.op != "escalate":

@@ -54,6 +54,8 @@ def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
         explanation = f"{change.reason} {change.comment}"
     if explanation.strip():
         yield wrap(explanation)
+    if change.projects and change.is_open:
+        yield wrap("Every project will load this. If you reject it, each project is offered a lesson of its own.")
 
     repeats = describe_repeats(change)
     reason_counts_sessions = "session" in change.reason

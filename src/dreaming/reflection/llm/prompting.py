@@ -8,7 +8,7 @@ from string import Template
 from typing import Any, get_args
 
 from dreaming.records.calls import SIGNATURE, Request, Stage
-from dreaming.records.changes import Change, Proposal
+from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.packages import package_of
@@ -251,6 +251,8 @@ def feedback(proposals: Sequence[Proposal], from_stores: Sequence[Feedback]) -> 
     ours = []
     for proposal in sorted(proposals, key=lambda proposal: proposal.change.decided_at, reverse=True):
         change = proposal.change
+        if change.projects and change.status in REFUSED:
+            continue  # A lesson that was turned down for all projects may still be wanted in this project.
         if change.op in ("add", "supersede") or change.to_deepen:
             ours.append(change)
 
