@@ -97,8 +97,8 @@ def replay(clone: Path, commit: str, cases: list[Case], scratch: Path) -> list[C
 def reports(finding: dict, case: Case, copy: Path) -> bool:
     is_in_the_file = os.path.realpath(finding["path"]) == os.path.realpath(copy / case.file)
     names_the_file = f" in {case.file}:" in finding["message"]
-    subject = finding["message"].split("`")[1]
-    return (is_in_the_file or names_the_file) and subject.strip("./") == case.name.strip("./")
+    subject = finding["message"].split("`")[1].removeprefix("./").strip("/")  # It may be the path's end.
+    return (is_in_the_file or names_the_file) and f"/{case.name}".endswith(f"/{subject}")
 
 
 def count_cases(clone: Path) -> tuple[int, int]:

@@ -241,6 +241,21 @@ def test_a_name_in_a_nested_file_means_the_file_in_its_own_folder(machine):
     assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1)]
 
 
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("app/(shop)/[...id]/page.tsx", "See [app/(shop)/[...id]/page.tsx](mdc:app/(shop)/[...id]/page.tsx)."),
+        ("docs/guide.md", "See [@docs/guide.md](/workspace/docs/guide.md)."),
+        ("patches/till@4.0.1.patch", "See `patches/till@4.0.1.patch`."),
+    ],
+)
+def test_a_path_with_brackets_or_an_at_sign_is_checked(machine, path, line):
+    machine.commit({path: "old", "src/app.py": "", "CLAUDE.md": f"{line}\n"})
+    machine.commit({path: None})
+    (finding,) = machine.check()
+    assert finding.message.startswith(f"`{path}` was removed")
+
+
 def test_a_script_that_left_the_root_is_followed(machine):
     machine.commit({"serve.py": "serve", "CLAUDE.md": "Start it:\n\n```sh\npython serve.py\n```\n"})
     machine.commit({"serve.py": None, "tools/serve.py": "serve"})

@@ -149,3 +149,22 @@ def test_a_short_file_for_another_agent_is_no_copy_that_has_drifted(machine):
     rules = "".join(f"- Topic{number} concerns area{number}.\n" for number in range(12))
     machine.commit({"CLAUDE.md": rules, "GEMINI.md": "- Topic1 concerns area1.\n- Draw icons by hand.\n"})
     assert machine.check() == []
+
+
+def test_copies_that_differ_only_in_each_agents_own_folder_have_not_drifted(machine):
+    rules = "- Be brief.\n- Sign the tags.\n- Keep skills under {}/skills.\n"
+    machine.commit({"CLAUDE.md": rules.format(".claude"), "AGENTS.md": rules.format(".agents")})
+    assert machine.check() == []
+
+
+def test_a_playbook_does_not_mean_this_project_by_a_folder_that_any_may_have(machine):
+    machine.commit({"docs/a.md": "A", ".claude/skills/site/SKILL.md": "Serve `./docs/`.\n"})
+    machine.commit({"docs/a.md": None})
+    assert machine.check() == []
+
+
+def test_a_file_that_is_barely_over_its_budget_is_only_unsure(machine):
+    machine.configure("file_tokens = 100")
+    machine.write("CLAUDE.md", "a" * 420)
+    assert machine.check() == []
+    assert places(machine.unsure()) == [("over-budget", "CLAUDE.md", 1)]

@@ -66,7 +66,7 @@ def is_illustration(reference: Reference, memory: Memory) -> bool:
 
 def is_hedged(reference: Reference, memory: Memory) -> bool:
     """Return whether the name may be an example, a placeholder, a thing to be made, a branch or a former name."""
-    if cue("placeholder").search(reference.text) or is_about_the_past(reference):
+    if "[" in reference.text or cue("placeholder").search(reference.text) or is_about_the_past(reference):
         return True
     if memory.kind == "rule" and cue("example").search(memory.title):
         return True

@@ -22,8 +22,10 @@ _SAMPLE_LANGUAGES = ("md", "markdown", "diff")  # Such a block shows what some o
 _SIGN_OF_REFERENCE = lazy_pattern(r"[`/@├└]|\]\(")
 _STRUCK_THROUGH = lazy_pattern(r"~~[^~]{1,2000}~~|<(?:del|s)>[^<]{1,2000}</(?:del|s)>")
 _MENTION = lazy_pattern(
-    # The text and the target of a link: "[the guide](docs/guide.md#top)". Cursor puts "mdc:" before a path.
-    r"\[(?P<label>[^][\n]{0,500}+)\]\(<?(?:mdc:)?(?P<link>[^)\s>#]{1,500}+)[^)]{0,500}+\)"
+    # The text and the target of a link: "[the guide](docs/guide.md#top)". Cursor puts "mdc:" before a path. A path may
+    # have brackets of its own, as "app/(shop)/[id]/page.tsx" does.
+    r"\[(?P<label>(?:\[{1,2}[\w.]{1,50}\]{1,2}|[^][\n]){0,500}+)\]"
+    r"\(<?(?:mdc:)?(?P<link>(?:\([\w-]{1,50}\)|[^)\s>#]){1,500}+)[^)]{0,500}+\)"
     # A span of code, such as "`make test`"
     r"|`(?P<code>[^`]+)`"
     # An import: "@docs/style.md"
@@ -32,8 +34,8 @@ _MENTION = lazy_pattern(
 )
 # The end of "app.py:12", "app.py:12-20", "app.py::main" or "app.py#L12"
 _PLACE_IN_FILE = lazy_pattern(r"(?<=\w)(?:::?|#)[\w:.()-]{1,100}$")
-# Such as "../src/app.py" or "docs/"
-_PATH = lazy_pattern(r"(?:\.\.?/)*[\w.@+-]+(?:/[\w.@+-]+)*/?")
+# Such as "../src/app.py", "docs/" or "app/(shop)/[id]/page.tsx"
+_PATH = lazy_pattern(r"[\w.@+-]+(?:/(?:\[{1,2}[\w.]+\]{1,2}|\([\w-]+\)|[\w.@+-]+))*+/?")
 # The end of "app.py"
 _EXTENSION = lazy_pattern(r"\.(?:[a-z][a-z0-9]{0,4}|MD)$")
 # "src/app.py", "/src/api/", "app/[id]/page.tsx" or the "src/api/" of "src/api/*.py". It has ASCII alone, because in
@@ -114,17 +116,26 @@ def _in_prose(line: Line) -> list[Reference]:
     text = _STRUCK_THROUGH.sub(lambda struck: " " * len(struck[0]), line.text)
     found = []
     for mention in _MENTION.finditer(text):
-        start, end = mention.span()
-        target = mention["link"] or mention["imported"]
-        if target and _is_literal_path(target):
-            found.append(Reference("link", target, line, start, end))
-            label = (mention["label"] or "").strip("`")
-            if label != target and _is_literal_path(label):
-                found.append(Reference("guess", label, line, start, end))
+        if mention["link"]:
+            found += _in_link(line, mention)
+        elif mention["imported"]:
+            found.append(Reference("link", mention["imported"], line, *mention.span()))
         elif mention["code"]:
             found += _in_code_span(line, mention)
         elif mention["other"]:
             found += _in_plain_text(line, mention)
+    return found
+
+
+def _in_link(line: Line, mention: re.Match[str]) -> list[Reference]:
+    """Return the target of a link, and its text if that is a path too. A link to the web has neither."""
+    target = mention["link"]
+    label = mention["label"].strip("`").removeprefix("@")
+    found = []
+    if _is_literal_path(target):
+        found.append(Reference("link", target, line, *mention.span()))
+    if label != target and _is_literal_path(label) and "://" not in target:
+        found.append(Reference("guess", label, line, *mention.span()))
     return found
 
 
@@ -182,6 +193,6 @@ def _commands_in(line: Line, code: str, start: int, end: int) -> list[Reference]
 
 
 def _is_literal_path(text: str) -> bool:
-    if not _PATH.fullmatch(text) or "..." in text:
+    if not _PATH.fullmatch(text) or "..." in text.replace("[...", "["):
         return False
     return "/" in text or bool(_EXTENSION.search(text))

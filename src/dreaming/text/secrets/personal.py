@@ -10,10 +10,14 @@ _MAX_PHONE_DIGITS = 15
 _REMOTE_LOGIN = lazy_pattern(
     r"(?<![\w-])(?:ssh|scp|sftp|rsync|mosh|ssh-copy-id) (?:-\S++ (?:[^\s-]\S*+ )?|[^\s./-]*+[./]\S*+ ){0,6}$|://(?:[^\s/]*:)?$"
 )
+# The middle of "pinia@4.0.1.patch"
+_VERSION = lazy_pattern(r"@\d+\.\d+\.")
 
 
 def is_mailbox(match: Match) -> bool:
-    """Return whether user@host is an email address, and not where ssh or a URL logs in."""
+    """Return whether user@host is an email address, and not where ssh or a URL logs in, or a package's version."""
+    if _VERSION.search(match[0]):
+        return False
     before = match.string[max(0, match.start() - FAR) : match.start()]
     is_a_remote_path = match.string.startswith((":/", ":~"), match.end())
     return not is_a_remote_path and not _REMOTE_LOGIN.search(before)

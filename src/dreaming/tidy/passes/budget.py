@@ -4,6 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from dreaming.records.findings import Diagnosis
 from dreaming.stores import inventory
 from dreaming.stores.inventory import LoadedStore
@@ -44,10 +46,16 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
         message += f"against a budget of {file_limit:,} for one file.{_largest_sections(store)}"
         if total_message and len(stores) > 1 and store is stores[0]:
             message += f" {total_message}"
-        yield _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
+        diagnosis = _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
+        yield replace(diagnosis, low_confidence=_is_within_error(size, file_limit) and not total_message)
 
     if total_message and sizes[stores[0].name] <= file_limit:
         yield _diagnose_store(context, stores[0], total_message, id_parts=["all", str(total // _TOKENS_PER_ID)])
+
+
+def _is_within_error(size: int, limit: int) -> bool:
+    """Return whether a size is less than a tenth past a limit. Tokens are only estimated, so it may not be past."""
+    return 10 * size < 11 * limit
 
 
 def _describe_total(context: TidyContext, agent: str, stores: Sequence[LoadedStore], sizes: Mapping[str, int]) -> str:

@@ -66,12 +66,19 @@ def _in_memories(context: TidyContext, memories: Sequence[Memory]) -> Iterator[_
 
 
 def _in_playbooks(context: TidyContext) -> Iterator[_NamedDiagnosis]:
-    # A playbook is full of examples, and may be meant for any project. So only what was seen to go or fail counts.
     for playbook in context.playbooks:
         for memory in playbook.contents.memories:
             all_dead = _dead_references_in(context, memory, context.root)
-            proved = [dead for dead in all_dead if not dead.doubt and (dead.fate or dead.failed_calls)]
+            proved = [dead for dead in all_dead if _counts_in_a_playbook(dead)]
             yield from _diagnose_memory(context, memory, proved, context.root)
+
+
+def _counts_in_a_playbook(dead: DeadReference) -> bool:
+    """Return whether it was seen to fail or to go. A playbook is full of examples, and may be meant for any project."""
+    if dead.doubt:
+        return False
+    is_in_any_project = dead.reference.form != "task" and "/" not in dead.name  # Such as "docs/".
+    return bool(dead.failed_calls) or (dead.fate is not None and not is_in_any_project)
 
 
 def _without_repeats(context: TidyContext, diagnoses: Sequence[_NamedDiagnosis]) -> Iterator[Diagnosis]:

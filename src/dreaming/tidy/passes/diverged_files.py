@@ -83,7 +83,7 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
 
 def _rules_by_tokens(file: LoadedStore) -> dict[tuple[str, ...], Memory]:
     """Return a file's hand-written rules, less those that name an agent, which are bound to differ."""
-    agent_names = (*AGENTS, "agents.md")
+    agent_names = (*AGENTS, "agents.", ".agents")  # The last two are in "AGENTS.md" and ".agents/skills".
     rules = {}
     for memory in file.contents.memories:
         if memory.kind == "rule" and not any(name in memory.text.lower() for name in agent_names):
