@@ -1,6 +1,7 @@
 """What became of a file, a folder or a task, and whether a line that names it was written before that."""
 
 import os
+import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,14 +14,13 @@ from dreaming.repository.checkout import Repository
 from dreaming.repository.history import Commit, Rename, git
 from dreaming.repository.path_index import PathIndex
 from dreaming.repository.task_runners import parse_task
-from dreaming.text.patterns import lazy_pattern
 
 # In percent. Below this, a file under another name may be one part of a file that was split.
 _MIN_SIMILARITY_OF_A_RENAME = 80
 _MAX_MOVES = 20  # That are followed. Renames can go round in a circle.
 
 # The start of one line's part of `git blame --porcelain`: "COMMIT OLD_LINE LINE".
-_BLAMED_LINE = lazy_pattern(r"(?m)^([0-9a-f]{40,}) \d+ (\d+)")
+_BLAMED_LINE = re.compile(r"(?m)^([0-9a-f]{40,}) \d+ (\d+)")
 
 
 class Fate(Struct, frozen=True):
