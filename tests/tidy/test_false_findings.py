@@ -168,3 +168,10 @@ def test_a_file_that_is_barely_over_its_budget_is_only_unsure(machine):
     machine.write("CLAUDE.md", "a" * 420)
     assert machine.check() == []
     assert places(machine.unsure()) == [("over-budget", "CLAUDE.md", 1)]
+
+
+def test_a_shortened_path_that_fits_the_new_place_is_only_unsure(machine):
+    machine.commit({"src/game/map.ts": "map", "CLAUDE.md": "Start at `game/map.ts`.\n"})
+    machine.commit({"src/game/map.ts": None, "packages/game/src/map.ts": "map"})
+    assert machine.check() == []
+    assert len(machine.unsure()) == 1

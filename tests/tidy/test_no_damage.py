@@ -163,3 +163,20 @@ def test_a_rule_that_two_guides_each_need(machine):
     machine.commit({".claude/rules/web.md": guide.format("props"), ".claude/rules/api.md": guide.format("schemas")})
     assert_left_alone(machine)
     assert machine.check() == []
+
+
+def test_an_item_about_a_kind_of_folder(machine):
+    rules = "Each module has:\n\n- `listener/`: its event listeners\n- `service/`: its logic\n"
+    machine.commit({"shop/listener/A.java": CODE, "shop/service/B.java": "b", "CLAUDE.md": rules})
+    machine.commit({"shop/listener/A.java": None})
+    assert_left_alone(machine)
+    assert machine.check() == []
+
+
+def test_a_folder_that_was_taken_apart_over_several_commits(machine):
+    files = {"src/game/a.ts": "a", "src/game/b.ts": "b", "src/ui.ts": "ui"}
+    machine.commit(files | {"CLAUDE.md": "The game is in `src/`.\n"})
+    machine.commit({"src/game/a.ts": None, "src/game/b.ts": None, "game/a.ts": "a", "game/b.ts": "b"})
+    machine.commit({"src/ui.ts": None, "web/ui.ts": "ui"})
+    assert_left_alone(machine)
+    assert len(machine.check()) == 1

@@ -132,7 +132,8 @@ class Past:
     def _last_step_of_folder(self, folder: str) -> _Step:
         """Return what the commit that emptied a folder did.
 
-        It renamed the folder if most of the files went to one new folder, under the same names.
+        It renamed the folder if it moved files to just one new folder, under the same names, and those were most of the
+        files that ever left.
         """
         removals = self._removals or {}
         files = [path for path in removals if path.startswith(f"{folder}/")]
@@ -151,8 +152,9 @@ class Past:
         for destination, file_count in destinations.items():
             if file_count > len(last_files) / 2:
                 commit_before = f"{commit.hash}^" if commit.hash else "HEAD"
-                is_new = not self.existed_in(commit_before, destination)
-                return _Step(commit, "renamed" if is_new else "moved", destination)
+                is_whole = file_count == len(moved_files) and file_count > len(files) / 2
+                is_a_rename = is_whole and not self.existed_in(commit_before, destination)
+                return _Step(commit, "renamed" if is_a_rename else "moved", destination)
         return _Step(commit, "moved")
 
     def existed_in(self, commit_hash: str, path: str) -> bool:

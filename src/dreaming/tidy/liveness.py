@@ -32,6 +32,7 @@ _WRITTEN_LATER = "The line is not older than that, so it may be about just that.
 _NEVER_THERE = "Git has no record of it, so it may be an example, no file at all, or made at run time."
 _A_RECORD = "Its title has a date, so it may be a record of how things were."
 _A_COMMON_NAME = "It may only be a name that such files get, and not that file."
+_A_SHORT_NAME = "It may be short for the new place too."
 _NAMES_BOTH = "The line names the new place too, so it may mean both."
 _MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
 
@@ -228,19 +229,32 @@ class ReferenceChecker:
         dead = self.gone(reference, fate, message, successor)
         if dead and not dead.doubt and self._may_be_a_common_name(reference, fate):
             return DeadReference(reference, message, doubt=_A_COMMON_NAME, fate=fate)
+        if dead and self._still_leads_there(reference, fate):
+            return DeadReference(reference, message, doubt=_A_SHORT_NAME, fate=fate)
         has_a_new_place = fate.successor and not fate.path.startswith(f"{fate.successor}/")
         if dead and has_a_new_place and names_new_place(reference.line.text, name, successor or fate.successor):
             return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
         return dead
 
+    def _still_leads_there(self, reference: Reference, fate: Fate) -> bool:
+        """Return whether a shortened path fits the new place too, as "game/map.ts" does "packages/game/src/map.ts"."""
+        if not fate.successor or fate.path in self._names.readings(reference.text):
+            return False
+        *folders, last_name = tail_of(reference.text).split("/")
+        *new_folders, new_last_name = fate.successor.split("/")
+        return last_name == new_last_name and set(folders) <= set(new_folders)
+
     def _may_be_a_common_name(self, reference: Reference, fate: Fate) -> bool:
         """Return whether a name with no folder may stand for any file of its kind, as in "name it `helpers.py`".
 
-        It may if files in several folders had it, or if the line has another such name that git never had.
+        It may if it is a folder's whose parent is not named, if files in several folders had it, or if the line has
+        another such name that git never had.
         """
         name = reference.text
-        if "/" in name or fate.path in self._names.readings(name):
+        if "/" in tail_of(name) or fate.path in self._names.readings(name):
             return False
+        if name.endswith("/") and f"{Path(fate.path).parent.name}/" not in self._memory.text:
+            return True
         fates = [self._past.fate(path) for path in self._past.former_paths(name)]
         if len({fate.ended for fate in fates}) > 1 or len(self._longer_former_paths(reference)) > 1:
             return True

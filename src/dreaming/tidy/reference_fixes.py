@@ -92,6 +92,8 @@ def _is_about_nothing_else(memory: Memory, dead: DeadReference, repository: Repo
         return False
     if dead.fate is None:
         return bool(dead.failed_calls)
+    if "/" in dead.fate.path and "/" not in dead.reference.text.strip("/"):
+        return False  # A name with no folder may describe a convention, which outlives any one file.
     is_removed_for_good = dead.fate.how == "removed" and bool(dead.fate.ended.hash)
     # What has the same name may be the same thing, rewritten. The line then needs a new path.
     return is_removed_for_good and not repository.has_namesake(dead.fate.path)
