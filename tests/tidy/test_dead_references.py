@@ -260,3 +260,9 @@ def test_a_script_that_left_the_root_is_followed(machine):
     machine.commit({"serve.py": "serve", "CLAUDE.md": "Start it:\n\n```sh\npython serve.py\n```\n"})
     machine.commit({"serve.py": None, "tools/serve.py": "serve"})
     assert "python tools/serve.py" in tidy_and_undo(machine, ["update"])["CLAUDE.md"]
+
+
+def test_a_control_character_in_a_former_files_name_does_not_spoil_the_log(machine):
+    machine.commit({"a\x01b": "odd", "src/old.py": "old", "CLAUDE.md": "Start at `src/old.py`.\n"})
+    machine.commit({"a\x01b": None, "src/old.py": None})
+    assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1)]

@@ -17,7 +17,8 @@ _MAX_TASK_COMMITS = 20  # Searched for the removal of one task.
 
 # Each commit in a log starts with the byte 01, its day, its short hash, its time and its whole hash.
 _LOG_FORMAT = "--format=%x01%as %h %ct %H"
-_COMMIT_START = "\x01"
+# That byte may also be in a file's name or contents, but hardly with all the rest.
+_COMMIT_START = re.compile(r"\x01(?=\d{4,}-\d\d-\d\d [0-9a-f]+ \d+ [0-9a-f]{40})")
 
 # The name of a task, such as "build:docs".
 _TASK_NAME = r"([\w:.-]+)"
@@ -148,7 +149,7 @@ def versions(folder: Path, name: str, since: str) -> list[tuple[str, bytes]]:
 
 def _split_log(log: str) -> list[str]:
     """Return the entry of each commit in a log that was written in `_LOG_FORMAT`."""
-    return log.split(_COMMIT_START)[1:]
+    return _COMMIT_START.split(log)[1:]
 
 
 def _parse_header(header: str) -> Commit:
