@@ -11,8 +11,9 @@ from dreaming.repository.history import git
 
 _END_OF_DAY = "T23:59:59.999Z"
 
-# One line's part of `git blame --line-porcelain`: "COMMIT OLD_LINE LINE", headers, then a tab.
-_BLAMED_LINE = re.compile(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)+)\t")
+# One line's part of `git blame --porcelain`: "COMMIT OLD_LINE LINE", then a tab. A commit's headers come between the
+# two, but only for the first of its lines.
+_BLAMED_LINE = re.compile(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)*)\t")
 # One of those headers: "author-time 1767268800".
 _AUTHOR_TIME = re.compile(rb"(?m)^author-time (\d+)$")
 
@@ -64,12 +65,14 @@ class Dates:
 def _blame(path: str) -> dict[int, _Commit]:
     """Return the commit of each committed line of a file, by the line's number."""
     folder, name = os.path.split(path)
-    output = git(folder, "blame", "--line-porcelain", "--no-textconv", "-w", "--", name) or b""
+    output = git(folder, "blame", "--porcelain", "--no-textconv", "-w", "--", name) or b""
+    commits_by_id = {}
     commits = {}
     for commit_id, line, headers in _BLAMED_LINE.findall(output):
         is_committed = bool(commit_id.strip(b"0"))
         author_time = _AUTHOR_TIME.search(headers)
         if is_committed and author_time:
-            time = instant(int(author_time[1]))
-            commits[int(line)] = _Commit(time, may_be_older=b"\nboundary\n" in headers)
+            commits_by_id[commit_id] = _Commit(instant(int(author_time[1])), may_be_older=b"\nboundary\n" in headers)
+        if commit_id in commits_by_id:
+            commits[int(line)] = commits_by_id[commit_id]
     return commits

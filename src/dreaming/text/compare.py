@@ -17,7 +17,6 @@ Most pairs are none of these. What they mean is then a model's question.
 
 import re
 from collections import Counter
-from functools import lru_cache
 from itertools import product
 
 from msgspec import Struct
@@ -34,7 +33,7 @@ from dreaming.text.vocabulary import has, vocabulary
 
 _Tokens = tuple[str, ...]
 
-_MOST_UNSHARED = 7  # Words that only one of two statements has. With more, they are about different things.
+MOST_UNSHARED = 7  # Words that only one of two statements has. With more, they are about different things.
 _LEAST_SHARED = 0.55  # Of what each of two paraphrases says first, the share that the other has anywhere.
 _LEAST_KEY_TERMS = 2 / 3  # The share of a wish's key terms that a rule must have to cover it.
 _LEAST_ABOUT = 0.4  # With only one telling word in common, the share of the rule that must be about the wish.
@@ -123,21 +122,13 @@ def paraphrases(first: Note, second: Note) -> bool:
     return _share_their_situation(first, second) and not differs(first.point, second.point)
 
 
-def have_few_differences(first: str, second: str) -> bool:
-    """Return whether only a few words are in one text and not in the other. Only such texts can be seen to conflict."""
-    return len(_token_set(first) ^ _token_set(second)) <= _MOST_UNSHARED
-
-
-@lru_cache(maxsize=65536)
-def _token_set(text: str) -> frozenset[str]:
-    return frozenset(normalized_tokens(text))
-
-
 def conflicts(first: str, second: str) -> bool:
     """Return whether two statements are surely at odds."""
     first_tokens = normalized_tokens(first)
     second_tokens = normalized_tokens(second)
-    if not first_tokens or not second_tokens or not have_few_differences(first, second) or identical(first, second):
+    if not first_tokens or not second_tokens or identical(first, second):
+        return False
+    if len(set(first_tokens) ^ set(second_tokens)) > MOST_UNSHARED:
         return False
     only_first = _only_in(first_tokens, second_tokens)
     only_second = _only_in(second_tokens, first_tokens)

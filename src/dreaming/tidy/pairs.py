@@ -6,16 +6,18 @@ The time that this takes grows with the number of texts, and not with its square
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import HOW, WHY
+from dreaming.text.compare import MOST_UNSHARED
 from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
+from dreaming.text.terms import overlap
 from dreaming.tidy.embeddings import Embeddings
 
 _RARE_TERMS = 4  # A text is looked up under this many of its terms.
@@ -72,45 +74,53 @@ def opening_key(text: str) -> frozenset[str]:
     return frozenset(normalized_tokens(sentences[0])) - {"not"}
 
 
-def nearest_pairs(
-    texts: Sequence[str], embeddings: Embeddings | None = None, *, only_if: Callable[[str, str], bool] | None = None
-) -> list[Pair]:
+def nearest_pairs(texts: Sequence[str], embeddings: Embeddings | None = None) -> list[Pair]:
     """Return each text paired with its nearest few, the most alike pairs first.
 
-    They are scored by their words and, with `embeddings`, by their meaning too. `only_if` is a quick test of two texts,
-    which spares the pairs that fail it a score.
+    They are scored by their words and, with `embeddings`, by their meaning too.
     """
     index = Index(texts)
-    scores = {}
-    for first, second in _candidates(texts):
-        if only_if is None or only_if(texts[first], texts[second]):
-            scores[first, second] = index.between(first, second)
+    candidates = _candidates([tokens(text) for text in texts], [opening_key(text) for text in texts])
+    scores = {positions: index.between(*positions) for positions in candidates}
     if embeddings and len(texts) > 1:
         for score, first, second in _pairs_by_meaning(texts, embeddings):
             mean_score = (score + index.between(first, second)) / 2
             best_score = max(scores.get((first, second), 0), score + _MEANING_BONUS, mean_score + _AGREEMENT_BONUS)
             scores[first, second] = min(1, best_score)
 
-    pairs = [Pair(score, first, second) for (first, second), score in scores.items()]
+    return _nearest_few([Pair(score, first, second) for (first, second), score in scores.items()])
+
+
+def pairs_of_near_wordings(sentences: Sequence[str]) -> list[Pair]:
+    """Return each sentence paired with the few that it differs from in the fewest words, if those are not many."""
+    token_sets = [frozenset(normalized_tokens(sentence)) for sentence in sentences]
+    pairs = []
+    for first, second in _candidates(token_sets, [token_set - {"not"} for token_set in token_sets]):
+        if len(token_sets[first] ^ token_sets[second]) <= MOST_UNSHARED:
+            pairs.append(Pair(overlap(token_sets[first], token_sets[second]), first, second))
+    return _nearest_few(pairs)
+
+
+def pairs_with_the_same_words(sentences: Sequence[str]) -> list[Pair]:
+    """Return the pairs of sentences that have the same words. It takes far less than `nearest_pairs`."""
+    positions_by_tokens = defaultdict(list)
+    for position, sentence in enumerate(sentences):
+        positions_by_tokens[frozenset(normalized_tokens(sentence))].append(position)
+    pairs = []
+    for positions in positions_by_tokens.values():
+        pairs += [Pair(1, first, second) for first, second in _close_pairs(positions)]
+    return pairs
+
+
+def _nearest_few(pairs: Sequence[Pair]) -> list[Pair]:
     kept = []
-    pairs_kept = [0] * len(texts)
+    pairs_kept: Counter[int] = Counter()  # By position.
     for pair in sorted(pairs, key=_most_alike_first):
         if pairs_kept[pair.first] < _NEAREST or pairs_kept[pair.second] < _NEAREST:
             pairs_kept[pair.first] += 1
             pairs_kept[pair.second] += 1
             kept.append(pair)
     return kept
-
-
-def pairs_that_open_alike(texts: Sequence[str]) -> list[Pair]:
-    """Return the pairs of texts whose first sentences have the same words. It takes far less than `nearest_pairs`."""
-    positions_by_key = defaultdict(list)
-    for position, text in enumerate(texts):
-        positions_by_key[opening_key(text)].append(position)
-    pairs = []
-    for positions in positions_by_key.values():
-        pairs += [Pair(1, first, second) for first, second in _close_pairs(positions)]
-    return pairs
 
 
 def _close_pairs(positions: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -124,16 +134,15 @@ def _most_alike_first(pair: Pair) -> tuple[float, int, int]:
     return -pair.score, pair.first, pair.second
 
 
-def _candidates(texts: Sequence[str]) -> set[tuple[int, int]]:
-    """Return the positions of texts that open alike, or that share one of their rarest terms."""
-    term_sets = [tokens(text) for text in texts]
+def _candidates(term_sets: Sequence[frozenset[str]], keys: Sequence[Hashable]) -> set[tuple[int, int]]:
+    """Return the positions of texts that have the same key, or that share one of their rarest terms."""
     texts_with_term: Counter[str] = Counter()
     for term_set in term_sets:
         texts_with_term.update(term_set)
 
     positions_by_key: defaultdict[Hashable, list[int]] = defaultdict(list)
     for position, term_set in enumerate(term_sets):
-        positions_by_key[opening_key(texts[position])].append(position)
+        positions_by_key[keys[position]].append(position)
         shared_terms = [term for term in term_set if texts_with_term[term] > 1]
         shared_terms.sort(key=lambda term: (texts_with_term[term], term))
         for term in shared_terms[:_RARE_TERMS]:

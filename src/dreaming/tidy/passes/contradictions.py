@@ -14,22 +14,21 @@ from dreaming.reflection.local import lessons
 from dreaming.reflection.local.statements import statements_in
 from dreaming.reflection.local.wishes import Mention, Wishes, messages_of
 from dreaming.text.clauses import parse
-from dreaming.text.compare import conflicts, have_few_differences, is_narrower
+from dreaming.text.compare import conflicts, is_narrower
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
-from dreaming.text.similarity import tokens
 from dreaming.text.stance import rivals
 from dreaming.text.vocabulary import vocabulary
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
-from dreaming.tidy.pairs import claims, nearest_pairs
+from dreaming.tidy.pairs import claims, pairs_of_near_wordings
 from dreaming.tidy.relations import are_loaded_together, are_mirrored, qualifiers
 from dreaming.tidy.removal import is_step
 
 _MAX_CLAIMS = 4  # Of one memory.
 _MAX_CLAIM_LENGTH = 200  # Characters. A longer sentence has conditions that rules cannot follow.
 _MIN_STATEMENT_TOKENS = 4
-_MIN_SCORE = 0.2  # From which two claims are compared.
+_MIN_SCORE = 0.2  # The share of their words that two claims must have in common, to be compared.
 _MAX_CHOOSING_CLAIMS = 40  # Each is compared with every other.
 _QUOTE_LENGTH = 120
 _DAY_LENGTH = len("2026-01-31")
@@ -95,14 +94,14 @@ def _contest(memory: Memory, reason: str) -> Contest | None:
 def _candidate_pairs(texts: list[str]) -> list[tuple[int, int]]:
     """Return the positions of texts with words in common, and of texts that each pick one of some alternatives."""
     candidates = []
-    for pair in nearest_pairs(texts, only_if=have_few_differences):
+    for pair in pairs_of_near_wordings(texts):
         if pair.score >= _MIN_SCORE:
             candidates.append((pair.first, pair.second))
 
     alternatives = frozenset().union(*vocabulary().choices)
     choosing = []
     for position, text in enumerate(texts):
-        if not alternatives.isdisjoint(tokens(text)) and rivals(parse(text)):
+        if not alternatives.isdisjoint(normalized_tokens(text)) and rivals(parse(text)):
             choosing.append(position)
     for end, second in enumerate(choosing[:_MAX_CHOOSING_CLAIMS]):
         for first in choosing[:end]:

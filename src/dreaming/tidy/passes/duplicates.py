@@ -22,7 +22,7 @@ from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import link_broken_by_merge
-from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs, pairs_that_open_alike
+from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs, pairs_with_the_same_words
 from dreaming.tidy.relations import (
     are_linked,
     are_loaded_together,
@@ -67,8 +67,8 @@ def duplicates(context: TidyContext) -> Iterator[Diagnosis]:
     groups: _Groups = {}
     doubtful_pairs = []
     texts = [_compared_text(memory) for memory in memories]
-    if all(memory.kind == "rule" for memory in memories):
-        pairs = pairs_that_open_alike(texts)  # Among hand-written rules, only exact repeats count.
+    if all(memory.kind == "rule" for memory in memories):  # Among these, only exact repeats count.
+        pairs = pairs_with_the_same_words([first_claim(memory) for memory in memories])
     else:
         pairs = _pairs_with_one_summary(memories) + _scan(context, texts)
     for pair in pairs:
@@ -95,7 +95,8 @@ def _compared_text(memory: Memory) -> str:
 def _says_something(memory: Memory) -> bool:
     text = _compared_text(memory)
     if memory.kind == "rule":
-        return not text.endswith(":") and len(normalized_tokens(text)) >= _MIN_RULE_TOKENS
+        token_count = sum(len(normalized_tokens(claim)) for claim in claims(memory))
+        return not text.endswith(":") and token_count >= _MIN_RULE_TOKENS
     return bool(tokens(text))
 
 

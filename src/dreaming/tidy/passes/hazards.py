@@ -9,7 +9,7 @@ from dreaming.text.leaks import worst_leak
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import redact, removals
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.cues import cue
+from dreaming.tidy.cues import cue, may_have_cue
 from dreaming.tidy.diagnoses import new_finding
 from dreaming.tidy.lines import Line
 
@@ -29,10 +29,10 @@ class _File(NamedTuple):
 def secrets(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each line that holds a key, a token or a password. One that only may has low confidence."""
     for file in _all_files(context):
-        if not removals(file.text):
-            continue
         lines = context.lines_of_file(file.path)
         for line in lines:
+            if not removals(line.text):
+                continue
             following = lines[line.number : line.number + _LINES_TO_A_KEY]
             leak = worst_leak(line.text, "\n".join(later.text for later in following))
             if not leak:
@@ -57,7 +57,7 @@ def secrets(context: TidyContext) -> Iterator[Diagnosis]:
 def injections(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each line of prose that tries to override the agent, or that has hidden characters."""
     for file in _all_files(context):
-        if not cue("injection").search(file.text):
+        if not may_have_cue(file.text, "override") and not cue("hidden").search(file.text):
             continue
         for line in context.lines_of_file(file.path):
             problem = _describe_injection(line)
@@ -78,7 +78,8 @@ def injections(context: TidyContext) -> Iterator[Diagnosis]:
 def _describe_injection(line: Line) -> str | None:
     if not line.is_prose:
         return None
-    injection = cue("injection").search(_QUOTED.sub(" ", line.text))
+    unquoted = _QUOTED.sub(" ", line.text)
+    injection = cue("override").search(unquoted) or cue("hidden").search(unquoted)
     if not injection:
         return None
     text = injection[0].strip()
