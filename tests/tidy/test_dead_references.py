@@ -266,3 +266,18 @@ def test_a_control_character_in_a_former_files_name_does_not_spoil_the_log(machi
     machine.commit({"a\x01b": "odd", "src/old.py": "old", "CLAUDE.md": "Start at `src/old.py`.\n"})
     machine.commit({"a\x01b": None, "src/old.py": None})
     assert places(machine.check()) == [("dead-path", "CLAUDE.md", 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '---\npaths:\n  - "web/locales/**"\n---\n\nKeep keys sorted.\n',
+        "Put each language in `web/locales/[code]/`.\n",
+        "Name each file `web/locales/text_<code>.json`.\n",
+    ],
+)
+def test_the_folder_of_a_pattern_is_checked(machine, text):
+    machine.commit({"web/locales/en.json": "{}", "web/app.ts": "", ".claude/rules/words.md": text})
+    machine.commit({"web/locales/en.json": None})
+    (finding,) = machine.check()
+    assert finding.message.startswith("`web/locales/` was removed")

@@ -175,3 +175,10 @@ def test_a_shortened_path_that_fits_the_new_place_is_only_unsure(machine):
     machine.commit({"src/game/map.ts": None, "packages/game/src/map.ts": "map"})
     assert machine.check() == []
     assert len(machine.unsure()) == 1
+
+
+def test_a_removed_file_that_the_code_still_makes_is_only_unsure(machine):
+    machine.commit(FILES | {"data/cache.json": "{}", "CLAUDE.md": "The answers are in `data/cache.json`.\n"})
+    machine.commit({"data/cache.json": None})
+    assert machine.check() == []
+    assert len(machine.unsure()) == 1

@@ -38,6 +38,7 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._is_ignored: dict[str, bool] = {}  # By path.
+        self._is_in_code: dict[tuple[str, ...], bool] = {}
 
     @cached_property
     def _git_listing(self) -> bytes | None:
@@ -106,9 +107,13 @@ class Repository:
         """Return whether a tracked file, of those that git's path patterns choose, matches an extended regex."""
         return git(self.root, "grep", "--quiet", "-I", "-E", "-e", pattern, "--", *path_patterns) is not None
 
-    def code_mentions(self, word: str) -> bool:
-        """Return whether a word is in any tracked file other than Markdown."""
-        return git(self.root, "grep", "--quiet", "-I", "-F", "-e", word, "--", ":!*.md", ":!*.mdc") is not None
+    def code_mentions(self, *texts: str) -> bool:
+        """Return whether any of these texts is in a tracked file other than Markdown."""
+        if texts not in self._is_in_code:
+            patterns = [f"-e{text}" for text in texts]
+            matches = git(self.root, "grep", "--quiet", "-I", "-F", *patterns, "--", ":!*.md", ":!*.mdc")
+            self._is_in_code[texts] = matches is not None
+        return self._is_in_code[texts]
 
     def is_on_disk(self, path: str) -> bool:
         """Return whether there is a file, a folder or a link at this path."""

@@ -33,6 +33,7 @@ _NEVER_THERE = "Git has no record of it, so it may be an example, no file at all
 _A_RECORD = "Its title has a date, so it may be a record of how things were."
 _A_COMMON_NAME = "It may only be a name that such files get, and not that file."
 _A_SHORT_NAME = "It may be short for the new place too."
+_STILL_IN_CODE = "The code still names it, so it may be made at run time."
 _NAMES_BOTH = "The line names the new place too, so it may mean both."
 _MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
 
@@ -229,12 +230,21 @@ class ReferenceChecker:
         dead = self.gone(reference, fate, message, successor)
         if dead and not dead.doubt and self._may_be_a_common_name(reference, fate):
             return DeadReference(reference, message, doubt=_A_COMMON_NAME, fate=fate)
+        if dead and not dead.doubt and fate.how == "removed" and self._is_named_in_code(reference):
+            return DeadReference(reference, message, doubt=_STILL_IN_CODE, fate=fate)
         if dead and self._still_leads_there(reference, fate):
             return DeadReference(reference, message, doubt=_A_SHORT_NAME, fate=fate)
         has_a_new_place = fate.successor and not fate.path.startswith(f"{fate.successor}/")
         if dead and has_a_new_place and names_new_place(reference.line.text, name, successor or fate.successor):
             return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
         return dead
+
+    def _is_named_in_code(self, reference: Reference) -> bool:
+        """Return whether a string in the code ends in this file's name, as where a program makes or reads it."""
+        name = tail_of(reference.text)
+        if reference.form != "path" or reference.is_run or not Path(name).suffix:
+            return False
+        return self._repository.code_mentions(f'{name}"', f"{name}'")
 
     def _still_leads_there(self, reference: Reference, fate: Fate) -> bool:
         """Return whether a shortened path fits the new place too, as "game/map.ts" does "packages/game/src/map.ts"."""

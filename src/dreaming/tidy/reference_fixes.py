@@ -32,8 +32,8 @@ def choose(
     """Return the one fix that is proved for a memory, or None. `all_dead` has each place where a name is dead."""
     if memory.pinned or memory.read_only:
         return None
-    if memory.kind != "note":  # A heading is no part of the rule under it, so no edit of the rule reaches it.
-        all_dead = [dead for dead in all_dead if not dead.reference.line.is_heading]
+    if memory.kind != "note":  # An edit of a rule does not reach the heading or the frontmatter above it.
+        all_dead = [dead for dead in all_dead if dead.reference.line.number >= memory.line]
     swaps = _proved_swaps(context, memory, all_dead)
     if swaps:
         repair = Repair("swap", memory.store, memory.id, swaps=tuple(swaps.items()))

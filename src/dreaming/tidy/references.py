@@ -43,6 +43,8 @@ _EXTENSION = lazy_pattern(r"\.(?:[a-z][a-z0-9]{0,4}|MD)$")
 _WORD_WITH_SLASH = lazy_pattern(
     r"(?a)(?<![\w/:.~$}>*\])|,{-])/?[\w.-]{1,100}+/(?:(?:\([\w-]{1,50}\)/|\[[\w.]{1,50}\]|[\w./-]){0,300}+)"
 )
+# A last name with a placeholder or a wildcard in it: "/test_<name>.py", "/use*.ts"
+_NAME_PATTERN = lazy_pattern(r"/[\w.-]{1,100}+[<{*$]\S*")
 # The name in a drawing of a folder: "├── app.py" or "└── api/"
 _NAME_IN_DRAWING = lazy_pattern(r"[├└][─ ]+([\w.-]+(?:\.\w+|/))(?!\S)")
 
@@ -82,7 +84,7 @@ class Reference(Struct, frozen=True):
 def references(context: TidyContext, memory: Memory) -> list[Reference]:
     """Return every reference in a memory and the headings that it directly follows. None is struck through."""
     all_references = []
-    for line in (*_headings_before(context, memory), *context.lines(memory)):
+    for line in (*_lines_above(context, memory), *context.lines(memory)):
         if line.language in _SAMPLE_LANGUAGES:
             continue
         if not line.is_prose:
@@ -97,11 +99,16 @@ def slash_words(text: str) -> list[str]:
     return _SLASH_WORD.findall(text)
 
 
-def _headings_before(context: TidyContext, memory: Memory) -> list[Line]:
-    """Return the headings between a rule and the text before it. They belong to no memory of their own."""
+def _lines_above(context: TidyContext, memory: Memory) -> list[Line]:
+    """Return the headings between a rule and the text before it, and above a file's first rule its frontmatter too.
+
+    They belong to no memory of their own.
+    """
     if memory.kind == "note":
         return []
     lines = context.lines_of_file(memory.file)
+    if context.store_of(memory).contents.memories[0] == memory:
+        return lines[: memory.line - 1]
     headings: list[Line] = []
     for index in reversed(range(memory.line - 1)):
         line = lines[index]
@@ -157,6 +164,9 @@ def _in_code_span(line: Line, mention: re.Match[str]) -> list[Reference]:
     if _SKILL_NAME.fullmatch(code) and _SKILL_LABEL.match(line.text, end):
         return [Reference("skill", code, line, start, end)]
     name = _PLACE_IN_FILE.sub("", code)
+    if _is_literal_path(name) and "/[" in name:  # "[id]" may be a folder's name, or a placeholder.
+        folder, _, _ = name.partition("[")
+        return [Reference("path", name, line, start, end), Reference("guess", folder, line, start, end)]
     if _is_literal_path(name):
         return [Reference("path", name, line, start, end)]
     return _in_code(line, code, start, end)
@@ -168,7 +178,7 @@ def _in_code(line: Line, code: str, start: int, end: int) -> list[Reference]:
     if not line.language or line.language in SHELL_LANGUAGES:
         found += _commands_in(line, code, start, end)
     scripts = {reference.text for reference in found}
-    names = _NAME_IN_DRAWING.findall(code) or _WORD_WITH_SLASH.findall(code)
+    names = _NAME_IN_DRAWING.findall(code) or _WORD_WITH_SLASH.findall(_NAME_PATTERN.sub("/", code))
     for name in names:
         if name not in scripts:
             found.append(Reference("guess", name.rstrip("."), line, start, end))

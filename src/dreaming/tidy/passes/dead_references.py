@@ -236,10 +236,11 @@ def _diagnose_memory(
 def _once_for_each_name(all_dead: Sequence[DeadReference]) -> list[DeadReference]:
     """Return the first place at which each name is surely dead, or else the first at which it may be."""
     by_name = defaultdict(list)
-    links = {(dead.reference.line, dead.reference.start) for dead in all_dead if dead.reference.form == "link"}
+    # A guess adds nothing to a dead link or path in the same place, such as the link that it is the text of.
+    taken = {(dead.reference.line, dead.reference.start) for dead in all_dead if dead.reference.form != "guess"}
     for dead in all_dead:
-        is_text_of_dead_link = dead.reference.form == "guess" and (dead.reference.line, dead.reference.start) in links
-        if not is_text_of_dead_link:
+        is_spare = dead.reference.form == "guess" and (dead.reference.line, dead.reference.start) in taken
+        if not is_spare or not dead.reference.line.is_prose:
             by_name[dead.name].append(dead)
     return [min(places, key=lambda dead: bool(dead.doubt)) for places in by_name.values()]
 
