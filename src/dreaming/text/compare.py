@@ -16,7 +16,6 @@ Most pairs are none of these. What they mean is then a model's question.
 """
 
 import re
-from collections import Counter
 from itertools import product
 
 from msgspec import Struct
@@ -150,7 +149,7 @@ def conflicts(first: str, second: str) -> bool:
 
 
 def is_narrower(first: str, second: str) -> bool:
-    """Return whether `first` names things that `second` lacks, while `second` names none of its own.
+    """Return whether just one is negated, and `first` names things that `second` lacks, but not the other way round.
 
     Of two texts that conflict, it may then be the exception: "The docs repo commits to main", "Never commit to main".
     """
@@ -160,7 +159,8 @@ def is_narrower(first: str, second: str) -> bool:
         return False
     only_first = _only_in(first_tokens, second_tokens)
     only_second = _only_in(second_tokens, first_tokens)
-    return _names_a_thing(only_first) and not _names_a_thing(only_second)
+    is_one_negated = "not" in only_first + only_second
+    return is_one_negated and _names_a_thing(only_first) and not _names_a_thing(only_second)
 
 
 def differs(first: str, second: str, *, by_negation: bool = True) -> bool:
@@ -189,7 +189,11 @@ def _moves_its_condition(late: _Tokens, early: _Tokens) -> bool:
 
 def _only_in(first: _Tokens, second: _Tokens) -> list[str]:
     """Return the tokens that `first` has more often than `second`."""
-    return list((Counter(first) - Counter(second)).elements())
+    unmatched = list(first)
+    for token in second:
+        if token in unmatched:
+            unmatched.remove(token)
+    return unmatched
 
 
 def _swaps_two_things(first: _Tokens, second: _Tokens) -> bool:

@@ -172,7 +172,7 @@ class ReferenceChecker:
     def _is_there(self, reference: Reference, readings: list[str]) -> bool:
         if any(map(self._repository.is_on_disk, readings)):
             return True
-        if os.path.lexists(Path(self._memory.file).parent / reference.text):
+        if os.path.lexists(os.path.join(os.path.dirname(self._memory.file), reference.text)):
             return True
         return any(map(self._repository.is_out_of_sight, readings))
 

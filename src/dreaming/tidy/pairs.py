@@ -17,7 +17,6 @@ from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.sentences import markdown_sentences
 from dreaming.text.similarity import Index, tokens
-from dreaming.text.terms import overlap
 from dreaming.tidy.embeddings import Embeddings
 
 _RARE_TERMS = 4  # A text is looked up under this many of its terms.
@@ -96,8 +95,10 @@ def pairs_of_near_wordings(sentences: Sequence[str]) -> list[Pair]:
     token_sets = [frozenset(normalized_tokens(sentence)) for sentence in sentences]
     pairs = []
     for first, second in _candidates(token_sets, [token_set - {"not"} for token_set in token_sets]):
-        if len(token_sets[first] ^ token_sets[second]) <= MOST_UNSHARED:
-            pairs.append(Pair(overlap(token_sets[first], token_sets[second]), first, second))
+        shared = len(token_sets[first] & token_sets[second])
+        unshared = len(token_sets[first]) + len(token_sets[second]) - 2 * shared
+        if shared and unshared <= MOST_UNSHARED:
+            pairs.append(Pair(shared / (shared + unshared), first, second))
     return _nearest_few(pairs)
 
 
