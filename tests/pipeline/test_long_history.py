@@ -109,3 +109,22 @@ def test_an_executor_that_cannot_be_used_is_named(machine, monkeypatch):
 
     monkeypatch.setitem(sys.modules, "distributed", None)  # As if the extra were not installed.
     assert "dreaming[dask]" in machine.cli("mine", "--executor", "tcp://127.0.0.1:1").stderr
+
+
+def test_saved_clauses_spare_the_parser_and_give_the_same_lesson(machine):
+    session = machine.session().says(RULES[0])
+    for number in range(500):
+        session.replies("Done.").says(f"Is topic{number} near area{number}?")
+    session.save(machine.home)
+    machine.process("run")
+    machine.hears(RULES[0])
+
+    code = """
+import dreaming, dreaming.text.clauses as clauses
+parsed = []
+parse = clauses._parse_message
+clauses._parse_message = lambda message: parsed.append(message) or parse(message)
+(change,) = dreaming.run().changes
+print(change.sessions, len(parsed) < 10)
+"""
+    assert machine.process(code=code).stdout == "2 True\n"

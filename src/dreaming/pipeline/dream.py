@@ -31,7 +31,7 @@ def dream(env: Env, run_id: str, transcripts: TranscriptSet, client: "ModelClien
     if is_left_out(env, memory):
         return DreamResult(sessions=history.size)
 
-    evidence = mine(history, memory.settings)
+    evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
     lessons = reflect(env, memory, evidence, findings, client)
     if client:  # Other commands may have written while the model was thinking.

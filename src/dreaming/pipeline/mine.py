@@ -5,6 +5,8 @@ from msgspec import Struct
 from dreaming.mining import evidence
 from dreaming.mining.registry import mine_for_local_rules, mine_signals
 from dreaming.mining.signals.repeat import repeats
+from dreaming.pipeline import parsed_messages
+from dreaming.pipeline.env import Env
 from dreaming.pipeline.read import ProjectSessions
 from dreaming.records.signals import Signal
 from dreaming.settings import Settings
@@ -17,12 +19,16 @@ class Mined(Struct, frozen=True):
     repeats: list[Signal]  # What was said in nearly the same words in several sessions.
 
 
-def mine(history: ProjectSessions, settings: Settings) -> Mined:
+def mine(env: Env, history: ProjectSessions, settings: Settings) -> Mined:
     """Return the evidence that the chosen model can use. Local rules use only a few kinds, which is quicker."""
-    if settings.model != "local":
-        return mine_for_a_model(history, settings)
-    past = evidence.build_history(history.sessions)
-    return Mined(mine_for_local_rules(past), repeats(past))
+    saved_messages = parsed_messages.load(env, history.project)
+    if settings.model == "local":
+        past = evidence.build_history(history.sessions)
+        mined = Mined(mine_for_local_rules(past), repeats(past))
+    else:
+        mined = mine_for_a_model(history, settings)
+    parsed_messages.save(env, history.project, mined.signals, saved_messages)
+    return mined
 
 
 def mine_for_a_model(history: ProjectSessions, settings: Settings) -> Mined:

@@ -135,11 +135,11 @@ def _memory_digest(memory: ProjectMemory) -> str:
 
 def _stamp(env: Env, project: Project) -> str:
     places = [str(source.path) for source in sources(env)]
-    return short_id(_code_digest(), project.root, *places, repr(env.folder_aliases))
+    return short_id(code_digest(), project.root, *places, repr(env.folder_aliases))
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Return a digest of the local rules. A change to them outdates what they found, even with no new version."""
     package = Path(__file__).parents[1]
     files = []

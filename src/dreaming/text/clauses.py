@@ -5,6 +5,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Literal
@@ -22,6 +23,7 @@ Mood = Literal["order", "question", "statement"]
 
 _MAX_CLAUSE_LENGTH = 240
 _MAX_SENTENCE_LENGTH = 2000
+_MAX_REMEMBERED = 65536  # Messages.
 _MAX_JOINTS = 40  # That are tried in one sentence.
 
 # "..." or "; ". What follows stands by itself, as a sentence does.
@@ -75,9 +77,26 @@ class Clause(Struct, frozen=True, dict=True, cache_hash=True):
         return frozenset(signed_terms)
 
 
-@lru_cache(maxsize=65536)
+_clauses_by_message: dict[str, tuple[Clause, ...]] = {}
+
+
 def clauses(message: str) -> tuple[Clause, ...]:
     """Return the clauses of a message that the person wrote themselves, and did not paste."""
+    parsed = _clauses_by_message.get(message)
+    if parsed is None:
+        parsed = _parse_message(message)
+        remember({message: parsed})
+    return parsed
+
+
+def remember(clauses_by_message: Mapping[str, tuple[Clause, ...]]) -> None:
+    """Keep what `clauses` gives for these messages, so that they are not parsed again."""
+    if len(_clauses_by_message) > _MAX_REMEMBERED:
+        _clauses_by_message.clear()
+    _clauses_by_message.update(clauses_by_message)
+
+
+def _parse_message(message: str) -> tuple[Clause, ...]:
     parsed = []
     for sentence in _own_sentences(message):
         if len(sentence) > _MAX_SENTENCE_LENGTH:

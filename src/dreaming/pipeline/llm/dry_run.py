@@ -17,7 +17,7 @@ def preview(env: Env, transcripts: TranscriptSet, client: ModelClient) -> DreamR
     memory = load(env, history.project)
     if is_left_out(env, memory):
         return DreamResult(sessions=history.size)
-    evidence = mine(history, memory.settings)
+    evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
     reflection = ModelReflection(env, client, memory, evidence, findings)
     unsent = ReflectionResult((), estimate=reflection.estimate, requests=tuple(reflection.requests))

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from dreaming.records.findings import Diagnosis
 from dreaming.records.signals import Evidence, support
 from dreaming.stores.inventory import Skill
+from dreaming.text.clauses import clauses
 from dreaming.text.compare import differs
 from dreaming.text.patterns import lazy_pattern
-from dreaming.text.prose import own_words
 from dreaming.text.redaction import shorten
 from dreaming.text.similarity import content_terms
 from dreaming.text.terms import overlap, words
@@ -72,7 +72,7 @@ def _typed_routines(context: TidyContext) -> list[Evidence]:
         if signal.kind not in ("turn", "redirection"):
             continue
         message = signal.evidence[0]
-        if _is_routine(message.quote) and own_words(message.quote):
+        if clauses(message.quote) and _is_routine(message.quote):
             messages.append(message)
     return sorted(messages, key=lambda message: message.at)
 
