@@ -20,8 +20,7 @@ _LIST_MARKER = lazy_pattern(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
 _FENCE = lazy_pattern(r"\s*(?:```|~~~)")
 # A line that is one code span: "`make test`".
 _CODE_SPAN = lazy_pattern(r"`[^`].*`")
-# What may open a code block or a comment: "```", "~~~" or "<".
-_MAY_OPEN_A_BLOCK = lazy_pattern("```|~~~|<")
+_MAY_OPEN_A_BLOCK = ("```", "~~~", "<")  # A code block, or a comment.
 
 
 def supports(op: Op, memory: Memory) -> bool:
@@ -59,7 +58,7 @@ def find(file: Lines, memory: Memory, lesson_lines: Container[int] = ()) -> Pass
 def insert(file: Lines, index: int, item: str) -> None:
     """Insert a list item, or raise DreamingError if it would not be read as one there."""
     above = "".join(file.lines[:index])
-    if _MAY_OPEN_A_BLOCK.search(above):
+    if any(mark in above for mark in _MAY_OPEN_A_BLOCK):
         trial = markdown.parse(f"{above}\n\n- ours").rules
         if not trial or trial[-1].text != "ours":
             raise DreamingError(
