@@ -21,6 +21,7 @@ import dreaming
 from dreaming.agents.claude_folders import folder_name
 
 FIRST_SEED, SEED_COUNT = map(int, os.environ.get("PYTEST_WALKS", "0,6").split(","))
+SEED_THAT_APPLIES_TWICE = 1036  # On two branches, and then resets.
 STEPS = 60
 
 # Each lesson is known by one word, which nothing else has.
@@ -245,7 +246,8 @@ class Walk:
         is_still_applied = word in map(_word_of, self._changes("applied"))
         if not is_still_applied:
             holder = self._rules() if change.store.startswith("instructions") else self._index(change.store)
-            assert word not in holder
+            untouched = [line for line in holder.split("\n- ") if "Says mine" not in " ".join(line.split())]
+            assert not any(word in line for line in untouched)  # A line that they have reworded is theirs, and stays.
         if not has_written and not is_still_applied and word not in self._excused:
             for branch in self._git_output("branch", "--no-merged").split():
                 assert word not in self._git_output("show", f"{branch}:CLAUDE.md"), "Undo must say where it is."
@@ -321,6 +323,6 @@ def _their_words(files):
     return set(THEIR_WORD.findall(b" ".join(files.values()).decode()))
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEED_COUNT))
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, FIRST_SEED + SEED_COUNT), SEED_THAT_APPLIES_TWICE])
 def test_memory_survives_a_programmers_ordinary_days(machine, seed):
     Walk(machine, seed).take_steps()

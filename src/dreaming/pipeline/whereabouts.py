@@ -136,9 +136,18 @@ class Finder:
             return elsewhere
         if by_hand == "reworded" or self._was_edited_out(change, file):
             return by_hand, ""
-        if holds(self._changed_lines(root, file, proposal.base_commit, on_any_branch=True), change):
+        if self._was_removed_on_another_branch(proposal, file):
             return "removed", ""
         return "lost", ""
+
+    def _was_removed_on_another_branch(self, proposal: Proposal, file: Path) -> bool:
+        """Return whether a branch's commits show the lesson. If it was applied twice, they may show the first time."""
+        change = proposal.change
+        changed_lines = self._changed_lines(Path(change.project), file, proposal.base_commit, on_any_branch=True)
+        if not holds(changed_lines, change):
+            return False
+        own_applies = [ids for ids in self._applies_to(file, change) if change.id in ids]
+        return len(own_applies) <= 1
 
     def _read_line_wordings(self, file: Path) -> list[str]:
         return line_matching.wordings(decode(self._read(file) or b""))
