@@ -20,6 +20,12 @@ _LOG_FORMAT = "--format=%x01%as %h %ct %H"
 # That byte may also be in a file's name or contents, but hardly with all the rest.
 _COMMIT_START = re.compile(r"\x01(?=\d{4,}-\d\d-\d\d [0-9a-f]+ \d+ [0-9a-f]{40})")
 
+# One line's part of `git blame --porcelain`: "COMMIT OLD_LINE LINE", then a tab. A commit's headers come between the
+# two, but only for the first of its lines.
+_BLAMED_LINE = re.compile(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)*)\t")
+# One of those headers: "author-time 1767268800".
+_AUTHOR_TIME = re.compile(rb"(?m)^author-time (\d+)$")
+
 # The name of a task, such as "build:docs".
 _TASK_NAME = r"([\w:.-]+)"
 
@@ -49,6 +55,14 @@ class TaskRemoval(Struct, frozen=True):
 
     commit: Commit
     new_name: str  # "" unless the commit only renamed it.
+
+
+class LineOrigin(Struct, frozen=True):
+    """The commit that wrote a line as it stands."""
+
+    hash: str  # "" if the line is not committed yet.
+    time: str  # When the commit was written.
+    is_first_commit: bool  # The line may then be older than the history.
 
 
 def git(folder: str | Path, *words: str) -> bytes | None:
@@ -123,6 +137,35 @@ def task_removal(root: Path, name: str, files: Sequence[str], declaration: str) 
                 new_name = _new_task_name(name, removed_lines, _changed_lines(hunk, "+"))
                 return TaskRemoval(_parse_header(header), new_name)
     return None
+
+
+def blame(folder: str | Path, file: str, *, follow_moves: bool = False) -> dict[int, LineOrigin]:
+    """Return the origin of each line of a file, by the line's number. For a file that is in no commit, it is empty.
+
+    A line keeps its origin when it is indented. With `follow_moves`, it also does when it is moved within the file or
+    from another file.
+    """
+    options = ["--porcelain", "--no-textconv", "-w"]
+    if follow_moves:
+        options.append("-C")
+    output = git(folder, "blame", *options, "--", file) or b""
+    origins_by_commit = {}
+    origins = {}
+    for commit, line, headers in _BLAMED_LINE.findall(output):
+        if commit not in origins_by_commit:
+            origins_by_commit[commit] = _parse_origin(commit, headers)
+        origins[int(line)] = origins_by_commit[commit]
+    return origins
+
+
+def _parse_origin(commit: bytes, headers: bytes) -> LineOrigin:
+    is_committed = bool(commit.strip(b"0"))
+    author_time = _AUTHOR_TIME.search(headers)
+    return LineOrigin(
+        hash=commit.decode() if is_committed else "",
+        time=instant(int(author_time[1])) if author_time else "",
+        is_first_commit=b"\nboundary\n" in headers,
+    )
 
 
 def versions(folder: Path, name: str, since: str) -> list[tuple[str, bytes]]:

@@ -1,7 +1,6 @@
 """What became of a file, a folder or a task, and whether a line that names it was written before that."""
 
 import os
-import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -18,9 +17,6 @@ from dreaming.repository.task_runners import parse_task
 # In percent. Below this, a file under another name may be one part of a file that was split.
 _MIN_SIMILARITY_OF_A_RENAME = 80
 _MAX_MOVES = 20  # That are followed. Renames can go round in a circle.
-
-# The start of one line's part of `git blame --porcelain`: "COMMIT OLD_LINE LINE".
-_BLAMED_LINE = re.compile(r"(?m)^([0-9a-f]{40,}) \d+ (\d+)")
 
 
 class Fate(Struct, frozen=True):
@@ -197,13 +193,8 @@ class Past:
     def _blame(self, path: Path) -> dict[int, str]:
         if not path.is_relative_to(os.path.realpath(self._root)):
             return {}
-        # With -w and -C, a line keeps its age when it is indented, or is moved within its file or from another.
-        output = git(self._root, "blame", "--porcelain", "--no-textconv", "-w", "-C", "--", str(path)) or b""
-        commits = {}
-        for commit_hash, line in _BLAMED_LINE.findall(output.decode(errors="replace")):
-            is_committed = bool(commit_hash.strip("0"))
-            commits[int(line)] = commit_hash if is_committed else ""
-        return commits
+        origins = history.blame(self._root, str(path), follow_moves=True)
+        return {line: origin.hash for line, origin in origins.items()}
 
     def includes(self, commit_hash: str, earlier: Commit) -> bool:
         """Return whether a commit is the earlier one, or was made on top of it."""

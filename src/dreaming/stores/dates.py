@@ -1,21 +1,14 @@
 """When a memory was written: by its own date if it has one, and otherwise by git's history."""
 
 import os
-import re
 
 from msgspec import Struct
 
 from dreaming.records.events import instant
 from dreaming.records.memories import Memory
-from dreaming.repository.history import git
+from dreaming.repository.history import blame
 
 _END_OF_DAY = "T23:59:59.999Z"
-
-# One line's part of `git blame --porcelain`: "COMMIT OLD_LINE LINE", then a tab. A commit's headers come between the
-# two, but only for the first of its lines.
-_BLAMED_LINE = re.compile(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n((?:[^\t\n].*\n)*)\t")
-# One of those headers: "author-time 1767268800".
-_AUTHOR_TIME = re.compile(rb"(?m)^author-time (\d+)$")
 
 
 class _Commit(Struct, frozen=True):
@@ -65,14 +58,8 @@ class Dates:
 def _blame(path: str) -> dict[int, _Commit]:
     """Return the commit of each committed line of a file, by the line's number."""
     folder, name = os.path.split(path)
-    output = git(folder, "blame", "--porcelain", "--no-textconv", "-w", "--", name) or b""
-    commits_by_id = {}
     commits = {}
-    for commit_id, line, headers in _BLAMED_LINE.findall(output):
-        is_committed = bool(commit_id.strip(b"0"))
-        author_time = _AUTHOR_TIME.search(headers)
-        if is_committed and author_time:
-            commits_by_id[commit_id] = _Commit(instant(int(author_time[1])), may_be_older=b"\nboundary\n" in headers)
-        if commit_id in commits_by_id:
-            commits[int(line)] = commits_by_id[commit_id]
+    for line, origin in blame(folder, name).items():
+        if origin.hash and origin.time:
+            commits[line] = _Commit(origin.time, may_be_older=origin.is_first_commit)
     return commits
