@@ -19,10 +19,10 @@ from dreaming.tidy.references import SHELL_LANGUAGES, Reference
 _NEAR_WORDS_BEFORE = 3
 _NEAR_WORDS_AFTER = 2
 
-# A list item or a row that opens with a date, as in a log of changes: "- **2026-03-01**: ..."
-_DATED_ENTRY = lazy_pattern(r"\W*\d{4}[-/.]\d\d[-/.]\d\d\b")
 # "2026-03-01"
 _DATE = lazy_pattern(r"\d{4}[-/.]\d\d[-/.]\d\d")
+# A list item or a row that opens with a date, as in a log of changes: "- **2026-03-01**: ..."
+_DATED_ENTRY = lazy_pattern(rf"\W*{_DATE.pattern}\b")
 # A first line such as "# Review of the till (2026-03-01)"
 _DATED_HEADING = lazy_pattern(rf"\s*#+ .*{_DATE.pattern}")
 # A path outside the project, to which other paths may belong: "/usr/local/sim" or "~/work"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import HOW, WHY
+from dreaming.text.clauses import parse
 from dreaming.text.compare import MOST_UNSHARED
 from dreaming.text.normalize import expand_abbreviations, normalized_tokens
 from dreaming.text.patterns import lazy_pattern
@@ -62,6 +63,11 @@ def first_claim(memory: Memory) -> str:
     if not all_claims:
         return ""
     return all_claims[0]
+
+
+def opens_with_an_order(memory: Memory) -> bool:
+    """Return whether a memory's first claim tells the agent to do something, and is no description or question."""
+    return parse(first_claim(memory)).mood == "order"
 
 
 @lru_cache(maxsize=65536)

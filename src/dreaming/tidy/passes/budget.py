@@ -24,7 +24,7 @@ _TOKENS_PER_ID = 1000  # A finding keeps its id, and so stays ignored, while the
 def budget(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each file past `file_tokens`, and for an agent that loads more than `total_tokens`.
 
-    If an agent's largest file is past the first too, that file's diagnosis says both.
+    If that agent's largest file is itself past `file_tokens`, that file's diagnosis gives the total too.
     """
     weights = inventory.weights(context.stores, context.root)
     if not weights:
@@ -35,7 +35,7 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
     context.pass_details["budget"] = f"{agent} always loads about {total:,} tokens."
     total_message = ""
     if total > context.settings.total_tokens:
-        total_message = _describe_total(context, agent, stores, sizes)
+        total_message = _describe_total(context, agent, stores, sizes, total)
 
     file_limit = context.settings.file_tokens
     for name, size in sizes.items():
@@ -58,8 +58,9 @@ def _is_within_error(size: int, limit: int) -> bool:
     return 10 * size < 11 * limit
 
 
-def _describe_total(context: TidyContext, agent: str, stores: Sequence[LoadedStore], sizes: Mapping[str, int]) -> str:
-    total = sum(sizes[store.name] for store in stores)
+def _describe_total(
+    context: TidyContext, agent: str, stores: Sequence[LoadedStore], sizes: Mapping[str, int], total: int
+) -> str:
     largest_files = []
     for store in stores[:_MAX_FILES_NAMED]:
         largest_files.append(f"{os.path.basename(store.main_path)} {sizes[store.name]:,}")

@@ -8,14 +8,13 @@ from dreaming.agents.registry import AGENTS
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
-from dreaming.text.clauses import parse
 from dreaming.text.compare import conflicts
 from dreaming.text.display import count
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import new_finding
-from dreaming.tidy.pairs import first_claim, nearest_pairs
+from dreaming.tidy.pairs import nearest_pairs, opens_with_an_order
 
 # Two files were copies if the rules that both have are these shares of the smaller and of the larger.
 _MIN_SHARE_OF_SMALLER = 0.4
@@ -61,7 +60,7 @@ def _compare_files(context: TidyContext, first: LoadedStore, second: LoadedStore
         rule, opposite = clash
         example = f'{context.label(opposite)} says "{shorten(opposite.text, _QUOTE_LENGTH)}"'
     elif were_copies:
-        orders = [rule for rule in unshared if _is_an_order(rule)]
+        orders = [rule for rule in unshared if opens_with_an_order(rule)]
         rule = (orders or unshared)[0]
         example = "This line is in only one of them."
     else:
@@ -91,13 +90,9 @@ def _rules_by_tokens(file: LoadedStore) -> dict[tuple[str, ...], Memory]:
     return rules
 
 
-def _is_an_order(rule: Memory) -> bool:
-    return parse(first_claim(rule)).mood == "order"
-
-
 def _first_clash(rules: list[Memory]) -> tuple[Memory, Memory] | None:
     """Return the most alike two orders that are in different files and conflict, or None."""
-    rules = [rule for rule in rules if _is_an_order(rule)]
+    rules = [rule for rule in rules if opens_with_an_order(rule)]
     for pair in nearest_pairs([rule.text for rule in rules]):
         first = rules[pair.first]
         second = rules[pair.second]

@@ -13,7 +13,6 @@ from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind
 from dreaming.records.memories import Memory
-from dreaming.text.clauses import parse
 from dreaming.text.compare import differs, identical
 from dreaming.text.normalize import normalized_tokens
 from dreaming.text.patterns import lazy_pattern
@@ -22,7 +21,7 @@ from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import link_broken_by_merge
-from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs, pairs_with_the_same_words
+from dreaming.tidy.pairs import Pair, claims, first_claim, nearest_pairs, opens_with_an_order, pairs_with_the_same_words
 from dreaming.tidy.relations import (
     are_linked,
     are_loaded_together,
@@ -66,10 +65,10 @@ def duplicates(context: TidyContext) -> Iterator[Diagnosis]:
 
     groups: _Groups = {}
     doubtful_pairs = []
-    texts = [_compared_text(memory) for memory in memories]
     if all(memory.kind == "rule" for memory in memories):  # Among these, only exact repeats count.
         pairs = pairs_with_the_same_words([first_claim(memory) for memory in memories])
     else:
+        texts = [_compared_text(memory) for memory in memories]
         pairs = _pairs_with_one_summary(memories) + _scan(context, texts)
     for pair in pairs:
         first = memories[pair.first]
@@ -177,7 +176,7 @@ def _are_certain_copies(context: TidyContext, first: Memory, second: Memory, sco
     if not _state_the_same(context, first, second):
         return False
     # An order is never a mere template.
-    return score >= _MIN_SCORE_OF_COPIES or parse(first_claim(first)).mood == "order"
+    return score >= _MIN_SCORE_OF_COPIES or opens_with_an_order(first)
 
 
 def _state_the_same(context: TidyContext, first: Memory, second: Memory) -> bool:
@@ -295,7 +294,7 @@ def _may_be_meant(context: TidyContext, copy: Memory, kept: Memory) -> bool:
     main_files = {agent.loading.main_file for agent in AGENTS.values()}
     if copy.file != kept.file and main_files.isdisjoint([Path(copy.file).name, Path(kept.file).name]):
         return True
-    return parse(first_claim(copy)).mood != "order" or bool(_POINTER.search(copy.text))
+    return not opens_with_an_order(copy) or bool(_POINTER.search(copy.text))
 
 
 def _are_in_one_list(context: TidyContext, first: Memory, second: Memory) -> bool:

@@ -11,13 +11,12 @@ from dreaming.records.contents import StoreContents
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
-from dreaming.text.clauses import parse
 from dreaming.text.compare import identical
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
 from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
 from dreaming.tidy.levels import Hierarchy, Levels, Obstacle, hierarchies, level_name, link_broken_by_move
-from dreaming.tidy.pairs import claims, opening_key
+from dreaming.tidy.pairs import claims, opening_key, opens_with_an_order
 from dreaming.tidy.reach import Reach, reach
 from dreaming.tidy.relations import are_linked, qualifiers
 
@@ -102,7 +101,7 @@ def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory]
 
 
 def _is_one_order(rule: Memory) -> bool:
-    return len(claims(rule)) == 1 and parse(claims(rule)[0]).mood == "order"
+    return len(claims(rule)) == 1 and opens_with_an_order(rule)
 
 
 def _move_rule(rule: Memory, levels: Levels, target: Path) -> Move | Obstacle:
