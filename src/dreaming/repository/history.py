@@ -38,6 +38,13 @@ class Commit(Struct, frozen=True):
     seconds: float  # When it was committed, since 1970.
     hash: str
 
+    @property
+    def when(self) -> str:
+        """Words such as "on 2026-03-01 (1a2b3c4)"."""
+        if not self.hash:
+            return "since the last commit"
+        return f"on {self.day} ({self.short_hash})"
+
 
 # Stands for the edits in the checkout that are not committed yet.
 UNCOMMITTED = Commit(day="", short_hash="", seconds=math.inf, hash="")

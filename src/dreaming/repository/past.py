@@ -29,13 +29,6 @@ class Fate(Struct, frozen=True):
     ended: Commit  # In which it last moved, or was removed for good. With no further move, the same as `left`.
     successor: str = ""  # Where it is today, if it is in one place.
 
-    @property
-    def when(self) -> str:
-        """Words such as "on 2026-03-01 (1a2b3c4)"."""
-        if not self.ended.hash:
-            return "since the last commit"
-        return f"on {self.ended.day} ({self.ended.short_hash})"
-
 
 class _Step(Struct, frozen=True):
     """What one commit did to a path."""
@@ -91,6 +84,10 @@ class Past:
         paths = self._former_paths.ending_in(tail)
         return [path for path in paths if not self._repository.is_on_disk(path)]
 
+    def has_gone(self, path: str) -> bool:
+        """Return whether there was a file or a folder at this whole path, and there is none now."""
+        return path in self.former_paths(path)
+
     def fate(self, path: str) -> Fate:
         """Return what became of one of the `former_paths`, through all its moves."""
         first_step = self._last_step(path)
@@ -99,7 +96,7 @@ class Past:
         for _ in range(_MAX_MOVES):
             if step.new_path and self._repository.is_on_disk(step.new_path):
                 return Fate(path, first_step.commit, how, ended=step.commit, successor=step.new_path)
-            if step.new_path not in self.former_paths(step.new_path):
+            if not self.has_gone(step.new_path):
                 break
             step = self._last_step(step.new_path)
             if step.how == "moved":

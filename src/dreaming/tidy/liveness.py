@@ -28,14 +28,14 @@ _FILE_NAME = lazy_pattern(r"`([\w-]+(?:\.\w+)+)`")
 # A path under one of these is not the project's own, so a short name does not stand for it.
 _FOREIGN_FOLDERS = frozenset({"node_modules", "vendor", "testdata", "fixtures"})
 
-_WRITTEN_LATER = "The line is not older than that, so it may be about just that."
+_WRITTEN_LATER = "The line may have been written afterwards, to say that it is gone."
 _NEVER_THERE = "Git has no record of it, so it may be an example, no file at all, or made at run time."
 _A_RECORD = "Its title has a date, so it may be a record of how things were."
-_A_COMMON_NAME = "It may only be a name that such files get, and not that file."
-_A_SHORT_NAME = "It may be short for the new place too."
+_A_COMMON_NAME = "The line may describe a naming convention, and not that one path."
+_A_SHORT_NAME = "The shortened path also fits the new place, so it may still be right."
 _STILL_IN_CODE = "The code still names it, so it may be made at run time."
 _NAMES_BOTH = "The line names the new place too, so it may mean both."
-_MAY_BE_A_PROGRAM = "It may be a program of a dependency's, or a task of a generated file."
+_MAY_BE_A_PROGRAM = "It may be a program that a dependency installs, or a task in a generated Makefile."
 
 
 class DeadReference(Struct, frozen=True):
@@ -78,10 +78,10 @@ def names_new_place(line: str, old_name: str, new_name: str) -> bool:
 def _describe(name: str, fate: Fate) -> str:
     first_move = "" if fate.left == fate.ended else "moved, and then "
     if fate.how == "removed":
-        return f"`{name}` was {first_move}removed {fate.when}."
+        return f"`{name}` was {first_move}removed {fate.ended.when}."
     if fate.how == "renamed":
-        return f"`{name}` was {first_move}renamed to `{fate.successor}` {fate.when}."
-    gone = f"`{name}` went {replace(fate, ended=fate.left).when}."
+        return f"`{name}` was {first_move}renamed to `{fate.successor}` {fate.ended.when}."
+    gone = f"`{name}` went {fate.left.when}."
     if fate.successor:
         return f"{gone} Most of what it held is in `{fate.successor}`."
     return f"{gone} Some of what it held may have moved."
@@ -134,10 +134,10 @@ class ReferenceChecker:
         if fate and fate.successor:
             runner, _, _ = command.rpartition(" ")
             new_command = f"{runner} {fate.successor}"
-            return self.gone(reference, fate, f"`{command}` became `{new_command}` {fate.when}.", new_command)
+            return self.gone(reference, fate, f"`{command}` became `{new_command}` {fate.ended.when}.", new_command)
         message = f"`{command}` is no task of this repository."
         if fate:
-            return self.gone(reference, fate, f"{message} It went {fate.when}.")
+            return self.gone(reference, fate, f"{message} It went {fate.ended.when}.")
         if is_hedged(reference, self._memory):
             return None
         return DeadReference(reference, message, doubt=_MAY_BE_A_PROGRAM if self._may_run_anyway(command) else "")
@@ -179,7 +179,7 @@ class ReferenceChecker:
     def _fate(self, reference: Reference, readings: list[str]) -> Fate | None:
         """Return the fate of the former path that a name stood for, or None if git had none."""
         for path in readings:
-            if path in self._past.former_paths(path):
+            if self._past.has_gone(path):
                 return self._past.fate(path)
         if reference.form == "link" or reference.text.startswith(("/", "../")):
             return None
@@ -221,23 +221,42 @@ class ReferenceChecker:
     def _path_that_went(self, reference: Reference, fate: Fate) -> DeadReference | None:
         if fate.how == "removed" and self._repository.ignores(fate.path):
             return None  # It only left git.
-        name = reference.text
-        message = _describe(name, fate)
+        message = _describe(reference.text, fate)
         successor = ""
         if fate.how == "renamed" and not is_illustration(reference, self._memory):
             successor = self._names.new_name(reference, fate.path, fate.successor)
 
         dead = self.gone(reference, fate, message, successor)
-        if dead and not dead.doubt and self._may_be_a_common_name(reference, fate):
-            return DeadReference(reference, message, doubt=_A_COMMON_NAME, fate=fate)
-        if dead and not dead.doubt and fate.how == "removed" and self._is_named_in_code(reference):
-            return DeadReference(reference, message, doubt=_STILL_IN_CODE, fate=fate)
-        if dead and self._still_leads_there(reference, fate):
-            return DeadReference(reference, message, doubt=_A_SHORT_NAME, fate=fate)
-        has_a_new_place = fate.successor and not fate.path.startswith(f"{fate.successor}/")
-        if dead and has_a_new_place and names_new_place(reference.line.text, name, successor or fate.successor):
-            return DeadReference(reference, message, doubt=_NAMES_BOTH, fate=fate)
+        if dead is None:
+            return None
+        doubt = ""
+        if not dead.doubt:
+            doubt = self._doubt_that_it_was_meant(reference, fate)
+        if not doubt:
+            doubt = self._doubt_from_new_place(reference, fate, successor)
+        if doubt:
+            return DeadReference(reference, message, doubt=doubt, fate=fate)
         return dead
+
+    def _doubt_that_it_was_meant(self, reference: Reference, fate: Fate) -> str:
+        """Return why the line may mean something other than the path that went, or ""."""
+        if self._may_be_a_common_name(reference, fate):
+            return _A_COMMON_NAME
+        if fate.how == "removed" and self._is_named_in_code(reference):
+            return _STILL_IN_CODE
+        return ""
+
+    def _doubt_from_new_place(self, reference: Reference, fate: Fate, new_name: str) -> str:
+        """Return why the line may be right about where the path is now, or ""."""
+        if not fate.successor:
+            return ""
+        if self._still_leads_there(reference, fate):
+            return _A_SHORT_NAME
+        if fate.path.startswith(f"{fate.successor}/"):
+            return ""  # Its files only moved up a folder, and any path nearby names that folder.
+        if names_new_place(reference.line.text, reference.text, new_name or fate.successor):
+            return _NAMES_BOTH
+        return ""
 
     def _is_named_in_code(self, reference: Reference) -> bool:
         """Return whether a string in the code ends in this file's name, as where a program makes or reads it."""
@@ -248,7 +267,7 @@ class ReferenceChecker:
 
     def _still_leads_there(self, reference: Reference, fate: Fate) -> bool:
         """Return whether a shortened path fits the new place too, as "game/map.ts" does "packages/game/src/map.ts"."""
-        if not fate.successor or fate.path in self._names.readings(reference.text):
+        if fate.path in self._names.readings(reference.text):
             return False
         *folders, last_name = tail_of(reference.text).split("/")
         *new_folders, new_last_name = fate.successor.split("/")
@@ -286,8 +305,10 @@ class ReferenceChecker:
             return None
         if not is_link and not twin and any(map(self._is_in_a_module, likely_paths)):
             return None
-        if is_hedged(reference, self._memory) or any(map(self._repository.is_shared, readings)):
-            return None  # A file that git tracks is missing from a sparse checkout.
+        if is_hedged(reference, self._memory):
+            return None
+        if any(map(self._repository.is_shared, readings)):
+            return None  # Git tracks the file, so a sparse checkout has only left it out.
         if any(map(self._repository.ignores, likely_paths or readings)):
             return None
 

@@ -35,7 +35,7 @@ def check_skill(
     fate = _fate_of_definition(context, name)
     is_personal = any(_is_defined_in(folder, name) for folder in context.personal_folders)
     if fate and not is_personal and not _may_come_from_a_plugin(context, prefix or name):
-        return checker.gone(reference, fate, f"{message} `{fate.path}` went {fate.when}.")
+        return checker.gone(reference, fate, f"{message} `{fate.path}` went {fate.ended.when}.")
 
     if is_hedged(reference, memory) or _may_be_something_else(context, reference, prefix or name):
         return None

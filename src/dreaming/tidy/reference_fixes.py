@@ -38,8 +38,8 @@ def choose(
     if swaps:
         repair = Repair("swap", memory.store, memory.id, swaps=tuple(swaps.items()))
         # People write the notes that are committed with a project, as they do its rules.
-        is_a_persons = memory.kind == "note" and context.is_shared(memory)
-        action = Mend(targets=(memory,), repair=repair, needs_a_person=is_a_persons)
+        is_written_by_people = memory.kind == "note" and context.is_shared(memory)
+        action = Mend(targets=(memory,), repair=repair, needs_a_person=is_written_by_people)
         return ReferenceFix(action, [dead for dead in all_dead if dead.reference.text in swaps])
     if len(all_dead) != 1 or not _is_about_nothing_else(memory, all_dead[0], repository):
         return None

@@ -21,7 +21,7 @@ def is_safe(context: TidyContext, action: Action) -> bool:
         return True
 
     for memory in removed:
-        if kept and not reaches_all_readers(context, kept, of=memory):
+        if kept and not reaches_all_readers(context, kept, removed=memory):
             return False
         if memory.kind == "rule" and (is_step(context, memory) or _empties_its_section(context, memory, removed)):
             return False
@@ -33,10 +33,10 @@ def is_step(context: TidyContext, memory: Memory) -> bool:
     return memory.kind == "rule" and bool(_STEP.match(context.lines(memory)[0].text))
 
 
-def reaches_all_readers(context: TidyContext, kept: Memory, *, of: Memory) -> bool:
-    """Return whether `kept` gets to every person and every agent that the other memory does."""
-    agents = context.store_of(of).agents
-    if not context.is_shared(of):  # Then only this user reads it, and their agents are known.
+def reaches_all_readers(context: TidyContext, kept: Memory, *, removed: Memory) -> bool:
+    """Return whether `kept` gets to every person and every agent that `removed` does."""
+    agents = context.store_of(removed).agents
+    if not context.is_shared(removed):  # Then only this user reads it, and their agents are known.
         return agents.intersection(context.audience.in_use) <= context.store_of(kept).agents
     return context.is_shared(kept) and agents <= context.store_of(kept).agents
 

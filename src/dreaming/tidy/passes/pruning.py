@@ -136,7 +136,7 @@ def _about_missing_files(context: TidyContext, memory: Memory) -> _Fault | None:
     if any(fate.how != "removed" for fate in fates):
         return None
     if fates:
-        message = f"It is about `{name}`, which was removed {fates[0].when}."
+        message = f"It is about `{name}`, which was removed {fates[0].ended.when}."
         # A fact that was written later may be about the removal itself.
         is_proved = was_written_before(past, memory, memory.line, fates[0])
         return _Fault("dead-path", message, Archive(targets=(memory,), needs_a_person=not is_proved))
