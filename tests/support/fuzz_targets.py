@@ -18,6 +18,7 @@ from dreaming.pipeline.env import open_env
 from dreaming.pipeline.ingest import read_files
 from dreaming.pipeline.load import location_of
 from dreaming.planning.drafting import render, with_targets
+from dreaming.records.answers import Answer
 from dreaming.records.changes import Change
 from dreaming.records.evals import EvalSettings
 from dreaming.records.events import Cursor
@@ -248,7 +249,7 @@ def _feed_jsonc(data):
 
 def _feed_answer(data):
     with suppress(ValueError):
-        answers.read(decode(data), ("lessons", "edits"))
+        answers.read(decode(data), ("lessons", "edits"), Answer)
 
 
 def _feed_memory(machine, data):

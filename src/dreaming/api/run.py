@@ -12,6 +12,7 @@ from dreaming.pipeline import housekeeping
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.run import run_all
+from dreaming.records.answers import Answer
 from dreaming.records.changes import Run
 from dreaming.settings import Options
 
@@ -32,7 +33,7 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
     from dreaming.reflection.llm import answers
 
     try:
-        checked = answers.read(answer if isinstance(answer, str) else dict(answer), ("lessons", "edits"))
+        checked = answers.read(answer if isinstance(answer, str) else dict(answer), ("lessons", "edits"), Answer)
     except ValueError as error:
         raise DreamingError(
             f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'

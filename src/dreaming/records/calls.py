@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Stage = Literal["map", "reduce", "judge", "tidy", "watch", "grade", "session"]
+Stage = Literal[
+    "map", "reduce", "judge", "tidy", "watch", "grade", "session", "checks", "confirm", "routines", "slim", "curate"
+]
 Fault = Literal[
     "invalid",
     "cut-off",

@@ -16,6 +16,7 @@ from dreaming.pipeline.env import Env
 from dreaming.records.answers import Answer
 from dreaming.records.calls import Charge, Failure, Reply, Request, Stage
 from dreaming.reflection.llm import answers, prompting
+from dreaming.reflection.llm.answers import Form
 from dreaming.settings import Settings
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import count
@@ -23,6 +24,8 @@ from dreaming.text.display import count
 RETRY_ROOM = 120  # Tokens that naming a fault adds to a request.
 _TRIES = 3
 _MOST_FAILURES_IN_A_ROW = 3  # After these, further requests would only waste money.
+_STEPS_OF_FIRST_MODEL: tuple[Stage, ...] = ("map", "watch", "checks", "confirm", "routines", "slim")
+_STEPS_OF_SECOND_MODEL: tuple[Stage, ...] = ("reduce", "judge", "tidy", "grade", "curate")
 
 
 class _Call(Struct, frozen=True):
@@ -53,7 +56,11 @@ class ModelClient:
         return next(self.ask_all([request], memory))
 
     def ask_all(self, requests: Sequence[Request], memory: ProjectMemory) -> Iterator[Answer | None]:
-        """Yield an answer or None for each request of one step, in order. A few are sent at a time."""
+        """Yield an answer or None for each request of one step, in order."""
+        return self.ask_for(Answer, requests, memory)
+
+    def ask_for(self, form: type[Form], requests: Sequence[Request], memory: ProjectMemory) -> Iterator[Form | None]:
+        """Yield a record of the type `form`, or None, for each request of one step. A few are sent at a time."""
         waiting = list(requests)
         while waiting:
             model = self.models[waiting[0].step]
@@ -64,23 +71,23 @@ class ModelClient:
                 continue
             del waiting[: len(wave)]
             replies = parallel.ask_together(model.model, [call.request for call in wave])
-            results = [self._settle(call, reply, model) for call, reply in zip(wave, replies, strict=True)]
+            results = [self._settle(form, call, reply, model) for call, reply in zip(wave, replies, strict=True)]
             for call, result in zip(wave, results, strict=True):
-                yield self._retry_if_invalid(call.request, result, model, memory)
+                yield self._retry_if_invalid(form, call.request, result, model, memory)
 
     def _retry_if_invalid(
-        self, request: Request, result: Answer | Reply, model: OpenedModel, memory: ProjectMemory
-    ) -> Answer | None:
+        self, form: type[Form], request: Request, result: Form | Reply, model: OpenedModel, memory: ProjectMemory
+    ) -> Form | None:
         for attempt in range(1, _TRIES):
-            if isinstance(result, Answer) or result.fault != "invalid":
+            if not isinstance(result, Reply) or result.fault != "invalid":
                 break
             complaint = prompting.prompt_text("retry", number=attempt, fault=result.text)
             retry = replace(request, prompt=f"{request.prompt}\n\n{complaint}")
             wave = self._reserve([retry], model, memory)
             if not wave:
                 return None
-            result = self._settle(wave[0], model.model.ask(retry), model)
-        if isinstance(result, Answer):
+            result = self._settle(form, wave[0], model.model.ask(retry), model)
+        if not isinstance(result, Reply):
             self._failures_in_a_row = 0
             return result
         self._note_failure(result, model, memory)
@@ -150,10 +157,10 @@ class ModelClient:
                 return Failure("cap", reason)
         return None
 
-    def _settle(self, call: _Call, reply: Reply, model: OpenedModel) -> Answer | Reply:
+    def _settle(self, form: type[Form], call: _Call, reply: Reply, model: OpenedModel) -> Form | Reply:
         """Log what the call cost. Return its answer, or else the reply with its fault."""
         env = self._env
-        result = _read_answer(reply, call.request)
+        result = _read_answer(form, reply, call.request)
         fault = result.fault if isinstance(result, Reply) else None
         charge = spending.final_charge(call.reserved, replace(reply, fault=fault), model)
         calls.settle(env.db, call.position, charge)
@@ -183,18 +190,23 @@ def _model_names(settings: Settings) -> dict[Stage, str]:
     """Return the model for each step. With `--reduce-model local`, there is no reduce step and no tidy step."""
     first = settings.model
     second = settings.reduce_model or first
+    names: dict[Stage, str] = dict.fromkeys(_STEPS_OF_FIRST_MODEL, first)
     if second == "local":
-        return {"map": first, "judge": first, "watch": first, "grade": first}
-    return {"map": first, "reduce": second, "judge": second, "tidy": second, "watch": first, "grade": second}
+        names["judge"] = first
+        names["grade"] = first
+    else:
+        names.update(dict.fromkeys(_STEPS_OF_SECOND_MODEL, second))
+    return names
 
 
-def _read_answer(reply: Reply, request: Request) -> Answer | Reply:
+def _read_answer(form: type[Form], reply: Reply, request: Request) -> Form | Reply:
     """Return the answer in a reply, or else the reply with its fault and a text that names it."""
     if reply.fault == "invalid":
         return replace(reply, text="it does not follow the schema")
     if reply.fault:
         return reply
+    required_key = next(iter(request.schema["properties"]))
     try:
-        return answers.read(reply.text, prompting.KEYS[request.step][:1])
+        return answers.read(reply.text, [required_key], form)
     except ValueError as error:
         return replace(reply, text=str(error), fault="invalid")

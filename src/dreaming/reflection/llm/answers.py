@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from dreaming.records.answers import Answer
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import excerpt
+
+Form = TypeVar("Form", bound=msgspec.Struct)  # The record that an answer is read into.
 
 _KEYS_WITH_CHOICES = ("op", "type", "kind", "stance")
 _SPELLINGS_OF_KNOWN = ("already known", "already-known", "already_known")
@@ -18,8 +19,8 @@ _MAX_ERROR = 200  # Characters.
 _CODE_BLOCK = lazy_pattern(r"(?ms)^```(?:json)?[ \t]*\n(.*)^```")
 
 
-def read(answer: str | dict[str, Any], keys: Sequence[str]) -> Answer:
-    """Return an answer, given as text or as parsed JSON, as a record.
+def read(answer: str | dict[str, Any], keys: Sequence[str], form: type[Form]) -> Form:
+    """Return an answer, given as text or as parsed JSON, as a record of the type `form`.
 
     It must have one of `keys`. Raise ValueError, with the fault, if it cannot be read.
     """
@@ -29,7 +30,7 @@ def read(answer: str | dict[str, Any], keys: Sequence[str]) -> Answer:
         if not isinstance(document, dict) or document.keys().isdisjoint(keys):
             alternatives = " or ".join(json.dumps(key) for key in keys)
             raise ValueError(f"it is not an object with the key {alternatives}")
-        return msgspec.convert(document, Answer, strict=False)
+        return msgspec.convert(document, form, strict=False)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON ({error})") from error
     except msgspec.ValidationError as error:

@@ -17,8 +17,8 @@ from dreaming.text.display import count, escape_controls, fenced, literal
 from dreaming.text.redaction import excerpt, redact, shorten
 from dreaming.text.tokens import cautious
 
-# The keys that the answer of each step has. The first is required.
-KEYS: dict[Stage, tuple[str, ...]] = {
+# The steps whose answer is an `Answer`, with the keys that it has. Any other step has a schema file of its name.
+_ANSWER_KEYS: dict[Stage, tuple[str, ...]] = {
     "map": ("lessons", "edits"),
     "reduce": ("edits",),
     "judge": ("stance",),
@@ -59,8 +59,16 @@ def request(step: Stage, model: str, *sections: str) -> Request:
         system=instructions(step),
         # The signature comes first here too: Claude Code takes a prompt that starts with "/" for a command.
         prompt=SIGNATURE + "".join(sections),
-        schema=_make_strict(schema(*KEYS[step])),
+        schema=_make_strict(step_schema(step)),
     )
+
+
+def step_schema(step: Stage) -> dict[str, Any]:
+    """Return the JSON schema of a step's answer. An answer must have its first key."""
+    if step in _ANSWER_KEYS:
+        return schema(*_ANSWER_KEYS[step])
+    own_schema: dict[str, Any] = json.loads(_read_prompt_file(f"{step}.schema.json"))
+    return own_schema
 
 
 def section(title: str, entries: Iterable[str]) -> str:
