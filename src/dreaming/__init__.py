@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dreaming.api.check import check, ignore
     from dreaming.api.convert import convert
     from dreaming.api.decide import apply, deepen, edit, pending, reject, reopen, undo
+    from dreaming.api.enforce import enforce, preview_guard, rule_details
     from dreaming.api.history import log, why
     from dreaming.api.measure import backtest, verdicts
     from dreaming.api.mine import mine
@@ -48,17 +49,20 @@ __all__ = [
     "convert",
     "deepen",
     "edit",
+    "enforce",
     "forget",
     "ignore",
     "log",
     "mine",
     "pending",
+    "preview_guard",
     "propose",
     "recall",
     "reject",
     "remember",
     "reopen",
     "report",
+    "rule_details",
     "run",
     "stats",
     "status",
@@ -72,6 +76,7 @@ _NAMES_BY_MODULE = {
     "api.check": ("check", "ignore"),
     "api.convert": ("convert",),
     "api.decide": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
+    "api.enforce": ("enforce", "preview_guard", "rule_details"),
     "api.history": ("log", "why"),
     "api.measure": ("backtest", "verdicts"),
     "api.mine": ("mine",),

@@ -19,6 +19,7 @@ from dreaming.records.calls import Caps, ModelProfile
 from dreaming.records.evals import EvalSettings
 
 PROJECT_FILE = ".dreaming.toml"
+CHECKS_KEY = "check"  # In that file. `pipeline/project_checks.py` reads it.
 
 # The options that replace the setting of the same name.
 _OVERRIDING_OPTIONS = ("model", "reduce_model", "episodes", "mode", "budget")
@@ -148,13 +149,15 @@ def parse_time(text: str, name: str, now: datetime | None = None) -> datetime:
         raise DreamingError(f'{name} is "{text}", which is not a time. Write it as {examples}.') from error
 
 
-def _read_file(path: Path) -> dict[str, object]:
-    """Return the checked values in a settings file. A file that does not exist has none."""
+def _read_file(path: Path, elsewhere: Sequence[str] = ()) -> dict[str, object]:
+    """Return the checked values in a settings file, if it exists, less the keys that are read `elsewhere`."""
     data = read_bytes(path)
     if not data:
         return {}
     try:
-        values = parse_toml(data)
+        values = {key: value for key, value in parse_toml(data).items() if key not in elsewhere}
+        if CHECKS_KEY in values:
+            raise ValueError(f"a [[{CHECKS_KEY}]] belongs in a project's {PROJECT_FILE}")
         _check_keys(values, Settings, prefix="", path=path)
         settings = msgspec.convert(values, Settings)
         _check_mode(settings.mode, str(path))
@@ -167,7 +170,7 @@ def _read_file(path: Path) -> dict[str, object]:
 def _read_project_file(root: Path, user_file: Path) -> dict[str, object]:
     """Return the values in a project's settings file, and refuse any that a clone is not trusted with."""
     path = root / PROJECT_FILE
-    values = _read_file(path)
+    values = _read_file(path, elsewhere=(CHECKS_KEY,))
     for key in values:
         if key not in _PROJECT_KEYS:
             raise DreamingError(f'{path} may not set "{key}". Nothing was done. Move that line to {user_file}.')

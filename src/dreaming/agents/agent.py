@@ -34,7 +34,7 @@ class Hooks:
         mcp_separator: str = "",
     ) -> None:
         self.settings_file = settings_file  # In the agent's folder.
-        self.events = events  # Each of its events, with our moment: start, prompt, before, after or end.
+        self.events = events  # Each of its events, with our moment: start, prompt, before, after, stop or end.
         self.plugin = plugin  # If it starts no commands itself: our script in `hosts/` that becomes `settings_file`.
         self.timeout_units_per_second = timeout_units_per_second
         self.longest_timeouts = longest_timeouts or {}  # In seconds, for the events that it puts a limit on.

@@ -38,6 +38,7 @@ class ClaudeCode(Agent):
             "UserPromptSubmit": "prompt",
             "PreToolUse": "before",
             "PostToolUseFailure": "after",
+            "Stop": "stop",
             "PreCompact": "end",
             "SessionEnd": "end",
         },

@@ -44,6 +44,7 @@ class Codex(Agent):
             "UserPromptSubmit": "prompt",
             "PreToolUse": "before",
             "PostToolUse": "after",
+            "Stop": "stop",
             "PreCompact": "end",
             "SessionEnd": "end",
         },

@@ -40,6 +40,7 @@ class Copilot(Agent):
             "PreToolUse": "before",
             "PostToolUse": "after",
             "PostToolUseFailure": "after",
+            "Stop": "stop",
             "PreCompact": "end",
             "SessionEnd": "end",
         },

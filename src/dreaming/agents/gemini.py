@@ -39,6 +39,7 @@ class GeminiCli(Agent):
             "BeforeAgent": "prompt",
             "BeforeTool": "before",
             "AfterTool": "after",
+            "AfterAgent": "stop",
             "PreCompress": "end",
             "SessionEnd": "end",
         },

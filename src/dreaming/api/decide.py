@@ -40,7 +40,7 @@ def apply(
     with open_env(options, writing=True) as env:
         listed_in = ""
         if ids is None:
-            chosen = _open_here(env)
+            chosen = _without_guards_from_a_clone(env, _open_here(env))
             too_much = safety.mass_archive_warning([proposal.change for proposal in chosen])
             if too_much and not allow_mass_archive:
                 raise DreamingError(f"{too_much} Nothing was written. Review the changes, or add --allow-mass-archive.")
@@ -52,6 +52,21 @@ def apply(
         steps = commit.draft_steps(env, chosen, listed_in)
         entry = commit.apply(env, _with_status(env, chosen, "applied"), steps)
         return replace(entry, warnings=(*entry.warnings, *_new_duplicates(env, chosen)))
+
+
+def _without_guards_from_a_clone(env: Env, proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Return the proposals, less the guards whose check came with the project. Each of those needs a yes of its own."""
+    kept = []
+    for proposal in proposals:
+        change = proposal.change
+        if any(check.is_from_project_file for check in change.checks):
+            env.diagnostics.warn(
+                f"{change.id} was left open: it is a guard whose check comes from the project's .dreaming.toml. "
+                f'Read it, and then run "dreaming apply {change.id}".'
+            )
+        else:
+            kept.append(proposal)
+    return kept
 
 
 def undo(target: str | Sequence[str] | None = None, options: Options | None = None) -> Entry:

@@ -95,3 +95,19 @@ def page(options: Options | None = None, part: int = 1) -> BundlePart:
         if not 1 <= part <= len(texts):
             raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")
         return BundlePart(texts[part - 1], part, len(texts), tuple(env.diagnostics.warnings))
+
+
+def checks_page(options: Options | None = None, part: int = 1) -> BundlePart:
+    """Return what a model would be sent to write or confirm checks, with instructions for an agent."""
+    from dreaming.pipeline.llm import checks_from_agent
+
+    with open_env(options, writing=False) as env:
+        texts = []
+        for history in gather(env):
+            if os.path.isdir(history.project.root):
+                memory = load(env, history.project)
+                texts += checks_from_agent.pages(env, history, memory, memory.settings.budget)
+        texts = texts or ["Every rule has been read, and every check is confirmed. There is nothing to answer."]
+        if not 1 <= part <= len(texts):
+            raise DreamingError(f"There is no part {part}. The checks have {count(len(texts), 'part')}.")
+        return BundlePart(texts[part - 1], part, len(texts), tuple(env.diagnostics.warnings))

@@ -49,7 +49,7 @@ def remember(
     if problem:
         raise DreamingError(f"Nothing was written. {problem}")
     with open_env(options, writing=True) as env:
-        project = _one_project(env)
+        project = one_project(env)
         if warning_about(text):
             env.diagnostics.warn(warning_about(text))
         # Where the lesson goes depends on which agents have sessions here.
@@ -63,29 +63,30 @@ def remember(
                 )
         destination = project_memory.destination
         change = replace(
-            _new_change(env, destination.name, full_stop(text)),
+            new_change(env, destination.name, full_stop(text)),
             reason="You asked for it to be remembered.",
             scope=destination.scope(project_memory.location),
             trigger=triggers[0] if triggers else None,
             guard=guard,
         )
-        return _write(env, project_memory, change, key=f"told-{short_id(text)}")
+        return write_change(env, project_memory, change, key=f"told-{short_id(text)}")
 
 
 def forget(id: str, options: Options | None = None) -> Entry:  # noqa: A002 - a released name
     """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
     with open_env(options, writing=True) as env:
-        project_memory = load(env, _one_project(env))
+        project_memory = load(env, one_project(env))
         memory = _find_memory(env, project_memory, id)
         archive = Archive(targets=(memory,), reason="You asked for it to be forgotten.")
         problem = obstacle(archive, by_a_model=False)
         if problem:
             raise DreamingError(f"Nothing was done, because {problem}. Edit {memory.file} by hand.")
-        change = revision(_new_change(env, memory.store, memory.text), archive)
-        return _write(env, project_memory, change, key=f"forget:{memory.id}")
+        change = revision(new_change(env, memory.store, memory.text), archive)
+        return write_change(env, project_memory, change, key=f"forget:{memory.id}")
 
 
-def _one_project(env: Env) -> Project:
+def one_project(env: Env) -> Project:
+    """Return the project that a command is about, or raise an error if it is about all."""
     if env.project is None:
         raise DreamingError("This works on one project. Nothing was done. Leave out --all-projects.")
     return env.project
@@ -110,7 +111,7 @@ def _problem_with(text: str, triggers: Sequence[Trigger], *, guard: bool) -> str
     return ""
 
 
-def _new_change(env: Env, store: str, text: str) -> Change:
+def new_change(env: Env, store: str, text: str) -> Change:
     """Return a change that adds this text, with the command itself as its evidence."""
     return Change(
         id=os.urandom(4).hex(),
@@ -124,12 +125,13 @@ def _new_change(env: Env, store: str, text: str) -> Change:
         evidence=(Evidence(session="", message=None, at=env.now, quote=text, context="a command of yours"),),
         title=title_of(text),
         by_hand=True,
-        project=_one_project(env).root,
+        project=one_project(env).root,
         proposed_at=env.now,
     )
 
 
-def _write(env: Env, project_memory: ProjectMemory, change: Change, key: str) -> Entry:
+def write_change(env: Env, project_memory: ProjectMemory, change: Change, key: str) -> Entry:
+    """Apply a change that a person gave by a command."""
     taken_names: list[str] = []
     for other in changes.open_proposals(env.db, env.project):
         taken_names += other.change.targets

@@ -14,6 +14,7 @@ from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.run import run_all
 from dreaming.records.answers import Answer
 from dreaming.records.changes import Run
+from dreaming.records.checks import CheckAnswer
 from dreaming.settings import Options
 
 
@@ -29,11 +30,15 @@ def run(options: Options | None = None, *, dry_run: bool = False) -> Run:
 
 def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, wait: bool = False) -> Run:
     """Propose changes from an agent's answer to `mine`, as JSON or a mapping. With `wait`, `auto` writes none."""
+    from dreaming.pipeline.llm.checks_from_agent import ANSWER_KEYS
     from dreaming.pipeline.llm.from_agent import propose_answer
     from dreaming.reflection.llm import answers
 
     try:
-        checked = answers.read(answer if isinstance(answer, str) else dict(answer), ("lessons", "edits"), Answer)
+        document = answer if isinstance(answer, str) else dict(answer)
+        keys = ("lessons", "edits", *ANSWER_KEYS)
+        checked = answers.read(document, keys, Answer)
+        checks = answers.read(document, keys, CheckAnswer)
     except ValueError as error:
         raise DreamingError(
             f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'
@@ -42,7 +47,7 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
         run_id = env.new_id("run")
         if _is_off(env):
             return _switched_off(env, run_id)
-        return _raise_if_incomplete(propose_answer(env, run_id, checked, only_propose=wait))
+        return _raise_if_incomplete(propose_answer(env, run_id, checked, checks, only_propose=wait))
 
 
 def _run(env: Env, run_id: str) -> Run:

@@ -16,6 +16,7 @@ from dreaming.cli.commands.check import check
 from dreaming.cli.commands.convert import convert
 from dreaming.cli.commands.deepen import deepen
 from dreaming.cli.commands.demo import demo
+from dreaming.cli.commands.enforce import enforce
 from dreaming.cli.commands.eval import evaluate
 from dreaming.cli.commands.forget import forget
 from dreaming.cli.commands.gather import gather
@@ -50,6 +51,8 @@ COMMANDS: dict[str, list[click.Command]] = {
         reject,
         undo,
         check,
+        measure,
+        enforce,
         remember,
         forget,
         recall,
@@ -67,7 +70,6 @@ COMMANDS: dict[str, list[click.Command]] = {
         reopen,
         report,
         stats,
-        measure,
         backtest,
         evaluate,
         auto,

@@ -21,6 +21,8 @@ TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from typing import Any
 
+    from dreaming.hosts.hook_guards import Outcome
+
     Json = dict[str, Any]
 
 _HEADING = "From this project's memory:"
@@ -74,6 +76,7 @@ def _answer(arguments: list[str]) -> "Json":
         "prompt": _at_prompt,
         "before": _before_tool_call,
         "after": _after_tool_call,
+        "stop": _at_turn_end,
         "end": _at_session_end,
     }
     moment = HOOKS[agent].events[event]
@@ -115,6 +118,7 @@ class _Invocation:
         self.session = str(payload.get("session_id") or "")
         self.index = self._read_index()
         self._shown_log = os.path.join(self.data, hook_files.SHOWN, f"{hook_files.name_for(self.session)}.jsonl")
+        self._guard_log = os.path.join(self.data, hook_files.GUARDED, hook_files.name_for(self.session))
         self._is_catching_up = False
 
     def project_file(self, extension: str) -> str:
@@ -149,6 +153,44 @@ class _Invocation:
             if needle in all_in_lower_case and kind in searched and fires(kind, value, searched[kind]):
                 positions.append(position)
         return [self.index["items"][position] for position in dict.fromkeys(positions)]
+
+    def tool_call(self) -> ToolCall:
+        """Return the tool call that the event is about."""
+        return ToolCall(self.payload, self.hooks, (self.checkout, self.root))
+
+    def memories_for(self, call: ToolCall, *, guards: bool = False) -> "list[Json]":
+        """Return the memories with a trigger that fits a call. With `guards`, only those that block it."""
+        text = call.text.lower()
+        positions = []
+        for needle, kind, value, position in self.index.get("triggers", ()):
+            if needle not in text or kind == "phrase_set" or (guards and "guard" not in self.index["items"][position]):
+                continue
+            from dreaming.adherence.from_triggers import pattern_fields
+            from dreaming.hosts.hook_guards import fits
+
+            # A guard on a path does not block reading it.
+            if fits(pattern_fields(kind, [value], with_reads=not guards), call):
+                positions.append(position)
+        return [self.index["items"][position] for position in dict.fromkeys(positions)]
+
+    def guards_with_checks(self) -> "list[Json]":
+        """Return the guards that have a check, and whose rule is still there."""
+        return [guard for guard in self.index.get("checks", ()) if self.is_current(guard["memory"])]
+
+    def guard_log(self) -> str:
+        """Return what those guards have noted of this session."""
+        return _read_text(self._guard_log)
+
+    def follow(self, outcome: "Outcome") -> "tuple[str, Json]":
+        """Note an outcome in the session's log. Return the reason to block, or else "" and any notice for the user."""
+        if outcome.log:
+            _write(self._guard_log, "".join(f"{guard_id} {role}\n" for guard_id, role in outcome.log), os.O_APPEND)
+        if outcome.blocking:
+            return self.show([BLOCKED], [guard["memory"] for guard, _ in outcome.blocking]), {}
+        if not outcome.giving_way:
+            return "", {}
+        rules = "; ".join(check.rule for check in outcome.giving_way)
+        return "", {"systemMessage": f"dreaming: a guard gave way, so as not to trap the agent. Not kept: {rules}"}
 
     def is_current(self, memory: "Json") -> bool:
         """Return whether a memory in the index may still be shown. If its files have changed, start to catch up.
@@ -281,46 +323,63 @@ def _daily_notice(invocation: _Invocation) -> str:
 def _at_prompt(invocation: _Invocation) -> "Json":
     """Remind the agent of the memories that the user's message triggers."""
     prompt = str(invocation.payload.get("prompt") or "")
+    if invocation.guard_log() and MARK not in prompt:  # If the last turn did not end by itself, it was interrupted.
+        from dreaming.adherence.evaluator import INTERRUPTION
+        from dreaming.hosts.hook_guards import judge_moment
+
+        invocation.follow(judge_moment(invocation.guards_with_checks(), INTERRUPTION, invocation.guard_log()))
     return invocation.remind(invocation.triggered_memories(dict.fromkeys(_TRIGGER_KINDS, prompt)))
 
 
 def _before_tool_call(invocation: _Invocation) -> "Json":
     """Block the call if a guard fires. Otherwise remind the agent of the memories that the call triggers."""
-    call = ToolCall(invocation.payload, invocation.hooks, invocation.checkout)
-    guards = _triggered_guards(invocation, call)
+    call = invocation.tool_call()
+    guards = [memory for memory in invocation.memories_for(call, guards=True) if invocation.is_current(memory)]
     if guards:
         return invocation.deny(invocation.show([BLOCKED], guards))
+
+    notice: Json = {}
+    if invocation.index.get("checks"):
+        from dreaming.hosts.hook_guards import judge_call
+
+        reason, notice = invocation.follow(judge_call(invocation.guards_with_checks(), call, invocation.guard_log()))
+        if reason:
+            return invocation.deny(reason)
     if not invocation.hooks.takes_context_before_a_call:
-        return {}
-    texts = {"command_prefix": call.command, "path_glob": call.paths, "regex": f"{call.command} {call.paths}"}
-    return invocation.remind(invocation.triggered_memories(texts))
+        return notice
+    return notice | invocation.remind(_memories_for_call(invocation, call, error=""))
 
 
-def _triggered_guards(invocation: _Invocation, call: ToolCall) -> "list[Json]":
-    edited_paths = call.paths if call.is_edit else ""  # A guard on a path does not block reading it.
-    texts = {"command_prefix": call.command, "path_glob": edited_paths, "regex": call.command}
-    guards = []
-    for memory in invocation.triggered_memories(texts):
-        if memory.get("guard") and invocation.is_current(memory):
-            guards.append(memory)
-    return guards
+def _memories_for_call(invocation: _Invocation, call: ToolCall, error: str) -> "list[Json]":
+    """Return the memories to remind the agent of, for a call and for its error if it has one."""
+    memories = invocation.memories_for(call)
+    for memory in invocation.triggered_memories({"regex": f"{call.paths}\n{error}".strip(), "phrase_set": error}):
+        if memory not in memories:
+            memories.append(memory)
+    return memories
 
 
 def _after_tool_call(invocation: _Invocation) -> "Json":
     """Remind the agent of the memories that the call or its error triggers."""
-    call = ToolCall(invocation.payload, invocation.hooks, invocation.checkout)
     error = error_in(invocation.payload, invocation.hooks)
-    texts = {
-        "command_prefix": call.command,
-        "path_glob": call.paths,
-        "regex": f"{call.command} {call.paths}\n{error}",
-        "phrase_set": error,
-    }
-    reminder = invocation.reminder(invocation.triggered_memories(texts))
+    reminder = invocation.reminder(_memories_for_call(invocation, invocation.tool_call(), error))
     if reminder and invocation.hooks.drops_context_with_an_error and tool_error(invocation.payload):
         # The call has failed already, so this only puts our reason in the place of its error.
         return invocation.deny(f"{error}\n\n{reminder}")
     return invocation.add_context(reminder)
+
+
+def _at_turn_end(invocation: _Invocation) -> "Json":
+    """Keep the agent going, once, if a guard requires something of it before the end of the turn."""
+    if not invocation.guard_log():
+        return {}
+    from dreaming.adherence.evaluator import TURN_END
+    from dreaming.hosts.hook_guards import judge_moment
+
+    reason, notice = invocation.follow(judge_moment(invocation.guards_with_checks(), TURN_END, invocation.guard_log()))
+    if reason:
+        return {"decision": "block", "reason": reason}
+    return notice
 
 
 def _at_session_end(invocation: _Invocation) -> "Json":
@@ -393,8 +452,13 @@ def _read_text(path: str) -> str:
 
 
 def _write_line(path: str, value: object, open_flag: int) -> None:
-    """Write a line of JSON to a file that only its owner can read. `open_flag` is O_APPEND or O_TRUNC."""
+    """Write a line of JSON, as `_write` does."""
+    _write(path, json.dumps(value) + "\n", open_flag)
+
+
+def _write(path: str, text: str, open_flag: int) -> None:
+    """Write to a file that only its owner can read. `open_flag` is O_APPEND or O_TRUNC."""
     os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
     descriptor = os.open(path, os.O_CREAT | os.O_WRONLY | open_flag, 0o600)
     with open(descriptor, "w") as file:
-        file.write(json.dumps(value) + "\n")
+        file.write(text)

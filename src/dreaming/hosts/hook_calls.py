@@ -1,4 +1,4 @@
-"""Reads the tool call in a hook's input, however the agent spells it: its command, its paths and its error.
+"""Reads the tool call in a hook's input, however the agent spells it: what it does, and its error.
 
 Hooks import this before every tool call, so it imports next to nothing.
 """
@@ -8,58 +8,103 @@ import os
 import re
 
 from dreaming.agents.agent import Hooks
-from dreaming.records.trigger_matching import tool_name
+from dreaming.records.tool_arguments import edits_in, path_in
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from typing import Any
 
+    from dreaming.adherence.events import ToolEvent
+
     Json = dict[str, Any]
 
-_EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch")
-_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "absolute_path", "path")
+_EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch", "create")
 _TRANSCRIPT_END_BYTES = 4 * 2**20  # Enough for the record of a call with a long output.
 
-# A line of a patch that names a file, as in "*** Update File: src/app.ts" or "*** Move to: src/main.ts".
-_PATCHED_FILE = r"(?m)^\*\*\* \w+ (?:File|to): (.+)"
 # An exit code other than 0, as in "Exit code: 1" or "exited with code 2".
 _FAILED_EXIT = r"(?i)exit(?:ed with)? code:? -?[1-9]"
 
 
 class ToolCall:
-    """What triggers look at in the tool call that an event is about. Paths start at the top of `checkout`."""
+    """The tool call that an event is about."""
 
-    def __init__(self, payload: "Json", hooks: Hooks, checkout: str) -> None:
-        tool = str(payload.get("tool_name")).lower()
+    def __init__(self, payload: "Json", hooks: Hooks, checkouts: tuple[str, ...]) -> None:
+        """`checkouts` are the top of the session's own checkout, and then that of the main one."""
+        self._payload = payload
+        self._hooks = hooks
+        self._checkouts = checkouts
+        self._events: list[ToolEvent] | None = None
+
+        self._tool = str(payload.get("tool_name"))
+        self._is_edit = self._tool.lower() in _EDITING_TOOLS
         arguments = payload.get("tool_input")
-        if isinstance(arguments, str) and tool in _EDITING_TOOLS:  # Copilot CLI gives a patch as it is.
-            tool = "apply_patch"
-            arguments = {"command": arguments}
-        if not isinstance(arguments, dict):
-            arguments = {}
+        if isinstance(arguments, str) and self._is_edit:  # Copilot CLI gives a patch as it is.
+            arguments = {"input": arguments}
+        self._arguments: Json = arguments if isinstance(arguments, dict) else {}
 
-        self.is_edit = tool in _EDITING_TOOLS
-        if tool == "apply_patch":  # Its "command" is the patch.
-            self.command = ""
-            paths = re.findall(_PATCHED_FILE, arguments.get("patchText") or _command_in(arguments))
-        else:
-            self.command = " ".join([_command_in(arguments), *_mcp_names(payload, hooks)]).strip()
-            paths = [_path_in(arguments)]
-        self.paths = " ".join(path.removeprefix(checkout) for path in paths)
+        self.command = "" if self._is_edit else _command_in(self._arguments)
+        paths = [edit.path for edit in edits_in(self._arguments)] if self._is_edit else [path_in(self._arguments)]
+        self.paths = " ".join(path.removeprefix(checkouts[0]) for path in paths)
+        self.text = f"{self.command} {self.paths} {self._tool}"  # What a trigger's needle is looked for in.
+
+    def events(self) -> "list[ToolEvent]":
+        """Return what the call does, as checks see it."""
+        if self._events is None:
+            self._events = self._read_events()
+        return self._events
+
+    def _read_events(self) -> "list[ToolEvent]":
+        from dreaming.adherence import events
+
+        cwd = os.path.realpath(self._payload.get("cwd") or os.getcwd())
+        branch = _branch_of(self._checkouts[0])
+        if self.command:
+            folder = self._arguments.get("workdir") or self._arguments.get("dir_path") or ""
+            return events.command_events(self.command, os.path.join(cwd, str(folder)), branch, self._checkouts)
+        if self._is_edit:
+            edit_events = []
+            for edit in edits_in(self._arguments):
+                path = _without_linked_folders(os.path.join(cwd, edit.path))
+                is_new = edit.is_whole_file and not os.path.exists(path)
+                project_path = events.project_path(path, self._checkouts)
+                edit_events.append(events.edit_event(project_path, edit.added, is_new=is_new, branch=branch))
+            return edit_events
+
+        read_path = path_in(self._arguments)
+        if read_path:
+            read_path = events.project_path(_without_linked_folders(os.path.join(cwd, read_path)), self._checkouts)
+        arguments = json.dumps(self._arguments, ensure_ascii=False)
+        tool_events = events.tool_events(self._tool, arguments, read_path=read_path, branch=branch)
+        for name in _mcp_names(self._payload, self._hooks):
+            tool_events += events.tool_events(f"mcp__server__{name}", arguments, read_path="", branch=branch)
+        return tool_events
+
+
+def _without_linked_folders(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def _branch_of(checkout: str) -> str:
+    """Return the branch that is checked out, or "" if there is none or git's files cannot be read."""
+    git_folder = os.path.join(checkout, ".git")
+    try:
+        if os.path.isfile(git_folder):  # A worktree's names its real folder.
+            with open(git_folder, encoding="utf-8") as link:
+                git_folder = os.path.join(checkout, link.read().strip().removeprefix("gitdir: "))
+        with open(os.path.join(git_folder, "HEAD"), encoding="utf-8") as head:
+            return head.read().strip().partition("ref: refs/heads/")[2]
+    except (OSError, ValueError):
+        return ""
 
 
 def _command_in(arguments: "Json") -> str:
     command = arguments.get("command") or arguments.get("cmd") or ""
     if isinstance(command, list):
-        return " ".join(command)
+        import shlex
+
+        return shlex.join(command)
     return str(command)
-
-
-def _path_in(arguments: "Json") -> str:
-    for name in _PATH_ARGUMENTS:
-        if arguments.get(name):
-            return str(arguments[name])
-    return ""
 
 
 def _mcp_names(payload: "Json", hooks: Hooks) -> list[str]:
@@ -69,7 +114,7 @@ def _mcp_names(payload: "Json", hooks: Hooks) -> list[str]:
 
     tool = str(payload.get("tool_name"))
     if not hooks.mcp_separator:
-        return [tool_name(tool)]
+        return []  # The tool's own name shows where the server's ends.
     # The server's name and the tool's may both hold the separator, so the tool's may start after any.
     names = []
     while hooks.mcp_separator in tool:

@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from dreaming.agents.registry import AGENTS, HOOKS
+from dreaming.files import decode, read_bytes
 from dreaming.hosts.agent_settings import WHOLE_FILE, AgentSettings, CannotEditError, SettingsText, dreaming_command
-from dreaming.pipeline.env import Env
+from dreaming.pipeline.env import Env, open_env
+from dreaming.settings import Options
 from dreaming.text import jsonc
 
 _TIMEOUT_SECONDS = 5
@@ -35,6 +37,20 @@ def settings_files(env: Env) -> dict[str, Path]:
         if folder and folder.is_dir():
             paths[name] = folder / hooks.settings_file
     return paths
+
+
+def agents_without_a_turn_end_hook(options: Options) -> list[str]:
+    """Return the titles of the agents whose hooks were installed before there was one for the end of a turn."""
+    titles = []
+    with open_env(options, writing=False) as env:
+        for name, path in settings_files(env).items():
+            settings = decode(read_bytes(path) or b"")
+            stop_events = [event for event, moment in HOOKS[name].events.items() if moment == "stop"]
+            if _OUR_COMMAND.search(settings) and any(
+                f" dreaming hook {event} " not in settings for event in stop_events
+            ):
+                titles.append(AGENTS[name].title)
+    return titles
 
 
 def draft_hooks(env: Env, settings: AgentSettings, *, install: bool) -> None:

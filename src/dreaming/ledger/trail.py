@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from dreaming.records.checks import MemoryReading
 from dreaming.records.evals import Evaluation
 from dreaming.records.trail import (
     Alarm,
@@ -31,6 +32,7 @@ STORED_NAMES: dict[type, str] = {
     Evaluation: "Evaluation",
     FolderMove: "FolderMove",
     Gate: "Gate",
+    MemoryReading: "MemoryReading",
     RunRecord: "Pulse",
     RecallRecord: "Recall",
     Resumption: "Resumption",

@@ -36,10 +36,11 @@ class _Entry(Struct):
         return self.added_at <= at and (not self.retired_at or at < self.retired_at)
 
 
-def replay(project: str, files: Sequence[SessionFile], room: int, now: str) -> Backtest:
+def replay(project: str, files: Sequence[SessionFile], room: int, now: str, drawn: Sequence[Lesson] = ()) -> Backtest:
     """Return what dreaming every night would have foreseen.
 
     Memory starts empty, and takes every lesson that the local rules propose, up to `room` a night.
+    `drawn` are a model's lessons, which cannot be replayed for free.
     """
     files = _cut_off(files, now)
     memory: list[_Entry] = []
@@ -50,12 +51,13 @@ def replay(project: str, files: Sequence[SessionFile], room: int, now: str) -> B
     sessions = assemble(files)
     start_by_session = _start_times(sessions)
     hits = [_foresight(lesson, memory, start_by_session) for lesson in _local_lessons(sessions)]
+    hits += _hindsight(drawn, hits, start_by_session)
     hits.sort(key=lambda hit: -hit.repeats)
     return Backtest(
         project=project,
         sessions=len(sessions),
-        repeats=sum(hit.repeats for hit in hits),
-        waiting=sum(hit.waiting for hit in hits),
+        repeats=sum(hit.repeats for hit in hits if not hit.hindsight),
+        waiting=sum(hit.waiting for hit in hits if not hit.hindsight),
         tokens=nights[-1].tokens if nights else 0,
         tokens_loaded=_tokens_loaded(nights, start_by_session),
         lessons=tuple(hits),
@@ -181,6 +183,25 @@ def _foresight(lesson: Lesson, memory: Sequence[_Entry], start_by_session: dict[
         waiting_since=min((entry.added_at for entry in entries), default=None),
         evidence=lesson.evidence,
     )
+
+
+def _hindsight(
+    drawn: Sequence[Lesson], hits: Sequence[BacktestHit], start_by_session: dict[str, str]
+) -> list[BacktestHit]:
+    """Return a hit for each of a model's lessons, as if it had been written on the night after its second session."""
+    found = []
+    for lesson in drawn:
+        evidence = tuple(item for item in lesson.evidence if item.session in start_by_session)
+        is_known = any(mostly_shared(evidence, hit.evidence) for hit in hits)
+        is_a_lesson = lesson.do and lesson.action and not lesson.withdrawn
+        if not evidence or is_known or not is_a_lesson:
+            continue
+        cited = replace(lesson, evidence=evidence)
+        entries = []
+        for second in _first_quote_of_each_session(cited)[1:2]:
+            entries.append(_Entry(lesson.text, cited, added_at=later(f"{second.at[:10]}T00:00:00Z", days=1)))
+        found.append(replace(_foresight(cited, entries, start_by_session), hindsight=True))
+    return found
 
 
 def _first_quote_of_each_session(lesson: Lesson) -> list[Evidence]:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from dreaming.adherence.from_triggers import pattern_fields
 from dreaming.measure.steps import STEPS, step_in, step_opening
+from dreaming.records.checks import Check, EventPattern
 from dreaming.records.guesses import guessed_in
 from dreaming.records.lessons import split_situation
 from dreaming.records.memories import Memory
@@ -55,6 +57,28 @@ def derive(
     if guard:
         return replace(detector, mistake=trigger, only="edits" if trigger.kind == "path_glob" else "")
     return _with_stored_trigger(detector, trigger, rule_text(memory), marks_the_situation=by_command)
+
+
+def pattern_of(trigger: Trigger) -> EventPattern:
+    """Return the pattern for the commands or the edits that a trigger is about."""
+    return EventPattern(**pattern_fields(trigger.kind, trigger.values))
+
+
+def ban_on(trigger: Trigger, rule: str) -> Check:
+    """Return the check that a trigger's command is never run, or its file never edited."""
+    return Check(rule, must_not=(pattern_of(trigger),), per_session=True)
+
+
+def banned_by(detector: Detector) -> Trigger | None:
+    """Return the detector's mistake, if that is a call which is wrong in itself."""
+    mistake = detector.mistake
+    if mistake is None or mistake.kind == "phrase_set":
+        return None
+    if mistake.kind == "path_glob" and detector.only != "edits":
+        return None  # A path that was missing may yet be created.
+    if mistake == detector.phrases:
+        return None  # A model's pattern may be about an error.
+    return mistake
 
 
 def rule_text(memory: Memory) -> str:

@@ -1,25 +1,28 @@
 """What a verdict calls for: a verify, the next level of enforcement, or retirement when there is none."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import get_args
 
 from msgspec import Struct
 
-from dreaming.measure.detectors import rule_text
+from dreaming.measure.detectors import ban_on, banned_by, rule_text
 from dreaming.measure.observations import Observations
 from dreaming.measure.verdicts import MIN_SESSIONS, RuleHistory, sample_of
 from dreaming.records.actions import Action, Archive, Escalate, Verify
+from dreaming.records.adherence import Adherence
 from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id
 from dreaming.records.triggers import Trigger
-from dreaming.records.verdicts import BlockedCall, EnforcementLevel, MeasuredRule, Sample, Verdict
+from dreaming.records.verdicts import BlockedCall, CheckedRule, EnforcementLevel, MeasuredRule, Sample, Verdict
 from dreaming.reflection.support import quote_memory, strength
 from dreaming.text.display import count
 
 _LEVELS: tuple[EnforcementLevel, ...] = get_args(EnforcementLevel)  # The lowest first.
 _MAX_INSTRUCTION = 300  # Characters that one line of an instruction file may have.
+_MAX_GUARDS = 3  # Proposed in one run.
 _EFFECT_OF_LEVEL = {
     "instruction": "Every session would load it.",
     "reminder": "A hook would show it at that moment.",
@@ -55,6 +58,69 @@ def lessons_for_verdicts(measured: Sequence[tuple[RuleHistory, Verdict]], inputs
             if lesson:
                 due.append(lesson)
     return due
+
+
+def guards_for_broken_rules(counted: Sequence[tuple[CheckedRule, Adherence]], inputs: EscalationInput) -> list[Lesson]:
+    """Return a lesson that proposes a guard for each of the memories whose checks are broken most."""
+    by_memory = defaultdict(list)
+    for rule, row in sorted(counted, key=lambda pair: -pair[1].after.broken):
+        if rule.measured and _calls_for_a_guard(rule, row):
+            by_memory[rule.measured.memory].append((rule, row))
+
+    lessons: list[Lesson] = []
+    for memory, broken in by_memory.items():
+        decided = _decided_changes(memory, inputs.past)
+        if len(lessons) < _MAX_GUARDS and not _has_had_a_guard(memory, decided, inputs.past):
+            lessons.append(_guard_lesson(memory, broken, len(decided), inputs))
+    return lessons
+
+
+def _calls_for_a_guard(rule: CheckedRule, row: Adherence) -> bool:
+    if rule.origin not in ("file", "model") or rule.check.at_end == "session":
+        return False  # A flat ban climbs the whole ladder, and the end of a session cannot be blocked.
+    return row.standing in ("never kept", "broken often") and not row.note and not rule.is_enforced
+
+
+def _has_had_a_guard(memory: Memory, decided: Sequence[Change], past: Sequence[Proposal]) -> bool:
+    """Return whether a person has decided on a guard for this memory, or has ended one."""
+    if any(change.guard for change in decided):
+        return True
+    for proposal in past:
+        change = proposal.change
+        if change.checks and not change.guard and (change.store, change.memory_id) == (memory.store, memory.id):
+            return True
+    return False
+
+
+def _guard_lesson(
+    memory: Memory, broken: Sequence[tuple[CheckedRule, Adherence]], decided_count: int, inputs: EscalationInput
+) -> Lesson:
+    checks = tuple(rule.check for rule, _ in broken)
+    sentences = [f'"{row.rule}" was broken {row.after.broken} of {row.after.total} times.' for _, row in broken]
+    if any(check.is_from_project_file for check in checks):
+        sentences.append("The check comes from the project's .dreaming.toml, so read it before you accept it.")
+    if not inputs.has_hooks:
+        sentences.append('A guard needs "dreaming init --hooks".')
+    _, most_broken = broken[0]
+    action = Escalate(
+        targets=(memory,),
+        level="guard",
+        text="; ".join(check.rule for check in checks),
+        checks=checks,
+        blocks=inputs.observations.blocked_by(checks),
+        needs_a_person=True,
+    )
+    return Lesson(
+        key=_lesson_key(memory, "guard", decided_count),
+        title=memory.title,
+        when="",
+        do="",
+        because=f"{memory.place}: {' '.join(sentences)}",
+        evidence=most_broken.breaches,
+        score=strength(most_broken.breaches, 1) or 1,
+        action=action,
+        finding="verdict",
+    )
 
 
 def _without_duplicates(measured: Sequence[tuple[RuleHistory, Verdict]]) -> list[tuple[RuleHistory, Verdict]]:
@@ -181,13 +247,7 @@ def _step_for_ineffective(
 
 
 def _may_be_retired(rule: MeasuredRule, verdict: Verdict, refused_steps: Collection[str]) -> bool:
-    if "archive" in refused_steps or verdict.memory.pinned or rule.watch.cited:
-        return False
-    if verdict.interval is None or verdict.before.sessions < MIN_SESSIONS:
-        return True
-    # A rule is not given up while it may yet be halving the failures.
-    best_plausible_change, _ = verdict.interval
-    return best_plausible_change > -verdict.before.rate / 2
+    return "archive" not in refused_steps and not (verdict.memory.pinned or rule.watch.cited or rule.watch.check)
 
 
 def _higher_levels(rule: MeasuredRule) -> list[EnforcementLevel]:
@@ -211,16 +271,7 @@ def _trigger_at(rule: MeasuredRule, level: EnforcementLevel) -> Trigger | None:
         return detector.situation or detector.mistake or detector.phrases
     if level != "guard":
         return rule.trigger
-
-    # A guard needs a call that is wrong in itself.
-    mistake = detector.mistake
-    if mistake is None:
-        return None
-    if mistake.kind == "path_glob" and detector.only != "edits":
-        return None  # A path that was missing may yet be created.
-    if mistake == detector.phrases:
-        return None  # A model's pattern may be about an error.
-    return mistake
+    return banned_by(detector)
 
 
 def _escalate_to(level: EnforcementLevel, history: RuleHistory, verdict: Verdict, inputs: EscalationInput) -> _Step:
@@ -233,7 +284,7 @@ def _escalate_to(level: EnforcementLevel, history: RuleHistory, verdict: Verdict
         failures: list[Evidence] = []
         for observation in history.observations:
             failures += observation.evidence
-        blocked = inputs.observations.blocked_by(trigger, failures)
+        blocked = inputs.observations.blocked_by([ban_on(trigger, rule_text(memory))], failures)
         harmless = [call for call in blocked if call.harmless]
         advice += f" It would have blocked {count(len(blocked), 'past call')}, {len(harmless)} harmless."
     if level != "instruction" and not inputs.has_hooks:

@@ -1,4 +1,4 @@
-"""Finding, among many short texts, the few that a trigger could fire on."""
+"""Finding, among many short texts, the few that have a certain word."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -27,10 +27,13 @@ class Haystack(Generic[T]):
 
     def candidates(self, trigger: Trigger) -> Iterator[tuple[str, list[T]]]:
         """Yield each text that has a word which the trigger needs, with the items that have that text."""
-        needles = {trigger_matching.needle(trigger.kind, value) for value in trigger.values}
+        return self.with_any({trigger_matching.needle(trigger.kind, value) for value in trigger.values})
+
+    def with_any(self, needles: Iterable[str]) -> Iterator[tuple[str, list[T]]]:
+        """Yield each text that has one of these words in any letter case, with the items that have that text."""
         positions: set[int] = set()
         for needle in needles:
-            positions.update(self._positions_of_texts_with(needle))
+            positions.update(self._positions_of_texts_with(needle.lower()))
         for position in sorted(positions):
             text = self._texts[position]
             yield text, self._items_by_text[text]

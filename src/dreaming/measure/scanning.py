@@ -13,14 +13,18 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.adherence import matching
+from dreaming.adherence.events import command_events, tool_events
+from dreaming.measure.detectors import pattern_of
 from dreaming.measure.haystack import Haystack
 from dreaming.measure.steps import step_in
 from dreaming.mining.evidence import calls_in, quote, turns_in, with_relative_paths
 from dreaming.records import trigger_matching
+from dreaming.records.checks import EventPattern
 from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
-from dreaming.records.verdicts import BlockedCall, Detector, Observation, RequestPattern
+from dreaming.records.verdicts import Detector, Observation, RequestPattern
 from dreaming.text import shell
 from dreaming.text.clauses import Clause, is_passing
 from dreaming.text.prose import own_words
@@ -43,13 +47,6 @@ class _ScannedSession:
     def exchange_at(self, at: str) -> int:
         """Return the number of the exchange that a time falls in. Before the first message, that is 0."""
         return bisect_right(self._turn_times, at)
-
-    def next_message_after(self, at: str) -> str | None:
-        """Return the time of the next message that a person typed, or None if there was none."""
-        position = self.exchange_at(at)
-        if position < len(self._turn_times):
-            return self._turn_times[position]
-        return None
 
     def observe(self, opportunities: Set[int], failures: Sequence[Evidence]) -> Observation:
         """Return the counts for a rule that applied in these exchanges, and failed as these quotes show."""
@@ -119,29 +116,11 @@ class Scan:
         opportunities = self._opportunities(detector) if detector.situation else self._whole_sessions
         observations = []
         for scanned in self._sessions:
-            if scanned in opportunities or scanned in failures:
+            # A complaint in a session that never did the step is about something else.
+            if scanned in opportunities or any(not item.typed for item in failures[scanned].values()):
                 exchanges = opportunities.get(scanned, frozenset())
                 observations.append(scanned.observe(exchanges, list(failures[scanned].values())))
         return observations
-
-    def blocked_by(self, trigger: Trigger, failures: Sequence[Evidence]) -> tuple[BlockedCall, ...]:
-        """Return every call that a guard with this trigger would have stopped, oldest first.
-
-        The messages among its rule's `failures` show which calls a person objected to.
-        """
-        objections = {(item.session, item.at) for item in failures if item.typed}
-        blocked = []
-        for hit in self._calls_a_guard_stops(trigger):
-            session = hit.scanned.session
-            was_objected_to = (session.id, hit.scanned.next_message_after(hit.call.at)) in objections
-            blocked_call = BlockedCall(
-                at=hit.call.at,
-                session=session.id,
-                call=with_relative_paths(hit.call.describe(), session),
-                harmless=hit.call.outcome == "ok" and not was_objected_to,
-            )
-            blocked.append(blocked_call)
-        return tuple(sorted(blocked, key=lambda blocked_call: blocked_call.at))
 
     # Opportunities
 
@@ -228,9 +207,9 @@ class Scan:
         A message or a file's content that a command only carries is not something that it does.
         """
         if trigger.kind == "command_prefix":
-            for command, calls in self._calls_by_command.candidates(trigger):
-                if any(shell.runs(command, value) for value in trigger.values):
-                    yield from calls
+            pattern = pattern_of(trigger)
+            for _, calls in self._calls_by_command.candidates(trigger):
+                yield from (hit for hit in calls if _is_fitted_by(pattern, hit.call))
         else:
             for target, calls in self._calls_by_target.candidates(trigger):
                 if trigger.fires(shell.bare(target)):
@@ -240,17 +219,6 @@ class Scan:
         for error, calls in self._calls_by_error.candidates(trigger):
             if trigger.fires(error):
                 yield from calls
-
-    def _calls_a_guard_stops(self, trigger: Trigger) -> Iterator[_SessionCall]:
-        """Yield the calls that fail the hook's own test, which looks anywhere in a command."""
-        guards_paths = trigger.kind == "path_glob"
-        haystack = self._calls_by_target if guards_paths else self._calls_by_command
-        for text, calls in haystack.candidates(trigger):
-            if not trigger.fires(text):
-                continue
-            for hit in calls:
-                if hit.call.action == "edit" or not guards_paths:
-                    yield hit
 
     # The indexes
 
@@ -328,8 +296,18 @@ class Scan:
 def _command_of(call: Call) -> str:
     """Return a call's command as hooks have it: a shell command, or the name of an MCP tool."""
     if call.action == "shell":
-        return call.target
+        return call.command
     return trigger_matching.tool_name(call.tool)
+
+
+def _is_fitted_by(pattern: EventPattern, call: Call) -> bool:
+    if call.action != "shell":
+        events = tool_events(call.tool, call.details, read_path="", branch="")
+    elif matching.may_fit_a_command_line(pattern, call.command):
+        events = command_events(call.command, folder=".", branch="", checkouts=())
+    else:
+        return False
+    return any(matching.fits(pattern, event) for event in events)
 
 
 def _counts_as_a_mistake(call: Call, detector: Detector, *, guarded: bool) -> bool:

@@ -108,7 +108,7 @@ def sample_of(observations: Iterable[Observation], *, per_session: bool = False)
     return rates.sample([(opportunities[family], failures[family]) for family in opportunities])
 
 
-def verdict(history: RuleHistory, now: str) -> Verdict:
+def verdict(history: RuleHistory) -> Verdict:
     """Return the verdict on one rule, with the figures behind it."""
     rule = history.rule
     if not rule.watch.is_usable:
@@ -116,7 +116,7 @@ def verdict(history: RuleHistory, now: str) -> Verdict:
     if history.is_unseen:
         return _unmeasured(rule, "The agents in these sessions do not load it.")
 
-    per_session = rule.watch.situation is None
+    per_session = rule.watch.counts_sessions
     baseline = history.before(rule.since) if rule.dated else []
     exposed = history.after(_at_its_level_since(rule))
     before = sample_of(baseline, per_session=per_session)
@@ -125,7 +125,7 @@ def verdict(history: RuleHistory, now: str) -> Verdict:
 
     outcome = _outcome(before, after)
     last_failed_at = max([_at_its_level_since(rule), *(item.at for item in failures)])
-    if _is_dormant(outcome.kind, last_failed_at, exposed, now):
+    if _is_dormant(outcome.kind, last_failed_at, exposed):
         outcome = _Outcome("dormant", f"It has not failed since {last_failed_at[:10]}.")
     interval = None
     if before.sessions and after.sessions:
@@ -202,6 +202,10 @@ def _outcome(before: Sample, after: Sample) -> _Outcome:
     if not has_baseline:
         return _Outcome("too early", f"There are under {MIN_SESSIONS} sessions from before it to compare with.")
     if keeps_failing and _is_no_better(before, after):
+        if _may_have_halved(before, after):
+            return _Outcome(
+                "too early", "It fails as often as before, but in too few sessions to rule out that it helps."
+            )
         return _Outcome("ineffective", "It fails at least as often as before.")
     if after.rate < before.rate:
         return _Outcome("too early", "It fails less often than before, but not yet by half and beyond chance.")
@@ -228,6 +232,12 @@ def _has_surely_fallen(before: Sample, after: Sample) -> bool:
     return highest_change < 0
 
 
+def _may_have_halved(before: Sample, after: Sample) -> bool:
+    """Return whether the interval of the change allows that the rate has fallen by half."""
+    lowest_change, _ = rates.difference(before, after)
+    return lowest_change <= -before.rate / 2
+
+
 def _is_no_better(before: Sample, after: Sample) -> bool:
     if before.rate > 0 and after.rate >= before.rate:
         return True
@@ -235,13 +245,12 @@ def _is_no_better(before: Sample, after: Sample) -> bool:
     return lowest_change > 0
 
 
-def _is_dormant(kind: VerdictKind, last_failed_at: str, exposed: Sequence[Observation], now: str) -> bool:
-    if kind == "avoided":
+def _is_dormant(kind: VerdictKind, last_failed_at: str, exposed: Sequence[Observation]) -> bool:
+    """Return whether work has gone on for a long time with no failure. Time since the last session does not count."""
+    if kind == "avoided" or not exposed:
         return False
-    until = now
-    if kind == "ineffective":  # A project that lay idle has not outgrown a rule that was failing when work stopped.
-        until = max(observation.start for observation in exposed)
-    return last_failed_at <= later(until, days=-_DORMANT_DAYS)
+    last_session_at = max(observation.start for observation in exposed)
+    return last_failed_at <= later(last_session_at, days=-_DORMANT_DAYS)
 
 
 def _counts_by_day(observations: Sequence[Observation]) -> tuple[DayCount, ...]:

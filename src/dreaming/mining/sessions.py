@@ -121,6 +121,7 @@ def _make_session(
         branch=conversation.branch,
         domain=conversation.domain,
         agent=conversation.agent,
+        breaks=conversation.breaks,
     )
 
 

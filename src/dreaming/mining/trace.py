@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from dreaming.records.events import Call, Event, Remark, Trace, Turn
+from dreaming.records.events import Call, Edit, Event, Remark, Trace, Turn, TurnBreak
 from dreaming.records.trigger_matching import BLOCKED, MARK
 from dreaming.text.redaction import ending, excerpt, redact, shorten
 from dreaming.text.sentences import sentences as split_sentences
@@ -18,6 +18,9 @@ MAX_CONTEXT = 200  # What a message answers, a search's query, a title or a bran
 _MAX_TURN = 2000
 _MAX_TURN_END = 400  # The last words of a message that was cut short.
 _MAX_ERROR = 400
+_MAX_COMMAND = 10_000
+_MAX_ARGUMENTS = 1000  # Of a tool that is no shell and no editor.
+_MAX_ADDED = 4000  # To one file, by one call.
 _MAX_FINDING = 400
 
 _SEARCHED_FOR_FINDING = 4000  # Characters at the start of a reply.
@@ -55,6 +58,7 @@ def condense(raw: Trace) -> Trace:
         pull_requests=tuple(redact(link) for link in raw.pull_requests),
         title=excerpt(raw.title, MAX_CONTEXT),
         branch=excerpt(raw.branch, MAX_CONTEXT),
+        breaks=tuple(map(_condense_break, raw.breaks)),
     )
 
 
@@ -109,6 +113,7 @@ def extend(earlier: Trace, later: Trace) -> Trace:
         branch=later.branch or earlier.branch,
         domain=earlier.domain or later.domain,
         agent=later.agent,
+        breaks=earlier.breaks + later.breaks,
     )
 
 
@@ -126,11 +131,29 @@ def _condense_turn(turn: Turn, previous: Event | None) -> Turn:
 def _condense_call(call: Call) -> Call:
     if _OUR_TAG in call.error:
         call = _without_our_hook_output(call)
-    target = excerpt(call.target, MAX_TARGET)
-    query = excerpt(call.query, MAX_CONTEXT)
-    if target == call.target and query == call.query and not call.error:
-        return call  # Most calls need no copy.
-    return replace(call, target=target, query=query, error=excerpt(call.error, _MAX_ERROR))
+    details = excerpt(call.details, _MAX_ARGUMENTS)
+    if call.action == "shell":
+        command = excerpt(call.command, _MAX_COMMAND)
+        details = command if len(command) > MAX_TARGET else ""
+    return replace(
+        call,
+        target=excerpt(call.target, MAX_TARGET),
+        query=excerpt(call.query, MAX_CONTEXT),
+        error=excerpt(call.error, _MAX_ERROR),
+        details=details,
+        edits=tuple(map(_condense_edit, call.edits)),
+        folder=excerpt(call.folder, MAX_TARGET),
+        branch=excerpt(call.branch, MAX_CONTEXT),
+    )
+
+
+def _condense_edit(edit: Edit) -> Edit:
+    added = None if edit.added is None else excerpt(edit.added, _MAX_ADDED)
+    return Edit(excerpt(edit.path, MAX_TARGET), added, edit.is_new)
+
+
+def _condense_break(turn_break: TurnBreak) -> TurnBreak:
+    return replace(turn_break, command=excerpt(turn_break.command, MAX_TARGET))
 
 
 def _without_our_hook_output(call: Call) -> Call:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError, stale_plan_error
 from dreaming.files import Draft, digest, read_bytes
 from dreaming.ledger import changes, journal, post_write, trail
-from dreaming.pipeline import hook_index, missing, moves, old_vaults, undo_checks
+from dreaming.pipeline import guards, hook_index, missing, moves, old_vaults, undo_checks
 from dreaming.pipeline.delivery import check_delivery
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import location_of
@@ -87,6 +87,8 @@ def apply(
         steps_to_save.append(_with_earlier_archiving(env, proposal.change, step))
     entry = _commit(env, "apply", proposals, _net_edits(steps), steps_to_save, decisions)
 
+    if not env.has_hooks and any(proposal.change.guard for proposal in decided):
+        env.diagnostics.warn(guards.NO_HOOKS)
     deliveries = []
     for project in projects_of(decided):
         deliveries += check_delivery(env, project, steps)

@@ -33,7 +33,7 @@ def dream(env: Env, run_id: str, transcripts: TranscriptSet, client: "ModelClien
 
     evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
-    lessons = reflect(env, memory, evidence, findings, client)
+    lessons = reflect(env, history, memory, evidence, findings, client)
     if client:  # Other commands may have written while the model was thinking.
         memory = load(env, history.project)
         findings = tidy(env, memory, evidence.signals)

@@ -10,9 +10,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.adherence import wording
 from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, side_files, transcripts
+from dreaming.pipeline import guards
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import load
 from dreaming.planning import decay
@@ -21,9 +23,10 @@ from dreaming.records.changes import Change
 from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import LABEL
+from dreaming.records.signals import short_id
 from dreaming.records.times import later
 from dreaming.stores.project import ProjectMemory
-from dreaming.text.display import count, escape_controls, sanitize
+from dreaming.text.display import count, escape_controls, full_stop, sanitize
 from dreaming.text.redaction import shorten
 from dreaming.text.tokens import estimate
 
@@ -39,6 +42,14 @@ class IndexedMemory(Struct, frozen=True, omit_defaults=True):
     source: str  # Its file.
     text: str
     guard: tuple[str, str] | None = None  # Its file, and words that the file must still hold.
+
+
+class IndexedGuard(Struct, frozen=True):
+    """A guard that has a check."""
+
+    id: str
+    memory: IndexedMemory  # Its text says what the agent is to do.
+    check: str  # As JSON, which a hook decodes only when there is a call to judge.
 
 
 class CheckedOutLesson(Struct, frozen=True):
@@ -60,6 +71,7 @@ class HookIndex(Struct, frozen=True):
     in_worktrees: dict[str, list[CheckedOutLesson]]  # By agent, further ones that a worktree may lack.
     triggers: list[tuple[str, str, str, int]]  # Each is a needle, a kind, a value and an item.
     stamps: dict[str, dict[str, int]]  # By source, when each file and folder last changed.
+    checks: list[IndexedGuard]
 
 
 def refresh(env: Env, projects: Iterable[Project]) -> None:
@@ -82,7 +94,7 @@ def refresh(env: Env, projects: Iterable[Project]) -> None:
 def build(env: Env, project_memory: ProjectMemory) -> HookIndex:
     """Return the index for a project's memory."""
     project_changes = changes.all_changes(env.db, project_memory.project)
-    trigger_changes = changes_with_triggers(project_changes)
+    trigger_changes = guards.changes_with_triggers(project_changes)
     index = HookIndex(
         root=project_memory.project.root,
         notice=_notice(env, project_memory, project_changes),
@@ -91,6 +103,7 @@ def build(env: Env, project_memory: ProjectMemory) -> HookIndex:
         in_worktrees={agent: [] for agent in HOOKS},
         triggers=[],
         stamps={},
+        checks=[],
     )
     start_lists = _StartLists(index, project_memory, env.settings.start_tokens)
     for memory in _most_trusted_first(project_memory):
@@ -106,9 +119,8 @@ def build(env: Env, project_memory: ProjectMemory) -> HookIndex:
             continue
 
         index.items.append(item)
-        if item.source not in index.stamps:
-            watched = project_memory.store_by_name[memory.store].watched_files(memory)
-            index.stamps[item.source] = {str(path): path.stat().st_mtime_ns for path in watched}
+        _add_stamps(index, memory, project_memory)
+    _add_guards(index, project_memory, project_changes)
     return index
 
 
@@ -159,13 +171,27 @@ def _in_the_checkout(
     return CheckedOutLesson(position, files, first_line, is_inherited)
 
 
-def changes_with_triggers(project_changes: Sequence[Change]) -> dict[tuple[str, str], Change]:
-    """Return the latest applied change that gave each memory a trigger, by the memory's store and id."""
-    latest = {}
-    for change in sorted(project_changes, key=lambda change: change.decided_at):
-        if change.status == "applied" and change.trigger and not change.report:
-            latest[change.store, change.memory_id] = change
-    return latest
+def _add_guards(index: HookIndex, project_memory: ProjectMemory, project_changes: Sequence[Change]) -> None:
+    """Add the checks that a person has approved as guards. They come from the ledger, never from the project's file."""
+    enforced = guards.enforced_checks(project_changes)
+    for memory in project_memory.in_view:
+        for check in enforced.get((memory.store, memory.id), ()):
+            item = _to_item(memory, is_guard=True)
+            text = f"{full_stop(check.rule)} ({memory.place}) {wording.remedy(check)}".strip()
+            encoded = msgspec.json.encode(check).decode()
+            guard = IndexedGuard(short_id(encoded), replace(item, text=_safe_to_show(text)), encoded)
+            index.checks.append(guard)
+            _add_stamps(index, memory, project_memory)
+
+
+def _add_stamps(index: HookIndex, memory: Memory, project_memory: ProjectMemory) -> None:
+    if memory.file not in index.stamps:
+        watched = project_memory.store_by_name[memory.store].watched_files(memory)
+        index.stamps[memory.file] = {str(path): path.stat().st_mtime_ns for path in watched}
+
+
+def _safe_to_show(text: str) -> str:
+    return escape_controls(sanitize(shorten(text, _LONGEST_TEXT)))
 
 
 def _most_trusted_first(project_memory: ProjectMemory) -> list[Memory]:
@@ -190,7 +216,7 @@ def _to_item(memory: Memory, *, is_guard: bool) -> IndexedMemory:
     if not memory.is_tree_fact:
         text = LABEL.split(memory.text)[0] or memory.summary
     words = text.split()
-    shown = escape_controls(sanitize(shorten(" ".join(words), _LONGEST_TEXT)))
+    shown = _safe_to_show(" ".join(words))
     if not is_guard:
         return IndexedMemory(memory.id, memory.file, shown)
     longest_word = max(words, key=len, default="")

@@ -15,10 +15,10 @@ EVALS_KEPT = 10  # Of the real agent, and as many again of a stand-in.
 
 
 def drop_old_hook_logs(env: Env) -> None:
-    """Remove the log of each session to which hooks have shown nothing for `retention_days`."""
+    """Remove the logs of each session in which hooks have noted nothing for `retention_days`."""
     cutoff = later(env.now, days=-env.settings.auto.retention_days)
     cutoff_seconds = datetime.fromisoformat(cutoff).timestamp()
-    for log in (env.data / hook_files.SHOWN).glob("*.jsonl"):
+    for log in (*(env.data / hook_files.SHOWN).glob("*.jsonl"), *(env.data / hook_files.GUARDED).glob("*")):
         with suppress(OSError):  # A log that cannot be removed today harms nothing, and the next run tries again.
             if log.stat().st_mtime < cutoff_seconds:
                 log.unlink()

@@ -1,4 +1,4 @@
-"""The measure stage: a verdict on each of a project's rules, from the sessions before and after it was written."""
+"""The measure stage: each rule's counts and verdict, from the sessions before and after it was written."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,16 @@ from dreaming.measure import escalation
 from dreaming.measure import verdicts as verdict_rules
 from dreaming.measure.observations import Observations
 from dreaming.pipeline import resting
+from dreaming.pipeline.checked_rules import rule_book
+from dreaming.pipeline.counted_rules import count_rules, unchecked_rules, with_checks
 from dreaming.pipeline.env import Env
-from dreaming.pipeline.measured_rules import rules_to_measure
+from dreaming.pipeline.measured_rules import rules_to_measure, without_repeats
+from dreaming.records.adherence import Adherence, UncheckedRule
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson
+from dreaming.records.memories import Memory
 from dreaming.records.trail import Anomaly
-from dreaming.records.verdicts import Verdict, VerdictKind
+from dreaming.records.verdicts import CheckedRule, Verdict, VerdictKind
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
 
@@ -28,18 +32,25 @@ class Measured(Struct, frozen=True):
     verdicts: tuple[Verdict, ...] = ()
     lessons: tuple[Lesson, ...] = ()  # What the verdicts call for.
     spike: Anomaly | None = None
+    counted: tuple[tuple[CheckedRule, Adherence], ...] = ()  # Each rule whose check counts, with its row.
+    unchecked: tuple[UncheckedRule, ...] = ()
+    unread: int = 0  # The memories that no model has read for rules.
 
 
-def measure(env: Env, memory: ProjectMemory, observations: Observations) -> Measured:
-    """Return a verdict on each rule, and what the verdicts call for."""
-    histories = [verdict_rules.history_of(rule, observations) for rule in rules_to_measure(env, memory)]
+def measure(env: Env, memory: ProjectMemory, observations: Observations, *, with_lessons: bool = True) -> Measured:
+    """Return each rule's counts and verdict, and the changes that they call for."""
+    rules = list(rules_to_measure(env, memory))
+    book = rule_book(env, memory, rules)
+    counted, unconfirmed = count_rules(book, memory, observations)
+    rules = with_checks(rules, counted, book)
+    histories = [verdict_rules.history_of(rule, observations) for rule in without_repeats(rules)]
     spike = _find_spike(env, memory.project, histories)
 
     verdicts = []
     to_act_on = []
     verifiable = set()
     for history in histories:
-        verdict = verdict_rules.verdict(history, env.now)
+        verdict = verdict_rules.verdict(history)
         if spike and history.rule.change in spike.changes:
             verdict = replace(verdict, verdict="spike", reason=spike.detail)
         verdicts.append(verdict)
@@ -55,7 +66,19 @@ def measure(env: Env, memory: ProjectMemory, observations: Observations) -> Meas
         verifiable=frozenset(verifiable),
         now=env.now,
     )
-    return Measured(tuple(verdicts), tuple(escalation.lessons_for_verdicts(to_act_on, inputs)), spike)
+    lessons = []
+    if with_lessons:
+        lessons += escalation.lessons_for_verdicts(to_act_on, inputs)
+        may_be_guarded = [pair for pair in counted if pair[0].measured and _is_on(env, memory, pair[0].measured.memory)]
+        lessons += escalation.guards_for_broken_rules(may_be_guarded, inputs)
+    return Measured(
+        verdicts=tuple(verdicts),
+        lessons=tuple(lessons),
+        spike=spike,
+        counted=tuple(counted),
+        unchecked=(*unconfirmed, *unchecked_rules(book, verdicts)),
+        unread=len(book.unread),
+    )
 
 
 def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
@@ -83,8 +106,12 @@ def _find_spike(env: Env, project: Project, histories: Sequence[verdict_rules.Ru
     )
 
 
+def _is_on(env: Env, project_memory: ProjectMemory, memory: Memory) -> bool:
+    return not resting.is_switched_off(project_memory.by_name[memory.store], env.options)
+
+
 def _may_act_on(env: Env, memory: ProjectMemory, verdict: Verdict) -> bool:
-    if resting.is_switched_off(memory.by_name[verdict.memory.store], env.options):
+    if not _is_on(env, memory, verdict.memory):
         return False
     # That a person keeps asking for a rule of their own is reported once, by the lesson that cites them.
     return not (verdict.watch.cited and verdict.memory.kind == "rule")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.ledger import calls, changes, lessons, trail
 from dreaming.measure import detectors
+from dreaming.pipeline import guards
 from dreaming.pipeline.env import Env
 from dreaming.records.actions import Known
 from dreaming.records.changes import Change, Proposal
@@ -27,28 +28,33 @@ def rules_to_measure(env: Env, project_memory: ProjectMemory) -> Iterator[Measur
     derived = {record.digest: record.watch for record in trail.read(env.db, DerivedDetector)}
     text_by_id = {memory.id: memory.text for memory in project_memory.in_view}
     has_hooks = env.has_hooks
+    enforced = guards.enforced_checks([proposal.change for proposal in proposals])
 
-    seen = set()
     for memory in project_memory.in_view:
         lineage = history.lineage(memory)
         detector = _detector(memory, lineage, label=text_by_id.get(memory.lead, ""))
         if not detector.is_usable:
-            detector = derived.get(wording_digest(memory), detector)
+            detector = derived.get(_wording_digest(memory), detector)
         hook_change = _last_with_a_trigger(lineage)
         rule = MeasuredRule(
             memory,
             detector,
             since="",
             dated=False,
-            rung=_level(memory, hook_change),
+            rung="guard" if (memory.store, memory.id) in enforced else _level(memory, hook_change),
             agents=_agents_that_see(memory, project_memory, has_hooks=has_hooks),
             trigger=hook_change.trigger if hook_change else None,
             package=history.package_of(memory),
         )
         rule = citations.added_to(rule, lineage)
-        rule = _with_dates(rule, lineage, project_memory.dates)
+        yield _with_dates(rule, lineage, project_memory.dates)
 
-        # The lines of one section that were written together, and ask the same, are one rule.
+
+def without_repeats(rules: Iterable[MeasuredRule]) -> Iterator[MeasuredRule]:
+    """Yield the rules, with one for those lines of a section that were written together and ask the same."""
+    seen = set()
+    for rule in rules:
+        memory = rule.memory
         identity = (memory.file, memory.title, rule.since, rule.watch)
         is_repeat = identity in seen and rule.watch.is_usable and memory.kind == "rule" and not rule.change
         if not is_repeat:
@@ -56,7 +62,7 @@ def rules_to_measure(env: Env, project_memory: ProjectMemory) -> Iterator[Measur
         seen.add(identity)
 
 
-def wording_digest(memory: Memory) -> str:
+def _wording_digest(memory: Memory) -> str:
     """Return a digest of what a memory asks. A model's detector for it is kept under that."""
     return short_id(memory.title, detectors.rule_text(memory))
 

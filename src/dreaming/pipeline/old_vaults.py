@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import hook_index, moves
+from dreaming.pipeline import guards, moves
 from dreaming.pipeline.env import Env
 from dreaming.records.changes import Change, Proposal
 from dreaming.stores.project import ProjectMemory
@@ -59,7 +59,7 @@ def _offer(env: Env, run_id: str, memory: ProjectMemory, old_vault: Store) -> No
     proposals, skipped = conversion.draft(leave_out=offered_before)
     if not proposals:
         return
-    trigger_changes = hook_index.changes_with_triggers(past)
+    trigger_changes = guards.changes_with_triggers(past)
     with transaction(env.db):
         changes.save(env.db, [_as_offer(proposal, trigger_changes) for proposal in proposals])
     env.diagnostics.warn(

@@ -56,15 +56,33 @@ def trace(old: Trace) -> Trace:
         pull_requests=tuple(map(redact, old.pull_requests)),
         title=redact(old.title),
         branch=redact(old.branch),
+        breaks=tuple(replace(turn_break, command=redact(turn_break.command)) for turn_break in old.breaks),
     )
 
 
 def _event(old: Event) -> Event:
     if isinstance(old, Call):
-        return replace(old, target=redact(old.target), query=redact(old.query), error=redact(old.error))
+        return _call(old)
     if isinstance(old, Turn):
         return replace(old, text=redact(old.text), about=redact(old.about), end=redact(old.end))
     return replace(old, text=redact(old.text))
+
+
+def _call(old: Call) -> Call:
+    edits = []
+    for edit in old.edits:
+        added = None if edit.added is None else redact(edit.added)
+        edits.append(replace(edit, path=redact(edit.path), added=added))
+    return replace(
+        old,
+        target=redact(old.target),
+        query=redact(old.query),
+        error=redact(old.error),
+        details=redact(old.details),
+        edits=tuple(edits),
+        folder=redact(old.folder),
+        branch=redact(old.branch),
+    )
 
 
 def proposal(old: Proposal) -> Proposal:

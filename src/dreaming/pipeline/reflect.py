@@ -14,18 +14,24 @@ from dreaming.repository.checkout import Repository
 if TYPE_CHECKING:  # A run with nothing new needs only `earlier_lessons`, and should not wait for the rest.
     from dreaming.pipeline.llm.client import ModelClient
     from dreaming.pipeline.mine import Mined
+    from dreaming.pipeline.read import ProjectSessions
     from dreaming.pipeline.tidy import TidyResult
     from dreaming.stores.project import ProjectMemory
 
 
 def reflect(
-    env: Env, memory: "ProjectMemory", evidence: "Mined", findings: "TidyResult", client: "ModelClient | None"
+    env: Env,
+    history: "ProjectSessions",
+    memory: "ProjectMemory",
+    evidence: "Mined",
+    findings: "TidyResult",
+    client: "ModelClient | None",
 ) -> ReflectionResult:
-    """Return the project's lessons. A model also judges the findings that code cannot settle."""
+    """Return the project's lessons. A model also judges the findings that code cannot settle, and writes checks."""
     if client:
         from dreaming.pipeline.llm.from_model import ModelReflection
 
-        return ModelReflection(env, client, memory, evidence, findings).carry_out()
+        return ModelReflection(env, client, history, memory, evidence, findings).carry_out()
 
     from dreaming.reflection.local.lessons import certain_lessons
     from dreaming.reflection.local.recurring import recurring_in

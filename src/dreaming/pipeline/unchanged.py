@@ -143,7 +143,7 @@ def code_digest() -> str:
     """Return a digest of the local rules. A change to them outdates what they found, even with no new version."""
     package = Path(__file__).parents[1]
     files = []
-    for folder in ("text", "mining", "reflection", "measure"):
+    for folder in ("text", "adherence", "mining", "reflection", "measure"):
         for parent, _, names in os.walk(package / folder):
             for name in names:
                 if name.endswith((".py", ".toml")):

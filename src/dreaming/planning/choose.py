@@ -180,6 +180,7 @@ class _Chooser:
             keeps=memory,
             guard=action.level == "guard",
             blocks=action.blocks,
+            checks=action.checks,
             by_hand=action.needs_a_person,
         )
 

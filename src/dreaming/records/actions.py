@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from dreaming.records.checks import Check
 from dreaming.records.memories import Memory
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import BlockedCall, EnforcementLevel
@@ -122,6 +123,7 @@ class Escalate(_Action, frozen=True, tag="escalate", kw_only=True):
     text: str
     trigger: Trigger | None = None  # For the hook of a reminder or a guard.
     blocks: tuple[BlockedCall, ...] = ()  # Every past call that a guard would have stopped.
+    checks: tuple[Check, ...] = ()  # That a guard enforces, in the place of a trigger.
 
 
 # The actions that `planning/revisions.py` carries out.

@@ -38,20 +38,10 @@ class SuggestedEdit(Struct, frozen=True):
     summary: str = ""
 
 
-class DetectorSpec(Struct, frozen=True):
-    """What shows that a rule applies, or has been broken."""
-
-    rule: int  # Counted from 1.
-    situation: Trigger | None = None
-    mistake: Trigger | None = None
-    phrases: tuple[str, ...] = ()
-
-
 class Answer(Struct, frozen=True):
     """The answer to one request. Each kind of request asks for only some of the fields."""
 
     lessons: tuple[SuggestedLesson, ...] = ()
     edits: tuple[SuggestedEdit, ...] = ()
     stance: Stance | None = None  # Of a web page towards a lesson.
-    watches: tuple[DetectorSpec, ...] = ()
     score: Annotated[float, Meta(ge=0, le=10)] = 0  # Of an agent's work on a task.

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dreaming.records.actions import Repair
 from dreaming.records.calls import Charge, Estimate, Failure, Request
+from dreaming.records.checks import Check
 from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Skipped, WebSource
 from dreaming.records.memories import Memory, MemoryType
@@ -94,6 +95,9 @@ class Change(Struct, frozen=True):
     package: str = ""  # The only package that it holds in, such as "apps/web".
     projects: tuple[str, ...] = ()  # For a lesson that every project will load, the roots of those that asked for it.
 
+    # With `guard`, the checks that hooks enforce from now on. Without, the checks that hooks stop enforcing.
+    checks: tuple[Check, ...] = ()
+
     @property
     def memory_id(self) -> str:
         """The id of the memory that it writes or reports on."""
@@ -122,7 +126,9 @@ class Change(Struct, frozen=True):
         """
         memories = [(memory.store, memory.id, memory.text) for memory in self.rests_on]
         state = (self.status, self.decided_at, self.deepen, self.comment)
-        return short_id(repr((state, self.op, self.store, self.text, self.trigger, self.repair, memories)))
+        return short_id(
+            repr((state, self.op, self.store, self.text, self.checks or self.trigger, self.repair, memories))
+        )
 
     @property
     def day(self) -> str:

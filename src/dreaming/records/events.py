@@ -25,6 +25,14 @@ class Turn(Struct, frozen=True, array_like=True, gc=False, tag="turn"):
     end: str = ""  # The last words of a message whose `text` was cut short.
 
 
+class Edit(Struct, frozen=True, array_like=True, gc=False):
+    """One file that a call changes."""
+
+    path: str
+    added: str | None  # The lines that it adds, or None if the transcript does not show them. "…" ends a cut text.
+    is_new: bool = False  # It creates the file.
+
+
 class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
     """A tool call with its result."""
 
@@ -38,6 +46,17 @@ class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
     delegated: bool = False  # Made by a subagent.
     outcome: CallOutcome = "open"  # "stopped" is a rejection or an interruption, and no fault of the tool.
     error: str = ""
+    # The rest is for checks. A trace from an earlier release has none of it.
+    details: str = ""  # A whole command that is too long for `target`, or another tool's arguments as JSON.
+    edits: tuple[Edit, ...] = ()
+    folder: str = ""  # In which a command started.
+    branch: str = ""  # That was checked out.
+    starts_subagent: bool = False  # The subagent may edit files and run commands.
+
+    @property
+    def command(self) -> str:
+        """The whole command of a shell call."""
+        return self.details or self.target
 
     def describe(self) -> str:
         """Return the tool with what it was given, as in "Bash: npm test"."""
@@ -54,6 +73,14 @@ class Remark(Struct, frozen=True, array_like=True, gc=False, tag="remark"):
 
 
 Event = Turn | Call | Remark
+
+
+class TurnBreak(Struct, frozen=True, array_like=True, gc=False):
+    """The moment at which a prompt, typed or not, or an interruption ended the agent's turn."""
+
+    at: str
+    was_finished: bool  # The agent had ended the turn itself.
+    command: str = ""  # What the person ran at that moment: a skill as "/review", or a shell command as "!make".
 
 
 class Usage(Struct, frozen=True, array_like=True, gc=False):
@@ -78,6 +105,7 @@ class Trace(Struct, frozen=True):
     branch: str = ""
     domain: str = ""  # What the session was about, if the agent says.
     agent: str = ""
+    breaks: tuple[TurnBreak, ...] = ()
 
 
 class Outline(Struct, frozen=True):
@@ -130,6 +158,7 @@ class Session(Struct, frozen=True):
     domain: str = ""
     agent: str = ""
     package: str = ""  # The package that it was started in, from the project's root. "" is the whole project.
+    breaks: tuple[TurnBreak, ...] = ()  # Of the conversation.
 
 
 def stamp(moment: datetime) -> str:

@@ -12,6 +12,7 @@ HEALTH = "health.json"
 FAULT = "hook-fault.json"  # The last error in a hook.
 INDEXES = "briefings"  # A folder with each project's hook index. It exists once hooks are in use.
 SHOWN = "shown"  # A folder with a log for each session of the memories that hooks showed it.
+GUARDED = "guarded"  # A folder with a log for each session of what guards have noted, such as "a Go file was edited".
 
 # For each kind of folder: the variable that moves it, and its place under the home folder on Linux.
 _FOLDERS = {"data": ("XDG_DATA_HOME", ".local/share"), "config": ("XDG_CONFIG_HOME", ".config")}

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dreaming.records.auto_settings import ScoreTerms
 from dreaming.records.calls import Failure
+from dreaming.records.checks import MemoryReading
 from dreaming.records.evals import Evaluation, GateCode
 from dreaming.records.verdicts import DerivedDetector
 
@@ -160,4 +161,5 @@ TrailRecord = (
     | DerivedDetector
     | Evaluation
     | FolderMove
+    | MemoryReading
 )

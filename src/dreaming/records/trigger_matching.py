@@ -1,4 +1,7 @@
-"""Whether a trigger fires. Hooks use this too, so it imports next to nothing."""
+"""Whether a trigger fires on a text, such as a prompt or an error. For a tool call, see `adherence/`.
+
+Hooks use this too, so it imports next to nothing.
+"""
 
 import re
 from fnmatch import fnmatchcase
@@ -63,7 +66,7 @@ def fires(kind: str, value: str, text: str) -> bool:
     if kind == "phrase_set":
         return _single_spaced(value.lower()) in _single_spaced(text.lower())
     if kind == "command_prefix":
-        return _has_command(text, value)
+        return _mentions(text, value)
     return _has_path(text, value)
 
 
@@ -71,8 +74,8 @@ def _single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def _has_command(text: str, command: str) -> bool:
-    """Return whether the text has the command as whole words. "git push --force" is not in "git push --force-if"."""
+def _mentions(text: str, command: str) -> bool:
+    """Return whether a text has the command as whole words. "git push --force" is not in "git push --force-if"."""
     as_whole_words = rf"(?<![\w-]){re.escape(_single_spaced(command))}(?![\w-])"
     return re.search(as_whole_words, _single_spaced(text)) is not None
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dreaming.records.adherence import Adherence, CheckOrigin, UncheckedRule
+from dreaming.records.checks import Check
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
@@ -33,15 +35,23 @@ class Detector(Struct, frozen=True, omit_defaults=True):
     wishes: tuple[RequestPattern, ...] = ()
     author: str = ""  # The model that chose these, if one did.
     cited: tuple[str, ...] = ()  # The marks of the messages in which a model found the person asking for it.
+    check: Check | None = None  # If it is set, the agent's calls are judged by it alone.
 
     @property
     def is_usable(self) -> bool:
         """Whether it has any way to see a failure."""
-        return bool(self.mistake or self.phrases or self.wishes or self.cited)
+        return bool(self.check or self.mistake or self.phrases or self.wishes or self.cited)
+
+    @property
+    def counts_sessions(self) -> bool:
+        """Whether each session is one opportunity."""
+        if self.check:
+            return self.check.per_session
+        return self.situation is None
 
 
 class DerivedDetector(Struct, frozen=True):
-    """The detector that a model chose for a rule, kept while the rule has the words of this digest."""
+    """A detector that a model chose under an earlier release, for the rule whose words have this digest."""
 
     at: str
     digest: str
@@ -63,6 +73,21 @@ class MeasuredRule(Struct, frozen=True):
     trigger: Trigger | None = None  # That hooks use.
     package: str = ""  # The package that we wrote it for. Only sessions that were started there can break it.
     read_until: str = ""  # With a detector that has `cited` messages: no model has read a later session.
+
+
+class CheckedRule(Struct, frozen=True, kw_only=True):
+    """A check, with the rule that it is for."""
+
+    id: str
+    check: Check
+    origin: CheckOrigin
+    measured: MeasuredRule | None  # None if the check's words match no memory.
+    path: str
+    line: int
+    since: str = ""  # When the rule first appeared, if that is known.
+    check_place: tuple[str, int] | None = None  # The file and the line of a check that a person wrote.
+    is_confirmed: bool = True
+    is_enforced: bool = False
 
 
 class Observation(Struct, frozen=True, array_like=True, gc=False):
@@ -126,6 +151,9 @@ class Measurement(Struct, frozen=True):
     warnings: tuple[str, ...]
     incomplete: tuple[str, ...] = ()  # Files of memory that could not be read or parsed.
     caveat: str = CAVEAT
+    adherence: tuple[Adherence, ...] = ()  # The most broken rule first.
+    unchecked: tuple[UncheckedRule, ...] = ()
+    unread_rules: int = 0  # The memories that no model has read for rules yet.
 
 
 class BlockedCall(Struct, frozen=True):
@@ -135,6 +163,17 @@ class BlockedCall(Struct, frozen=True):
     session: str
     call: str
     harmless: bool  # It worked, and nobody objected.
+
+
+class GuardPreview(Struct, frozen=True):
+    """What a guard on a rule would do, and what it would have done in the past."""
+
+    rule: str
+    place: str  # As FILE:LINE.
+    checks: tuple[Check, ...]
+    blocks: tuple[BlockedCall, ...]
+    sessions: int
+    warnings: tuple[str, ...] = ()
 
 
 class BacktestNight(Struct, frozen=True):
@@ -157,6 +196,7 @@ class BacktestHit(Struct, frozen=True):
     waiting: int  # Of those, the ones that began with a lesson in memory.
     waiting_since: str | None
     evidence: tuple[Evidence, ...]
+    hindsight: bool = False  # A model drew the lesson from the whole history, and was not replayed.
 
 
 class Backtest(Struct, frozen=True):

@@ -20,7 +20,8 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
     for lesson in backtest.lessons:
         yield ""
         yield style(wrap(lesson.text, max_lines=2), bold=True)
-        yield wrap(_describe_repeats(lesson), indent=4)
+        source = " (A model's lesson, in hindsight.)" if lesson.hindsight else ""
+        yield wrap(_describe_repeats(lesson) + source, indent=4)
 
     yield ""
     yield from describe_totals(backtest)
@@ -33,10 +34,18 @@ def describe_totals(backtest: Backtest) -> Iterator[str]:
         waiting = 0
         repeats = 0
         for lesson in backtest.lessons:
-            if lesson.kind == kind:
+            if lesson.kind == kind and not lesson.hindsight:
                 waiting += lesson.waiting
                 repeats += lesson.repeats
         yield f"A lesson was waiting for {waiting} of {repeats} repeated {plural}."
+    in_hindsight = [lesson for lesson in backtest.lessons if lesson.hindsight]
+    if in_hindsight:
+        waiting = sum(lesson.waiting for lesson in in_hindsight)
+        repeats = sum(lesson.repeats for lesson in in_hindsight)
+        yield (
+            f"A model's lessons would have been waiting for {waiting} of {repeats} more. That is hindsight: the model "
+            "read the whole history, and each lesson is taken as written on the night after its second session."
+        )
 
     per_session = backtest.tokens_loaded // max(1, backtest.sessions)
     cost = f"{backtest.tokens_loaded:,} in all: {per_session:,} a session"
@@ -51,5 +60,6 @@ def _describe_repeats(lesson: BacktestHit) -> str:
 
     repeats = f"{start}, and repeated in {count(lesson.repeats, 'session')} since."
     if lesson.waiting_since:
-        return f"{repeats} Waiting for {lesson.waiting}, from {date_of(lesson.waiting_since)}."
+        ready = date_of(lesson.waiting_since)
+        return f"{repeats} It would have been ready on {ready}, in time for {lesson.waiting} of them."
     return f"{repeats} It made no lesson."

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 
 from click import style
 
+from dreaming.adherence.wording import what_is_blocked
 from dreaming.records.changes import Change
 from dreaming.records.note_text import LABEL
 from dreaming.records.signals import Evidence, first_said
 from dreaming.reports.formatting import date_and_time, date_of, wrap
+from dreaming.reports.guards import blocked_lines
 from dreaming.text.display import count, escape_controls
 
 DIFF_HEADERS = ("--- /", "+++ /")  # How the lines of a diff that name its files start.
@@ -116,6 +118,10 @@ def describe_repeats(change: Change) -> str:
 
 def describe_hook(change: Change) -> str:
     """Return what hooks will do for a reminder or a guard, or "" for any other change."""
+    if change.checks and change.guard:
+        return " ".join(["No file changes.", *map(what_is_blocked, change.checks)])
+    if change.checks:
+        return "No file changes. Hooks no longer block it."
     if not change.trigger or change.rung not in ("reminder", "guard"):
         return ""
     values = ", ".join(f"`{value}`" for value in change.trigger.values)
@@ -202,9 +208,7 @@ def _effect(change: Change) -> Iterator[str]:
     hook = describe_hook(change)
     if hook and change.blocks:
         yield wrap(f"{hook} It would have blocked:")
-        for blocked in change.blocks:
-            outcome = "harmless" if blocked.harmless else "failed or corrected"
-            yield wrap(f"{date_of(blocked.at)}  {outcome}: {blocked.call}", indent=_QUOTE_INDENT)
+        yield from blocked_lines(change.blocks, tells_harm=not change.checks)
     elif hook:
         yield wrap(hook)
     elif change.report:

@@ -18,19 +18,12 @@ _MAX_TRIGGER_VALUES = 4
 _MISTAKE_VERBS = {"": "uses", "failed": "tries in vain", "edits": "edits"}
 
 
-def measurement_lines(measurement: Measurement, *, everything: bool) -> Iterator[str]:
-    """Yield each verdict and the totals. Rules that never failed are shown only with `everything`."""
-    hidden = 0
+def verdict_lines(measurement: Measurement) -> Iterator[str]:
+    """Yield each memory's verdict with its intervals, and the totals."""
     for verdict in measurement.verdicts:
-        if everything or not is_quiet(verdict):
-            yield from _verdict_lines(verdict)
-        else:
-            hidden += 1
-
+        yield from _verdict_lines(verdict)
     totals = list_counts(measurement.counts) or "there is no memory to measure"
     yield f"{count(measurement.sessions, 'session')}: {totals}."
-    if hidden:
-        yield f"--all also shows the {hidden} that are unmeasured or have never failed."
     if measurement.verdicts:
         yield wrap(measurement.caveat, indent=0)
 
@@ -58,6 +51,8 @@ def describe_rates(verdict: Verdict) -> list[str]:
 
 def describe_detector(detector: Detector) -> str:
     """Return, in sentences, when a rule applies and what counts as its failure."""
+    if detector.check:
+        return f'Judged by the check for "{detector.check.rule}".'
     sentences = []
     if detector.situation:
         occasion = STEPS[detector.step].when if detector.step in STEPS else "on"

@@ -13,6 +13,7 @@ from dreaming.records.events import instant
 
 _TIMEOUT_SECONDS = 20
 _MAX_VERSIONS = 50  # Of one file.
+_MAX_EDITS = 500  # Commits that are searched for the first wording of a line.
 _MAX_TASK_COMMITS = 20  # Searched for the removal of one task.
 
 # Each commit in a log starts with the byte 01, its day, its short hash, its time and its whole hash.
@@ -70,6 +71,15 @@ class LineOrigin(Struct, frozen=True):
     hash: str  # "" if the line is not committed yet.
     time: str  # When the commit was written.
     is_first_commit: bool  # The line may then be older than the history.
+
+
+class LineEdit(Struct, frozen=True):
+    """The lines that one commit added to some files, and removed from them."""
+
+    time: str  # When the commit was written.
+    is_first_commit: bool
+    added: list[str]
+    removed: list[str]
 
 
 def git(folder: str | Path, *words: str) -> bytes | None:
@@ -173,6 +183,19 @@ def _parse_origin(commit: bytes, headers: bytes) -> LineOrigin:
         time=instant(int(author_time[1])) if author_time else "",
         is_first_commit=b"\nboundary\n" in headers,
     )
+
+
+def line_edits(folder: str | Path, files: Sequence[str]) -> list[LineEdit]:
+    """Return what each commit did to these files, the latest first. Only the latest `_MAX_EDITS` are given."""
+    patch_options = ["-p", "-U0", "--no-renames", "--no-textconv", "--no-ext-diff", "--no-color", "--root"]
+    log = git(folder, "log", f"-n{_MAX_EDITS}", *patch_options, "--format=%x00%at %P", "--", *files) or b""
+    edits = []
+    for entry in log.decode(errors="replace").split("\0")[1:]:
+        header, _, patch = entry.partition("\n")
+        seconds, *parents = header.split()
+        edit = LineEdit(instant(int(seconds)), not parents, _changed_lines(patch, "+"), _changed_lines(patch, "-"))
+        edits.append(edit)
+    return edits
 
 
 def versions(folder: Path, name: str, since: str) -> list[tuple[str, bytes]]:

@@ -12,7 +12,8 @@ a text, such as "Never use npm in the CI jobs":
 
 The other modules:
 
-- Taking text apart: `prose.py`, `sentences.py`, `clauses.py`, `literals.py`, `shell.py` and `jsonc.py`.
+- Taking text apart: `prose.py`, `sentences.py`, `clauses.py`, `literals.py` and `jsonc.py`.
+- Shell commands: `shell_parser.py` and `shell.py`.
 - Making text safe to keep, show or send: `redaction.py` with `secrets/`, `display.py` and `tokens.py`.
 - Telling which secrets are worth an alarm: `leaks.py`.
 - Word lists and patterns: `vocabulary.py`, `languages.py`, `prefilter.py` and `datafiles.py`.

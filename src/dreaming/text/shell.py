@@ -1,64 +1,97 @@
-"""Picking a shell command apart, well enough to compare two of them."""
+"""What a shell command runs: its program behind any wrapper, and its subcommands. Hooks use this too."""
 
+import re
 from functools import lru_cache
 
-from dreaming.text.patterns import lazy_pattern
+from dreaming.text import shell_parser
 
-_WRAPPERS = ("sudo", "env", "time")  # They run the program that follows.
+# Programs, some with a subcommand, that run the command which follows them.
+_WRAPPERS = (
+    "sudo, doas, env, time, timeout, nice, nohup, exec, command, xargs, stdbuf, caffeinate, sh, bash, zsh, "
+    "npx, bunx, pnpx, uvx, rtk, rtk proxy, pnpm exec, pnpm dlx, npm exec, yarn exec, yarn dlx, bun x, bundle exec, "
+    "uv run, poetry run, pipenv run, pdm run, hatch run, pipx run, mise exec, mise x, python -m, python3 -m"
+)
+_WRAPPER_WORDS = frozenset(tuple(wrapper.split()) for wrapper in _WRAPPERS.split(", "))
+# Of those programs' options, the ones that take a value as the next word.
+_WRAPPER_OPTIONS_WITH_A_VALUE = ("-u", "-n", "-I", "-P", "-p", "--with", "--python", "--project", "--package", "--from")
+_MAX_WRAPPERS = 5
 _MAX_PROGRAM_WORDS = 3
 
-# A here-document, or a quoted text with a space in it: <<EOF ..., "fix the build"
-_QUOTED_TEXT = lazy_pattern(r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'""")
-# "&&", "||", "|", ";" or a line break
-_SEPARATOR = lazy_pattern(r"&&|\|\||[|;\n]")
+# These patterns are left as text, so that a hook compiles only those that it uses.
+# A here-document, or a quoted text: <<EOF ..., "fix the build"
+_QUOTED_TEXT = r"""(?s)<<.*|"[^"]*"|'[^']*'"""
 # Such as "commit", "test:unit"
-_SUBCOMMAND = lazy_pattern(r"[a-z][a-z:_-]*")
-# The start of ">out.txt" or "2>&1"
-_REDIRECTION = lazy_pattern(r"\d?>")
-# The start of "CI=1"
-_ASSIGNMENT = lazy_pattern(r"\w+=")
+_SUBCOMMAND = r"[a-z][a-z:_-]*"
+
+
+def program_name(word: str) -> str:
+    """Return a program's name without its folder: "pytest" for ".venv/bin/pytest"."""
+    return word.rpartition("/")[2]
+
+
+def spellings(words: list[str]) -> list[list[str]]:
+    """Return a command's words as they are, and then without each wrapper in turn. The last has the real program."""
+    found: list[list[str]] = []
+    while words and len(found) <= _MAX_WRAPPERS:
+        found.append(words)
+        words = _wrapped_command(words)
+    return found
+
+
+def _wrapped_command(words: list[str]) -> list[str]:
+    """Return the command that a wrapper runs, or nothing if these words start with no wrapper."""
+    name = program_name(words[0])
+    if len(words) > 1 and (name, words[1]) in _WRAPPER_WORDS:
+        start = 2
+    elif (name,) in _WRAPPER_WORDS and words[:2] != ["command", "-v"]:
+        start = 1
+    else:
+        return []
+    for position in range(start, len(words)):
+        word = words[position]
+        is_a_value = words[position - 1] in _WRAPPER_OPTIONS_WITH_A_VALUE
+        is_a_setting = word.startswith("-") or "=" in word or word[:1].isdigit()
+        if " " in word:
+            return []  # A script, which the parser has read by itself.
+        if not is_a_value and not is_a_setting:
+            return words[position:]
+    return []
 
 
 def bare(command: str) -> str:
     """Return a command line with "…" for the messages and documents that it carries."""
     one_line = command.replace("\\\n", " ")
-    return _QUOTED_TEXT.sub("…", one_line)
+    return re.sub(_QUOTED_TEXT, _without_its_message, one_line)
+
+
+def _without_its_message(quoted: re.Match[str]) -> str:
+    is_one_word = len(quoted[0].split()) == 1 and not quoted[0].startswith("<<")
+    return quoted[0] if is_one_word else "…"
+
+
+def without_messages(words: list[str]) -> list[str]:
+    """Return a command's words with "…" for each that is a sentence or a document."""
+    return ["…" if " " in word or "\n" in word else word for word in words]
 
 
 @lru_cache(maxsize=65536)
 def parts(command: str) -> list[list[str]]:
-    """Return the words of each program that a command line runs, less variables and changes of folder."""
+    """Return the words of each program that a command line runs, less changes of folder. A message is "…"."""
     invocations = []
-    for segment in _SEPARATOR.split(bare(command)):
-        words = _program_and_arguments(segment)
+    for simple_command in shell_parser.parse(command):
+        words = simple_command.words
+        while words[:1] in (["sudo"], ["env"], ["time"]):
+            words = _wrapped_command(words)
         if words and words[0] != "cd":
-            invocations.append(words)
+            invocations.append(without_messages(words))
     return invocations
-
-
-def _program_and_arguments(segment: str) -> list[str]:
-    # The tests with `in` spare most words a pattern. This runs on every call in every transcript.
-    words: list[str] = []
-    for raw_word in segment.split():
-        if ">" in raw_word and _REDIRECTION.match(raw_word):
-            continue
-        words.append(raw_word.strip("\"'"))
-    while words and _comes_before_program(words[0]):
-        words.pop(0)
-    return words
-
-
-def _comes_before_program(word: str) -> bool:
-    if word in _WRAPPERS:
-        return True
-    return "=" in word and bool(_ASSIGNMENT.match(word))
 
 
 def program(words: list[str]) -> str:
     """Return the program with its subcommands, in at most three words: "gh pr create"."""
     name = words[:1]
     for word in words[1:_MAX_PROGRAM_WORDS]:
-        if not _SUBCOMMAND.fullmatch(word):
+        if not re.fullmatch(_SUBCOMMAND, word):
             break
         name.append(word)
     return " ".join(name)
@@ -71,33 +104,3 @@ def prefix(command: str) -> str:
     if not invocations:
         return ""
     return program(invocations[0])
-
-
-def runs(command: str, start: str) -> bool:
-    """Return whether a program on the command line starts with these words. Its options may stand further along."""
-    wanted = start.split()
-    for word in wanted:
-        if word not in command:
-            return False
-    if wanted[0] in _WRAPPERS:  # `parts` would drop it.
-        segments = _SEPARATOR.split(bare(command))
-        return any(_starts_with(segment.split(), wanted) for segment in segments)
-
-    wanted_names = [word for word in wanted if not word.startswith("-")]
-    wanted_options = {word for word in wanted if word.startswith("-")}
-    for words in parts(command):
-        if _starts_with(words, wanted):
-            return True
-        if _starts_with(words, wanted_names) and _has_options(words, wanted_options):
-            return True
-    return False
-
-
-def _starts_with(words: list[str], start: list[str]) -> bool:
-    return words[: len(start)] == start
-
-
-def _has_options(words: list[str], options: set[str]) -> bool:
-    """Return whether the words have all the options. "--base=main" also counts as "--base"."""
-    without_values = [word.partition("=")[0] for word in words]
-    return options <= {*words, *without_values}

@@ -1,6 +1,7 @@
-"""`dreaming measure` says whether each rule in memory has helped."""
+"""`dreaming measure` says which rules the agent keeps."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +9,9 @@ import dreaming
 from dreaming.cli import exit_codes
 from dreaming.cli.common_options import common_options, only_with
 from dreaming.cli.console import Console, print_error
+
+if TYPE_CHECKING:
+    from dreaming.records.verdicts import Measurement
 
 
 @common_options(
@@ -21,31 +25,50 @@ from dreaming.cli.console import Console, print_error
     "--json",
 )
 @click.command()
+@click.option("--all", "everything", is_flag=True, help="Also the rules that never came up, or cannot be checked.")
+@click.option("--show", "rule", metavar="ID|FILE:LINE", help="One rule, with its check as TOML and each breach.")
 @click.option(
-    "--all",
-    "everything",
-    is_flag=True,
-    help="Also the rules that are unmeasured or have never failed.",
+    "--verdicts", "with_verdicts", is_flag=True, help="Each memory's verdict with its intervals, and no table."
 )
-@click.option(
-    "--derive",
-    is_flag=True,
-    help="First ask the model for triggers, for the rules that have none.",
-)
-def measure(console: Console, *, everything: bool, derive: bool) -> None:
-    """Show whether each rule in memory made a mistake rarer.
+@click.option("--derive", is_flag=True, help="First have the model write checks, for the rules that it has not read.")
+def measure(console: Console, *, everything: bool, rule: str | None, with_verdicts: bool, derive: bool) -> None:
+    """Show which rules the agent keeps, and which it breaks.
 
-    It compares how often the rule was broken before and after the agent could see it.
+    It counts from the agent's own tool calls, before and after each rule was written.
     """
-    from dreaming.reports.verdicts import measurement_lines
+    from dreaming.reports import adherence, verdicts
+
+    if rule is not None:
+        if derive:
+            dreaming.verdicts(console.options, derive=True)
+        details = dreaming.rule_details(rule, console.options)
+        console.show(details, adherence.details_lines(details), details.warnings)
+        return
 
     measurement = dreaming.verdicts(console.options, derive=derive)
-    lines = measurement_lines(measurement, everything=everything)
-    console.show(measurement, lines, measurement.warnings)
-
-    if "ineffective" in measurement.counts or "avoided" in measurement.counts:
-        console.advise(f"{console.command('run')} proposes what these verdicts call for.")
+    if with_verdicts:
+        console.show(measurement, verdicts.verdict_lines(measurement), measurement.warnings)
+    else:
+        console.show(measurement, adherence.table_lines(measurement, everything=everything), measurement.warnings)
+    _advise(console, measurement)
     if measurement.incomplete:
         unread = ", ".join(measurement.incomplete)
         print_error(f"Some memory was not measured. Could not read all of {unread}.")
         sys.exit(exit_codes.ERROR)
+
+
+def _advise(console: Console, measurement: "Measurement") -> None:
+    from dreaming.reports.adherence import place_of
+    from dreaming.text.display import count
+
+    broken = [row for row in measurement.adherence if row.after.broken]
+    if broken:
+        place = place_of(broken[0].path, broken[0].line)
+        console.advise(f"{console.command(f'measure --show {place}')} shows a rule's check and each breach.")
+        console.advise(f"{console.command('enforce FILE:LINE')} has hooks block what breaks a rule.")
+    if "ineffective" in measurement.counts or "avoided" in measurement.counts:
+        console.advise(f"{console.command('run')} proposes what these counts call for.")
+    if measurement.unread_rules:
+        unread = count(measurement.unread_rules, "memory")
+        command = console.command("measure --derive --model NAME")
+        console.advise(f"No model has looked for rules in {unread} yet. {command} has one write their checks.")

@@ -33,15 +33,16 @@ from dreaming.errors import DreamingError
     is_flag=True,
     help="Print the JSON Schema of the output of --json instead.",
 )
-def mine(console: Console, *, part: int, schema: bool) -> None:
+@click.option("--checks", is_flag=True, help="Print the rules that need a check instead, for your agent to write them.")
+def mine(console: Console, *, part: int, schema: bool, checks: bool) -> None:
     """Print your history for your own agent to draw lessons from.
 
     It holds what you typed and the current memories. "dreaming propose" takes the answer.
     """
     if schema:
         _print_schema()
-    elif not console.as_json:
-        _print_part(console, part)
+    elif checks or not console.as_json:
+        _print_part(console, part, checks=checks)
     elif part == 1:
         bundle = dreaming.mine(console.options)
         console.show(bundle, warnings=bundle.warnings)
@@ -55,11 +56,11 @@ def _print_schema() -> None:
     print_lines([schema()])
 
 
-def _print_part(console: Console, part: int) -> None:
+def _print_part(console: Console, part: int, *, checks: bool) -> None:
     from dreaming.api import mine as mine_api
     from dreaming.reports.bundle import markdown
 
-    page = mine_api.page(console.options, part)
+    page = mine_api.checks_page(console.options, part) if checks else mine_api.page(console.options, part)
     text = markdown(page, next_part=f"run this command again with --part {part + 1}")
     console.show(page, [text], page.warnings)
     # On stderr, because stdout is for the agent.

@@ -24,7 +24,7 @@ from dreaming.text.display import count
 RETRY_ROOM = 120  # Tokens that naming a fault adds to a request.
 _TRIES = 3
 _MOST_FAILURES_IN_A_ROW = 3  # After these, further requests would only waste money.
-_STEPS_OF_FIRST_MODEL: tuple[Stage, ...] = ("map", "watch", "checks", "confirm", "routines", "slim")
+_STEPS_OF_FIRST_MODEL: tuple[Stage, ...] = ("map", "checks", "confirm", "routines", "slim")
 _STEPS_OF_SECOND_MODEL: tuple[Stage, ...] = ("reduce", "judge", "tidy", "grade", "curate")
 
 

@@ -19,6 +19,6 @@ def preview(env: Env, transcripts: TranscriptSet, client: ModelClient) -> DreamR
         return DreamResult(sessions=history.size)
     evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
-    reflection = ModelReflection(env, client, memory, evidence, findings)
+    reflection = ModelReflection(env, client, history, memory, evidence, findings)
     unsent = ReflectionResult((), estimate=reflection.estimate, requests=tuple(reflection.requests))
     return DreamResult(sessions=history.size, memory=memory, lessons=unsent, findings=findings)

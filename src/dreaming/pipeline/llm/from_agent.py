@@ -9,7 +9,7 @@ from dreaming.errors import DreamingError
 from dreaming.ledger.database import transaction
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.global_lessons import join_projects
-from dreaming.pipeline.llm import web_sources
+from dreaming.pipeline.llm import checks_from_agent, web_sources
 from dreaming.pipeline.llm.client import ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
 from dreaming.pipeline.load import is_left_out, load
@@ -21,13 +21,14 @@ from dreaming.pipeline.run import finish, is_gone
 from dreaming.pipeline.tidy import TidyResult, tidy
 from dreaming.records.answers import Answer, SuggestedEdit
 from dreaming.records.changes import Run
+from dreaming.records.checks import CheckAnswer
 from dreaming.records.events import Project
 from dreaming.reflection.llm import memory_names
 
 AUTHOR = "agent"
 
 
-def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool) -> Run:
+def propose_answer(env: Env, run_id: str, answer: Answer, checks: CheckAnswer, *, only_propose: bool) -> Run:
     """Check and save an agent's lessons and edits, and return a run with the changes that they lead to.
 
     Tidying's own fixes are not proposed. Without `only_propose`, the mode `auto` goes on to decide on the changes.
@@ -43,6 +44,9 @@ def propose_answer(env: Env, run_id: str, answer: Answer, *, only_propose: bool)
         raise DreamingError("There is no project to propose for. Give the options that made the bundle.")
     with env.lock.released() if judge else nullcontext():
         _check_and_save(env, list(states.values()), answer, judge)
+
+    projects = [(history, states[history.project].memory) for history in histories if history.project in states]
+    checks_from_agent.keep(env, checks, projects)
 
     results = []
     for history in histories:

@@ -10,7 +10,9 @@ from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm import judge_findings, map_step, reduce_step, web_sources
 from dreaming.pipeline.llm.client import ModelClient
 from dreaming.pipeline.llm.state import ReflectionState
+from dreaming.pipeline.llm.write_checks import CheckWriting
 from dreaming.pipeline.mine import Mined
+from dreaming.pipeline.read import ProjectSessions
 from dreaming.pipeline.tidy import TidyResult
 from dreaming.records.calls import Request
 from dreaming.records.lessons import ReflectionResult
@@ -27,7 +29,13 @@ class ModelReflection:
     """The requests for one project, with their estimate. Nothing is sent until `carry_out`."""
 
     def __init__(
-        self, env: Env, client: ModelClient, memory: ProjectMemory, evidence: Mined, findings: TidyResult
+        self,
+        env: Env,
+        client: ModelClient,
+        history: ProjectSessions,
+        memory: ProjectMemory,
+        evidence: Mined,
+        findings: TidyResult,
     ) -> None:
         self._env = env
         self._client = client
@@ -42,7 +50,9 @@ class ModelReflection:
         self._expect_reduce_step()
         for batch in self._finding_batches:
             self._expect(batch.request)
-        self.estimate = spending.estimate(self._expected_calls)
+        self._checks = CheckWriting(env, client, history, memory)
+        self.requests += self._checks.requests
+        self.estimate = spending.estimate(self._expected_calls) + self._checks.estimate
         if self.estimate.calls:
             self._warn_of_assumed_prices()
 
@@ -57,6 +67,8 @@ class ModelReflection:
             withheld = reduce_step.carry_out(state, self._client, seen_together=parts == 1)
             judge_findings.carry_out(self._finding_batches, state, self._client)
             web_sources.judge(state, self._client)
+            if not unanswered:
+                self._checks.carry_out_within_a_run()
         if withheld:
             self._env.diagnostics.warn(
                 f"The reduce step has yet to see {count(len(withheld), 'lesson')}. The next run does that."

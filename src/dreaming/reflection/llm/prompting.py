@@ -23,7 +23,6 @@ _ANSWER_KEYS: dict[Stage, tuple[str, ...]] = {
     "reduce": ("edits",),
     "judge": ("stance",),
     "tidy": ("edits",),
-    "watch": ("watches",),
     "grade": ("score",),
 }
 
@@ -37,7 +36,7 @@ VERDICTS: dict[str, FeedbackStatus] = {
 }
 
 _PROMPTS = Path(__file__).with_name("prompts")
-_SHARED_PASSAGES = ("trust", "worth", "lessons", "edits")  # Any prompt can include one, as "$trust".
+_SHARED_PASSAGES = ("trust", "worth", "lessons", "edits", "check_format")  # Any prompt can include one, as "$trust".
 
 _MAX_PER_VERDICT = 12  # Earlier changes.
 _SESSION_LABEL_LENGTH = 4

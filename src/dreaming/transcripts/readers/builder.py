@@ -1,13 +1,25 @@
 """Building a trace event by event, for the readers of whole sessions."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from dreaming.records.events import Call, CallKind, CallOutcome, Event, Remark, Trace, Turn, Usage, Via, instant
+from dreaming.records.events import (
+    Call,
+    CallKind,
+    CallOutcome,
+    Event,
+    Remark,
+    Trace,
+    Turn,
+    TurnBreak,
+    Usage,
+    Via,
+    instant,
+)
+from dreaming.transcripts.readers import call_details
 from dreaming.transcripts.readers.claude_code.questions import without_picks
 from dreaming.transcripts.readers.claude_code.speech import typed_text
 from dreaming.transcripts.readers.line_logs import TOO_LONG
@@ -24,11 +36,8 @@ _TARGET_ARGUMENTS = (
     "path",
     "url",
 )
-# The arguments that may hold a patch.
-_PATCH_ARGUMENTS = ("input", "patchText")
-
-# The line of a patch that names its file: "*** Update File: src/app.py".
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
+# The arguments that may name the folder in which a command runs.
+_FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path")
 
 
 class Builder:
@@ -47,6 +56,7 @@ class Builder:
         self.counts: Counter[str] = Counter()
         self._actions = actions
         self._events: list[Event] = []
+        self._breaks: list[TurnBreak] = []
         self._calls: dict[str, tuple[int, Call]] = {}  # By ref, with their places in `_events`.
 
     def parse_records(self, lines: Iterable[bytes]) -> Iterator[Json]:
@@ -74,9 +84,16 @@ class Builder:
         self.counts["turns"] += 1
         if via == "prompt" and self.delegated:
             return
+        if via == "prompt":
+            is_mid_call = bool(self._events) and isinstance(self._events[-1], Call)
+            self.end_turn(was_finished=not is_mid_call)
         typed = typed_text(text)
         if typed:
             self._events.append(Turn(id=message_id, at=self.at, text=typed, via=via, about=about))
+
+    def end_turn(self, *, was_finished: bool) -> None:
+        """Note that the agent's turn is over, by its own choice or because it was interrupted."""
+        self._breaks.append(TurnBreak(self.at, was_finished))
 
     def add_answer(self, message_id: str | None, question: Json, answer: str) -> None:
         """Keep what a person typed in answer to a question. An option that they picked is the agent's wording."""
@@ -94,8 +111,9 @@ class Builder:
         """Add a tool call that has no result yet, and return it."""
         action = self._actions.get(tool, "other")
         target = first_text(arguments.get(name) for name in _TARGET_ARGUMENTS)
-        if not target and action == "edit":
-            target = _first_patched_file(arguments)
+        edits = call_details.edits_of(action, arguments, self.cwd)
+        if edits and not target:
+            target = edits[0].path
         if target and action in ("read", "search", "edit") and not target.startswith("~"):
             target = os.path.normpath(os.path.join(self.cwd, target))
         call = Call(
@@ -107,10 +125,19 @@ class Builder:
             target=target,
             query=as_text(arguments.get("pattern")),
             delegated=self.delegated,
+            details=call_details.details_of(action, arguments),
+            edits=edits,
+            folder=self._folder_of(arguments) if action == "shell" else "",
+            branch=self.branch,
+            starts_subagent=call_details.starts_subagent(tool, arguments),
         )
         self._calls[ref] = (len(self._events), call)
         self._events.append(call)
         return call
+
+    def _folder_of(self, arguments: Json) -> str:
+        folder = first_text(arguments.get(name) for name in _FOLDER_ARGUMENTS)
+        return os.path.join(self.cwd, folder) if folder else self.cwd
 
     def end_call(self, ref: str, outcome: CallOutcome, output: str = "") -> None:
         """Set the outcome of the call with this ref, if any. Only a failure keeps its output."""
@@ -130,13 +157,5 @@ class Builder:
             counts=dict(self.counts),
             title=self.title,
             branch=self.branch,
+            breaks=tuple(self._breaks),
         )
-
-
-def _first_patched_file(arguments: Json) -> str:
-    """Return the first file that a call's patch names, or "" if it has no patch."""
-    patch = first_text(arguments.get(name) for name in _PATCH_ARGUMENTS)
-    patched_file = _PATCHED_FILE.search(patch)
-    if not patched_file:
-        return ""
-    return patched_file[1]

@@ -24,7 +24,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 4  # Increase this to have transcripts read again, after a change to what is read.
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ORIGIN_LINES = 50  # How far into a rollout its folder is looked for.
@@ -125,8 +125,8 @@ def _with_command_as_typed(arguments: Json) -> Json:
         return arguments
     words = [as_text(word) for word in command]
     if words[1:-1] in _SCRIPT_OPTIONS:
-        return {"command": words[-1]}
-    return {"command": shlex.join(words)}
+        return {**arguments, "command": words[-1]}
+    return {**arguments, "command": shlex.join(words)}
 
 
 def _split_output(output: str) -> tuple[object, str]:
@@ -211,6 +211,8 @@ class _Rollout(Builder):
             self._add_prompt(as_text(event.get("message")))
         elif kind == "token_count":
             self._read_token_totals(object_at(event, "info", "total_token_usage"))
+        elif kind == "turn_aborted":
+            self.end_turn(was_finished=False)
         elif kind == "task_started":
             self._trigger = object_at(event, "turn_attribution").get("turn_trigger")
         elif kind == "item_completed":
@@ -283,7 +285,7 @@ class _Rollout(Builder):
             if direct_call and (path == direct_call.target or status != "completed"):
                 continue
             refs.append(f"{ref}/{len(refs)}")
-            self.start_call(refs[-1], "apply_patch", {"path": path})
+            self.start_call(refs[-1], "apply_patch", {**object_at(change, "changes", path), "path": path})
 
         for edit_ref in refs:
             if status == "declined":

@@ -20,7 +20,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 1  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 2  # Increase this to have transcripts read again, after a change to what is read.
 
 _ACTIONS: dict[str, CallKind] = {
     "bash": "shell",

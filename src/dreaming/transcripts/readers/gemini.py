@@ -26,7 +26,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 2  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
 
 _HEADER_SIZE = 4096  # Bytes that are searched for the project's hash.
 

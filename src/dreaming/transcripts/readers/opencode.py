@@ -28,7 +28,7 @@ from dreaming.transcripts.readers.loose_json import (
     parse_object,
 )
 
-REVISION = 2  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
 
 _LOCK_TIMEOUT = 10  # Seconds.
 _NANOSECONDS_IN_A_MILLISECOND = 10**6

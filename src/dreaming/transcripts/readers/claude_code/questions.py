@@ -53,10 +53,10 @@ class _Form(Struct):
     annotations: dict[str, _Annotation] = {}
 
 
-def offered_labels(questions: Raw) -> set[str]:
+def offered_labels(questions: object) -> set[str]:
     """Return the labels of the options in a call's `questions` argument."""
     try:
-        return _labels(msgspec.json.decode(questions, type=list[_Question]))
+        return _labels(msgspec.convert(questions, list[_Question]))
     except (msgspec.MsgspecError, RecursionError):
         return set()
 

@@ -7,20 +7,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.records.events import Call, CallKind, Event, Origin, Remark, Trace, Turn, Usage, Via, instant
+from dreaming.records.events import Call, CallKind, Event, Origin, Remark, Trace, Turn, TurnBreak, Usage, Via, instant
+from dreaming.transcripts.readers import call_details
 from dreaming.transcripts.readers.claude_code import questions, speech
 from dreaming.transcripts.readers.claude_code.wire import (
     Block,
     Message,
     Progress,
-    ToolInput,
     WireRecord,
     decode,
     text_of,
 )
 from dreaming.transcripts.readers.line_logs import TOO_LONG
+from dreaming.transcripts.readers.loose_json import Json, as_object, as_text, first_text, message_text
 
-REVISION = 3  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 4  # Increase this to have transcripts read again, after a change to what is read.
 
 _ACTIONS: dict[str, CallKind] = {
     "Bash": "shell",
@@ -33,6 +34,8 @@ _ACTIONS: dict[str, CallKind] = {
     "NotebookEdit": "edit",
     "Write": "edit",
 }
+# The arguments that may name what a call acts on. The first that is set counts.
+_TARGET_ARGUMENTS = ("command", "file_path", "notebook_path", "path", "url", "skill")
 # The tools by which the agent sends itself a prompt later.
 _SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
 # Where the "Z" stands in a time that is already in our form.
@@ -68,6 +71,8 @@ class _Parser:
         self.counts: defaultdict[str, int] = defaultdict(int)
         self.usage: dict[str, Usage] = {}
         self.pull_requests: list[str] = []
+        self.breaks: list[TurnBreak] = []
+        self.is_mid_call = bool(waiting)  # The last thing that the agent itself did was to call a tool.
 
         # Each of these is from the latest record that had it.
         self.session = ""
@@ -118,6 +123,7 @@ class _Parser:
             counts=dict(self.counts),
             title=self.title,
             branch=self.branch,
+            breaks=tuple(self.breaks),
         )
 
     def _read_record(self, record: WireRecord, *, nested: bool) -> None:
@@ -177,8 +183,10 @@ class _Parser:
             self._read_prompt(record, message, blocks)
 
     def _read_prompt(self, record: WireRecord, message: Message, blocks: list[Block]) -> None:
-        texts = [speech.typed_text(block.text) for block in blocks if block.text]
-        text = "\n".join(texts).strip()
+        texts = [block.text for block in blocks if block.text]
+        text = "\n".join(map(speech.typed_text, texts)).strip()
+        if texts and not record.is_meta and not record.is_compact_summary:
+            self._read_turn_break(texts, is_typed=bool(text))
         is_scripted = self._is_unmarked_print_mode(record, message)
         self.opened_by_queue = False
         if not text:
@@ -187,6 +195,15 @@ class _Parser:
             self._add_turn(record, text, via="prompt")
         else:
             self._retract_queued(text)
+
+    def _read_turn_break(self, texts: list[str], *, is_typed: bool) -> None:
+        """Note the end of a turn, if a message marks that. A notice from a task or a teammate does not."""
+        if any(map(speech.is_interruption, texts)):
+            self.breaks.append(TurnBreak(self.at, was_finished=False))
+            return
+        command = speech.command_in(texts[-1])
+        if is_typed or command or speech.is_approved_plan(texts[-1]):
+            self.breaks.append(TurnBreak(self.at, was_finished=not self.is_mid_call, command=command))
 
     def _is_unmarked_print_mode(self, record: WireRecord, message: Message) -> bool:
         """Return whether a prompt came by `claude -p`, in a version that records no `entrypoint`.
@@ -211,6 +228,8 @@ class _Parser:
         self.counts["replies"] += 1
         self._read_usage(record, message)
         for block in blocks:
+            if not delegated and block.type in ("tool_use", "text"):
+                self.is_mid_call = block.type == "tool_use"
             if block.type == "tool_use":
                 self._read_call(record, block, delegated=delegated)
             elif block.type == "text" and block.text and message.model != "<synthetic>":
@@ -234,7 +253,7 @@ class _Parser:
 
     def _read_call(self, record: WireRecord, block: Block, *, delegated: bool) -> None:
         self.counts["calls"] += 1
-        arguments = block.input if isinstance(block.input, ToolInput) else ToolInput()
+        arguments = as_object(block.input)
         action = _ACTIONS.get(block.name, "other")
         call = Call(
             id=record.uuid,
@@ -243,28 +262,26 @@ class _Parser:
             tool=block.name,
             action=action,
             target=self._target(arguments, action),
-            query=arguments.pattern if isinstance(arguments.pattern, str) else "",
+            query=as_text(arguments.get("pattern")),
             delegated=delegated,
+            details=call_details.details_of(action, arguments),
+            edits=call_details.edits_of(action, arguments, self.cwd),
+            folder=self.cwd if action == "shell" else "",
+            branch=self.branch,
+            starts_subagent=call_details.starts_subagent(block.name, arguments),
         )
         self.open_calls[call.ref] = (len(self.events), call)
         self.events.append(call)
 
         if call.tool in _SCHEDULING_TOOLS:
-            self.scheduled_prompts.add(speech.queued_text(text_of(arguments.prompt)))
+            self.scheduled_prompts.add(speech.queued_text(message_text(arguments.get("prompt"))))
         elif call.tool == "AskUserQuestion":
-            self.offered_labels |= questions.offered_labels(arguments.questions)
+            self.offered_labels |= questions.offered_labels(arguments.get("questions"))
 
-    def _target(self, arguments: ToolInput, action: CallKind) -> str:
+    def _target(self, arguments: Json, action: CallKind) -> str:
         """Return what a call acts on. A relative path is joined to the session's folder."""
-        target = (
-            arguments.command
-            or arguments.file_path
-            or arguments.notebook_path
-            or arguments.path
-            or arguments.url
-            or arguments.skill
-        )
-        if not target or not isinstance(target, str):
+        target = first_text(map(arguments.get, _TARGET_ARGUMENTS))
+        if not target:
             return ""
         if action in ("read", "search", "edit") and not target.startswith(("/", "~")):
             return os.path.join(self.cwd, target)
@@ -277,7 +294,7 @@ class _Parser:
         index, call = self._take_open_call(block.tool_use_id, delegated=delegated)
 
         if not block.is_error:
-            self.events[index] = replace(call, id=record.uuid, outcome="ok")
+            self.events[index] = replace(_with_result(call, block), id=record.uuid, outcome="ok")
             # A call that was never seen has no tool, and may have been a question too.
             if call.tool in ("AskUserQuestion", "") and not delegated:
                 self._read_answers(record, block)
@@ -373,3 +390,12 @@ class _Parser:
                 # Removing it would shift the places in `open_calls`.
                 self.events[index] = replace(event, text="")
                 return
+
+
+def _with_result(call: Call, result: Block) -> Call:
+    """Return a call that worked, with what only its result shows."""
+    if call.tool == "Write" and speech.says_file_existed(text_of(result.content)):
+        return replace(call, edits=tuple(replace(edit, is_new=False) for edit in call.edits))
+    if call.action == "shell" and "commit" in call.command:
+        return replace(call, branch=call_details.branch_committed_to(text_of(result.content)) or call.branch)
+    return call

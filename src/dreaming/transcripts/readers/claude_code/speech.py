@@ -11,6 +11,9 @@ _INJECTED = re.compile(
 )
 # What a person typed after a slash command: "<command-args>keep it small</command-args>".
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
+# A skill or a shell command that a person ran: "<command-name>/review</command-name>", "<bash-input>make</bash-input>".
+_COMMAND_NAME = re.compile(r"<command-name>/?([^<]+)</command-name>")
+_SHELL_INPUT = re.compile(r"<bash-input>(.*?)</bash-input>", re.DOTALL)
 # A tag that an agent opens a message of its own with: "<bash-input>".
 _AGENT_TAG = re.compile(
     r"<(?:(?:local-)?command-[a-z]+|bash-[a-z]+|task-notification|user-memory-input|[a-z-]+-hook"
@@ -100,6 +103,30 @@ def without_command(text: str) -> str:
     if command:
         return text[command.end() :]
     return text
+
+
+def command_in(text: str) -> str:
+    """Return the skill or the shell command that a message records, as "/review" or "!make", or else ""."""
+    shell_input = _SHELL_INPUT.match(text)
+    if shell_input:
+        return f"!{shell_input[1]}"
+    name = _COMMAND_NAME.search(text) if text.startswith("<command-") else None
+    return f"/{name[1]}" if name else ""
+
+
+def is_interruption(text: str) -> bool:
+    """Return whether a message records that a person interrupted the agent."""
+    return text.startswith("[Request interrupted")
+
+
+def is_approved_plan(text: str) -> bool:
+    """Return whether a message is the prompt that Claude Code sends when a person approves a plan."""
+    return text.startswith("Implement the following plan:")
+
+
+def says_file_existed(result: str) -> bool:
+    """Return whether the result of writing a whole file says that it replaced an earlier one."""
+    return result.startswith("The file ")
 
 
 def was_stopped(error: str) -> bool:

@@ -14,20 +14,6 @@ import msgspec
 from msgspec import Raw, Struct
 
 
-class ToolInput(Struct, gc=False):
-    """A tool call's arguments. Any tool may use these names, for values of any type."""
-
-    command: Any = None
-    file_path: Any = None
-    notebook_path: Any = None
-    path: Any = None
-    pattern: Any = None
-    url: Any = None
-    skill: Any = None
-    prompt: Raw = Raw()
-    questions: Raw = Raw()
-
-
 class Block(Struct, gc=False):
     """One part of a message: text, a tool call or a tool's result."""
 
@@ -35,7 +21,7 @@ class Block(Struct, gc=False):
     text: str | None = None
     id: str = ""
     name: str = ""
-    input: ToolInput | str | None = None
+    input: dict[str, Any] | str | None = None
     tool_use_id: str = ""
     is_error: bool | None = None
     content: Raw = Raw()  # Often megabytes, and needed only for errors and answers.
