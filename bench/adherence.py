@@ -1,4 +1,4 @@
-"""Our counts of rules kept and broken, against the teams' own: `python bench/adherence.py [-v]`.
+"""Our counts of rules kept and broken, against the teams' own: `python bench/adherence.py`.
 
 It also times `measure` with 100 checks against a cold `mine`. Exits 1 if a bar is missed.
 """
@@ -15,10 +15,14 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import dreaming
 from dreaming.adherence.check_files import as_toml, read_check
+from dreaming.measure.observations import Observations
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.read import gather
+from dreaming.records.events import Call, Session
 
 SHARED = Path(__file__).parents[2] / "shared"
 CHECKS = tomllib.loads(Path(__file__).with_name("adherence.toml").read_text())
@@ -37,40 +41,63 @@ def environment(folder: Path) -> dict[str, str]:
 
 
 def is_near(ours: list[int], theirs: list[int]) -> bool:
-    """Return whether each of the four counts is within a tenth of the reference's total for its side, or within one."""
-    for position, (our_count, their_count) in enumerate(zip(ours, theirs, strict=True)):
-        side = theirs[:2] if position < 2 else theirs[2:]
-        if abs(our_count - their_count) > max(1, sum(side) / 10):
+    """Return whether each of the four counts is within a tenth of the reference's, or differs from it by one."""
+    for our_count, their_count in zip(ours, theirs, strict=True):
+        if abs(our_count - their_count) > max(1, their_count / 10):
             return False
     return True
 
 
-def compare(team: str, folder: Path, references: list[dict]) -> int:
-    """Print each of a team's counts beside the reference's, and return how many match."""
+def as_the_reference_sees(session: Session, counted: str) -> Session:
+    """Return a session as a `counted` sentence takes it, where that departs from the product's own rules.
+
+    No sentence allows for a subagent that cannot be seen. One that says "attempted" counts a call that was rejected or
+    blocked, and one that says "executed" counts a gate that failed.
+    """
+    threads = []
+    for thread in session.threads:
+        events = []
+        for event in thread:
+            if not isinstance(event, Call):
+                events.append(event)
+            elif "attempted" in counted or ("executed" in counted and event.error.startswith("Exit code")):
+                events.append(replace(event, starts_subagent=False, outcome="ok"))
+            else:
+                events.append(replace(event, starts_subagent=False))
+        threads.append(tuple(events))
+    return replace(session, threads=tuple(threads))
+
+
+def counts_of(table: dict, sessions: list[Session], since: str) -> list[int]:
+    """Return how often a check was kept and broken before a time, and then after it."""
+    counts: Counter[tuple[bool, str]] = Counter()
+    for occasion in Observations(lambda: sessions).occasions(read_check(table)):
+        result = "broken" if occasion.result == "asked" else occasion.result
+        counts[occasion.at >= since, result] += 1
+    return [counts[False, "kept"], counts[False, "broken"], counts[True, "kept"], counts[True, "broken"]]
+
+
+def compare(team: str, folder: Path, references: list[dict]) -> Counter[str]:
+    """Print each of a team's counts beside the reference's, and return how many match in each way."""
     options = dreaming.Options(project=folder / "repo", environ=environment(folder))
     with open_env(options, writing=False) as env:
-        observations = gather(env)[0].observations
-    matches = 0
+        sessions = gather(env)[0].sessions
+    matches: Counter[str] = Counter()
     for table in CHECKS[team]:
         (reference,) = [entry for entry in references if (entry["corpus"], entry["rule"]) == (team, table["rule"])]
-        counts: Counter[tuple[bool, str]] = Counter()
-        for occasion in observations.occasions(read_check(table)):
-            # The reference counts a breach that the person asked for like any other.
-            result = "broken" if occasion.result == "asked" else occasion.result
-            counts[occasion.at >= reference["since"], result] += 1
-        ours = [counts[False, "kept"], counts[False, "broken"], counts[True, "kept"], counts[True, "broken"]]
         theirs = reference["before"] + reference["after"]
-        unknown = counts[False, "unknown"] + counts[True, "unknown"]
-        matches += is_near(ours, theirs)
-        mark = "same" if ours == theirs else "near"
-        print(
-            f"{mark if is_near(ours, theirs) else 'DIFFERS':<8}{table['rule'][:50]:<52}{ours} {theirs} unknown {unknown}"
-        )
+        shown = counts_of(table, sessions, reference["since"])
+        alike_sessions = [as_the_reference_sees(session, reference["counted"]) for session in sessions]
+        alike = counts_of(table, alike_sessions, reference["since"])
+        matches["as shown"] += is_near(shown, theirs)
+        matches["alike"] += is_near(alike, theirs)
+        mark = "matches" if is_near(alike, theirs) else "differs"
+        print(f"{mark}  {table['rule'][:45]:<46}theirs {theirs}, counted alike {alike}, as shown {shown}")
     return matches
 
 
 def many_checks() -> str:
-    """Return a project file with the checks of all teams, and with variants of them that each need a search of their own."""
+    """Return a project file with all teams' checks, and with variants of them that are judged afresh."""
     tables = []
     for team_tables in CHECKS.values():
         tables += team_tables
@@ -110,14 +137,15 @@ def main() -> int:
         print(f"Skipped: the teams' histories are not in {SHARED}.")
         return 0
     references = json.loads((SHARED / "teams/adherence.json").read_text())
-    matches = 0
+    matches: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
         for team in CHECKS:
             unpack(team, Path(name).resolve() / team)
             matches += compare(team, Path(name).resolve() / team, references)
-        print(f"{matches} of {len(references)} counts match >= {MATCHES_NEEDED}")
+        print(f"{matches['alike']} of {len(references)} match when counted alike >= {MATCHES_NEEDED}")
+        print(f"{matches['as shown']} match as `measure` shows them")
         ratio = speed_ratio(Path(name).resolve() / "corpus")
-    return 0 if matches >= MATCHES_NEEDED and ratio <= 1 else 1
+    return 0 if matches["alike"] >= MATCHES_NEEDED and ratio <= 1 else 1
 
 
 if __name__ == "__main__":

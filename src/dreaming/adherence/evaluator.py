@@ -5,7 +5,7 @@ roles in order, and gives a result wherever the rule applied. So a hook needs to
 """
 
 from dreaming.adherence.events import ToolEvent
-from dreaming.adherence.matching import any_fits
+from dreaming.adherence.matching import any_fits, any_is_done
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def roles_of(check: "Check", event: ToolEvent) -> list[str]:
         roles.append(GATE)
     if any_fits(check.trigger, event) and not any_fits(check.unless, event):
         roles.append(TRIGGER)
-    if any_fits(check.require, event):
+    if any_is_done(check.require, event):
         roles.append(REQUIRED)
     return roles
 

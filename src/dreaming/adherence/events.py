@@ -15,7 +15,7 @@ _SKILL_TOOLS = ("skill", "slashcommand", "activate_skill")  # In lower case.
 # Where such a tool's arguments name the skill: {"skill": "review"}.
 _SKILL_ARGUMENT = r'"(?:skill|name|command)": ?"/?([^"\s]+)'
 # A worktree inside the repository: ".claude/worktrees/coupons/".
-_WORKTREE_PREFIX = r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?"
+WORKTREE_PREFIX = r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?"
 # A sign that a command line may write a file: a redirect that is not to a descriptor or a device, `sed -i` or `tee`.
 MAY_WRITE = r">\s*(?!/dev/)[^&\s]|\bsed\b.* -i|\btee\b"
 
@@ -28,6 +28,7 @@ class ToolEvent:
         self.name = name  # A command's program, a path from the project's root, or the name of a skill or a tool.
         self.text = text  # What a pattern's `text` looks at, or None if that is not known.
         self.branch = branch  # Empty if it is not known.
+        self.removed = ""  # The lines that an edit removes or changes.
         self.is_new = False  # An edit creates its file.
         self.folder = ""  # Where a command runs, from the project's root. Outside the project, it is absolute.
         self.line = ""  # The whole command line. Only its first command has it, so that it counts once.
@@ -58,13 +59,14 @@ def project_path(path: str, checkouts: tuple[str, ...]) -> str:
     for checkout in checkouts:
         top = checkout.replace("\\", "/").rstrip("/")
         if top and f"{path}/".startswith(f"{top}/"):
-            return re.sub(_WORKTREE_PREFIX, "", path[len(top) + 1 :]) or "."
+            return re.sub(WORKTREE_PREFIX, "", path[len(top) + 1 :]) or "."
     return path
 
 
-def edit_event(path: str, added: str | None, *, is_new: bool, branch: str) -> ToolEvent:
+def edit_event(path: str, added: str | None, removed: str, *, is_new: bool, branch: str) -> ToolEvent:
     """Return the event for an edit of the file at this path from the project's root."""
     event = ToolEvent("edit", path, added, branch="" if is_outside(path) else branch)
+    event.removed = removed
     event.is_new = is_new
     return event
 
@@ -104,7 +106,7 @@ def command_events(line: str, folder: str, branch: str, checkouts: tuple[str, ..
         for path in _files_written(event.name, words, command.written_files):
             added = command.document if event.name in ("cat", "tee") else None
             edited_path = project_path(_joined(folder, path), checkouts)
-            events.append(edit_event(edited_path, added, is_new=False, branch=event.branch))
+            events.append(edit_event(edited_path, added, removed="", is_new=False, branch=event.branch))
 
         if event.name in ("cd", "pushd"):
             folder = _joined(folder, words[-1] if len(words) > 1 else "~")

@@ -15,6 +15,25 @@ if TYPE_CHECKING:
     from dreaming.records.checks import EventPattern
 
 _TASK_RUNNERS = ("make", "just", "task", "gradle", "gradlew", "mvn", "mvnw", "rake")  # Each word is a task.
+# Programs, and then subcommands, after which the name of another program is only a word.
+_RUN_NO_COMMAND = (
+    "echo",
+    "printf",
+    "grep",
+    "rg",
+    "cat",
+    "ls",
+    "find",
+    "which",
+    "type",
+    "command",
+    "man",
+    "git",
+    "pkill",
+    "pgrep",
+)
+_NAMES_A_PACKAGE = ("install", "add", "remove", "uninstall", "update", "show", "list", "why", "help")
+_MAX_WRAPPER_WORDS = 10
 _MAX_JOINED_FLAGS = 4  # Letters in a word such as "-xdf". A longer word is one flag, as "-coverprofile" is.
 _MAX_PATH_PARTS = 60
 _GLOB_CHARACTERS = r"[*?\[\]]"
@@ -43,7 +62,47 @@ def fits(pattern: "EventPattern", event: ToolEvent) -> bool:
         return False
     if pattern.line and not (event.line and is_found(pattern.line, shell.bare(event.line))):
         return False
-    return not pattern.text or (event.text is not None and is_found(pattern.text, event.text))
+    return not pattern.text or _has_text(pattern.text, event)
+
+
+def _has_text(regexes: "Sequence[str]", event: ToolEvent) -> bool:
+    """Return whether an event's text has a match. An edit adds none by changing a line that had the match already."""
+    if not event.text:
+        return False
+    for regex in regexes:
+        pattern = compiled(f"(?m-i){regex}")
+        if pattern is None or not pattern.search(_encodable(event.text)):
+            continue
+        if len(pattern.findall(_encodable(event.text))) > len(pattern.findall(_encodable(event.removed))):
+            return True
+    return False
+
+
+def _encodable(text: str) -> str:
+    """Return a text without any half of a surrogate pair, which JSON can hold and RE2 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def any_is_done(patterns: "Sequence[EventPattern]", event: ToolEvent) -> bool:
+    """Return whether an event does what one of the patterns requires.
+
+    The agent gets the benefit of the doubt: a program that we do not know may run the command that follows it, as in
+    `docker compose exec app pytest`.
+    """
+    if any_fits(patterns, event):
+        return True
+    if event.kind != "command" or event.name in _RUN_NO_COMMAND:
+        return False
+    words = event.spellings[-1]
+    inner_commands = []
+    for start in range(1, min(len(words), _MAX_WRAPPER_WORDS)):
+        if words[start - 1] in _NAMES_A_PACKAGE:
+            break
+        inner_commands.append(words[start:])
+    inner = ToolEvent("command", "", event.text, branch=event.branch)
+    inner.folder = event.folder
+    inner.spellings = inner_commands
+    return bool(inner_commands) and any_fits(patterns, inner)
 
 
 def names_a_kind(pattern: "EventPattern") -> bool:
@@ -55,7 +114,7 @@ def is_found(regexes: "Sequence[str]", text: str) -> bool:
     """Return whether any of the RE2 patterns occurs in the text. Letter case counts, and "^" starts any line."""
     for regex in regexes:
         pattern = compiled(f"(?m-i){regex}")
-        if pattern is not None and pattern.search(text.encode(errors="replace").decode()):
+        if pattern is not None and pattern.search(_encodable(text)):
             return True
     return False
 
@@ -182,7 +241,7 @@ def _leads_with(arguments: list[str], wanted: list[str]) -> bool:
 def _has_flag(event: ToolEvent, flag: str) -> bool:
     if event.kind != "command":
         return False
-    words = event.spellings[-1]
+    words = event.spellings[0]
     return _has_arguments(words, _wanted_words(flag)) if " " in flag else _is_flag_among(words[1:], flag)
 
 

@@ -67,7 +67,9 @@ class ToolCall:
                 path = _without_linked_folders(os.path.join(cwd, edit.path))
                 is_new = edit.is_whole_file and not os.path.exists(path)
                 project_path = events.project_path(path, self._checkouts)
-                edit_events.append(events.edit_event(project_path, edit.added, is_new=is_new, branch=branch))
+                edit_events.append(
+                    events.edit_event(project_path, edit.added, edit.removed, is_new=is_new, branch=branch)
+                )
             return edit_events
 
         read_path = path_in(self._arguments)

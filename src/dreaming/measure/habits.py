@@ -47,6 +47,8 @@ def _command_name(event: ToolEvent) -> str:
     typed = event.spellings[0]
     unwrapped = event.spellings[-1]
     wrappers = typed[: len(typed) - len(unwrapped)]
+    if unwrapped[1:2] == ["-C"]:  # Its folder would hide the subcommand.
+        unwrapped = [unwrapped[0], *unwrapped[3:]]
     without_flags = [word for word in unwrapped if not word.startswith("-")]
     return " ".join([*shell.without_messages(wrappers), shell.program(without_flags)])
 

@@ -29,10 +29,6 @@ class Step:
         self.is_the_persons = False  # The person ran the command or the skill.
         self.position = 0  # In its timeline.
 
-    def has_event(self, pattern: EventPattern) -> bool:
-        """Return whether a pattern fits any of the step's events."""
-        return any(matching.fits(pattern, event) for event in self.events)
-
     @cached_property
     def events(self) -> list[ToolEvent]:
         """What the call did. A command is parsed only when this is first asked for."""
@@ -40,13 +36,15 @@ class Step:
         if call is None:
             return []
         checkouts = self.timeline.session.folders
+        if "/" in call.branch:  # A worktree that is named after such a branch is more than one folder deep.
+            checkouts = (*[f"{checkout}/.worktrees/{call.branch}" for checkout in checkouts], *checkouts)
         if call.action == "shell":
             return command_events(call.command, call.folder or ".", call.branch, checkouts)
         if call.action == "edit":
             events = []
             for edit in call.edits or (Edit(call.target, added=None),):
                 path = project_path(edit.path, checkouts)
-                events.append(edit_event(path, edit.added, is_new=edit.is_new, branch=call.branch))
+                events.append(edit_event(path, edit.added, edit.removed, is_new=edit.is_new, branch=call.branch))
             return events
         return tool_events(call.tool, call.details, read_path=_read_path(call, checkouts), branch=call.branch)
 
@@ -178,12 +176,11 @@ class Timelines:
         return by_timeline
 
     def _candidates(self, kinds: EventPattern) -> list[Step]:
-        """Return the steps with an event of the kinds that a pattern names."""
-        near = list(self._writing_steps) if kinds.edit else []
+        """Return the steps that may have an event of the kinds that a pattern names."""
+        found = list(self._writing_steps) if kinds.edit else []
         for line, steps in self._steps_by_line.with_any(matching.needles_of(kinds)):
             if matching.may_fit_a_command_line(kinds, line):
-                near += steps
-        found = [step for step in near if step.has_event(kinds)]
+                found += steps
         for kind in ("edit", "read", "tool", "skill"):
             if not getattr(kinds, kind):
                 continue

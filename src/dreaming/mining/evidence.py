@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from dreaming.adherence.events import WORKTREE_PREFIX
 from dreaming.mining.trace import MAX_CONTEXT
 from dreaming.records.events import Call, Event, Session, Trace, Turn
 from dreaming.records.signals import Evidence, Signal, SignalKind, short_id, support
@@ -16,8 +17,7 @@ from dreaming.text.vocabulary import cue_for, foreign, has
 # Characters that are searched for a correction, in a message that has no clause: a bare "no".
 _OPENING_LENGTH = 12
 
-# The start of a path that is in a worktree inside the repository: ".claude/worktrees/coupons/".
-_WORKTREE_PREFIX = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/?")
+_WORKTREE_PREFIX = re.compile(WORKTREE_PREFIX)
 
 
 class CitableTurn(Struct, frozen=True):

@@ -20,7 +20,8 @@ _MAX_TURN_END = 400  # The last words of a message that was cut short.
 _MAX_ERROR = 400
 _MAX_COMMAND = 10_000
 _MAX_ARGUMENTS = 1000  # Of a tool that is no shell and no editor.
-_MAX_ADDED = 4000  # To one file, by one call.
+_MAX_ADDED = 10_000  # To one file, by one call.
+_MAX_REMOVED = 1000
 _MAX_FINDING = 400
 
 _SEARCHED_FOR_FINDING = 4000  # Characters at the start of a reply.
@@ -149,7 +150,7 @@ def _condense_call(call: Call) -> Call:
 
 def _condense_edit(edit: Edit) -> Edit:
     added = None if edit.added is None else excerpt(edit.added, _MAX_ADDED)
-    return Edit(excerpt(edit.path, MAX_TARGET), added, edit.is_new)
+    return Edit(excerpt(edit.path, MAX_TARGET), added, excerpt(edit.removed, _MAX_REMOVED), edit.is_new)
 
 
 def _condense_break(turn_break: TurnBreak) -> TurnBreak:

@@ -72,7 +72,7 @@ def _call(old: Call) -> Call:
     edits = []
     for edit in old.edits:
         added = None if edit.added is None else redact(edit.added)
-        edits.append(replace(edit, path=redact(edit.path), added=added))
+        edits.append(replace(edit, path=redact(edit.path), added=added, removed=redact(edit.removed)))
     return replace(
         old,
         target=redact(old.target),

@@ -30,6 +30,7 @@ class Edit(Struct, frozen=True, array_like=True, gc=False):
 
     path: str
     added: str | None  # The lines that it adds, or None if the transcript does not show them. "…" ends a cut text.
+    removed: str = ""  # A line that is changed is in both.
     is_new: bool = False  # It creates the file.
 
 

@@ -23,9 +23,10 @@ _PATCHED_FILE = r"(?m)^\*\*\* (\w+) (?:File|to): (.+)"
 class RequestedEdit:
     """One file that a tool call would change."""
 
-    def __init__(self, path: str, added: str | None, *, is_whole_file: bool = False) -> None:
+    def __init__(self, path: str, added: str | None, removed: str = "", *, is_whole_file: bool = False) -> None:
         self.path = path
         self.added = added  # The lines that it adds, or None if the arguments do not show them.
+        self.removed = removed  # A line that is changed is in both.
         self.is_whole_file = is_whole_file
 
 
@@ -45,18 +46,21 @@ def edits_in(arguments: "Mapping[str, Any]") -> list[RequestedEdit]:
         return [RequestedEdit(path, content, is_whole_file=True)]
     diff = _first_text(arguments, ("unified_diff",))
     if diff is not None:
-        return [RequestedEdit(path, _added_in_diff(diff))]
+        return [_edit_in_diff(path, diff)]
 
     replacements = arguments.get("edits")
     if not isinstance(replacements, list):
         replacements = [arguments]
-    added_texts = []
+    added: list[str] = []
+    removed: list[str] = []
     for replacement in replacements:
-        added = _added_by_replacement(replacement)
-        if added is None:
+        new_text = _first_text(replacement, _NEW_TEXT_ARGUMENTS) if isinstance(replacement, dict) else None
+        if new_text is None:
             return [RequestedEdit(path, None)]
-        added_texts.append(added)
-    return [RequestedEdit(path, "\n".join(added_texts))]
+        old_text = _first_text(replacement, _OLD_TEXT_ARGUMENTS) or ""
+        added += _lines_only_in(new_text, old_text)
+        removed += _lines_only_in(old_text, new_text)
+    return [RequestedEdit(path, "\n".join(added), "\n".join(removed))]
 
 
 def _first_text(arguments: "Mapping[str, Any]", names: tuple[str, ...]) -> str | None:
@@ -67,25 +71,19 @@ def _first_text(arguments: "Mapping[str, Any]", names: tuple[str, ...]) -> str |
     return None
 
 
-def _added_by_replacement(replacement: object) -> str | None:
-    """Return the lines of the new text, less those that it only repeats from the old text."""
-    if not isinstance(replacement, dict):
-        return None
-    new_text = _first_text(replacement, _NEW_TEXT_ARGUMENTS)
-    if new_text is None:
-        return None
-    old_text = _first_text(replacement, _OLD_TEXT_ARGUMENTS) or ""
-    unmatched: dict[str, int] = {}  # How often each old line has yet to be met. Indenting a line does not add it.
-    for line in old_text.split("\n"):
-        unmatched[line.strip()] = unmatched.get(line.strip(), 0) + 1
+def _lines_only_in(text: str, other_text: str) -> list[str]:
+    """Return the lines of a text, less those that the other text has too, however they are indented there."""
+    unmatched: dict[str, int] = {}  # How often each of the other text's lines has yet to be met.
+    for line in map(str.strip, other_text.split("\n")):
+        unmatched[line] = unmatched.get(line, 0) + 1
 
-    added_lines = []
-    for line in new_text.split("\n"):
+    lines = []
+    for line in text.split("\n"):
         if unmatched.get(line.strip()):
             unmatched[line.strip()] -= 1
         else:
-            added_lines.append(line)
-    return "\n".join(added_lines)
+            lines.append(line)
+    return lines
 
 
 def _edits_in_patch(patch: str) -> list[RequestedEdit]:
@@ -93,10 +91,16 @@ def _edits_in_patch(patch: str) -> list[RequestedEdit]:
     edits = []
     for start in range(0, len(fields), 3):
         verb, path, diff = fields[start : start + 3]
-        edits.append(RequestedEdit(path.strip(), _added_in_diff(diff), is_whole_file=verb == "Add"))
+        edits.append(_edit_in_diff(path.strip(), diff, is_whole_file=verb == "Add"))
     return edits
 
 
-def _added_in_diff(diff: str) -> str:
-    lines = [line[1:] for line in diff.split("\n") if line.startswith("+") and not line.startswith("+++ ")]
-    return "\n".join(lines)
+def _edit_in_diff(path: str, diff: str, *, is_whole_file: bool = False) -> RequestedEdit:
+    added = []
+    removed = []
+    for line in diff.split("\n"):
+        if line.startswith("+") and not line.startswith("+++ "):
+            added.append(line[1:])
+        elif line.startswith("-") and not line.startswith("--- "):
+            removed.append(line[1:])
+    return RequestedEdit(path, "\n".join(added), "\n".join(removed), is_whole_file=is_whole_file)

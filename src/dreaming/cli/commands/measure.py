@@ -59,7 +59,6 @@ def measure(console: Console, *, everything: bool, rule: str | None, with_verdic
 
 def _advise(console: Console, measurement: "Measurement") -> None:
     from dreaming.reports.adherence import place_of
-    from dreaming.text.display import count
 
     broken = [row for row in measurement.adherence if row.after.broken]
     if broken:
@@ -69,6 +68,5 @@ def _advise(console: Console, measurement: "Measurement") -> None:
     if "ineffective" in measurement.counts or "avoided" in measurement.counts:
         console.advise(f"{console.command('run')} proposes what these counts call for.")
     if measurement.unread_rules:
-        unread = count(measurement.unread_rules, "memory")
         command = console.command("measure --derive --model NAME")
-        console.advise(f"No model has looked for rules in {unread} yet. {command} has one write their checks.")
+        console.advise(f"Some of the memory has no checks yet. {command} has a model write them, once.")

@@ -27,7 +27,7 @@ def edits_of(action: CallKind, arguments: Json, cwd: str) -> tuple[Edit, ...]:
         path = requested.path
         if not path.startswith(("/", "~")):
             path = os.path.normpath(os.path.join(cwd, path))
-        edits.append(Edit(path, requested.added, is_new=requested.is_whole_file))
+        edits.append(Edit(path, requested.added, requested.removed, is_new=requested.is_whole_file))
     return tuple(edits)
 
 
