@@ -54,7 +54,7 @@ def test_the_shared_reader_tests_write_every_agents_transcripts(machine):
 def test_its_hooks_cover_every_moment_and_are_installed(machine, name):
     folder = AGENTS[name].folder(machine.home, machine.env)
     folder.mkdir(parents=True)
-    assert set(HOOKS[name].events.values()) == {"start", "prompt", "before", "after", "end"}
+    assert set(HOOKS[name].events.values()) - {"stop"} == {"start", "prompt", "before", "after", "end"}
     assert machine.json("init", "--hooks")["files"] == [str(folder / HOOKS[name].settings_file)]
 
 

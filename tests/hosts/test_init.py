@@ -67,7 +67,7 @@ def test_init_adds_only_our_entries_and_uninstall_gives_back_every_byte(machine,
     assert machine.json("init", "--yes")["files"] == [str(path)]
     assert machine.json("init", "--yes")["files"] == []
     our_commands = [command for command in hook_commands(path) if "dreaming hook" in command]
-    assert len(our_commands) == 6
+    assert len(our_commands) == 7
     if text:
         assert is_subsequence(text.encode(), path.read_bytes())
 

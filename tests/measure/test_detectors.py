@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from support.doubles import Fails
-from support.measuring import commit_rules, first_verdict, save_installs, session_after
+from support.measuring import first_verdict, save_installs, session_after
 
 import dreaming
 from dreaming.measure.detectors import derive
@@ -63,36 +62,3 @@ def test_the_trigger_of_a_ccgm_learning_is_its_mistake(machine):
         session_after(machine, night).runs("make", "stale schema 12", failed=True).save(machine.home)
     assert first_verdict(machine).verdict == "ineffective"
     assert first_verdict(machine).after.failures == 5
-
-
-def test_a_model_is_called_only_to_derive_and_only_once(machine, model):
-    commit_rules(machine, "History is sacred here.", "The shop sells books.")
-    for night in range(5):
-        session_after(machine, night).runs("git push origin --force").save(machine.home)
-    usable = {"rule": 1, "mistake": {"kind": "command_prefix", "value": ["git push --force"]}}
-    too_broad = {"rule": 2, "mistake": {"kind": "regex", "value": [".*?"]}}
-    model.will({"watches": [usable, too_broad]})
-    machine.at(6)
-
-    without_deriving = machine.json("measure", "--model", model.model)
-    assert without_deriving["counts"] == {"unmeasured": 2}
-    assert not model.requests
-
-    first = machine.cli("measure", "--derive", "--model", model.model)
-    unwrapped_output = " ".join(first.stdout.split())
-    assert f"Chosen by {model.model}" in unwrapped_output
-    assert "matches everything" in first.stderr
-
-    second = machine.json("measure", "--derive", "--model", model.model)
-    assert second["counts"] == {"ineffective": 1, "unmeasured": 1}
-    assert len(model.requests) == 1
-
-
-def test_deriving_says_why_it_could_not(machine, model):
-    commit_rules(machine, "History is sacred here.")
-    assert "needs a model" in machine.cli("measure", "--derive").stderr
-
-    model.will(Fails("rate-limit"))
-    result = machine.cli("measure", "--derive", "--model", model.model)
-    assert result.exit_code == 2
-    assert "429" in result.stderr

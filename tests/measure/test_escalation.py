@@ -110,17 +110,18 @@ def test_an_ignored_lesson_climbs_every_rung_and_is_retired_last(machine, learne
 
 
 def test_a_proposed_guard_shows_every_call_that_it_would_have_blocked_and_needs_a_person(machine, ignored_reminder):
-    session_after(machine, 11).runs("grep -r npm docs").says("thanks").save(machine.home)
+    session_after(machine, 11).runs("grep -r npm docs").runs("npm view zod").says("thanks").save(machine.home)
     (change,) = changes_from_verdicts(machine, 12, mode="auto")
     assert change.guard
     assert change.status == "pending"
     assert len(change.blocks) == 11
-    assert [blocked.call for blocked in change.blocks if blocked.harmless] == ["Bash: grep -r npm docs"]
-    assert "harmless: Bash: grep -r npm docs" in machine.cli("review", input="q\n").stdout
+    assert [blocked.call for blocked in change.blocks if blocked.harmless] == ["Bash: npm view zod"]
+    assert "harmless: Bash: npm view zod" in machine.cli("review", input="q\n").stdout
     assert "permissionDecision" not in hook_output(machine, "npm install x")
 
     machine.apply(change.id)
-    assert hook_output(machine, "grep -r npm docs")["permissionDecision"] == "deny"
+    assert hook_output(machine, "npm view zod")["permissionDecision"] == "deny"
+    assert "permissionDecision" not in hook_output(machine, "grep -r npm docs")
 
     machine.undo()
     assert "permissionDecision" not in hook_output(machine, "npm install y")
@@ -170,11 +171,11 @@ def test_a_reminder_fires_on_an_mcp_tool_too(machine):
     assert "Platform" in hook_output(machine, "", tool)["additionalContext"]
 
 
-def test_a_rule_that_may_yet_be_halving_its_failures_is_not_retired(machine):
+def test_a_rule_that_may_yet_be_halving_its_failures_is_neither_ineffective_nor_retired(machine):
     commit_rules(machine, "Prefer named exports.")
     nights_with_a_repeat = (-9, -5, 2, 5, 8)
     for night in range(-13, 11):
         message = "prefer named exports" if night in nights_with_a_repeat else "thanks"
         session_after(machine, night).says(message).save(machine.home)
-    assert first_verdict(machine).verdict == "ineffective"
+    assert first_verdict(machine).verdict == "too early"
     assert not changes_from_verdicts(machine, 12)

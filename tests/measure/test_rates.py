@@ -42,7 +42,7 @@ def simulate_verdict(generator, rate_before, rate_after):
     memory = Memory(id="id", store="vault:x", text=PNPM, kind="note")
     rule = MeasuredRule(memory, derive(memory), since="2026-04-01T00:00:00.000Z", dated=True)
     history = verdicts.history_of(rule, Observations(lambda: sessions))
-    return verdicts.verdict(history, "2026-04-22T00:00:00.000Z").verdict
+    return verdicts.verdict(history).verdict
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,11 @@ def test_a_rule_written_by_hand_is_dated_from_git_and_shows_what_is_looked_for(m
     _, highest_change = verdict.interval
     assert highest_change < 0
 
-    text = machine.cli("measure").stdout
+    table = machine.cli("measure").stdout
+    assert "Works CLAUDE.md:3 Use pnpm, not npm. kept 10 of 10 before it was written: 3 of 10" in " ".join(
+        table.split()
+    )
+    text = machine.cli("measure", "--verdicts").stdout
     assert "failed 7 of 10 opportunities" in text
     assert "`npm`" in text
     assert "not an experiment" in text
@@ -126,11 +130,18 @@ def test_another_agents_file_is_not_measured_on_these_sessions(machine):
     assert measurement.verdicts[0].after.sessions == 0
 
 
-def test_a_rule_that_nothing_has_touched_for_45_days_is_dormant(machine):
+def test_a_rule_is_dormant_after_45_days_of_work_with_no_failure_and_never_for_lying_idle(machine):
     commit_rules(machine, PNPM)
     save_installs(machine, [1], with_npm=1)
-    assert first_verdict(machine, night=45).verdict == "too early"
-    assert first_verdict(machine, night=47).verdict == "dormant"
+    assert first_verdict(machine, night=300).verdict == "too early"
+    save_installs(machine, [47], with_npm=0)
+    assert first_verdict(machine, night=300).verdict == "dormant"
+
+
+def test_a_complaint_in_a_session_that_never_did_the_step_is_no_failure(machine):
+    commit_rules(machine, "Open pull requests as drafts.")
+    session_after(machine, 1).runs("pytest").says("no, make the blog post a draft").save(machine.home)
+    assert failed(first_verdict(machine).after) == "0 of 0"
 
 
 def test_a_wrong_guess_counts_only_when_it_fails_again(machine):

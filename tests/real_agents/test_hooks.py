@@ -123,5 +123,5 @@ def test_codex_has_no_warning_about_our_hooks_and_still_trusts_the_users_own(mac
 
     machine.cli("init", "--hooks")
     hooks = hooks_that_codex_lists(codex)
-    assert len(hooks) == 7
+    assert len(hooks) == 8
     assert hooks["lint"]["trustStatus"] == "trusted"

@@ -24,6 +24,7 @@ NOTHING = {"lessons": [], "edits": []}
 
 _SCRIPT_FILE = "script.json"
 _REQUESTS_FILE = "requests.jsonl"
+_WRITES_CHECKS_FILE = "writes-checks"
 
 
 @dataclass
@@ -54,6 +55,10 @@ class Double:
         (self.folder / _SCRIPT_FILE).write_text(json.dumps(script))
         (self.folder / _REQUESTS_FILE).write_text("")
 
+    def writes_checks(self):
+        """Have the requests for checks follow the script too. Otherwise they get an empty answer, and are not logged."""
+        (self.folder / _WRITES_CHECKS_FILE).touch()
+
     @property
     def requests(self):
         *lines, _still_being_written = (self.folder / _REQUESTS_FILE).read_text().split("\n")
@@ -81,6 +86,10 @@ _QUOTE = r"(?m)^- (\w{10}) ` (?:no, |again: )?(?:always )?(.*?) `( \(typed)?"
 
 def take_turn(folder, request):
     """Log a request, and return its turn as a pair: how to fail, or None, and the text to say."""
+    is_for_checks = request["schema"] and not {"rules", "confirmations"}.isdisjoint(request["schema"]["properties"])
+    if is_for_checks and not (folder / _WRITES_CHECKS_FILE).exists():
+        return None, json.dumps({"rules": [], "confirmations": []})
+
     with open(folder / _REQUESTS_FILE, "a+") as log:
         fcntl.flock(log, fcntl.LOCK_EX)  # Several requests can come at once.
         log.seek(0)

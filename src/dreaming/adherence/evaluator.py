@@ -61,7 +61,8 @@ def _judge_alone(check: "Check", event: ToolEvent) -> str:
         return BROKEN
     if not check.must or any_fits(check.must, event):
         return KEPT
-    was_cut_short = (event.text or "").endswith("…")
+    # Of a tool's arguments, only the longest value is cut.
+    was_cut_short = event.kind != "tool" and (event.text or "").endswith("…")
     if was_cut_short and any(pattern.text for pattern in check.must):
         return UNKNOWN
     return BROKEN

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+_SHELL_TOOLS = ("bash", "powershell", "shell", "shell_command", "exec_command", "run_shell_command")
 _EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "apply_patch", "create")
 _TRANSCRIPT_END_BYTES = 4 * 2**20  # Enough for the record of a call with a long output.
 
@@ -43,6 +44,7 @@ class ToolCall:
         self._arguments: Json = arguments if isinstance(arguments, dict) else {}
 
         self.command = "" if self._is_edit else _command_in(self._arguments)
+        self.is_shell = self._tool.lower() in _SHELL_TOOLS  # Any other tool may have a "command" too.
         paths = [edit.path for edit in edits_in(self._arguments)] if self._is_edit else [path_in(self._arguments)]
         self.paths = " ".join(path.removeprefix(checkouts[0]) for path in paths)
         self.text = f"{self.command} {self.paths} {self._tool}"  # What a trigger's needle is looked for in.
@@ -58,28 +60,28 @@ class ToolCall:
 
         cwd = os.path.realpath(self._payload.get("cwd") or os.getcwd())
         branch = _branch_of(self._checkouts[0])
+        found = []
         if self.command:
             folder = self._arguments.get("workdir") or self._arguments.get("dir_path") or ""
-            return events.command_events(self.command, os.path.join(cwd, str(folder)), branch, self._checkouts)
+            found += events.command_events(self.command, os.path.join(cwd, str(folder)), branch, self._checkouts)
+        if self.is_shell:
+            return found
         if self._is_edit:
-            edit_events = []
             for edit in edits_in(self._arguments):
                 path = _without_linked_folders(os.path.join(cwd, edit.path))
                 is_new = edit.is_whole_file and not os.path.exists(path)
                 project_path = events.project_path(path, self._checkouts)
-                edit_events.append(
-                    events.edit_event(project_path, edit.added, edit.removed, is_new=is_new, branch=branch)
-                )
-            return edit_events
+                found.append(events.edit_event(project_path, edit.added, edit.removed, is_new=is_new, branch=branch))
+            return found
 
         read_path = path_in(self._arguments)
         if read_path:
             read_path = events.project_path(_without_linked_folders(os.path.join(cwd, read_path)), self._checkouts)
         arguments = json.dumps(self._arguments, ensure_ascii=False)
-        tool_events = events.tool_events(self._tool, arguments, read_path=read_path, branch=branch)
+        found += events.tool_events(self._tool, arguments, read_path=read_path, branch=branch)
         for name in _mcp_names(self._payload, self._hooks):
-            tool_events += events.tool_events(f"mcp__server__{name}", arguments, read_path="", branch=branch)
-        return tool_events
+            found += events.tool_events(f"mcp__server__{name}", arguments, read_path="", branch=branch)
+        return found
 
 
 def _without_linked_folders(path: str) -> str:

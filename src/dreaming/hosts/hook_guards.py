@@ -46,7 +46,7 @@ class Outcome:
 
 def is_near(patterns: "Sequence[Any]", call: ToolCall) -> bool:
     """Return False if it is sure, without parsing a command, that none of the patterns fits the call."""
-    return not call.command or any(matching.may_fit_a_command_line(pattern, call.command) for pattern in patterns)
+    return not call.is_shell or any(matching.may_fit_a_command_line(pattern, call.command) for pattern in patterns)
 
 
 def fits(fields: "Json", call: ToolCall) -> bool:

@@ -57,6 +57,8 @@ def table_lines(measurement: Measurement, *, everything: bool) -> Iterator[str]:
     if shown:
         yield ""
     yield f"{count(measurement.sessions, 'session')}, and {count(len(measurement.adherence), 'rule')} with a check."
+    if any(row.before.broken for row in measurement.adherence):
+        yield wrap(measurement.caveat, indent=0)
     if hidden:
         others = ", ".join(f"{number} {standing}" for standing, number in hidden.items())
         yield f"--all shows the other rules too: {others}."
