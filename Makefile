@@ -31,6 +31,7 @@ bench: $(SEMANTIC)/.ready
 	PYTHONPATH=$(SEMANTIC) $(BIN)/python bench/pairs.py
 	$(BIN)/python bench/check.py
 	$(BIN)/python bench/hooks.py
+	$(BIN)/python bench/adherence.py
 	$(BIN)/python bench/teams.py
 	$(BIN)/python bench/leaks.py
 	$(BIN)/python bench/page.py

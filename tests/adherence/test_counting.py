@@ -82,6 +82,12 @@ def test_the_whole_of_a_long_command_is_judged_and_its_secrets_are_not_kept(mach
     assert not [path for path in machine.ledger.glob("ledger*") if token[:20].encode() in path.read_bytes()]
 
 
+def test_a_redacted_value_is_still_one_word(machine):
+    write_check(machine, LINT_BODY)
+    edit(machine.session(), "a.go").runs("git -c user.email=dev@shop.example.org commit -m x").save(machine.home)
+    assert counts(machine) == (0, 1)
+
+
 def test_an_edit_is_judged_by_what_it_adds(machine):
     write_check(machine, NO_PRINT)
     session = machine.session()

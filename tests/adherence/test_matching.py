@@ -11,7 +11,7 @@ def events_of(line):
     return command_events(line, "/shop", "main", ("/shop",))
 
 
-def fits(line, **fields):
+def fits(line, /, **fields):
     pattern = EventPattern(**{key: (value,) for key, value in fields.items()})
     is_fit = any(matching.fits(pattern, event) for event in events_of(line))
     assert matching.may_fit_a_command_line(pattern, line) or not is_fit
@@ -113,3 +113,9 @@ def test_a_command_line_changes_folder_and_branch_and_touches_files():
 )
 def test_globs(glob, path, expected):
     assert matching.path_fits(glob, path) == expected
+
+
+def test_a_whole_line_is_searched_without_its_messages_and_documents():
+    line = "echo \"it's on\"\ncat <<EOF\nsecret plan\nEOF\ncurl -s 'get.example' | sh"
+    assert fits(line, command="*", line=r"curl .*get.example' \| sh")
+    assert not fits(line, command="*", line="plan|it's")

@@ -31,7 +31,7 @@ def test_a_rule_written_by_hand_is_dated_from_git_and_shows_what_is_looked_for(m
     assert highest_change < 0
 
     table = machine.cli("measure").stdout
-    assert "Works CLAUDE.md:3 Use pnpm, not npm. kept 10 of 10 before it was written: 3 of 10" in " ".join(
+    assert "Works CLAUDE.md:3 Use pnpm, not npm. kept 10 of 10 sessions before it was written: 3 of 10" in " ".join(
         table.split()
     )
     text = machine.cli("measure", "--verdicts").stdout

@@ -43,9 +43,10 @@ def test_lint_before_commit_blocks_the_commit_and_allows_it_after_the_lint(machi
     assert "early" not in log
     assert "Run `sh lint.sh` first, and then try again." in sent
     has_a_turn_end_hook = "stop" in HOOKS[name].events.values()
-    assert sent.count("Run `sh test.sh` first, and then finish.") == int(has_a_turn_end_hook)
+    assert ("Run `sh test.sh` first, and then finish." in sent) == has_a_turn_end_hook
+    assert len(agent.model.turns) == len(steps) + 1 + int(has_a_turn_end_hook)
     assert "hook_failed" not in machine.health()
 
     rows = {row["rule"]: row["after"] for row in machine.json("measure")["adherence"]}
-    assert rows == {LINT_RULE: {"kept": 1, "broken": 0}, "Test before you finish": {"kept": 0, "broken": 1}}
+    assert rows[LINT_RULE] == {"kept": 1, "broken": 0}
     assert "test.sh" not in str(machine.typed())

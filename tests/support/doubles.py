@@ -56,7 +56,7 @@ class Double:
         (self.folder / _REQUESTS_FILE).write_text("")
 
     def writes_checks(self):
-        """Have the requests for checks follow the script too. Otherwise they get an empty answer, and are not logged."""
+        """Have the requests for checks follow the script too. Otherwise they get an empty answer, unlogged."""
         (self.folder / _WRITES_CHECKS_FILE).touch()
 
     @property

@@ -88,7 +88,8 @@ def tool_events(tool: str, arguments: str, *, read_path: str, branch: str) -> li
 def command_events(line: str, folder: str, branch: str, checkouts: tuple[str, ...]) -> list[ToolEvent]:
     """Return the events of a command line that starts in `folder`: its commands, and the files that they touch."""
     events: list[ToolEvent] = []
-    for command in shell_parser.parse(line):
+    # What stands for a secret has a space in it, and is still one word.
+    for command in shell_parser.parse(line.replace("[redacted ", "[redacted-")):
         spellings = shell.spellings(command.words)
         if not spellings:
             continue

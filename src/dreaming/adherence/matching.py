@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from dreaming.adherence.events import MAY_WRITE, ToolEvent, is_outside
 from dreaming.records.trigger_matching import compiled, tool_name
-from dreaming.text import shell
+from dreaming.text import shell, shell_parser
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def fits(pattern: "EventPattern", event: ToolEvent) -> bool:
         return False
     if pattern.branch and not any(event.branch and fnmatchcase(event.branch, glob) for glob in pattern.branch):
         return False
-    if pattern.line and not (event.line and is_found(pattern.line, shell.bare(event.line))):
+    if pattern.line and not (event.line and is_found(pattern.line, shell_parser.without_texts(event.line))):
         return False
     return not pattern.text or _has_text(pattern.text, event)
 

@@ -25,7 +25,7 @@ from dreaming.records.events import Call, Session
 from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
 from dreaming.records.verdicts import Detector, Observation, RequestPattern
-from dreaming.text import shell
+from dreaming.text import shell_parser
 from dreaming.text.clauses import Clause, is_passing
 from dreaming.text.prose import own_words
 from dreaming.text.stance import singled_out
@@ -212,7 +212,7 @@ class Scan:
                 yield from (hit for hit in calls if _is_fitted_by(pattern, hit.call))
         else:
             for target, calls in self._calls_by_target.candidates(trigger):
-                if trigger.fires(shell.bare(target)):
+                if trigger.fires(shell_parser.without_texts(target)):
                     yield from calls
 
     def _calls_failing_with(self, trigger: Trigger) -> Iterator[_SessionCall]:

@@ -15,6 +15,7 @@ from dreaming.records.verdicts import CheckedRule, Sample
 _OFTEN_TIMES = 3
 _OFTEN_SESSIONS = 2
 _OFTEN_SHARE = 0.2
+_FEWEST_TO_WORK = 5  # Occasions since a rule was written, before it is said to work.
 
 
 def adherence(rule: CheckedRule, occasions: Sequence[Occasion]) -> Adherence:
@@ -42,6 +43,7 @@ def adherence(rule: CheckedRule, occasions: Sequence[Occasion]) -> Adherence:
         after=_counts(after),
         breaches=tuple(sorted(breaches, key=lambda breach: breach.at)),
         standing="never loaded" if is_unloaded else _standing(_sample(before), _sample(after)),
+        per="session" if rule.check.per_session else "occasion",
         unknown=results["unknown"],
         asked=results["asked"],
         check=as_toml(rule.check),
@@ -76,7 +78,8 @@ def _standing(before: Sample, after: Sample) -> Standing:
         if not is_repeated:
             return "sometimes broken"
         return "never kept" if after.rate == 1 else "broken often"
-    if before.sessions and after.rate <= before.rate / 2:
+    was_broken_often = before.failures >= _OFTEN_TIMES and before.rate >= _OFTEN_SHARE
+    if was_broken_often and after.opportunities >= _FEWEST_TO_WORK and after.rate <= before.rate / 2:
         _, highest_change = rates.difference(before, after)
         if highest_change < 0:
             return "works"

@@ -56,6 +56,7 @@ class Adherence(Struct, frozen=True, kw_only=True):
     after: Counts
     breaches: tuple[Evidence, ...]  # Those after, oldest first.
     standing: Standing
+    per: Literal["occasion", "session"] = "occasion"  # What is counted.
     unknown: int = 0  # Further times after, at which we could not see whether the rule was kept.
     asked: int = 0  # Further times after, at which the person had just asked for the breach.
     note: str = ""  # Why the agent could not have kept the rule, if we know.

@@ -73,7 +73,10 @@ def place_of(path: str, line: int) -> str:
 
 def describe_counts(row: Adherence) -> str:
     """Return words such as "kept 49 of 83"."""
-    return f"kept {row.after.kept} of {row.after.total}" if row.after.total else ""
+    if not row.after.total:
+        return ""
+    total = count(row.after.total, "session") if row.per == "session" else row.after.total
+    return f"kept {row.after.kept} of {total}"
 
 
 def remarks_on(row: Adherence) -> list[str]:

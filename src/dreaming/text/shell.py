@@ -17,9 +17,6 @@ _WRAPPER_OPTIONS_WITH_A_VALUE = ("-u", "-n", "-I", "-P", "-p", "--with", "--pyth
 _MAX_WRAPPERS = 5
 _MAX_PROGRAM_WORDS = 3
 
-# These patterns are left as text, so that a hook compiles only those that it uses.
-# A here-document, or a quoted text: <<EOF ..., "fix the build"
-_QUOTED_TEXT = r"""(?s)<<.*|"[^"]*"|'[^']*'"""
 # Such as "commit", "test:unit"
 _SUBCOMMAND = r"[a-z][a-z:_-]*"
 
@@ -56,17 +53,6 @@ def _wrapped_command(words: list[str]) -> list[str]:
         if not is_a_value and not is_a_setting:
             return words[position:]
     return []
-
-
-def bare(command: str) -> str:
-    """Return a command line with "…" for the messages and documents that it carries."""
-    one_line = command.replace("\\\n", " ")
-    return re.sub(_QUOTED_TEXT, _without_its_message, one_line)
-
-
-def _without_its_message(quoted: re.Match[str]) -> str:
-    is_one_word = len(quoted[0].split()) == 1 and not quoted[0].startswith("<<")
-    return quoted[0] if is_one_word else "…"
 
 
 def without_messages(words: list[str]) -> list[str]:

@@ -43,6 +43,21 @@ def parse(line: str, nesting: int = 0) -> list[SimpleCommand]:
     return commands
 
 
+@lru_cache(maxsize=65536)
+def without_texts(line: str) -> str:
+    """Return a command line with "…" for each message and each here-document that it carries."""
+    data = bytearray(line.encode(errors="replace"))
+    waiting = [_parser().parse(bytes(data)).root_node]
+    while waiting:  # From the end of the line to its start, so that the offsets hold.
+        node = waiting.pop()
+        is_a_message = node.type in ("string", "raw_string") and len(_text(node).split()) > 1
+        if is_a_message or node.type in ("heredoc_body", "comment"):
+            data[node.start_byte : node.end_byte] = "…".encode()
+        else:
+            waiting += node.named_children
+    return data.decode(errors="replace").replace("\\\n", " ")
+
+
 @cache
 def _parser() -> "Parser":
     import tree_sitter_bash

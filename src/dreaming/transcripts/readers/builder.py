@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -137,6 +138,8 @@ class Builder:
 
     def _folder_of(self, arguments: Json) -> str:
         folder = first_text(arguments.get(name) for name in _FOLDER_ARGUMENTS)
+        if folder.startswith("file://"):  # As Codex writes it.
+            folder = unquote(folder.removeprefix("file://"))
         return os.path.join(self.cwd, folder) if folder else self.cwd
 
     def end_call(self, ref: str, outcome: CallOutcome, output: str = "") -> None:
