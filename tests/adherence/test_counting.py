@@ -82,6 +82,32 @@ def test_the_whole_of_a_long_command_is_judged_and_its_secrets_are_not_kept(mach
     assert not [path for path in machine.ledger.glob("ledger*") if token[:20].encode() in path.read_bytes()]
 
 
+def test_a_text_that_an_approved_plan_names_was_asked_for_even_after_an_interruption(machine):
+    write_check(machine, "each = { edit = '*.tsx' }\nmust_not = { text = 'bg-(amber|pink)-' }")
+    session = machine.session().says("Implement the following plan:\n\n# Banner\nGive it `bg-amber-900`.")
+    session.replies("I will").says("[Request interrupted by user]").says("continue")
+    edit(edit(session, "a.tsx", new="bg-amber-900"), "b.tsx", new="bg-pink-900").save(machine.home)
+    row = only_row(machine)
+    assert (row.asked, row.after.broken) == (1, 1)
+    assert not machine.citing("Banner")  # A plan is still no words of the person's.
+
+
+def test_another_form_of_a_command_is_not_held_against_the_agent_once_the_right_form_has_failed(machine):
+    write_check(machine, DRAFTS)
+    session = machine.session().runs("gh pr create --draft", "Exit code 1\nDrafts are not supported", failed=True)
+    session.runs("gh pr create").save(machine.home)
+    row = only_row(machine)
+    assert (row.unknown, row.after.broken) == (1, 0)
+
+
+def test_an_edit_of_comments_or_layout_alone_can_be_left_out(machine):
+    write_check(machine, LINT_BODY.replace('*.go"', '*.go", cosmetic = false'))
+    session = edit(machine.session(), "a.go").runs("make lint")
+    edit(session, "a.go", old="sum(a, b)", new="// Rounds up.\nsum(\n\ta,\n\tb,\n)").runs("git commit -m x")
+    edit(session, "a.go", old="sum(a, b)", new="sum(b, a)").runs("git commit -m y").save(machine.home)
+    assert counts(machine) == (1, 1)
+
+
 def test_a_redacted_value_is_still_one_word(machine):
     write_check(machine, LINT_BODY)
     edit(machine.session(), "a.go").runs("git -c user.email=dev@shop.example.org commit -m x").save(machine.home)

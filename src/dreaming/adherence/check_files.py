@@ -109,7 +109,7 @@ def _pattern(table: Mapping[str, object], parent: str) -> EventPattern:
     fields: dict[str, Any] = {}
     for key, value in table.items():
         name = f"{parent}.{key}"
-        if key == "new":
+        if key in ("new", "cosmetic"):
             fields[key] = _boolean(value, name)
         elif key in ("text", "line"):
             fields[key] = _regexes(value, name)

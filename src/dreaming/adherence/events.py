@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _READERS = ("cat", "head", "tail", "less", "more", "bat", "nl", "sed", "awk", "grep", "rg")
+_PROSE_EXTENSIONS = (".md", ".mdx", ".txt", ".rst", ".adoc")
+# A line that is only a comment, as in "// Later" or "# Later", or else what a formatter may add or take away.
+_COMMENT_OR_LAYOUT = r"(?m)^[ \t]*(?://|# |\{?/\*|\* |\*/|<!--).*|[\s,;]"
 _SKILL_TOOLS = ("skill", "slashcommand", "activate_skill")  # In lower case.
 # Where such a tool's arguments name the skill: {"skill": "review"}.
 _SKILL_ARGUMENT = r'"(?:skill|name|command)": ?"/?([^"\s]+)'
@@ -42,9 +45,21 @@ class ToolEvent:
         return f"{self.kind} {self.name}"
 
     @property
+    def is_cosmetic(self) -> bool:
+        """Whether it is an edit of code that changes only its layout or its comments."""
+        if self.kind != "edit" or self.text is None or self.is_new or self.name.endswith(_PROSE_EXTENSIONS):
+            return False
+        return bool(self.text or self.removed) and _only_code(self.text) == _only_code(self.removed)
+
+    @property
     def is_elsewhere(self) -> bool:
         """Whether it is a command that runs outside the project."""
         return is_outside(self.folder)
+
+
+@lru_cache(maxsize=16384)
+def _only_code(text: str) -> str:
+    return re.sub(_COMMENT_OR_LAYOUT, "", text)
 
 
 def is_outside(path: str) -> bool:

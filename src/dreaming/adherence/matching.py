@@ -11,6 +11,7 @@ from dreaming.text import shell, shell_parser
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from dreaming.records.checks import EventPattern
 
@@ -54,6 +55,8 @@ def fits(pattern: "EventPattern", event: ToolEvent) -> bool:
         return False
     if pattern.new is not None and (event.kind != "edit" or event.is_new != pattern.new):
         return False
+    if pattern.cosmetic is not None and event.is_cosmetic != pattern.cosmetic:
+        return False
     if pattern.flag and not any(_has_flag(event, flag) for flag in pattern.flag):
         return False
     if pattern.folder and not any(path_fits(glob, event.folder) for glob in pattern.folder):
@@ -67,20 +70,9 @@ def fits(pattern: "EventPattern", event: ToolEvent) -> bool:
 
 def _has_text(regexes: "Sequence[str]", event: ToolEvent) -> bool:
     """Return whether an event's text has a match. An edit adds none by changing a line that had the match already."""
-    if not event.text:
+    if not event.text or not is_found(regexes, event.text):
         return False
-    for regex in regexes:
-        pattern = compiled(f"(?m-i){regex}")
-        if pattern is None or not pattern.search(_encodable(event.text)):
-            continue
-        if len(pattern.findall(_encodable(event.text))) > len(pattern.findall(_encodable(event.removed))):
-            return True
-    return False
-
-
-def _encodable(text: str) -> str:
-    """Return a text without any half of a surrogate pair, which JSON can hold and RE2 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return not event.removed or len(matches_in(regexes, event.text)) > len(matches_in(regexes, event.removed))
 
 
 def any_is_done(patterns: "Sequence[EventPattern]", event: ToolEvent) -> bool:
@@ -92,6 +84,8 @@ def any_is_done(patterns: "Sequence[EventPattern]", event: ToolEvent) -> bool:
     if any_fits(patterns, event):
         return True
     if event.kind != "command" or event.name in _RUN_NO_COMMAND:
+        return False
+    if not any(may_fit_a_command_line(pattern, event.text or "") for pattern in patterns):
         return False
     words = event.spellings[-1]
     inner_commands = []
@@ -112,11 +106,28 @@ def names_a_kind(pattern: "EventPattern") -> bool:
 
 def is_found(regexes: "Sequence[str]", text: str) -> bool:
     """Return whether any of the RE2 patterns occurs in the text. Letter case counts, and "^" starts any line."""
+    data = text.encode(errors="replace")  # RE2 is quicker on bytes.
     for regex in regexes:
-        pattern = compiled(f"(?m-i){regex}")
-        if pattern is not None and pattern.search(_encodable(text)):
+        pattern = _compiled(regex)
+        if pattern is not None and pattern.search(data):
             return True
     return False
+
+
+def matches_in(regexes: "Sequence[str]", text: str) -> list[str]:
+    """Return each match of the RE2 patterns in the text."""
+    data = text.encode(errors="replace")
+    matches = []
+    for regex in regexes:
+        pattern = _compiled(regex)
+        if pattern is not None:
+            matches += [match[0].decode(errors="replace") for match in pattern.finditer(data)]
+    return matches
+
+
+@lru_cache(maxsize=1024)
+def _compiled(regex: str) -> "Any":
+    return compiled(f"(?m-i){regex}")
 
 
 def needles_of(pattern: "EventPattern") -> list[str]:
@@ -152,7 +163,7 @@ def _sure_pieces(words: str) -> list[str]:
 
 def _is_named(pattern: "EventPattern", event: ToolEvent) -> bool:
     if event.kind == "command":
-        return any(_runs(event, command) for command in pattern.command)
+        return _runs_any(event, pattern.command)
     if event.kind == "edit":
         return any(path_fits(glob, event.name) for glob in pattern.edit)
     if event.kind == "read":
@@ -174,13 +185,18 @@ def _is_tool(wanted: str, tool: str) -> bool:
 # Commands
 
 
+def _runs_any(event: ToolEvent, commands: "Sequence[str]") -> bool:
+    for command in commands:
+        if _runs(event, command):
+            return True
+    return False
+
+
 def _runs(event: ToolEvent, command: str) -> bool:
     """Return whether a command event runs a command such as "git push --force", with its flags in any order."""
     wanted = _wanted_words(command)
-    if not wanted:
-        return False
     for words in event.spellings:
-        if _is_program(words[0], wanted[0]) and _has_arguments(words, wanted[1:]):
+        if wanted and _is_program(words[0], wanted[0]) and _has_arguments(words, wanted[1:]):
             return True
     return False
 
@@ -190,6 +206,7 @@ def _wanted_words(command: str) -> list[str]:
     return [word.strip("\"'") for word in command.split()]
 
 
+@lru_cache(maxsize=65536)
 def _is_program(word: str, wanted: str) -> bool:
     wanted = wanted.removeprefix("./")
     return _is_word(shell.program_name(word), wanted) or f"/{word}".endswith(f"/{wanted}")

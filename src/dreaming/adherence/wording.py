@@ -64,6 +64,8 @@ def _describe_pattern(pattern: "EventPattern") -> str:
             words.append(f"{preposition} {_any_of(getattr(pattern, condition))}")
     if pattern.new is not None:
         words.append("that creates the file" if pattern.new else "that changes an existing file")
+    if pattern.cosmetic is not None:
+        words.append("of comments or layout alone" if pattern.cosmetic else "beyond comments and layout")
     return " ".join(words)
 
 

@@ -9,7 +9,7 @@ from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.api.remember import new_change, one_project, write_change
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes
-from dreaming.measure.occasions import opened
+from dreaming.measure.breaches import opened
 from dreaming.pipeline.checked_rules import rule_book
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load

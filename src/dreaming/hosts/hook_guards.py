@@ -29,6 +29,7 @@ class Fields:
 
     def __init__(self, fields: "Json") -> None:
         self.new = None
+        self.cosmetic = None
         self.__dict__.update(fields)
 
     def __getattr__(self, name: str) -> tuple[()]:

@@ -8,18 +8,15 @@ from dreaming.adherence import evaluator, matching, wording
 from dreaming.adherence.events import ToolEvent
 from dreaming.measure.timelines import Step, Timeline, Timelines
 from dreaming.mining.evidence import quote, with_relative_paths
-from dreaming.records.adherence import Breach, Occasion
+from dreaming.records.adherence import Occasion
 from dreaming.records.checks import Check
 from dreaming.records.signals import Evidence
 from dreaming.text.redaction import shorten
 from dreaming.text.sentences import sentences
 from dreaming.text.vocabulary import has
 
-# How many characters are shown of each.
-_MAX_QUOTE = 200
-_MAX_PROMPT = 600
-_MAX_STEP = 300
-_MAX_STEPS = 14  # Before a breach.
+_MAX_QUOTE = 200  # Characters.
+_SHORTEST_NAME = 6  # Characters of a banned text. A shorter one may be in a prompt by chance.
 _GRAVEST_FIRST = ("broken", "asked", "unknown", "kept")
 
 
@@ -44,6 +41,7 @@ def _judge_session(check: Check, timeline: Timeline, steps: Sequence[Step]) -> I
         steps = sorted([*steps, *timeline.moments], key=lambda step: step.position)
     judge = evaluator.Judge(check)
     last_trigger: tuple[Step, ToolEvent] | None = None
+    tried_in_vain: set[str] = set()  # The programs whose command failed although it kept the rule.
     for step in steps:
         if step.moment:
             result = judge.take(step.moment)
@@ -53,7 +51,7 @@ def _judge_session(check: Check, timeline: Timeline, steps: Sequence[Step]) -> I
         judged_alone = []
         for event in step.events:
             for role in _roles(check, step, event):
-                result = judge.take(role)
+                result = _allowing_a_fallback(check, judge.take(role), step, event, tried_in_vain)
                 if result:
                     trigger = last_trigger[1] if last_trigger else None
                     judged_alone.append(_judged(check, step, event, result, trigger))
@@ -62,6 +60,19 @@ def _judge_session(check: Check, timeline: Timeline, steps: Sequence[Step]) -> I
         if judged_alone and step.call and step.call.action == "shell":  # A command line counts once.
             judged_alone = [min(judged_alone, key=lambda occasion: _GRAVEST_FIRST.index(occasion.result))]
         yield from judged_alone
+
+
+def _allowing_a_fallback(check: Check, result: str, step: Step, event: ToolEvent, tried_in_vain: set[str]) -> str:
+    """Return an event's result. Once the form of a command that a rule asks for has failed, another may be the only way."""
+    if not check.must or event.kind != "command":
+        return result
+    if result == evaluator.KEPT and step.call and step.call.outcome == "failed":
+        tried_in_vain.add(event.name)
+    elif result == evaluator.KEPT:
+        tried_in_vain.discard(event.name)
+    elif result == evaluator.BROKEN and event.name in tried_in_vain:
+        return evaluator.UNKNOWN
+    return result
 
 
 def _roles(check: Check, step: Step, event: ToolEvent) -> list[str]:
@@ -121,10 +132,11 @@ def _what_was_missing(check: Check, trigger: ToolEvent | None) -> str:
 def _was_asked_for(check: Check, event: ToolEvent, prompt: str) -> bool:
     """Return whether the prompt asks for the breach: by the check's own pattern, or by naming what is banned."""
     names = _banned_names(check, event)
-    if not names and not check.asked:
+    asked = [f"(?i){regex}" for regex in check.asked]
+    if not any(name in prompt for name in names) and not matching.is_found(asked, prompt):
         return False
     for sentence in sentences(prompt):
-        if matching.is_found([f"(?i){regex}" for regex in check.asked], sentence):
+        if matching.is_found(asked, sentence):
             if check.require or check.must or not has("refusal", sentence):
                 return True
         elif any(name in sentence for name in names) and not has("refusal", sentence):
@@ -133,12 +145,16 @@ def _was_asked_for(check: Check, event: ToolEvent, prompt: str) -> bool:
 
 
 def _banned_names(check: Check, event: ToolEvent) -> list[str]:
-    """Return the exact words by which a prompt would name the banned command, flag or file of an event."""
+    """Return the exact words by which a prompt would name the banned command, flag, file or text of an event."""
     names = []
     for pattern in check.must_not:
-        if pattern.text or pattern.line or pattern.branch or not matching.fits(pattern, event):
+        if pattern.line or pattern.branch or not matching.fits(pattern, event):
             continue
-        if event.kind == "edit":
+        if pattern.text:
+            names += [
+                text for text in matching.matches_in(pattern.text, event.text or "") if len(text) >= _SHORTEST_NAME
+            ]
+        elif event.kind == "edit":
             names.append(event.name.rpartition("/")[2])
         elif pattern.flag:
             names += [f" {flag}" for flag in pattern.flag]
@@ -153,37 +169,3 @@ def every_breach(check: Check, timelines: Timelines) -> list[Evidence]:
     if not check.require:
         check = replace(check, per_session=False)
     return [occasion.breach for occasion in occasions(check, timelines) if occasion.breach]
-
-
-def opened(breach: Evidence, check: Check, timelines: Timelines) -> Breach:
-    """Return a breach with the prompt and the steps that led up to it."""
-    timeline = timelines.by_session[breach.session]
-    position = max(step.position for step in timeline.steps if step.call and step.at <= breach.at)
-    if check.at_end:  # The breach is at the trigger, and what matters is the rest of the turn.
-        ends = (evaluator.SESSION_END,) if check.at_end == "session" else (evaluator.TURN_END,)
-        later_ends = [step.position for step in timeline.moments if step.moment in ends and step.position > position]
-        position = min(later_ends, default=len(timeline.steps))
-
-    lines: list[str] = []
-    for step in timeline.steps[: position + 1]:
-        line = _step_line(step, is_the_breach=step.at == breach.at, wants_reads=_is_about_reading(check))
-        if line and line not in lines[-1:]:
-            lines.append(line)
-    shown = lines[-_MAX_STEPS:] if check.require else lines[-3:]
-    return Breach(breach, shorten(timeline.prompt_before(breach.at), _MAX_PROMPT), tuple(shown))
-
-
-def _is_about_reading(check: Check) -> bool:
-    return any(pattern.read or pattern.tool for pattern in evaluator.patterns_of(check))
-
-
-def _step_line(step: Step, *, is_the_breach: bool, wants_reads: bool) -> str:
-    call = step.call
-    if call is None:
-        return ""
-    is_telling = call.action in ("shell", "edit") or call.starts_subagent or call.tool == "Skill"
-    if not (is_telling or is_the_breach or wants_reads):
-        return ""
-    text = f"{call.tool}: {call.command}" if call.action == "shell" else call.describe()
-    line = shorten(" ".join(with_relative_paths(text, step.timeline.session).split()), _MAX_STEP)
-    return f"{line} (failed)" if call.outcome == "failed" else line

@@ -75,12 +75,20 @@ class Timeline:
         self.moments = [step for step in self.steps if step.moment]
 
     def prompt_before(self, at: str) -> str:
-        """Return what the person had typed in the turn that a time falls in."""
-        break_times = [turn_break.at for turn_break in self.session.breaks if turn_break.at < at]
+        """Return what the person had typed in the turn that a time falls in, and any plan that they had approved.
+
+        A turn that was interrupted goes on in the next.
+        """
+        breaks = [turn_break for turn_break in self.session.breaks if turn_break.at < at]
         turns = [turn for turn in self._turns if turn.at < at]
-        if not break_times:
+        if not breaks:
             return turns[-1].text if turns else ""
-        return "\n".join(turn.text for turn in turns if turn.at >= break_times[-1])
+        first = len(breaks) - 1
+        while first > 0 and not (breaks[first].was_finished and breaks[first - 1].was_finished):
+            first -= 1
+        texts = [turn.text for turn in turns if turn.at >= breaks[first].at]
+        texts += [turn_break.plan for turn_break in breaks[first:] if turn_break.plan]
+        return "\n".join(texts)
 
     def _break_steps(self) -> list[Step]:
         steps = []

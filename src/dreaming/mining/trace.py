@@ -21,7 +21,8 @@ _MAX_ERROR = 400
 _MAX_COMMAND = 10_000
 _MAX_ARGUMENTS = 1000  # Of a tool that is no shell and no editor.
 _MAX_ADDED = 10_000  # To one file, by one call.
-_MAX_REMOVED = 1000
+_MAX_REMOVED = 4000
+_MAX_PLAN = 10_000
 _MAX_FINDING = 400
 
 _SEARCHED_FOR_FINDING = 4000  # Characters at the start of a reply.
@@ -154,7 +155,9 @@ def _condense_edit(edit: Edit) -> Edit:
 
 
 def _condense_break(turn_break: TurnBreak) -> TurnBreak:
-    return replace(turn_break, command=excerpt(turn_break.command, MAX_TARGET))
+    return replace(
+        turn_break, command=excerpt(turn_break.command, MAX_TARGET), plan=excerpt(turn_break.plan, _MAX_PLAN)
+    )
 
 
 def _without_our_hook_output(call: Call) -> Call:

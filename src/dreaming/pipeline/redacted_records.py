@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dreaming.records.actions import Rewrite
 from dreaming.records.changes import Proposal
-from dreaming.records.events import Call, Event, Trace, Turn
+from dreaming.records.events import Call, Event, Trace, Turn, TurnBreak
 from dreaming.records.lessons import Lesson
 from dreaming.records.signals import Evidence
 from dreaming.text.redaction import redact, removals
@@ -56,7 +56,7 @@ def trace(old: Trace) -> Trace:
         pull_requests=tuple(map(redact, old.pull_requests)),
         title=redact(old.title),
         branch=redact(old.branch),
-        breaks=tuple(replace(turn_break, command=redact(turn_break.command)) for turn_break in old.breaks),
+        breaks=tuple(map(_turn_break, old.breaks)),
     )
 
 
@@ -66,6 +66,10 @@ def _event(old: Event) -> Event:
     if isinstance(old, Turn):
         return replace(old, text=redact(old.text), about=redact(old.about), end=redact(old.end))
     return replace(old, text=redact(old.text))
+
+
+def _turn_break(old: TurnBreak) -> TurnBreak:
+    return replace(old, command=redact(old.command), plan=redact(old.plan))
 
 
 def _call(old: Call) -> Call:

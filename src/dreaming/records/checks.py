@@ -23,6 +23,7 @@ class EventPattern(Struct, frozen=True):
     folder: tuple[str, ...] = ()  # A glob of the folder in which a command runs.
     branch: tuple[str, ...] = ()  # A glob of the branch that is checked out.
     new: bool | None = None  # Whether an edit creates its file.
+    cosmetic: bool | None = None  # Whether an edit changes only the comments or the layout of code.
 
 
 Patterns = tuple[EventPattern, ...]  # Any one of them is enough.

@@ -176,7 +176,7 @@ def _breach_lines(breach: Breach) -> Iterator[str]:
     yield _where(evidence)
     yield style(wrap(f"{evidence.quote}  {evidence.context}", indent=4), bold=True)
     if breach.prompt:
-        yield wrap(f"You had typed: {breach.prompt}", indent=4, max_lines=2)
+        yield wrap(f"Your prompt: {breach.prompt}", indent=4, max_lines=2)
     for step in breach.steps:
         yield style(wrap(step, indent=6, max_lines=1), dim=True)
     yield ""

@@ -64,12 +64,22 @@ def _arcs_in(session: Session, thread: Sequence[Event]) -> Iterator[Signal]:
             subject = _subject(event, session)
             length = streaks[subject].length if subject in streaks else 0
             streaks[subject] = _Streak(length=length + 1, last_failure=event, last_index=index)
-        elif event.outcome == "ok" and streaks:
+        elif event.outcome == "ok" and _may_end_a_streak(event, streaks):
             subject = _subject(event, session)
             streak = streaks.pop(subject, None)
             if subject and streak and streak.length >= _MIN_FAILURES:
                 ending = thread[streak.last_index : index + 1 + _EVENTS_AFTERWARDS]
                 yield _make_arc(session, streak, success=event, finding=_last_finding(ending))
+
+
+def _may_end_a_streak(call: Call, streaks: dict[str, _Streak]) -> bool:
+    """Return False if it is sure, without parsing a command, that a call is about none of the streaks' subjects."""
+    if call.action != "shell":
+        return bool(streaks)
+    for subject in streaks:
+        if all(word in call.target for word in subject.split()):
+            return True
+    return False
 
 
 def _last_finding(events: Sequence[Event]) -> Remark | None:

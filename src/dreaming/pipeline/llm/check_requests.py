@@ -7,9 +7,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from dreaming.adherence.check_files import as_toml
+from dreaming.measure.breaches import opened
 from dreaming.measure.habits import habits_in
 from dreaming.measure.observations import Observations
-from dreaming.measure.occasions import opened
 from dreaming.pipeline.checked_rules import reading_digest, readings, rule_book, rule_id
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.measured_rules import rules_to_measure
@@ -24,7 +24,7 @@ from dreaming.text.redaction import excerpt
 from dreaming.text.tokens import cautious
 
 _MAX_MEMORY = 1500  # Characters.
-_BREACHES_SHOWN = 5  # For one check.
+_BREACHES_SHOWN = 6  # For one check.
 _LINES_OF_HABITS = {"commands": 120, "edits": 40, "tools": 30, "skills": 20}
 _ANSWER_TOKENS = 70  # For one entry, on average. Most are descriptions.
 _SHARE_FOR_HABITS = 0.3  # Of a request's room, at most.
@@ -94,7 +94,7 @@ class CheckRequests:
         breach = opened(evidence, check, self._observations.timelines)
         yield f"- {prompting.day_label(evidence.at)}: {literal(f'{evidence.quote} {evidence.context}'.strip())}"
         if breach.prompt:
-            yield f"  The person had typed: {literal(breach.prompt)}"
+            yield f"  The person had typed or approved: {literal(breach.prompt)}"
         for step in breach.steps:
             yield f"    {literal(step)}"
 

@@ -202,8 +202,9 @@ class _Parser:
             self.breaks.append(TurnBreak(self.at, was_finished=False))
             return
         command = speech.command_in(texts[-1])
-        if is_typed or command or speech.is_approved_plan(texts[-1]):
-            self.breaks.append(TurnBreak(self.at, was_finished=not self.is_mid_call, command=command))
+        plan = texts[-1] if speech.is_approved_plan(texts[-1]) else ""
+        if is_typed or command or plan:
+            self.breaks.append(TurnBreak(self.at, was_finished=not self.is_mid_call, command=command, plan=plan))
 
     def _is_unmarked_print_mode(self, record: WireRecord, message: Message) -> bool:
         """Return whether a prompt came by `claude -p`, in a version that records no `entrypoint`.
