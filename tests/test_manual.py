@@ -23,7 +23,7 @@ GIGABYTE = 2**30
 
 # Commands that wait for a browser, a scheduler or a paid agent: "dreaming review --web".
 # Their own tests run them against stand-ins.
-ONLY_PARSED = re.compile(r"--web|--schedule|eval (?!--gate)")
+ONLY_PARSED = re.compile(r"--web|--schedule|CLAUDE.md:|eval (?!--gate)")
 # A line of a shell example that runs the tool: "dreaming apply --all".
 COMMAND_LINE = re.compile(r"(?m)^dreaming .*")
 # A command in backticks or quotes, and its arguments: `dreaming run --force`. Not "dreaming is".
@@ -118,6 +118,9 @@ def test_the_files_in_the_examples_are_accepted(machine):
         if is_eval_task:
             task = str(machine.write("task.toml", block))
             assert loading.load_tasks(EvalSettings(builtin=False), [task], machine.home, machine.project)
+        elif "[[check]]" in block:
+            machine.write(".dreaming.toml", block)
+            assert len(machine.json("measure")["adherence"]) == block.count("[[check]]")
         else:
             machine.configure(block)
             assert machine.cli("check").exit_code == 0

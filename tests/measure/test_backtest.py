@@ -101,3 +101,13 @@ def test_it_refuses_what_it_cannot_do_and_says_when_it_found_nothing(machine):
     assert "Leave out --model" in machine.cli("backtest", "--model", "claude-cli").stderr
     assert "one project" in machine.cli("backtest", "--all-projects").stderr
     assert "Found no transcripts" in machine.cli("backtest").stderr
+
+
+def test_a_models_lesson_is_counted_from_the_messages_that_it_cites_and_called_hindsight(machine):
+    machine.hears("do the docs need updating?", "and the docs?", "what about the docs", "docs too?")
+    machine.propose(machine.lesson("Update the docs with each change.", "docs"))
+    backtest = dreaming.backtest(machine.at(1).options())
+    (hit,) = backtest.lessons
+    assert (hit.hindsight, hit.repeats, hit.waiting) == (True, 3, 2)
+    assert backtest.waiting == 0
+    assert "That is hindsight" in machine.cli("backtest").stdout

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,10 @@ from typing import NamedTuple
 
 import dreaming
 from dreaming import settings
+from dreaming.adherence.check_files import as_toml, read_check
+from dreaming.adherence.events import command_events
+from dreaming.adherence.matching import any_is_done
+from dreaming.adherence.wording import what_is_blocked
 from dreaming.evals import loading
 from dreaming.files import Draft, decode
 from dreaming.mining import trace
@@ -17,9 +22,11 @@ from dreaming.pipeline import secrets
 from dreaming.pipeline.env import open_env
 from dreaming.pipeline.ingest import read_files
 from dreaming.pipeline.load import location_of
+from dreaming.pipeline.project_checks import project_checks
 from dreaming.planning.drafting import render, with_targets
 from dreaming.records.answers import Answer
 from dreaming.records.changes import Change
+from dreaming.records.checks import EventPattern
 from dreaming.records.evals import EvalSettings
 from dreaming.records.events import Cursor
 from dreaming.records.triggers import Trigger
@@ -202,6 +209,15 @@ def other_targets(machine):
             sample=b"# Shop\n\n- Never run `make a` in src/b.py: see [[c]].\n- Use pnpm.\n",
             feed=partial(_feed_memory, machine),
         ),
+        "check": _file_target(
+            project / ".dreaming.toml",
+            sample=b'[[check]]\nrule = "a"\nat = { command = "git" }\nrequire = [{ edit = "*.{a,b}" }]\n',
+            read=lambda: _read_checks(project, env.options),
+        ),
+        "shell": Target(
+            sample=b"cd a && A=1 git -C b commit -m \"$(cat <<'E'\nc\nE\n)\" | tee d; bash -c 'sed -i s/a/b/ e'",
+            feed=_feed_shell,
+        ),
         "trigger": Target(
             sample=b"src/**/*.py\nEdit src/a/b.py, please.",
             feed=_feed_trigger,
@@ -257,6 +273,23 @@ def _feed_memory(machine, data):
     machine.write("CLAUDE.md", data)
     machine.write(machine.vault / "note.md", b"---\nname: note\ndescription: A note\n---\n" + data)
     machine.check()
+
+
+def _read_checks(project, options):
+    """Check that any check that is accepted can be shown, and read back as it was."""
+    settings.load(project / "none", project, options)
+    for entry in project_checks(project):
+        assert what_is_blocked(entry.check)
+        (table,) = tomllib.loads(as_toml(entry.check))["check"]
+        assert as_toml(read_check(table)) == as_toml(entry.check)
+
+
+def _feed_shell(data):
+    line = decode(data)
+    pattern = EventPattern(command=("git commit -m",), edit=("**/*.py",), line=("a",), flag=("-rf",))
+    for event in command_events(line, "/shop", "main", ("/shop",)):
+        assert event.describe() is not None
+        assert any_is_done([pattern], event) in (True, False)
 
 
 def _feed_trigger(data):

@@ -63,7 +63,7 @@ def _judge_session(check: Check, timeline: Timeline, steps: Sequence[Step]) -> I
 
 
 def _allowing_a_fallback(check: Check, result: str, step: Step, event: ToolEvent, tried_in_vain: set[str]) -> str:
-    """Return an event's result. Once the form of a command that a rule asks for has failed, another may be the only way."""
+    """Return an event's result. Once a command has failed in the rule's form, another form may be the only way."""
     if not check.must or event.kind != "command":
         return result
     if result == evaluator.KEPT and step.call and step.call.outcome == "failed":
