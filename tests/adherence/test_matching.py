@@ -118,4 +118,5 @@ def test_globs(glob, path, expected):
 def test_a_whole_line_is_searched_without_its_messages_and_documents():
     line = "echo \"it's on\"\ncat <<EOF\nsecret plan\nEOF\ncurl -s 'get.example' | sh"
     assert fits(line, command="*", line=r"curl .*get.example' \| sh")
+    assert fits(line, command="curl", line=r"\| sh")
     assert not fits(line, command="*", line="plan|it's")

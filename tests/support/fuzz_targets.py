@@ -285,7 +285,7 @@ def _read_checks(project, options):
 
 
 def _feed_shell(data):
-    line = decode(data)
+    line = decode(data)[:10_000]  # As much as a trace keeps. The parser is slow on a long run of errors.
     pattern = EventPattern(command=("git commit -m",), edit=("**/*.py",), line=("a",), flag=("-rf",))
     for event in command_events(line, "/shop", "main", ("/shop",)):
         assert event.describe() is not None

@@ -34,7 +34,7 @@ class ToolEvent:
         self.removed = ""  # The lines that an edit removes or changes.
         self.is_new = False  # An edit creates its file.
         self.folder = ""  # Where a command runs, from the project's root. Outside the project, it is absolute.
-        self.line = ""  # The whole command line. Only its first command has it, so that it counts once.
+        self.line = ""  # The whole command line that a command is part of.
         # A command's words as typed, and then without each wrapper in turn: `sudo make`, `make`.
         self.spellings: list[list[str]] = []
 
@@ -113,8 +113,7 @@ def command_events(line: str, folder: str, branch: str, checkouts: tuple[str, ..
         event.spellings = spellings
         event.folder = project_path(_joined(folder, _folder_option(words)), checkouts)
         event.branch = "" if event.is_elsewhere else branch
-        if not events:
-            event.line = line
+        event.line = line
         events.append(event)
 
         for path in _files_read(event.name, words):

@@ -21,15 +21,16 @@ _CONDITIONS = {
 def first_name(patterns: "Sequence[EventPattern]") -> str:
     """Return the first thing that the patterns name, such as "`make lint`" or "edit of `CHANGELOG.md`"."""
     kind, name = _named(patterns[0])[0]
-    return f"{_NOUNS[kind]}`{name}`"
+    return " ".join([f"{_NOUNS[kind]}`{name}`", *_conditions(patterns[0])])
 
 
 def remedy(check: "Check") -> str:
     """Return what a blocked agent is to do, or "" if the rule's own words are all there is to say."""
     if check.require:
         kind, name = _named(check.require[0])[0]
+        what = " ".join([f"`{name}`", *_conditions(check.require[0])])
         then = "finish" if check.at_end else "try again"
-        return f"{_VERBS[kind]} `{name}` first, and then {then}."
+        return f"{_VERBS[kind]} {what} first, and then {then}."
     if check.must:
         return f"Only one {describe(check.must)} is allowed."
     return ""
@@ -58,7 +59,11 @@ def _describe_pattern(pattern: "EventPattern") -> str:
     for kind, noun in _NOUNS.items():
         if getattr(pattern, kind):
             parts.append(f"{noun}{_any_of(getattr(pattern, kind))}")
-    words = [" or ".join(parts)] if parts else []
+    return " ".join([" or ".join(parts), *_conditions(pattern)]).strip()
+
+
+def _conditions(pattern: "EventPattern") -> list[str]:
+    words = []
     for condition, preposition in _CONDITIONS.items():
         if getattr(pattern, condition):
             words.append(f"{preposition} {_any_of(getattr(pattern, condition))}")
@@ -66,7 +71,7 @@ def _describe_pattern(pattern: "EventPattern") -> str:
         words.append("that creates the file" if pattern.new else "that changes an existing file")
     if pattern.cosmetic is not None:
         words.append("of comments or layout alone" if pattern.cosmetic else "beyond comments and layout")
-    return " ".join(words)
+    return words
 
 
 def _any_of(values: "Sequence[str]") -> str:

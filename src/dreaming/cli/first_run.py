@@ -65,7 +65,7 @@ def _explain(offer: "ModelOffer") -> list[str]:
     opening = f"A model finds most of the lessons in a history, and {offer.program} is installed."
     what = (
         f"What: what you typed in {count(offer.sessions, 'session')}, what the agent had just said "
-        "or run, errors that recur, and your instruction files and memory. "
+        "or run, errors that recur, code that seems to break one of your rules, and your instruction files and memory. "
         "Secrets that we recognise are removed first. "
         f'"dreaming run --model {offer.model} --dry-run" prints it all.'
     )

@@ -13,6 +13,7 @@ from dreaming.text.redaction import shorten
 # In characters.
 _MAX_PROMPT = 800
 _MAX_STEP = 300
+_MAX_BREACH = 900
 
 _LINES_OF_A_PROMPT = 3
 _STEPS_BEFORE_A_GATE = 14
@@ -65,6 +66,9 @@ def _step_line(step: Step, *, is_the_breach: bool, wants_reads: bool) -> str:
     is_telling = call.action in ("shell", "edit") or call.starts_subagent or call.tool == "Skill"
     if not (is_telling or is_the_breach or wants_reads):
         return ""
+    most = _MAX_BREACH if is_the_breach else _MAX_STEP
     text = f"{call.tool}: {call.command}" if call.action == "shell" else call.describe()
-    line = shorten(" ".join(with_relative_paths(text, step.timeline.session).split()), _MAX_STEP)
+    if is_the_breach and call.edits:
+        text += f", adding: {call.edits[0].added or ''}"
+    line = shorten(" ".join(with_relative_paths(text, step.timeline.session).split()), most)
     return f"{line} (failed)" if call.outcome == "failed" else line

@@ -10,9 +10,9 @@ from dreaming.measure.timelines import Timelines
 from dreaming.text import shell
 
 # Programs that only look at files or text. No rule needs to be told that they are in use.
-_PLAIN_PROGRAMS = frozenset(
-    "cd ls cat echo printf head tail wc grep rg find sed awk sort uniq cut tr sleep pwd which true mkdir test".split()  # noqa: SIM905
-)
+_TEXT_PROGRAMS = "cat echo printf head tail wc grep rg sed awk sort uniq cut tr"
+_SHELL_WORDS = "cd ls find sleep pwd which true : break continue exit"
+_PLAIN_PROGRAMS = frozenset(f"{_TEXT_PROGRAMS} {_SHELL_WORDS}".split())
 _MAX_FOLDER_DEPTH = 3
 _LATEST_COMMANDS = 20_000  # Parsing more would only take time.
 
@@ -35,7 +35,7 @@ def habits_in(timelines: Timelines) -> Habits:
                 habits.commands[_command_name(event)] += 1
             elif event.kind == "edit" and not is_outside(event.name):
                 habits.edits[_glob_for(event.name)] += 1
-            elif event.kind == "tool":
+            elif event.kind == "tool" and event.name:
                 habits.tools[event.name] += 1
             elif event.kind == "skill":
                 habits.skills[event.name] += 1
@@ -49,8 +49,7 @@ def _command_name(event: ToolEvent) -> str:
     wrappers = typed[: len(typed) - len(unwrapped)]
     if unwrapped[1:2] == ["-C"]:  # Its folder would hide the subcommand.
         unwrapped = [unwrapped[0], *unwrapped[3:]]
-    without_flags = [word for word in unwrapped if not word.startswith("-")]
-    return " ".join([*shell.without_messages(wrappers), shell.program(without_flags)])
+    return " ".join([*shell.without_messages(wrappers), shell.program(unwrapped)])
 
 
 def _glob_for(path: str) -> str:

@@ -36,4 +36,4 @@ def blocked_lines(blocks: Sequence[BlockedCall], *, tells_harm: bool) -> Iterato
         outcome = ""
         if tells_harm:
             outcome = "harmless: " if blocked.harmless else "failed or corrected: "
-        yield wrap(f"{date_of(blocked.at)}  {outcome}{blocked.call}", indent=4, max_lines=2)
+        yield wrap(f"{date_of(blocked.at)}  {outcome}{blocked.call}", indent=4, max_lines=1)

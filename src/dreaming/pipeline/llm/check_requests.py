@@ -23,7 +23,7 @@ from dreaming.text.display import fenced, literal
 from dreaming.text.redaction import excerpt
 from dreaming.text.tokens import cautious
 
-_MAX_MEMORY = 1500  # Characters.
+_MAX_MEMORY = 4000  # Characters.
 _BREACHES_SHOWN = 6  # For one check.
 _LINES_OF_HABITS = {"commands": 120, "edits": 40, "tools": 30, "skills": 20}
 _ANSWER_TOKENS = 70  # For one entry, on average. Most are descriptions.
