@@ -156,6 +156,16 @@ def test_a_rule_is_dated_by_its_first_wording_and_a_new_command_makes_a_new_rule
     assert shown.count("Bash: git add -A && git commit") == 3
 
 
+@pytest.mark.parametrize(("left_behind", "since"), [("", "2026-03-01"), ("- Never run `rm -rf`.\n", "2026-03-20")])
+def test_a_rule_keeps_its_date_when_it_is_moved_but_not_when_it_is_copied(machine, left_behind, since):
+    machine.commit({"README": ""})
+    machine.commit({"AGENTS.md": "- Never run `rm -rf`.\n"}, day="2026-03-01")
+    machine.commit({"AGENTS.md": left_behind, "CLAUDE.md": "- Never run `rm -rf`.\n"}, day="2026-03-20")
+    machine.session().runs("ls").save(machine.home)
+    row = only_row(machine)  # The copy that the agent does not load is not listed as well.
+    assert (row.path, row.since[:10]) == (str(machine.project / "CLAUDE.md"), since)
+
+
 def test_a_rule_in_a_file_that_the_agent_does_not_load_is_called_that(machine):
     machine.commit({"CLAUDE.md": "# Shop\n", "AGENTS.md": f"- {LINT_RULE}.\n"})
     write_check(machine, LINT_BODY)

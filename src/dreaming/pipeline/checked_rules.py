@@ -71,18 +71,20 @@ def rule_book(env: Env, memory: ProjectMemory, measured_rules: Sequence[Measured
 
     book = RuleBook(checked=[], twins=[], unchecked=[], descriptions=set(), unread=[])
     from_file = _FileChecks(project_checks(memory.location.root), measured_rules, written)
-    seen_checks = set()
-    for measured in _loaded_first(measured_rules, memory):
+    readers_by_check: dict[tuple[Check, str], set[str]] = {}
+    for measured in sorted(measured_rules, key=lambda measured: -len(_readers(measured, memory))):
         maker = _RuleMaker(measured, memory, enforced.get((measured.memory.store, measured.memory.id), []))
         rules = maker.rules(from_file.of(measured.memory), written.get(measured.memory))
         for rule in rules:
             # A rule that is written twice is listed where the agent is surest to see it.
-            same_check = (replace(rule.check, rule="", asked=()), measured.agents, measured.package)
-            if same_check not in seen_checks or rule.origin in ("file", "guard"):
+            same_check = (replace(rule.check, rule="", asked=()), measured.package)
+            readers = _readers(measured, memory)
+            is_new = same_check not in readers_by_check or not readers <= readers_by_check[same_check]
+            if is_new or rule.origin in ("file", "guard"):
                 book.checked.append(rule)
             else:
                 book.twins.append(rule)
-            seen_checks.add(same_check)
+            readers_by_check.setdefault(same_check, set()).update(readers)
         book.unchecked.extend(maker.unchecked(written.get(measured.memory, ()), rules))
         if measured.memory not in written:
             book.unread.append(measured.memory)
@@ -98,11 +100,10 @@ def rule_book(env: Env, memory: ProjectMemory, measured_rules: Sequence[Measured
     return book
 
 
-def _loaded_first(measured_rules: Sequence[MeasuredRule], memory: ProjectMemory) -> list[MeasuredRule]:
-    def is_unloaded(measured: MeasuredRule) -> bool:
-        return measured.agents is not None and set(measured.agents).isdisjoint(memory.agent_use.agents)
-
-    return sorted(measured_rules, key=is_unloaded)
+def _readers(measured: MeasuredRule, memory: ProjectMemory) -> set[str]:
+    """Return the agents that are in use here and get to see a rule."""
+    in_use = set(memory.agent_use.agents)
+    return in_use if measured.agents is None else in_use.intersection(measured.agents)
 
 
 class _FileChecks:

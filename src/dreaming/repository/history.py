@@ -78,8 +78,8 @@ class LineEdit(Struct, frozen=True):
 
     time: str  # When the commit was written.
     is_first_commit: bool
-    added: list[str]
-    removed: list[str]
+    added: dict[str, list[str]]  # By the file's path from the top of the repository, as is the next.
+    removed: dict[str, list[str]]
 
 
 def git(folder: str | Path, *words: str) -> bytes | None:
@@ -188,14 +188,40 @@ def _parse_origin(commit: bytes, headers: bytes) -> LineOrigin:
 def line_edits(folder: str | Path, files: Sequence[str]) -> list[LineEdit]:
     """Return what each commit did to these files, the latest first. Only the latest `_MAX_EDITS` are given."""
     patch_options = ["-p", "-U0", "--no-renames", "--no-textconv", "--no-ext-diff", "--no-color", "--root"]
-    log = git(folder, "log", f"-n{_MAX_EDITS}", *patch_options, "--format=%x00%at %P", "--", *files) or b""
+    path_options = ["--no-relative", "--src-prefix=a/", "--dst-prefix=b/"]
+    log = (
+        git(
+            folder,
+            "-c",
+            "core.quotePath=false",
+            "log",
+            *patch_options,
+            *path_options,
+            f"-n{_MAX_EDITS}",
+            "--format=%x00%at %P",
+            "--",
+            *files,
+        )
+        or b""
+    )
     edits = []
     for entry in log.decode(errors="replace").split("\0")[1:]:
         header, _, patch = entry.partition("\n")
         seconds, *parents = header.split()
-        edit = LineEdit(instant(int(seconds)), not parents, _changed_lines(patch, "+"), _changed_lines(patch, "-"))
+        edit = LineEdit(instant(int(seconds)), is_first_commit=not parents, added={}, removed={})
+        for file_patch in f"\n{patch}".split("\ndiff --git a/")[1:]:
+            paths, _, hunks = file_patch.partition("\n")
+            path = paths.rpartition(" b/")[2]
+            edit.added[path] = _changed_lines(hunks, "+")
+            edit.removed[path] = _changed_lines(hunks, "-")
         edits.append(edit)
     return edits
+
+
+def path_from_top(folder: str | Path, name: str) -> str:
+    """Return the path of a file in a folder, from the top of the repository."""
+    prefix = git(folder, "rev-parse", "--show-prefix") or b""
+    return prefix.decode(errors="replace").removesuffix("\n") + name
 
 
 def versions(folder: Path, name: str, since: str) -> list[tuple[str, bytes]]:

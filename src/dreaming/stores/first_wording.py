@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from dreaming.repository.history import LineEdit, line_edits
+from dreaming.repository.history import LineEdit, line_edits, path_from_top
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.terms import overlap, terms
 
@@ -20,10 +20,13 @@ _NAME = lazy_pattern(r"--\w[\w-]*|\w+(?:[:/_.]\w+)+")
 class FileHistory:
     """The edits of one instruction file."""
 
-    def __init__(self, path: str) -> None:
-        folder, name = os.path.split(path)
+    def __init__(self, file: str) -> None:
+        folder, name = os.path.split(file)
         self._edits = line_edits(folder, [f":(literal){name}", *_USUAL_FILES])
-        self._added = [set(map(_without_layout, edit.added)) for edit in self._edits]
+        self._path = path_from_top(folder, name)
+        self._added = []  # For each edit, by file.
+        for edit in self._edits:
+            self._added.append({path: set(map(_without_layout, lines)) for path, lines in edit.added.items()})
 
     @property
     def is_known(self) -> bool:
@@ -33,11 +36,19 @@ class FileHistory:
     def first_edit_with(self, line: str) -> LineEdit | None:
         """Return the commit in which the line's rule first appeared, or None if the line is not committed."""
         wording = _without_layout(line)
+        path = self._path
         first = None
         for edit, added in zip(self._edits, self._added, strict=True):
-            if wording in added:
-                first = edit
-                wording = _earlier_wording(wording, edit.removed) or wording
+            if wording not in added.get(path, ()):
+                continue
+            first = edit
+            # A line has moved only if it left the other file. A copy is new to the agents that load this one.
+            for source in (path, *edit.removed):
+                earlier = _earlier_wording(wording, edit.removed[source])
+                if earlier:
+                    wording = earlier
+                    path = source
+                    break
         return first
 
 

@@ -13,7 +13,7 @@ from dreaming.errors import DreamingError
 @common_options("--project", "--transcripts", "--store", "--json", refused=["--all-projects"])
 @click.command()
 @click.argument("rule", metavar="ID|FILE:LINE")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--off", is_flag=True, help="End the guard. The rule stays, and is still counted.")
 def enforce(console: Console, *, rule: str, yes: bool, off: bool) -> None:
     """Have hooks block what breaks a rule.
