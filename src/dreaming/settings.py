@@ -58,6 +58,9 @@ class Options(Struct, frozen=True, kw_only=True):
     notify: Callable[[str], None] | None = None
     # Called with the bytes read so far and the bytes to read in all.
     progress: Callable[[int, int], None] | None = None
+    # In a tree, tidy only the levels from the project up to the top, and leave those beside them alone.
+    nap: bool = False
+    leave_out: Sequence[str] = ()  # The roots of projects that a run over all projects passes over.
 
 
 class Settings(Struct, frozen=True):
@@ -99,6 +102,12 @@ class Settings(Struct, frozen=True):
     file_tokens: Annotated[int, Meta(ge=0)] = 5000
     # The most tokens that all such files may load together.
     total_tokens: Annotated[int, Meta(ge=0)] = 10_000
+    # Whether a model reads every note of every store. If false, it does so only where the store's own system would.
+    curate_all: bool = False
+    # From this likeness, a lesson is compared with what is loaded already. Above 1, none is.
+    prefilter_threshold: Annotated[float, Meta(ge=0)] = 0.35
+    # From this likeness to an error, a lesson that stands on nothing else only restates the error. Above 1, none does.
+    friction_threshold: Annotated[float, Meta(ge=0)] = 0.35
 
 
 def load(user_file: Path, root: Path | None, options: Options) -> Settings:

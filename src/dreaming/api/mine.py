@@ -1,8 +1,8 @@
 """The first half of a dream, for whoever wants to do the reflecting themselves."""
 
-import json
 import os
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +25,9 @@ from dreaming.reflection.llm import parts, prompting
 from dreaming.settings import Options
 from dreaming.text.display import count, literal
 from dreaming.text.tokens import cautious
+
+if TYPE_CHECKING:  # `mine --json` should not wait for what that imports.
+    from dreaming.pipeline.llm.state import ReflectionState
 
 _LEAST_ROOM = 1000  # Tokens for evidence, however much of a small budget the instructions take.
 
@@ -71,13 +74,15 @@ def mine(options: Options | None = None) -> Bundle:
 
 
 def page(options: Options | None = None, part: int = 1) -> BundlePart:
-    """Return what a model would be sent, with instructions for an agent. A long history has several parts."""
+    """Return what a model would be sent, with instructions for an agent. A long history has several parts.
+
+    After the history come the parts for the curate step, if a store has any.
+    """
     from dreaming.pipeline.llm import map_step
     from dreaming.pipeline.llm.state import ReflectionState
 
     with open_env(options, writing=False) as env:
-        schema = json.dumps(prompting.schema("lessons", "edits"))
-        brief = f"{prompting.instructions('agent')}\n\nThe answer's schema:\n\n```json\n{schema}\n```"
+        brief = prompting.brief_for_an_agent(prompting.instructions("agent"), prompting.schema("lessons", "edits"))
         room = max(_LEAST_ROOM, env.settings_for(env.project).budget - cautious(brief))
         texts = []
         for history in gather(env):
@@ -91,7 +96,27 @@ def page(options: Options | None = None, part: int = 1) -> BundlePart:
             request_parts = parts.split(to_read, room) or [parts.memory_alone(to_read, room)]
             for request_part in request_parts:
                 texts.append(f"{brief}\n\n{title}{request_part.text}")
+            texts += _curation_pages(state, room)
         texts = texts or [brief]
         if not 1 <= part <= len(texts):
             raise DreamingError(f"There is no part {part}. At this budget the history has {count(len(texts), 'part')}.")
         return BundlePart(texts[part - 1], part, len(texts), tuple(env.diagnostics.warnings))
+
+
+def _curation_pages(state: "ReflectionState", room: int) -> list[str]:
+    """Return the whole conversations to draw strategies from, and then the sheets of open questions about memory."""
+    from dreaming.pipeline.llm import strategies
+    from dreaming.pipeline.llm.curate import Curating
+    from dreaming.pipeline.tidy import tidy
+
+    instructions = (
+        f"{prompting.instructions('curate_strategies')}\n\n{prompting.prompt_text('curate_strategies_agent')}"
+    )
+    brief = prompting.brief_for_an_agent(instructions, prompting.schema("lessons", "edits"))
+    pages = [brief + reading.text for reading in strategies.readings(state, room, read_ids=set())]
+
+    # Tidying takes a while, and its warnings are for `run` and `check` to give.
+    if state.settings.curate_all or any(contents.store_settings.is_curated for contents in state.memory.contents):
+        curating = Curating(state, tidy(state.env.with_own_diagnostics(), state.memory, state.mined), model=None)
+        pages += map(curating.page, curating.sheets)
+    return pages

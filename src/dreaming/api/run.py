@@ -11,6 +11,7 @@ from dreaming.ledger import locks
 from dreaming.pipeline import housekeeping
 from dreaming.pipeline.auto import run_log
 from dreaming.pipeline.env import Env, open_env
+from dreaming.pipeline.llm import judgements
 from dreaming.pipeline.run import run_all
 from dreaming.records.answers import Answer
 from dreaming.records.changes import Run
@@ -33,7 +34,9 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
     from dreaming.reflection.llm import answers
 
     try:
-        checked = answers.read(answer if isinstance(answer, str) else dict(answer), ("lessons", "edits"), Answer)
+        checked = answers.read(
+            answer if isinstance(answer, str) else dict(answer), ("lessons", "edits", "curation"), Answer
+        )
     except ValueError as error:
         raise DreamingError(
             f'The answer is invalid: {error}. Nothing was done. "dreaming mine" shows its schema.'
@@ -42,6 +45,8 @@ def propose(answer: str | Mapping[str, Any], options: Options | None = None, *, 
         run_id = env.new_id("run")
         if _is_off(env):
             return _switched_off(env, run_id)
+        if env.options.nap:
+            judgements.note_nap(env, run_id)
         return _raise_if_incomplete(propose_answer(env, run_id, checked, only_propose=wait))
 
 
@@ -50,6 +55,8 @@ def _run(env: Env, run_id: str) -> Run:
         housekeeping.drop_old_hook_logs(env)
     if _is_off(env):
         return _switched_off(env, run_id)
+    if env.options.nap and not env.dry_run:
+        judgements.note_nap(env, run_id)
     return run_all(env, run_id)
 
 

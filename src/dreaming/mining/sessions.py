@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from dreaming.records.calls import SIGNATURE
 from dreaming.records.events import Call, Event, Outline, Session, Trace, Turn, Usage
+from dreaming.records.signals import unique_id
 from dreaming.text.terms import overlap
 
 SessionFile = tuple[Trace, tuple[str, ...]]  # A file's trace, and the checkouts that it ran in.
@@ -81,9 +82,10 @@ class _CopyTracker:
 
 def _identity(event: Event, session_id: str) -> tuple[str, str]:
     """Return a key that an event shares only with its copies."""
+    record_id = unique_id(event.id, event.at) if event.id else ""
     if isinstance(event, Turn):
-        return (event.id or event.at, event.text)
-    record_id = event.id or session_id + event.at
+        return (record_id or event.at, event.text)
+    record_id = record_id or session_id + event.at
     if not isinstance(event, Call):
         return (record_id, "")
     if event.delegated:

@@ -12,6 +12,7 @@ from dreaming.ledger import changes, journal, post_write, trail
 from dreaming.pipeline import hook_index, missing, moves, old_vaults, undo_checks
 from dreaming.pipeline.delivery import check_delivery
 from dreaming.pipeline.env import Env
+from dreaming.pipeline.llm import judgements
 from dreaming.pipeline.load import location_of
 from dreaming.pipeline.whereabouts import holds, is_in_instruction_file, store_path
 from dreaming.planning import safety
@@ -192,6 +193,8 @@ def _dream_for(env: Env, project: Project, applied: Sequence[Proposal], listed_i
         sessions=run.sessions if run else 0,
         proposed=len(changes.open_proposals(env.db, project)),
         proposal=listed_in,
+        is_nap=run is not None and run.id in judgements.naps(env),
+        rationales=tuple(judgements.read(env, project).rationales.items()),
     )
 
 

@@ -1,4 +1,4 @@
-"""The lessons that a working session left for the next dream, in `handover.md`."""
+"""The lessons that others left for the next dream: a working session in `handover.md`, or a store's own system."""
 
 import re
 from pathlib import Path
@@ -26,7 +26,15 @@ _SCORE = 1.2  # Below what a person has said twice.
 
 
 def lessons(memory: ProjectMemory, diagnostics: Diagnostics) -> list[Lesson]:
-    """Return the lessons left since the last dream: in the project, and in each level of a tree above it."""
+    """Return what the stores' own systems have pending, and what working sessions have left since the last dream."""
+    pending: list[Lesson] = []
+    for contents in memory.contents:
+        pending += contents.proposals
+    return pending + _left_by_sessions(memory, diagnostics)
+
+
+def _left_by_sessions(memory: ProjectMemory, diagnostics: Diagnostics) -> list[Lesson]:
+    """Return the lessons in the project's handover file, and in that of each level of a tree above the project."""
     location = memory.location
     destination = memory.contents[0]
     folders = [location.root]

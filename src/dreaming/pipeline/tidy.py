@@ -13,8 +13,11 @@ from dreaming.ledger import changes, transcripts
 from dreaming.ledger import findings as ledger_findings
 from dreaming.pipeline import resting
 from dreaming.pipeline.env import Env
+from dreaming.pipeline.llm import judgements
 from dreaming.pipeline.measured_rules import AppliedHistory
 from dreaming.pipeline.packages import mixes_scopes
+from dreaming.records.contents import Level
+from dreaming.records.curation import Question
 from dreaming.records.findings import Diagnosis, Finding, PassReport
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
@@ -22,7 +25,8 @@ from dreaming.repository.checkout import Repository
 from dreaming.stores import inventory
 from dreaming.stores.editing.entries import as_memory
 from dreaming.stores.project import ProjectMemory
-from dreaming.tidy import embeddings, registry
+from dreaming.text.display import count
+from dreaming.tidy import embeddings, naps, registry
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.ignoring import is_ignored
 from dreaming.tidy.passes.duplicates import duplicates
@@ -37,6 +41,9 @@ class TidyResult(Struct, frozen=True):
     memories: tuple[Memory, ...] = ()  # That were looked at.
     unread: tuple[str, ...] = ()  # Files that could not be.
     files: tuple[str, ...] = ()  # Those that could.
+    questions: tuple[Question, ...] = ()  # That only a model can settle, and none has.
+    reviewed: frozenset[Memory] = frozenset()  # The notes that a model has reviewed, or is to.
+    to_show: tuple[Memory, ...] = ()  # The memories that a model may be shown with the questions.
 
     @property
     def findings(self) -> list[Finding]:
@@ -48,6 +55,8 @@ def tidy(env: Env, memory: ProjectMemory, signals: Sequence[Signal]) -> TidyResu
     """Return the findings for a run. A store that is switched off, too small or just dreamed on gets no new fixes."""
     result = inspect(env, memory, signals)
     open_keys = {proposal.key for proposal in changes.open_proposals(env.db, memory.project)}
+    if env.options.nap:
+        result = _as_a_nap(env, memory, result, open_keys)
     skip_reasons = {}
     for name, contents in memory.by_name.items():
         reason = resting.skip_reason(contents, env.options, env.now)
@@ -65,7 +74,49 @@ def tidy(env: Env, memory: ProjectMemory, signals: Sequence[Signal]) -> TidyResu
         for name in resting_stores:
             env.diagnostics.warn(f"{name} was not tidied: {skip_reasons[name]}. --force tidies it all the same.")
         diagnoses.append(replace(diagnosis, fix=None, judgement=False))
-    return replace(result, issues=tuple(diagnoses))
+
+    passes = result.passes
+    questions = [question for question in result.questions if question.store not in skip_reasons]
+    if result.questions and not questions:  # No model would have been asked either.
+        passes = tuple(map(_as_resting, passes))
+    if signals and learns_strategies(env, memory) and memory.settings.model == "local":
+        passes += (PassReport("strategies", "needs a model", "Only a model can draw them from whole conversations."),)
+    return replace(result, issues=tuple(diagnoses), passes=passes, questions=tuple(questions))
+
+
+def learns_strategies(env: Env, memory: ProjectMemory) -> bool:
+    """Return whether the store that takes new lessons wants strategies, and --no-episodes has not said otherwise."""
+    return memory.contents[0].store_settings.learns_strategies and env.options.episodes is not False
+
+
+def _as_resting(report: PassReport) -> PassReport:
+    if report.status != "needs a model":
+        return report
+    return PassReport(report.name, "nothing to do", "Its store is not due for a dream.")
+
+
+def _as_a_nap(env: Env, memory: ProjectMemory, result: TidyResult, open_keys: Collection[str]) -> TidyResult:
+    """Return the result less what a nap defers, and say how much that is. An earlier dream's open fixes stay open."""
+    levels: list[Level] = []
+    for contents in memory.contents:
+        levels += contents.levels
+    if not levels:
+        env.diagnostics.warn(f"{memory.project.root} is in no tree, so --nap made no difference.")
+        return result
+
+    root = memory.location.root
+    kept = []
+    for diagnosis in result.issues:
+        is_proposed_already = diagnosis.fix and diagnosis.fix.key in open_keys
+        if is_proposed_already or not naps.is_deferred(diagnosis, levels, root):
+            kept.append(diagnosis)
+    other_levels = [level for level in levels if not root.is_relative_to(level.folder)]
+    env.diagnostics.warn(
+        f"This nap left the descriptors and {count(len(other_levels), 'other level')} to the next whole dream, "
+        f"with {count(len(result.issues) - len(kept), 'finding')}."
+    )
+    on_the_chain = [entry for entry in result.to_show if not entry.is_tree_fact or root.is_relative_to(entry.scope)]
+    return replace(result, issues=tuple(kept), to_show=tuple(on_the_chain))
 
 
 def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_only: bool = False) -> TidyResult:
@@ -96,6 +147,9 @@ def inspect(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, repo_
         memories=tuple(context.memories),
         unread=tuple(unread),
         files=tuple(files),
+        questions=tuple({question.id: question for question in context.questions}.values()),
+        reviewed=frozenset(entry for entry in context.reviews if entry.kind == "note"),
+        to_show=tuple(context.memories),
     )
 
 
@@ -143,6 +197,8 @@ def tidy_context(env: Env, memory: ProjectMemory, signals: Sequence[Signal], *, 
         pass_details={},
         load_session_ids=load_session_ids,
         rare_lessons=_unwritten_elsewhere(env, memory),
+        judgements=judgements.read(env, memory.project).judgements,
+        is_nap=env.options.nap,
         dates=memory.dates,
     )
 

@@ -52,6 +52,15 @@ def tripped(
     return suspension
 
 
+def trip_times(faults: Sequence[Anomaly], resumptions: Sequence[Resumption], rules: AutoSettings) -> list[str]:
+    """Return the time at which each suspension began, over the whole audit trail."""
+    times = []
+    for seen in range(1, len(faults) + 1):
+        resumed_before = [resumption for resumption in resumptions if resumption.faults < seen]
+        times.append(tripped(faults[:seen], resumed_before, rules).since)
+    return [time for time in dict.fromkeys(times) if time]
+
+
 def unresolved(faults: Sequence[Anomaly], resumptions: Sequence[Resumption]) -> Sequence[Anomaly]:
     """Return the faults that came after the last resumption."""
     resolved_count = max((resumption.faults for resumption in resumptions), default=0)

@@ -15,11 +15,26 @@ from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 class Repair(Struct, frozen=True):
     """A mechanical edit of a memory, of a line of an index, or of a level's block."""
 
-    action: Literal["swap", "list", "unlist", "list-once", "reword", "spill", "heal", "describe"]
+    action: Literal[
+        "swap",
+        "list",
+        "unlist",
+        "list-once",
+        "reword",
+        "spill",
+        "heal",
+        "describe",
+        "drop-comments",  # Remove the comments that use up the room in an always-loaded file.
+        "rescore",  # Give an entry another importance.
+        "vouch",  # Record that a fact's claim of status has been checked.
+        "sight",  # Record that a project has found a fact to be fit for the top level.
+    ]
     store: str
     name: str = ""  # Of the memory, or the level.
     swaps: tuple[tuple[str, str], ...] = ()  # Each an old name and its new one.
     text: str = ""
+    scope: str = ""  # The level of the fact that is vouched for or sighted.
+    importance: int = 0  # For a `rescore`.
 
 
 class _Action(Struct, frozen=True, tag_field="op", kw_only=True):

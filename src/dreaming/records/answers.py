@@ -8,6 +8,9 @@ from dreaming.records.memories import MemoryType
 from dreaming.records.triggers import Trigger
 
 Choice = Literal["add", "drop", "verify", "update", "supersede", "merge", "contest", "archive", "summarize", "known"]
+CurationOp = Literal[
+    "describe", "archive", "merge", "move", "update", "contest", "rescore", "verify", "summarize", "distil"
+]
 Stance = Literal["supports", "contradicts", "neutral"]
 
 
@@ -47,6 +50,28 @@ class DetectorSpec(Struct, frozen=True):
     phrases: tuple[str, ...] = ()
 
 
+class CurationEdit(Struct, frozen=True):
+    """What should become of a memory or a level that was put up for review."""
+
+    op: CurationOp
+    targets: tuple[str, ...] = ()
+    reason: str = ""
+    level: str = ""
+    text: str = ""
+    summary: str = ""
+    cause: str = ""
+    remedy: str = ""
+    importance: int = 0
+
+
+class CurationAnswer(Struct, frozen=True):
+    """The answer to one sheet of questions about existing memory."""
+
+    edits: tuple[CurationEdit, ...] = ()
+    rationale: str = ""
+    sheet: str = ""  # The id of the sheet. Only an agent has to give it.
+
+
 class Answer(Struct, frozen=True):
     """The answer to one request. Each kind of request asks for only some of the fields."""
 
@@ -55,3 +80,4 @@ class Answer(Struct, frozen=True):
     stance: Stance | None = None  # Of a web page towards a lesson.
     watches: tuple[DetectorSpec, ...] = ()
     score: Annotated[float, Meta(ge=0, le=10)] = 0  # Of an agent's work on a task.
+    curation: tuple[CurationAnswer, ...] = ()  # An agent's answers to the sheets that `mine` gave it.

@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from dreaming.records.actions import Repair
+from dreaming.records.calls import Charge
+from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Feedback
 
@@ -60,6 +62,21 @@ class StoreCaps(Struct, frozen=True):
     spent: float = 0  # Today, by its own system.
 
 
+class Promotion(Struct, frozen=True):
+    """What it takes before all projects get a memory. The sessions and the projects are ccgm's numbers."""
+
+    sessions: int = 3
+    projects: int = 2
+    writers: int = 1  # ccgm asks for two, but a person with one clone has only one, so it counts only if it is set.
+
+
+class Exposure(Struct, frozen=True):
+    """A store's own log of the memories that it has put into sessions."""
+
+    since: str  # The time of the log's first line.
+    sessions_by_memory: dict[str, frozenset[str]]
+
+
 class StoreSettings(Struct, frozen=True):
     """The numbers and switches that a store's own system sets for the shared passes."""
 
@@ -76,6 +93,15 @@ class StoreSettings(Struct, frozen=True):
     rest_days: int = 0  # Nor so soon after a dream.
     due_days: int = 1  # Until the next dream is due.
     words: int = 0  # The most that its always-loaded file may have.
+    is_curated: bool = False  # Its own dream has a model read every memory.
+    learns_strategies: bool = False  # Its own dream draws strategies from whole conversations.
+    promotion: Promotion = Promotion()
+    # These stand in for our settings of the same names, unless the user has changed those.
+    prefilter_threshold: float | None = None
+    friction_threshold: float | None = None
+    # The dollars that its own system and we may spend together. None is no limit.
+    shared_day_cap: float | None = None
+    shared_month_cap: float | None = None
 
 
 class StoreContents(Struct, frozen=True):
@@ -96,3 +122,17 @@ class StoreContents(Struct, frozen=True):
     feedback: tuple[Feedback, ...] = ()  # Given in the store's own interface.
     dreamed: str = ""  # The time of the last dream that it has a record of.
     changed: bool = True  # Since then, as far as it can tell.
+    proposals: tuple[Lesson, ...] = ()  # What its own system has proposed for this project, and nobody has decided.
+    charges: tuple[Charge, ...] = ()  # What its own system has spent on models, in any project.
+    exposure: Exposure | None = None
+
+    @property
+    def unseen_scope(self) -> str:
+        """The global scope, if the store's own settings keep every project from reading it. Otherwise ""."""
+        if self.store_settings.decay.cross_project_search:
+            return ""
+        return self.global_scope
+
+    def is_unseen(self, memory: Memory) -> bool:
+        """Return whether one of the store's memories is in a scope that no project reads."""
+        return bool(memory.scope) and memory.scope == self.unseen_scope

@@ -65,7 +65,7 @@ class PassReport(Struct, frozen=True):
     """Whether one pass of tidying ran."""
 
     name: str
-    status: Literal["ran", "nothing to do", "could not run"]
+    status: Literal["ran", "nothing to do", "could not run", "needs a model"]
     detail: str = ""
 
 
@@ -76,6 +76,12 @@ def pass_warnings(passes: Iterable[PassReport]) -> list[str]:
         if report.status == "could not run":
             warnings.append(f'The pass "{report.name}" could not run. {report.detail}')
     return warnings
+
+
+def passes_left_for_a_model(passes: Iterable[PassReport]) -> list[str]:
+    """Return the name of each pass that has questions which no model has answered, once."""
+    names = [report.name for report in passes if report.status == "needs a model"]
+    return list(dict.fromkeys(names))
 
 
 class Audit(Struct, frozen=True):

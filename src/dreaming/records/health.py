@@ -103,3 +103,4 @@ class Report(Struct, frozen=True):
     health: Health
     stores: tuple[StoreHealth, ...] = ()  # In a scorecard.
     warnings: tuple[str, ...] = ()
+    breaker_trips: int = 0  # How often automatic writing was suspended.

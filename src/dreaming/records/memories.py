@@ -74,6 +74,12 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     vouched: bool = False  # A person has checked that what it says is still so.
     trigger: Trigger | None = None  # When hooks should show it, in a store that can keep that.
 
+    # Later additions, which come last so that the order above holds.
+    files: tuple[str, ...] = ()  # The files that its store lists as its subject, from the project's root.
+    writer: str = ""  # The agent or tool that logged it, in a store that has several writers.
+    checked_on: str = ""  # The date on which a claim of status in it was last checked, in this wording or another.
+    is_sighted: bool = False  # Its store has on record that its own project found it fit for the top level.
+
     @property
     def is_tree_fact(self) -> bool:
         """Whether it is a fact in a tree of folders. Its summary is then loaded in its `scope` and below."""

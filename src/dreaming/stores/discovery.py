@@ -9,6 +9,7 @@ from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.agents.registry import title_of
 from dreaming.files import Draft, real
+from dreaming.records.contents import StoreSettings
 from dreaming.records.events import AgentUse, Project
 from dreaming.settings import Settings
 from dreaming.stores import destination, vault_settings
@@ -54,7 +55,7 @@ def load_stores(
         warnings += loaded.warnings
     return ProjectMemory(
         project=project,
-        settings=settings,
+        settings=_with_store_settings(settings, contents[0].store_settings),
         location=location,
         destination=for_lessons,
         instructions=named_files[0] if named_files else destination.default_instruction_file(choices),
@@ -67,6 +68,18 @@ def load_stores(
         one_vault=vault_config.is_shared,
         neighbours=tuple(neighbours),
     )
+
+
+def _with_store_settings(settings: Settings, store_settings: StoreSettings) -> Settings:
+    """Return the settings with those of the store that takes new lessons, wherever the user has kept our default."""
+    defaults = Settings()
+    if store_settings.prefilter_threshold is not None and settings.prefilter_threshold == defaults.prefilter_threshold:
+        settings = replace(settings, prefilter_threshold=store_settings.prefilter_threshold)
+    if store_settings.friction_threshold is not None and settings.friction_threshold == defaults.friction_threshold:
+        settings = replace(settings, friction_threshold=store_settings.friction_threshold)
+    if store_settings.learns_strategies:
+        settings = replace(settings, episodes=True)
+    return settings
 
 
 def _sharing_the_vault(project: Project, other_roots: Sequence[str], *, is_one_for_all: bool) -> list[str]:

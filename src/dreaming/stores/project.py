@@ -59,6 +59,8 @@ class ProjectMemory(Struct, frozen=True, kw_only=True, dict=True):
             if store.format.is_for_one_subagent and store is not self.stores[0]:
                 continue
             for memory in contents.memories:
+                if contents.is_unseen(memory):
+                    continue
                 is_at_the_top = memory.scope == str(store.path)
                 if not memory.is_tree_fact or is_at_the_top or self.location.root.is_relative_to(memory.scope):
                     memories.append(memory)

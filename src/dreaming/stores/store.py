@@ -30,7 +30,19 @@ class Location(Struct, frozen=True):
     now: str
 
 
+class StartTime(Struct, frozen=True):
+    """When a store's own system starts its dreams."""
+
+    cron: str  # Such as "0 22 * * *".
+    zone: str  # Such as "Europe/Berlin".
+    settings: str  # The file that says so.
+
+
 def _nowhere(location: Location) -> None:
+    return None
+
+
+def _no_start_time(root: Path) -> None:
     return None
 
 
@@ -57,6 +69,8 @@ class Format(Struct, frozen=True, kw_only=True):
     is_a_project: bool = False  # A store's path is a project's folder, which may hold transcripts too.
     has_levels: bool = False  # A memory's scope is a folder.
     derives_summaries: bool = False  # It makes each summary from the text, so a summary never says more.
+    # When its own system's settings say that the project with this root is to be dreamed on.
+    start_time: Callable[[Path], "StartTime | None"] = _no_start_time
 
 
 class Store(Protocol):
@@ -81,6 +95,10 @@ class Store(Protocol):
 
     def add(self, change: Change, draft: Draft) -> None:
         """Draft the change's text as the memory `change.memory_id`."""
+
+    def reason_to_wait(self, change: Change) -> str | None:
+        """Return why the format's own system would not yet take a lesson from these sessions, or None if it would."""
+        return None
 
     def supports(self, op: Op, memory: Memory) -> bool:
         """Return whether this format has a way to do that to this memory."""

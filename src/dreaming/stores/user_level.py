@@ -16,7 +16,10 @@ def global_scope(project_memory: ProjectMemory) -> str:
     if destination.format.has_levels:
         is_above_the_project = destination.path in project_memory.location.root.parents
         return str(destination.path) if is_above_the_project else ""
-    return project_memory.contents[0].global_scope
+    contents = project_memory.contents[0]
+    if contents.unseen_scope:
+        return ""
+    return contents.global_scope
 
 
 def user_files(project_memory: ProjectMemory) -> list[str]:

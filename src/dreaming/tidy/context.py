@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from dreaming.records.actions import Action, Archive, GiveWay, Merge, Move, Supersede
 from dreaming.records.contents import StoreContents, StoreSettings
+from dreaming.records.curation import Judgement, Question
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Signal
 from dreaming.records.tree_facts import common_level
@@ -49,6 +50,13 @@ class TidyContext(Struct, frozen=True, dict=True):
     load_session_ids: Callable[[], frozenset[str]]  # Passes use `session_ids` instead.
     # Lessons that other projects had too few sessions to write. They count as support for the same lesson here.
     rare_lessons: Sequence[Memory] = ()
+    judgements: Mapping[str, Judgement] = {}  # What a model has answered, by the id of the question.
+    is_nap: bool = False  # In a tree, only the levels from the project up to the top are to be tidied.
+
+    questions: list[Question] = []  # Those that the passes have raised, and no model has answered.
+    reviews: dict[
+        Memory, Judgement | None
+    ] = {}  # For each memory that a model reviews, its answer if it has given one.
 
     # What the fixes so far would do. `record_fix` fills these in. msgspec gives each context its own empty ones.
     altered: set[Memory] = set()
@@ -162,6 +170,20 @@ class TidyContext(Struct, frozen=True, dict=True):
         """Return whether a memory is in a file that everyone with a clone of the project has."""
         file = Path(memory.file)
         return file.is_relative_to(self.root) and self.repository.is_shared(file.relative_to(self.root).as_posix())
+
+    # Questions for a model
+
+    def is_curated(self, store: LoadedStore) -> bool:
+        """Return whether a model is to read every note of a store. One unread file might change any answer."""
+        is_wanted = store.contents.store_settings.is_curated or self.settings.curate_all
+        return is_wanted and store.own and not store.contents.unread
+
+    def ask(self, question: Question) -> Judgement | None:
+        """Return the answer to a question. If there is none yet, keep the question for a model and return None."""
+        judgement = self.judgements.get(question.id)
+        if judgement is None:
+            self.questions.append(question)
+        return judgement
 
     # The fixes so far
 

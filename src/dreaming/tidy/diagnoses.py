@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.records.actions import Action, Mend, Repair
+from dreaming.records.curation import Judgement
 from dreaming.records.findings import Diagnosis, Finding, FindingKind
 from dreaming.records.lessons import Lesson
 from dreaming.records.memories import Memory
@@ -85,10 +86,12 @@ def diagnose(
     return Diagnosis(finding, tuple(memories), fix=_new_fix(finding, action, evidence))
 
 
-def diagnose_file(context: TidyContext, finding: Finding, repair: Repair, *, quote: str) -> Diagnosis:
+def diagnose_file(
+    context: TidyContext, finding: Finding, repair: Repair, *, quote: str, needs_a_person: bool = False
+) -> Diagnosis:
     """Return the diagnosis of a finding on no one memory, with the repair as its fix and `quote` as the evidence."""
     evidence = _quote(context, quote, place=f"{os.path.basename(finding.path)}:{finding.line}")
-    return Diagnosis(finding, fix=_new_fix(finding, Mend(repair=repair), [evidence]))
+    return Diagnosis(finding, fix=_new_fix(finding, Mend(repair=repair, needs_a_person=needs_a_person), [evidence]))
 
 
 def with_fix_evidence(diagnosis: Diagnosis, evidence: Sequence[Evidence]) -> Diagnosis:
@@ -96,6 +99,15 @@ def with_fix_evidence(diagnosis: Diagnosis, evidence: Sequence[Evidence]) -> Dia
     if diagnosis.fix is None:
         return diagnosis
     return replace(diagnosis, fix=replace(diagnosis.fix, evidence=tuple(evidence)))
+
+
+def as_judged(diagnosis: Diagnosis, judgement: Judgement) -> Diagnosis:
+    """Return the diagnosis with its fix, if it has one, marked as a model's call that a person must confirm."""
+    fix = diagnosis.fix
+    if fix is None or fix.action is None:
+        return diagnosis
+    action = replace(fix.action, needs_a_person=True)
+    return replace(diagnosis, fix=replace(fix, action=action, author=judgement.author))
 
 
 def _quote(context: TidyContext, text: str, *, place: str) -> Evidence:

@@ -7,7 +7,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -73,17 +72,21 @@ def level_name(folder: Path | str) -> str:
     return f"{os.path.basename(folder)}/"
 
 
-@cache
-def name_pattern(folder: Path) -> str:
-    """Return a pattern for a folder's name as people write it: "web shop" and "webshop" for "web-shop"."""
-    words = _WORD_SEPARATOR.split(folder.name)
-    name = "[-_ ]?".join(map(re.escape, words))
-    return rf"(?<![\w-]){name}(?!\w|-(?!wide))"
+def top_of(levels: Levels) -> str:
+    """Return the folder that holds all the levels."""
+    return os.path.commonpath(list(levels))
+
+
+def levels_in_line(levels: Levels, here: Path) -> list[Level]:
+    """Return the levels that a memory could move to: its own, and those above and below it. None is beside it."""
+    return [level for folder, level in levels.items() if here.is_relative_to(folder) or folder.is_relative_to(here)]
 
 
 def is_named_in(text: str, folder: Path) -> bool:
-    """Return whether a text mentions a folder by its name."""
-    return bool(re.search(name_pattern(folder), text, re.IGNORECASE))
+    """Return whether a text mentions a folder by its name: "web shop" and "webshop" will do for "web-shop"."""
+    words = _WORD_SEPARATOR.split(folder.name)
+    name = "[-_ ]?".join(map(re.escape, words))
+    return bool(re.search(rf"(?<![\w-]){name}(?![\w-])", text, re.IGNORECASE))
 
 
 # Links that would break

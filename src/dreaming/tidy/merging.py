@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dreaming.records.actions import Action, GiveWay, Merge
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import LABEL
+from dreaming.records.tree_facts import common_level
 from dreaming.reflection.validate.rewrites import completed
 from dreaming.stores.registry import format_of
 from dreaming.text.compare import conflicts, identical
@@ -15,6 +16,8 @@ from dreaming.text.literals import facts, lacks
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK
 from dreaming.text.sentences import markdown_sentences
+from dreaming.tidy.context import TidyContext
+from dreaming.tidy.levels import Obstacle, link_broken_by_merge
 from dreaming.tidy.pairs import claims
 
 _KINDS_BY_PRECEDENCE = ("rule", "lesson", "note")
@@ -82,6 +85,17 @@ def merge_into(kept: Memory, copies: Sequence[Memory]) -> Merge | None:
         if _summary_says_more(copy, kept_summary=kept.summary, kept_text=text):
             text = _add_new_sentences(text, copy.summary)
     return Merge(targets=(kept, *copies), text=completed(text, [kept, *copies]))
+
+
+def merge_notes(context: TidyContext, kept: Memory, copies: Sequence[Memory]) -> Merge | Obstacle:
+    """Return the merge of some notes of one store, for a person to confirm. Tree facts meet at their common level."""
+    broken_link = link_broken_by_merge(context, kept, copies, common_level([kept, *copies]))
+    if broken_link:
+        return broken_link
+    merge = merge_into(kept, copies)
+    if kept.pinned or merge is None:
+        return Obstacle("one is pinned or important, holds something redacted, or goes against another")
+    return replace(merge, needs_a_person=True)
 
 
 def _can_merge(kept: Memory, copies: Sequence[Memory]) -> bool:

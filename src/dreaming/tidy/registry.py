@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.records.findings import Diagnosis, FindingKind, PassReport
+from dreaming.text.display import count
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.passes import (
     budget,
@@ -19,12 +20,15 @@ from dreaming.tidy.passes import (
     essentials,
     hazards,
     index,
+    listed_files,
     mirror,
     not_loaded,
     overlaps,
     patterns,
     placement,
+    promotion,
     pruning,
+    review,
     skills,
     stale_status,
     store_feedback,
@@ -38,9 +42,13 @@ PASSES: dict[str, Callable[[TidyContext], Iterator[Diagnosis]]] = {
     "pruning": pruning.pruning,
     "overlaps": overlaps.overlaps,
     "duplicates": duplicates.duplicates,
+    "review": review.review,
     "contradictions": contradictions.contradictions,
     "dead references": dead_references.dead_references,
+    "listed files": listed_files.listed_files,
     "placement": placement.placement,
+    "promotion": promotion.promotion,
+    "revisions": review.revisions,
     "references": stranded_links.stranded_links,
     "descriptors": descriptors.descriptors,
     "mirror": mirror.mirror,
@@ -67,6 +75,7 @@ def run_passes(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]
     diagnoses = []
     reports = []
     for name, run_pass in PASSES.items():
+        questions_before = len(context.questions)
         try:
             for diagnosis in run_pass(context):
                 diagnoses.append(diagnosis)
@@ -78,9 +87,15 @@ def run_passes(context: TidyContext) -> tuple[list[Diagnosis], list[PassReport]]
         except DreamingError as error:
             reports.append(PassReport(name, "could not run", str(error)))
         else:
-            reports.append(PassReport(name, "ran", context.pass_details.get(name, "")))
+            reports.append(_report_of_a_finished_pass(context, name, len(context.questions) - questions_before))
     distinct = map(_mark_fixable, _drop_repeats(diagnoses))
     return sorted(distinct, key=_gravest_first), reports
+
+
+def _report_of_a_finished_pass(context: TidyContext, name: str, open_questions: int) -> PassReport:
+    if open_questions:
+        return PassReport(name, "needs a model", f"No model has answered {count(open_questions, 'question')}.")
+    return PassReport(name, "ran", context.pass_details.get(name, ""))
 
 
 def _drop_repeats(diagnoses: list[Diagnosis]) -> list[Diagnosis]:

@@ -12,6 +12,8 @@ def are_loaded_together(context: TidyContext, first: Memory, second: Memory) -> 
     second_store = context.store_of(second)
     if not first_store.own and not second_store.own:
         return False
+    if first_store.contents.is_unseen(first) != second_store.contents.is_unseen(second):
+        return False
     if first_store is not second_store and first_store.agents.isdisjoint(second_store.agents):
         return False
     if first_store is not second_store and (first_store.is_conditional or second_store.is_conditional):

@@ -12,7 +12,7 @@ from dreaming.agents import claude_folders
 from dreaming.agents.claude import CLAUDE
 from dreaming.agents.registry import AGENTS
 from dreaming.errors import DreamingError
-from dreaming.hosts.schedule import night
+from dreaming.hosts.schedule import night, start_times
 from dreaming.hosts.schedule.job_files import Job
 from dreaming.hosts.schedule.schedulers import ADAPTERS, Host, native_scheduler
 from dreaming.ledger import side_files
@@ -115,6 +115,7 @@ def _job(env: Env, at: str) -> Job:
         hour=int(time_of_day[1]),
         minute=int(time_of_day[2]),
         log=str(env.data / night.LOG),
+        is_hourly=start_times.has_any(env),
     )
 
 

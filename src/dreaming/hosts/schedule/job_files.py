@@ -17,6 +17,7 @@ class Job(Struct, frozen=True):
     hour: int  # On the user's clock.
     minute: int
     log: str  # The file for its stderr, under a scheduler that keeps no log.
+    is_hourly: bool = False  # It also starts at this minute of every other hour, for projects with a time of their own.
 
     @property
     def time_of_day(self) -> str:
@@ -26,10 +27,11 @@ class Job(Struct, frozen=True):
 
 def launchd_plist(job: Job) -> bytes:
     """Return the job as a property list for launchd."""
+    start = {"Minute": job.minute} if job.is_hourly else {"Hour": job.hour, "Minute": job.minute}
     properties = {
         "Label": job.name,
         "ProgramArguments": list(job.command),
-        "StartCalendarInterval": {"Hour": job.hour, "Minute": job.minute},
+        "StartCalendarInterval": start,
         # launchd starts a job that fell due during sleep. This covers a machine that was off.
         "RunAtLoad": True,
         "ProcessType": "Background",
@@ -64,12 +66,13 @@ def _quote_for_systemd(word: str) -> str:
 
 def systemd_timer(job: Job) -> bytes:
     """Return the systemd unit that starts the service each night, or as soon as it can after a missed one."""
+    start = f"*:{job.minute:02}" if job.is_hourly else job.time_of_day
     return f"""\
 [Unit]
 Description=Dream each night
 
 [Timer]
-OnCalendar=*-*-* {job.time_of_day}:00
+OnCalendar=*-*-* {start}:00
 Persistent=true
 
 [Install]
@@ -90,12 +93,15 @@ def cron_line(job: Job) -> str:
 def windows_task(job: Job) -> bytes:
     """Return the job as XML for Windows' Task Scheduler."""
     program, *arguments = job.command
+    repetition = ""
+    if job.is_hourly:
+        repetition = "\n      <Repetition><Interval>PT1H</Interval><Duration>P1D</Duration></Repetition>"
     return f"""\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo><Description>A night of dreaming</Description></RegistrationInfo>
   <Triggers>
-    <CalendarTrigger>
+    <CalendarTrigger>{repetition}
       <StartBoundary>2026-01-01T{job.time_of_day}:00</StartBoundary>
       <ScheduleByDay><DaysInterval>1</DaysInterval></ScheduleByDay>
     </CalendarTrigger>

@@ -1,6 +1,7 @@
 """What the scheduler starts: a run over all projects, and then the reports."""
 
 import os
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from msgspec.structs import replace
 
 import dreaming
 from dreaming.errors import DreamingError
+from dreaming.hosts.schedule import start_times
+from dreaming.hosts.schedule.start_times import OwnTimes
 from dreaming.ledger import side_files, trail
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.secrets import secrets
@@ -27,7 +30,8 @@ def run(options: Options, job: str | None) -> Run | None:
     """Run over all projects, save the reports, and return the run.
 
     `job` is the path of the installed job's schedule, if a scheduler started this. Then return None unless a night is
-    due. This is the entry point of its own process, so it sets the process's environment.
+    due, or a project whose store names its own time. This is the entry point of its own process, so it sets the
+    process's environment.
     """
     from dreaming.pipeline.auto import run_log
 
@@ -40,20 +44,39 @@ def run(options: Options, job: str | None) -> Run | None:
         os.environ.update(schedule.environ)
 
     with open_env(options, writing=False) as env:
-        if schedule and not _is_due(env, schedule):
+        own_times = start_times.read(env) if schedule else OwnTimes(due=[], waiting=[], faults=[])
+        is_night = not schedule or _is_due(env, schedule)
+        if not is_night and not own_times.due:
             return None
         with run_log.starting(env):
             os.environ.update(secrets(env))
             refreshes_eval = env.settings.eval.refresh and env.mode == "auto"
 
+    if not is_night:
+        return _run_at_their_own_time(options, own_times.due)
     try:
         if refreshes_eval:
             from dreaming.evals import suite
 
             suite.refresh(options)
-        return dreaming.run(options)
+        result = dreaming.run(replace(options, leave_out=own_times.waiting))
+        return replace(result, warnings=(*result.warnings, *own_times.faults))
     finally:
         _save_reports(options)
+
+
+def _run_at_their_own_time(options: Options, roots: Sequence[str]) -> Run:
+    """Run on each of these projects, and return the last run. The first failure is raised once all have had a turn."""
+    results = []
+    errors = []
+    for root in roots:
+        try:
+            results.append(dreaming.run(replace(options, all_projects=False, project=root)))
+        except DreamingError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return results[-1]
 
 
 def _is_due(env: Env, schedule: Schedule) -> bool:

@@ -85,3 +85,17 @@ def _outcome(window: Sequence[_Step]) -> str:
     if failures or any(has("retry", step.evidence.quote) for step in window):
         return _UNKNOWN
     return _SUCCESS
+
+
+def conversations(signals: Sequence[Signal]) -> list[list[Signal]]:
+    """Return the episodes among the signals as whole conversations, oldest first, with a signal for each step.
+
+    A model that reads a conversation whole can then cite the very steps that show a strategy.
+    """
+    steps_by_session: dict[str, dict[Evidence, Signal]] = {}
+    windows = [signal for signal in signals if signal.kind == "episode"]
+    for window in sorted(windows, key=lambda window: window.evidence[0].at):
+        for item in window.evidence:
+            steps = steps_by_session.setdefault(item.session, {})
+            steps.setdefault(item, make_signal("episode", [item]))
+    return [list(steps.values()) for steps in steps_by_session.values()]

@@ -111,6 +111,12 @@ def missing_lessons(env: Env, proposals: Sequence[Proposal]) -> list[MissingLess
     return Watch(env, proposals, env.project).missing()
 
 
+def count_breaker_trips(env: Env, start: str) -> int:
+    """Return how often automatic writing was suspended after a time. The breaker is one for all projects."""
+    times = breaker.trip_times(trail.read(env.db, Anomaly), trail.read(env.db, Resumption), env.settings.auto)
+    return len([time for time in times if start < time <= env.now])
+
+
 def open_alarms(env: Env) -> list[Alarm]:
     """Return the alarms that nobody has acknowledged."""
     latest = {alarm.message: alarm for alarm in trail.read(env.db, Alarm)}

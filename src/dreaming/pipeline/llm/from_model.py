@@ -1,4 +1,4 @@
-"""Reflection by a model, for one project: the estimate, then the map step, the reduce step and the judgements."""
+"""Reflection by a model, for one project: the estimate, then the map and reduce steps, curating and judging."""
 
 import math
 
@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from dreaming.models import spending
 from dreaming.models.registry import ASSUMED_PRICES, OpenedModel
 from dreaming.pipeline.env import Env
-from dreaming.pipeline.llm import judge_findings, map_step, reduce_step, web_sources
+from dreaming.pipeline.llm import judge_findings, map_step, reduce_step, strategies, web_sources
 from dreaming.pipeline.llm.client import ModelClient
+from dreaming.pipeline.llm.curate import Curating
 from dreaming.pipeline.llm.state import ReflectionState
 from dreaming.pipeline.mine import Mined
 from dreaming.pipeline.tidy import TidyResult
@@ -33,13 +34,20 @@ class ModelReflection:
         self._client = client
         self._state = ReflectionState(env, memory, evidence, findings.issues)
         self._map_plan = map_step.make_plan(self._state, client.models["map"])
-        self._finding_batches = judge_findings.make_batches(self._state, client.models.get("tidy"))
+        curator = client.models.get("curate")
+        self._strategy_plan = strategies.plan(self._state, curator)
+        self._curating = Curating(self._state, findings if curator else TidyResult(), curator)
+        self._finding_batches = judge_findings.make_batches(self._state, client.models.get("tidy"), findings.reviewed)
 
         self.requests: list[Request] = []
         self._expected_calls: list[tuple[OpenedModel, int]] = []  # Each with its input tokens.
         for request in self._map_plan.requests:
             self._expect(request)
         self._expect_reduce_step()
+        for _, request in self._strategy_plan:
+            self._expect(request)
+        for sheet in self._curating.sheets:
+            self._expect(self._curating.request(sheet))
         for batch in self._finding_batches:
             self._expect(batch.request)
         self.estimate = spending.estimate(self._expected_calls)
@@ -55,7 +63,9 @@ class ModelReflection:
         with self._env.lock.released():
             unanswered = map_step.carry_out(self._map_plan, state, self._client)
             withheld = reduce_step.carry_out(state, self._client, seen_together=parts == 1)
-            judge_findings.carry_out(self._finding_batches, state, self._client)
+            strategies.carry_out(self._strategy_plan, state, self._client)
+            spoken_for = self._curating.carry_out(self._client)
+            judge_findings.carry_out(self._finding_batches, state, self._client, spoken_for)
             web_sources.judge(state, self._client)
         if withheld:
             self._env.diagnostics.warn(

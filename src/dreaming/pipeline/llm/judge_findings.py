@@ -1,6 +1,6 @@
 """The findings that code cannot settle, put to a model once each, with their texts in full."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ from dreaming.text.redaction import redact
 from dreaming.text.tokens import cautious
 
 _OPS_FOR_LESSONS = ("known", "verify", "add", "drop")  # They mean nothing in an answer about findings.
+_KINDS_THAT_A_REVIEW_SETTLES = ("duplicate", "already-covered", "stale-status", "voice")
 
 
 class Batch(Struct, frozen=True):
@@ -27,8 +28,11 @@ class Batch(Struct, frozen=True):
     diagnoses: list[Diagnosis]
 
 
-def make_batches(state: ReflectionState, model: OpenedModel | None) -> list[Batch]:
-    """Return the requests for every finding that waits for a judgement. With no model for this step, there are none."""
+def make_batches(state: ReflectionState, model: OpenedModel | None, reviewed: Collection[Memory]) -> list[Batch]:
+    """Return the requests for every finding that waits for a judgement. With no model for this step, there are none.
+
+    `reviewed` are the memories that the curate step reads whole.
+    """
     if model is None:
         return []
     room = model.room - RETRY_ROOM - count_tokens(_request(["-"], model))
@@ -37,7 +41,7 @@ def make_batches(state: ReflectionState, model: OpenedModel | None) -> list[Batc
     diagnoses: list[Diagnosis] = []
     entries: list[str] = []
     too_long = 0
-    for diagnosis in _waiting(state):
+    for diagnosis in _waiting(state, reviewed):
         entry = _entry(diagnosis, state)
         if cautious(entry) > limit:
             too_long += 1
@@ -57,8 +61,13 @@ def make_batches(state: ReflectionState, model: OpenedModel | None) -> list[Batc
     return batches
 
 
-def carry_out(batches: Sequence[Batch], state: ReflectionState, client: ModelClient) -> None:
-    """Ask about each batch. Keep the edits that pass the checks, and mark the findings as judged."""
+def carry_out(
+    batches: Sequence[Batch], state: ReflectionState, client: ModelClient, spoken_for: Collection[Memory]
+) -> None:
+    """Ask about each batch. Keep the edits that pass the checks, and mark the findings as judged.
+
+    `spoken_for` are the memories that the curate step has just given an edit, which comes first.
+    """
     for batch in batches:
         answer = client.ask(batch.request, state.memory)
         if answer is None:
@@ -66,7 +75,10 @@ def carry_out(batches: Sequence[Batch], state: ReflectionState, client: ModelCli
         shown: list[Memory] = []
         for diagnosis in batch.diagnoses:
             shown += diagnosis.memories
-        edits = [edit for edit in answer.edits if edit.op not in _OPS_FOR_LESSONS]
+        taken_names = {state.name_of(memory) for memory in shown if memory in spoken_for}
+        edits = [
+            edit for edit in answer.edits if edit.op not in _OPS_FOR_LESSONS and taken_names.isdisjoint(edit.targets)
+        ]
         state.take_edits(edits, {}, batch.request.model, list(dict.fromkeys(shown)))
         finding_ids = [diagnosis.finding.id for diagnosis in batch.diagnoses]
         with transaction(state.env.db):
@@ -74,7 +86,7 @@ def carry_out(batches: Sequence[Batch], state: ReflectionState, client: ModelCli
             findings.mark(state.env.db, state.project, "judged", finding_ids)
 
 
-def _waiting(state: ReflectionState) -> list[Diagnosis]:
+def _waiting(state: ReflectionState, reviewed: Collection[Memory]) -> list[Diagnosis]:
     """Return the findings that need a judgement and have had none, less those whose memories have a fix already."""
     judged = findings.findings(state.env.db, state.project, "judged")
     being_fixed: set[Memory] = set()
@@ -84,6 +96,9 @@ def _waiting(state: ReflectionState) -> list[Diagnosis]:
     waiting = []
     for diagnosis in state.diagnoses:
         if not diagnosis.judgement or diagnosis.finding.id in judged:
+            continue
+        is_all_reviewed = all(memory in reviewed for memory in diagnosis.memories)
+        if is_all_reviewed and diagnosis.finding.kind in _KINDS_THAT_A_REVIEW_SETTLES:
             continue
         is_all_pinned = all(memory.pinned for memory in diagnosis.memories)
         if not is_all_pinned and being_fixed.isdisjoint(diagnosis.memories):

@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from dreaming.ledger import changes, findings, lessons
 from dreaming.mining.citable import citable_by_id
+from dreaming.mining.signals.episodes import conversations
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.mine import Mined
 from dreaming.pipeline.missing import without_swept
 from dreaming.pipeline.reflect import weigh
+from dreaming.pipeline.tidy import learns_strategies
 from dreaming.records.answers import SuggestedEdit, SuggestedLesson
 from dreaming.records.findings import Diagnosis
 from dreaming.records.lessons import Lesson, ReflectionResult, Skipped
@@ -39,6 +41,12 @@ class ReflectionState:
         self.mined = evidence.signals
         self._repeats = evidence.repeats
         self.signals = citable_by_id(self.mined)
+        self.conversations = conversations(self.mined) if learns_strategies(env, memory) else []
+        if not env.settings.episodes:  # They were mined only to give the conversations.
+            self.signals = {key: signal for key, signal in self.signals.items() if signal.kind != "episode"}
+        self.citable = dict(self.signals)  # With each step of the conversations.
+        for conversation in self.conversations:
+            self.citable.update({step.id: step for step in conversation})
         self.loaded = memory.in_view
         self.elsewhere = _other_instructions(memory)
         self.memories = tuple(dict.fromkeys([*memory.memories, *self.elsewhere]))
@@ -70,7 +78,9 @@ class ReflectionState:
         written.append("\n".join(memory.text for memory in self.memories if memory.kind == "rule"))
         # Of near-duplicates, the surest comes first and gives the words.
         for number, suggestion in sorted(numbered.items(), key=lambda item: -item[1].confidence):
-            lesson, skipped = lesson_checks.check_lesson(suggestion, self.signals, written, author)
+            lesson, skipped = lesson_checks.check_lesson(
+                suggestion, self.citable, written, author, self.settings.friction_threshold
+            )
             keys[number] = self._add_lesson(lesson, suggestion.known or "") if lesson else None
             if skipped:
                 self.skipped.append(skipped)
@@ -94,7 +104,7 @@ class ReflectionState:
         if not edits:
             return
         context = edit_checks.EditContext(
-            signals=self.signals,
+            signals=self.citable,
             memories=shown or self.memories,
             author=author,
             now=self.env.now,

@@ -63,6 +63,22 @@ def request(step: Stage, model: str, *sections: str) -> Request:
     )
 
 
+def strategies_request(model: str, *sections: str) -> Request:
+    """Return the request that draws strategies from whole conversations. It is a part of the step `curate`."""
+    return Request(
+        step="curate",
+        model=model,
+        system=instructions("curate_strategies"),
+        prompt=SIGNATURE + "".join(sections),
+        schema=_make_strict(schema("lessons", "edits")),
+    )
+
+
+def brief_for_an_agent(text: str, answer_schema: dict[str, Any]) -> str:
+    """Return instructions together with the schema of their answer, which a model's back end would enforce."""
+    return f"{text}\n\nThe answer's schema:\n\n```json\n{json.dumps(answer_schema)}\n```"
+
+
 def step_schema(step: Stage) -> dict[str, Any]:
     """Return the JSON schema of a step's answer. An answer must have its first key."""
     if step in _ANSWER_KEYS:
@@ -168,6 +184,15 @@ def failure_entry(failure: Signal) -> str:
         label = "what worked" if failure.kind == "wrong-guess" else "a like call that worked next"
         lines.append(f"  {label}: {literal(shorten(failure.worked, _MAX_QUOTE))}")
     return "\n".join(lines)
+
+
+def step_entry(step: Signal) -> str:
+    """Return the entry of one message or call of a conversation that is shown whole."""
+    item = step.evidence[0]
+    if item.typed:
+        return f"- {step.id} person: {literal(item.quote)}"
+    entry = f"- {step.id} agent or tool: {literal(item.quote)}"
+    return f"{entry} after {literal(item.context)}" if item.context else entry
 
 
 def memory_entry(memory: Memory, name: str, *, whole: bool = False) -> str:

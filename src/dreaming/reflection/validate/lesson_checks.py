@@ -50,6 +50,7 @@ class _CitedLesson(Struct, frozen=True):
     signals: Sequence[Signal]  # Those that it cites, the clearest first.
     evidence: tuple[Evidence, ...]
     written: Sequence[str] = ()  # The names and texts of the memory files.
+    friction_threshold: float = ALIKE
 
     @property
     def text(self) -> str:
@@ -61,7 +62,11 @@ class _CitedLesson(Struct, frozen=True):
 
 
 def check_lesson(
-    suggestion: SuggestedLesson, signals: Mapping[str, Signal], written: Sequence[str], author: str
+    suggestion: SuggestedLesson,
+    signals: Mapping[str, Signal],
+    written: Sequence[str],
+    author: str,
+    friction_threshold: float = ALIKE,
 ) -> tuple[Lesson | None, Skipped | None]:
     """Return the lesson, or None if it is refused, and any note of why it was refused or what was changed.
 
@@ -74,7 +79,9 @@ def check_lesson(
     if not cited_signals:
         return None, Skipped(title, "refused", unknown_signal or "it cites no signal")
     evidence = citing.evidence_for(f"{lesson.title}\n{lesson.do}", cited_signals)
-    cited = _CitedLesson(lesson=lesson, signals=cited_signals, evidence=evidence, written=written)
+    cited = _CitedLesson(
+        lesson=lesson, signals=cited_signals, evidence=evidence, written=written, friction_threshold=friction_threshold
+    )
 
     refusal = _reason_to_refuse(cited)
     if refusal:
@@ -197,7 +204,7 @@ def _only_restates_an_error(cited: _CitedLesson) -> bool:
         if names_the_cure:
             return False
     errors = Index([item.quote for item in cited.evidence])
-    return bool(errors.near(do, ALIKE))
+    return bool(errors.near(do, cited.friction_threshold))
 
 
 def _as_a_fact(cited: _CitedLesson) -> _CitedLesson | None:

@@ -1,59 +1,29 @@
 """The pass that finds a `stale-scope`: a level of a tree whose descriptor does not say what belongs in it.
 
-A descriptor has five sections, each under a key:
-
-    WHAT: The retail department.
-    STACK: python
-    CHILDREN:
-    - till/: The checkout
-    PLACE-HERE: rules true for all of retail
-    PLACE-ELSEWHERE: facts about one subfolder go down
+A model writes the missing sections from the level's own documents. Code only brings the list of children into step,
+where each new child has said for itself what it is.
 """
 
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dreaming.files import Draft, decode
 from dreaming.records.actions import Repair
 from dreaming.records.contents import Level, StoreContents
-from dreaming.records.findings import Diagnosis
-from dreaming.stores.editing import markdown
+from dreaming.records.curation import Question
+from dreaming.records.findings import Diagnosis, Finding
+from dreaming.records.signals import short_id
 from dreaming.stores.editing.reading import FileReader
-from dreaming.text.display import sanitize
-from dreaming.text.patterns import lazy_pattern
-from dreaming.text.redaction import MARK
-from dreaming.text.sentences import markdown_sentences
+from dreaming.text.redaction import MARK, excerpt
+from dreaming.tidy import descriptor_text
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.diagnoses import diagnose_file, new_finding
+from dreaming.tidy.diagnoses import as_judged, diagnose_file, new_finding
 from dreaming.tidy.levels import level_name
 
-_KEYS = ("WHAT", "STACK", "CHILDREN", "PLACE-HERE", "PLACE-ELSEWHERE")
-_NO_KEY = ""  # For whatever comes before the first section.
-
-# In words.
-_MAX_DESCRIPTOR_LENGTH = 120
-_MAX_PURPOSE_LENGTH = 25
-_MAX_CHILD_PURPOSE_LENGTH = 8
-_MAX_NAME_LENGTH = 5
-
-# The place before "WHAT:" at the start of a line. Its group is the key.
-_SECTION_START = lazy_pattern(rf"(?m)^(?=({'|'.join(_KEYS)}):)")
-# A line under CHILDREN: "- till/: The checkout". Its group is the folder's name.
-_CHILD_LINE = lazy_pattern(r"(?m)^- ([^:\n]+?)/(?::.*)?$")
-
-_FILES_BY_STACK = {
-    "python": ("pyproject.toml", "setup.py", "requirements.txt"),
-    "javascript": ("package.json",),
-    "go": ("go.mod",),
-    "rust": ("Cargo.toml",),
-    "ruby": ("Gemfile",),
-    "java": ("pom.xml", "build.gradle", "build.gradle.kts"),
-    "php": ("composer.json",),
-    "cmake": ("CMakeLists.txt",),
-    "make": ("Makefile",),
-    "docker": ("Dockerfile",),
-}
+_DOCUMENTS = ("README.md", "README.rst", "README.txt", "README", "CLAUDE.md", "AGENTS.md")
+_DOCUMENT_LENGTH = 1200  # The characters of each that a model is shown.
+_MAX_NAMES = 40  # Of files, and of subfolders.
+_MAX_ROLE_WORDS = 8  # In a child's line.
 
 
 def descriptors(context: TidyContext) -> Iterator[Diagnosis]:
@@ -66,24 +36,32 @@ def descriptors(context: TidyContext) -> Iterator[Diagnosis]:
             # Repairing a level's defect may bring it a descriptor.
             if level.descriptor is None or _awaits_repair(tree, level):
                 continue
-            updated = _updated_descriptor(level, tree.levels)
-            if _sections(updated) != _sections(level.descriptor):
-                yield _diagnose_level(context, level, updated)
+            children = [child for child in tree.levels if Path(child.folder).parent == Path(level.folder)]
+            fault = _fault_of(level, children)
+            if fault:
+                yield _diagnose_level(context, tree, level, children, fault)
 
 
 def _awaits_repair(tree: StoreContents, level: Level) -> bool:
     return any(defect.repair and defect.repair.name == level.folder for defect in tree.defects)
 
 
-def _diagnose_level(context: TidyContext, level: Level, updated: str) -> Diagnosis:
-    sections = _sections(level.descriptor)
-    missing_keys = [key for key in _KEYS if key not in sections]
-    if not sections:
-        fault = "is empty"
-    elif missing_keys:
-        fault = f"lacks {', '.join(missing_keys)}"
-    else:
-        fault = "is out of step with its subfolders"
+def _fault_of(level: Level, children: Sequence[Level]) -> str:
+    """Return the end of the sentence "The descriptor of shop/ ...", or "" if the descriptor is sound."""
+    missing_keys = descriptor_text.missing_keys(level.descriptor)
+    if not descriptor_text.sections(level.descriptor):
+        return "is empty"
+    if missing_keys:
+        return f"lacks {', '.join(missing_keys)}"
+    if set(_child_lines(level, children, suggested={})) != set(descriptor_text.child_lines(level.descriptor)):
+        return "is out of step with its subfolders"
+    return ""
+
+
+def _diagnose_level(
+    context: TidyContext, tree: StoreContents, level: Level, children: Sequence[Level], fault: str
+) -> Diagnosis:
+    child_names = [Path(child.folder).name for child in children]
     finding = new_finding(
         context,
         "stale-scope",
@@ -91,101 +69,102 @@ def _diagnose_level(context: TidyContext, level: Level, updated: str) -> Diagnos
         store=level.store,
         path=level.path,
         line=level.line,
-        id_parts=[level.folder, updated],
+        id_parts=[level.folder, level.descriptor or "", *child_names],
     )
-    if MARK in updated:
+    if MARK in (level.descriptor or ""):
+        return Diagnosis(finding)  # What was redacted could not be written back.
+    completed = _completed(level, children, suggestion="")
+    if completed:
+        return _with_descriptor(context, finding, level, completed)
+    if context.is_nap:
         return Diagnosis(finding)
-    repair = Repair("describe", level.store, level.folder, text=updated)
+
+    judgement = context.ask(_question(tree, level, children))
+    edit = judgement.edit("describe") if judgement else None
+    if judgement and edit:
+        completed = _completed(level, children, descriptor_text.in_ascii(edit.text))
+    if judgement and completed:
+        return as_judged(_with_descriptor(context, finding, level, completed), judgement)
+    return Diagnosis(finding)
+
+
+def _with_descriptor(context: TidyContext, finding: Finding, level: Level, descriptor: str) -> Diagnosis:
+    repair = Repair("describe", level.store, level.folder, text=descriptor)
     return diagnose_file(context, finding, repair, quote=level.descriptor or "(empty)")
 
 
-def _sections(descriptor: str | None) -> dict[str, str]:
-    """Return the text of each section that is not empty, by its key. The text starts with the key."""
-    pieces = _SECTION_START.split(descriptor or "")  # A text, and then a key and a text for each section.
-    keys = [_NO_KEY, *pieces[1::2]]
-    sections = {}
-    for key, piece in zip(keys, pieces[::2], strict=True):
-        text = piece.strip()
-        if text and text != f"{key}:":
-            sections[key] = text
-    return sections
+def _completed(level: Level, children: Sequence[Level], suggestion: str) -> str | None:
+    """Return a level's descriptor with what it lacks taken from a suggestion, or None if something is still missing.
+
+    What the descriptor says already stays as it is.
+    """
+    written = descriptor_text.sections(level.descriptor)
+    suggested = descriptor_text.sections(suggestion)
+    sections = {key: suggested[key] for key in descriptor_text.KEYS if key in suggested} | written
+
+    lines = _child_lines(level, children, descriptor_text.child_lines(suggestion))
+    if "" in lines.values():
+        return None
+    if "CHILDREN" not in written or set(lines) != set(descriptor_text.child_lines(level.descriptor)):
+        sections["CHILDREN"] = "\n".join(["CHILDREN:", *(lines.values() or ["- none"])])
+    descriptor = descriptor_text.joined(sections)
+    if descriptor_text.missing_keys(descriptor) or MARK in descriptor:
+        return None
+    return descriptor
 
 
-def _updated_descriptor(level: Level, levels: Sequence[Level]) -> str:
-    """Return a level's descriptor, changed only where something is missing or out of step."""
-    folder = Path(level.folder)
-    children = [child for child in levels if Path(child.folder).parent == folder]
-    has_parent = any(parent.folder == str(folder.parent) for parent in levels)
-
-    written = _sections(level.descriptor)
-    sections = _default_sections(folder, has_children=bool(children), has_parent=has_parent) | written
-    sections["CHILDREN"] = _children_section(folder, children, written.get("CHILDREN", ""))
-    is_too_long = len(" ".join(sections.values()).split()) > _MAX_DESCRIPTOR_LENGTH
-    if is_too_long and "CHILDREN" not in written:
-        sections["CHILDREN"] = _CHILD_LINE.sub(r"- \1/", sections["CHILDREN"])  # Only the names stay.
-    return "\n".join(sections[key] for key in (_NO_KEY, *_KEYS) if key in sections)
-
-
-def _default_sections(folder: Path, *, has_children: bool, has_parent: bool) -> dict[str, str]:
-    """Return every section but CHILDREN, as far as the folder's files and its place in the tree tell."""
-    name = _first_ascii_words(folder.name, _MAX_NAME_LENGTH)
-    place_here = f"facts about {name}'s own files and work"
-    place_elsewhere = []
-    if has_children:
-        place_here = f"rules true for all of {name}"
-        place_elsewhere.append("facts about one subfolder go down")
-    if has_parent:
-        place_elsewhere.append(f"facts shared beyond {name} go up")
-    texts = {
-        "WHAT": _purpose(folder),
-        "STACK": ", ".join(_stacks(folder)) or "not known",
-        "PLACE-HERE": place_here,
-        "PLACE-ELSEWHERE": "; ".join(place_elsewhere) or "nothing",
-    }
-    return {key: f"{key}: {text}" for key, text in texts.items()}
-
-
-def _stacks(folder: Path) -> list[str]:
-    stacks = []
-    for stack, file_names in _FILES_BY_STACK.items():
-        if any((folder / name).exists() for name in file_names):
-            stacks.append(stack)
-    return stacks
-
-
-def _children_section(folder: Path, children: Sequence[Level], written: str) -> str:
-    """Return the section with a line for each child. Written lines stay as they are if their folder is there."""
-    lines_by_name = {}
-    for line in _CHILD_LINE.finditer(written):
-        if (folder / line[1]).is_dir():
-            lines_by_name[line[1]] = line[0]
+def _child_lines(level: Level, children: Sequence[Level], suggested: Mapping[str, str]) -> dict[str, str]:
+    """Return the line for each child, by its name. The line is "" if nothing says what the child is."""
+    lines = {}
+    for name, line in descriptor_text.child_lines(level.descriptor).items():
+        if Path(level.folder, name).is_dir():
+            lines[name] = line
     for child in children:
-        child_folder = Path(child.folder)
-        purpose = _sections(child.descriptor).get("WHAT", "").removeprefix("WHAT:") or _purpose(child_folder)
-        short_purpose = _first_ascii_words(purpose, _MAX_CHILD_PURPOSE_LENGTH).rstrip(".,;")
-        lines_by_name.setdefault(child_folder.name, f"- {child_folder.name}/: {short_purpose}")
-
-    if written and set(lines_by_name) == set(_CHILD_LINE.findall(written)):
-        return written
-    lines = list(lines_by_name.values()) or ["- none"]
-    return "\n".join(["CHILDREN:", *lines])
+        name = Path(child.folder).name
+        what = descriptor_text.sections(child.descriptor).get("WHAT", "").removeprefix("WHAT:")
+        role = " ".join(descriptor_text.in_ascii(what).split()[:_MAX_ROLE_WORDS]).rstrip(".,;")
+        own_line = f"- {name}/: {role}" if role else ""
+        lines.setdefault(name, suggested.get(name) or own_line)
+    return lines
 
 
-def _purpose(folder: Path) -> str:
-    """Return the first sentence of a folder's README, or else a sentence with its name."""
-    readme = decode(FileReader(Draft(), folder).data(folder / "README.md") or b"")
-    sentence = _first_ascii_words(sanitize(_first_sentence(readme)), _MAX_PURPOSE_LENGTH)
-    return sentence or f"The {_first_ascii_words(folder.name, _MAX_NAME_LENGTH)} folder."
+# What a model is shown
 
 
-def _first_sentence(document: str) -> str:
-    """Return the first sentence of plain prose in a Markdown text, or "" if there is none."""
-    for passage in markdown.parse(document).rules:
-        if passage.text[:1].isalpha() and not passage.anchors:
-            return markdown_sentences(passage.text)[0]
-    return ""
+def _question(tree: StoreContents, level: Level, children: Sequence[Level]) -> Question:
+    folder = Path(level.folder)
+    documents = _documents(folder)
+    parents = [parent for parent in tree.levels if Path(parent.folder) == folder.parent]
+    child_folders = [child.folder for child in children]
+    return Question(
+        id=short_id("describe", level.folder, level.descriptor or "", *child_folders, *documents),
+        kind="describe",
+        store=level.store,
+        state=level.descriptor or "",
+        levels=(level, *parents, *children),
+        top=tree.levels[0].folder,
+        notes=(*documents, *_listing(folder)),
+        words=descriptor_text.MAX_WORDS,
+    )
 
 
-def _first_ascii_words(text: str, limit: int) -> str:
-    ascii_text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return " ".join(ascii_text.split()[:limit])
+def _documents(folder: Path) -> list[str]:
+    """Return the start of each of a folder's own documents, redacted, after its name."""
+    reader = FileReader(Draft(), folder)
+    documents = []
+    for name in _DOCUMENTS:
+        text = decode(reader.data(folder / name) or b"").strip()
+        if text:
+            documents.append(f"{name} starts: {excerpt(text, _DOCUMENT_LENGTH)}")
+    return documents
+
+
+def _listing(folder: Path) -> list[str]:
+    """Return the names of what is in a folder, and in its `docs`, which show its stack and its subjects."""
+    reader = FileReader(Draft(), folder)
+    notes = []
+    for label, listed in (("It holds", folder), ("Its docs are", folder / "docs")):
+        names = reader.names(listed)[:_MAX_NAMES]
+        if names and not listed.is_symlink():
+            notes.append(excerpt(f"{label}: {', '.join(names)}", _DOCUMENT_LENGTH))
+    return notes

@@ -1,38 +1,33 @@
 """The pass that finds one lesson that was learned twice: in folders side by side, or in two entries of one log.
 
-Unlike the pass on duplicates, it merges memories that are worded differently. A person must confirm each such merge.
+Only the same words count here. A lesson in other words is a question for a model, in `review.py`.
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreaming.records.actions import Merge, Move
+from dreaming.records.actions import Move
 from dreaming.records.findings import Diagnosis
 from dreaming.records.links import slug_words
 from dreaming.records.memories import Memory
 from dreaming.stores.inventory import LoadedStore
 from dreaming.text.clauses import parse
-from dreaming.text.compare import Note, conflicts, identical, paraphrases
+from dreaming.text.compare import conflicts, identical
 from dreaming.text.terms import overlap
 from dreaming.tidy import merging
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.cues import cue
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import (
     Hierarchy,
-    Levels,
     Obstacle,
     hierarchies,
     level_name,
-    link_broken_by_merge,
-    name_pattern,
 )
-from dreaming.tidy.pairs import claims, first_claim, nearest_pairs
+from dreaming.tidy.pairs import first_claim, nearest_pairs
 from dreaming.tidy.relations import are_linked, qualifiers
 
 _MIN_SCORE = 0.15  # From which two memories are compared.
@@ -77,77 +72,24 @@ def _group(
     return [group for member, group in groups.items() if member is group[0]]
 
 
-def _as_note(memory: Memory) -> Note:
-    """Return a memory as `paraphrases` takes it."""
-    if memory.is_tree_fact:
-        return Note(point=memory.summary, rest=f"{memory.title} {memory.text}")
-    return Note(point=first_claim(memory), rest=" ".join([memory.title, *claims(memory)[1:]]))
-
-
 # The facts of a tree
 
 
 def _overlapping_facts(context: TidyContext, tree: Hierarchy) -> Iterator[Diagnosis]:
-    notes = {fact: _without_level_names(fact, tree.levels) for fact in tree.memories}
-
-    def say_the_same(first: Memory, second: Memory) -> bool:
-        if are_linked(first, second):
-            return False
-        return identical(first.summary, second.summary) or paraphrases(notes[first], notes[second])
-
-    texts = [notes[fact].whole for fact in tree.memories]
-    for group in _group(tree.memories, texts, say_the_same):
-        home = Path(os.path.commonpath([fact.scope for fact in group]))
+    for group in _group(tree.memories, [fact.summary for fact in tree.memories], _have_one_summary):
+        home = os.path.commonpath([fact.scope for fact in group])
         names = " and ".join(fact.id for fact in group)
         message = f"{names} say the same. One fact at {level_name(home)} covers them."
-        outcome = _merge_at(context, group, home)
+        kept = merging.survivor(group)
+        outcome = merging.merge_notes(context, kept, [fact for fact in group if fact != kept])
         if isinstance(outcome, Obstacle):
             yield diagnose(context, "duplicate", group, f"{message} They stay, because {outcome.reason}.")
         else:
             yield diagnose(context, "duplicate", group, message, action=outcome)
 
 
-def _without_level_names(fact: Memory, levels: Levels) -> Note:
-    """Return a fact without the names of its levels, in which two projects' facts are bound to differ."""
-    note = _as_note(fact)
-    scope = Path(fact.scope)
-    patterns = []
-    for folder in (scope, *scope.parents):
-        if folder in levels:
-            patterns.append(f"{name_pattern(folder)}(?:'s)?")
-    if not patterns:
-        return note
-    names = re.compile("|".join(patterns), re.IGNORECASE)
-    return Note(point=names.sub("", note.point), rest=names.sub("", note.rest))
-
-
-def _merge_at(context: TidyContext, facts: Sequence[Memory], home: Path) -> Merge | Obstacle:
-    """Return the merge of some facts into one at `home`. The summary that stays names no project, or is made so."""
-    preferred = []
-    for fact in facts:
-        names_its_project = _own_project_pattern(fact).search(fact.summary)
-        if fact.pinned or not names_its_project:
-            preferred.append(fact)
-    kept = merging.survivor(preferred or facts)
-    copies = [fact for fact in facts if fact != kept]
-    broken_link = link_broken_by_merge(context, kept, copies, str(home))
-    if broken_link:
-        return broken_link
-    merge = merging.merge_into(kept, copies)
-    if kept.pinned or merge is None:
-        return Obstacle("one is pinned, or holds something redacted")
-
-    if Path(kept.scope) != home:
-        # A function, because a backslash in the folder's name would be read as an escape.
-        summary = _own_project_pattern(kept).sub(lambda _: f"any {home.name} project", kept.summary)
-        if summary != kept.summary:
-            merge = replace(merge, summary=summary)
-    return replace(merge, needs_a_person=True)
-
-
-def _own_project_pattern(fact: Memory) -> re.Pattern[str]:
-    """Return a pattern for the words in which a fact names its own level: "the till app"."""
-    return re.compile(rf"(?:the )?{name_pattern(Path(fact.scope))}(?: {cue('members').pattern})?", re.IGNORECASE)
+def _have_one_summary(first: Memory, second: Memory) -> bool:
+    return identical(first.summary, second.summary) and not are_linked(first, second)
 
 
 # The rules of nested instruction files
@@ -213,12 +155,8 @@ def _may_be_one_entry(first: Memory, second: Memory) -> bool:
         return False
     if overlap(slug_words(first.link), slug_words(second.link)) < _MIN_SLUG_OVERLAP:
         return False
-    return not conflicts(_as_note(first).point, _as_note(second).point)
+    return not conflicts(first_claim(first), first_claim(second))
 
 
 def _entries_say_the_same(first: Memory, second: Memory) -> bool:
-    if not _may_be_one_entry(first, second):
-        return False
-    first_note = _as_note(first)
-    second_note = _as_note(second)
-    return identical(first_note.point, second_note.point) or paraphrases(first_note, second_note)
+    return _may_be_one_entry(first, second) and identical(first_claim(first), first_claim(second))

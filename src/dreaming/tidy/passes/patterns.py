@@ -4,19 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from dreaming.records.actions import Summarize
+from dreaming.records.curation import Question, wording_of
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
+from dreaming.records.signals import short_id
 from dreaming.stores.inventory import LoadedStore
-from dreaming.text.redaction import MARK, shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
-from dreaming.tidy.diagnoses import diagnose, new_finding
-from dreaming.tidy.pairs import first_claim
+from dreaming.tidy.diagnoses import as_judged, diagnose, new_finding
 from dreaming.tidy.relations import refers_to
 
 _MIN_ENTRIES = 3  # That make a pattern, and that a note must link to if it is to count as their summary.
 _MAX_ENTRIES_SHOWN = 10
-_POINT_LENGTH = 300  # Characters of each entry, in a summary.
 
 # Importance tells nothing if this many entries have one, and this share of them have the same.
 _MIN_RATED_ENTRIES = 5
@@ -59,11 +60,29 @@ def _topics_without_summary(context: TidyContext, entries: list[Memory]) -> Iter
         reported_groups.add(ids)
         names = ", ".join(ids[:_MAX_ENTRIES_SHOWN])
         message = f"{len(uncovered)} entries have {topic.label}, and no note sums them up: {names}."
-        action = None
-        if context.store_settings(uncovered[0]).sums_up:
-            action = _summarize(topic, uncovered)
-        shown = uncovered[:_MAX_ENTRIES_SHOWN]
-        yield diagnose(context, "pattern", shown, message, about=topic.label, action=action, judgement=True)
+        yield _diagnose_topic(context, topic, uncovered, message)
+
+
+def _diagnose_topic(context: TidyContext, topic: _Topic, entries: Sequence[Memory], message: str) -> Diagnosis:
+    """Return the diagnosis of a topic. It has a fix only once a model has said what the cause and the remedy are."""
+    shown = entries[:_MAX_ENTRIES_SHOWN]
+    unsettled = diagnose(context, "pattern", shown, message, about=topic.label)
+    if not context.is_curated(context.store_of(entries[0])):
+        return replace(unsettled, judgement=True)
+
+    question = Question(
+        id=short_id("pattern", topic.label, *map(wording_of, shown)),
+        kind="pattern",
+        store=entries[0].store,
+        memories=tuple(shown),
+        notes=(f"They have {topic.label}",),
+    )
+    judgement = context.ask(question)
+    edit = judgement.edit("summarize") if judgement else None
+    if judgement is None or edit is None:
+        return unsettled
+    action = Summarize(targets=tuple(entries), text=edit.text, summary=f"{topic.value} patterns")
+    return as_judged(diagnose(context, "pattern", shown, message, about=topic.label, action=action), judgement)
 
 
 def _entries_by_topic(entries: list[Memory]) -> dict[_Topic, list[Memory]]:
@@ -84,16 +103,6 @@ def _not_summed_up(members: list[Memory], possible_summaries: list[Memory]) -> l
         if len(cited) >= _MIN_ENTRIES:
             covered.update([note, *cited])
     return [member for member in members if member not in covered]
-
-
-def _summarize(topic: _Topic, entries: Sequence[Memory]) -> Summarize | None:
-    """Return a summary made of the entries' own first sentences. It takes a model to say what they have in common."""
-    if any(MARK in entry.text for entry in entries):
-        return None
-    lines = [f"{len(entries)} entries have {topic.label}, so it is a pattern. Each in brief:", ""]
-    for entry in entries:
-        lines.append(f"- {entry.link}: {shorten(first_claim(entry), _POINT_LENGTH)}")
-    return Summarize(targets=tuple(entries), text="\n".join(lines), summary=f"{topic.value} patterns")
 
 
 def _diagnose_uniform_importance(context: TidyContext, store: LoadedStore) -> Diagnosis | None:

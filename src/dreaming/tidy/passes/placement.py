@@ -1,52 +1,47 @@
-"""The pass that finds a `misplaced` memory: one that is loaded where it is of no use, or not where it is needed."""
+"""The pass that finds a `misplaced` memory: one that is loaded where it is of no use, or not where it is needed.
 
-from collections import defaultdict
+A model says where a memory belongs, in its review. Without one, only a file's place counts: a fact whose situation
+names a file that only one lower level has goes down.
+"""
+
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from dreaming.records.actions import Move
-from dreaming.records.contents import StoreContents
+from dreaming.records.actions import Mend, Move, Repair
+from dreaming.records.curation import Judgement
 from dreaming.records.findings import Diagnosis
 from dreaming.records.memories import Memory
-from dreaming.records.signals import Evidence
-from dreaming.text.compare import identical
+from dreaming.records.note_text import split_summary
+from dreaming.tidy import named_files
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue
-from dreaming.tidy.diagnoses import diagnose, with_fix_evidence
+from dreaming.tidy.diagnoses import as_judged, diagnose
 from dreaming.tidy.levels import Hierarchy, Levels, Obstacle, hierarchies, level_name, link_broken_by_move
-from dreaming.tidy.pairs import claims, opening_key, opens_with_an_order
-from dreaming.tidy.reach import Reach, reach
+from dreaming.tidy.passes.review import state_of
 from dreaming.tidy.relations import are_linked, qualifiers
 
 _MIN_PROJECTS_FOR_TOP = 2  # That must have seen a tree fact before it rises to the top level.
+_STATED_BY_A_PERSON = ("feedback", "user")  # Facts of these types need no second project.
 
-# Before all projects get a learning. That is the rule of ccgm, which the `learnings` format comes from.
-_MIN_SESSIONS_TO_PROMOTE = 3
-_MIN_PROJECTS_TO_PROMOTE = 2
+
+class _Destination(Struct, frozen=True):
+    """The level that a memory belongs at."""
+
+    folder: Path
+    reason: str  # A whole sentence.
+    judgement: Judgement | None = None
 
 
 def placement(context: TidyContext) -> Iterator[Diagnosis]:
-    """Yield the memories that belong at another level, and then those that all projects should have."""
+    """Yield a diagnosis for each memory, or set of linked facts, that belongs at another level."""
     all_hierarchies = hierarchies(context)
-    if not all_hierarchies and not _knows_other_projects(context):
+    if not all_hierarchies:
         raise NothingToDoError("Memory has only one level, or its levels could not all be read.")
     for hierarchy in all_hierarchies:
         yield from _misplaced_in(context, hierarchy)
-    for store in context.stores:
-        if store.contents.global_scope:
-            yield from _promotions(context, store.contents)
-
-
-def _knows_other_projects(context: TidyContext) -> bool:
-    for store in context.stores:
-        if store.contents.elsewhere or (store.contents.global_scope and context.rare_lessons):
-            return True
-    return False
-
-
-# Between levels
 
 
 def _misplaced_in(context: TidyContext, hierarchy: Hierarchy) -> Iterator[Diagnosis]:
@@ -54,19 +49,49 @@ def _misplaced_in(context: TidyContext, hierarchy: Hierarchy) -> Iterator[Diagno
     for memory in hierarchy.memories:
         if memory in context.relied_on:
             continue
-        destination = reach(context, hierarchy.levels, memory)
-        if destination and destination.folder != context.folder(memory):
+        destination = _destination_of(context, hierarchy.levels, memory)
+        if destination and destination.folder in hierarchy.levels and destination.folder != context.folder(memory):
             misplaced[memory] = destination
 
     reported: set[Memory] = set()
     for memory, destination in misplaced.items():
-        if memory not in reported:
-            group = _moving_together(memory, misplaced)
-            reported.update(group)
-            yield _diagnose_move(context, hierarchy.levels, group, destination)
+        if memory in reported:
+            continue
+        group = _moving_together(memory, misplaced)
+        reported.update(group)
+        diagnosis = _diagnose_move(context, hierarchy.levels, group, destination)
+        yield as_judged(diagnosis, destination.judgement) if destination.judgement else diagnosis
 
 
-def _moving_together(memory: Memory, misplaced: Mapping[Memory, Reach]) -> list[Memory]:
+def _destination_of(context: TidyContext, levels: Levels, memory: Memory) -> _Destination | None:
+    """Return where a memory belongs, or None if it is to stay. A model that names no level has said that it stays."""
+    judgement = context.reviews.get(memory)
+    if judgement is None:
+        return _level_of_its_file(context, levels, memory)
+    move = judgement.edit("move")
+    if move is None or judgement.state != state_of(memory):
+        return None
+    return _Destination(Path(move.level), move.reason, judgement)
+
+
+def _level_of_its_file(context: TidyContext, levels: Levels, memory: Memory) -> _Destination | None:
+    """Return the lower level for a fact such as "When editing till.py, ...", if no other level has such a file."""
+    if not memory.is_tree_fact:
+        return None  # A person's own file is often a map of all that is under it.
+    situation, _ = split_summary(memory.summary)
+    names = [name for name in named_files.names_in(situation) if not cue("any_project").search(name)]
+    owners: list[Path] = []
+    for name in names:
+        owners += named_files.levels_with(context, levels, name)
+    if not owners:
+        return None
+    folder = Path(os.path.commonpath(owners))
+    if not folder.is_relative_to(memory.scope):
+        return None
+    return _Destination(folder, f"`{names[0]}` is there, and nowhere else.")
+
+
+def _moving_together(memory: Memory, misplaced: Mapping[Memory, _Destination]) -> list[Memory]:
     """Return a memory, and all that are bound for the same level and tied to it by links, which a move would break."""
     target = misplaced[memory].folder
     candidates = [candidate for candidate in misplaced if misplaced[candidate].folder == target]
@@ -78,30 +103,27 @@ def _moving_together(memory: Memory, misplaced: Mapping[Memory, Reach]) -> list[
     return group
 
 
-def _diagnose_move(context: TidyContext, levels: Levels, group: Sequence[Memory], destination: Reach) -> Diagnosis:
+def _diagnose_move(
+    context: TidyContext, levels: Levels, group: Sequence[Memory], destination: _Destination
+) -> Diagnosis:
     first, *companions = group
     target = destination.folder
     source = context.folder(first)
     direction = "down" if source is None or target.is_relative_to(source) else "up"
-    message = f"It belongs further {direction}, at {level_name(target)}. {destination.reason}."
+    message = f"It belongs further {direction}, at {level_name(target)}. {destination.reason}"
     if companions:
         message += f" {', '.join(memory.id for memory in companions)} would go with it."
 
-    if first.kind == "rule" and not _is_one_order(first):
-        # Words such as "across all services" in a description do not say where the description belongs.
-        return replace(diagnose(context, "misplaced", group, message, about=target.name), low_confidence=True)
-    if first.is_tree_fact:
-        outcome = _move_facts(context, levels, group, target)
-    else:
-        outcome = _move_rule(first, levels, target)
+    for fact in group:
+        if _awaits_second_project(context, levels, fact, target):
+            message += " It stays, because only one project has seen it, and the top takes two."
+            return _diagnose_sighting(context, fact, message)
+
+    outcome = _move_facts(context, group, target) if first.is_tree_fact else _move_rule(first, levels, target)
     if isinstance(outcome, Obstacle):
         message += f" It stays, because {outcome.reason}."
         return diagnose(context, "misplaced", group, message, about=target.name)
     return diagnose(context, "misplaced", group, message, about=target.name, action=outcome)
-
-
-def _is_one_order(rule: Memory) -> bool:
-    return len(claims(rule)) == 1 and opens_with_an_order(rule)
 
 
 def _move_rule(rule: Memory, levels: Levels, target: Path) -> Move | Obstacle:
@@ -111,66 +133,27 @@ def _move_rule(rule: Memory, levels: Levels, target: Path) -> Move | Obstacle:
     return Move(targets=(rule,), store=levels[target].store)
 
 
-def _move_facts(context: TidyContext, levels: Levels, facts: Sequence[Memory], target: Path) -> Move | Obstacle:
-    is_top = not any(parent in levels for parent in target.parents)
-    for fact in facts:
-        rises_to_top = is_top and target in Path(fact.scope).parents
-        if rises_to_top and _awaits_second_project(context, fact):
-            return Obstacle("only one project has seen it, and the top takes two")
+def _move_facts(context: TidyContext, facts: Sequence[Memory], target: Path) -> Move | Obstacle:
     broken_link = link_broken_by_move(context, facts, target)
     if broken_link:
         return broken_link
     return Move(targets=tuple(facts), scope=str(target), needs_a_person=True)
 
 
-def _awaits_second_project(context: TidyContext, fact: Memory) -> bool:
-    if not fact.is_tree_fact or context.store_settings(fact).eager:
+def _awaits_second_project(context: TidyContext, levels: Levels, fact: Memory, target: Path) -> bool:
+    """Return whether a fact would rise to the top level on the word of one project's agent alone."""
+    is_top = not any(parent in levels for parent in target.parents)
+    if not fact.is_tree_fact or not is_top or target not in Path(fact.scope).parents:
+        return False
+    if context.store_settings(fact).eager or fact.type in _STATED_BY_A_PERSON:
         return False
     return len(fact.projects) < _MIN_PROJECTS_FOR_TOP
 
 
-# From one project to all
-
-
-def _promotions(context: TidyContext, contents: StoreContents) -> Iterator[Diagnosis]:
-    """Yield a move to the store's global scope for each memory that other projects have learned too."""
-    others_by_opening = defaultdict(list)
-    for lesson in (*contents.elsewhere, *context.rare_lessons):
-        if not lesson.contested:
-            others_by_opening[opening_key(lesson.text)].append(lesson)
-
-    for memory in contents.memories:
-        if memory.scope == contents.global_scope or memory.contested or not context.is_editable(memory):
-            continue
-        twins = []
-        for lesson in others_by_opening.get(opening_key(memory.text), []):
-            if identical(lesson.text, memory.text):
-                twins.append(lesson)
-        if not twins:
-            continue
-        promotion = _diagnose_promotion(context, memory, twins, contents.global_scope)
-        if promotion:
-            yield promotion
-
-
-def _diagnose_promotion(
-    context: TidyContext, memory: Memory, twins: Sequence[Memory], global_scope: str
-) -> Diagnosis | None:
-    """Return the promotion, or None if too few sessions and projects are behind it."""
-    sources_by_session = {}
-    for source in (memory, *twins):
-        for session in source.sessions:
-            if session in context.session_ids:  # Only those whose transcripts we have seen count.
-                sources_by_session[session] = source
-    session_count = len(sources_by_session)
-    project_count = len({source.scope for source in sources_by_session.values()})
-    if session_count < _MIN_SESSIONS_TO_PROMOTE or project_count < _MIN_PROJECTS_TO_PROMOTE:
-        return None
-
-    seen = f"{session_count} sessions of {project_count} projects"
-    message = f"It has been learned in {seen}, so it belongs in {global_scope}."
-    diagnosis = diagnose(context, "misplaced", [memory], message, action=Move(targets=(memory,), scope=global_scope))
-    evidence = []
-    for session, source in sources_by_session.items():
-        evidence.append(Evidence(session, message=None, at=source.created, quote=memory.text, context=source.scope))
-    return with_fix_evidence(diagnosis, evidence)
+def _diagnose_sighting(context: TidyContext, fact: Memory, message: str) -> Diagnosis:
+    """Return the diagnosis of a fact that must wait. Its fix records that the fact's own project has seen it."""
+    if fact.is_sighted:
+        return diagnose(context, "misplaced", [fact], message, about="sighting")
+    repair = Repair("sight", fact.store, fact.id, scope=fact.scope)
+    message += f" This records that {level_name(fact.scope)} has seen {fact.id}."
+    return diagnose(context, "misplaced", [fact], message, about="sighting", action=Mend(repair=repair))

@@ -1,7 +1,7 @@
 """The pass that finds what is to be archived, each memory by the rules of its own store.
 
 An entry is `expired` if it has been superseded, or is old and unimportant. In a store that prunes by content, a fact
-also goes if it is only about files that are gone (`dead-path`), or about a job in flight (`stale-status`).
+also goes if it is only about files that git saw removed (`dead-path`). Any other cause is for a model, in `review.py`.
 """
 
 import os
@@ -17,16 +17,13 @@ from dreaming.records.memories import Memory
 from dreaming.records.note_text import split_summary
 from dreaming.records.times import days_between
 from dreaming.text.patterns import lazy_pattern
-from dreaming.text.redaction import shorten
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.cues import cue, has_any_cue
 from dreaming.tidy.diagnoses import diagnose
 from dreaming.tidy.levels import level_name
 from dreaming.tidy.liveness import was_written_before
-from dreaming.tidy.pairs import claims
 
 _DAYS_KEPT_BY_IMPORTANCE = {1: 30, 2: 90, 3: 90}  # If nothing refers to the entry.
-_QUOTE_LENGTH = 120
 
 # What comes before the name of a file that is to be avoided: "never edit `", "instead of "
 _WARNING = lazy_pattern(r"(?i)(?:\b(?:no|not|never|avoid|instead of)|n't)\b(?: \S+){0,2} \W?$")
@@ -38,6 +35,7 @@ class _Fault(Struct, frozen=True):
     kind: FindingKind
     message: str
     action: Action | None = None
+    is_unsure: bool = False
 
 
 def pruning(context: TidyContext) -> Iterator[Diagnosis]:
@@ -60,11 +58,20 @@ def pruning(context: TidyContext) -> Iterator[Diagnosis]:
 
 
 def _diagnose_fault(context: TidyContext, memory: Memory, fault: _Fault) -> Diagnosis:
+    if fault.is_unsure:
+        return replace(diagnose(context, fault.kind, [memory], fault.message, judgement=True), low_confidence=True)
+    return diagnose_retirement(context, fault.kind, memory, fault.message, fault.action)
+
+
+def diagnose_retirement(
+    context: TidyContext, kind: FindingKind, memory: Memory, message: str, action: Action | None
+) -> Diagnosis:
+    """Return the diagnosis of a memory that should go, with the action as its fix unless something holds it."""
     if memory.pinned:
-        return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because it is pinned.")
+        return diagnose(context, kind, [memory], f"{message} It stays, because it is pinned.")
     if memory.is_tree_fact and memory.cited:
-        return diagnose(context, fault.kind, [memory], f"{fault.message} It stays, because other facts cite it.")
-    return diagnose(context, fault.kind, [memory], fault.message, action=fault.action)
+        return diagnose(context, kind, [memory], f"{message} It stays, because other facts cite it.")
+    return diagnose(context, kind, [memory], message, action=action)
 
 
 # Superseded, or old
@@ -140,16 +147,14 @@ def _about_missing_files(context: TidyContext, memory: Memory) -> _Fault | None:
         # A fact that was written later may be about the removal itself.
         is_proved = was_written_before(past, memory, memory.line, fates[0])
         return _Fault("dead-path", message, Archive(targets=(memory,), needs_a_person=not is_proved))
-    if _is_likely_elsewhere(context, memory, name) and not cue("removed").search(memory.text):
-        return None
-    message = f"It is about `{name}`, which is not in {level_name(memory.scope)}."
-    return _Fault("dead-path", message, Archive(targets=(memory,), needs_a_person=True))
+    # Git never saw the file, so it may be one on another machine, or one that is yet to be made.
+    return _Fault("dead-path", f"It names `{name}`, which is not in {level_name(memory.scope)}.", is_unsure=True)
 
 
 def _files_relied_on(summary: str) -> list[str]:
     """Return the files that a summary names, or none at all if any of them may not be meant to be here."""
     mentions = list(cue("file_name").finditer(summary))
-    if not mentions or has_any_cue(summary, "removed", "example", "off_site"):
+    if not mentions or has_any_cue(summary, "removed", "example"):
         return []
     names = []
     for mention in mentions:
@@ -179,48 +184,8 @@ def _may_exist(context: TidyContext, memory: Memory, name: str) -> bool:
     return bool(repository.twin(name)) or repository.ignores(name)
 
 
-def _is_likely_elsewhere(context: TidyContext, memory: Memory, name: str) -> bool:
-    """Return whether a missing file, which git never saw, was probably never meant to be in this project."""
-    for fact in context.store_of(memory).contents.memories:
-        if fact.scope != memory.scope and name in fact.summary:
-            return True  # Two projects are unlikely to have both lost it.
-    return context.past_at(Path(memory.scope)).has_history or has_any_cue(memory.text, "off_site", "made")
-
-
-# About a job in flight
-
-
-def _in_flight(context: TidyContext, memory: Memory) -> _Fault | None:
-    if not context.store_settings(memory).prunes or memory.vouched:
-        return None
-    situation, point = split_summary(memory.summary)
-    first_clause, _, _ = point.partition(";")
-    if cue("standing").search(first_clause):
-        return None
-    body_claims = claims(replace(memory, hooked=False))
-    states = _passing_states([point, memory.title, *body_claims])
-    if not states:
-        return None
-    # In the body alone, one such phrase may be the story behind a rule.
-    if len(states) == 1 and states[0] not in point and not cue("resuming").search(situation):
-        return None
-    message = f'It is the state of a job in flight: "{shorten(states[0].strip(), _QUOTE_LENGTH)}"'
-    return _Fault("stale-status", message, Archive(targets=(memory,), needs_a_person=True))
-
-
-def _passing_states(texts: Sequence[str]) -> list[str]:
-    """Return the clauses that say how some job stands now, and are no general rule."""
-    states = []
-    for text in texts:
-        for clause in text.split(";"):
-            if cue("in_flight").search(clause) and not cue("standing").search(clause):
-                states.append(clause)
-    return states
-
-
 _RULES: tuple[Callable[[TidyContext, Memory], _Fault | None], ...] = (
     _superseded,
     _aged,
     _about_missing_files,
-    _in_flight,
 )

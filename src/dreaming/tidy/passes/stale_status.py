@@ -38,6 +38,8 @@ def stale_status(context: TidyContext) -> Iterator[Diagnosis]:
             continue
         message = _first_complaint(memory)
         if message:
+            if memory.checked_on and not memory.vouched:
+                message += f" It was checked on {memory.checked_on}, and has been reworded since."
             diagnosis = diagnose(context, "stale-status", [memory], message, about=memory.summary, judgement=True)
             # An agent writes notes on the task at hand. A person's manual mostly has such words in another sense.
             yield replace(diagnosis, low_confidence=memory.kind == "rule")

@@ -23,8 +23,15 @@ from dreaming.records.contents import Decay, StoreContents, StoreSettings
 from dreaming.records.memories import Memory
 from dreaming.stores.editing.entries import as_memory, default_confidence
 from dreaming.stores.editing.reading import FileReader
-from dreaming.stores.formats.learnings import FORMAT, rows
-from dreaming.stores.formats.learnings.memories import rival_ids, rivalry_defects, shard_texts, to_memory
+from dreaming.stores.editing.rules import swapped
+from dreaming.stores.formats.learnings import FORMAT, nightly, rows
+from dreaming.stores.formats.learnings.memories import (
+    hidden_twin_defects,
+    rival_ids,
+    rivalry_defects,
+    shard_texts,
+    to_memory,
+)
 from dreaming.stores.formats.learnings.projection import Learning, read_entries
 from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.formats.learnings.sanitiser import sanitise
@@ -92,6 +99,7 @@ class Learnings(Store):
             entries = read_entries(self.path / scope, reader)
             reader.texts |= shard_texts(entries)
             reader.defects += rivalry_defects(entries)
+            reader.defects += hidden_twin_defects(entries)
             rivals = rival_ids(entries)  # Entries that supersede one and the same entry.
             for entry in entries.values():
                 memory = to_memory(entry, self.name, scope)
@@ -106,24 +114,29 @@ class Learnings(Store):
                     retired.append(memory)
 
         decay = reader.json(self.path / "config.json", Decay) or Decay()
-        return reader.contents(
+        contents = reader.contents(
             memories,
             store_settings=StoreSettings(decay=decay, mirrors_vault=True),
             retired=tuple(retired),
             elsewhere=tuple(elsewhere),
             global_scope=_GLOBAL,
         )
+        if location is None:
+            return contents
+        return nightly.with_its_records(contents, self.name, self.scope(location), location, draft)
 
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         return _row_id(change.id)
 
     def needs_new_id(self, change: Change) -> bool:
-        # No row is ever edited, so new words or a new scope take a new entry.
+        # No row is ever edited, so new words, new tags, new files or a new scope take a new entry.
         if change.moves:
             return True
         if not change.revises or change.op not in ("update", "merge"):
             return False
-        return change.text != change.revises.text
+        old = change.revises
+        has_other_labels = _tags_after(old, change) != set(old.tags) or _files_after(old, change) != set(old.files)
+        return change.text != old.text or has_other_labels
 
     def supports(self, op: Op, memory: Memory) -> bool:
         return True
@@ -148,8 +161,36 @@ class Learnings(Store):
         self.revise(change, draft)  # The change's text is the repaired one.
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
-        if memory != self._superseded_by(change):  # A superseded entry is retired by the row that `add` writes.
-            self._act_on(memory, "deprecate", change, draft, deprecated=True)
+        if memory == self._superseded_by(change):
+            return  # A superseded entry is retired by the row that `add` writes.
+        if self._has_live_twin(memory, draft):
+            memory = self._replace_with_marker(memory, change, draft)
+        self._act_on(memory, "deprecate", change, draft, deprecated=True)
+
+    def _has_live_twin(self, memory: Memory, draft: Draft) -> bool:
+        """Return whether another live entry has the same key. A search across projects pools every scope."""
+        key = rows.key_of(self._require_live(memory, draft))
+        for scope in FileReader(draft).names(self.path):
+            if (self.path / scope).is_file():
+                continue
+            for entry in self._live_entries(scope, draft).values():
+                is_itself = scope == memory.scope and entry.id == memory.id
+                if not is_itself and rows.key_of(entry.row) == key:
+                    return True
+        return False
+
+    def _replace_with_marker(self, memory: Memory, change: Change, draft: Draft) -> Memory:
+        """Supersede an entry with a marker that has other words, and return the marker, which is to be deprecated.
+
+        ccgm's search drops superseded entries first, then all but the newest of each key, and deprecated entries
+        last. So a twin that was merely deprecated would hide the twin that is meant to stay.
+        """
+        fields = _carried_over(self._require_live(memory, draft))
+        fields["id"] = _row_id(change.id, "marker", memory.id)
+        fields["content"] = f"Retired copy {memory.id}."
+        fields["supersede_reason"] = "Another entry has the same words."
+        self._act_on(memory, "supersede", change, draft, **fields)
+        return replace(memory, id=fields["id"])
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Promote an entry: it starts again in the wider scope, with the sessions that bear it out."""
@@ -208,10 +249,10 @@ class Learnings(Store):
         ccgm would not carry over the tags and files. The `source` says how far an entry is trusted, and is kept.
         """
         fields = _carried_over(self._require_live(memory, draft))
-        tags = set(fields["tags"])
-        for retired in change.retires:
-            tags.update(retired.tags)
-        fields["tags"] = sorted(tags)
+        # The row's own tags and files are used, since those of its memory are redacted.
+        unredacted = replace(memory, tags=tuple(fields["tags"]), files=tuple(fields["files"]))
+        fields["tags"] = sorted(_tags_after(unredacted, change))
+        fields["files"] = sorted(_files_after(unredacted, change))
         fields["id"] = change.memory_id
         fields["content"] = change.text
         fields["supersede_reason"] = sanitise(shorten(change.reason, rows.MAX_CONTENT // 2))
@@ -238,6 +279,24 @@ def _row_id(*parts: str) -> str:
     return rows.digest(" ".join(parts))[: rows.ID_LENGTH]
 
 
+def _tags_after(memory: Memory, change: Change) -> set[str]:
+    """Return an entry's tags together with those of the memories that a change merges into it."""
+    tags = set(memory.tags)
+    for retired in change.retires:
+        tags.update(retired.tags)
+    return tags
+
+
+def _files_after(memory: Memory, change: Change) -> set[str]:
+    """Return an entry's files together with those of the memories merged into it, under any new names."""
+    files = set(memory.files)
+    for retired in change.retires:
+        files.update(retired.files)
+    if change.repair and change.repair.swaps:
+        return {swapped(file, change.repair.swaps) for file in files}
+    return files
+
+
 def _new_entry(change: Change) -> ShardRow:
     """Return the fields of the row that adds a change's text."""
     memory = as_memory(change)
@@ -251,7 +310,7 @@ def _new_entry(change: Change) -> ShardRow:
         "source": _source_of(change),
         "confidence": min(rows.MAX_CONFIDENCE, max(rows.MIN_CONFIDENCE, round(confidence))),
         "tags": sorted({tag.lower() for tag in memory.tags}),
-        "files": [],
+        "files": list(memory.files),
         "deprecated": False,
         **_provenance(change),
     }

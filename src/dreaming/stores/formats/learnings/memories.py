@@ -38,6 +38,8 @@ def to_memory(entry: Learning, store_name: str, scope: str) -> Memory:
         dwell_until=entry.dwell_until,
         sessions=_sessions_of(row),
         trigger=_trigger_of(row),
+        files=tuple(map(_clean, rows.strings_in(row, "files"))),
+        writer=_clean(str(row.get("writer") or entry.path.stem)),
     )
 
 
@@ -101,4 +103,23 @@ def rivalry_defects(entries: Mapping[str, Learning]) -> list[Defect]:
             "so ccgm shows neither at the start of a session. Deprecate one."
         )
         defects.append(Defect(str(last.path), last.line, message, kind="contradiction"))
+    return defects
+
+
+def hidden_twin_defects(entries: Mapping[str, Learning]) -> list[Defect]:
+    """Return a defect for each live entry that ccgm does not show, because its newest twin is deprecated."""
+    unsuperseded = [entry for entry in entries.values() if not entry.is_superseded]
+    newest_by_key = {}
+    for entry in sorted(unsuperseded, key=lambda entry: rows.parse_time(entry.row.get("timestamp"))):
+        newest_by_key[rows.key_of(entry.row)] = entry
+
+    defects = []
+    for entry in unsuperseded:
+        newest = newest_by_key[rows.key_of(entry.row)]
+        if entry.is_live and not newest.is_live:
+            message = (
+                f"ccgm does not show {entry.id}, because {newest.id} is newer, has the same words and is deprecated. "
+                "Log it again, or deprecate it too."
+            )
+            defects.append(Defect(str(entry.path), entry.line, message))
     return defects

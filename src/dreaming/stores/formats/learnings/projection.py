@@ -41,6 +41,11 @@ class Learning(Struct):
         """Whether it has been neither deprecated nor superseded."""
         return self.retired is None
 
+    @property
+    def is_superseded(self) -> bool:
+        """Whether a later entry has taken its place."""
+        return bool(self.successors or self.row.get("superseded_by"))
+
 
 def read_entries(folder: Path, reader: FileReader) -> dict[str, Learning]:
     """Return a project's entries by id: retired ones too, but none that is in quarantine."""

@@ -116,7 +116,15 @@ def _checked_content(text: str) -> str:
     return content
 
 
+def key_of(row: ShardRow) -> tuple[str, str]:
+    """Return what an entry's row shares with its twins. Of the twins, ccgm's search looks only at the newest."""
+    key = row.get("key")
+    if not key or not isinstance(key, str):
+        key = _content_key(row["type"], row["content"])
+    return key, row["type"]
+
+
 def _content_key(learning_type: str, content: str) -> str:
     """Return a row's `key`, which is the same for the same words in any spacing or letter case."""
     plain = f"{learning_type}:{squeeze(content.lower())}"
-    return hashlib.sha1(plain.encode(), usedforsecurity=False).hexdigest()[:ID_LENGTH]
+    return hashlib.sha1(plain.encode(errors="replace"), usedforsecurity=False).hexdigest()[:ID_LENGTH]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dreaming.agents.claude import CLAUDE
 from dreaming.agents.etienne import ETIENNE
-from dreaming.stores.store import Format, Location, Store
+from dreaming.stores.store import Format, Location, StartTime, Store
 
 
 def _open(path: Path) -> Store:
@@ -24,6 +24,12 @@ def _find(location: Location) -> list[Path]:
     return []
 
 
+def _start_time(root: Path) -> StartTime | None:
+    from dreaming.stores.formats.skills import settings
+
+    return settings.start_time(root)
+
+
 FORMAT = Format(
     name="skills",
     open=_open,
@@ -32,4 +38,5 @@ FORMAT = Format(
     agents=(CLAUDE, ETIENNE),
     is_a_project=True,
     derives_summaries=True,
+    start_time=_start_time,
 )

@@ -100,6 +100,12 @@ class Skills(Store):
         names = [name for _, name in _domains_and_names(self.main_path, FileReader(draft))]
         return new_slug(change, [*taken, *names])
 
+    def reason_to_wait(self, change: Change) -> str | None:
+        score = card_edits.score(change)
+        if round(score, 6) >= card_edits.GATE:
+            return None
+        return f"it scores {score:.2f}, and a card needs {card_edits.GATE}, so it waits until it comes up again"
+
     def supports(self, op: Op, memory: Memory) -> bool:
         return op != "move"
 
@@ -109,7 +115,7 @@ class Skills(Store):
         path = self._card_path(domain, name)
         require_absent(path, draft)
         draft.write(path, card_edits.new_card(name, domain, change).encode())
-        figures = f"support={change.sessions} score={card_edits.score(change):.3f}"
+        figures = f"support={card_edits.support_count(change)} score={card_edits.score(change):.3f}"
         self._log(domain, f"promoted | {name} | {figures}", change, draft)
 
     def revise(self, change: Change, draft: Draft) -> None:
@@ -156,7 +162,7 @@ class Skills(Store):
                 "title": one_line(change.title),
                 "body": text,
                 "evidence": card_edits.evidence(change),
-                "compositeScore": round(card_edits.score(change), 3),
+                "compositeScore": card.score_of(text) or round(card_edits.score(change), 3),
                 "status": card.status_of(text),
                 "dismissedByUser": False,
             }

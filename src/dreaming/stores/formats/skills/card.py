@@ -23,6 +23,8 @@ _MAX_NAME = 64
 
 # A valid name for a skill: "warm-the-cache".
 _NAME = lazy_pattern(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+# A score from 0 to 1: "0.795".
+_SCORE = lazy_pattern(r"[01](?:\.\d+)?")
 # The line "# Warm the cache".
 _TITLE = lazy_pattern(r"(?m)^# (.+)")
 # A line under Provenance, as key and value: "- status: active".
@@ -74,6 +76,13 @@ def status_of(text: str) -> str:
     """Return the status of the card with this text."""
     lines = split(text)
     return _status_in(_provenance(lines, find_sections(lines)))
+
+
+def score_of(text: str) -> float:
+    """Return the composite score that the card with this text states, or 0 if it states none."""
+    lines = split(text)
+    stated = _SCORE.fullmatch(_provenance(lines, find_sections(lines)).get("composite_score", ""))
+    return float(stated[0]) if stated else 0
 
 
 def find_sections(lines: Sequence[str]) -> dict[str, range]:

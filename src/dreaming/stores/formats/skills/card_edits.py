@@ -5,6 +5,7 @@ import re
 from dreaming.records.changes import Change
 from dreaming.records.lessons import composite, split_situation
 from dreaming.records.memories import Memory
+from dreaming.records.signals import support
 from dreaming.stores.editing import entries, note_edits
 from dreaming.stores.editing.escaping import inert, one_line
 from dreaming.stores.editing.frontmatter_edits import set_field, yaml_string
@@ -14,9 +15,14 @@ from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import shorten
 from dreaming.text.sentences import capitalized
 
+GATE = 0.78  # The score from which Etienne makes a card of a strategy.
+
 _MAX_EVIDENCE = 5  # The sessions that a card names.
 _FULLY_DIVERSE = 3  # The sessions that earn all of the score's part for diversity.
+_MAX_SITUATION = 200  # Characters.
 
+# The ", " of "When it fails, run this: ...", after which the situation is over.
+_END_OF_A_CLAUSE = lazy_pattern(r"[,.;] |\n")
 # The start of a heading that would end a section: "# " or "## ".
 _HIGH_HEADING = lazy_pattern(r"(?m)^#{1,2} ")
 
@@ -25,7 +31,7 @@ def new_card(name: str, domain: str, change: Change) -> str:
     """Return the text of the card that a change adds."""
     memory = entries.as_memory(change)
     parts = entries.split_parts(memory.text)
-    when, do = split_situation(parts.do)
+    when, do = _situation_and_advice(parts.do)
     if when:
         do = capitalized(do)
     elif parts.how:
@@ -49,6 +55,15 @@ def new_card(name: str, domain: str, change: Change) -> str:
     for heading, section in sections.items():
         lines += ["", f"## {heading}", *section]
     return "\n".join(lines) + "\n"
+
+
+def _situation_and_advice(text: str) -> tuple[str, str]:
+    """Return a lesson's situation, which is "" if it names none, and the rest. A strategy's situation may be long."""
+    situation, colon, advice = text.partition(": ")
+    is_one_clause = len(situation) <= _MAX_SITUATION and not _END_OF_A_CLAUSE.search(situation)
+    if colon and situation.startswith("When ") and is_one_clause:
+        return situation, advice
+    return split_situation(text)
 
 
 def _frontmatter_lines(name: str, description: str, *, pinned: bool) -> list[str]:
@@ -79,7 +94,7 @@ def _provenance_lines(memory: Memory, domain: str, change: Change) -> list[str]:
         "- type: heuristic",
         "- status: active",
         f"- confidence: {_confidence(change):.2f}",
-        f"- support_count: {change.sessions}",
+        f"- support_count: {support_count(change)}",
         f"- composite_score: {score(change):.3f}",
         f"- last_verified: {memory.written}",
         f"- supportTrajectories: {sessions}",
@@ -101,11 +116,21 @@ def score(change: Change) -> float:
     """Return Etienne's score for a change, up to 1. Evidence stands in for its grounding in the web."""
     is_grounded = change.sessions != 0
     diversity = min(1, change.sessions / _FULLY_DIVERSE)
-    return composite(_confidence(change), change.sessions, is_grounded, diversity)
+    return composite(_confidence(change), support_count(change), is_grounded, diversity)
+
+
+def support_count(change: Change) -> int:
+    """Return how many messages and calls bear a change out. Etienne too counts passages, and not whole chats."""
+    return len([item for item in change.evidence if item.session])
 
 
 def _confidence(change: Change) -> float:
     """Return a change's confidence on Etienne's scale, which ends at 1."""
+    sessions_with_a_wish = support(item for item in change.evidence if item.typed)
+    is_by_local_rules = change.sessions and not change.confidence
+    is_a_repeated_wish = change.type in ("feedback", "user") and sessions_with_a_wish > 1
+    if is_by_local_rules or is_a_repeated_wish:
+        return 1  # Local rules say only what is certain, and a person is the authority on a wish.
     stated = change.confidence or entries.as_memory(change).confidence
     return (stated or entries.default_confidence(change.sessions)) / 10
 

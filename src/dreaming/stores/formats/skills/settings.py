@@ -8,6 +8,7 @@ from dreaming.files import Draft
 from dreaming.records.contents import StoreCaps, StoreSettings
 from dreaming.records.events import instant
 from dreaming.stores.editing.reading import FileReader
+from dreaming.stores.store import StartTime
 
 _SETTINGS_FILE = ".etienne/dreaming.settings.json"
 _COSTS_FILE = ".etienne/costs.json"
@@ -18,6 +19,8 @@ class _Settings(Struct, rename="camel"):
     max_items: int = 10
     max_llm_calls: int | None = None
     max_budget: float | None = None  # In dollars a day.
+    cron_expression: str = ""
+    time_zone: str | None = None
 
 
 class _Cost(Struct, rename="camel"):
@@ -40,7 +43,17 @@ def store_settings(project: Path, reader: FileReader, now: str) -> StoreSettings
         mode="" if settings.enabled else "off",
         settings=str(project / _SETTINGS_FILE),
         allowance=caps,
+        is_curated=True,
+        learns_strategies=True,
     )
+
+
+def start_time(project: Path) -> StartTime | None:
+    """Return when Etienne's settings start a dream, or None if they name no time."""
+    settings = _read(project, FileReader(Draft(), project))
+    if not settings.cron_expression:
+        return None
+    return StartTime(settings.cron_expression, settings.time_zone or "UTC", str(project / _SETTINGS_FILE))
 
 
 def max_items(project: Path, draft: Draft) -> int:

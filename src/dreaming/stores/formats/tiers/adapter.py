@@ -25,7 +25,7 @@ from dreaming.stores.store import Location, Store
 
 # mhlavac's own dream skips a store with under 10 entries, or one that had a dream within 7 days.
 # Its audit calls a dream overdue after 30.
-_SETTINGS = StoreSettings(sums_up=True, fewest=10, rest_days=7, due_days=30, words=critical.MAX_WORDS)
+_SETTINGS = StoreSettings(sums_up=True, fewest=10, rest_days=7, due_days=30, is_curated=True, words=critical.MAX_WORDS)
 
 _CRITICAL_IMPORTANCE = 8  # Of a critical fact that becomes an entry: enough that it is never dropped.
 
@@ -98,6 +98,8 @@ class Tiers(Store):
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
         if change.revises:
             self.revise(change, draft)  # The change's text is the repaired one.
+        elif repair.action == "drop-comments":
+            critical.drop_comments(self.main_path, draft)
         else:
             critical.add(self.main_path, repair.text.split("\n"), draft)
 

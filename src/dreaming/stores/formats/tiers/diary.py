@@ -5,7 +5,6 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from dreaming.files import Draft
 from dreaming.records.changes import Change, Dream
@@ -17,7 +16,6 @@ from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tiers import logs, patterns
 from dreaming.stores.formats.tiers.log_edits import importance_for
-from dreaming.text.display import count
 from dreaming.text.patterns import lazy_pattern
 
 _DIARY = "memory/DREAMS.md"
@@ -86,7 +84,7 @@ def draft_entry_and_log(store_name: str, store: Path, dream: Dream, changes: Seq
         *_outcome_sections(outcomes),
         "",
         _LAST_HEADING,
-        _rationale(dream, outcomes),
+        _rationale(store_name, dream, changes),
     ]
     diary = Lines(store / _DIARY, draft)
     earlier_start = _find_lines(diary, opening)
@@ -164,7 +162,8 @@ def _list_outcomes(store_name: str, changes: Sequence[Change]) -> _Outcomes:
                 kept = change.revises or change.keeps or change.retires[0]
                 outcomes.merged.append(f'"{kept.place}" + "{memory.place}" → "{kept.place}" — {reason}')
             else:
-                outcomes.dropped.append(f'"{memory.place}" — {reason}')
+                name = memory.place if memory.kind == "note" else one_line(memory.text)  # A line has no lasting name.
+                outcomes.dropped.append(f'"{name}" — {reason}')
 
         if change.store != store_name:
             continue
@@ -182,6 +181,10 @@ def _describe_enhancement(change: Change, reason: str) -> str:
     if memory is None:
         return f'"{change.memory_id}" — {reason}'
     new_importance = importance_for(change.sessions)
+    if change.repair and change.repair.action == "rescore":
+        return f'"{memory.place}" — {memory.importance or "unscored"} → {change.repair.importance}, {reason}'
+    if memory.kind != "note":
+        return f'"{one_line(memory.text)}" — {reason}'
     if change.op == "verify" and 0 < memory.importance < new_importance:
         return f'"{memory.place}" — {memory.importance} → {new_importance}, {reason}'
     return f'"{memory.place}" — {reason}'
@@ -202,13 +205,9 @@ def _section(heading: str, sign: str, items: Sequence[str]) -> list[str]:
     return ["", f"### {heading} ({sign}{len(items)})", *bullets]
 
 
-def _rationale(dream: Dream, outcomes: _Outcomes) -> str:
-    tallies = []
-    for outcome, items in asdict(outcomes).items():
-        if items:
-            tallies.append(f"{len(items)} {outcome}")
-    return (
-        f"This dream left {', '.join(tallies)}. "
-        f"It drew on {count(dream.sessions, 'session')} and on the entries themselves. "
-        f'"dreaming undo {dream.run}" takes it back.'
-    )
+def _rationale(store_name: str, dream: Dream, changes: Sequence[Change]) -> str:
+    """Return what a model made of the store, if this dream took any of its advice. Code has no theme to offer."""
+    rationale = dict(dream.rationales).get(store_name, "")
+    if not rationale or not any(change.author for change in changes):
+        rationale = "No model gave a rationale for these changes. Each has its own reason above."
+    return f'{one_line(rationale)} "dreaming undo {dream.run}" takes them back.'

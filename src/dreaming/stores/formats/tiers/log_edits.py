@@ -68,7 +68,7 @@ def revise(memory: Memory, change: Change, draft: Draft) -> None:
 
 
 def _revised_fields(memory: Memory, change: Change) -> dict[str, str]:
-    """Return the fields that a revision sets. An entry gains from those merged into it, and never loses."""
+    """Return the fields that a revision sets. An entry gains from those merged into it."""
     importance = memory.importance
     tags = list(memory.tags)
     for merged in change.retires:
@@ -76,10 +76,12 @@ def _revised_fields(memory: Memory, change: Change) -> dict[str, str]:
         tags += merged.tags
     if change.op == "verify":
         importance = max(importance, importance_for(change.sessions))
+    if change.repair and change.repair.action == "rescore":
+        importance = change.repair.importance
     distinct_tags = tuple(dict.fromkeys(tags))
 
     fields = {"revised": change.day}
-    if importance > memory.importance:
+    if importance != memory.importance:
         fields["importance"] = str(importance)
     if distinct_tags != memory.tags:
         fields["tags"] = _tag_list(distinct_tags)

@@ -162,6 +162,11 @@ class Tree(Store):
             _swap_names(change.revises, repair.swaps, draft)
         elif repair.action == "list-once":
             _remove_spare_pointer(repair, draft)
+        elif repair.action == "vouch":
+            _, pointer = _find_pointer(repair.name, repair.scope, draft)
+            state.vouch(self.path, repair, pointer.summary, change.day, draft)
+        elif repair.action == "sight":
+            _find_pointer(repair.name, repair.scope, draft)  # Sightings are outside the tree, so `record` writes them.
         elif repair.action == "describe":
             file = self._open_level(Path(repair.name), draft)
             pointer_edits.set_descriptor(file, repair.text)
@@ -182,7 +187,9 @@ class Tree(Store):
             backup.back_up(self.path, dream, draft)
 
     def record(self, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
-        state.mark_done(dream, draft)
+        state.record_sightings(self.path, dream, changes, draft)
+        if not dream.is_nap:
+            state.mark_done(dream, draft)
 
     def post_write_actions(self, edits: Sequence[FileEdit], location: Location) -> Sequence[PostWriteAction]:
         """Return a request to commit what was edited in the store's folder, if that is a repository."""

@@ -9,19 +9,26 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.errors import DreamingError
 from dreaming.files import Draft
-from dreaming.records.changes import Dream
+from dreaming.records.actions import Repair
+from dreaming.records.changes import Change, Dream
 from dreaming.records.contents import StoreSettings
 from dreaming.records.events import instant
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import json_files
+from dreaming.stores.editing.date_fields import parse_day
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.formats.tree.levels import POINTER_FILE, STORE_FOLDER
 from dreaming.stores.store import Location
 
 AUDIT_FOLDER = "self-improve-audit"  # In Claude Code's folder.
 
+_BASELINE_FILE = f"{STORE_FOLDER}/statusrot-baseline.json"  # At the anchor.
+_SIGHTINGS_FILE = f"{AUDIT_FOLDER}/promotion-candidates.json"
 _MODES = ("propose", "auto", "off")
+
+_Sightings = dict[str, list[str] | int]  # By a fact's slug, the keys of the projects that have seen it.
 
 
 class _Settings(Struct):
@@ -34,6 +41,7 @@ class _Cleared(Struct):
 
     hook_sha256: str = ""
     hook_sha256s: list[str] = []
+    cleared: str = ""  # The date of the check.
 
 
 class _Baseline(Struct):
@@ -72,29 +80,69 @@ def store_settings(location: Location, reader: FileReader) -> StoreSettings:
         settings=str(path),
         framed=True,
         prunes=True,
+        is_curated=True,
         eager=settings.promotion == "eager",
     )
 
 
 def annotate(facts: Sequence[Memory], anchor: Path, location: Location, reader: FileReader) -> list[Memory]:
     """Return the facts with whether a person has checked each one, and the projects that have seen it."""
-    baseline_path = anchor / STORE_FOLDER / "statusrot-baseline.json"
-    baseline = reader.json(baseline_path, _Baseline) or _Baseline()
-    candidates_path = location.claude / AUDIT_FOLDER / "promotion-candidates.json"
-    projects_by_slug = reader.json(candidates_path, dict[str, list[str] | int]) or {}
+    baseline = reader.json(anchor / _BASELINE_FILE, _Baseline) or _Baseline()
+    projects_by_slug = reader.json(location.claude / _SIGHTINGS_FILE, _Sightings) or {}
 
     annotated = []
     for fact in facts:
         cleared = baseline.cleared.get(fact.id, _Cleared())
-        summary_hash = hashlib.sha256(fact.summary.encode()).hexdigest()
-        is_checked = summary_hash in (cleared.hook_sha256, *cleared.hook_sha256s)
+        is_checked = _sha256(fact.summary) in (cleared.hook_sha256, *cleared.hook_sha256s)
 
-        projects = {project_key(fact.scope)}
-        recorded = projects_by_slug.get(fact.id)
-        if isinstance(recorded, list):  # A bare count names no project.
-            projects.update(recorded)
-        annotated.append(replace(fact, vouched=is_checked, projects=tuple(sorted(projects))))
+        own_project = project_key(fact.scope)
+        recorded = _projects_that_saw(fact.id, projects_by_slug)
+        annotated_fact = replace(
+            fact,
+            vouched=is_checked,
+            checked_on=parse_day(cleared.cleared),
+            projects=tuple(sorted({own_project, *recorded})),
+            is_sighted=own_project in recorded,
+        )
+        annotated.append(annotated_fact)
     return annotated
+
+
+def _projects_that_saw(slug: str, sightings: _Sightings) -> list[str]:
+    recorded = sightings.get(slug)
+    if isinstance(recorded, list):  # A bare count names no project.
+        return recorded
+    return []
+
+
+def vouch(anchor: Path, repair: Repair, summary: str, day: str, draft: Draft) -> None:
+    """Draft an entry in the baseline, which says that this summary of a fact has been checked."""
+    path = anchor / _BASELINE_FILE
+    reader = FileReader(draft, anchor)
+    reader.json(path, _Baseline)
+    baseline = reader.json(path, dict[str, Any]) or {"version": 1}
+    if reader.defects:  # To write it afresh would lose every earlier check.
+        raise DreamingError(reader.defects[0].message)
+    entry = {"level": repair.scope, "hook_sha256": _sha256(summary), "cleared": day, "note": repair.text}
+    baseline.setdefault("cleared", {})[repair.name] = entry
+    json_files.write(path, baseline, draft)
+
+
+def record_sightings(anchor: Path, dream: Dream, changes: Sequence[Change], draft: Draft) -> None:
+    """Draft a dream's sightings. Those of a fact that has reached the top are cleared, as bitranox does."""
+    path = Path(dream.claude) / _SIGHTINGS_FILE
+    reader = FileReader(draft)
+    before = reader.json(path, _Sightings) or {}
+    sightings = dict(before)
+    for change in changes:
+        repair = change.repair
+        if repair and repair.action == "sight":
+            sightings[repair.name] = sorted({project_key(repair.scope), *_projects_that_saw(repair.name, sightings)})
+        if change.scope == str(anchor):
+            for fact in change.touched:
+                sightings.pop(fact.id, None)
+    if sightings != before and reader.is_complete:
+        json_files.write(path, sightings, draft)
 
 
 def last_dream(location: Location, reader: FileReader) -> LastDream:
@@ -140,6 +188,10 @@ def _signature(project: Path, vault: Path, draft: Draft) -> str:
     if not parts:
         return ""
     return _sha1("\0".join(sorted(parts)))
+
+
+def _sha256(summary: str) -> str:
+    return hashlib.sha256(summary.encode(errors="replace")).hexdigest()
 
 
 def _sha1(text: str) -> str:
