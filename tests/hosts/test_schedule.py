@@ -202,3 +202,21 @@ def test_a_refused_install_leaves_the_earlier_job(machine):
 def test_bad_input_installs_nothing(machine, words):
     assert machine.cli("init", *words).exit_code == 2
     assert not (machine.bin / "asked").exists()
+
+
+def test_a_project_whose_store_names_a_time_dreams_then_and_not_in_the_usual_night(machine):
+    settings = {"enabled": True, "cronExpression": "0 22 * * *", "timeZone": "Asia/Tokyo"}  # That is 13:00 in UTC.
+    machine.write(".etienne/dreaming.settings.json", json.dumps(settings))
+    machine.hears_rules(1)
+    machine.at(0, "14:00:00").run()
+    install(machine, "cron")
+    command = (machine.bin / "table").read_text().split(maxsplit=5)[5].replace("\\%", "%")
+
+    def hours_of_runs_after_a_start_at(now):
+        env = {"HOME": str(machine.home), "TZ": "UTC", "DREAMING_NOW": now}
+        subprocess.run(["/bin/sh", "-c", command], env=env, cwd=machine.home, check=True)
+        return sorted(entry["at"][8:13] for entry in machine.json("log")["entries"] if entry["act"] == "run")
+
+    assert hours_of_runs_after_a_start_at("2026-04-02T11:00:00Z") == ["01T14"]
+    assert hours_of_runs_after_a_start_at("2026-04-02T13:00:00Z") == ["01T14", "02T13"]
+    assert hours_of_runs_after_a_start_at("2026-04-02T14:00:00Z") == ["01T14", "02T13"]

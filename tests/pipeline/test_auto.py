@@ -232,6 +232,7 @@ def test_a_second_run_is_no_way_around_a_cap_and_what_it_held_back_comes_next_ni
 @pytest.mark.parametrize("blog_sessions", [1, 2])
 def test_a_lesson_of_three_sessions_in_two_projects_goes_global_only_by_a_persons_hand(machine, blog_sessions):
     store = Learnings(machine)
+    store.search_across_projects()
     blog = second_project(machine)
     machine.configure(f'mode = "auto"\nstores = ["{store.name}"]\n')
     for _ in range(2):
@@ -302,6 +303,7 @@ def test_a_flood_from_one_session_is_withdrawn_and_two_suspend_the_breaker_until
     flood(machine, other_orders)
     machine.auto(1)
     assert machine.health() == {"breaker_suspended": "yellow"}
+    assert "suspended automatic writing 1 time." in machine.cli("report", "--week").stdout
     assert not machine.vault.exists()
     assert machine.at(4).cli("run", "--mode", "auto").exit_code == 3
     assert machine.health()["breaker_suspended"] == "red"

@@ -163,6 +163,7 @@ def test_a_store_with_a_global_level_takes_it_there(machine, projects, store_for
         scope = str(store.path)
     else:
         store = Learnings(machine)
+        store.search_across_projects()
         scope = "_global"
     machine.configure(f'stores = ["{store.name}"]')
     if was_written:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.formats import NOW, Learnings
+from support.readers import ccgm, ccgm_entries
 
 import dreaming
 from dreaming.ledger import store_locks
@@ -52,7 +53,7 @@ def neutralized(text):
 
 def test_events_and_legacy_rows_add_up_to_the_live_entries(machine, store):
     legacy = {"id": "old", "type": "pattern", "content": "Legacy.", "uses": 2, "timestamp": "2026-01-01T00:00:00Z"}
-    deprecated_legacy = legacy | {"id": "x", "deprecated": True}
+    deprecated_legacy = legacy | {"id": "x", "content": "Retired.", "deprecated": True}
     machine.write(store.path / "shop/learnings.jsonl", f"{json.dumps(legacy)}\n{json.dumps(deprecated_legacy)}\n")
     store.row("verify", "old", auto=True)
     first = store.put("", "First.", tags=["ci"], confidence=6)
@@ -121,7 +122,6 @@ def test_search_ranks_by_decayed_confidence_and_relevance_and_hides_what_ccgm_hi
     assert recalled(machine, "deploy cache") == [
         ("Warm the cache before a deploy.", 6),
         ("A deploy needs approval.", 5.25),
-        ("Sign every deploy.", 4),
     ]
     assert "takes this entry for stale" in machine.check("bad-format")[0].message
     assert recalled(machine, tags=["ops"]) == [("A deploy needs approval.", 7.875)]
@@ -265,6 +265,7 @@ def test_a_faded_entry_that_is_said_again_is_verified_and_a_deprecated_one_stays
 
 @pytest.mark.parametrize(("seen_sessions", "promoted"), [(3, True), (2, False)])
 def test_global_takes_three_sessions_that_we_have_seen_in_two_projects(machine, store, seen_sessions, promoted):
+    store.search_across_projects()
     messages = ["Thanks."] * seen_sessions
     sessions = [path.stem for path in machine.hears(*messages)]
     if len(sessions) < 3:
@@ -290,6 +291,7 @@ def test_global_takes_three_sessions_that_we_have_seen_in_two_projects(machine, 
 @pytest.mark.parametrize("admin", ["", "1"])
 def test_a_global_entry_is_changed_only_by_an_admin_and_covers_a_projects_copy(machine, store, admin):
     machine.env["CCGM_LEARNINGS_ADMIN"] = admin
+    store.search_across_projects()
     global_id = store.put("", "Sign every commit.", scope="_global")
     project_id = store.put("", "Sign every commit.")
     (merge,) = machine.run().changes
@@ -321,3 +323,65 @@ def test_the_vault_is_compared_with_it_and_never_changed_for_that(machine, store
     findings = sorted((finding.kind, Path(finding.path).name) for finding in machine.check())
     assert findings == [("contradiction", "days.md"), ("contradiction", "time.md"), ("import-candidate", "cents.md")]
     assert machine.run().changes == ()
+
+
+def test_twins_that_auto_merges_are_still_found_with_the_tags_and_files_of_both(machine, store):
+    machine.write("hooks.py", "x\n")
+    store.put("", "Sign every commit.", tags=["git"])
+    store.put("", "Sign every commit.", tags=["security"], files=["hooks.py"])
+    for night in range(3):
+        machine.auto(night)
+    (row,) = ccgm_entries(store)
+    assert row["tags"] == ["git", "security"]
+    assert row["files"] == ["hooks.py"]
+
+
+def test_an_entry_that_a_deprecated_twin_hides_is_reported(machine, store):
+    store.put("", "Sign every commit.")
+    store.row("deprecate", store.put("", "Sign every commit."))
+    assert ccgm(store) == []
+    assert "ccgm does not show" in machine.check("bad-format")[0].message
+
+
+def put_in_two_projects(machine, store):
+    sessions = [path.stem for path in machine.hears("Thanks.", "Thanks.", "Thanks.")]
+    store.put("", "Sign every commit.", evidence_sessions=sessions[:2])
+    store.put("", "Sign every commit.", source_session=sessions[2], scope="other")
+    return sessions
+
+
+def test_nothing_is_left_to_a_global_scope_that_no_project_reads(machine, store):
+    put_in_two_projects(machine, store)
+    store.put("", "Squash before merging.", scope="_global")
+    store.put("", "Squash before merging.")
+    assert machine.run().changes == ()
+    assert "cross_project_search" in machine.check("misplaced")[0].message
+
+
+def test_a_promoted_entry_is_found_from_both_projects(machine, store):
+    store.search_across_projects()
+    put_in_two_projects(machine, store)
+    machine.run()
+    assert [change.op for change in machine.apply().changes] == ["move"]
+    (row,) = ccgm_entries(store, scopes=("shop", "other", "_global"))
+    assert row["project"] == "_global"
+
+
+def test_promotion_takes_as_many_writers_as_ccgm_is_set_to_ask(machine, store):
+    store.search_across_projects()
+    sessions = put_in_two_projects(machine, store)
+    machine.write(machine.home / ".claude/dreaming/config.json", '{"promotion_min_agents": 2}')
+    assert machine.run().changes == ()
+    store.put("", "Sign every commit.", source_session=sessions[2], scope="third", shard="second-agent")
+    assert [change.op for change in machine.run().changes] == ["move"]
+
+
+def test_a_listed_file_that_is_gone_is_reported_and_one_that_was_renamed_is_followed(machine, store):
+    machine.commit({"old.py": "def price(): ...\n", "gone.py": "y = 2\n"})
+    machine.commit({"old.py": None, "new.py": "def price(): ...\n", "gone.py": None}, "2026-03-01")
+    store.put("", "Prices are in cents.", files=["old.py"])
+    store.put("", "Retry twice.", files=["gone.py"])
+    assert len(machine.check("dead-path")) == 2
+    machine.run()
+    machine.apply()
+    assert sorted(row["files"] for row in ccgm_entries(store)) == [["gone.py"], ["new.py"]]

@@ -5,6 +5,8 @@ import re
 
 import pytest
 from ruamel.yaml import YAML
+from support.curating import answer, edit
+from support.doubles import NOTHING
 from support.formats import NOW, Skills
 from support.machine import RULES, TASKS
 
@@ -47,7 +49,7 @@ def test_a_chat_history_becomes_a_card_in_its_domain_with_a_log_line_and_an_arti
     }
     assert re.findall("(?m)^## (.*)", body) == ["Provenance", "WHEN", "DO", "BECAUSE", "EVIDENCE", "WEB SOURCES"]
     log = (store.folder / "data-loads/log.md").read_text()
-    assert log == "## [2026-04-01] promoted | use-pnpm-not-npm | support=2 score=0.693\n"
+    assert log == "## [2026-04-01] promoted | use-pnpm-not-npm | support=2 score=0.783\n"
 
     artifact = json.loads((machine.project / "dreaming/dream-2026-04-01.dreams.json").read_text())
     assert re.fullmatch("run-2026-04-01-[0-9a-f]{8}", artifact["runId"])
@@ -182,3 +184,48 @@ def test_a_card_that_is_no_valid_skill_is_reported_and_a_long_title_gives_a_vali
     machine.apply()
     assert len(store.texts()) == 2
     assert len(machine.check("bad-format")) == 1
+
+
+def test_a_lesson_under_the_gate_waits_until_it_comes_up_again(machine, store):
+    store.chat("a", TASKS[0], "Done.", "From now on, never edit the generated client.")
+    result = machine.run()
+    assert result.changes == ()
+    assert "a card needs 0.78" in str(result.set_aside)
+    store.chat("b", TASKS[1], "Done.", "From now on, never edit the generated client.", day=3)
+    assert len(machine.lessons()) == 1
+
+
+def test_a_strategy_is_drawn_from_whole_chats_once(machine, store, model):
+    long_reply = "The rows look sound. " * 60 + "Sorting by the key first made the load fast."
+    for day, table in enumerate(("orders", "refunds", "stock"), 2):
+        store.chat(table, f"The load of {table} is slow.", long_reply, f"Good, {table} is in.", "Noted.", day=day)
+    model.will(NOTHING)
+    pages = machine.cli("mine").stdout + machine.cli("mine", "--part", 2).stdout
+    conversations = pages.partition("## Conversations")[2]
+    assert conversations.count("Sorting by the key first") == 3
+
+    strategy = {"title": "Sort before loading", "when": "When a load is slow", "type": "project", "confidence": 9}
+    strategy["do"] = "sorting by the key first makes the load fast"
+    strategy["because"] = "It made three slow loads fast."
+    strategy["signals"] = re.findall(r"(?m)^- (\w{10}) ", conversations)
+    model.will(NOTHING, {"lessons": [strategy], "edits": []})
+    assert model.run().exit_code == 0
+    assert "Sorting by the key first" in model.prompts[1]
+    (change,) = machine.apply().changes
+    assert "sorting by the key first" in store.texts()[change.targets[0]].lower()
+
+    model.will(NOTHING)
+    model.run()
+    assert not any("## Conversations" in prompt for prompt in model.prompts)
+
+
+def test_cards_that_say_one_thing_in_other_words_are_merged_on_a_models_word(machine, store, model):
+    store.put("both-codes", "Check the design against both codes.", when="Reviewing a design.", domain="review")
+    store.put("every-standard", "Hold it to each standard that applies.", when="Choosing a part.", domain="parts")
+    assert machine.run().changes == ()
+    model.will(answer(edit("merge", "both-codes", "every-standard")))
+    model.run()
+    machine.apply()
+    (text,) = store.texts().values()
+    assert "both codes" in text
+    assert "each standard" in text

@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+from support.curating import answer, curate, edit
 from support.formats import NOW, Tiers
 
 
@@ -78,6 +79,9 @@ def test_a_dream_leaves_one_snapshot_one_entry_and_one_line_however_it_is_accept
     machine.write(diary, "# Dreams\n\n## 2026-02-01-2200 — consolidation\n- duration: 2m\n")
     log = machine.write(store.path / "log.md", "## [2026-03-01 09:00] session | work\n")
     before = markdown_files(store.path, relative_to=store.path)
+    pattern = edit("summarize", "dns-race", "cron-race", "lease-race", text="Things fire before their turn.")
+    pattern |= {"cause": "Nothing waits for the step before.", "remedy": "Wait for a sign that it is ready."}
+    curate(machine, pattern, rationale="Most failures here are one race.")
     change_ids = [change.id for change in machine.run().changes]
     for change_id in change_ids:
         machine.apply(change_id)
@@ -92,7 +96,10 @@ def test_a_dream_leaves_one_snapshot_one_entry_and_one_line_however_it_is_accept
     assert '- "plant-trifle" — Its importance is 2, it is 455 days old, and nothing refers to it.\n' in entry
     log_line = "## [2026-04-01 10:00] dream | consolidated 15 entries → 13, 1 promoted, 2 dropped"
     assert log.read_text().endswith(f"work\n\n{log_line}\n")
-    assert "- cron-race (failures.md)\n" in (store.memory / "_shared/timing-patterns.md").read_text()
+    assert "Most failures here are one race." in entry
+    shared_note = (store.memory / "_shared/timing-patterns.md").read_text()
+    assert "**Cause:** Nothing waits for the step before.\n\n**Remedy:** Wait for a sign" in shared_note
+    assert "- cron-race (failures.md)\n" in shared_note
     assert (store.memory / "failures.md").read_text().count("promoted_to: _shared/timing-patterns.md\n") == 3
     assert planned(machine, force=True) == []
     assert machine.check() == []
@@ -194,7 +201,7 @@ def test_critical_facts_are_started_from_the_weightiest_and_kept_within_their_bu
         padding = f"{word}s " * 30
         facts.append(f"The {word} line {padding}today.")
     store.append(file, "".join(f"- {fact}\n" for fact in facts))
-    assert [op for op, *_ in planned(machine, force=True)] == ["move"]
+    assert [op for op, *_ in planned(machine, force=True)] == ["fix-index", "move"]
 
     machine.apply()
     assert len(file.read_text().split()) <= 140
@@ -202,3 +209,33 @@ def test_critical_facts_are_started_from_the_weightiest_and_kept_within_their_bu
         copies = [text for text in store.texts().values() if fact in text]
         assert len(copies) == 1
     assert "Ask the owner" in file.read_text()
+
+
+def test_a_comment_gives_way_before_any_critical_fact_does(machine, store):
+    facts = "".join(f"- The {word} gate opens at dawn.\n" for word in ("north", "south", "east", "west"))
+    file = machine.write(store.memory / "critical_facts.md", f"# Facts\n\n<!-- {'Fill this in. ' * 45}-->\n\n{facts}")
+    machine.run()
+    machine.apply()
+    assert file.read_text() == f"# Facts\n\n{facts}"
+
+
+def test_with_no_model_a_pattern_is_reported_and_no_note_is_written(machine, store):
+    for name in ("dns", "cron", "lease"):
+        store.put(f"{name}-race", f"The {name} fired too early.", log="failures.md", attribution="timing")
+    assert planned(machine) == []
+    assert len(machine.check("pattern")) == 1
+    assert "no model has judged" in machine.cli("run").output
+
+
+def test_a_model_lowers_a_score_and_distils_the_critical_facts_again(machine, store, model):
+    store.put("owner", "Ask the owner before any purchase.", importance=9)
+    store.put("lobby", "The lobby has a plant.", importance=8)
+    file = machine.write(store.memory / "critical_facts.md", "# Facts\n\n- The lobby has a plant.\n- Be brief.\n")
+    distilled = edit("distil", text="Be brief.\nAsk the owner before any purchase.")
+    model.will(answer(edit("rescore", "lobby", importance=2), distilled))
+    model.run()
+    machine.apply()
+    assert sorted(file.read_text().splitlines()[2:]) == ["- Ask the owner before any purchase.", "- Be brief."]
+    assert [memory.importance for memory in store.load().memories if memory.id == "lobby"] == [2]
+    assert '- "lobby" — 8 → 2, ' in (store.memory / "DREAMS.md").read_text()
+    assert planned(machine, force=True) == []

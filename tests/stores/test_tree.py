@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.curating import answer, curate, edit, sheet_ids
 from support.formats import BEGIN, END, NOW, Tree
 from support.planting import Planted
 
@@ -20,7 +21,7 @@ CONTENTS = tomllib.loads((Path(__file__).parents[1] / "support/planted.toml").re
 
 
 @pytest.fixture
-def tree(machine):
+def tree(machine, monkeypatch):
     """Return the tree firm/sales/{till,shop}, with the dream starting in the till."""
     machine.env["DREAMING_NOW"] = NOW
     firm = Tree(machine, machine.folder / "firm")
@@ -29,6 +30,7 @@ def tree(machine):
     firm.till = firm.level(firm.sales / "till")
     firm.shop = firm.level(firm.sales / "shop")
     machine.project = firm.till
+    monkeypatch.chdir(firm.till)
     return firm
 
 
@@ -48,50 +50,38 @@ def dream(machine):
 
 
 @pytest.mark.parametrize("name", CONTENTS)
-def test_the_planted_tree_meets_the_bar_and_a_second_dream_finds_nothing(machine, name):
+def test_the_planted_tree_meets_the_bar_and_a_second_dream_finds_nothing(machine, model, name):
     planted = Planted(machine, CONTENTS[name])
     before = machine.snapshot(planted.top)
-    hard, judged = planted.dream()
+    model.will(planted.right_answer(), answer())
+    hard, judged = planted.dream(model.model)
     failed = [check for check, passed in (hard | judged).items() if not passed]
-    assert failed == CONTENTS[name].get("misses", [])
+    assert failed == []
     assert ops(machine) == []
     machine.undo()
     assert machine.snapshot(planted.top) == before
 
 
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("When building, install libfoo-dev first.", "Before compiling, libbar-dev must be installed."),
-        ("When building, install protoc first.", "Before compiling, cmake must be installed."),
-        ("When building, use node 18.", "When compiling, node 20 is needed."),
-        ("When building, install protoc first.", "When compiling, never install protoc."),
-        ("When building, enable ccache.", "When compiling, ccache has to be off."),
-        ("Before building, run codegen.", "After building, run codegen."),
-        ("When building, run `make proto` first.", "Before compiling, run `make assets`."),
-        ("When deploying, restart redis.", "When testing, restart redis."),
-        ("When building, set GOFLAGS first.", "Before compiling, set CGO_ENABLED."),
-        ("When testing, use pnpm, not npm.", "When testing, use npm, not pnpm."),
-        ("When testing, start postgres first.", "Before testing, stop postgres."),
-        ("When migrating, back up postgres first.", "When migrating, vacuum postgres first."),
-    ],
-)
-def test_facts_that_differ_in_a_name_a_number_a_negation_or_an_order_are_not_merged(machine, tree, first, second):
-    tree.fact(tree.till, "One", first)
-    tree.fact(tree.shop, "Two", second)
-    assert ops(machine) == []
+def test_with_no_model_only_what_the_files_prove_is_done_and_the_rest_is_said_to_be_undone(machine):
+    planted = Planted(machine, CONTENTS["harbour"])
+    hard, judged = planted.dream("local")
+    assert all(hard.values())
+    assert [check for check, passed in judged.items() if passed] == ["moved down", "archived"]
+    assert "Not done, since no model has judged them" in machine.cli("run", "--project", machine.project).output
 
 
 def test_a_merge_keeps_every_sentence_and_turns_the_links(machine, tree):
-    first_title, first_summary, first_body = CONTENTS["bakery"]["first"]
-    second_title, second_summary, second_body = CONTENTS["bakery"]["second"]
-    first = tree.fact(tree.till, first_title, first_summary.replace("basket", "the till"), first_body)
-    second = tree.fact(tree.shop, second_title, second_summary.replace("loyalty", "shop"), second_body)
+    first_body = "Gradle picks the wrong JDK when JAVA_HOME is unset."
+    second_body = "With no JAVA_HOME the build fails."
+    first = tree.fact(tree.till, "Set JAVA_HOME", "When building the till, export JAVA_HOME first.", first_body)
+    second = tree.fact(tree.shop, "Gradle wants it", "Before building shop, JAVA_HOME has to be set.", second_body)
     links = f"See [[{second}]] and [[{first}]]."
     citer = tree.fact(tree.shop, "Slow builds", "When a build is slow, look at the daemon.", links)
-    dream(machine)
+    curate(machine, edit("merge", first, second, summary="When building any sales project, export JAVA_HOME."))
+    machine.apply()
 
     (kept,) = {first, second} & set(tree.pointers())
+    assert tree.where(kept) == [tree.sales]
     assert "building any sales project" in pointer_line(tree, kept)
     assert first_body in tree.texts()[kept]
     assert second_body in tree.texts()[kept]
@@ -146,7 +136,7 @@ def test_a_move_down_waits_for_whatever_cites_it_and_a_set_goes_together(machine
 def test_a_move_up_never_leaves_what_it_cites_below(machine, tree):
     tree.fact(tree.till, "Paper", "When the paper is low, reorder.")
     tree.fact(tree.till, "Receipts", "When printing in any retail project, use the short form.", "See [[paper]].")
-    assert ops(machine) == []
+    assert curate(machine, edit("move", "receipts", level="firm/sales/")).changes == ()
     assert len(machine.check("misplaced")) == 1
 
 
@@ -154,7 +144,8 @@ def test_two_moves_that_are_each_safe_are_not_both_proposed_if_together_they_str
     machine.write("drawer.py", "x\n")
     tree.fact(tree.path, "Drawer kick", "When editing drawer.py, keep the pulse short.")
     tree.fact(tree.till, "Receipts", "When printing in any retail project, be brief.", "See [[drawer-kick]].")
-    assert len(dream(machine).changes) == 1
+    curate(machine, edit("move", "receipts", level="firm/sales/"), edit("move", "drawer-kick", level="firm/sales/till"))
+    assert len(machine.apply().changes) == 1
     assert len(machine.check("misplaced")) == 1
     assert machine.check("dead-link") == []
 
@@ -167,7 +158,8 @@ def test_the_top_takes_two_projects(machine, tree, seen):
         keys.append(tree.key(tree.shop))
     machine.write(machine.home / ".claude/self-improve-audit/promotion-candidates.json", json.dumps({slug: keys}))
     machine.write(machine.home / ".claude/.bitranox-memory.json", json.dumps({"promotion": seen}))
-    dream(machine)
+    curate(machine, edit("move", slug, level="firm/"))
+    machine.apply()
     expected_level = tree.till if seen == "once" else tree.path
     assert tree.where(slug) == [expected_level]
 
@@ -243,32 +235,78 @@ def test_healing_makes_one_block_of_old_and_broken_ones_and_loses_nothing(machin
     assert texts == {"count-the-float": "Count it twice.", "mop": "The floor is wet."}
 
     first_dream = dream(machine)
-    second_dream = dream(machine)
     healed = (tree.till / "CLAUDE.local.md").read_text()
     assert healed.count(BEGIN) == 1
     assert healed.count(END) == 1
     assert old_pointer in healed
     assert tree.texts() == texts
     assert healed.index(END) < healed.index("Between.") < healed.index("After.")
-    assert "WHAT: The till.\nSTACK:" in healed
+    assert "WHAT: The till.\n" in healed
     assert (tree.till / "CLAUDE.md").read_text() == "Mine.\n\n"
     assert (tree.sales / "CLAUDE.md").read_text().endswith("\n@AGENTS.md\n")
-    assert machine.check("bad-format", "stale-scope") == []
+    assert machine.check("bad-format") == []
 
-    machine.undo(second_dream.id)
     machine.undo(first_dream.id)
     assert machine.snapshot(tree.path) == before
 
 
-def test_a_descriptor_gains_only_what_it_lacks(machine, tree):
+def test_a_descriptor_is_written_from_its_levels_documents_and_never_as_a_placeholder(machine, tree, model):
     kiosk = tree.level(tree.sales / "kiosk", "")
-    machine.write(kiosk / "README.md", "# Kiosk\n\nA self-service café screen. It is new.\n")
+    machine.write(kiosk / "README.md", "# Kiosk\n\nA self-service screen. The key is ghp_" + "a1B2" * 9)
     machine.write(kiosk / "go.mod", "module kiosk\n")
+    assert ops(machine) == []
+
+    descriptor = (
+        "WHAT: A self-service screen.\nSTACK: go\nCHILDREN:\n- none\nPLACE-HERE: touch\nPLACE-ELSEWHERE: prices"
+    )
+    model.will(answer(edit("describe", level="firm/sales/kiosk/", text=descriptor)))
+    model.run()
+    (prompt,) = model.prompts
+    assert "A self-service screen." in prompt
+    assert "go.mod" in prompt
+    assert "ghp_" not in prompt
+    machine.apply()
     dream(machine)
-    descriptor = "WHAT: A self-service cafe screen.\nSTACK: go\nCHILDREN:\n- none\n"
     assert descriptor in (kiosk / "CLAUDE.local.md").read_text()
-    listed = "- till/: a part\n- shop/: a part\n- kiosk/: A self-service cafe screen\nPLACE-HERE: its own\n"
+    listed = "- till/: a part\n- shop/: a part\n- kiosk/: A self-service screen\nPLACE-HERE: its own\n"
     assert listed in (tree.sales / "CLAUDE.local.md").read_text()
+
+
+def test_a_fact_that_waits_for_the_top_is_recorded_as_seen_once(machine, tree):
+    slug = tree.fact(tree.till, "Signing", "When committing, sign it.")
+    before = machine.snapshot()
+    curate(machine, edit("move", slug, level="firm/"))
+    machine.apply()
+    sightings = machine.home / ".claude/self-improve-audit/promotion-candidates.json"
+    assert json.loads(sightings.read_text()) == {slug: [tree.key(tree.till)]}
+    assert ops(machine) == []
+    machine.undo()
+    assert machine.snapshot() == before
+
+
+def test_a_status_that_has_been_checked_goes_into_the_baseline(machine, tree):
+    summary = "When refunding, use the flow from PR #41."
+    slug = tree.fact(tree.till, "Refund", summary)
+    curate(machine, edit("verify", slug))
+    machine.apply()
+    baseline = json.loads((tree.path / ".claude-memory/statusrot-baseline.json").read_text())
+    assert baseline["cleared"][slug]["hook_sha256"] == hashlib.sha256(summary.encode()).hexdigest()
+    assert machine.check("stale-status") == []
+
+
+def test_a_nap_keeps_to_its_own_chain_and_is_no_whole_dream(machine, tree, model):
+    ours = tree.fact(tree.till, "Import", "When resuming, the import is half done.")
+    theirs = tree.fact(tree.shop, "Export", "When resuming, the export is half done.")
+    tree.fact(tree.shop, "Mat", "When it rains, put out the mat.")
+    tree.fact(tree.shop, "Mat again", "When it rains, put out the mat.")
+    sibling_file = (tree.shop / "CLAUDE.local.md").read_text()
+    model.will(answer(edit("archive", ours), edit("archive", theirs)), answer())
+    model.run("--nap")
+    assert "export" not in model.prompts[0]
+    assert [change.targets for change in machine.apply().changes] == [(ours,)]
+    assert (tree.shop / "CLAUDE.local.md").read_text() == sibling_file
+    assert dreaming.stats(machine.options()).stores[0].due
+    assert len(sheet_ids(machine)) == 1
 
 
 def test_handover_lessons_are_captured_from_the_file_and_its_history_once(machine, tree):
@@ -442,6 +480,9 @@ def test_nested_instruction_files_have_placement_too(machine):
             "kiosk/CLAUDE.md": f"{shared}- Dim the screen.\n",
         }
     )
+    machine.configure("curate_all = true")
+    (receipts,) = [memory for memory in machine.mine().memories if "receipts" in memory.text]
+    curate(machine, edit("move", receipts.place, level="shop/till/"))
     changes = dream(machine).changes
     assert [change.op for change in changes] == ["move", "move"]
     assert all(change.by_hand for change in changes)

@@ -101,6 +101,10 @@ class Learnings(Format):
     def put(self, slug, text, **fields):
         return self.row("add", content=text, **{UNKNOWN: "kept"}, **fields)
 
+    def search_across_projects(self):
+        """Switch on the setting without which ccgm never reads `_global`."""
+        self.machine.write(self.path / "config.json", '{"cross_project_search": true}')
+
     def rows(self, scope="shop"):
         """Return the rows of the product's own shard."""
         shard = self.path / scope / "agents/dreaming.jsonl"

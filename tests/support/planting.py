@@ -2,6 +2,7 @@
 
 import re
 
+from support.curating import answer, edit
 from support.formats import NOW, Tree
 
 # The file that a summary names: "scripts/seed_ports.sh".
@@ -56,11 +57,25 @@ class Planted:
             slugs[role] = self.tree.fact(level, *content[role], pin=role == "pinned")
         return slugs
 
-    def dream(self):
-        """Run and apply a dream. Return whether each hard check passed, and each judged one, by name."""
+    def right_answer(self):
+        """Return what a model should say of this tree."""
+        slugs = self.slugs
+        descriptor = "WHAT: The books.\nSTACK: none yet\nCHILDREN:\n- none\nPLACE-HERE: money\nPLACE-ELSEWHERE: code"
+        department = f"firm/{self.department.name}/"
+        return answer(
+            edit("describe", level=f"firm/{self.empty_department.name}/", text=descriptor),
+            edit("merge", slugs["first"], slugs["second"]),
+            edit("move", slugs["high"], level=f"{department}{self.first_project.name}/"),
+            edit("move", slugs["low"], level=department),
+            edit("archive", slugs["dead"]),
+            edit("archive", slugs["task"]),
+        )
+
+    def dream(self, model):
+        """Run and apply a dream with a model. Return whether each hard check passed, and each judged one, by name."""
         other_tree_before = self.machine.snapshot(self.other_tree.path)
         pin_before = self.tree.pointers()[self.slugs["pinned"]]
-        self.machine.run(model="local")
+        self.machine.run(model=model)
         self.machine.apply()
         return self._hard_checks(pin_before, other_tree_before), self._judged_checks()
 

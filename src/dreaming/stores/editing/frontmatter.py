@@ -15,6 +15,8 @@ _DASHES = "---"
 _BLOCK = lazy_pattern(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 # A line that needs no YAML parser, as indent, key and value: `name: a`, `  type: "b"` or `metadata:`.
 _SIMPLE_LINE = lazy_pattern(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
+# A key whose text is the lines below it, as key and text: "description: |\n  one\n  two\n".
+_LITERAL_BLOCK = lazy_pattern(r"(?m)^([\w-]+): \|-?\n((?:  \S.*\n)+)")
 # A key and its value, with any indented lines that go on from it: "description: one\n  and two".
 _FIELD = lazy_pattern(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
 
@@ -56,7 +58,8 @@ def _simple(source: str) -> _Pairs | None:
     """
     values: dict[str, object] = {}
     is_under_metadata = False
-    for line in source.split("\n"):
+    blocks = dict(_LITERAL_BLOCK.findall(source))
+    for line in _LITERAL_BLOCK.sub(r"\1: text\n", source).split("\n"):
         if not line:
             continue
         match = _SIMPLE_LINE.fullmatch(line.rstrip(" "))
@@ -74,7 +77,7 @@ def _simple(source: str) -> _Pairs | None:
             is_under_metadata = bool(indent)
             if value.startswith('"'):
                 value = value.strip('"')
-        values[key] = value
+        values[key] = blocks.get(key, value)
     return list(values.items())
 
 

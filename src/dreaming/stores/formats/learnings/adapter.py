@@ -9,7 +9,7 @@ Replaying all the rows gives the entries (`projection.py`). Each live entry is o
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -32,7 +32,7 @@ from dreaming.stores.formats.learnings.memories import (
     shard_texts,
     to_memory,
 )
-from dreaming.stores.formats.learnings.projection import Learning, read_entries
+from dreaming.stores.formats.learnings.projection import Learning, live_entries, read_entries
 from dreaming.stores.formats.learnings.rows import ShardRow
 from dreaming.stores.formats.learnings.sanitiser import sanitise
 from dreaming.stores.store import Location, Store
@@ -164,8 +164,9 @@ class Learnings(Store):
         if memory == self._superseded_by(change):
             return  # A superseded entry is retired by the row that `add` writes.
         if self._has_live_twin(memory, draft):
-            memory = self._replace_with_marker(memory, change, draft)
-        self._act_on(memory, "deprecate", change, draft, deprecated=True)
+            self._retire_through_a_marker(memory, change, draft)
+        else:
+            self._act_on(memory, "deprecate", change, draft, deprecated=True)
 
     def _has_live_twin(self, memory: Memory, draft: Draft) -> bool:
         """Return whether another live entry has the same key. A search across projects pools every scope."""
@@ -179,8 +180,8 @@ class Learnings(Store):
                     return True
         return False
 
-    def _replace_with_marker(self, memory: Memory, change: Change, draft: Draft) -> Memory:
-        """Supersede an entry with a marker that has other words, and return the marker, which is to be deprecated.
+    def _retire_through_a_marker(self, memory: Memory, change: Change, draft: Draft) -> None:
+        """Supersede an entry with a marker that has other words, and deprecate the marker.
 
         ccgm's search drops superseded entries first, then all but the newest of each key, and deprecated entries
         last. So a twin that was merely deprecated would hide the twin that is meant to stay.
@@ -190,7 +191,8 @@ class Learnings(Store):
         fields["content"] = f"Retired copy {memory.id}."
         fields["supersede_reason"] = "Another entry has the same words."
         self._act_on(memory, "supersede", change, draft, **fields)
-        return replace(memory, id=fields["id"])
+        deprecation = _action_row("deprecate", fields["id"], fields["content"], change) | {"deprecated": True}
+        self._append(memory.scope, deprecation, change, draft)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Promote an entry: it starts again in the wider scope, with the sessions that bear it out."""
@@ -222,9 +224,8 @@ class Learnings(Store):
             return expand(chosen, location.home)
         return self.path.with_name(f"{self.path.name}-cache")
 
-    def _live_entries(self, scope: str, draft: Draft) -> dict[str, Learning]:
-        entries = read_entries(self.path / scope, FileReader(draft, self.path))
-        return {entry.id: entry for entry in entries.values() if entry.is_live}
+    def _live_entries(self, scope: str, draft: Draft) -> Mapping[str, Learning]:
+        return live_entries(self.path / scope, draft)
 
     def _require_live(self, memory: Memory, draft: Draft) -> ShardRow:
         """Return a memory's row, or raise DreamingError if another writer has retired it."""
@@ -261,14 +262,7 @@ class Learnings(Store):
     def _act_on(self, memory: Memory, op: str, change: Change, draft: Draft, **fields: object) -> None:
         """Draft a row that acts on a live entry, with any further fields."""
         content = self._require_live(memory, draft)["content"]
-        row = {
-            "id": _row_id(change.id, op, memory.id),
-            "op": op,
-            "target_id": memory.id,
-            "expected_sha256": rows.digest(content),
-            **fields,
-        }
-        self._append(memory.scope, row, change, draft)
+        self._append(memory.scope, _action_row(op, memory.id, content, change) | fields, change, draft)
 
     def _append(self, scope: str, row: ShardRow, change: Change, draft: Draft) -> None:
         rows.append(self.path / scope, row, change.decided_at or change.proposed_at, draft)
@@ -277,6 +271,16 @@ class Learnings(Store):
 def _row_id(*parts: str) -> str:
     """Return an id in ccgm's form, which is the same whenever the change is drafted."""
     return rows.digest(" ".join(parts))[: rows.ID_LENGTH]
+
+
+def _action_row(op: str, target_id: str, target_content: str, change: Change) -> ShardRow:
+    """Return the fields that every row has which acts on an entry."""
+    return {
+        "id": _row_id(change.id, op, target_id),
+        "op": op,
+        "target_id": target_id,
+        "expected_sha256": rows.digest(target_content),
+    }
 
 
 def _tags_after(memory: Memory, change: Change) -> set[str]:

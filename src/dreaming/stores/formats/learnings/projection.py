@@ -1,11 +1,12 @@
 """Replaying a project's logs of events, to get the entries that they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from dreaming.files import decode
+from dreaming.files import Draft, decode, real
 from dreaming.records.contents import Defect
 from dreaming.stores.editing.lines import find_fault
 from dreaming.stores.editing.reading import FileReader
@@ -14,6 +15,7 @@ from dreaming.stores.formats.learnings.rows import ShardRow
 
 _OPS_WITH_A_TARGET = ("verify", "contradict", "supersede", "deprecate")
 _INHERITED_KEYS = ("type", "source", "confidence", "project", "trigger")  # By a superseding row.
+_QUARANTINE_FILE = ".quarantine.jsonl"
 _MAX_LINES_NAMED = 10  # In the message about a shard's broken lines.
 _IMPLAUSIBLE_COUNT = 10**9
 
@@ -50,7 +52,7 @@ class Learning(Struct):
 def read_entries(folder: Path, reader: FileReader) -> dict[str, Learning]:
     """Return a project's entries by id: retired ones too, but none that is in quarantine."""
     entries = _replay(_read_events(folder, reader), reader)
-    quarantine_list = reader.text_or_empty(folder / ".quarantine.jsonl")
+    quarantine_list = reader.text_or_empty(folder / _QUARANTINE_FILE)
     visible = {}
     for entry in entries.values():
         if quarantine.is_listed(entry.id, quarantine_list):
@@ -69,15 +71,34 @@ def read_entries(folder: Path, reader: FileReader) -> dict[str, Learning]:
     return visible
 
 
-def _read_events(folder: Path, reader: FileReader) -> list[Learning]:
-    """Return the rows of all a project's logs in order of time. Of rows with one id, only the first."""
+def live_entries(folder: Path, draft: Draft) -> Mapping[str, Learning]:
+    """Return a project's live entries by id. Every change asks for them, so the same logs are replayed only once."""
+    reader = FileReader(draft, folder.parent)
+    files = []
+    for path in (*_log_paths(folder, reader), folder / _QUARANTINE_FILE):
+        files.append((path, reader.data(path)))
+    return _live_entries_in(folder, tuple(files))
+
+
+@lru_cache(maxsize=64)
+def _live_entries_in(folder: Path, files: tuple[tuple[Path, bytes | None], ...]) -> Mapping[str, Learning]:
+    draft = Draft({real(path): data for path, data in files})
+    entries = read_entries(folder, FileReader(draft, folder.parent))
+    return {entry.id: entry for entry in entries.values() if entry.is_live}
+
+
+def _log_paths(folder: Path, reader: FileReader) -> list[Path]:
     paths = [folder / "learnings.jsonl"]  # The legacy log, from before there were shards.
     for name in reader.names(folder / "agents"):
         if name.endswith(".jsonl"):
             paths.append(folder / "agents" / name)
+    return paths
 
+
+def _read_events(folder: Path, reader: FileReader) -> list[Learning]:
+    """Return the rows of all a project's logs in order of time. Of rows with one id, only the first."""
     events: dict[str, Learning] = {}
-    for path in paths:
+    for path in _log_paths(folder, reader):
         for event in _read_log(path, reader):
             events.setdefault(event.id, event)
     return sorted(events.values(), key=lambda event: (_time_of(event), event.id))

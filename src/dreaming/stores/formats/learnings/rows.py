@@ -3,6 +3,7 @@
 import hashlib
 import json
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,12 @@ def parse(line: str) -> ShardRow | None:
 
 def parse_time(value: object) -> str:
     """Return a row's time in our form. ccgm reads only UTC with a Z: any other is "", the earliest."""
-    if _UTC_TIME.fullmatch(str(value)):
-        return instant(value)
-    return ""
+    return _parse_time(value) if isinstance(value, str) else ""
+
+
+@lru_cache(maxsize=16384)
+def _parse_time(text: str) -> str:
+    return instant(text) if _UTC_TIME.fullmatch(text) else ""
 
 
 def strings_in(row: ShardRow, key: str) -> list[str]:

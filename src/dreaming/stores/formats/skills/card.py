@@ -87,7 +87,10 @@ def score_of(text: str) -> float:
 
 def find_sections(lines: Sequence[str]) -> dict[str, range]:
     """Return the lines under each heading, less any blank ones at the end, by the heading in capitals."""
-    code = markdown.parse("".join(lines)).code
+    text = "".join(lines)
+    code: frozenset[int] = frozenset()
+    if "```" in text or "~~~" in text:  # Parsing is slow, and only a fence can hold a line that looks like a heading.
+        code = markdown.parse(text).code
     starts = []
     for index, line in enumerate(lines):
         if line.startswith("## ") and index not in code:

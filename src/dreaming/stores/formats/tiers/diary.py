@@ -132,7 +132,7 @@ def _write_log_line(log: Lines, prefix: str, summary: str, *, was_recorded: bool
 def _measure(store: Path, draft: Draft) -> _Size:
     """Return the size of the logs of a store, or of a snapshot of one."""
     reader = FileReader(draft)
-    entries = []
+    entries: list[logs.LogEntry] = []
     line_count = 0
     for path in logs.paths(store / "memory", reader):
         text = reader.memory_text(path) or ""

@@ -148,7 +148,7 @@ def entries_named(file: Lines, slug: str) -> list[LogEntry]:
     return [entry for entry in _parse(file) if entry.slug == slug]
 
 
-def _parse(file: Lines) -> list[LogEntry]:
+def _parse(file: Lines) -> Sequence[LogEntry]:
     try:
         return logs.parse(decode(file.text.encode()))
     except logs.UnclosedBlockError as error:

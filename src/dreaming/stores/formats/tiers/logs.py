@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -68,7 +69,8 @@ def paths(memory_folder: Path, reader: FileReader) -> Iterator[Path]:
                 yield folder / name
 
 
-def parse(text: str) -> list[LogEntry]:
+@lru_cache(maxsize=32)  # Each change that is applied measures all the logs, and alters few of them.
+def parse(text: str) -> Sequence[LogEntry]:
     """Return a log's entries. Raises UnclosedBlockError if there is no telling where they end."""
     lines = split(text)
     kinds = classify(lines)
@@ -83,7 +85,7 @@ def parse(text: str) -> list[LogEntry]:
         is_dated_remark = entry.slug.startswith("[20")  # "## [2026-01-01] A remark".
         if not is_dated_remark:
             entries.append(entry)
-    return entries
+    return tuple(entries)
 
 
 def classify(lines: Sequence[str]) -> list[LineKind]:
