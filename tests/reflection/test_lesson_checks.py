@@ -104,6 +104,10 @@ def test_a_lesson_that_only_restates_an_error_is_dropped(machine):
     explained = machine.propose(machine.lesson("`make dev` depends on a separate process.", signals=failures))
     assert pending_texts(explained)
 
+    machine.configure("friction_threshold = 1.1")
+    allowed = machine.propose(machine.lesson("The cache server is not listening.", signals=failures))
+    assert "only restates" not in skip_reasons(allowed)
+
 
 # What a lesson cites
 
