@@ -129,6 +129,9 @@ def _names_any(link: str, memories: Iterable[Memory]) -> bool:
 def _first_broken_link(context: TidyContext, store: str, changes: Mapping[str, Memory | None]) -> Obstacle | None:
     """Return the first link that the changes would break. They give memories by id, with None for one that is gone."""
     memories = context.stores_by_name[store].contents.memories
+    is_cited = any(memory.cited for memory in memories if memory.id in changes)
+    if not is_cited and not any(changed and changed.links for changed in changes.values()):
+        return None  # No link leads to them or from them.
     broken_already = {link_key(link) + memory.id for memory, link, _ in broken_links(memories)}
     # The other fixes of this run may be accepted or not.
     for before in (memories, _after_planned_moves(context, memories)):

@@ -17,6 +17,8 @@ _BLOCK = lazy_pattern(r"\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.D
 _SIMPLE_LINE = lazy_pattern(r"""(  )?([\w-]+):(?: +("[^"\\]*"|\w(?:[^:#\t]|:(?=\S))*))?""")
 # A key whose text is the lines below it, as key and text: "description: |\n  one\n  two\n".
 _LITERAL_BLOCK = lazy_pattern(r"(?m)^([\w-]+): \|-?\n((?:  \S.*\n)+)")
+# Plain lines up to one with a second colon, which no YAML parser accepts: "name: a\ndescription: Note: b".
+_UNQUOTED_COLON = lazy_pattern(r"\s*(?:[\w-]+: \w.*\n)*?[\w-]+: \w[^#\r\n]*: ")
 # A key and its value, with any indented lines that go on from it: "description: one\n  and two".
 _FIELD = lazy_pattern(r"^[ \t]*([\w-]+):[ \t]*(.*(?:\n[ \t]+(?![\w-]+:(?:\s|$))\S.*)*)", re.MULTILINE)
 
@@ -83,11 +85,12 @@ def _simple(source: str) -> _Pairs | None:
 
 def _parsed(source: str) -> _Pairs | None:
     """Return the fields as a YAML parser reads them, or None if it finds no mapping."""
+    if len(source) > MAX_YAML or _UNQUOTED_COLON.match(source):
+        return None
+
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    if len(source) > MAX_YAML:
-        return None
     try:
         mapping = YAML(typ="base", pure=True).load(source)
     except (YAMLError, RecursionError):

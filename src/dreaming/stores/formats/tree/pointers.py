@@ -5,6 +5,7 @@ to its body, and its summary, which bitranox calls its hook.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -59,6 +60,7 @@ class PointerFile(Struct, frozen=True, kw_only=True):
         return lines
 
 
+@lru_cache(maxsize=16)  # Every change looks for its pointers in the same few files.
 def parse(text: str) -> PointerFile:
     """Return the blocks, descriptor and pointers in a file. It may have none of them."""
     lines = [line.strip() for line in split(text)]
