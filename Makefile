@@ -36,6 +36,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/page.py
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
+	$(BIN)/python bench/stores.py
 	$(BIN)/python bench/scale.py
 
 fuzz: $(READY)

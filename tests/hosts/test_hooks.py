@@ -218,6 +218,13 @@ def test_a_session_starts_with_what_its_agent_does_not_load_and_nothing_that_is_
     assert "is red" in run_hook("SessionStart")["systemMessage"]
 
 
+def test_the_daily_notice_quotes_what_the_night_has_learned(machine, run_hook):
+    machine.hears_rules(1)
+    for night in range(2):
+        machine.auto(night)
+    assert 'learned "Use pnpm, not npm."' in run_hook("SessionStart")["systemMessage"]
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_contested_memory_is_not_shown(machine, run_hook, kind):
     store = kind(machine)

@@ -61,7 +61,8 @@ def _store_stats(
 ) -> StoreStats:
     last_dream = contents.dreamed
     for step in last_steps:
-        last_dream = max(last_dream, step.change.decided_at)
+        if not (step.dream and step.dream.is_nap):
+            last_dream = max(last_dream, step.change.decided_at)
     files = [_file_stats(name, memories, contents) for name, memories in _by_part(store, contents).items()]
     candidates = _duplicate_candidates(store, contents)
     differences = []

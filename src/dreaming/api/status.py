@@ -81,6 +81,7 @@ def report(options: Options | None = None, *, week: bool = False) -> Report:
             health=_health(env),
             stores=tuple(stores),
             warnings=env.diagnostics.messages(),
+            breaker_trips=run_log.count_breaker_trips(env, start),
         )
 
 

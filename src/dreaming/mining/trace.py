@@ -44,7 +44,7 @@ def condense(raw: Trace) -> Trace:
         elif isinstance(event, Turn):
             events.append(_condense_turn(event, previous))
         else:
-            remark = _condense_remark(event, following)
+            remark = _condense_remark(event, following, is_chat=raw.version == "etienne")
             if remark is not None:
                 events.append(remark)
         previous = event
@@ -140,8 +140,13 @@ def _without_our_hook_output(call: Call) -> Call:
     return replace(call, error=call.error.partition(_OUR_TAG)[0])
 
 
-def _condense_remark(remark: Remark, following: Event | None) -> Remark | None:
-    """Return a remark's finding, or else its end if a person may answer that, or else None."""
+def _condense_remark(remark: Remark, following: Event | None, *, is_chat: bool) -> Remark | None:
+    """Return a remark's finding, or else its end if a person may answer that, or else None.
+
+    A chat has no calls, so its replies are all that shows how the work went, and they are kept as turns are.
+    """
+    if is_chat:
+        return replace(remark, text=excerpt(remark.text, _MAX_TURN))
     finding = _extract_finding(remark.text)
     if finding:
         return Remark(remark.id, remark.at, finding, finding=True)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from dreaming.agents.registry import AGENTS, HOOKS
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, side_files, transcripts
+from dreaming.pipeline.auto.notice import written_overnight
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.load import load
 from dreaming.planning import decay
@@ -200,11 +201,11 @@ def _to_item(memory: Memory, *, is_guard: bool) -> IndexedMemory:
 def _notice(env: Env, project_memory: ProjectMemory, project_changes: Sequence[Change]) -> str:
     """Return the line that tells the person what needs them, or an empty one if nothing does."""
     yesterday = later(env.now, days=-1)
-    written = 0
+    written = []
     waiting = 0
     for change in project_changes:
         if change.status == "applied" and change.batch and change.decided_at > yesterday:
-            written += 1
+            written.append(change)
         elif change.is_open:
             waiting += 1
     new_sessions = 0
@@ -214,7 +215,7 @@ def _notice(env: Env, project_memory: ProjectMemory, project_changes: Sequence[C
 
     parts = []
     if written:
-        parts.append(f'{count(written, "change")} written overnight ("dreaming report")')
+        parts.append(written_overnight(written))
     if waiting:
         parts.append(f'{count(waiting, "change")} open ("dreaming review")')
     if new_sessions >= _SESSIONS_UNTIL_DUE and project_memory.mode == "propose":

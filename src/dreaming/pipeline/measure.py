@@ -18,6 +18,7 @@ from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson
 from dreaming.records.trail import Anomaly
 from dreaming.records.verdicts import Verdict, VerdictKind
+from dreaming.stores.exposure import was_passed_over
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import open_store
 
@@ -33,6 +34,8 @@ class Measured(Struct, frozen=True):
 def measure(env: Env, memory: ProjectMemory, observations: Observations) -> Measured:
     """Return a verdict on each rule, and what the verdicts call for."""
     histories = [verdict_rules.history_of(rule, observations) for rule in rules_to_measure(env, memory)]
+    if not env.has_hooks:  # Our own hooks show a memory whether or not its store's system does.
+        histories = [_where_it_was_shown(history, memory) for history in histories]
     spike = _find_spike(env, memory.project, histories)
 
     verdicts = []
@@ -62,6 +65,14 @@ def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
     """Return how many verdicts there are of each kind, the gravest first."""
     counts = Counter(verdict.verdict for verdict in verdicts)
     return {kind: counts[kind] for kind in get_args(VerdictKind) if counts[kind]}
+
+
+def _where_it_was_shown(history: verdict_rules.RuleHistory, memory: ProjectMemory) -> verdict_rules.RuleHistory:
+    kept = []
+    for observation in history.observations:
+        if not was_passed_over(memory, history.rule.memory, observation.session, observation.start):
+            kept.append(observation)
+    return replace(history, observations=kept)
 
 
 def _find_spike(env: Env, project: Project, histories: Sequence[verdict_rules.RuleHistory]) -> Anomaly | None:

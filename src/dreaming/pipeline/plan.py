@@ -12,7 +12,7 @@ from dreaming.files import Draft, real
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
 from dreaming.measure import missing_lessons
-from dreaming.pipeline import handover, moves, old_vaults
+from dreaming.pipeline import handover, last_checks, moves, old_vaults
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.measure import Measured
 from dreaming.pipeline.missing import Watch
@@ -76,7 +76,7 @@ def plan(
         whole=lessons.is_whole,
         explained=lessons.touched,
     )
-    planned = planning.plan(wanted, past, context, packages, run)
+    planned = last_checks.apply_to(planning.plan(wanted, past, context, packages, run), env, memory, run_id)
 
     if not env.dry_run:
         _save(env, run_id, history, planned)
@@ -157,7 +157,10 @@ def _plan_context(
             judged.update(lesson.action.targets)
 
     return PlanContext(
-        known=KnownMemories([memory for memory in project_memory.in_view if memory.verdict != "bad"]),
+        known=KnownMemories(
+            [memory for memory in project_memory.in_view if memory.verdict != "bad"],
+            project_memory.settings.prefilter_threshold,
+        ),
         destination=project_memory.destination.name,
         instructions=project_memory.instructions.name,
         written_at=project_memory.dates.written_at,

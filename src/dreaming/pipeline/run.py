@@ -77,6 +77,7 @@ def _dream_all(env: Env, run_id: str, client: "ModelClient | None") -> list[Drea
     if repeated:
         return [repeated]
     projects = transcript_sets(env, files)
+    projects = [transcripts for transcripts in projects if transcripts.project.root not in env.options.leave_out]
     if client:
         projects = _longest_waiting_first(env, projects)
     results = []

@@ -30,7 +30,8 @@ class _Sentence(Struct, frozen=True):
 class KnownMemories:
     """The memories of a project, ready to be compared with lessons."""
 
-    def __init__(self, memories: Sequence[Memory]) -> None:
+    def __init__(self, memories: Sequence[Memory], least_likeness: float = ALIKE) -> None:
+        self._least_likeness = least_likeness  # From which a model's lesson is compared with a sentence.
         # What is always loaded comes before what is only in a note.
         self._memories = sorted(memories, key=lambda memory: memory.kind == "note")
         # By store and id. One id can stand for several, such as a rule that a file has twice.
@@ -93,7 +94,7 @@ class KnownMemories:
         """
         positions = set()
         for text in (lesson.do, lesson.text):
-            for _, position in self._sentence_index.near(text, ALIKE):
+            for _, position in self._sentence_index.near(text, self._least_likeness):
                 positions.add(position)
         for position in sorted(positions):
             sentence = self._all_sentences[position]

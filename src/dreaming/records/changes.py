@@ -187,6 +187,8 @@ class Dream(Struct, frozen=True):
     sessions: int  # How many sessions the run read.
     proposed: int  # How many changes it proposed.
     proposal: str = ""  # The path of the file that listed them, if one did.
+    is_nap: bool = False  # Its run kept to the project's own levels, so a whole dream is still due.
+    rationales: tuple[tuple[str, str], ...] = ()  # Each is a store, and what a model made of that store as a whole.
 
 
 class Proposal(Struct, frozen=True):

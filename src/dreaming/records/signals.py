@@ -24,6 +24,8 @@ SignalKind = Literal[
 MESSAGES: tuple[SignalKind, ...] = ("redirection", "turn")  # The kinds that are one typed message each.
 FeedbackStatus = Literal["deepen", "rejected", "accepted", "open", "waiting"]
 
+_SHORTEST_UNIQUE_ID = 10  # Characters.
+
 
 def short_id(*parts: str) -> str:
     """Return ten hex digits that stand for these texts, and are the same on any machine."""
@@ -49,7 +51,16 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     @property
     def mark(self) -> str:
         """A key that tells its message from any other, even if the message has no id."""
-        return self.message or f"{self.at} {self.quote[:40]}"
+        if not self.message:
+            return f"{self.at} {self.quote[:40]}"
+        return unique_id(self.message, self.at)
+
+
+def unique_id(message_id: str, at: str) -> str:
+    """Return a key that only a message and its copies have. A short id, such as "u1", recurs in other sessions."""
+    if len(message_id) < _SHORTEST_UNIQUE_ID:
+        return f"{message_id} {at}"
+    return message_id
 
 
 def support(evidence: Iterable[Evidence]) -> int:

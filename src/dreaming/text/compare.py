@@ -5,7 +5,6 @@ From the strictest sameness to the loosest:
 - `identical`: the same words in the same order. One of the two can go.
 - `subsumes`: the new text asks nothing that the old one does not. It need not be written.
 - `covers`: a written rule, which may say much else, has the words that matter in a person's short wish.
-- `paraphrases`: one lesson in other words. Only enough for a merge that keeps both, which a person confirms.
 
 And against sameness:
 
@@ -18,13 +17,11 @@ Most pairs are none of these. What they mean is then a model's question.
 import re
 from itertools import product
 
-from msgspec import Struct
-
 from dreaming.records.note_text import split_summary
 from dreaming.text import stance
 from dreaming.text.clauses import Clause, parse
 from dreaming.text.literals import exact_parts, is_in
-from dreaming.text.normalize import likeness, make_refusal_explicit, normalized_tokens, unify_synonyms
+from dreaming.text.normalize import likeness, make_refusal_explicit, normalized_tokens
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.similarity import content_terms, tokens
 from dreaming.text.terms import specific, terms, words
@@ -33,7 +30,6 @@ from dreaming.text.vocabulary import has, vocabulary
 _Tokens = tuple[str, ...]
 
 MOST_UNSHARED = 7  # Words that only one of two statements has. With more, they are about different things.
-_LEAST_SHARED = 0.55  # Of what each of two paraphrases says first, the share that the other has anywhere.
 _LEAST_KEY_TERMS = 2 / 3  # The share of a wish's key terms that a rule must have to cover it.
 _LEAST_ABOUT = 0.4  # With only one telling word in common, the share of the rule that must be about the wish.
 
@@ -48,21 +44,6 @@ _CONSEQUENCE = lazy_pattern(
     r"|\bwithout\b(?=.*(?:fail|break|not|n't))"
 )
 _TURNING_OFF = lazy_pattern(r"(?i)\b(?:skip|off|disable\w*|uninstall\w*)\b|n't\b")  # Negates with no "not".
-_AT_HAND = lazy_pattern(r"\b(?:on|in) (?:the |your )?\$?PATH\b|\bavailable\b")  # Other ways to say "installed".
-_PARTICLES = frozenset({"back", "up", "down", "out"})  # "Roll back" is not "roll out".
-_HOLLOW = frozenset({"need", "fail", "build", "packag", "check"})  # They say how much it matters, not what to do.
-
-
-class Note(Struct, frozen=True):
-    """A memory, as `paraphrases` takes it."""
-
-    point: str  # The sentence that states it.
-    rest: str  # Its title and its details.
-
-    @property
-    def whole(self) -> str:
-        """All of its text."""
-        return f"{self.point}\n{self.rest}"
 
 
 def identical(first: str, second: str) -> bool:
@@ -104,21 +85,6 @@ def covers(rule: Clause, wish: Clause, *, key_terms: frozenset[str], heading: st
     # One telling word in common proves little. It must come with more of the wish, and with little else.
     shared = {*rule.terms, *terms(heading)} & set(wish.terms)
     return len(shared) > 1 and len(shared) >= _LEAST_ABOUT * len(rule.terms)
-
-
-def paraphrases(first: Note, second: Note) -> bool:
-    """Return whether two notes teach one thing in different words."""
-    first = Note(_AT_HAND.sub("installed", first.point), first.rest)
-    second = Note(_AT_HAND.sub("installed", second.point), second.rest)
-    if not _share_their_matter(first, second):
-        return False
-    if _own_subjects(first, second) and _own_subjects(second, first):
-        return False  # One thing stands in the place of another.
-    if _own_demands(first, second) and _own_demands(second, first):
-        return False
-    if not _has_names_of(first.point, second.whole) or not _has_names_of(second.point, first.whole):
-        return False
-    return _share_their_situation(first, second) and not differs(first.point, second.point)
 
 
 def conflicts(first: str, second: str) -> bool:
@@ -303,9 +269,7 @@ def _differ_in_a_value(first: str, second: str) -> bool:
             return True
     only_first = frozenset(_only_in(first_tokens, second_tokens)) - vocabulary().light
     only_second = frozenset(_only_in(second_tokens, first_tokens)) - vocabulary().light
-    if len(only_first) != 1 or len(only_second) != 1 or (only_first | only_second) & vocabulary().stop:
-        return False
-    return unify_synonyms(only_first) != unify_synonyms(only_second)
+    return len(only_first) == 1 and len(only_second) == 1 and not (only_first | only_second) & vocabulary().stop
 
 
 def _has_names_of(text: str, other: str) -> bool:
@@ -322,54 +286,3 @@ def _covers_situation(old: str, when: str) -> bool:
     if {"before", "after"} <= set(words(when)) ^ set(words(old)):
         return False
     return not _CONDITION.search(old) or bool(content_terms(when) & tokens(old))
-
-
-# Whole notes
-
-
-def _common_terms(text: str) -> frozenset[str]:
-    return unify_synonyms(content_terms(text))
-
-
-def _naming_terms(note_terms: frozenset[str]) -> frozenset[str]:
-    """Return the terms that name something particular."""
-    plain = likeness().plain | frozenset(likeness().synonyms.values())
-    return frozenset(term for term in specific(note_terms) - plain if "-" not in term)
-
-
-def _share_their_matter(first: Note, second: Note) -> bool:
-    """Return whether their points name one thing, and each note has most of the other's point."""
-    first_point = _common_terms(first.point)
-    second_point = _common_terms(second.point)
-    if not exact_parts(first.point) and not _naming_terms(first_point & second_point):
-        return False
-    shared = len(first_point & _common_terms(second.whole)) + len(second_point & _common_terms(first.whole))
-    return shared >= _LEAST_SHARED * (len(first_point) + len(second_point))
-
-
-def _own_subjects(note: Note, other: Note) -> frozenset[str]:
-    """Return what the note's point names and its details come back to, and the other never mentions."""
-    subjects = _naming_terms(_common_terms(note.point) & _common_terms(note.rest or note.point))
-    return subjects - _common_terms(other.whole)
-
-
-def _own_demands(note: Note, other: Note) -> frozenset[str]:
-    """Return the terms of what the note asks for that the other never mentions."""
-    demand = _demand(note.point)
-    asked = frozenset(term for term in _common_terms(demand) if "-" not in term)
-    asked |= _PARTICLES.intersection(words(demand))
-    mentioned = _common_terms(other.whole) | set(words(other.whole))
-    return asked - mentioned - likeness().plain - unify_synonyms(_HOLLOW)
-
-
-def _situation_terms(note: Note) -> frozenset[str]:
-    situation, _ = split_summary(note.point)
-    return _common_terms(situation) - likeness().plain
-
-
-def _share_their_situation(first: Note, second: Note) -> bool:
-    first_situation = _situation_terms(first)
-    second_situation = _situation_terms(second)
-    if not first_situation or not second_situation or first_situation & second_situation:
-        return True
-    return first_situation <= _common_terms(second.rest) or second_situation <= _common_terms(first.rest)

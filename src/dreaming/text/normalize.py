@@ -35,8 +35,6 @@ class _LikenessFile(Struct):
     numbers: str
     units: str
     opposites: list[tuple[str, str]]
-    alike: list[str]
-    plain: str
     short: dict[str, str]
 
 
@@ -52,13 +50,7 @@ class Likeness:
         # As stems.
         self.conditions = frozenset(map(stem, file.conditions.split()))
         self.units = frozenset(map(stem, file.units.split()))
-        self.plain = frozenset(map(stem, file.plain.split()))
         self.opposites = {frozenset(map(stem, pair)) for pair in file.opposites}
-        self.synonyms: dict[str, str] = {}  # From each word of a group to the group's first.
-        for line in file.alike:
-            group = line.split()
-            for word in group:
-                self.synonyms[stem(word)] = stem(group[0])
 
 
 @cache
@@ -93,12 +85,6 @@ def normalized_tokens(text: str) -> tuple[str, ...]:
 def make_refusal_explicit(text: str) -> str:
     """Return the text with "prefer X, not Y" for "prefer X over Y", and with plain apostrophes."""
     return _PREFER_OVER.sub(r"\1, not ", text.replace("\u2019", "'"))
-
-
-def unify_synonyms(terms: frozenset[str]) -> frozenset[str]:
-    """Return the terms with one stem for each group of synonyms: that of "build" for "compile" too."""
-    synonyms = likeness().synonyms
-    return frozenset(synonyms.get(term, term) for term in terms)
 
 
 def expand_abbreviations(text: str) -> str:

@@ -13,6 +13,7 @@ from dreaming.models import failures, parallel, spending
 from dreaming.models.backends import replay
 from dreaming.models.registry import OpenedModel, open_model
 from dreaming.pipeline.env import Env
+from dreaming.pipeline.llm import other_spending
 from dreaming.records.answers import Answer
 from dreaming.records.calls import Charge, Failure, Reply, Request, Stage
 from dreaming.reflection.llm import answers, prompting
@@ -144,6 +145,10 @@ class ModelClient:
         """Return why the user's caps, or a store's own allowance, forbid this charge. None if they allow it."""
         env = self._env
         this_month = calls.since(env.db, spending.month_before(env.now))
+        this_month += other_spending.charges_since(memory, spending.month_before(env.now))
+        shared_cap = other_spending.over_shared_cap(charge, this_month, memory)
+        if shared_cap:
+            return Failure("cap", shared_cap)
         reached = spending.over_cap(charge, this_month, env.caps or self.settings.caps)
         if reached:
             cap, reason = reached

@@ -16,7 +16,7 @@ from msgspec import Struct
 from dreaming.records.events import Call, Event, Origin, Remark, Trace, Turn, instant
 from dreaming.transcripts.readers.line_logs import TOO_LONG
 
-REVISION = 1  # Increase this to have transcripts read again, after a change to what is read.
+REVISION = 2  # Increase this to have transcripts read again, after a change to what is read.
 FOLDER = ".etienne"
 
 _FILE_PREFIX = "chat.history-"  # The session's id follows.
