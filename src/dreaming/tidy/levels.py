@@ -7,7 +7,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -73,17 +72,21 @@ def level_name(folder: Path | str) -> str:
     return f"{os.path.basename(folder)}/"
 
 
-@cache
-def name_pattern(folder: Path) -> str:
-    """Return a pattern for a folder's name as people write it: "web shop" and "webshop" for "web-shop"."""
-    words = _WORD_SEPARATOR.split(folder.name)
-    name = "[-_ ]?".join(map(re.escape, words))
-    return rf"(?<![\w-]){name}(?!\w|-(?!wide))"
+def top_of(levels: Levels) -> str:
+    """Return the folder that holds all the levels."""
+    return os.path.commonpath(list(levels))
+
+
+def levels_in_line(levels: Levels, here: Path) -> list[Level]:
+    """Return the levels that a memory could move to: its own, and those above and below it. None is beside it."""
+    return [level for folder, level in levels.items() if here.is_relative_to(folder) or folder.is_relative_to(here)]
 
 
 def is_named_in(text: str, folder: Path) -> bool:
-    """Return whether a text mentions a folder by its name."""
-    return bool(re.search(name_pattern(folder), text, re.IGNORECASE))
+    """Return whether a text mentions a folder by its name: "web shop" and "webshop" will do for "web-shop"."""
+    words = _WORD_SEPARATOR.split(folder.name)
+    name = "[-_ ]?".join(map(re.escape, words))
+    return bool(re.search(rf"(?<![\w-]){name}(?![\w-])", text, re.IGNORECASE))
 
 
 # Links that would break
@@ -126,6 +129,9 @@ def _names_any(link: str, memories: Iterable[Memory]) -> bool:
 def _first_broken_link(context: TidyContext, store: str, changes: Mapping[str, Memory | None]) -> Obstacle | None:
     """Return the first link that the changes would break. They give memories by id, with None for one that is gone."""
     memories = context.stores_by_name[store].contents.memories
+    is_cited = any(memory.cited for memory in memories if memory.id in changes)
+    if not is_cited and not any(changed and changed.links for changed in changes.values()):
+        return None  # No link leads to them or from them.
     broken_already = {link_key(link) + memory.id for memory, link, _ in broken_links(memories)}
     # The other fixes of this run may be accepted or not.
     for before in (memories, _after_planned_moves(context, memories)):

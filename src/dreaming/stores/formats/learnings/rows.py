@@ -3,6 +3,7 @@
 import hashlib
 import json
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,12 @@ def parse(line: str) -> ShardRow | None:
 
 def parse_time(value: object) -> str:
     """Return a row's time in our form. ccgm reads only UTC with a Z: any other is "", the earliest."""
-    if _UTC_TIME.fullmatch(str(value)):
-        return instant(value)
-    return ""
+    return _parse_time(value) if isinstance(value, str) else ""
+
+
+@lru_cache(maxsize=16384)
+def _parse_time(text: str) -> str:
+    return instant(text) if _UTC_TIME.fullmatch(text) else ""
 
 
 def strings_in(row: ShardRow, key: str) -> list[str]:
@@ -116,7 +120,15 @@ def _checked_content(text: str) -> str:
     return content
 
 
+def key_of(row: ShardRow) -> tuple[str, str]:
+    """Return what an entry's row shares with its twins. Of the twins, ccgm's search looks only at the newest."""
+    key = row.get("key")
+    if not key or not isinstance(key, str):
+        key = _content_key(row["type"], row["content"])
+    return key, row["type"]
+
+
 def _content_key(learning_type: str, content: str) -> str:
     """Return a row's `key`, which is the same for the same words in any spacing or letter case."""
     plain = f"{learning_type}:{squeeze(content.lower())}"
-    return hashlib.sha1(plain.encode(), usedforsecurity=False).hexdigest()[:ID_LENGTH]
+    return hashlib.sha1(plain.encode(errors="replace"), usedforsecurity=False).hexdigest()[:ID_LENGTH]
