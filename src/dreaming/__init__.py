@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from dreaming.api.mine import mine
     from dreaming.api.recall import recall
     from dreaming.api.remember import forget, remember
+    from dreaming.api.report import report
     from dreaming.api.run import propose, run
+    from dreaming.api.slim import slim
     from dreaming.api.stats import stats
-    from dreaming.api.status import report, status
+    from dreaming.api.status import status
     from dreaming.errors import BusyError, DreamingError, IncompleteError
     from dreaming.records.changes import Change, Entry, Explanation, Run
     from dreaming.records.findings import Audit, Finding
@@ -60,6 +62,7 @@ __all__ = [
     "reopen",
     "report",
     "run",
+    "slim",
     "stats",
     "status",
     "undo",
@@ -77,9 +80,11 @@ _NAMES_BY_MODULE = {
     "api.mine": ("mine",),
     "api.recall": ("recall",),
     "api.remember": ("forget", "remember"),
+    "api.report": ("report",),
     "api.run": ("propose", "run"),
+    "api.slim": ("slim",),
     "api.stats": ("stats",),
-    "api.status": ("report", "status"),
+    "api.status": ("status",),
     "errors": ("BusyError", "DreamingError", "IncompleteError"),
     "records.changes": ("Change", "Entry", "Explanation", "Run"),
     "records.findings": ("Audit", "Finding"),

@@ -138,19 +138,7 @@ def test_a_pattern_is_found_and_a_model_can_sum_it_up(machine, model):
     assert len(model.requests) == 1
 
 
-def test_a_routine_stays_a_gap_until_a_skill_covers_it(machine):
-    routine = "bump the version, tag it and publish the wheel"
-    too_few_steps = ["commit and push"] * 4
-    transcripts = machine.hears(routine, f"{routine} please", f"{routine}!", *too_few_steps)
-    (gap,) = machine.check()
-    assert gap.kind == "skill-gap"
-    assert len(gap.evidence) == 3
-    assert not gap.fixable
-
-    for transcript in transcripts:
-        transcript.unlink()
-    assert machine.check() == [gap]
-
+def test_a_skill_that_is_doubled_or_retired_is_a_gap(machine):
     skill = "---\ndescription: Bump the version, tag it and publish the wheel\n---\n"
     machine.write(".claude/skills/release/SKILL.md", skill)
     assert machine.check() == []

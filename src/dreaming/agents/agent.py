@@ -77,6 +77,8 @@ class Agent:
     mcp: McpServers | None = None
     loading: type[Loading] = Loading
     built_in_commands = ""  # The names of its own slash commands, skills and subagents, with spaces between.
+    skill_folders: tuple[str, ...] = ()  # Where it finds a project's skills. A new skill goes to the first.
+    skill_prefix = ""  # What a person types before a skill's name, if it has such a way to start a skill.
 
     reader = ""  # Its module in `transcripts/readers/`. Empty if we do not read its sessions.
     only_appends = False  # Its transcripts only grow, so its reader is a `LineReader` and not a `DocumentReader`.

@@ -18,6 +18,7 @@ class _Loading(Loading):
     reads_above_the_project = True
     inherited_files = ("CLAUDE.local.md",)
     user_files = ("CLAUDE.md", "rules/**/*.md")
+    scoped_rules_folder = ".claude/rules"
     import_depth = 4
     imports_from_outside = True  # Once the user has agreed.
 
@@ -45,6 +46,8 @@ class ClaudeCode(Agent):
     mcp = McpServers(settings_file=".claude.json")
 
     loading = _Loading
+    skill_folders = (".claude/skills",)
+    skill_prefix = "/"
     built_in_commands = """
         add-dir agents auto-mode-setup autocompact batch branch btw bug checkpoint chrome claude claude-api
         claude-code-guide clear code-review color compact config context continue copy cost dataviz debug

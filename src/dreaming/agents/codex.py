@@ -54,6 +54,8 @@ class Codex(Agent):
     mcp = McpServers(settings_file="config.toml", table="mcp_servers", passed_variables_key="env_vars")
 
     loading = _Loading
+    skill_folders = (".agents/skills",)
+    skill_prefix = "$"
     built_in_commands = """
         approvals apps collab compact diff experimental explorer feedback fork goal init mcp mention model new
         personality plan ps review skill-creator skill-installer status undo worker

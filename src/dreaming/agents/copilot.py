@@ -16,6 +16,7 @@ class _Loading(Loading):
     files = (".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md")
     borrowed_files = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/**/*.md")
     user_files = ("copilot-instructions.md",)
+    scoped_rules_folder = ".claude/rules"
     import_depth = 8  # It followed as many as we tried.
     files_without_imports = ("GEMINI.md",)
 
@@ -50,6 +51,8 @@ class Copilot(Agent):
     mcp = McpServers(settings_file="mcp-config.json")
 
     loading = _Loading
+    skill_folders = (".claude/skills", ".agents/skills", ".github/skills")
+    skill_prefix = "/"
 
     reader = "copilot"
     transcript_start = rb'\A[^\n]*?(?<!\\)"type"\s*:\s*"session\.start"'

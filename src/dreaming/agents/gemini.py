@@ -50,6 +50,7 @@ class GeminiCli(Agent):
     mcp = McpServers(settings_file="settings.json")
 
     loading = _Loading
+    skill_folders = (".agents/skills", ".gemini/skills")
     built_in_commands = """
         about auth chat compress directory docs editor extensions memory quit restore settings stats tools
     """

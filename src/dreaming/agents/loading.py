@@ -18,6 +18,7 @@ class Loading:
     falls_back_per_folder = False  # Each folder gives one file at most, and hides nothing in another.
     borrowed_files: tuple[str, ...] = ()  # Other agents' files. They count only where this one has sessions.
     added_files: tuple[str, ...] = ()  # From the project's root, by the user's settings.
+    scoped_rules_folder = ""  # Where a file with `paths:` in its frontmatter is loaded only for work on those paths.
     reads_above_the_project = False
     inherited_files: tuple[str, ...] = ()  # Of the main checkout, which a worktree inside that loads too.
 

@@ -50,6 +50,7 @@ class OpenCode(Agent):
     )
 
     loading = _Loading
+    skill_folders = (".agents/skills", ".claude/skills", ".opencode/skills")
     built_in_commands = """
         build connect details editor explore general init models plan redo review sessions share themes undo unshare
     """

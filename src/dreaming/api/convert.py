@@ -26,6 +26,11 @@ def convert(source: str, target: str, options: Options | None = None) -> Run:
             raise DreamingError(f"{source_store.name} is both the source and the target. Nothing was done.")
         if not source_store.path.exists():
             raise DreamingError(f"{source_store.path} does not exist. Nothing was done. Check the source's path.")
+        if source_store.format.is_instruction_file and not target_store.format.is_instruction_file:
+            env.diagnostics.warn(
+                f"convert copies {source_store.path.name} rule by rule, and leaves it as long as it is. "
+                'To move whole sections out of it, use "dreaming slim".'
+            )
         return Conversion(env, env.new_id("run"), memory, source_store, target_store).propose()
 
 

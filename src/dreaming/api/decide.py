@@ -15,6 +15,7 @@ from dreaming.pipeline.load import load, load_vault
 from dreaming.pipeline.missing import Watch
 from dreaming.planning import safety
 from dreaming.planning.drafting import with_diff, with_targets
+from dreaming.planning.staleness import stale_file
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
 from dreaming.records.events import Project
 from dreaming.settings import Options
@@ -49,6 +50,8 @@ def apply(
             _refuse_those_in_place(env, chosen)
             if any(proposal_file.is_row_number(name) for name in _as_list(ids)):
                 listed_in = f"proposals/{_saved_proposal(env).path.name}"
+        chosen = _cuts_last(chosen)
+        _refuse_outdated_files(chosen)
         steps = commit.draft_steps(env, chosen, listed_in)
         entry = commit.apply(env, _with_status(env, chosen, "applied"), steps)
         return replace(entry, warnings=(*entry.warnings, *_new_duplicates(env, chosen)))
@@ -154,7 +157,37 @@ def _refuse_those_in_place(env: Env, chosen: Sequence[Proposal]) -> None:
             _require_status(proposal.change, OPEN)
 
 
+def _cuts_last(chosen: Sequence[Proposal]) -> list[Proposal]:
+    """Return the proposals in an order in which all can be written.
+
+    A line is mended before its section moves, and a copy becomes an import while it still is a copy.
+    """
+
+    def turn(proposal: Proposal) -> tuple[bool, bool]:
+        cut = proposal.change.cut
+        return cut is not None, cut is not None and not cut.original
+
+    return sorted(chosen, key=turn)
+
+
+def _refuse_outdated_files(chosen: Sequence[Proposal]) -> None:
+    """Raise an error for a skill or a cut whose files have changed, which names the command that plans it anew."""
+    for proposal in chosen:
+        change = proposal.change
+        if not change.is_of_whole_files:
+            continue
+        _, problem = with_diff(proposal, Draft())
+        changed_file = stale_file(proposal) if change.is_open else ""
+        if changed_file and not problem:
+            problem = f"{changed_file} changed since this plan was made."
+        if problem:
+            command = '"dreaming slim"' if change.cut else '"dreaming run"'
+            raise DreamingError(f"{problem} Nothing was written. Run {command} again.")
+
+
 def _reworded(change: Change, text: str) -> Change:
+    if change.skill:
+        return replace(change, text=text)
     if not change.revises:
         one_line = " ".join(text.split())
         return replace(change, text=one_line, title=one_line.rstrip("."), summary="")
@@ -180,7 +213,11 @@ def _new_duplicates(env: Env, applied: Sequence[Proposal]) -> list[str]:
     """Return a warning for each memory that has moved or grown, and now says what another does."""
     moved = []
     for proposal in applied:
-        if proposal.change.op in ("escalate", "merge", "move") and proposal.change.edits_files:
+        if (
+            proposal.change.op in ("escalate", "merge", "move")
+            and proposal.change.edits_files
+            and not proposal.change.cut
+        ):
             moved.append(proposal)
     if not moved:
         return []

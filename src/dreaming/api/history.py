@@ -122,7 +122,7 @@ def _says(text: str, query: str) -> bool:
 
 
 def _wrote(change: Change, memory: Memory) -> bool:
-    if change.status == "discarded" or change.repair:
+    if change.status == "discarded" or change.repair or change.is_of_whole_files:
         return False
     return change.store == memory.store and change.memory_id == memory.id
 

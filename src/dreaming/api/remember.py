@@ -81,7 +81,7 @@ def forget(id: str, options: Options | None = None) -> Entry:  # noqa: A002 - a 
         problem = obstacle(archive, by_a_model=False)
         if problem:
             raise DreamingError(f"Nothing was done, because {problem}. Edit {memory.file} by hand.")
-        change = revision(_new_change(env, memory.store, memory.text), archive)
+        change = replace(revision(_new_change(env, memory.store, memory.text), archive), kind="fix")
         return _write(env, project_memory, change, key=f"forget:{memory.id}")
 
 

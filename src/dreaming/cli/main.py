@@ -34,6 +34,7 @@ from dreaming.cli.commands.reopen import reopen
 from dreaming.cli.commands.report import report
 from dreaming.cli.commands.review import review
 from dreaming.cli.commands.run import run
+from dreaming.cli.commands.slim import slim
 from dreaming.cli.commands.stats import stats
 from dreaming.cli.commands.status import status
 from dreaming.cli.commands.undo import undo
@@ -50,6 +51,7 @@ COMMANDS: dict[str, list[click.Command]] = {
         reject,
         undo,
         check,
+        slim,
         remember,
         forget,
         recall,

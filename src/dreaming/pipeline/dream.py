@@ -2,7 +2,8 @@
 
     transcripts ─read→ sessions ─mine→ evidence ─reflect→ lessons ─┐
     stores ─load→ memory ───────────────tidy→ findings ────────────┼─plan→ changes
-                  memory and sessions ─measure→ verdicts ──────────┘
+                  memory and sessions ─measure→ verdicts ──────────┤
+                               evidence ─find→ routines ───────────┘
 
 Nothing here writes memory. The changes wait in the ledger for a person, or for `auto/`, and `commit.py` writes them.
 """
@@ -16,8 +17,9 @@ from dreaming.pipeline.measure import measure
 from dreaming.pipeline.mine import mine
 from dreaming.pipeline.plan import plan
 from dreaming.pipeline.read import TranscriptSet, read
-from dreaming.pipeline.reflect import reflect
+from dreaming.pipeline.reflect import ask_for_routines, reflect
 from dreaming.pipeline.results import DreamResult
+from dreaming.pipeline.routines import retyped
 from dreaming.pipeline.tidy import tidy
 
 if TYPE_CHECKING:
@@ -34,11 +36,14 @@ def dream(env: Env, run_id: str, transcripts: TranscriptSet, client: "ModelClien
     evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
     lessons = reflect(env, memory, evidence, findings, client)
-    if client:  # Other commands may have written while the model was thinking.
+    routines = retyped(history.sessions, evidence.signals)
+    if client:
+        lessons = ask_for_routines(env, client, memory, evidence, routines, lessons)
+        # Other commands may have written while the model was thinking.
         memory = load(env, history.project)
         findings = tidy(env, memory, evidence.signals)
     verdicts = measure(env, memory, history.observations)
-    result = plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts)
+    result = plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts, routines=routines)
 
-    unchanged.save(env, transcripts, history, evidence, result)
+    unchanged.save(env, transcripts, history, evidence, routines, result)
     return result

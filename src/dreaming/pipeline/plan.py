@@ -19,6 +19,7 @@ from dreaming.pipeline.missing import Watch
 from dreaming.pipeline.packages import split_by_package
 from dreaming.pipeline.read import ProjectSessions
 from dreaming.pipeline.results import DreamResult
+from dreaming.pipeline.routines import with_those_of_a_model
 from dreaming.pipeline.tidy import TidyResult
 from dreaming.planning import decay
 from dreaming.planning import plan as planning
@@ -29,12 +30,16 @@ from dreaming.records.changes import Proposal
 from dreaming.records.contents import StoreSettings
 from dreaming.records.lessons import Lesson, ReflectionResult
 from dreaming.records.memories import Memory
+from dreaming.records.routines import Routine, Routines
 from dreaming.records.signals import Recurring, mostly_shared
 from dreaming.reflection.local.recurring import not_yet_lessons
 from dreaming.repository import branches
 from dreaming.repository.checkout import Repository
+from dreaming.routines.changes import RoutinePlan, plan_routines
+from dreaming.routines.steps import without_steps
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.registry import format_of, open_store
+from dreaming.stores.skill_files import existing_skills
 from dreaming.text.display import count
 
 
@@ -47,6 +52,7 @@ def plan(
     *,
     findings: TidyResult | None = None,
     verdicts: Measured | None = None,
+    routines: Routines | None = None,
 ) -> DreamResult:
     """Bring the project's open changes up to date in the ledger. With no `findings`, open fixes stay as they are."""
     verdicts = verdicts or Measured()
@@ -57,7 +63,13 @@ def plan(
         if reason.code != "notes_left_behind":  # The offer of the notes says that.
             env.diagnostics.warn(f"{reason.message} Fix: {reason.fix}")
     past = _with_global_lessons(env, moves.as_seen_in(env, past, history.project))
-    wanted = list(lessons.lessons)
+    past_skills = [proposal for proposal in past if proposal.change.skill]
+    open_cuts = [proposal for proposal in past if proposal.change.cut and proposal.change.is_open]
+    past = [proposal for proposal in past if not proposal.change.is_of_whole_files]
+
+    routines = with_those_of_a_model(env, history.project, routines or Routines())
+    known_routines = [*routines.found, *map(_as_routine, past_skills)]
+    wanted = without_steps(lessons.lessons, known_routines)
     if findings:
         wanted += handover.lessons(memory, env.diagnostics)
         wanted = _with_fixes(wanted, findings)
@@ -77,6 +89,8 @@ def plan(
         explained=lessons.touched,
     )
     planned = planning.plan(wanted, past, context, packages, run)
+    skills = _plan_skills(memory, routines, past_skills, run)
+    planned = replace(planned, proposals=(*planned.proposals, *skills.proposals, *open_cuts))
 
     if not env.dry_run:
         _save(env, run_id, history, planned)
@@ -92,9 +106,22 @@ def plan(
         findings=findings or TidyResult(),
         verdicts=verdicts,
         proposals=planned.proposals,
-        skipped=[*lessons.skipped, *planned.unchosen.values()],
-        recurring=_recurring(env, history, lessons),
+        skipped=[*lessons.skipped, *planned.unchosen.values(), *skills.skipped],
+        recurring=_recurring(env, history, lessons, routines),
+        routine_uses=skills.uses,
     )
+
+
+def _as_routine(proposal: Proposal) -> Routine:
+    change = proposal.change
+    return Routine(name=change.title, description=change.summary, text=change.text, evidence=change.evidence)
+
+
+def _plan_skills(memory: ProjectMemory, routines: Routines, past: Sequence[Proposal], run: RunInfo) -> RoutinePlan:
+    if not routines.found and not past:
+        return RoutinePlan()
+    skills = existing_skills(memory.location, [])  # Tidying warns of any that cannot be read.
+    return plan_routines(routines, past, skills, memory.audience.in_use, run)
 
 
 def _with_global_lessons(env: Env, past: Sequence[Proposal]) -> list[Proposal]:
@@ -213,7 +240,8 @@ def _save(env: Env, run_id: str, history: ProjectSessions, planned: planning.Pla
         transcripts.mark_dreamed(env.db, history.marks)
 
 
-def _recurring(env: Env, history: ProjectSessions, lessons: ReflectionResult) -> list[Recurring]:
+def _recurring(env: Env, history: ProjectSessions, lessons: ReflectionResult, routines: Routines) -> list[Recurring]:
     known = [lesson.evidence for lesson in lessons.lessons]
+    known += [routine.evidence for routine in routines.found]
     known += [change.evidence for change in changes.all_changes(env.db, history.project)]
     return not_yet_lessons(lessons.recurring, known)

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from dreaming.ledger import lessons
 from dreaming.pipeline.env import Env
 from dreaming.records.events import Project
 from dreaming.records.lessons import Lesson, ReflectionResult, Skipped
+from dreaming.records.routines import Routines
 from dreaming.records.signals import Signal
 from dreaming.repository.checkout import Repository
 
@@ -35,6 +38,22 @@ def reflect(
         recurring=tuple(recurring_in(evidence.repeats)),
         is_whole=not env.since,
     )
+
+
+def ask_for_routines(
+    env: Env,
+    client: "ModelClient",
+    memory: "ProjectMemory",
+    evidence: "Mined",
+    retyped: Routines,
+    reflected: ReflectionResult,
+) -> ReflectionResult:
+    """Have a model look for routines, which the ledger keeps. Return `reflected` with that in its estimate."""
+    from dreaming.pipeline.llm.routines_step import RoutinesStep
+
+    step = RoutinesStep(env, client, memory, evidence.signals, retyped)
+    step.carry_out()
+    return replace(reflected, estimate=reflected.estimate + step.estimate)
 
 
 def earlier_lessons(env: Env, project: Project, signals: Sequence[Signal]) -> list[Lesson]:

@@ -12,6 +12,7 @@ from dreaming.records.calls import Estimate, Request
 from dreaming.records.changes import Change, Proposal, Run
 from dreaming.records.findings import Finding, PassReport, pass_warnings
 from dreaming.records.lessons import ReflectionResult, Skipped
+from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Anomaly
 from dreaming.records.verdicts import Verdict
@@ -29,6 +30,7 @@ class DreamResult(Struct, frozen=True, kw_only=True):
     proposals: Sequence[Proposal] = ()  # Open or just discarded, best first.
     skipped: Sequence[Skipped] = ()
     recurring: Sequence[Recurring] = ()  # Less what has become a lesson.
+    routine_uses: Sequence[RoutineUse] = ()
 
     @property
     def changes(self) -> list[Change]:
@@ -41,6 +43,7 @@ def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:
     changes: list[Change] = []
     skipped: list[Skipped] = []
     recurring: list[Recurring] = []
+    routine_uses: list[RoutineUse] = []
     findings: list[Finding] = []
     passes: list[PassReport] = []
     verdicts: list[Verdict] = []
@@ -52,6 +55,7 @@ def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:
         changes += result.changes
         skipped += result.skipped
         recurring += result.recurring
+        routine_uses += result.routine_uses
         findings += result.findings.findings
         passes += result.findings.passes
         verdicts += result.verdicts.verdicts
@@ -83,6 +87,7 @@ def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:
         verdicts=tally(verdicts),
         spikes=tuple(spikes),
         recurring=tuple(recurring),
+        routines=tuple(routine_uses),
     )
 
 

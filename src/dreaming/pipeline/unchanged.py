@@ -25,6 +25,7 @@ from dreaming.pipeline.results import DreamResult
 from dreaming.pipeline.tidy import TidyResult, tidy
 from dreaming.records.events import AgentUse, Project
 from dreaming.records.lessons import Lesson, ReflectionResult
+from dreaming.records.routines import Routines
 from dreaming.records.signals import Recurring, Signal, short_id
 from dreaming.stores.project import ProjectMemory
 from dreaming.transcripts.discovery import TranscriptFile
@@ -46,6 +47,7 @@ class _Saved(Struct, frozen=True, kw_only=True):
     agent_use: AgentUse
     lessons: list[Lesson]
     recurring: tuple[Recurring, ...]
+    routines: Routines
     signals: list[Signal]  # Only those that tidying made something of.
     observations: list[SavedObservations]
     warnings: list[str]  # From reading.
@@ -77,11 +79,16 @@ def dream_again(env: Env, run_id: str, files: Mapping[str, TranscriptFile]) -> D
         is_whole=True,
     )
     verdicts = measure(env, memory, observations)
-    return plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts)
+    return plan(env, run_id, history, memory, lessons, findings=findings, verdicts=verdicts, routines=saved.routines)
 
 
 def save(
-    env: Env, transcripts: TranscriptSet, history: ProjectSessions, evidence: "Mined", result: DreamResult
+    env: Env,
+    transcripts: TranscriptSet,
+    history: ProjectSessions,
+    evidence: "Mined",
+    routines: Routines,
+    result: DreamResult,
 ) -> None:
     """Keep what `dream_again` needs, if this dream can stand for the next."""
     if not env.project or not _applies(env) or env.dry_run or len(transcripts.heads) < LONG:
@@ -97,6 +104,7 @@ def save(
         agent_use=result.memory.agent_use,
         lessons=[lesson for lesson in result.lessons.lessons if not lesson.author],
         recurring=result.lessons.recurring,
+        routines=routines,
         signals=_cited(evidence.signals, result.findings),
         observations=history.observations.record(),
         warnings=list(transcripts.warnings),
@@ -104,6 +112,11 @@ def save(
     )
     with transaction(env.db):
         mining_cache.write(env.db, history.project.key, _PAGE, _stamp(env, history.project), saved)
+
+
+def history_stamp(env: Env, project: Project, files: Mapping[str, TranscriptFile]) -> str:
+    """Return a digest that holds for as long as reading these transcripts would give the same sessions."""
+    return short_id(_stamp(env, project), _files_digest(files))
 
 
 def _applies(env: Env) -> bool:
@@ -143,7 +156,7 @@ def code_digest() -> str:
     """Return a digest of the local rules. A change to them outdates what they found, even with no new version."""
     package = Path(__file__).parents[1]
     files = []
-    for folder in ("text", "mining", "reflection", "measure"):
+    for folder in ("text", "mining", "reflection", "measure", "routines"):
         for parent, _, names in os.walk(package / folder):
             for name in names:
                 if name.endswith((".py", ".toml")):

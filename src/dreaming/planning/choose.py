@@ -343,6 +343,7 @@ def _as_addition(lesson: Lesson, context: PlanContext) -> Change:
         trigger=lesson.trigger,
         sources=lesson.sources,
         scope=scope,
+        kind="lesson" if lesson.do else "fix",
     )
 
 

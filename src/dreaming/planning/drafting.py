@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.files import Draft, digest
+from dreaming.planning.cuts import draft_cut
 from dreaming.planning.diffs import diff
 from dreaming.records.changes import AppliedChange, Change, FileEdit, Proposal
 from dreaming.stores.editing.reading import leads_out
 from dreaming.stores.registry import open_store
+from dreaming.stores.skill_files import draft_skill
 from dreaming.stores.store import Store
 from dreaming.text.tokens import estimate
 
@@ -20,7 +22,7 @@ def with_targets(change: Change, taken: Collection[str]) -> Change:
 
     `taken` are the ids that other changes have claimed for their new memories.
     """
-    if change.report:
+    if change.report or change.is_of_whole_files:
         return change
     store = open_store(change.store)
     if change.repair and not change.revises:
@@ -63,7 +65,11 @@ def with_diff(proposal: Proposal, draft: Draft) -> tuple[Proposal, str]:
         added_tokens += _always_loaded_tokens(edit.path, edit.after, stores)
         added_tokens -= _always_loaded_tokens(edit.path, edit.before, stores)
         digests[edit.path] = digest(edit.before)
-    change = replace(proposal.change, diff=diff(edits), tokens=added_tokens)
+    cut = proposal.change.cut
+    if proposal.change.skill or (cut and cut.original):
+        added_tokens = 0  # A skill is loaded when it is started, and an import loads what the copy did.
+    dropped_facts = "".join(f"Dropped: {fact}\n" for fact in cut.drops) if cut else ""
+    change = replace(proposal.change, diff=dropped_facts + diff(edits), tokens=added_tokens)
     return replace(proposal, change=change, seen=digests), ""
 
 
@@ -80,6 +86,8 @@ def is_still_drafted(earlier: Proposal, change: Change) -> bool:
 
 def render(change: Change, draft: Draft) -> tuple[FileEdit, ...]:
     """Draft a change in its store and its mirrors, and return the edits. Raise DreamingError if it cannot be."""
+    if change.is_of_whole_files:
+        return _render_whole_files(change, draft)
     _draft_in_store(change, draft)
     for mirror in change.mirrors:
         mirror_change = _change_for_mirror(change, mirror, draft)
@@ -127,6 +135,19 @@ def enact(step: AppliedChange, earlier: Sequence[Change], draft: Draft, *, redra
     for edit in draft.take_edits():
         edits.append(replace(edit, role="record"))
     return replace(step, edits=tuple(edits))
+
+
+def _render_whole_files(change: Change, draft: Draft) -> tuple[FileEdit, ...]:
+    root = Path(change.project)
+    if change.cut:
+        draft_cut(change.cut, open_store(change.store).path, root, draft)
+    if change.skill:
+        draft_skill(change.skill, change.summary, change.text, root, draft)
+    edits = draft.take_edits()
+    for edit in edits:
+        if leads_out(edit.path, root):
+            raise DreamingError(f"A link leads out of the project, to {edit.path}. Put a real folder in its place.")
+    return edits
 
 
 def _draft_in_store(change: Change, draft: Draft) -> None:

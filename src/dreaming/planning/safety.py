@@ -100,6 +100,8 @@ def _expected_to_go(before: Sequence[Memory], changes: Sequence[Change]) -> list
     mirror_copies = set()
     for change in changes:
         expected += change.retires
+        if change.cut:
+            expected += [memory for memory in before if memory.store == change.store and memory.id in change.targets]
 
         edited = list(change.moves)
         if change.revises:

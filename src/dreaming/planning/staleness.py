@@ -18,6 +18,8 @@ def stale_file(proposal: Proposal) -> str:
     changed = [path for path, planned in proposal.seen.items() if digest(read_bytes(Path(path))) != planned]
     if not changed:
         return ""
+    if proposal.change.cut:
+        return changed[0]  # Whether a section may go was judged on the whole file.
     from dreaming.planning.known import KnownMemories
 
     on_disk = KnownMemories([])  # It reads each store when first asked.

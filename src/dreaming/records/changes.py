@@ -3,13 +3,16 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from dreaming.records.actions import Repair
 from dreaming.records.calls import Charge, Estimate, Failure, Request
 from dreaming.records.findings import Finding, PassReport
 from dreaming.records.lessons import Skipped, WebSource
 from dreaming.records.memories import Memory, MemoryType
+from dreaming.records.routines import RoutineUse, SkillFiles
 from dreaming.records.signals import Evidence, Recurring, short_id
+from dreaming.records.slimming import Cut, LoadedFile
 from dreaming.records.times import day_of
 from dreaming.records.trail import Anomaly, Breaker, Decision, DiscardCode, Gate
 from dreaming.records.triggers import Trigger
@@ -19,6 +22,9 @@ from dreaming.records.verdicts import BlockedCall, EnforcementLevel
 Op = Literal[
     "add", "update", "merge", "supersede", "verify", "contest", "archive", "move", "summarize", "fix-index", "escalate"
 ]
+# What a change is: something learned, a skill for a prompt that is typed again and again, or upkeep of memory.
+Kind = Literal["lesson", "routine", "fix"]
+
 Status = Literal["pending", "dwelling", "applied", "rejected", "discarded", "undone"]
 OPEN: tuple[Status, ...] = ("pending", "dwelling")
 REFUSED: tuple[Status, ...] = ("rejected", "undone")  # A person said no.
@@ -94,6 +100,19 @@ class Change(Struct, frozen=True):
     package: str = ""  # The only package that it holds in, such as "apps/web".
     projects: tuple[str, ...] = ()  # For a lesson that every project will load, the roots of those that asked for it.
 
+    kind: Kind = "lesson"
+    skill: SkillFiles | None = None  # For a routine.
+    cut: Cut | None = None  # For a change of `slim`. Its `targets` are the rules that leave the file.
+
+    def __post_init__(self) -> None:
+        if self.finding:  # An older ledger has fixes with no `kind`.
+            force_setattr(self, "kind", "fix")
+
+    @property
+    def is_of_whole_files(self) -> bool:
+        """Whether it writes a skill or moves a section, and so is not about single memories of a store."""
+        return bool(self.skill or self.cut)
+
     @property
     def memory_id(self) -> str:
         """The id of the memory that it writes or reports on."""
@@ -132,14 +151,14 @@ class Change(Struct, frozen=True):
     @property
     def adds(self) -> bool:
         """Whether it writes a new memory."""
-        if self.report or self.op == "archive":
+        if self.report or self.op == "archive" or self.is_of_whole_files:
             return False
         return not (self.revises or self.keeps or self.repair or self.moves)
 
     @property
     def has_wording(self) -> bool:
         """Whether it writes its text, which a person may then reword."""
-        if self.report or self.keeps or self.repair:
+        if self.report or self.keeps or self.repair or self.cut:
             return False
         return self.op not in ("archive", "verify", "move")
 
@@ -256,6 +275,8 @@ class Run(Struct, frozen=True):
     spikes: tuple[Anomaly, ...] = ()
     recurring: tuple[Recurring, ...] = ()  # Said often, and not yet a lesson.
     model: str = ""  # The name of the model that read the history, if one did.
+    routines: tuple[RoutineUse, ...] = ()  # Whether the skills that were written for routines are used.
+    loaded: tuple[LoadedFile, ...] = ()  # From `slim`: the instruction files that go into every session.
 
 
 class Delivery(Struct, frozen=True):

@@ -10,6 +10,7 @@ from click import style
 
 from dreaming.records.changes import Change
 from dreaming.records.note_text import LABEL
+from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Evidence, first_said
 from dreaming.reports.formatting import date_and_time, date_of, wrap
 from dreaming.text.display import count, escape_controls
@@ -34,10 +35,10 @@ def summary(change: Change) -> Iterator[str]:
 
     if change.comment:
         yield wrap(change.comment)
-    elif change.op != "add" and change.reason != change.text:
+    elif change.skill or (change.op != "add" and change.reason != change.text):
         yield wrap(change.reason)
 
-    if change.sessions:
+    if change.sessions and not change.skill:
         repeats = describe_repeats(change)
         if repeats:
             yield wrap(repeats)
@@ -80,6 +81,10 @@ def kind(change: Change) -> str:
     """Return what a change does in a word or so, such as "add" or "escalate to guard"."""
     if change.report:
         return "report"
+    if change.skill:
+        return "routine"
+    if change.cut:
+        return "slim"
     if change.rung:
         return f"escalate to {change.rung}"
     return change.op
@@ -91,6 +96,8 @@ def gist(change: Change) -> str:
     For a fact in a tree that is its summary. For a note that is only archived or copied it is the
     part before any label such as "**Why:**". For anything else it is the whole text.
     """
+    if change.skill:
+        return f"{change.skill.name}: {change.summary if change.author else change.text}"
     touched = change.touched
     is_about_tree_fact = bool(touched) and touched[0].is_tree_fact
     if is_about_tree_fact and not change.adds:
@@ -112,6 +119,16 @@ def describe_repeats(change: Change) -> str:
     if change.sessions > 1:
         return f"{start}, and repeated in {count(change.sessions - 1, 'session')} since."
     return f"{start}, and not repeated since."
+
+
+def describe_use(use: RoutineUse) -> str:
+    """Return whether a routine's skill is used, or its prompt is still typed."""
+    start = f"{use.command}, since {date_of(use.since)}:"
+    if use.typed:
+        return f"{start} used in {count(use.used, 'session')}, and still typed out in {use.typed}."
+    if use.used:
+        return f"{start} used in {count(use.used, 'session')}, and no longer typed out."
+    return f"{start} neither used nor typed out yet."
 
 
 def describe_hook(change: Change) -> str:
@@ -214,4 +231,5 @@ def _effect(change: Change) -> Iterator[str]:
         yield from coloured_diff(change.diff)
     else:
         decision = f"{change.status.capitalize()} {date_of(change.decided_at)}"
-        yield wrap(f"{decision}: {change.memory_id} in {change.store}")
+        place = change.store if change.is_of_whole_files else f"{change.memory_id} in {change.store}"
+        yield wrap(f"{decision}: {place}")

@@ -4,7 +4,6 @@ Both forms are made from one outline, so that they say the same.
 """
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 from click import style
 from msgspec.structs import asdict
@@ -12,28 +11,23 @@ from msgspec.structs import asdict
 from dreaming.records.changes import Change
 from dreaming.records.health import Report
 from dreaming.records.trail import Decision
+from dreaming.records.week import WeeklyReport
 from dreaming.reports.changes import gist, kind
 from dreaming.reports.decisions import describe_outcome
 from dreaming.reports.formatting import as_words, date_and_time, date_of, list_counts, with_tilde, wrap
+from dreaming.reports.outline import Line
+from dreaming.reports.week import weeks_outline
 from dreaming.text.display import count, escape_controls, literal
 
 _QUOTES_PER_CHANGE = 2
-_FIX_LABEL = "Fix:"
 _MARKDOWN_PREFIXES = {
     "title": "# ",
     "heading": "\n## ",
     "text": "\n",
     "item": "- ",
     "detail": "  - ",
+    "command": "  - ",
 }
-
-
-class _Line(NamedTuple):
-    """One line of a report's outline."""
-
-    role: Literal["title", "heading", "text", "item", "detail"]
-    text: str
-    untrusted: str = ""  # Follows the text. It comes from a transcript, a model or a file.
 
 
 def report_lines(report: Report) -> Iterator[str]:
@@ -48,7 +42,7 @@ def report_lines(report: Report) -> Iterator[str]:
             yield wrap(text, indent=0, max_lines=4)
         elif line.role == "item":
             yield wrap(text, max_lines=4)
-        elif line.text == _FIX_LABEL:  # A command that is cut short could not be run.
+        elif line.role == "command":  # A command that is cut short could not be run.
             yield style(wrap(text, indent=6), dim=True)
         else:
             yield style(wrap(text, indent=6, max_lines=2), dim=True)
@@ -60,7 +54,7 @@ def markdown(report: Report) -> str:
     for line in _outline(report):
         text = _MARKDOWN_PREFIXES[line.role] + line.text
         if line.untrusted:
-            text += f" {literal(line.untrusted)}"
+            text = f"{text.rstrip()} {literal(line.untrusted)}"
         lines.append(text)
         if line.role == "heading":
             lines.append("")
@@ -69,53 +63,56 @@ def markdown(report: Report) -> str:
     return document.rstrip() + "\n"
 
 
-def _outline(report: Report) -> Iterator[_Line]:
+def _outline(report: Report) -> Iterator[Line]:
     period = f"{date_and_time(report.start)} to {date_and_time(report.end)}"
-    yield _Line("title", f"{report.kind.capitalize()}: {period}")
+    yield Line("title", f"{report.kind.capitalize()}: {period}")
+    if isinstance(report, WeeklyReport):
+        yield from weeks_outline(report.weeks)
+        yield Line("heading", "What dreaming did")
     yield from _totals(report)
     yield from _health(report)
     yield from _stores(report)
     yield from _changes(report)
 
 
-def _totals(report: Report) -> Iterator[_Line]:
+def _totals(report: Report) -> Iterator[Line]:
     runs = count(report.runs, "run")
     cost = f"{count(report.calls, 'call')} to a model, for ${report.usd:.2f}"
-    yield _Line("text", f"{runs}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens.")
+    yield Line("text", f"{runs}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens.")
 
     tally = asdict(report.tally)
     if not report.stores:  # Only a scorecard has stores, and it shows the zeros too.
         tally = {name: number for name, number in tally.items() if number}
     if tally:
-        yield _Line("text", f"{list_counts(tally)}.")
+        yield Line("text", f"{list_counts(tally)}.")
 
     if report.discards:
-        yield _Line("text", f"Discarded: {list_counts(report.discards)}.")
+        yield Line("text", f"Discarded: {list_counts(report.discards)}.")
     if report.shadow:
-        yield _Line("text", f"Shadow: {list_counts(report.shadow)}.")
+        yield Line("text", f"Shadow: {list_counts(report.shadow)}.")
     if report.health.verdicts:
-        yield _Line("text", f"Verdicts: {list_counts(report.health.verdicts)}.")
+        yield Line("text", f"Verdicts: {list_counts(report.health.verdicts)}.")
 
 
-def _health(report: Report) -> Iterator[_Line]:
-    yield _Line("heading", f"Health: {report.health.status}")
+def _health(report: Report) -> Iterator[Line]:
+    yield Line("heading", f"Health: {report.health.status}")
     for reason in report.health.reasons:
-        yield _Line("item", f"{as_words(reason.code)}:", reason.message)
-        yield _Line("detail", _FIX_LABEL, reason.fix)
+        yield Line("item", f"{as_words(reason.code)}:", reason.message)
+        yield Line("command", "Fix:", reason.fix)
     for anomaly in report.anomalies:
         fault = f"{anomaly.project}: {anomaly.detail}"
-        yield _Line("item", f"Fault on {date_of(anomaly.at)}:", fault)
+        yield Line("item", f"Fault on {date_of(anomaly.at)}:", fault)
 
 
-def _stores(report: Report) -> Iterator[_Line]:
+def _stores(report: Report) -> Iterator[Line]:
     if report.stores:
-        yield _Line("heading", "Stores")
+        yield Line("heading", "Stores")
     for store in report.stores:
         counts = {name: value for name, value in asdict(store).items() if isinstance(value, int)}
-        yield _Line("item", f"{list_counts(counts)}:", with_tilde(store.store))
+        yield Line("item", f"{list_counts(counts)}:", with_tilde(store.store))
 
 
-def _changes(report: Report) -> Iterator[_Line]:
+def _changes(report: Report) -> Iterator[Line]:
     """Yield each project's changes. A digest also gives their reasons and quotes."""
     shadow_decisions = {}
     for decision in report.decisions:
@@ -124,11 +121,11 @@ def _changes(report: Report) -> Iterator[_Line]:
 
     for section in report.projects:
         heading = f"Changes ({section.net_tokens:+} tokens) in"
-        yield _Line("heading", heading, with_tilde(section.project))
+        yield Line("heading", heading, with_tilde(section.project))
         for change in section.changes:
             # What `auto` would have done matters only while the change is open.
             shadow_decision = shadow_decisions.get(change.id) if change.is_open else None
-            yield _Line("item", f"{_change_facts(change, shadow_decision)}:", gist(change))
+            yield Line("item", f"{_change_facts(change, shadow_decision)}:", gist(change))
             if report.kind == "digest":
                 yield from _change_details(change, shadow_decision)
 
@@ -150,10 +147,10 @@ def _change_facts(change: Change, shadow_decision: Decision | None) -> str:
     return ", ".join(facts)
 
 
-def _change_details(change: Change, shadow_decision: Decision | None) -> Iterator[_Line]:
+def _change_details(change: Change, shadow_decision: Decision | None) -> Iterator[Line]:
     if change.comment:
-        yield _Line("detail", "Why:", change.comment)
+        yield Line("detail", "Why:", change.comment)
     elif shadow_decision and shadow_decision.detail:
-        yield _Line("detail", "Why:", shadow_decision.detail)
+        yield Line("detail", "Why:", shadow_decision.detail)
     for evidence in change.evidence[:_QUOTES_PER_CHANGE]:
-        yield _Line("detail", date_of(evidence.at), evidence.clause or evidence.quote)
+        yield Line("detail", date_of(evidence.at), evidence.clause or evidence.quote)

@@ -9,6 +9,7 @@ from click import style
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Run
 from dreaming.records.lessons import Skipped
+from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Decision
 from dreaming.reports import changes as change_reports
@@ -29,6 +30,8 @@ def describe_run(run: Run) -> Iterator[str]:
         yield _headline(run)
         yield from _changes_by_project(run.changes)
         yield from _destinations(run)
+        yield from _loaded_files(run)
+        yield from _routine_uses(run.routines)
 
     yield from _decisions(run.decisions)
     yield from _skipped(run.set_aside)
@@ -71,7 +74,7 @@ def _headline(run: Run) -> str:
         news = "nothing new"
 
     proposed_now = [change for change in run.changes if change.run == run.run]
-    is_conversion = not run.sessions and any(change.copies for change in proposed_now)
+    is_conversion = not run.sessions and any(change.copies or change.cut for change in proposed_now)
     if is_conversion:  # It reads no sessions.
         return f"{news.capitalize()}."
 
@@ -102,7 +105,7 @@ def _destinations(run: Run) -> Iterator[str]:
     """Yield the stores that the open changes would write to, and the effect on tokens."""
     stores = []
     for change in run.changes:
-        if change.is_open and change.edits_files and change.store not in stores:
+        if change.is_open and change.edits_files and not change.is_of_whole_files and change.store not in stores:
             stores.append(change.store)
     if not stores:
         return
@@ -111,6 +114,26 @@ def _destinations(run: Run) -> Iterator[str]:
     for store in stores:
         yield f"To be written to {with_tilde(store)}"
     yield f"Always-loaded memory would change by {run.net_tokens:+} tokens."
+
+
+def _loaded_files(run: Run) -> Iterator[str]:
+    """Yield what `slim` would do to the size of each file, and what that comes to in the average session."""
+    if run.loaded:
+        yield ""
+    for file in run.loaded:
+        size = f"{with_tilde(file.path)}: about {file.before:,} tokens at the start of every session"
+        yield f"{size}, and {file.after:,} with these changes." if file.after != file.before else f"{size}."
+    saved = sum(change.cut.saves for change in run.changes if change.cut)
+    if run.loaded and run.sessions and any(change.cut and change.cut.needed_in for change in run.changes):
+        yield f"Some sessions load the moved text later, so the average session would save about {saved:,}."
+
+
+def _routine_uses(uses: Sequence[RoutineUse]) -> Iterator[str]:
+    if uses:
+        yield ""
+        yield "Routines that have a skill:"
+    for use in uses:
+        yield wrap(change_reports.describe_use(use))
 
 
 def _decisions(decisions: Sequence[Decision]) -> Iterator[str]:

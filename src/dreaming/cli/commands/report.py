@@ -9,14 +9,14 @@ from dreaming.errors import DreamingError
 
 
 def _loads_memory(arguments: Arguments) -> bool:
-    return bool(arguments["week"] or arguments["html"] or arguments["since"] == "last")
+    return bool(arguments["week"] or arguments["html"] or arguments["since"])
 
 
 _STORE_TO_REPORT_ON = OptionUse(
     "--store",
     help="A store to report on. Repeatable.",
     acts_if=_loads_memory,
-    condition="you give --week, --html or --since last",
+    condition="you give --week, --html or --since",
 )
 
 
@@ -27,11 +27,11 @@ _STORE_TO_REPORT_ON = OptionUse(
     _STORE_TO_REPORT_ON,
     "--since",
     OptionUse("--mode", help="For health, disregard the mode in the settings, and go by the last run's."),
-    only_with("--executor", "--html"),
+    only_with("--executor", "--html", "--week", "--since"),
     "--json",
 )
 @click.command()
-@click.option("--week", is_flag=True, help="The scorecard of the last seven days.")
+@click.option("--week", is_flag=True, help="Your last seven days: what you repeated, what was broken, and what to do.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @click.option(
     "--html",
@@ -39,7 +39,7 @@ _STORE_TO_REPORT_ON = OptionUse(
     help="Write the review page's views of this project as one file instead.",
 )
 def report(console: Console, *, week: bool, markdown: bool, html: str | None) -> None:
-    """Sum up what was proposed and written in the last day or week.
+    """Sum up your week, or what was proposed and written in the last day.
 
     It covers all projects unless one is named.
     """

@@ -3,10 +3,12 @@
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.llm.client import ModelClient
 from dreaming.pipeline.llm.from_model import ModelReflection
+from dreaming.pipeline.llm.routines_step import RoutinesStep
 from dreaming.pipeline.load import is_left_out, load
 from dreaming.pipeline.mine import mine
 from dreaming.pipeline.read import TranscriptSet, read
 from dreaming.pipeline.results import DreamResult
+from dreaming.pipeline.routines import retyped
 from dreaming.pipeline.tidy import tidy
 from dreaming.records.lessons import ReflectionResult
 
@@ -20,5 +22,10 @@ def preview(env: Env, transcripts: TranscriptSet, client: ModelClient) -> DreamR
     evidence = mine(env, history, memory.settings)
     findings = tidy(env, memory, evidence.signals)
     reflection = ModelReflection(env, client, memory, evidence, findings)
-    unsent = ReflectionResult((), estimate=reflection.estimate, requests=tuple(reflection.requests))
+    routines = RoutinesStep(env, client, memory, evidence.signals, retyped(history.sessions, evidence.signals))
+    unsent = ReflectionResult(
+        lessons=(),
+        estimate=reflection.estimate + routines.estimate,
+        requests=(*reflection.requests, *routines.requests),
+    )
     return DreamResult(sessions=history.size, memory=memory, lessons=unsent, findings=findings)

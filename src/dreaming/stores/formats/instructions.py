@@ -1,22 +1,29 @@
 """The `instructions` store: AGENTS.md, CLAUDE.md or GEMINI.md. Lessons go into a marked block."""
 
+import json
 from collections.abc import Collection, Container, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.claude import CLAUDE
+from dreaming.agents.loading import is_narrow
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Op
 from dreaming.records.contents import Defect, StoreContents
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import markdown, rules
+from dreaming.stores.editing import frontmatter, frontmatter_edits, markdown, rules
 from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING, lesson_text
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.store import Format, Location, Store
+from dreaming.text.patterns import lazy_pattern
+
+# One glob of a list with commas. A comma in braces is part of its glob, as in "src/*.{ts,tsx}, docs/**".
+_GLOB = lazy_pattern(r"(?:\{[^{}]*\}|[^,])+")
 
 FORMAT = Format(
     name="instructions",
@@ -75,6 +82,9 @@ class Instructions(Store):
 
     def add(self, change: Change, draft: Draft) -> None:
         file = Lines(self.path, draft)
+        trigger = change.trigger
+        if change.is_by_command and trigger and trigger.kind == "path_glob":
+            _load_for_paths(file, trigger.values)
         if not _find_markers(file.text):
             file.append_block(BEGIN, HEADING, "", END)
         index = _end_of_lessons(file, _require_block(file))
@@ -144,6 +154,31 @@ def _find_rule(file: Lines, memory: Memory) -> markdown.Passage:
         return rules.find(file, memory, _require_block(file))
     block = _block_between(_find_markers(file.text))
     return rules.find(file, memory, block or ())
+
+
+def _load_for_paths(file: Lines, globs: Sequence[str]) -> None:
+    """Have agents load a rules file for these paths. A file whose rules are loaded always is not narrowed."""
+    if f"/{CLAUDE.loading.scoped_rules_folder}/" not in file.path.as_posix():
+        return
+    head = frontmatter_edits.head_of(file)
+    written = frontmatter.read(head).fields.get("paths", "")
+    has_rules = bool("".join(file.lines[frontmatter_edits.head_length(file) :]).strip())
+    if has_rules and not is_narrow(written):
+        return
+    known = [glob.strip() for glob in _GLOB.findall(written)]
+    added = [glob for glob in globs if glob not in known]
+    if added:
+        _set_paths(file, known + added)
+
+
+def _set_paths(file: Lines, globs: Sequence[str]) -> None:
+    """Write `paths:` as a list on one line, in the place of any items that stood under the key."""
+    frontmatter_edits.set_field(file, "paths", json.dumps(globs, ensure_ascii=False))
+    for index, line in enumerate(file.lines):
+        if line.lower().startswith("paths:"):
+            while file.lines[index + 1].startswith("- "):  # YAML allows items that are not indented.
+                file.delete(index + 1, index + 2)
+            return
 
 
 def _end_of_lessons(file: Lines, block: range) -> int:

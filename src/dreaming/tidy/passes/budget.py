@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -85,5 +86,7 @@ def _largest_sections(store: LoadedStore) -> str:
 
 
 def _diagnose_store(context: TidyContext, store: LoadedStore, message: str, *, id_parts: list[str]) -> Diagnosis:
+    if store.format.is_instruction_file and Path(store.main_path).is_relative_to(context.root):
+        message += ' "dreaming slim" proposes what can move.'
     finding = new_finding(context, "over-budget", message, store=store.name, path=store.main_path, id_parts=id_parts)
     return Diagnosis(finding)
