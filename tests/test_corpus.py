@@ -40,7 +40,9 @@ def test_the_corpus_is_dreamed_applied_and_undone(machine):
 
     dry_run = machine.process("run", "--model", "anthropic:claude-sonnet-5", "--dry-run", "--json")
     input_tokens = json.loads(dry_run.stdout)["estimate"]["input_tokens"]
-    assert 0 < input_tokens <= 15_000 + 150 * CORPUS_MESSAGES
+    for_lessons = 15_000 + 150 * CORPUS_MESSAGES
+    for_routines = 30 * CORPUS_MESSAGES
+    assert 0 < input_tokens <= for_lessons + for_routines
     assert run_and_score(machine, "run")["changes"] == first_run["changes"]
     assert machine.snapshot() == before
 

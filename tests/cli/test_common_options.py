@@ -42,6 +42,7 @@ LISTED_IN_HELP = {
     "report": f"{READING} --mode --json",
     "review": f"{READING} --mode --json",
     "run": f"{READING} --model --mode --json",
+    "slim": "--project --transcripts --since --model --executor --json",
     "stats": ONE_PROJECTS_MEMORY,
     "status": "--project --all-projects --transcripts --mode --json",
     "undo": "--project --all-projects --store --json",

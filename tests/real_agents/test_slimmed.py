@@ -1,6 +1,6 @@
 """What `slim` has moved is loaded only where it is needed, and a routine's skill starts by its name."""
 
-from support.hooked_agents import ask
+from support import agents
 from support.scripted_model import Shell, Use
 from support.slimming import BILLING_FACT, ERROR_FACT, RULE, shop, slim
 
@@ -56,7 +56,7 @@ def test_a_skill_starts_by_its_name_and_nothing_in_it_runs(machine, start_agent)
     codex = start_agent("codex")
     claude = start_agent("claude")
     machine.write("notes.txt", "The safe is behind the clock.\n")
-    ask(codex, "hello")
+    agents.Codex(machine).save(("says", PROMPT.format("1.1")))
     machine.hears(*[PROMPT.format(version) for version in ("1.2", "1.3", "2.0")])
     machine.run()
     machine.apply()

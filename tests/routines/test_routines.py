@@ -257,7 +257,7 @@ def test_a_model_adds_later_messages_to_a_routine_so_far(machine, model):
     model.will(NOTHING, ship(machine))
     assert routines(machine.run(model=model.model)) == []
 
-    machine.hears(WORDINGS[2])
+    machine.hears("push this, open a pull request and get Kim to review")
     model.will(NOTHING, {"routines": [{"name": "ship-pr", "messages": machine.citing("get Kim")}]})
     (change,) = routines(machine.run(model=model.model))
     assert change.sessions == 3

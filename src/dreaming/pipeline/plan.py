@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreaming.agents.claude import CLAUDE
+from dreaming.agents.registry import AGENTS
 from dreaming.files import Draft, real
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.database import transaction
@@ -89,7 +90,7 @@ def plan(
         explained=lessons.touched,
     )
     planned = planning.plan(wanted, past, context, packages, run)
-    skills = _plan_skills(memory, routines, past_skills, run)
+    skills = _plan_skills(memory, history, routines, past_skills, run)
     planned = replace(planned, proposals=(*planned.proposals, *skills.proposals, *open_cuts))
 
     if not env.dry_run:
@@ -117,11 +118,17 @@ def _as_routine(proposal: Proposal) -> Routine:
     return Routine(name=change.title, description=change.summary, text=change.text, evidence=change.evidence)
 
 
-def _plan_skills(memory: ProjectMemory, routines: Routines, past: Sequence[Proposal], run: RunInfo) -> RoutinePlan:
+def _plan_skills(
+    memory: ProjectMemory, history: ProjectSessions, routines: Routines, past: Sequence[Proposal], run: RunInfo
+) -> RoutinePlan:
     if not routines.found and not past:
         return RoutinePlan()
     skills = existing_skills(memory.location, [])  # Tidying warns of any that cannot be read.
-    return plan_routines(routines, past, skills, memory.audience.in_use, run)
+    typed_to: set[str] = set()  # The agents in which a routine was typed need its skill, even after a long pause.
+    for routine in routines.found:
+        typed_to.update(history.agents.get(item.session) or CLAUDE.name for item in routine.evidence)
+    agents = [name for name in AGENTS if name in typed_to or name in memory.audience.in_use]
+    return plan_routines(routines, past, skills, agents, run)
 
 
 def _with_global_lessons(env: Env, past: Sequence[Proposal]) -> list[Proposal]:

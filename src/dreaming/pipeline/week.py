@@ -24,8 +24,6 @@ from dreaming.records.signals import Evidence, mostly_shared, support
 from dreaming.records.week import BrokenRule, NextStep, RecurringFailure, Repeated, Week
 from dreaming.reflection.local.recurring import recurring_in
 from dreaming.routines.use import use_of
-from dreaming.stores.project import ProjectMemory
-from dreaming.stores.skill_files import command_for
 from dreaming.text.display import count
 from dreaming.text.redaction import shorten
 
@@ -64,7 +62,7 @@ def week_of(env: Env, history: ProjectSessions, start: str) -> Week | None:
     repeated = _repeated(said, routines, open_changes, period)
     broken, rules_measured = _broken_rules(measure(env, memory, history.observations), period)
     failures = _recurring_failures(sessions)
-    uses = _routine_uses(past, routines, memory)
+    uses = _routine_uses(past, routines)
     week = Week(
         project=history.project.root,
         sessions=len(sessions),
@@ -146,13 +144,12 @@ def _recurring_failures(sessions: Sequence[Session]) -> list[RecurringFailure]:
     return sorted(failures, key=lambda failure: (-failure.seconds, -failure.sessions))
 
 
-def _routine_uses(past: Sequence[Change], routines: Routines, memory: ProjectMemory) -> list[RoutineUse]:
+def _routine_uses(past: Sequence[Change], routines: Routines) -> list[RoutineUse]:
     uses = []
     for change in past:
         if change.skill and change.status == "applied":
             same = [routine for routine in routines.found if mostly_shared(routine.evidence, change.evidence)]
-            command = command_for(change.skill.name, memory.audience.in_use)
-            uses.append(use_of(change, same[0] if same else None, routines.starts, command))
+            uses.append(use_of(change, same[0] if same else None, routines.starts))
     return uses
 
 

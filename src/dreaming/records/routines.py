@@ -39,6 +39,7 @@ class SkillFiles(Struct, frozen=True):
 
     name: str
     folders: tuple[str, ...]  # Such as ".claude/skills", from the project's root.
+    command: str  # What the person types to start it, such as "/publish-release".
     argument_hint: str = ""
 
 
@@ -47,7 +48,7 @@ class RoutineUse(Struct, frozen=True):
 
     change: str  # The id of the change that wrote the skill.
     name: str
-    command: str  # What the person types to start it, such as "/publish-release".
+    command: str
     since: str
     used: int  # Sessions that started the skill.
     typed: int  # Sessions in which the prompt was typed out all the same.

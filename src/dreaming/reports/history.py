@@ -42,6 +42,9 @@ def outcome_lines(entry: Entry) -> Iterator[str]:
         yield style(f"  {with_tilde(file)}", dim=True)
     for sentence in delivery_sentences(entry.deliveries):
         yield escape_controls(sentence)
+    for change in entry.changes:
+        if change.skill and entry.act == "apply":
+            yield f"In a new session, start the skill with {change.skill.command}."
 
 
 def log_lines(entries: Sequence[Entry]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from dreaming.routines.use import use_of
 from dreaming.stores import skill_files
 from dreaming.stores.editing.names import free_name
 from dreaming.stores.inventory import Skill
+from dreaming.text.display import listing
 from dreaming.text.similarity import content_terms
 from dreaming.text.terms import overlap
 
@@ -51,8 +52,7 @@ def plan_routines(
         if change.is_open and change.id not in planner.proposals:
             planner.proposals[change.id] = proposal  # That a run looked at less is no reason to discard it.
         if change.status == "applied" and any(skill.name == change.skill.name for skill in skills):
-            command = skill_files.command_for(change.skill.name, agents)
-            uses.append(use_of(change, planner.routine_by_change.get(change.id), routines.starts, command))
+            uses.append(use_of(change, planner.routine_by_change.get(change.id), routines.starts))
     return RoutinePlan(tuple(planner.proposals.values()), tuple(planner.skipped), tuple(uses))
 
 
@@ -153,8 +153,8 @@ class _Planner:
         name = free_name(routine.name, lambda name: name in taken)
         folders = skill_files.folders_for(self._agents)
         sessions = support(routine.evidence)
-        reason = f"Typed in {sessions} sessions. As a skill in {folders[0]}, you would start it with "
-        reason += f"{skill_files.command_for(name, self._agents)}."
+        command = skill_files.command_for(name, self._agents)
+        reason = f"Typed in {sessions} sessions. As a skill in {listing(folders)}, you would start it with {command}."
         if name != routine.name:
             reason += f" The name {routine.name} is taken by {taken[routine.name]}."
 
@@ -179,7 +179,7 @@ class _Planner:
             proposed_at=self._run.now,
             author=routine.author,
             kind="routine",
-            skill=SkillFiles(name, folders, routine.argument_hint),
+            skill=SkillFiles(name, folders, command, routine.argument_hint),
         )
 
     def _taken_names(self, own: Proposal | None) -> dict[str, str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dreaming.records.calls import Request
 from dreaming.records.lessons import Skipped
-from dreaming.records.routines import Routine
+from dreaming.records.routines import MIN_SESSIONS, Routine
 from dreaming.records.signals import Signal, support, together
 from dreaming.reflection.llm import prompting
 from dreaming.stores.editing import verbatim
@@ -16,8 +16,11 @@ from dreaming.stores.editing.names import slugify
 from dreaming.stores.inventory import Skill
 from dreaming.text.display import count, literal, sanitize
 from dreaming.text.redaction import MARK, both_ends, excerpt, shorten
+from dreaming.text.similarity import Index
 
-_MAX_MESSAGE = 500  # Characters that are shown of a message.
+_MIN_SIMILARITY = 0.25
+_MAX_LIKE = 6  # Messages that are sent for one unread message, that message among them.
+_MAX_MESSAGE = 400  # Characters that are shown of a message.
 _MAX_RETYPED = 2000  # And of one typing of a prompt that is retyped word for word.
 _MAX_SKILLS = 80
 _MAX_SKILL_DESCRIPTION = 120
@@ -42,6 +45,21 @@ class RoutinesAnswer(Struct, frozen=True):
     """A model's answer on some messages."""
 
     routines: tuple[RoutineAnswer, ...] = ()
+
+
+def with_their_like(unread: Sequence[Signal], everything: Sequence[Signal]) -> list[Signal]:
+    """Return each unread message that shares rare words with those of two more sessions, and the nearest of those.
+
+    This only nominates, to keep the request small. The order is that of `everything`.
+    """
+    index = Index([message.evidence[0].quote[:_MAX_MESSAGE] for message in everything])
+    chosen_ids = set()
+    for message in unread:
+        matches = index.near(message.evidence[0].quote[:_MAX_MESSAGE], _MIN_SIMILARITY)
+        like = [everything[position] for _, position in matches[:_MAX_LIKE]]
+        if support(together(message.evidence, *[other.evidence for other in like])) >= MIN_SESSIONS:
+            chosen_ids.update(other.id for other in (message, *like))
+    return [message for message in everything if message.id in chosen_ids]
 
 
 def message_entry(message: Signal, *, whole: bool) -> str:

@@ -42,7 +42,7 @@ def with_commands(messages: Iterable[Evidence], starts: Sequence[SkillStart]) ->
     return typed
 
 
-def use_of(change: Change, routine: Routine | None, starts: Sequence[SkillStart], command: str) -> RoutineUse:
+def use_of(change: Change, routine: Routine | None, starts: Sequence[SkillStart]) -> RoutineUse:
     """Return what has happened since a change wrote a routine's skill. `routine` is as this run found it."""
     assert change.skill
     since = change.decided_at
@@ -50,4 +50,4 @@ def use_of(change: Change, routine: Routine | None, starts: Sequence[SkillStart]
     used_marks = {item.mark for item in used}
     typings = routine.evidence if routine else ()
     typed = tuple(item for item in typings if item.at > since and item.mark not in used_marks)
-    return RoutineUse(change.id, change.skill.name, command, since, support(used), support(typed), typed)
+    return RoutineUse(change.id, change.skill.name, change.skill.command, since, support(used), support(typed), typed)

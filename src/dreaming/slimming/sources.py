@@ -90,6 +90,7 @@ def _owners(path: Path, loaders: Sequence[str], root: Path) -> tuple[str, ...]:
     for agent in loaders:
         rules = AGENTS[agent].loading
         fallbacks = [real(root / name) for name in rules.fallback_files if name != rules.main_file]
-        if str(path) not in fallbacks or real(root / rules.main_file) == str(path):
+        has_its_own_file = (root / rules.main_file).is_file()  # Which imports this file, or is a link to it.
+        if str(path) not in fallbacks or has_its_own_file:
             owners.append(agent)
     return tuple(owners or loaders)

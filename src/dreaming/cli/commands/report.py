@@ -39,7 +39,7 @@ _STORE_TO_REPORT_ON = OptionUse(
     help="Write the review page's views of this project as one file instead.",
 )
 def report(console: Console, *, week: bool, markdown: bool, html: str | None) -> None:
-    """Sum up your week, or what was proposed and written in the last day.
+    """Sum up your week, or the changes of the last day.
 
     It covers all projects unless one is named.
     """

@@ -26,9 +26,9 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 )
 @click.option("--dry-run", is_flag=True, help="Show the estimate and what would be sent, and do nothing.")
 def slim(console: Console, *, to_tokens: int | None, dry_run: bool) -> None:
-    """Propose moving sections out of the files that every session loads.
+    """Propose ways to shrink what every session loads.
 
-    With no model, text only moves. A model may also condense it. Nothing is written until you accept.
+    With no model, whole sections only move. A model may also condense them. Nothing is written until you accept.
     """
     with exit_if_incomplete(console):
         result = dreaming.slim(console.options, to_tokens=to_tokens, dry_run=dry_run)

@@ -15,7 +15,7 @@ from dreaming.pipeline.routines import ModelRoutines
 from dreaming.records.calls import Request
 from dreaming.records.routines import MIN_SESSIONS, Routines
 from dreaming.records.signals import MESSAGES, Evidence, Signal, support
-from dreaming.reflection.llm import parts, prompting
+from dreaming.reflection.llm import prompting
 from dreaming.routines import from_model
 from dreaming.routines.from_model import RoutinesAnswer
 from dreaming.routines.local import has_steps
@@ -23,7 +23,7 @@ from dreaming.routines.use import with_commands
 from dreaming.stores.project import ProjectMemory
 from dreaming.stores.skill_files import existing_skills
 
-_RELATED_MESSAGES = 4  # Older messages that are shown for each new message.
+_SHORT_HISTORY = 12_000  # Tokens. The first time, so few messages are all sent, however little alike they are.
 _ROOM_FOR_NEW_ROUTINES = 0.1  # The share of a request that is kept free for those that earlier parts give.
 _NOTE = "The routines that the earlier parts give will be listed too."
 
@@ -66,16 +66,17 @@ class RoutinesStep:
             for note in refused:
                 env.diagnostics.warn(f'Refused the routine "{note.title}": {note.reason}.')
             read = set(self._saved.read)
-            for message in part:
+            is_last_part = part is self._parts[-1]  # The messages that were passed over are then done with too.
+            done = list(self._messages.values()) if is_last_part else part
+            for message in done:
                 read.update(item.mark for item in message.evidence)
             self._saved = ModelRoutines(tuple(found), frozenset(read))
             with transaction(env.db):
                 routines.save(env, self._memory.project, self._saved)
 
     def _to_read(self) -> list[Signal]:
-        """Return the unread messages and older ones like them. There are none until a routine could have come up."""
+        """Return the messages that are worth sending. There are none until a routine could have come up."""
         everything = messages_to_show(list(self._messages.values()))
-        unread = [message for message in everything if not self._is_read(message)]
         with_steps = [message for message in everything if has_steps(message.evidence[0].quote)]
         typings: list[Evidence] = []
         for message in with_steps:
@@ -83,10 +84,11 @@ class RoutinesStep:
         if support(typings) < MIN_SESSIONS or all(map(self._is_read, with_steps)):
             return []
 
-        older = [message for message in everything if self._is_read(message)]
-        texts = [message.evidence[0].quote for message in unread]
-        related = parts.related(older, texts, _RELATED_MESSAGES)[: _RELATED_MESSAGES * len(unread)]
-        return sorted([*unread, *related], key=lambda message: message.evidence[0].at)
+        size = sum(prompting.line_tokens(self._entry(message)) for message in everything)
+        if size <= _SHORT_HISTORY and not self._saved.read:
+            return everything
+        unread = [message for message in everything if not self._is_read(message)]
+        return from_model.with_their_like(unread, everything)
 
     def _is_read(self, message: Signal) -> bool:
         return all(item.mark in self._saved.read for item in message.evidence)
