@@ -211,6 +211,17 @@ def test_a_persons_wording_is_kept_and_a_rejection_holds(machine):
     assert machine.run().changes == ()
 
 
+def test_undo_leaves_a_skill_that_a_person_has_edited(machine):
+    hear_releases(machine)
+    machine.run()
+    machine.apply()
+    edited = (machine.project / SKILL).read_text() + "Then tell Kim.\n"
+    machine.write(SKILL, edited)
+    with pytest.raises(dreaming.DreamingError, match="was edited after the change"):
+        machine.undo()
+    assert (machine.project / SKILL).read_text() == edited
+
+
 def test_auto_never_writes_a_skill_and_does_not_propose_it_anew_each_night(machine):
     hear_releases(machine)
     new_changes = [machine.auto(night).new for night in (0, 2, 10, 11)]
@@ -250,6 +261,16 @@ def test_a_model_finds_a_routine_in_different_words_and_is_not_asked_twice(machi
 
     assert machine.run(model=model.model).changes == machine.run().changes == run.changes
     assert len(model.requests) == 2
+
+
+def test_a_models_lesson_from_an_aside_does_not_take_the_routines_evidence(machine, model):
+    hear_releases(machine)
+    machine.hears(RELEASE.format("2.1") + " From now on, sign each tag with my key.")
+    machine.run()
+    lesson = machine.lesson("Sign each tag with the person's key.", "sign each", known="")
+    model.will({"lessons": [lesson], "edits": []}, {"routines": []})
+    written = [change for change in machine.run(model=model.model).changes if change.author]
+    assert [(change.kind, change.sessions) for change in written] == [("lesson", 1)]
 
 
 def test_a_model_adds_later_messages_to_a_routine_so_far(machine, model):

@@ -200,6 +200,8 @@ def _instruction_files_changed_by_others(
 
 
 def _instruction_files(change: Change) -> set[str]:
+    if change.skill:
+        return set()  # With our lines taken out, a skill that a person has added to would be a broken skill.
     return {real(open_store(name).path) for name in change.stores if format_of(name).is_instruction_file}
 
 

@@ -53,7 +53,7 @@ def with_their_like(unread: Sequence[Signal], everything: Sequence[Signal]) -> l
     This only nominates, to keep the request small. The order is that of `everything`.
     """
     index = Index([message.evidence[0].quote[:_MAX_MESSAGE] for message in everything])
-    chosen_ids = set()
+    chosen_ids: set[str] = set()
     for message in unread:
         matches = index.near(message.evidence[0].quote[:_MAX_MESSAGE], _MIN_SIMILARITY)
         like = [everything[position] for _, position in matches[:_MAX_LIKE]]

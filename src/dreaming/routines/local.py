@@ -89,7 +89,8 @@ def _is_variant(first: Phrases, second: Phrases, *, has_its_name: bool) -> bool:
 
 def _as_routine(template: Template, group: Sequence[Evidence], taken_names: Collection[str]) -> Routine:
     steps = _steps_in(template.fixed_words)
-    summary = "; ".join(" ".join(step.core.split()) for step in steps)
+    wanted = [step for step in steps if not step.refused] or steps
+    summary = "; ".join(" ".join(step.core.split()).rstrip(" #:") for step in wanted)
     hints = [f"[{_kind_of(example)}]" for example in template.examples]
     is_whole = not any(_is_cut_short(message.quote) for message in group)
     skill_file = _SKILL_FILE.search(template.fixed_words)
