@@ -52,7 +52,6 @@ class Copilot(Agent):
 
     loading = _Loading
     skill_folders = (".claude/skills", ".agents/skills", ".github/skills")
-    skill_prefix = "/"
 
     reader = "copilot"
     transcript_start = rb'\A[^\n]*?(?<!\\)"type"\s*:\s*"session\.start"'

@@ -12,7 +12,7 @@ from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.load import load
 from dreaming.pipeline.read import read, transcript_sets
-from dreaming.planning.drafting import with_diff
+from dreaming.planning.drafting import is_still_drafted, with_diff
 from dreaming.planning.plan import discard
 from dreaming.records.changes import REFUSED, Change, Proposal, Run
 from dreaming.records.events import Project
@@ -185,9 +185,13 @@ class _Slimming:
                 return None
 
         key = f"slim:{source.name}:{short_id(*change.cut.headings, str(change.cut.occurrence))}"
+        saves = change.cut.saves
         change = self._with_identity(replace(change, project=self._project.root), key)
+        for earlier in self._past:
+            if earlier.change.id == change.id and is_still_drafted(earlier, change):
+                return earlier
         # The score puts cuts after lessons and fixes, the largest saving first.
-        score = -1 / (1 + change.cut.saves) if change.cut else 0
+        score = -1 / (1 + saves)
         proposal, problem = with_diff(Proposal(change, self._project.key, key, score), Draft())
         if problem:
             self.notes.append(Skipped(title, "refused", problem.rstrip(".")))
@@ -199,7 +203,9 @@ class _Slimming:
         for earlier in self._past:
             old = earlier.change
             if old.is_open and earlier.key == key and old.text == change.text:
-                return replace(change, id=old.id, run=old.run, proposed_at=old.proposed_at)
+                # A quote from a file is dated by when it was first read.
+                evidence = tuple(replace(item, at=old.proposed_at) for item in change.evidence)
+                return replace(change, id=old.id, run=old.run, proposed_at=old.proposed_at, evidence=evidence)
         change_id = short_id(self._project.key, key, change.text)[:8]
         while any(earlier.change.id == change_id for earlier in self._past):
             change_id = short_id(change_id)[:8]

@@ -27,7 +27,7 @@ def draft_cut(cut: Cut, source: Path, root: Path, draft: Draft) -> None:
     if cut.to:
         _write_section(cut, section, file, root, draft)
     file.replace(section.body, section.end, "", *cut.leaves.splitlines())
-    if cut.to:
+    if cut.to and relinking.links_to_a_heading(file.text):
         link = relinking.relative_link(Path(real(source)), root / cut.to)
         file.lines = relinking.after_move(file.lines, link, _anchors(section) - _anchors_in(file))
     file.save()

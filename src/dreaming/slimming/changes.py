@@ -161,7 +161,7 @@ def _section_change(
 ) -> Change:
     section = suggestion.section
     # A passage that links to a heading is touched too, if that heading moves.
-    linking = [rule for rule in markdown.parse(source.text).rules if "#" in rule.text]
+    linking = [rule for rule in markdown.parse(source.text).rules if relinking.links_to_a_heading(rule.text)]
     return _new_change(
         source,
         op=op,

@@ -22,12 +22,18 @@ _REFERENCE = lazy_pattern(
 _IMPORT_GROUP = 4
 # A target that is the same from any folder: "https://…", "mailto:…", "/docs" or "~/notes.md".
 _ABSOLUTE = lazy_pattern(r"(?i)[a-z][a-z0-9+.-]*:|[/~]")
+_LINK_TO_A_HEADING = lazy_pattern(r'(?:\]\(|\]:[ \t]+|href=")<?#')
 _NOT_IN_AN_ANCHOR = lazy_pattern(r"[^\w -]")
 
 
 def anchor_of(heading: str) -> str:
     """Return what follows the "#" in a link to this heading."""
     return _NOT_IN_AN_ANCHOR.sub("", heading).lower().replace(" ", "-")
+
+
+def links_to_a_heading(text: str) -> bool:
+    """Return whether a text may have a link to one of its own headings. This is far quicker than mending links."""
+    return bool(_LINK_TO_A_HEADING.search(text))
 
 
 def relative_link(origin: Path, target: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -50,6 +51,7 @@ class _Heading(Struct, frozen=True):
     body: int
 
 
+@lru_cache(maxsize=8)
 def outline(text: str) -> tuple[Section, ...]:
     """Return the outermost sections of a text.
 
