@@ -28,7 +28,7 @@ class LessonSet:
         for proposal in proposals:
             change = proposal.change
             # A lesson for all projects has other projects' quotes, which must not join this project's lessons.
-            if change.status == "discarded" or change.projects:
+            if change.status == "discarded" or change.projects or change.is_of_whole_files:
                 continue
             self._key_by_change_id[change.id] = proposal.key
             if not change.author and not change.finding and change.op != "escalate":
