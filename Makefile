@@ -38,6 +38,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/effects.py
 	$(BIN)/python bench/corpus.py
 	$(BIN)/python bench/stores.py
+	$(BIN)/python bench/slim.py
 	$(BIN)/python bench/scale.py
 
 fuzz: $(READY)

@@ -60,7 +60,7 @@ def week_of(env: Env, history: ProjectSessions, start: str) -> Week | None:
     routines = routines_stage.with_those_of_a_model(env, history.project, local)
     open_changes = [change for change in past if change.is_open]
     repeated = _repeated(said, routines, open_changes, period)
-    broken, rules_measured = _broken_rules(measure(env, memory, history.observations), period)
+    broken, rules_measured = _broken_rules(measure(env, memory, history.observations, with_lessons=False), period)
     failures = _recurring_failures(sessions)
     uses = _routine_uses(past, routines)
     week = Week(
@@ -110,16 +110,18 @@ def _repeated(said: History, routines: Routines, open_changes: Sequence[Change],
 
 
 def _broken_rules(measured: Measured, period: _Period) -> tuple[list[BrokenRule], int]:
-    """Return the rules that were broken in the period, the most often first, and how many rules can be measured."""
+    """Return the rules that were broken in the period, the most often first, and how many rules have a check."""
     broken = []
-    for verdict in measured.verdicts:
-        breaches = period.select(verdict.evidence)
+    for _, row in measured.counted:
+        breaches = period.select(row.breaches)
         if breaches:
-            memory = verdict.memory
-            rule = shorten(" ".join(memory.first_paragraph.split()), _MAX_TEXT)
-            broken.append(BrokenRule(rule, memory.file, memory.line, support(breaches), breaches))
-    measurable = [verdict for verdict in measured.verdicts if verdict.verdict != "unmeasured"]
-    return sorted(broken, key=lambda rule: -rule.sessions), len(measurable)
+            broken.append(BrokenRule(shorten(row.rule, _MAX_TEXT), row.path, row.line, support(breaches), breaches))
+    for unchecked in measured.unchecked:
+        repeats = period.select(unchecked.repeats)
+        if repeats:
+            rule = shorten(unchecked.rule, _MAX_TEXT)
+            broken.append(BrokenRule(rule, unchecked.path, unchecked.line, support(repeats), repeats))
+    return sorted(broken, key=lambda rule: -rule.sessions), len(measured.counted)
 
 
 def _recurring_failures(sessions: Sequence[Session]) -> list[RecurringFailure]:

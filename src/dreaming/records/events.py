@@ -83,6 +83,7 @@ class TurnBreak(Struct, frozen=True, array_like=True, gc=False):
     was_finished: bool  # The agent had ended the turn itself.
     command: str = ""  # What the person ran at that moment: a skill as "/review", or a shell command as "!make".
     plan: str = ""  # A plan that the person approved at that moment. The agent wrote it, so it can make no rule.
+    message: str = ""  # The id of the message that ran the command.
 
 
 class Usage(Struct, frozen=True, array_like=True, gc=False):

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from dreaming.agents.claude import CLAUDE
 from dreaming.mining.evidence import calls_in, quote
 from dreaming.records.changes import Change
-from dreaming.records.events import Session
+from dreaming.records.events import Call, Session
 from dreaming.records.routines import Routine, RoutineUse, SkillStart
 from dreaming.records.signals import Evidence, support
 from dreaming.text.patterns import lazy_pattern
@@ -17,16 +18,28 @@ _NAME_IN_A_PROMPT = lazy_pattern(r"(?:^/|(?<!\S)\$)([a-z][a-z0-9:-]*)(?![\w/])")
 
 
 def skill_starts(sessions: Sequence[Session], messages: Iterable[Evidence]) -> list[SkillStart]:
-    """Return each time that a skill was started, by a call or by its name in a typed message."""
+    """Return each time that a skill was started, by a call, a slash command, or its name in a typed message."""
     starts = []
     for session in sessions:
         for call in calls_in(session):
             if call.tool in _SKILL_TOOLS and call.target:
                 starts.append(SkillStart(call.target, quote(session, call, f"/{call.target}")))
+        starts += _slash_commands(session)
     for message in messages:
         if "$" in message.quote or message.quote.startswith("/"):
             for name in _NAME_IN_A_PROMPT.findall(message.quote):
                 starts.append(SkillStart(name, replace(message, quote=name, context="")))
+    return starts
+
+
+def _slash_commands(session: Session) -> list[SkillStart]:
+    """Return the skills that a person started with a slash command. The agent's own commands are not skills."""
+    starts = []
+    for turn_break in session.breaks:
+        name = turn_break.command.removeprefix("/")
+        if turn_break.command.startswith("/") and name not in CLAUDE.built_in_commands.split():
+            call = Call(turn_break.message, turn_break.at, "", "Skill", "other", name)
+            starts.append(SkillStart(name, quote(session, call, turn_break.command)))
     return starts
 
 

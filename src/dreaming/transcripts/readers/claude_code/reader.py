@@ -186,7 +186,7 @@ class _Parser:
         texts = [block.text for block in blocks if block.text]
         text = "\n".join(map(speech.typed_text, texts)).strip()
         if texts and not record.is_meta and not record.is_compact_summary:
-            self._read_turn_break(texts, is_typed=bool(text))
+            self._read_turn_break(record, texts, is_typed=bool(text))
         is_scripted = self._is_unmarked_print_mode(record, message)
         self.opened_by_queue = False
         if not text:
@@ -196,7 +196,7 @@ class _Parser:
         else:
             self._retract_queued(text)
 
-    def _read_turn_break(self, texts: list[str], *, is_typed: bool) -> None:
+    def _read_turn_break(self, record: WireRecord, texts: list[str], *, is_typed: bool) -> None:
         """Note the end of a turn, if a message marks that. A notice from a task or a teammate does not."""
         if any(map(speech.is_interruption, texts)):
             self.breaks.append(TurnBreak(self.at, was_finished=False))
@@ -204,7 +204,8 @@ class _Parser:
         command = speech.command_in(texts[-1])
         plan = texts[-1] if speech.is_approved_plan(texts[-1]) else ""
         if is_typed or command or plan:
-            self.breaks.append(TurnBreak(self.at, was_finished=not self.is_mid_call, command=command, plan=plan))
+            message_id = (record.uuid or "") if command else ""
+            self.breaks.append(TurnBreak(self.at, not self.is_mid_call, command, plan, message_id))
 
     def _is_unmarked_print_mode(self, record: WireRecord, message: Message) -> bool:
         """Return whether a prompt came by `claude -p`, in a version that records no `entrypoint`.
