@@ -87,7 +87,7 @@ def _totals(report: Report) -> Iterator[Line]:
         yield Line("text", f"{list_counts(tally)}.")
 
     if report.breaker_trips or report.kind == "scorecard":
-        yield _Line("text", f"The breaker suspended automatic writing {count(report.breaker_trips, 'time')}.")
+        yield Line("text", f"The breaker suspended automatic writing {count(report.breaker_trips, 'time')}.")
     if report.discards:
         yield Line("text", f"Discarded: {list_counts(report.discards)}.")
     if report.shadow:

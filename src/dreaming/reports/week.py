@@ -52,7 +52,7 @@ def _repeated(week: Week) -> Iterator[Line]:
 
 def _broken(week: Week) -> Iterator[Line]:
     yield Line("heading", "Rules that were broken")
-    if not week.rules_measured:
+    if not week.rules_measured and not week.broken:
         yield Line("item", "No rule has a check yet, so this is not known.")
     elif not week.broken:
         yield Line("item", f"No breach was seen of the {count(week.rules_measured, 'rule')} that can be checked.")
