@@ -48,13 +48,21 @@ def output_of(folder, *words, now=""):
 
 
 def request_tokens(folder):
-    """Return the size of a first run's requests, less the reduce step's lessons, which only a model can give."""
+    """Return the size of a first run's requests for lessons, and that of its other requests.
+
+    What depends on a model's earlier answers is left out.
+    """
     dry_run = output_of(folder, "run", "--model", "claude-cli", "--dry-run")
-    tokens = 0
+    for_lessons = 0
+    for_the_rest = 0
     for request in dry_run["requests"]:
         text = request["system"] + request["prompt"] + json.dumps(request["schema"])
-        tokens += len(text.encode()) // BYTES_PER_TOKEN
-    return tokens
+        tokens = len(text.encode()) // BYTES_PER_TOKEN
+        if request["step"] in ("checks", "confirm", "routines"):
+            for_the_rest += tokens
+        else:
+            for_lessons += tokens
+    return for_lessons, for_the_rest
 
 
 def dated_lines(transcript):
@@ -124,9 +132,11 @@ def main():
             subprocess.run([sys.executable, corpus / "unpack.py", folder, history], check=True, capture_output=True)
 
             bar = BASE_TOKENS + TOKENS_PER_MESSAGE * message_count
-            tokens = Figure(f"{history.name}: first requests", request_tokens(folder), bar)
+            for_lessons, for_the_rest = request_tokens(folder)
+            tokens = Figure(f"{history.name}: first requests for lessons", for_lessons, bar)
             figures.append(tokens)
             print(f"{tokens.label} {tokens.value:,} <= {tokens.bar:,} {tokens.verdict}")
+            print(f"  and {for_the_rest:,} for checks and routines")
             for change in written_unattended(folder):
                 print(f"  {change['decided_at'][:10]} {change['op']}: {change['text']}")
     return exit_code(figures)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -39,10 +40,12 @@ def test_the_corpus_is_dreamed_applied_and_undone(machine):
     assert "draft" in first_run["recurring"][0]["text"]
 
     dry_run = machine.process("run", "--model", "anthropic:claude-sonnet-5", "--dry-run", "--json")
-    input_tokens = json.loads(dry_run.stdout)["estimate"]["input_tokens"]
-    for_lessons = 15_000 + 150 * CORPUS_MESSAGES
-    for_routines = 30 * CORPUS_MESSAGES
-    assert 0 < input_tokens <= for_lessons + for_routines
+    characters = Counter()
+    for request in json.loads(dry_run.stdout)["requests"]:
+        characters[request["step"]] += len(request["system"] + request["prompt"])
+    for_lessons = characters["map"] + characters["reduce"] + characters["tidy"]
+    assert 0 < for_lessons / 4 <= 15_000 + 130 * CORPUS_MESSAGES
+    assert 0 < characters["checks"] + characters["routines"] <= for_lessons / 2
     assert run_and_score(machine, "run")["changes"] == first_run["changes"]
     assert machine.snapshot() == before
 

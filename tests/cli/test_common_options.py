@@ -25,6 +25,7 @@ LISTED_IN_HELP = {
     "check": f"{READING} --json",
     "convert": ONE_PROJECTS_MEMORY,
     "deepen": ONE_PROJECTS_MEMORY,
+    "enforce": "--project --transcripts --store --json",
     "eval": "--store --model --json",
     "forget": ONE_PROJECTS_MEMORY,
     "gather": "--project --transcripts --store --since --executor --json",

@@ -192,7 +192,9 @@ def test_a_dry_run_prints_the_requests_and_needs_no_key_or_program(machine):
     output = machine.cli("run", "--dry-run", "--model", "claude-cli").stdout
     assert "use pnpm, not npm" in output
     assert "Prices are in cents." in output
-    assert "Estimate: 1 call" in output
+    assert "Request 1 of 2: map" in output
+    assert "Request 2 of 2: checks" in output
+    assert "Estimate: " in output
     assert "nothing was sent" in output
 
     assert len(machine.json("run", "--dry-run")["changes"]) == 1

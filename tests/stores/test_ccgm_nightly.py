@@ -65,11 +65,13 @@ def test_its_spending_counts_against_its_cap(machine, store, model, spent, code)
 
 def test_a_session_that_was_not_given_an_entry_does_not_count_against_it(machine, store):
     memory_id = store.put("", "Use pnpm, not npm.")
-    first, *_ = machine.hears(*[RULES[0]] * 4)
+    first, *_ = [machine.session().says("set it up").runs("npm install").save(machine.home) for _ in range(4)]
 
     def sessions_since():
-        measured = dreaming.verdicts(machine.options()).verdicts
-        (measurement,) = [item for item in measured if item.memory.id == memory_id]
+        measured = dreaming.verdicts(machine.options())
+        (measurement,) = [item for item in measured.verdicts if item.memory.id == memory_id]
+        (row,) = measured.adherence
+        assert row.after.broken == measurement.after.sessions
         return measurement.after.sessions
 
     assert sessions_since() == 4

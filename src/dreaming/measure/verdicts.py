@@ -41,7 +41,7 @@ class RuleHistory(Struct, frozen=True):
 
     rule: MeasuredRule
     observations: Sequence[Observation]
-    is_unseen: bool = False  # It applied in some sessions, but only with agents that do not load it.
+    is_unseen: bool = False  # No agent in use loads it, or none of those in whose sessions it applied.
 
     def before(self, at: str) -> list[Observation]:
         """Return the baseline for a time. A session that was open at that time is on neither side."""
@@ -93,7 +93,8 @@ def history_of(rule: MeasuredRule, observations: Observations) -> RuleHistory:
         agent = observation.agent or CLAUDE.name
         if agent in rule.agents:
             exposed.append(observation)
-    return RuleHistory(rule, exposed, is_unseen=bool(observed) and not exposed)
+    is_unseen = not rule.agents or (bool(observed) and not exposed)
+    return RuleHistory(rule, exposed, is_unseen)
 
 
 def sample_of(observations: Iterable[Observation], *, per_session: bool = False) -> Sample:

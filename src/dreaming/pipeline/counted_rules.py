@@ -14,6 +14,7 @@ from dreaming.records.adherence import Adherence, Occasion, UncheckedRule
 from dreaming.records.memories import Memory
 from dreaming.records.verdicts import CheckedRule, Detector, MeasuredRule, Verdict
 from dreaming.repository.checkout import Repository
+from dreaming.stores.exposure import was_passed_over
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.display import listing
 
@@ -21,7 +22,7 @@ Counted = list[tuple[CheckedRule, Adherence]]
 
 
 def count_rules(
-    book: RuleBook, memory: ProjectMemory, observations: Observations
+    book: RuleBook, memory: ProjectMemory, observations: Observations, *, has_hooks: bool
 ) -> tuple[Counted, list[UncheckedRule]]:
     """Return each check's row, and apart from those the checks that may not count until a model has confirmed them."""
     repository = Repository(memory.location.root)
@@ -29,6 +30,8 @@ def count_rules(
     unconfirmed = []
     for rule in book.checked:
         occasions = observations.occasions(rule.check)
+        if rule.measured and not has_hooks:
+            occasions = _where_it_was_shown(occasions, rule.measured.memory, memory)
         row = standings.adherence(rule, occasions)
         if rule.is_confirmed or not (row.before.broken or row.after.broken):
             counted.append((rule, replace(row, note=_why_it_could_not_be_kept(rule, row, occasions, repository))))
@@ -39,6 +42,10 @@ def count_rules(
                 )
             )
     return counted, unconfirmed
+
+
+def _where_it_was_shown(occasions: Sequence[Occasion], rule: Memory, memory: ProjectMemory) -> list[Occasion]:
+    return [item for item in occasions if not was_passed_over(memory, rule, item.session, item.at)]
 
 
 def _why_it_could_not_be_kept(

@@ -42,7 +42,7 @@ def measure(env: Env, memory: ProjectMemory, observations: Observations, *, with
     """Return each rule's counts and verdict, and the changes that they call for."""
     rules = list(rules_to_measure(env, memory))
     book = rule_book(env, memory, rules)
-    counted, unconfirmed = count_rules(book, memory, observations)
+    counted, unconfirmed = count_rules(book, memory, observations, has_hooks=env.has_hooks)
     rules = with_checks(rules, counted, book)
     histories = [verdict_rules.history_of(rule, observations) for rule in without_repeats(rules)]
     if not env.has_hooks:  # Our own hooks show a memory whether or not its store's system does.

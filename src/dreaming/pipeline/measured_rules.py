@@ -178,6 +178,9 @@ def _agents_that_see(memory: Memory, project_memory: ProjectMemory, *, has_hooks
     agents = [name for name in AGENTS if project_memory.loads(name, memory)]
     if not agents and has_hooks and memory.kind != "rule":
         return tuple(HOOKS)
+    in_use = project_memory.audience.in_use
+    if in_use and not set(in_use) & set(agents):
+        return ()
     return tuple(agents)
 
 
