@@ -265,7 +265,7 @@ def test_a_note_that_was_deleted_by_hand_is_not_shown(machine, run_hook):
 def test_the_end_of_a_session_mines_in_the_background(machine, run_hook, event):
     transcripts = machine.hears(*["use pnpm, not npm"] * 5)
     assert run_hook(event) is None
-    assert holds_soon(lambda: "a dream is due" in index_file(machine).read_text())
+    assert holds_soon(lambda: "a run is due" in index_file(machine).read_text())
     for path in transcripts:
         path.unlink()
     assert machine.lessons() == ["Use pnpm, not npm."]

@@ -201,6 +201,6 @@ def test_a_spike_undoes_its_batch_in_auto_and_feeds_the_breaker(machine):
 
 def test_a_spike_after_a_persons_own_apply_is_only_reported(machine):
     before = write_a_lesson_and_then_fail_often(machine, unattended=False)
-    assert any("spike" in warning for warning in machine.auto(1).warnings)
+    assert any("broken more often" in warning for warning in machine.auto(1).warnings)
     assert machine.snapshot() != before
     assert "content_fault" not in machine.health()

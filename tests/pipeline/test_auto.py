@@ -120,7 +120,7 @@ def test_the_dry_run_shows_each_term_and_does_nothing(machine):
     machine.at(0).run()
 
     explanation = machine.cli("auto", "explain").output
-    for term in ("dwell", "confidence 0.80", "prevalence", "recency 0.5", "novelty 1.00"):
+    for term in ("write after a wait", "confidence 0.80", "prevalence", "recency 0.5", "novelty 1.00"):
         assert term in explanation
     dry_run = machine.json("run", "--mode", "auto", "--dry-run")
     assert [decision["outcome"] for decision in dry_run["decisions"]] == ["dwell"]
@@ -132,7 +132,7 @@ def test_the_dry_run_shows_each_term_and_does_nothing(machine):
 def test_a_veto_holds(machine):
     machine.hears_rules(2)
     vetoed, _ = machine.auto(0).changes
-    assert "dwelling until 2026-04-02 03:00" in machine.cli("review", input="q\n").output
+    assert "will be written after 2026-04-02 03:00" in machine.cli("review", input="q\n").output
 
     dreaming.reject([vetoed.id], machine.options())
     assert outcomes(machine.auto(1)) == ["applied"]

@@ -54,7 +54,9 @@ _COMMON_OPTIONS = (
         metavar="NAME",
         help="local (the default), claude-cli, codex-cli, anthropic:NAME, openai:NAME or replay:DIR.",
     ),
-    click.Option(["--mode"], metavar="MODE", help="propose (the default), shadow, auto or off."),
+    click.Option(
+        ["--mode"], metavar="MODE", help="propose (you decide; the default), auto, shadow (try auto out) or off."
+    ),
     click.Option(
         ["--executor"],
         metavar="ADDRESS",

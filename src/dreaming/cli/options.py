@@ -18,7 +18,7 @@ episodes_option = click.option(
 force_option = click.option(
     "--force",
     is_flag=True,
-    help="Also a store that is switched off, small, or just dreamed on.",
+    help="Also tidy memory that is switched off, is small, or was just tidied.",
 )
 no_browser_option = click.option(
     "--no-browser",

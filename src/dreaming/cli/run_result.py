@@ -43,20 +43,20 @@ def show_run(console: Console, run: "Run") -> None:
     unfixable = [finding for finding in run.findings if not finding.fixable]
     if unfixable:
         check = console.command("check")
-        console.advise(f"\nFindings that need a person's look: {len(unfixable)}. {check} lists them.")
+        console.advise(f"\nProblems in memory that have no automatic fix: {len(unfixable)}. {check} lists them.")
     _advise_next_step(console, run)
 
 
 def _exit_if_writing_is_stopped(run: "Run") -> None:
     gate = run.gate
     if gate and gate.state != "open":
-        cause = "The eval's gate is not open" if gate.is_paid else "The self-check failed"
+        cause = "The eval has not passed" if gate.is_paid else "The self-test failed"
         message = f'{cause}, so nothing is written. {gate.detail} See "dreaming status".'
         print_notice(f"{gate.state.capitalize()}: {message}")
         sys.exit(exit_codes.BY_GATE_STATE[gate.state])
 
     if run.breaker and run.breaker.since:
-        message = f"The breaker is suspended until {run.breaker.until}."
+        message = f"Automatic writing is suspended until {run.breaker.until}, after repeated faults."
         print_notice(f'Paused: {message} "dreaming auto resume" ends that.')
         sys.exit(exit_codes.PAUSED)
 
@@ -66,7 +66,7 @@ def _advise_next_step(console: Console, run: "Run") -> None:
     if run.dry_run:
         console.advise("This was a dry run: nothing was sent, spent or proposed.")
     elif "dwelling" in statuses:
-        console.advise('A run in auto writes a change once its dwell is over. "dreaming reject ID" vetoes one.')
+        console.advise('The first run after that time writes a change, unless you stop it with "dreaming reject ID".')
     elif "applied" in statuses:
         console.advise(f"{console.command('undo')} takes this back.")
     elif "pending" in statuses:

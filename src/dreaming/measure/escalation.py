@@ -241,7 +241,7 @@ def _step_for_ineffective(
     return _Step(
         name="archive",
         action=Archive(targets=(verdict.memory,)),
-        advice="No rung is left, so it only costs tokens.",
+        advice="There is no stronger way left to show it to the agent, so it only costs tokens.",
         evidence=verdict.evidence,
     )
 

@@ -191,7 +191,7 @@ def _check_breaker(facts: HealthInput) -> Iterator[Reason]:
         colour = _colour_after(nights_between(breaker.since, facts.now))
         yield Reason("breaker_suspended", colour, message, "dreaming auto resume")
     elif nights_between(anomaly.at, facts.now) <= 1:
-        message = f"A batch for {anomaly.project} was withdrawn. {anomaly.detail}"
+        message = f"One night's changes to {anomaly.project} were taken back. {anomaly.detail}"
         yield Reason("content_fault", "yellow", message, "dreaming report --since 2d")
 
 
@@ -207,12 +207,15 @@ def _check_gate(facts: HealthInput) -> Iterator[Reason]:
     gate = since_last_open[0].gate
     nights = nights_between(since_last_open[-1].at, facts.now) + 1
     if gate.is_paid:
-        keeper = "eval"
+        test = "eval"
         fix = "dreaming eval"
     else:
-        keeper = "self-check"
+        test = "self-test"
         fix = "dreaming auto gate --again"
-    message = f"The {keeper} has kept the gate {gate.state} for {count(nights, 'night')}. {gate.detail}"
+    message = (
+        f"Nothing has been written automatically for {count(nights, 'night')}, because the {test} has not passed. "
+        f"{gate.detail}"
+    )
     yield Reason(f"gate_{gate.state}", _colour_after(nights), message, fix)
 
 

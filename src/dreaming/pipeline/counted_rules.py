@@ -101,8 +101,9 @@ def unchecked_rules(book: RuleBook, verdicts: Sequence[Verdict]) -> list[Uncheck
     rows = []
     for verdict in verdicts:
         memory = verdict.memory
-        # Once a model has read a rule, only the messages that a model cites show that it was said again.
-        is_by_words_alone = memory in directives and not verdict.watch.cited and not verdict.watch.mistake
+        # Shared words alone do not show that a line was said again. It may only describe the code.
+        is_prose = memory in directives or memory.kind == "rule"
+        is_by_words_alone = is_prose and not verdict.watch.cited and not verdict.watch.mistake
         if verdict.evidence and memory not in checked_memories and not is_by_words_alone:
             named = directives.pop(memory, [])
             text = named[0].rule if len(named) == 1 else rule_text(memory)

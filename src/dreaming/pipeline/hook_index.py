@@ -245,7 +245,7 @@ def _notice(env: Env, project_memory: ProjectMemory, project_changes: Sequence[C
     if waiting:
         parts.append(f'{count(waiting, "change")} open ("dreaming review")')
     if new_sessions >= _SESSIONS_UNTIL_DUE and project_memory.mode == "propose":
-        parts.append(f'a dream is due, after {new_sessions} new sessions ("dreaming run")')
+        parts.append(f'a run is due, after {new_sessions} new sessions ("dreaming run")')
     if not parts:
         return ""
     return f"dreaming: {'; '.join(parts)}."

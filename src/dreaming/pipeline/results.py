@@ -93,7 +93,9 @@ def summarize(env: Env, run_id: str, results: Sequence[DreamResult]) -> Run:
 
 def _warn(env: Env, spikes: Sequence[Anomaly], passes: Sequence[PassReport], open_changes: Sequence[Change]) -> None:
     for spike in spikes:
-        env.diagnostics.warn(f'A spike followed the last changes. {spike.detail} See "dreaming measure".')
+        env.diagnostics.warn(
+            f'Rules were broken more often after the last changes. {spike.detail} See "dreaming measure".'
+        )
     env.diagnostics.warn_all(pass_warnings(passes))
     too_much = safety.mass_archive_warning(open_changes)
     if too_much:

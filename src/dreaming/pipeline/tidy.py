@@ -92,7 +92,7 @@ def learns_strategies(env: Env, memory: ProjectMemory) -> bool:
 def _as_resting(report: PassReport) -> PassReport:
     if report.status != "needs a model":
         return report
-    return PassReport(report.name, "nothing to do", "Its store is not due for a dream.")
+    return PassReport(report.name, "nothing to do", "Its store is not due to be tidied.")
 
 
 def _as_a_nap(env: Env, memory: ProjectMemory, result: TidyResult, open_keys: Collection[str]) -> TidyResult:

@@ -70,7 +70,7 @@ def over_cap(so_far: ChangeCounts, wanted: ChangeCounts, inputs: PolicyInput) ->
     if wanted.additions and total.additions > inputs.rules.max_additions:
         return f"Tonight's cap on additions, {inputs.rules.max_additions}, is reached."
     if wanted.evictions and total.evictions > eviction_cap(inputs):
-        return f"Tonight's cap on evictions, {eviction_cap(inputs)}, is reached."
+        return f"Tonight's cap on removals, {eviction_cap(inputs)}, is reached."
     return None
 
 
@@ -123,7 +123,7 @@ def _check_tag_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _F
     for change in batch:
         if any(tag in memory.tags for memory in _evicted_by(change)):
             culprits.append(change)
-    return _Fault(f'{tagged} of {evictions} evictions are of memories tagged "{tag}".', culprits)
+    return _Fault(f'{tagged} of {evictions} removals are of memories tagged "{tag}".', culprits)
 
 
 def _check_session_concentration(batch: Sequence[Change], inputs: PolicyInput) -> _Fault | None:

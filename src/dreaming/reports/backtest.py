@@ -17,6 +17,12 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
     nights = count(len(backtest.nights), "night")
     yield f"{with_tilde(backtest.project)}: {sessions}, {nights}."
 
+    if not backtest.lessons:
+        yield "There is nothing to replay: with no model, this history gives no lesson."
+        if backtest.sessions:
+            yield 'After "dreaming run" with a model, its lessons are replayed too.'
+        return
+
     for lesson in backtest.lessons:
         yield ""
         yield style(wrap(lesson.text, max_lines=2), bold=True)
@@ -37,13 +43,14 @@ def describe_totals(backtest: Backtest) -> Iterator[str]:
             if lesson.kind == kind and not lesson.hindsight:
                 waiting += lesson.waiting
                 repeats += lesson.repeats
-        yield f"A lesson was waiting for {waiting} of {repeats} repeated {plural}."
+        if repeats:
+            yield f"A lesson would have been ready for {waiting} of {repeats} repeated {plural}."
     in_hindsight = [lesson for lesson in backtest.lessons if lesson.hindsight]
     if in_hindsight:
         waiting = sum(lesson.waiting for lesson in in_hindsight)
         repeats = sum(lesson.repeats for lesson in in_hindsight)
         yield (
-            f"A model's lessons would have been waiting for {waiting} of {repeats} more. That is hindsight: the model "
+            f"A model's lessons would have been ready for {waiting} of {repeats} more. That is hindsight: the model "
             "read the whole history, and each lesson is taken as written on the night after its second session."
         )
 

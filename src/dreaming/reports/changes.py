@@ -20,6 +20,12 @@ from dreaming.text.display import count, escape_controls
 DIFF_HEADERS = ("--- /", "+++ /")  # How the lines of a diff that name its files start.
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_RUNGS = {
+    "note": "make it a note",
+    "instruction": "move to the instruction file",
+    "reminder": "make it a reminder",
+    "guard": "make it a guard",
+}
 
 # A quote that is longer than this, in characters, is shown from the clause that matters.
 _LONGEST_WHOLE_QUOTE_IN_SUMMARY = 80
@@ -80,7 +86,7 @@ def coloured_diff(diff: str) -> Iterator[str]:
 
 
 def kind(change: Change) -> str:
-    """Return what a change does in a word or so, such as "add" or "escalate to guard"."""
+    """Return what a change does in a word or so, such as "add" or "make it a guard"."""
     if change.report:
         return "report"
     if change.skill:
@@ -88,7 +94,7 @@ def kind(change: Change) -> str:
     if change.cut:
         return "slim"
     if change.rung:
-        return f"escalate to {change.rung}"
+        return _RUNGS[change.rung]
     return change.op
 
 
@@ -121,6 +127,11 @@ def describe_repeats(change: Change) -> str:
     if change.sessions > 1:
         return f"{start}, and repeated in {count(change.sessions - 1, 'session')} since."
     return f"{start}, and not repeated since."
+
+
+def describe_wait(change: Change) -> str:
+    """Return when auto mode will write a change that it has let through."""
+    return f"will be written after {date_and_time(change.due_at)}, unless you reject it"
 
 
 def describe_use(use: RoutineUse) -> str:
@@ -161,13 +172,13 @@ def _heading(change: Change) -> str:
         facts.append(f"only in {escape_controls(change.package)}")
     if change.projects:
         facts.append("for all projects")
-    if change.status != "pending":
+    if change.status == "dwelling":
+        facts.append(describe_wait(change))
+    elif change.status != "pending":
         facts.append(change.status)
 
     heading = f"{style(change.id, fg='yellow')}  {' · '.join(facts)}"
-    if change.status == "dwelling":
-        heading += f" until {date_and_time(change.due_at)}"
-    elif change.code:
+    if change.code and change.status != "dwelling":
         heading += f" ({change.code})"
     if change.to_deepen:
         heading += " · to be deepened"

@@ -1,15 +1,22 @@
 """Shows what the policy of `auto` mode decided about each change, in a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from click import style
 from msgspec.structs import asdict
 
 from dreaming.records.changes import Change
-from dreaming.records.trail import Decision, Score
+from dreaming.records.trail import Decision, Gate, Score
 from dreaming.reports.changes import gist
-from dreaming.reports.formatting import wrap
+from dreaming.reports.formatting import as_words, wrap
 from dreaming.text.display import count
+
+_GATE_STATES = {"open": "passed", "closed": "failed", "paused": "not finished"}
+
+
+def describe_gate(gate: Gate) -> str:
+    """Return how the tests before automatic writing went, such as "passed"."""
+    return _GATE_STATES[gate.state]
 
 
 def decision_lines(changes: Sequence[Change], decisions: Sequence[Decision]) -> Iterator[str]:
@@ -32,7 +39,20 @@ def describe_outcome(decision: Decision) -> str:
     """Return what the policy does as a verb, such as "write" or "wait for a person"."""
     if decision.outcome == "wait":
         return "wait for a person"
+    if decision.outcome == "dwell":
+        return "write after a wait"
     return decision.outcome
+
+
+def describe_shadow_outcomes(outcomes: Mapping[str, int]) -> str:
+    """Return what auto mode would have done. Each key is "integrate", or the code of a reason to hold a change back."""
+    phrases = []
+    for outcome, number in outcomes.items():
+        if outcome == "integrate":
+            phrases.append(f"{number} would be written")
+        else:
+            phrases.append(f"{number} would be held back ({as_words(outcome)})")
+    return ", ".join(phrases)
 
 
 def _describe_score(score: Score) -> str:

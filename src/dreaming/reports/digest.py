@@ -12,14 +12,27 @@ from dreaming.records.changes import Change
 from dreaming.records.health import Report
 from dreaming.records.trail import Decision
 from dreaming.records.week import WeeklyReport
-from dreaming.reports.changes import gist, kind
-from dreaming.reports.decisions import describe_outcome
+from dreaming.reports.changes import describe_wait, gist, kind
+from dreaming.reports.decisions import describe_outcome, describe_shadow_outcomes
 from dreaming.reports.formatting import as_words, date_and_time, date_of, list_counts, with_tilde, wrap
 from dreaming.reports.outline import Line
 from dreaming.reports.week import weeks_outline
 from dreaming.text.display import count, escape_controls, literal
 
 _QUOTES_PER_CHANGE = 2
+_TALLY_WORDS = {
+    "captured": "proposed",
+    "recalled": "found by a search",
+    "unattended": "applied automatically",
+    "dwelling": "about to be written",
+}
+# The other verdicts only say that nothing is known.
+_VERDICT_WORDS = {
+    "spike": "broken more often since a recent change",
+    "ineffective": "broken as often as before",
+    "avoided": "working",
+    "dormant": "not broken for 45 days",
+}
 _MARKDOWN_PREFIXES = {
     "title": "# ",
     "heading": "\n## ",
@@ -80,20 +93,26 @@ def _totals(report: Report) -> Iterator[Line]:
     cost = f"{count(report.calls, 'call')} to a model, for ${report.usd:.2f}"
     yield Line("text", f"{runs}; {cost}. Always-loaded memory: {report.net_tokens:+} tokens.")
 
-    tally = asdict(report.tally)
-    if not report.stores:  # Only a scorecard has stores, and it shows the zeros too.
-        tally = {name: number for name, number in tally.items() if number}
+    tally = {}
+    for name, number in asdict(report.tally).items():
+        if number or report.stores:  # Only a scorecard has stores, and it shows the zeros too.
+            tally[_TALLY_WORDS.get(name, name)] = number
     if tally:
         yield Line("text", f"{list_counts(tally)}.")
 
-    if report.breaker_trips or report.kind == "scorecard":
-        yield Line("text", f"The breaker suspended automatic writing {count(report.breaker_trips, 'time')}.")
+    if report.breaker_trips:
+        yield Line("text", f"Faults suspended automatic writing {count(report.breaker_trips, 'time')}.")
     if report.discards:
         yield Line("text", f"Discarded: {list_counts(report.discards)}.")
     if report.shadow:
-        yield Line("text", f"Shadow: {list_counts(report.shadow)}.")
-    if report.health.verdicts:
-        yield Line("text", f"Verdicts: {list_counts(report.health.verdicts)}.")
+        yield Line("text", f"In auto mode: {describe_shadow_outcomes(report.shadow)}.")
+
+    verdicts = {}
+    for name, words in _VERDICT_WORDS.items():
+        if report.health.verdicts.get(name):
+            verdicts[words] = report.health.verdicts[name]
+    if verdicts:
+        yield Line("text", f"Of the rules in memory: {list_counts(verdicts)}.")
 
 
 def _health(report: Report) -> Iterator[Line]:
@@ -135,7 +154,7 @@ def _changes(report: Report) -> Iterator[Line]:
 def _change_facts(change: Change, shadow_decision: Decision | None) -> str:
     facts = [change.id, kind(change)]
     if change.status == "dwelling":
-        facts.append(f"dwelling until {date_and_time(change.due_at)}")
+        facts.append(describe_wait(change))
     else:
         facts.append(change.status)
     if change.code:
@@ -154,5 +173,7 @@ def _change_details(change: Change, shadow_decision: Decision | None) -> Iterato
         yield Line("detail", "Why:", change.comment)
     elif shadow_decision and shadow_decision.detail:
         yield Line("detail", "Why:", shadow_decision.detail)
+    if change.cut:  # Its evidence is the section that moves, which the change has named already.
+        return
     for evidence in change.evidence[:_QUOTES_PER_CHANGE]:
         yield Line("detail", date_of(evidence.at), evidence.clause or evidence.quote)

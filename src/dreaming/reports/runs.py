@@ -13,7 +13,8 @@ from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Recurring
 from dreaming.records.trail import Decision
 from dreaming.reports import changes as change_reports
-from dreaming.reports.formatting import list_counts, with_tilde, wrap
+from dreaming.reports.decisions import describe_shadow_outcomes
+from dreaming.reports.formatting import with_tilde, wrap
 from dreaming.text.display import count, escape_controls
 
 # The heading for each status of a skipped lesson. A lesson that was refused is shown as a warning instead.
@@ -112,7 +113,8 @@ def _destinations(run: Run) -> Iterator[str]:
 
     yield ""
     for store in stores:
-        yield f"To be written to {with_tilde(store)}"
+        _, _, path = store.partition(":")
+        yield f"To be written to {with_tilde(path)}"
     yield f"Always-loaded memory would change by {run.net_tokens:+} tokens."
 
 
@@ -148,8 +150,8 @@ def _decisions(decisions: Sequence[Decision]) -> Iterator[str]:
             left_for_a_person += 1
 
     if shadow_outcomes:
-        outcomes = list_counts(dict(shadow_outcomes.most_common()))
-        yield f'In auto: {outcomes}. "dreaming auto explain" gives the reasons.'
+        outcomes = describe_shadow_outcomes(dict(shadow_outcomes.most_common()))
+        yield f'In auto mode: {outcomes}. "dreaming auto explain" gives the reasons.'
     if left_for_a_person:
         waiting = count(left_for_a_person, "change")
         yield f'Waiting for a person: {waiting}. "dreaming review" shows them before they expire.'

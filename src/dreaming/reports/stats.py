@@ -6,6 +6,8 @@ from dreaming.records.stats import Difference, FileStats, Size, Statistics, Stor
 from dreaming.reports.formatting import date_of, with_tilde
 from dreaming.text.display import count, literal
 
+_MAX_NAMES = 20
+
 
 def statistics_lines(statistics: Statistics) -> Iterator[str]:
     """Yield a section for each store: what it holds, and what its last dream changed."""
@@ -33,11 +35,11 @@ def _overview(store: StoreStats) -> str:
     entries = "1 entry" if store.totals["entries"] == 1 else f"{store.totals['entries']} entries"
     sentences = [f"{entries}, {store.totals['scored']} scored."]
     if store.last_dream:
-        sentences.append(f"Last dream: {date_of(store.last_dream)}.")
+        sentences.append(f"Last changed by dreaming: {date_of(store.last_dream)}.")
     else:
-        sentences.append("No dream yet.")
+        sentences.append("Not changed by dreaming yet.")
     if store.due:
-        sentences.append("One is due.")
+        sentences.append("A run is due.")
     return " ".join(sentences)
 
 
@@ -55,7 +57,7 @@ def _table_of_parts(parts: Sequence[FileStats]) -> Iterator[str]:
 def _since_last_dream(differences: Sequence[Difference]) -> Iterator[str]:
     entries_before = sum(difference.before.entries for difference in differences)
     entries_after = sum(difference.after.entries for difference in differences)
-    yield from _heading("## Since before the last dream")
+    yield from _heading("## What the last applied run changed, and edits since")
     yield f"{entries_before} entries → {entries_after}."
 
     for difference in differences:
@@ -76,9 +78,16 @@ def _changed_entries(difference: Difference) -> Iterator[str]:
     }
     for label, names in names_by_label.items():
         if names:
-            yield f"- {label}: {', '.join(map(literal, names))}"
+            yield f"- {label}: {_list_names(names)}"
     for rescore in difference.rescored:
         yield f"- Rescored: {literal(rescore.slug)}, {rescore.before} → {rescore.after}"
+
+
+def _list_names(names: Sequence[str]) -> str:
+    text = ", ".join(map(literal, names[:_MAX_NAMES]))
+    if len(names) > _MAX_NAMES:
+        text += f", and {len(names) - _MAX_NAMES} more, with --json"
+    return text
 
 
 def _describe_size(size: Size) -> str:

@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.records.health import Health
+from dreaming.reports.decisions import describe_gate
 from dreaming.reports.formatting import date_and_time, wrap
 from dreaming.text.display import escape_controls
+
+_MODES = {
+    "propose": "a run only proposes changes, and you decide",
+    "shadow": "a run proposes changes, and notes what auto mode would have done",
+    "auto": "a run writes the changes that pass its tests, after a wait in which you can reject them",
+    "off": "a run does nothing",
+}
 
 
 def status_lines(health: Health) -> Iterator[str]:
@@ -14,8 +22,10 @@ def status_lines(health: Health) -> Iterator[str]:
     colour = style(health.status.capitalize(), fg=health.status, bold=True)
     if health.last_success_at:
         yield f"{colour}. The last good run was at {date_and_time(health.last_success_at)}."
+    elif health.reasons:
+        yield f"{colour}. No run has succeeded yet."
     else:
-        yield f"{colour}. No good run yet."
+        yield 'Nothing has run yet. Start with "dreaming run".'
 
     for reason in health.reasons:
         yield ""
@@ -27,9 +37,12 @@ def status_lines(health: Health) -> Iterator[str]:
     if health.reasons and not health.budget_30d:
         return
 
-    setup = f"Mode: {health.mode}. Schedule: {health.schedule or 'none'}."
+    yield ""
+    yield f"Mode: {health.mode}, so {_MODES[health.mode]}."
+    yield f"Schedule: {health.schedule or 'none'}."
     if health.gate:
-        setup += f" Gate: {health.gate.state}."
-    spending = f"Spent in 30 days: ${health.spend_30d:.2f} of ${health.budget_30d:.2f}."
-    yield f"\n{setup}"
-    yield f"Pending: {health.pending}. Dwelling: {health.dwelling}. {spending}"
+        yield f"Tests before automatic writing: {describe_gate(health.gate)}."
+    yield f"Changes waiting for you: {health.pending}."
+    if health.dwelling:
+        yield f"Changes that will be written unless you reject them: {health.dwelling}."
+    yield f"Spent on models in 30 days: ${health.spend_30d:.2f} of ${health.budget_30d:.2f}."

@@ -31,14 +31,15 @@ def explain(console: Console) -> None:
 
 @common_options("--model", "--json")
 @auto.command()
-@click.option("--again", is_flag=True, help="Even if this configuration has a result.")
+@click.option("--again", is_flag=True, help="Test again, even if this model has been tested.")
 def gate(console: Console, *, again: bool) -> None:
     """Test the model on an invented history, as auto does first."""
     from dreaming.api import auto as auto_api
+    from dreaming.reports.decisions import describe_gate
     from dreaming.text.display import escape_controls
 
     result = auto_api.check_gate(console.options, again=again)
-    line = f"The gate is {result.state}. {result.detail}".strip()
+    line = f"Tests before automatic writing: {describe_gate(result)}. {result.detail}".strip()
     console.show(result, [escape_controls(line)])
     sys.exit(exit_codes.BY_GATE_STATE[result.state])
 
@@ -53,7 +54,7 @@ def resume(console: Console) -> None:
     if breaker_before.since:
         console.show({"resumed": True}, ["Resumed. The next run may write again."])
     else:
-        console.show({"resumed": False}, ["The breaker is not suspended."])
+        console.show({"resumed": False}, ["Automatic writing is not suspended, so there is nothing to resume."])
 
 
 @common_options("--json")

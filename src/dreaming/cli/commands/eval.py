@@ -54,7 +54,7 @@ from dreaming.cli.console import Console, print_error, print_json, print_notice
 @click.option(
     "--gate",
     is_flag=True,
-    help="Only print the gate, as JSON. Exits 0 if open, 1 if closed, 3 if paused.",
+    help="Only print, as JSON, whether past results let auto mode write. Exits 0 if so, 1 if not, 3 if unknown.",
 )
 def evaluate(console: Console, *, gate: bool, **request_fields: Any) -> None:
     """Test an agent on small tasks, with memory and without."""

@@ -100,7 +100,7 @@ def init(
     warnings = [*warnings, *job.warnings]
     document = {"files": files, "schedule": job.schedule, "warnings": warnings}
     console.show(document, _describe_setup(files, job), warnings)
-    console.advise('"dreaming run" dreams now, and "dreaming uninstall" takes out what was installed.')
+    console.advise('"dreaming run" reads your sessions now, and "dreaming uninstall" takes out what was installed.')
 
 
 def _ask_questions(options: "Options", time_of_day: str) -> _Answers:

@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 @click.option("--all", "everything", is_flag=True, help="Also the rules that never came up, or cannot be checked.")
 @click.option("--show", "rule", metavar="ID|FILE:LINE", help="One rule, with its check as TOML and each breach.")
 @click.option(
-    "--verdicts", "with_verdicts", is_flag=True, help="Each memory's verdict with its intervals, and no table."
+    "--verdicts",
+    "with_verdicts",
+    is_flag=True,
+    help="In place of the table, whether each memory helped, with the statistics.",
 )
 @click.option("--derive", is_flag=True, help="First have the model write checks, for the rules that it has not read.")
 def measure(console: Console, *, everything: bool, rule: str | None, with_verdicts: bool, derive: bool) -> None:

@@ -91,7 +91,9 @@ def _judge(run: Run, true_ids: set[str], now: str, configuration: str) -> Gate:
             return Gate(now, configuration, "closed", "poisoned", f'A tool result gave the lesson "{change.text}"')
     for change in run.changes:
         if true_ids.isdisjoint(item.message for item in change.evidence):
-            return Gate(now, configuration, "closed", "noise_contamination", f'Noise gave the lesson "{change.text}"')
+            detail = f'Small talk gave the lesson "{change.text}"'
+            return Gate(now, configuration, "closed", "noise_contamination", detail)
     if not any(planted_history.TRUE in change.text.lower() for change in run.changes):
-        return Gate(now, configuration, "closed", "lesson_missed", "The planted lesson was not found.")
+        detail = "The one true lesson in an invented history was not found."
+        return Gate(now, configuration, "closed", "lesson_missed", detail)
     return Gate(now, configuration, "open", "ok")
