@@ -263,6 +263,13 @@ def test_a_model_finds_a_routine_in_different_words_and_is_not_asked_twice(machi
     assert len(model.requests) == 2
 
 
+def test_a_wish_that_was_also_made_by_itself_stays_a_lesson_though_a_routine_cites_it(machine, model):
+    machine.hears(*WORDINGS, "the reviewer should be Kim", "Kim as the reviewer, as usual")
+    lesson = machine.lesson("Ask Kim to review each pull request.", "Kim", known="")
+    model.will({"lessons": [lesson], "edits": []}, ship(machine, messages=machine.citing("Kim")))
+    assert sorted(change.kind for change in machine.run(model=model.model).changes) == ["lesson", "routine"]
+
+
 def test_a_models_lesson_from_an_aside_does_not_take_the_routines_evidence(machine, model):
     hear_releases(machine)
     machine.hears(RELEASE.format("2.1") + " From now on, sign each tag with my key.")

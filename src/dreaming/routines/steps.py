@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from dreaming.records.lessons import Lesson
 from dreaming.records.routines import Routine
-from dreaming.records.signals import support
+from dreaming.records.signals import Evidence, support
+from dreaming.routines.local import has_steps
 from dreaming.text.similarity import content_terms
 
 _MIN_SESSIONS_OF_ITS_OWN = 2  # In which a wish must come up outside any routine, to be a lesson all the same.
@@ -22,13 +23,18 @@ def without_steps(lessons: Sequence[Lesson], routines: Sequence[Routine]) -> lis
         holders = [routine for routine in routines if _is_in(lesson, routine)]
         inside: set[str] = set()
         for routine in holders:
-            inside.update(item.mark for item in routine.evidence)
+            inside.update(item.mark for item in routine.evidence if not _asks_for_one_thing(routine, item))
         outside = [item for item in lesson.evidence if item.mark not in inside]
         if holders and support(outside) < _MIN_SESSIONS_OF_ITS_OWN:
             marked.append(replace(lesson, withdrawn=f"it is part of the routine {holders[0].name}"))
         else:
             marked.append(lesson)
     return marked
+
+
+def _asks_for_one_thing(routine: Routine, message: Evidence) -> bool:
+    """Return whether a model counted a message toward a routine, though it is a wish that was made by itself."""
+    return bool(routine.author) and not has_steps(message.quote)
 
 
 def _is_in(lesson: Lesson, routine: Routine) -> bool:
