@@ -186,6 +186,16 @@ def test_episodes_are_windows_of_twelve_turns_with_their_outcome(machine, model)
     assert len(result["changes"]) == 1
 
 
+def test_an_error_that_was_read_as_a_wrong_guess_is_not_sent_again_as_an_error(machine, model):
+    for _ in range(3):
+        session = machine.session().runs("tool diff --stat", "Exit code 1\nunknown flag: --stat", failed=True)
+        session.runs("tool diff --name-only").save(machine.home)
+    model.will({"lessons": [], "edits": []})
+    machine.run(model=model.model)
+    assert len(model.requests) == 1
+    assert model.json("--dry-run")["requests"] == []
+
+
 def test_a_dry_run_prints_the_requests_and_needs_no_key_or_program(machine):
     machine.hears_rules(1)
     machine.write("CLAUDE.md", "- Prices are in cents.\n")

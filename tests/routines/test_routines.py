@@ -268,6 +268,7 @@ def test_a_wish_that_was_also_made_by_itself_stays_a_lesson_though_a_routine_cit
     lesson = machine.lesson("Ask Kim to review each pull request.", "Kim", known="")
     model.will({"lessons": [lesson], "edits": []}, ship(machine, messages=machine.citing("Kim")))
     assert sorted(change.kind for change in machine.run(model=model.model).changes) == ["lesson", "routine"]
+    assert sorted(change.kind for change in machine.run().changes if change.is_open) == ["lesson", "routine"]
 
 
 def test_a_models_lesson_from_an_aside_does_not_take_the_routines_evidence(machine, model):

@@ -115,7 +115,9 @@ def plan(
 
 def _as_routine(proposal: Proposal) -> Routine:
     change = proposal.change
-    return Routine(name=change.title, description=change.summary, text=change.text, evidence=change.evidence)
+    return Routine(
+        name=change.title, description=change.summary, text=change.text, evidence=change.evidence, author=change.author
+    )
 
 
 def _plan_skills(

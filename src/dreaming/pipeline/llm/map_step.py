@@ -83,7 +83,7 @@ def reading_list(state: ReflectionState, unread_ids: Collection[str]) -> parts.R
     return parts.ReadingList(
         messages=messages,
         older=messages_to_show(older),
-        failures=_instructive_failures(unread),
+        failures=_instructive_failures(unread, state.mined),
         episodes=[signal for signal in unread if signal.kind == "episode"],
         memories=state.loaded,
         elsewhere=state.elsewhere,
@@ -130,10 +130,14 @@ def _ids_to_deepen(state: ReflectionState) -> set[str]:
     return ids
 
 
-def _instructive_failures(signals: Sequence[Signal]) -> list[Signal]:
-    """Return the wrong guesses, then the errors that have a known cause or another way that worked."""
+def _instructive_failures(signals: Sequence[Signal], everything: Sequence[Signal]) -> list[Signal]:
+    """Return the wrong guesses, then the errors that have a known cause or another way that worked.
+
+    An error that is also a wrong guess is left out, even if an earlier run has read that guess.
+    """
     guesses = [signal for signal in signals if signal.kind == "wrong-guess"]
-    guess_marks = {item.mark for item in _evidence_of(guesses)}
+    every_guess = [signal for signal in everything if signal.kind == "wrong-guess"]
+    guess_marks = {item.mark for item in _evidence_of(every_guess)}
     recurring = []
     for signal in signals:
         is_explained = signal.cause or signal.worked not in ("", SAME_CALL)
