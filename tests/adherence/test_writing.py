@@ -1,9 +1,10 @@
 """Checks that a model or an agent writes, and confirms."""
 
+import json
 import re
 
 import pytest
-from support.checks import LINT_BODY, LINT_RULE, only_row, save_commits
+from support.checks import LINT_BODY, LINT_RULE, only_row, save_commits, write_check
 from support.doubles import NOTHING, Fails
 
 import dreaming
@@ -106,3 +107,14 @@ def test_an_agents_check_counts_only_once_it_is_confirmed_and_a_person_can_corre
     shop.write(".dreaming.toml", only_row(shop).check.replace("golangci-lint run", "git add"))
     row = only_row(shop)
     assert (row.origin, row.line, row.after.broken) == ("file", 9, 0)
+
+
+def test_a_breach_names_the_persons_own_hook_that_may_have_rewritten_the_command(machine):
+    write_check(machine, 'each = { command = "git diff" }\nmust = { line = "^quiet " }')
+    transcript = machine.session().says("what changed?").runs("git diff").save(machine.home)
+    *before, call, result = transcript.read_text().splitlines()
+    hook = {"type": "hook_progress", "hookName": "PreToolUse:Bash", "command": "~/hooks/add-quiet.sh"}
+    progress = {"type": "progress", "toolUseID": json.loads(call)["message"]["content"][0]["id"], "data": hook}
+    transcript.write_text("\n".join([*before, call, json.dumps(progress), result, ""]))
+    (breach,) = dreaming.rule_details(only_row(machine).id, machine.options()).breaches
+    assert "own hook ~/hooks/add-quiet.sh" in breach.steps[-1]

@@ -71,4 +71,6 @@ def _step_line(step: Step, *, is_the_breach: bool, wants_reads: bool) -> str:
     if is_the_breach and call.edits:
         text += f", adding: {call.edits[0].added or ''}"
     line = shorten(" ".join(with_relative_paths(text, step.timeline.session).split()), most)
+    if is_the_breach and call.hooks:
+        line += f" (first passed through the person's own hook {', '.join(call.hooks)}, which may have rewritten it)"
     return f"{line} (failed)" if call.outcome == "failed" else line

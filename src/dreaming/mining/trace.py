@@ -146,6 +146,7 @@ def _condense_call(call: Call) -> Call:
         edits=tuple(map(_condense_edit, call.edits)),
         folder=excerpt(call.folder, MAX_TARGET),
         branch=excerpt(call.branch, MAX_CONTEXT),
+        hooks=tuple(excerpt(hook, MAX_CONTEXT) for hook in call.hooks),
     )
 
 

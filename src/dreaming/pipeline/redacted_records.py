@@ -86,6 +86,7 @@ def _call(old: Call) -> Call:
         edits=tuple(edits),
         folder=redact(old.folder),
         branch=redact(old.branch),
+        hooks=tuple(map(redact, old.hooks)),
     )
 
 

@@ -53,6 +53,7 @@ class Call(Struct, frozen=True, array_like=True, gc=False, tag="call"):
     folder: str = ""  # In which a command started.
     branch: str = ""  # That was checked out.
     starts_subagent: bool = False  # The subagent may edit files and run commands.
+    hooks: tuple[str, ...] = ()  # The user's own programs that ran before a shell command, and may have rewritten it.
 
     @property
     def command(self) -> str:

@@ -104,6 +104,8 @@ class _Parser:
                 self._read_record(record, nested=False)
             elif isinstance(record.data, Progress) and isinstance(record.data.message, WireRecord):
                 self._read_record(record.data.message, nested=True)
+            elif isinstance(record.data, Progress) and record.data.hook_name == "PreToolUse:Bash":
+                self._note_hook(record.tool_use_id or "", record.data.command or "")
 
         if records and records[-1] is None:
             after_last_newline = lines.rpartition(b"\n")[2]
@@ -151,6 +153,16 @@ class _Parser:
             self.counts["unknown"] += 1
             self.counts["renamed"] += int(record.message is not None)
             self.counts["foreign"] += int(record.session_id is None)
+
+    def _note_hook(self, ref: str, command: str) -> None:
+        """Note that a hook ran before an open call. The transcript has the call as it was before any hook."""
+        is_ours = "dreaming" in command and " hook " in command
+        if ref not in self.open_calls or is_ours or command in ("", "callback"):
+            return
+        index, call = self.open_calls[ref]
+        call = replace(call, hooks=(*call.hooks, command))
+        self.open_calls[ref] = (index, call)
+        self.events[index] = call
 
     def _read_common_fields(self, record: WireRecord) -> None:
         self.version = record.version or self.version

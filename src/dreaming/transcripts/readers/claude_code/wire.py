@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 
 class Block(Struct, gc=False):
@@ -69,6 +69,8 @@ class Progress(Struct, gc=False):
 
     type: str = ""
     message: "WireRecord | str | None" = None
+    hook_name: str | None = field(default=None, name="hookName")  # Such as "PreToolUse:Bash".
+    command: str | None = None  # That the hook runs.
 
 
 class WireRecord(Struct, gc=False, rename="camel"):
@@ -101,6 +103,7 @@ class WireRecord(Struct, gc=False, rename="camel"):
     attachment: Attachment | None = None
     data: Progress | str | None = None
     pr_url: str | None = None
+    tool_use_id: str | None = field(default=None, name="toolUseID")
 
 
 class _Envelope(Struct):
