@@ -91,3 +91,15 @@ def test_any_store_is_curated_on_request(machine, store, model):
     model.run("--force")
     machine.apply()
     assert sorted(store.texts()) == sorted(store.ids[1:])
+
+
+def test_a_merge_goes_before_a_rewording_of_one_of_its_notes(machine, tree):
+    (sheet_id,) = sheet_ids(machine)
+    machine.hears("the import needs its lock file", "again, the import needs its lock file")
+    lesson = machine.lesson("The import needs its lock file.", "lock file")
+    text = tree.texts()["import"] + " The import needs its lock file."
+    update = {"op": "update", "lessons": [1], "targets": ["import"], "text": text, "reason": "It adds to this."}
+    merge = answer(edit("merge", "import", "paper")) | {"sheet": sheet_id}
+    result = dreaming.propose({"lessons": [lesson], "edits": [update], "curation": [merge]}, machine.options())
+    assert [change.op for change in result.changes] == ["merge"]
+    assert "another open change" in str(result.set_aside)

@@ -131,7 +131,9 @@ class _Planner:
         best_first = sorted(self.new, key=lambda proposal: -proposal.score)
         claims = Claims()
         granted_ids = set()
-        for proposal in still_open + best_first:
+        # A memory that is about to be merged or replaced is not worth rewording first.
+        rewordings_last = sorted(best_first, key=lambda proposal: proposal.change.op == "update")
+        for proposal in still_open + rewordings_last:
             if claims.claim(proposal.change):
                 granted_ids.add(proposal.change.id)
 
