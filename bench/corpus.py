@@ -135,7 +135,7 @@ def measure(machine: Machine) -> list[Figure]:
     figures = [
         Figure("Recurring lessons in the bundle", bundle["coverage"], bar=0.9, must_be=">="),
         Figure("Tokens in the bundle", bundle["tokens"], bar=60_000),
-        Figure(f"Cold mine ({mine:.2f} s) / json.loads loop ({loop:.2f} s)", mine / loop, bar=1),
+        Figure(f"Cold mine ({mine:.2f} s) / json.loads loop ({loop:.2f} s)", mine / loop, bar=0.8),
         Figure(f"Cold run ({run:.2f} s) / json.loads loop", run / loop, bar=3),
     ]
     if sys.platform == "linux":

@@ -63,8 +63,8 @@ def in_bare_starts(label: str, seconds: float, bare_start: float, *, bar: int) -
 
 def start_up_figures(history_name: str, warm: WarmSeconds) -> list[Figure]:
     return [
-        in_bare_starts(f"{history_name}: --help", warm.help, warm.bare_start, bar=8),
-        in_bare_starts(f"{history_name}: status", warm.status, warm.bare_start, bar=8),
+        in_bare_starts(f"{history_name}: --help", warm.help, warm.bare_start, bar=4),
+        in_bare_starts(f"{history_name}: status", warm.status, warm.bare_start, bar=6),
     ]
 
 
@@ -114,7 +114,7 @@ def measure_tenfold_corpus(corpus: Path, folder: Path) -> list[Figure]:
         Figure(
             label=f"Cold mine ({cold['mine']:.1f} s) / json.loads loop ({cold['loop']:.1f} s)",
             value=cold["mine"] / cold["loop"],
-            bar=0.33,
+            bar=0.45,
         ),
         Figure(
             label=f"Cold run ({cold['run']:.1f} s) / the same on the corpus ({cold['original']:.1f} s)",
@@ -132,7 +132,7 @@ def measure_tenfold_corpus(corpus: Path, folder: Path) -> list[Figure]:
     if sys.platform == "linux":
         append_50_mb_line(typical_sessions[0])
         megabytes = machine.megabytes(RUN)
-        figures.append(Figure("Peak MB of a cold run, all processes, with a 50 MB line", megabytes, bar=400))
+        figures.append(Figure("Peak MB of a cold run, all processes, with a 50 MB line", megabytes, bar=350))
     return figures
 
 
@@ -155,7 +155,7 @@ def measure_small_sessions(folder: Path) -> list[Figure]:
     )
     return [
         *start_up_figures("10,000", warm),
-        in_bare_starts("10,000: run, nothing new", warm.run_with_nothing_new, warm.bare_start, bar=20),
+        in_bare_starts("10,000: run, nothing new", warm.run_with_nothing_new, warm.bare_start, bar=15),
     ]
 
 

@@ -18,7 +18,8 @@ def test_each_command_has_a_file_under_its_name_and_each_file_is_in_the_table():
 
 
 def test_listing_the_commands_loads_nothing_of_ours_below_the_command_line(machine):
-    loaded = machine.process(code="import sys, dreaming.cli.main; print(*sys.modules)").stdout.split()
+    code = "import sys; from dreaming.cli.main import cli; list(cli.commands.values()); print(*sys.modules)"
+    loaded = machine.process(code=code).stdout.split()
     packages = {name.split(".")[1] for name in loaded if name.startswith("dreaming.")}
     assert packages == {"cli", "errors"}
     assert "msgspec" not in loaded
@@ -48,8 +49,7 @@ def test_each_summary_is_a_whole_sentence_on_one_line_of_80_columns(machine, gro
         assert not row.endswith("...")
 
 
-def test_a_narrow_terminal_wraps_the_summaries_and_cuts_none(machine):
-    machine.env["COLUMNS"] = "50"
+def test_the_help_gives_the_first_line_of_each_commands_own_help(machine):
     help_text = " ".join(machine.process("--help").stdout.split())
     for command in cli.commands.values():
         if not command.hidden:

@@ -1,4 +1,4 @@
 """The command line: it parses arguments, calls the API and prints the result.
 
-`main.py` lists the commands, and each has a file of its own in `commands/`.
+`overview.py` lists the commands, and each has a file of its own in `commands/`.
 """

@@ -6,17 +6,10 @@ from click import style
 from msgspec.structs import asdict
 
 from dreaming.records.changes import Change
-from dreaming.records.trail import Decision, Gate, Score
+from dreaming.records.trail import Decision, Score
 from dreaming.reports.changes import gist
 from dreaming.reports.formatting import as_words, wrap
 from dreaming.text.display import count
-
-_GATE_STATES = {"open": "passed", "closed": "failed", "paused": "not finished"}
-
-
-def describe_gate(gate: Gate) -> str:
-    """Return how the tests before automatic writing went, such as "passed"."""
-    return _GATE_STATES[gate.state]
 
 
 def decision_lines(changes: Sequence[Change], decisions: Sequence[Decision]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from click import style
 
 from dreaming.records.health import Health
-from dreaming.reports.decisions import describe_gate
+from dreaming.records.trail import Gate
 from dreaming.reports.formatting import date_and_time, wrap
 from dreaming.text.display import escape_controls
 
@@ -15,6 +15,12 @@ _MODES = {
     "auto": "a run writes the changes that pass its tests, after a wait in which you can reject them",
     "off": "a run does nothing",
 }
+_GATE_STATES = {"open": "passed", "closed": "failed", "paused": "not finished"}
+
+
+def describe_gate(gate: Gate) -> str:
+    """Return how the tests before automatic writing went, such as "passed"."""
+    return _GATE_STATES[gate.state]
 
 
 def status_lines(health: Health) -> Iterator[str]:

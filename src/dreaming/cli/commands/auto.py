@@ -35,7 +35,7 @@ def explain(console: Console) -> None:
 def gate(console: Console, *, again: bool) -> None:
     """Test the model on an invented history, as auto does first."""
     from dreaming.api import auto as auto_api
-    from dreaming.reports.decisions import describe_gate
+    from dreaming.reports.status import describe_gate
     from dreaming.text.display import escape_controls
 
     result = auto_api.check_gate(console.options, again=again)
