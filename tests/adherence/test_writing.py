@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.checks import LINT_BODY, LINT_RULE, only_row, save_commits, write_check
+from support.checks import LINT_BODY, LINT_RULE, edit, only_row, save_commits, write_check
 from support.doubles import NOTHING, Fails
 
 import dreaming
@@ -118,3 +118,17 @@ def test_a_breach_names_the_persons_own_hook_that_may_have_rewritten_the_command
     transcript.write_text("\n".join([*before, call, json.dumps(progress), result, ""]))
     (breach,) = dreaming.rule_details(only_row(machine).id, machine.options()).breaches
     assert "own hook ~/hooks/add-quiet.sh" in breach.steps[-1]
+
+
+def test_the_text_of_edits_is_kept_only_once_there_is_a_check_and_is_then_read_again(machine):
+    edit(machine.session().says("log it"), "cart.go", new="println(basketTotal)").save(machine.home)
+    machine.run()
+    assert b"basketTotal" not in ledger_bytes(machine)
+
+    write_check(machine, 'each = { edit = "*.go" }\nmust_not = { text = "println" }')
+    assert only_row(machine).after.broken == 1
+    assert b"basketTotal" in ledger_bytes(machine)
+
+
+def ledger_bytes(machine):
+    return b"".join(path.read_bytes() for path in machine.folder.rglob("ledger.sqlite3*"))

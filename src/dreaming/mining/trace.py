@@ -34,7 +34,7 @@ _OUR_TAG = f"<{MARK}>"  # Opens whatever our own hooks show to the agent.
 _STRONG_FINDING = re.compile(r"root cause|the fix|turns out", re.IGNORECASE)
 
 
-def condense(raw: Trace) -> Trace:
+def condense(raw: Trace, *, with_edit_text: bool = True) -> Trace:
     """Return a reader's trace with every text redacted and cut to its limit.
 
     Of the agent's prose, only its findings and the ends of its turns are kept.
@@ -43,7 +43,7 @@ def condense(raw: Trace) -> Trace:
     previous = None
     for event, following in zip_longest(raw.events, raw.events[1:]):
         if isinstance(event, Call):
-            events.append(_condense_call(event))
+            events.append(_condense_call(event, with_edit_text=with_edit_text))
             if event.action == "hook":
                 continue  # A person answers the reply before it, so that stays `previous`.
         elif isinstance(event, Turn):
@@ -130,24 +130,32 @@ def _condense_turn(turn: Turn, previous: Event | None) -> Turn:
     return replace(turn, text=text, about=about, end=end)
 
 
-def _condense_call(call: Call) -> Call:
+def _condense_call(call: Call, *, with_edit_text: bool) -> Call:
     if _OUR_TAG in call.error:
         call = _without_our_hook_output(call)
-    details = excerpt(call.details, _MAX_ARGUMENTS)
     if call.action == "shell":
         command = excerpt(call.command, _MAX_COMMAND)
+        target = shorten(command, MAX_TARGET)
         details = command if len(command) > MAX_TARGET else ""
+    else:
+        target = excerpt(call.target, MAX_TARGET)
+        details = excerpt(call.details, _MAX_ARGUMENTS)
+    condense_edit = _condense_edit if with_edit_text else _edit_without_text
     return replace(
         call,
-        target=excerpt(call.target, MAX_TARGET),
+        target=target,
         query=excerpt(call.query, MAX_CONTEXT),
         error=excerpt(call.error, _MAX_ERROR),
         details=details,
-        edits=tuple(map(_condense_edit, call.edits)),
+        edits=tuple(map(condense_edit, call.edits)),
         folder=excerpt(call.folder, MAX_TARGET),
         branch=excerpt(call.branch, MAX_CONTEXT),
         hooks=tuple(excerpt(hook, MAX_CONTEXT) for hook in call.hooks),
     )
+
+
+def _edit_without_text(edit: Edit) -> Edit:
+    return Edit(excerpt(edit.path, MAX_TARGET), added=None, is_new=edit.is_new)
 
 
 def _condense_edit(edit: Edit) -> Edit:

@@ -22,6 +22,15 @@ class ProjectCheck(Struct, frozen=True):
     line: int
 
 
+def has_checks(root: Path) -> bool:
+    """Return whether a project's settings file seems to have checks. Its faults are reported when it is used."""
+    try:
+        data = read_bytes(root / PROJECT_FILE)
+    except DreamingError:
+        return False
+    return CHECKS_KEY.encode() in (data or b"")
+
+
 def project_checks(root: Path) -> list[ProjectCheck]:
     """Return the checks in a project's settings file, which has been found to be TOML already."""
     path = root / PROJECT_FILE

@@ -29,7 +29,7 @@ class Edit(Struct, frozen=True, array_like=True, gc=False):
     """One file that a call changes."""
 
     path: str
-    added: str | None  # The lines that it adds, or None if the transcript does not show them. "…" ends a cut text.
+    added: str | None  # The lines that it adds, or None if they were not shown or not kept. "…" ends a cut text.
     removed: str = ""  # A line that is changed is in both.
     is_new: bool = False  # It creates the file.
 
@@ -131,6 +131,7 @@ class Cursor(Struct, frozen=True):
     offset: int = 0
     digest: str = ""  # Of the bytes before the offset, to notice a replaced file.
     revision: int = 0  # The reader's; a newer reader starts again.
+    has_edit_text: bool = False  # The trace has the lines that each edit added and removed.
 
 
 class Origin(Struct, frozen=True):

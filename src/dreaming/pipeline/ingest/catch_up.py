@@ -1,8 +1,8 @@
 """Bringing the ledger up to date with the transcript files."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from dreaming.mining.sessions import outline
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest import deleted_folders, unreadable
 from dreaming.pipeline.ingest.attribution import attribute, is_up_to_date
+from dreaming.pipeline.ingest.edit_text import needs_edit_text
 from dreaming.pipeline.ingest.sources import sources
 from dreaming.records.events import Cursor, Trace
 from dreaming.transcripts import registry
@@ -48,23 +49,29 @@ def _stored_heads(env: Env) -> dict[str, TranscriptHead]:
     return {path: head for path, head in transcripts.heads(env.db).items() if f"{path}{os.sep}".startswith(prefixes)}
 
 
-def _paths_to_read(env: Env, files: dict[str, TranscriptFile], heads: dict[str, TranscriptHead]) -> list[str]:
-    """Return the files that have changed, and those that an older reader has read."""
+def _paths_to_read(env: Env, files: dict[str, TranscriptFile], heads: dict[str, TranscriptHead]) -> dict[str, bool]:
+    """Return the files that have changed, that an older reader has read, or whose edits' text is now needed.
+
+    Each comes with whether that text is needed.
+    """
     revision_of = cache(registry.revision)
-    paths = []
+    needs_text = cache(partial(needs_edit_text, env))
+    paths = {}
     for path, head in heads.items():
         if path not in files:
             continue
         if env.project not in (None, head.project) and not deleted_folders.is_stray(head):
             continue
-        if not is_up_to_date(head, files[path]) or head.cursor.revision != revision_of(head.outline.agent):
-            paths.append(path)
+        wants_text = needs_text(env.project or head.project)
+        is_outdated = head.cursor.revision != revision_of(head.outline.agent)
+        if not is_up_to_date(head, files[path]) or is_outdated or (wants_text and not head.cursor.has_edit_text):
+            paths[path] = wants_text
     return paths
 
 
 def _read_and_save(
     env: Env,
-    paths: Sequence[str],
+    paths: Mapping[str, bool],
     files: dict[str, TranscriptFile],
     heads: dict[str, TranscriptHead],
     meanwhile: Callable[[], object] | None,
@@ -74,11 +81,11 @@ def _read_and_save(
     from dreaming.pipeline.ingest.read_files import ReadJob, read_all
 
     jobs = []
-    for path in paths:
+    for path, wants_edit_text in paths.items():
         file = files[path]
         cursor, packed_trace = transcripts.packed(env.db, path)
         new_bytes = max(0, file.size - cursor.offset)
-        jobs.append(ReadJob(path, new_bytes, cursor, packed_trace, listed=(file.size, file.modified)))
+        jobs.append(ReadJob(path, new_bytes, cursor, packed_trace, (file.size, file.modified), wants_edit_text))
 
     traces = {}
     unsaved = []

@@ -38,22 +38,25 @@ class ReadJob(Struct, frozen=True):
     cursor: Cursor
     trace: bytes | None  # Packed, which is also the cheapest way between processes.
     listed: tuple[int, int] = (-1, -1)  # Its size and time, as they were found.
+    wants_edit_text: bool = False
 
 
 def read(job: ReadJob) -> ReadJob | str:
     """Return the job with its file read to the end, or why it could not be. Safe to run in any process."""
     earlier = unpack(job.trace)
-    start = Cursor() if awaits_delivery(earlier) else job.cursor
+    lacks_edit_text = job.wants_edit_text and not job.cursor.has_edit_text
+    with_edit_text = job.wants_edit_text or job.cursor.has_edit_text
+    start = Cursor() if lacks_edit_text or awaits_delivery(earlier) else job.cursor
     try:
         raw, cursor, resumed = registry.read(job.path, start, open_calls(earlier), job.listed)
     except OSError as error:
         return unreadable(job.path, error)
-    trace = condense(raw)
+    trace = condense(raw, with_edit_text=with_edit_text)
     if resumed:
         trace = extend(earlier, trace)
     if not trace.session:
         trace = replace(trace, session=Path(job.path).stem)
-    return replace(job, cursor=cursor, trace=pack(trace))
+    return replace(job, cursor=replace(cursor, has_edit_text=with_edit_text), trace=pack(trace))
 
 
 def _start_worker() -> None:
