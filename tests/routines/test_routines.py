@@ -307,3 +307,16 @@ def test_a_models_routine_that_the_messages_do_not_bear_out_is_refused(machine, 
     run = machine.run(model=model.model)
     assert routines(run) == []
     assert any(fault in warning for warning in run.warnings)
+
+
+def test_steps_that_are_pasted_after_each_days_task_take_that_task_as_the_argument(machine):
+    steps = "Read the design notes. List the risks. Write a plan."
+    tasks = (
+        "The basket forgets its coupon after a reload of the page, but only on phones.",
+        "Invoices for Norway show the wrong tax whenever shipping is free of charge.",
+        "Search results come back in a different order on every second request now.",
+    )
+    machine.hears(*[f"{task}\n\n{steps}" for task in tasks])
+    (change,) = routines(machine.run())
+    assert change.text.startswith("$ARGUMENTS")
+    assert change.text.endswith(steps)

@@ -1,10 +1,11 @@
 """Routines with no model: prompts of several steps that are retyped nearly word for word, in the person's words."""
 
 from collections.abc import Collection, Sequence
+from statistics import median
 
 from msgspec.structs import replace
 
-from dreaming.records.routines import Routine
+from dreaming.records.routines import ARGUMENTS, Routine
 from dreaming.records.signals import Evidence, support, together
 from dreaming.routines.retyped import Phrases, phrases_in, retyped_groups
 from dreaming.routines.template import Template, template_of
@@ -12,7 +13,6 @@ from dreaming.stores.editing.names import slugify
 from dreaming.text.clauses import Clause, clauses, is_standing
 from dreaming.text.patterns import lazy_pattern
 from dreaming.text.redaction import MARK, shorten
-from dreaming.text.sentences import capitalized
 from dreaming.text.terms import overlap, words
 from dreaming.text.vocabulary import vocabulary
 
@@ -23,6 +23,7 @@ _VARIANT_OVERLAP = 0.6  # Of the phrases of one routine, that another has if the
 _SAME_OVERLAP = 0.4  # Of the phrases of both.
 _MAX_WORDS_OF_A_NAME = 4
 _DESCRIPTION_LENGTH = 160
+_WITH_A_TASK = 1.5  # Typings that are so many times as long as their fixed text have the day's task beside it.
 _VERBS_OF_A_PREFERENCE = frozenset({"use", "prefer", "keep", "be"})  # They say how to work, and not what to do next.
 
 _PATH_OR_ADDRESS = lazy_pattern(r"(?<!\S)(?=\S*[/@])\S+")
@@ -82,22 +83,26 @@ def _steps_in(text: str) -> list[Clause]:
 
 def _is_variant(first: Phrases, second: Phrases, *, has_its_name: bool) -> bool:
     """Return whether two prompts are for one job. A short prompt that is one step of a long prompt is not."""
-    if len(first & second) < _VARIANT_OVERLAP * min(len(first), len(second)):
-        return False
-    return has_its_name or overlap(first, second) >= _SAME_OVERLAP
+    share_of_the_shorter = len(first & second) / max(1, min(len(first), len(second)))
+    if has_its_name:
+        return share_of_the_shorter >= _SAME_OVERLAP
+    return share_of_the_shorter >= _VARIANT_OVERLAP and overlap(first, second) >= _SAME_OVERLAP
 
 
 def _as_routine(template: Template, group: Sequence[Evidence], taken_names: Collection[str]) -> Routine:
-    steps = _steps_in(template.fixed_words)
-    wanted = [step for step in steps if not step.refused] or steps
-    summary = "; ".join(" ".join(step.core.split()).rstrip(" #:") for step in wanted)
+    text = template.text
     hints = [f"[{_kind_of(example)}]" for example in template.examples]
+    if not hints and median(len(message.quote) for message in group) > _WITH_A_TASK * len(text):
+        text = f"{ARGUMENTS}\n\n{text}"
+        hints = ["[the task]"]
+    # Code cannot sum a prompt up, so the description is its opening.
+    opening = shorten(" ".join(template.text.replace(ARGUMENTS, "…").split()).lstrip("-* "), _DESCRIPTION_LENGTH)
     is_whole = not any(_is_cut_short(message.quote) for message in group)
     skill_file = _SKILL_FILE.search(template.fixed_words)
     return Routine(
         name=_name_for(template.fixed_words, taken_names),
-        description=shorten(capitalized(summary) + ".", _DESCRIPTION_LENGTH),
-        text=template.text if is_whole else "",
+        description=opening,
+        text=text if is_whole else "",
         evidence=tuple(group),
         argument_hint=" ".join(hints),
         known=skill_file[1] if skill_file else "",

@@ -83,7 +83,8 @@ def _frontmatter_lines(name: str, description: str, *, pinned: bool) -> list[str
 
 
 def _description(title: str, when: str, do: str) -> str:
-    text = f"{title.rstrip('.')}. Use when: {when.rstrip('.')}. Provides: {do}"
+    situation = when.removeprefix("When ").rstrip(".")
+    text = f"{title.rstrip('.')}. Use when: {situation}. Provides: {do}"
     return shorten(one_line(text), MAX_DESCRIPTION - 1)  # YAML counts its line end too.
 
 
