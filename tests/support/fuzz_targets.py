@@ -29,8 +29,11 @@ from dreaming.records.changes import Change
 from dreaming.records.checks import EventPattern
 from dreaming.records.evals import EvalSettings
 from dreaming.records.events import Cursor
+from dreaming.records.signals import Evidence
 from dreaming.records.triggers import Trigger
 from dreaming.reflection.llm import answers
+from dreaming.routines.local import retyped_routines
+from dreaming.stores import hook_messages
 from dreaming.stores.registry import open_store
 from dreaming.text import clauses, display, jsonc, literals, prose, redaction, shell
 from dreaming.transcripts import projects
@@ -218,6 +221,19 @@ def other_targets(machine):
             sample=b"cd a && A=1 git -C b commit -m \"$(cat <<'E'\nc\nE\n)\" | tee d; bash -c 'sed -i s/a/b/ e'",
             feed=_feed_shell,
         ),
+        "slim": Target(
+            sample=b"# Shop\n\nSee [a](#deep).\n\n## Code (`src/`)\n\n### Deep\n\n@b.md [c](d.md)\n" + b"Words. " * 200,
+            feed=partial(_feed_instructions, machine),
+        ),
+        "routine": Target(
+            sample=b"Bump the version to 2, update `a/b.md`, tag the commit and publish the wheel.",
+            feed=_feed_routine,
+        ),
+        "hook": _file_target(
+            machine.home / ".claude/hooks/guard.py",
+            sample=b'"""Never edit a."""\nprint(f"Blocked {b}. Use pnpm, not npm.")\n',
+            read=lambda: hook_messages.read([machine.home / ".claude"]),
+        ),
         "trigger": Target(
             sample=b"src/**/*.py\nEdit src/a/b.py, please.",
             feed=_feed_trigger,
@@ -229,6 +245,7 @@ def _file_target(path, *, sample, read):
     """Return a target that puts the data in a file and calls `read`, which may refuse it."""
 
     def feed(data):
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         path.chmod(0o600)
         with suppress(dreaming.DreamingError):
@@ -275,6 +292,41 @@ def _feed_memory(machine, data):
     machine.check()
 
 
+def _feed_instructions(machine, data):
+    """Plan the moves out of an instruction file, with their diffs."""
+    machine.write("src/cart.py", "")
+    machine.write("CLAUDE.md", data)
+    with suppress(dreaming.DreamingError):
+        dreaming.slim(machine.options(), to_tokens=1, dry_run=True)
+
+
+def _feed_routine(data):
+    """Take the data for a prompt that was typed in three sessions, with a different end each time."""
+    text = redaction.excerpt(decode(data), 2000)
+    typings = [Evidence(session=day, message=day, at=f"2026-03-0{day}", quote=f"{text} {day}") for day in "123"]
+    for routine in retyped_routines(typings):
+        assert routine.name
+
+
+def nightly_targets(machine):
+    """Return a target for each of the records that ccgm's nightly job keeps."""
+    store = formats.Learnings(machine)
+    store.put("", "Staging is blue.")
+    proposal = {"id": "a", "kind": "learning_add", "project": "shop", "status": "pending", "content": "It is dawn."}
+    injection = {"timestamp": "2026-03-02T09:00:00Z", "session_id": "a", "injected_ids": ["b"]}
+    samples = {
+        "proposals/2026-03-02.jsonl": json.dumps(proposal),
+        "injection-log/2026-03-02.jsonl": json.dumps(injection),
+        "config.json": '{"promotion_min_agents": 2, "daily_cost_cap_usd": 1.5}',
+        "cost.log": "2026-03-02\t100\t10\t0.5\tsonnet\n",
+    }
+    targets = {}
+    for name, sample in samples.items():
+        path = machine.home / ".claude/dreaming" / name
+        targets[path.parts[-2] if "/" in name else name] = _file_target(path, sample=sample.encode(), read=machine.run)
+    return targets
+
+
 def _read_checks(project, options):
     """Check that any check that is accepted can be shown, and read back as it was."""
     settings.load(project / "none", project, options)
@@ -308,6 +360,7 @@ def _groups():
     for writer_class in agents.AGENTS:
         groups[writer_class.__name__.lower()] = partial(transcript_targets, writer_class=writer_class)
     groups["etienne"] = etienne_targets
+    groups["nightly"] = nightly_targets
     groups["others"] = other_targets
     return groups
 
