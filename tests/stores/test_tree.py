@@ -67,7 +67,7 @@ def test_with_no_model_only_what_the_files_prove_is_done_and_the_rest_is_said_to
     hard, judged = planted.dream("local")
     assert all(hard.values())
     assert [check for check, passed in judged.items() if passed] == ["moved down", "archived"]
-    assert "Not done, since no model has judged them" in machine.cli("run", "--project", machine.project).output
+    assert "were not done without a model" in machine.cli("run", "--project", machine.project).output
 
 
 def test_a_merge_keeps_every_sentence_and_turns_the_links(machine, tree):

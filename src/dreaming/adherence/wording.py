@@ -41,7 +41,7 @@ def what_is_blocked(check: "Check") -> str:
     if check.require:
         gate = f"the end of the {check.at_end}" if check.at_end else describe(check.at)
         after = f", after any {describe(check.trigger)}," if check.trigger else ""
-        return f"Hooks block {gate}{after} until the agent's {describe(check.require)}."
+        return f"Hooks block {gate}{after} until there has been {describe(check.require)}."
     if not check.subject:
         return f"Hooks block any {describe(check.must_not)}."
     if check.must:

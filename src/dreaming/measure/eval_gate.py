@@ -162,7 +162,9 @@ def _judge(results: Sequence[Evaluation]) -> EvalGate:
     if unmeasured:
         reason = f"{', '.join(unmeasured)} had a failed run, or under {_MIN_RUNS} in an arm. See {last.folder}."
         return _paused("unmeasured_rows", reason)
-    return EvalGate(gate="open", code="ok", reason="No supported regression.", since=None)
+    return EvalGate(
+        gate="open", code="ok", reason="The results do not show that memory made the agent worse.", since=None
+    )
 
 
 def _rows_to_check(last: Evaluation, previous: Evaluation | None) -> list[TaskResult]:

@@ -119,6 +119,6 @@ def _check_confidence(change: Change, inputs: PolicyInput) -> _Refusal | None:
     floor = inputs.rules.verify_floor if change.op == "verify" else inputs.rules.content_floor
     confidence = eligibility.confidence(change)
     if confidence < floor:
-        detail = f"Its confidence is {confidence:g}, and the floor is {floor:g}."
+        detail = f"Its confidence is {confidence:g}, and auto mode needs {floor:g} out of 10."
         return _Refusal("low_confidence", detail)
     return None

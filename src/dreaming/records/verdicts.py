@@ -211,4 +211,4 @@ class Backtest(Struct, frozen=True):
     lessons: tuple[BacktestHit, ...]
     nights: tuple[BacktestNight, ...]
     warnings: tuple[str, ...] = ()
-    caveat: str = "This shows foresight. It does not show that the agent would have obeyed."
+    caveat: str = "This shows that a lesson would have been ready, and not that the agent would have obeyed it."

@@ -53,4 +53,4 @@ def _describe_score(score: Score) -> str:
     origin = count(score.sessions, "session")
     if score.corrected:
         origin += ", as a correction"
-    return f"Eligibility {score.total:.2f} ({score.refusal or 'passes'}): {terms}; {origin}."
+    return f"Score for a second chance, if that is switched on: {score.total:.2f} ({score.refusal or 'passes'}): {terms}; {origin}."

@@ -23,7 +23,7 @@ _QUOTES_PER_CHANGE = 2
 _TALLY_WORDS = {
     "captured": "proposed",
     "recalled": "found by a search",
-    "unattended": "applied automatically",
+    "unattended": "of those automatically",
     "dwelling": "about to be written",
 }
 # The other verdicts only say that nothing is known.
@@ -32,6 +32,12 @@ _VERDICT_WORDS = {
     "ineffective": "broken as often as before",
     "avoided": "working",
     "dormant": "not broken for 45 days",
+}
+_STORE_FAULTS = {
+    "faded": "too old to be shown",
+    "contested": "in dispute",
+    "defects": "badly formed",
+    "unread": "unreadable",
 }
 _MARKDOWN_PREFIXES = {
     "title": "# ",
@@ -129,8 +135,11 @@ def _stores(report: Report) -> Iterator[Line]:
     if report.stores:
         yield Line("heading", "Stores")
     for store in report.stores:
-        counts = {name: value for name, value in asdict(store).items() if isinstance(value, int)}
-        yield Line("item", f"{list_counts(counts)}:", with_tilde(store.store))
+        facts = ["1 memory" if store.memories == 1 else f"{store.memories} memories"]
+        for field, words in _STORE_FAULTS.items():
+            if getattr(store, field):
+                facts.append(f"{getattr(store, field)} {words}")
+        yield Line("item", f"{', '.join(facts)}:", with_tilde(store.store))
 
 
 def _changes(report: Report) -> Iterator[Line]:

@@ -29,9 +29,9 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[str]:
         artifacts = with_tilde(evaluation.folder)
         yield f"\nScores are out of 10. Spent: ${evaluation.usd:.2f}. Artifacts: {artifacts}"
     if evaluation.stand_in:
-        yield 'STAND-IN: these results never reach the real gate. For a real agent, set "agent" under [eval].'
+        yield 'STAND-IN: auto mode does not rely on these results. For a real agent, set "agent" under [eval].'
     elif evaluation.partial:
-        yield "This was a part of the suite, so the gate does not read it."
+        yield "This was a part of the suite, so auto mode does not rely on it."
 
 
 def _task_heading(result: TaskResult) -> str:

@@ -14,7 +14,7 @@ def hit_lines(result: RecallResult) -> Iterator[str]:
     for hit in result.hits:
         memory = hit.memory
         place = style(f"{with_tilde(memory.file)}:{memory.line}", fg="yellow")
-        heading = f"{place}  {escape_controls(memory.id)}  {hit.score:.1f}"
+        heading = f"{place}  {escape_controls(memory.id)}  score {hit.score:.1f}"
         if memory.contested:
             heading += " · contested"
         text = memory.summary if memory.is_tree_fact else memory.text

@@ -33,7 +33,8 @@ def _heading(text: str) -> list[str]:
 
 def _overview(store: StoreStats) -> str:
     entries = "1 entry" if store.totals["entries"] == 1 else f"{store.totals['entries']} entries"
-    sentences = [f"{entries}, {store.totals['scored']} scored."]
+    scored = store.totals["scored"]
+    sentences = [f"{entries}, {scored} with an importance." if scored else f"{entries}."]
     if store.last_dream:
         sentences.append(f"Last changed by dreaming: {date_of(store.last_dream)}.")
     else:

@@ -32,7 +32,7 @@ from dreaming.cli.console import Console, print_error, print_json, print_notice
     "--runs",
     type=click.IntRange(1, 100),
     metavar="N",
-    help="In each arm. Default: 3, or 5 with --full.",
+    help="How often each task is run with memory, and without. Default: 3, or 5 with --full.",
 )
 @click.option(
     "--max-usd",
@@ -48,7 +48,7 @@ from dreaming.cli.console import Console, print_error, print_json, print_notice
 @click.option(
     "--stand-in",
     is_flag=True,
-    help="The agent is not real: keep these results, or this gate, apart.",
+    help="The agent is only a test double, so auto mode must not rely on these results.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the estimate, and do nothing.")
 @click.option(

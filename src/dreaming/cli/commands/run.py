@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "--reduce-model",
     metavar="NAME",
-    help="Holds the lessons against memory. Default: the same model.",
+    help="The model that joins new lessons and compares them with memory. Default: the same model.",
 )
 @click.option("--record", metavar="DIR", help="Keep the model's answers, for --model replay:DIR.")
 @click.option("--nap", is_flag=True, help="In a tree, tidy only the levels from this project up.")
@@ -53,6 +53,6 @@ def _say_what_needs_a_model(console: Console, result: "Run") -> None:
     names = passes_left_for_a_model(result.passes)
     if names and not result.requests:  # A dry run with a model has just shown their requests.
         console.advise(
-            f"Not done, since no model has judged them: {', '.join(names)}. "
+            f"These steps of tidying take judgement, and were not done without a model: {', '.join(names)}. "
             f"Use {console.command('run --model NAME')}, or have your agent answer {console.command('mine')}."
         )

@@ -81,7 +81,7 @@ class ModelReflection:
                 self._checks.carry_out_within_a_run()
         if withheld:
             self._env.diagnostics.warn(
-                f"The reduce step has yet to see {count(len(withheld), 'lesson')}. The next run does that."
+                f"The model has yet to compare {count(len(withheld), 'lesson')} with memory. The next run does that."
             )
         if unanswered:
             self._env.diagnostics.warn(

@@ -30,7 +30,7 @@ def essentials(context: TidyContext) -> Iterator[Diagnosis]:
         if store.contents.store_settings.words and store.main_path not in store.contents.unread:
             stores.append(store)
     if not stores:
-        raise NothingToDoError("No store has such a file.")
+        raise NothingToDoError("No store has a file of critical facts.")
 
     for store in stores:
         yield from _diagnose_file(context, store)

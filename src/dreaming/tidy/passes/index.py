@@ -133,7 +133,7 @@ def _check_notes(context: TidyContext, store: LoadedStore, notes: Sequence[Memor
             action = None
             if note.text:
                 action = Mend(repair=Repair("list", store.name, note.id))
-            message = "The index does not list this note, so the agent never hears of it."
+            message = f"The index does not list the note {note.id}, so the agent never hears of it."
             yield diagnose(context, "orphan", [note], message, action=action)
         if "[" in note.text:
             yield from _dead_links(context, note, note_keys)

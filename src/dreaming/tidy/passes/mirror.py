@@ -60,7 +60,7 @@ def _compare(context: TidyContext, note: Memory, store: LoadedStore, alike: Sequ
     for learning in alike:
         if conflicts(claim, first_claim(learning)) and learning not in retired:
             return None  # The pass on contradictions reports it.
-    message = f'No learning says this. "dreaming convert vault {store.format.name}" would copy it.'
+    message = f'The store of learnings lacks this note. "dreaming convert vault {store.format.name}" would copy it.'
     return diagnose(context, "import-candidate", [note], message)
 
 

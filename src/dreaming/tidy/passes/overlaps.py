@@ -43,7 +43,7 @@ def overlaps(context: TidyContext) -> Iterator[Diagnosis]:
     all_hierarchies = hierarchies(context)
     entries_by_store = [_middling_entries(context, store) for store in context.stores]
     if not all_hierarchies and not any(entries_by_store):
-        raise NothingToDoError("Memory has only one level, and no entry of middling importance.")
+        raise NothingToDoError("Memory has only one level, and no entry has an importance of 4 to 6.")
 
     for hierarchy in all_hierarchies:
         if all(memory.is_tree_fact for memory in hierarchy.memories):

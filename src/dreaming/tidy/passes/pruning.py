@@ -47,7 +47,7 @@ def pruning(context: TidyContext) -> Iterator[Diagnosis]:
             if has_rules and not memory.read_only:
                 memories.append(memory)
     if not memories:
-        raise NothingToDoError("No store that could be read whole has rules for that.")
+        raise NothingToDoError("No store that could be read whole has rules for removing old entries.")
 
     for memory in memories:
         for rule in _RULES:

@@ -104,7 +104,7 @@ def _ticket_in_summary(memory: Memory) -> str | None:
     ticket = cue("ticket").search(memory.summary)
     if not ticket:
         return None
-    return f'Its hook names "{ticket[0]}", which will not stay as it is. Check it.'
+    return f'Its summary line names "{ticket[0]}", which will not stay as it is. Check it.'
 
 
 def _failure_written_as_solution(memory: Memory) -> str | None:

@@ -13,7 +13,7 @@ def verdicts(context: TidyContext) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each memory that was marked good, bad or to be looked into."""
     judged = [memory for memory in context.memories if memory.verdict]
     if not judged:
-        raise NothingToDoError("No verdict waits to be acted on.")
+        raise NothingToDoError("No card has a rating from Etienne's interface to act on.")
     for memory in judged:
         yield _diagnose_verdict(context, memory)
 
