@@ -271,6 +271,16 @@ def test_a_wish_that_was_also_made_by_itself_stays_a_lesson_though_a_routine_cit
     assert sorted(change.kind for change in machine.run().changes if change.is_open) == ["lesson", "routine"]
 
 
+def test_a_model_is_told_of_a_skill_that_is_only_known_from_its_use(machine, model):
+    machine.hears(*WORDINGS)
+    machine.session().says("send it off").calls("Skill", {"skill": "tools:send-off"}).save(machine.home)
+    model.will(NOTHING, ship(machine, known="tools:send-off", text=""))
+    run = machine.run(model=model.model)
+    assert "` tools:send-off `, started 1 time" in model.prompts[-1]
+    assert routines(run) == []
+    assert "/tools:send-off, which you have used here" in str(run.set_aside)
+
+
 def test_a_models_lesson_from_an_aside_does_not_take_the_routines_evidence(machine, model):
     hear_releases(machine)
     machine.hears(RELEASE.format("2.1") + " From now on, sign each tag with my key.")

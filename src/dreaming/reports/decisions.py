@@ -53,4 +53,5 @@ def _describe_score(score: Score) -> str:
     origin = count(score.sessions, "session")
     if score.corrected:
         origin += ", as a correction"
-    return f"Score for a second chance, if that is switched on: {score.total:.2f} ({score.refusal or 'passes'}): {terms}; {origin}."
+    result = f"{score.total:.2f} ({score.refusal or 'passes'})"
+    return f"Score for a second chance, if that is switched on: {result}: {terms}; {origin}."

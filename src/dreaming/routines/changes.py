@@ -41,7 +41,7 @@ def plan_routines(
     routines: Routines, past: Sequence[Proposal], skills: Sequence[Skill], agents: Sequence[str], run: RunInfo
 ) -> RoutinePlan:
     """Return a proposal for each routine that needs a skill. `past` is every skill that was ever proposed here."""
-    planner = _Planner(past, skills, agents, run)
+    planner = _Planner(past, skills, {start.name for start in routines.starts}, agents, run)
     for routine in sorted(routines.found, key=lambda routine: -support(routine.evidence)):
         planner.consider(routine)
 
@@ -59,9 +59,12 @@ def plan_routines(
 class _Planner:
     """The proposals for routines, in the making."""
 
-    def __init__(self, past: Sequence[Proposal], skills: Sequence[Skill], agents: Sequence[str], run: RunInfo) -> None:
+    def __init__(
+        self, past: Sequence[Proposal], skills: Sequence[Skill], started: set[str], agents: Sequence[str], run: RunInfo
+    ) -> None:
         self._past = past
         self._skills = skills
+        self._started = started  # The names of the skills that were started in this project's sessions.
         self._agents = agents
         self._run = run
         self.proposals: dict[str, Proposal] = {}  # By id.
@@ -84,6 +87,9 @@ class _Planner:
             if still_open:
                 reason = f"{skill.path} does this by now."
                 self.proposals[still_open.change.id] = discard(still_open, "overtaken", reason, self._run.now)
+        elif routine.author and routine.known in self._started:
+            command = skill_files.command_for(routine.known, self._agents)
+            self._skip(routine, "known", f"{command}, which you have used here, does this already")
         elif routine.known and not routine.author:
             self._skip(routine, "known", f"it only starts the skill {routine.known}")
         elif not routine.text:

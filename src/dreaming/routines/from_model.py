@@ -1,5 +1,6 @@
 """What a model is asked about routines, and the checks on its answer."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from dreaming.records.calls import Request
 from dreaming.records.lessons import Skipped
-from dreaming.records.routines import MIN_SESSIONS, Routine
+from dreaming.records.routines import MIN_SESSIONS, Routine, SkillStart
 from dreaming.records.signals import Signal, support, together
 from dreaming.reflection.llm import prompting
 from dreaming.stores.editing import verbatim
@@ -72,10 +73,21 @@ def message_entry(message: Signal, *, whole: bool) -> str:
     return entry
 
 
-def request_for(model: str, entries: Sequence[str], so_far: Sequence[Routine], skills: Sequence[Skill]) -> Request:
-    """Return the request that shows these entries of messages, with the skills and the routines that there are."""
+def request_for(
+    model: str, entries: Sequence[str], so_far: Sequence[Routine], skills: Sequence[Skill], starts: Sequence[SkillStart]
+) -> Request:
+    """Return the request that shows these entries of messages, with the skills and the routines that there are.
+
+    A skill that was started may be a plugin's, or on another machine, so that only its name is known.
+    """
     descriptions = {skill.name: excerpt(skill.description, _MAX_SKILL_DESCRIPTION) for skill in skills[:_MAX_SKILLS]}
-    skill_lines = [f"- {literal(name)}: {literal(description)}" for name, description in descriptions.items()]
+    times_started = dict(Counter(start.name for start in starts).most_common(_MAX_SKILLS))
+    skill_lines = []
+    for name in dict.fromkeys([*descriptions, *times_started]):
+        line = f"- {literal(name)}, started {count(times_started.get(name, 0), 'time')}"
+        if descriptions.get(name):
+            line += f": {literal(descriptions[name])}"
+        skill_lines.append(line)
     routine_lines = [f"- {routine.name}: {literal(routine.description)}" for routine in so_far]
     return prompting.request(
         "routines",

@@ -40,6 +40,7 @@ class RoutinesStep:
         self._model = client.models["routines"]
         self._saved = routines.load_saved(env, memory.project)
         self._skills = existing_skills(memory.location, [])  # Tidying warns of any that cannot be read.
+        self._starts = local.starts
 
         messages = [signal for signal in signals if signal.kind in MESSAGES]
         typed = with_commands(routines.typed_messages(messages), local.starts)
@@ -115,4 +116,4 @@ class RoutinesStep:
 
     def _request(self, messages: Sequence[Signal]) -> Request:
         entries = [self._entry(message) for message in messages]
-        return from_model.request_for(self._model.name, entries, self._saved.routines, self._skills)
+        return from_model.request_for(self._model.name, entries, self._saved.routines, self._skills, self._starts)
