@@ -39,6 +39,7 @@ bench: $(SEMANTIC)/.ready
 	$(BIN)/python bench/corpus.py
 	$(BIN)/python bench/stores.py
 	$(BIN)/python bench/slim.py
+	$(BIN)/python bench/sessions.py
 	$(BIN)/python bench/scale.py
 
 fuzz: $(READY)
