@@ -42,7 +42,7 @@ def project_parameters(project: Project | None) -> tuple[str | None, str | None]
 
 def pack(edits: Sequence[FileEdit]) -> bytes:
     """Return edits in their stored form, which is compressed MessagePack."""
-    return zlib.compress(msgspec.msgpack.encode(edits))
+    return zlib.compress(msgspec.msgpack.encode(edits), level=zlib.Z_BEST_SPEED)
 
 
 def unpack(data: bytes) -> tuple[FileEdit, ...]:

@@ -26,6 +26,10 @@ from dreaming.repository import branches
 from dreaming.stores import vault_settings
 from dreaming.stores.registry import open_store
 
+# A change that only adds a memory writes the same words after another write, and only the lines around them differ.
+# In a file of more bytes than this, that is not worth a new diff for each of hundreds of open changes.
+_LONG_FILE = 64_000
+
 
 def project_of(proposal: Proposal) -> Project:
     """Return the project that a proposal was made for."""
@@ -128,9 +132,9 @@ def _commit(
 ) -> Entry:
     """Write the files and the ledger together. If either fails, neither changes."""
     being_applied = [step.change for step in steps] if act == "apply" else []
-    snapshot = safety.load_memories(being_applied)
+    snapshot = safety.load_memories(being_applied, edits)
     with journal.writing(env.db, edits):
-        safety.verify(snapshot, being_applied)
+        safety.verify(snapshot, being_applied, edits)
         entry = record(env, act, chosen, [edit.path for edit in edits if edit.role != "backup"])
         changes.drop_steps(env.db, [proposal.change.id for proposal in chosen])
         changes.save_steps(env.db, steps)
@@ -220,10 +224,16 @@ def _net_edits(steps: Sequence[AppliedChange]) -> list[FileEdit]:
 def _redraft_open_changes(env: Env, edits: Sequence[FileEdit]) -> None:
     """Draft other open changes on the new files, so that our own write does not make them stale. A hand edit does."""
     digests_before = {edit.path: digest(edit.before) for edit in edits}
+    digests_after = {edit.path: digest(edit.after) for edit in edits}
+    long_files = {edit.path for edit in edits if edit.before and edit.after and len(edit.after) > _LONG_FILE}
     for proposal in changes.open_proposals(env.db, None):
         written_paths = proposal.seen.keys() & digests_before.keys()
         was_fresh = all(proposal.seen[path] == digests_before[path] for path in written_paths)
         if not written_paths or not was_fresh:
+            continue
+        if proposal.change.adds and not proposal.change.touched and written_paths <= long_files:
+            seen = proposal.seen | {path: digests_after[path] for path in written_paths}
+            changes.save(env.db, [replace(proposal, seen=seen)])
             continue
         redrafted, _ = with_diff(proposal, Draft())
         other_files = {path: seen for path, seen in proposal.seen.items() if path not in written_paths}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from dreaming.agents.registry import AGENTS, title_of
@@ -33,7 +34,7 @@ def check_delivery(env: Env, project: Project, steps: Sequence[AppliedChange]) -
     if not additions:
         return []
     try:
-        project_memory = load(env.with_own_diagnostics(), project)
+        project_memory = load(env.with_own_diagnostics(), project, only_files=original_contents(additions))
         checker = _Checker(env, project_memory)
     except (DreamingError, OSError) as error:
         env.diagnostics.warn(f"The changes were written, but we could not tell which agents load them. {error}")
@@ -76,7 +77,18 @@ class _Checker:
         self._env = env
         self._memory = project_memory
         self._files = InstructionFiles(project_memory.location, Draft())
-        self._index = hook_index.build(env, project_memory)
+
+    @cached_property
+    def _shown_by_hooks(self) -> dict[str, set[str]]:
+        """By agent, the ids of what hooks would give it as a session starts. That takes all of memory to work out."""
+        try:
+            index = hook_index.build(self._env, load(self._env.with_own_diagnostics(), self._memory.project))
+        except (DreamingError, OSError):  # Hooks then have no index, and give nothing.
+            return {}
+        ids_by_agent = {}
+        for agent, positions in index.top.items():
+            ids_by_agent[agent] = {index.items[position].id for position in positions}
+        return ids_by_agent
 
     def check(self, agent: str, store: Store, lessons: Sequence[Memory]) -> Delivery:
         """Return how the agent gets these lessons of one store. If it does not, warn."""
@@ -87,8 +99,11 @@ class _Checker:
         if not unloaded:
             return self._loaded(agent, store, lessons)
 
-        shown_ids = {self._index.items[position].id for position in self._index.top.get(agent, ())}
-        is_in_the_index = all(lesson.id in shown_ids for lesson in unloaded)
+        # Hooks pass on only what an agent has no way to load.
+        is_in_the_index = all(
+            not self._memory.loads(agent, lesson) and lesson.id in self._shown_by_hooks.get(agent, ())
+            for lesson in unloaded
+        )
         if is_in_the_index and self._has_hooks(agent):
             return Delivery(agent, store.name, place, "hook")
         if not store.format.is_preloaded and agent in self._memory.audience.of(store):
@@ -155,11 +170,14 @@ def _in_the_loaded_index(store: Store, contents: StoreContents) -> set[str]:
 
 
 def _warn_of_displaced_notes(env: Env, store: Store, contents: StoreContents, steps: Sequence[AppliedChange]) -> None:
-    overflow = [line for line in contents.index or () if Path(line.path) != store.main_path]
-    if not overflow:
+    if contents.index is None:
         return
-    loaded_before = _in_the_loaded_index(store, store.load(Draft(original_contents(steps))))
-    displaced = [line for line in overflow if line.target in loaded_before]
+    loaded_before = _in_the_loaded_index(store, store.load_part(Draft(original_contents(steps)), files=()))
+    no_longer_loaded = loaded_before - _in_the_loaded_index(store, contents)
+    if not no_longer_loaded:
+        return
+    index = store.load_part(Draft(), [real(store.path / name) for name in no_longer_loaded]).index or ()
+    displaced = [line for line in index if line.target in no_longer_loaded and Path(line.path) != store.main_path]
     if displaced:
         names = listing([line.target for line in displaced])
         env.diagnostics.warn(

@@ -1,5 +1,6 @@
 """The load stage: reading a project's memory from its stores."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from dreaming.agents.claude import CLAUDE
@@ -16,10 +17,13 @@ from dreaming.stores.store import Location, Store
 from dreaming.transcripts import projects
 
 
-def load(env: Env, project: Project, agent_use: AgentUse | None = None) -> ProjectMemory:
+def load(
+    env: Env, project: Project, agent_use: AgentUse | None = None, *, only_files: Collection[str] | None = None
+) -> ProjectMemory:
     """Return the project's memory as it is on disk now. After a write, load it again.
 
-    `agent_use` is from the ledger, unless the caller has it already.
+    `agent_use` is from the ledger, unless the caller has it already. With `only_files`, memories that are
+    in other files, and are not always loaded, may be missing.
     """
     location = location_of(env, project)
     settings = env.settings_for(project)
@@ -28,7 +32,8 @@ def load(env: Env, project: Project, agent_use: AgentUse | None = None) -> Proje
     named = [open_store(name, base, env.home) for name in env.options.stores or settings.stores]
     if named and env.project is None:
         _refuse_mixing(named[0], location)
-    memory = load_stores(project, settings, location, named, agent_use or transcripts.agent_use(env.db, project))
+    agent_use = agent_use or transcripts.agent_use(env.db, project)
+    memory = load_stores(project, settings, location, named, agent_use, only_files)
     env.diagnostics.warn_all(memory.warnings)
     return memory
 

@@ -42,7 +42,8 @@ def is_in_instruction_file(change: Change) -> bool:
 
 def line_wording(change: Change) -> str:
     """Return the wording of the line that a change writes to an instruction file."""
-    return wording(f"- {lesson_block.lesson_text(change)}")
+    prose, _, _ = lesson_block.lesson_text(change).partition("\n`")  # A code block may follow.
+    return wording(f"- {prose}")
 
 
 def holds(content: bytes | None, change: Change) -> bool:

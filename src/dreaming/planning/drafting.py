@@ -154,7 +154,9 @@ def _draft_in_store(change: Change, draft: Draft) -> None:
     store = open_store(change.store)
     for memory in change.retires:
         open_store(memory.store).archive(memory, change, draft)
-    if change.repair:
+    if change.repair and change.revises and change.repair.action in ("pin", "unpin"):
+        store.pin(change.revises, draft, is_pinned=change.repair.action == "pin")
+    elif change.repair:
         store.repair(change.repair, change, draft)
     elif change.revises:
         store.revise(change, draft)

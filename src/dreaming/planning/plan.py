@@ -280,6 +280,7 @@ def _refresh(old: Proposal, new: Proposal) -> Proposal:
         change = replace(change, evidence=previous.evidence)
     if old.edited:
         change = replace(change, text=previous.text, title=previous.title, summary=previous.summary)
+        change = replace(change, is_verbatim=previous.is_verbatim)
 
     if previous.status != "dwelling":
         change = replace(change, proposed_at=previous.proposed_at)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from dreaming.errors import DreamingError
-from dreaming.files import Draft
-from dreaming.records.changes import Change
+from dreaming.files import Draft, real
+from dreaming.records.changes import Change, FileEdit
 from dreaming.records.links import link_key
 from dreaming.records.memories import Memory
 from dreaming.records.tree_facts import broken_links
@@ -18,24 +19,31 @@ _MASS_ARCHIVE_SHARE = 1 / 3
 _ADVICE = "Every file was put back. Apply the changes one at a time to find the cause, and reject that one."
 
 
-def load_memories(changes: Sequence[Change]) -> list[Memory]:
-    """Return every memory, as it is on disk, of the stores that these changes write to."""
+def load_memories(changes: Sequence[Change], edits: Sequence[FileEdit], earlier: Sequence[Memory] = ()) -> list[Memory]:
+    """Return every memory, as it is on disk, that the edits of these changes could harm, or that they rest on.
+
+    The files of the `earlier` memories are read too.
+    """
+    files = {edit.path for edit in edits}
+    for file in {memory.file for memory in earlier}:
+        files.add(real(Path(file)))
     store_names: set[str] = set()
     for change in changes:
         if not change.report:
             store_names.update(change.stores)
+            files.update(real(Path(memory.file)) for memory in change.rests_on)
     memories: list[Memory] = []
     for name in sorted(store_names):
-        memories += open_store(name).load(Draft()).memories
+        memories += open_store(name).load_part(Draft(), files).memories
     return memories
 
 
-def verify(before: Sequence[Memory], changes: Sequence[Change]) -> None:
+def verify(before: Sequence[Memory], changes: Sequence[Change], edits: Sequence[FileEdit]) -> None:
     """Raise DreamingError if writing the changes has lost a memory or broken a link.
 
-    `before` is what `take` returned before the write. The caller must put the files back on an error.
+    `before` is what `load_memories` returned before the write. The caller must put the files back on an error.
     """
-    after = load_memories(changes)
+    after = load_memories(changes, edits, earlier=before)
     written = [change for change in changes if not change.report]
     lost = _first_lost_memory(before, after, written)
     if lost:
@@ -88,7 +96,11 @@ def _first_lost_memory(before: Sequence[Memory], after: Sequence[Memory], change
             return memory
 
     still_pinned = {(memory.store, memory.id, memory.text) for memory in after if memory.pinned}
+    unpinned = [change.revises for change in changes if change.repair and change.repair.action == "unpin"]
+    unpinned_ids = {(memory.store, memory.id) for memory in unpinned if memory}
     for memory in before:
+        if (memory.store, memory.id) in unpinned_ids:
+            continue
         if memory.pinned and memory.is_tree_fact and (memory.store, memory.id, memory.text) not in still_pinned:
             return memory
     return None

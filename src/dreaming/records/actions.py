@@ -29,6 +29,8 @@ class Repair(Struct, frozen=True):
         "rescore",  # Give an entry another importance.
         "vouch",  # Record that a fact's claim of status has been checked.
         "sight",  # Record that a project has found a fact to be fit for the top level.
+        "pin",  # Mark a note as never to be changed.
+        "unpin",
     ]
     store: str
     name: str = ""  # Of the memory, or the level.

@@ -107,6 +107,7 @@ class Change(Struct, frozen=True):
     kind: Kind = "lesson"
     skill: SkillFiles | None = None  # For a routine.
     cut: Cut | None = None  # For a change of `slim`. Its `targets` are the rules that leave the file.
+    is_verbatim: bool = False  # A person laid out its text, so a file gets those lines as they are.
 
     def __post_init__(self) -> None:
         if self.finding:  # An older ledger has fixes with no `kind`.

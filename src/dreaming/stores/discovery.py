@@ -1,6 +1,6 @@
 """Which stores a project has."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,9 +21,17 @@ from dreaming.stores.store import Location, Store
 
 
 def load_stores(
-    project: Project, settings: Settings, location: Location, named: Sequence[Store], agent_use: AgentUse
+    project: Project,
+    settings: Settings,
+    location: Location,
+    named: Sequence[Store],
+    agent_use: AgentUse,
+    only_files: Collection[str] | None = None,
 ) -> ProjectMemory:
-    """Return a project's memory: the stores that the user named, those that are found, and its instruction files."""
+    """Return a project's memory: the stores that the user named, those that are found, and its instruction files.
+
+    With `only_files`, a store may leave out what `Store.load_part` allows.
+    """
     draft = Draft()
     vault_config = vault_settings.read(location, draft)
     location = replace(location, vault=vault_config.folder)
@@ -46,7 +54,10 @@ def load_stores(
     candidates += map(INSTRUCTIONS.open, _instruction_files(files, audience))
     stores = _distinct(candidates)
 
-    contents = [store.load(draft, location) for store in stores]
+    if only_files is None:
+        contents = [store.load(draft, location) for store in stores]
+    else:
+        contents = [store.load_part(draft, only_files, location) for store in stores]
     warnings = list(vault_config.warnings)
     for name, path in files.broken_settings.items():
         if name in audience.in_use:

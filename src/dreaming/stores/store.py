@@ -90,6 +90,13 @@ class Store(Protocol):
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         """Return every memory. With a location, those that its project sees, and the store's settings."""
 
+    def load_part(self, draft: Draft, files: Collection[str], location: Location | None = None) -> StoreContents:
+        """Return at least the memories that are in these files, given by their real paths, or that are always loaded.
+
+        A format that keeps each memory in a file of its own can leave the others unread.
+        """
+        return self.load(draft, location)
+
     def new_id(self, change: Change, draft: Draft, taken: Collection[str]) -> str:
         """Return the id that the change's text would get here, which is none of those in `taken`."""
 
@@ -108,6 +115,10 @@ class Store(Protocol):
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
         """Draft a mechanical edit of `change.revises`, or else of the index."""
+
+    def pin(self, memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+        """Draft pinning or unpinning a note. A rule's pin is a part of its text."""
+        raise DreamingError(f"The {self.format.name} format has no way to pin {memory.place}.")
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Draft taking a memory out of use."""

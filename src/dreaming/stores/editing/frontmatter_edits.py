@@ -45,11 +45,22 @@ def set_field(note: Lines, key: str, value: str) -> None:
         note.replace(start, _end_of_field(head, start), f"{key_as_written}: {value}")
         return
 
-    neighbour = _find_field(head, "created", "updated", "type")
+    neighbour = _find_field(head, "created", "updated", "type") or _find_field(head, "version")
     if neighbour is None or key == "description":
         note.insert(len(head), f"{key}: {value}")
     else:
         note.insert(neighbour, f"{_indent(head[neighbour])}{key}: {value}")
+
+
+def remove_field(note: Lines, key: str) -> None:
+    """Remove a field, if the note has it. Frontmatter that is then empty goes too."""
+    head = note.lines[: max(0, head_length(note) - 1)]  # Without the closing dashes.
+    start = _find_field(head, key)
+    if start is None:
+        return
+    note.delete(start, _end_of_field(head, start))
+    if note.without_ends(0, 3) == ["---", "---", ""]:
+        note.delete(0, 3)
 
 
 def _find_field(head: Sequence[str], *keys: str) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dreaming.records.changes import Change
+from dreaming.stores.editing import typed_text
 from dreaming.stores.editing.escaping import one_line
 
 BEGIN = "<!-- dreaming:begin -->"
@@ -17,11 +18,20 @@ def whole_file(lessons: Sequence[str]) -> str:
 
 
 def lesson_text(change: Change) -> str:
-    """Return the line that a change writes in the block, without its bullet."""
+    """Return the line that a change writes in the block, without its bullet. Of several, return the first rule."""
+    if change.is_verbatim:
+        return typed_text.first_rule(change.text)
     text = one_line(change.text)
     if change.copies and change.copies.pinned:
         return f"{text} <!-- pin -->"
     return text
+
+
+def lesson_lines(change: Change) -> list[str]:
+    """Return the lines that a change writes in the block."""
+    if change.is_verbatim:
+        return typed_text.with_marker("- ", change.text)
+    return [f"- {lesson_text(change)}"]
 
 
 def find_block(lines: Sequence[str]) -> range:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 CONTESTED_MARK = "(Contested: "  # In a rule, it opens the reason to doubt the rule.
 
 # "<!-- pin -->" or "<!-- dreaming:pinned -->".
-_PIN = lazy_pattern(r"<!--\s*(?:dreaming:)?pin(?:ned)?\s*-->")
+PIN = lazy_pattern(r"<!--\s*(?:dreaming:)?pin(?:ned)?\s*-->")
 # "<!-- a comment -->", or one that is never closed.
 _COMMENT = lazy_pattern(r"(?s)<!--.*?(?:-->|\Z)")
 
@@ -56,7 +56,7 @@ class Passage(Struct, frozen=True):
             end=self.end,
             anchors=self.anchors,
             lead=rule_id(self.lead) if self.lead else "",
-            pinned=bool(_PIN.search(self.text)),
+            pinned=bool(PIN.search(self.text)),
             contested=CONTESTED_MARK in self.text,
         )
 

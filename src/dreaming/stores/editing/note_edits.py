@@ -4,7 +4,7 @@ from dreaming.errors import DreamingError
 from dreaming.records.changes import Change
 from dreaming.stores.editing import frontmatter
 from dreaming.stores.editing.escaping import inert, one_line
-from dreaming.stores.editing.frontmatter_edits import head_length, head_of, set_field, yaml_string
+from dreaming.stores.editing.frontmatter_edits import head_length, head_of, remove_field, set_field, yaml_string
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.notes import CONTESTED_MARK
 
@@ -33,6 +33,16 @@ def revise(note: Lines, change: Change) -> None:
     note.save(shared=False)
 
 
+def pin(note: Lines, *, is_pinned: bool, yes: str = "true") -> None:
+    """Pin or unpin a note in its frontmatter, and save it. `yes` is how its format writes that it is pinned."""
+    remove_field(note, "pin")
+    if is_pinned:
+        set_field(note, "pinned", yes)
+    else:
+        remove_field(note, "pinned")
+    note.save(shared=False)
+
+
 def _fields_that_must_stay(note: Lines) -> dict[str, str]:
     fields = frontmatter.read(head_of(note)).fields
     return {key: value for key, value in fields.items() if key not in _REVISED_FIELDS}
@@ -50,7 +60,7 @@ def revise_body(note: Lines, change: Change) -> None:
     old_lines = set(note.without_ends(start, len(note.lines)))
     new_lines = []
     for line in change.text.split("\n"):
-        if line in old_lines:
+        if line in old_lines or change.is_verbatim:
             new_lines.append(line)  # It keeps any comment or import that it had.
         else:
             new_lines.append(inert(line))

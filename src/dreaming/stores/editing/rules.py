@@ -4,9 +4,9 @@ import re
 from collections.abc import Container, Iterable, Sequence
 
 from dreaming.errors import DreamingError
-from dreaming.records.changes import Op
+from dreaming.records.changes import Change, Op
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import markdown
+from dreaming.stores.editing import markdown, typed_text
 from dreaming.stores.editing.escaping import inert, one_line, squeeze
 from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.markdown import Passage
@@ -14,8 +14,6 @@ from dreaming.text.patterns import lazy_pattern
 
 _CODE_START = "\n`"  # Where the code block begins in a rule's text. See `Passage.text`.
 
-# What stands before a paragraph's first word: "  - ", "> " or "1. ".
-_LIST_MARKER = lazy_pattern(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?")
 # A line that opens or closes a code block: "```sh".
 _FENCE = lazy_pattern(r"\s*(?:```|~~~)")
 # A line that is one code span: "`make test`".
@@ -80,6 +78,14 @@ def _is_blank(file: Lines, index: int) -> bool:
     return 0 <= index < len(file.lines) and not file.lines[index].strip()
 
 
+def revise(file: Lines, rule: Passage, change: Change) -> None:
+    """Give a rule the text of a change, and save the file."""
+    if change.is_verbatim:
+        typed_text.write(file, rule, change.text)
+    else:
+        reword(file, rule, change.text)
+
+
 def reword(file: Lines, rule: Passage, text: str) -> None:
     """Give a rule a new text and save the file.
 
@@ -132,7 +138,7 @@ def _split_prose_and_code(lines: Sequence[str]) -> tuple[str, list[str]]:
 
 def _reword_paragraph(old_first_line: str, text: str) -> str:
     """Return the text as one line, behind the bullet or number that the paragraph had."""
-    marker = _LIST_MARKER.match(old_first_line)
+    marker = typed_text.LIST_MARKER.match(old_first_line)
     assert marker  # It can be empty, so it always matches.
     return marker[0] + one_line(text)
 

@@ -16,7 +16,7 @@ from dreaming.records.changes import Change, Op
 from dreaming.records.contents import Defect, StoreContents
 from dreaming.records.memories import Memory
 from dreaming.stores.editing import frontmatter, frontmatter_edits, markdown, rules
-from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING, lesson_text
+from dreaming.stores.editing.lesson_block import BEGIN, END, HEADING, lesson_lines, lesson_text
 from dreaming.stores.editing.lines import Lines, split
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.store import Format, Location, Store
@@ -73,7 +73,7 @@ class Instructions(Store):
 
     def needs_new_id(self, change: Change) -> bool:
         # A lesson is known by its words, so new words give it a new id.
-        if not change.revises or change.revises.kind != "lesson":
+        if not change.revises or (change.revises.kind != "lesson" and not change.is_verbatim):
             return False
         return change.op in ("update", "merge")
 
@@ -88,7 +88,9 @@ class Instructions(Store):
         if not _find_markers(file.text):
             file.append_block(BEGIN, HEADING, "", END)
         index = _end_of_lessons(file, _require_block(file))
-        rules.insert(file, index, f"- {lesson_text(change)}")
+        first_line, *other_lines = lesson_lines(change)
+        rules.insert(file, index, first_line)
+        file.insert(index + 1, *other_lines)
         file.save()
 
     def revise(self, change: Change, draft: Draft) -> None:
@@ -98,7 +100,7 @@ class Instructions(Store):
         if change.op == "contest":
             rules.reword(file, rule, f"{rule.text} {markdown.CONTESTED_MARK}{change.text})")
         else:
-            rules.reword(file, rule, change.text)
+            rules.revise(file, rule, change)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
         assert change.revises
@@ -184,11 +186,14 @@ def _set_paths(file: Lines, globs: Sequence[str]) -> None:
 def _end_of_lessons(file: Lines, block: range) -> int:
     """Return the index of the line after the block's last bullet, or else of its end marker."""
     bullets = [index for index in block if file.lines[index].lstrip().startswith(("-", "*"))]
-    if bullets:
-        for rule in markdown.parse(file.text).rules:
-            if rule.start == bullets[-1]:
-                return rule.end
-    return block.stop
+    if not bullets:
+        return block.stop
+    end = block.stop
+    for rule in markdown.parse(file.text).rules:
+        is_nested_in_it = bullets[-1] < rule.start < block.stop and file.lines[rule.start][0].isspace()
+        if rule.start == bullets[-1] or is_nested_in_it:
+            end = rule.end
+    return end
 
 
 def _lines_of_a_tree(text: str) -> Container[int]:

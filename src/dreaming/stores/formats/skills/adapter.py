@@ -12,7 +12,7 @@ from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Defect, StoreContents, StoreSettings
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import rules
+from dreaming.stores.editing import note_edits, rules
 from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.frontmatter import split_frontmatter
 from dreaming.stores.editing.lines import Lines
@@ -140,6 +140,9 @@ class Skills(Store):
         file = self._open_unchanged(memory, draft)
         rules.swap(file, 0, memory.end or len(file.lines), repair.swaps)
         file.save(shared=False)
+
+    def pin(self, memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+        note_edits.pin(self._open_unchanged(memory, draft), is_pinned=is_pinned, yes='"true"')
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
         target = self.path / _ARCHIVE_FOLDER / memory.scope / f"{memory.id}.md"

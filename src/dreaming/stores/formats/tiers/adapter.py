@@ -14,8 +14,9 @@ from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import StoreContents, StoreSettings
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import entries, rules
+from dreaming.stores.editing import entries, note_edits, rules
 from dreaming.stores.editing.escaping import one_line
+from dreaming.stores.editing.lines import Lines
 from dreaming.stores.editing.names import new_slug
 from dreaming.stores.editing.reading import FileReader
 from dreaming.stores.editing.whole_files import move_to_archive
@@ -88,7 +89,9 @@ class Tiers(Store):
     def revise(self, change: Change, draft: Draft) -> None:
         memory = change.revises
         assert memory
-        if _is_critical_fact(memory):
+        if _is_critical_fact(memory) and change.is_verbatim:
+            critical.retype(memory, change.text, draft)
+        elif _is_critical_fact(memory):
             critical.reword(memory, change.text, draft)
         elif patterns.is_pattern(memory):
             patterns.revise(memory, change, draft)
@@ -102,6 +105,12 @@ class Tiers(Store):
             critical.drop_comments(self.main_path, draft)
         else:
             critical.add(self.main_path, repair.text.split("\n"), draft)
+
+    def pin(self, memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+        if patterns.is_pattern(memory):
+            note_edits.pin(Lines(Path(memory.file), draft), is_pinned=is_pinned)
+        else:
+            log_edits.pin(memory, draft, is_pinned=is_pinned)
 
     def move(self, memory: Memory, change: Change, draft: Draft) -> None:
         """Take a critical fact, for which its file has no room, down into the log of decisions."""

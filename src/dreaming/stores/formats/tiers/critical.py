@@ -6,7 +6,7 @@ from pathlib import Path
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.records.memories import Memory
-from dreaming.stores.editing import markdown, rules
+from dreaming.stores.editing import markdown, rules, typed_text
 from dreaming.stores.editing.comments import without_comments
 from dreaming.stores.editing.escaping import one_line
 from dreaming.stores.editing.lines import Lines, split
@@ -49,6 +49,12 @@ def reword(fact: Memory, text: str, draft: Draft) -> None:
         file.insert(rule.end, *new_bullets)
     rules.reword(file, rule, first)
     _save_within(file, max(MAX_WORDS, words_before))
+
+
+def retype(fact: Memory, text: str, draft: Draft) -> None:
+    """Draft a fact as a person typed it. The limit on words is then theirs to keep, as it is in an editor."""
+    file = Lines(Path(fact.file), draft)
+    typed_text.write(file, rules.find(file, fact), text)
 
 
 def drop_comments(path: Path, draft: Draft) -> None:

@@ -67,6 +67,18 @@ def revise(memory: Memory, change: Change, draft: Draft) -> None:
     file.save()
 
 
+def pin(memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+    """Draft pinning or unpinning an entry."""
+    file = Lines(Path(memory.file), draft)
+    for key in ("pin", "pinned"):
+        index = _find_field(file, _find_unchanged(file, memory), key)
+        if index is not None:
+            file.delete(index, index + 1)
+    if is_pinned:
+        set_fields(file, _find_unchanged(file, memory), {"pinned": "true"})
+    file.save()
+
+
 def _revised_fields(memory: Memory, change: Change) -> dict[str, str]:
     """Return the fields that a revision sets. An entry gains from those merged into it."""
     importance = memory.importance

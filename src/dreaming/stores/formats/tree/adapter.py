@@ -174,6 +174,12 @@ class Tree(Store):
         else:
             self._heal(Path(repair.name), draft)
 
+    def pin(self, memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+        file, pointer = _find_pointer(memory.id, memory.scope, draft)
+        line = pointer_edits.with_pin(pointer_edits.remove(file, pointer), is_pinned=is_pinned)
+        pointer_edits.insert(file, line, pinned=is_pinned)
+        _save_pointers(file)
+
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
         file, pointer = _find_pointer(memory.id, memory.scope, draft)
         _require_unpinned(pointer)

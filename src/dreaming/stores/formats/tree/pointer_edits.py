@@ -38,6 +38,20 @@ def line_for(slug: str, title: str, summary: str, *, pinned: bool) -> str:
     return line
 
 
+def with_pin(line: str, *, is_pinned: bool) -> str:
+    """Return a pointer's line with or without its pin. Whatever else its comment says stays."""
+    match = POINTER_LINE.match(line.rstrip())
+    assert match
+    comment = match["comment"] or ""
+    words = [word for word in comment.removeprefix("<!--").removesuffix("-->").split() if word != "bx:pin"]
+    if is_pinned:
+        words.append("bx:pin")
+    bare_line = line.rstrip().removesuffix(comment).rstrip()
+    if not words:
+        return bare_line
+    return f"{bare_line} <!-- {' '.join(words)} -->"
+
+
 def insert(file: Lines, line: str, *, pinned: bool) -> None:
     """Put a pointer's line after the last of its kind, pinned or not. A file with no block gets one."""
     if not parse(file.text).blocks:

@@ -1,12 +1,13 @@
 """The `vault` store: Claude Code's auto-memory, a folder of notes with an index."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from dreaming.files import Draft, decode
+from dreaming.files import Draft, decode, real
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Dream, Op
 from dreaming.records.contents import Defect, IndexLine, StoreContents, StoreSettings
@@ -48,13 +49,43 @@ class Vault(Store):
 
     def load(self, draft: Draft, location: Location | None = None) -> StoreContents:
         reader = FileReader(draft)
+        texts = self._read_texts(self._file_names(draft), reader)
+        return self._contents(texts, index.read_entries(self.path, texts), reader)
+
+    def load_part(self, draft: Draft, files: Collection[str], location: Location | None = None) -> StoreContents:
+        folder = real(self.path)
+        names = {os.path.basename(file) for file in files if os.path.dirname(file) == folder}
+        if any(os.path.dirname(file) != folder and file.lower().endswith(".md") for file in files):
+            names.update(self._symbolic_links())  # Any of them may lead to that file.
+        names = {name for name in names if name.lower().endswith(".md") and name not in INDEX_FILES}
+
+        reader = FileReader(draft)
+        texts = self._read_texts(INDEX_FILES, reader)
+        index_lines = index.read_entries(self.path, texts, overflow_notes=names)
+        for line in index_lines:
+            if line.there and os.path.basename(line.target) == line.target:
+                names.add(line.target)
+        texts |= self._read_texts(sorted(names), reader)
+        return self._contents(texts, index_lines, reader)
+
+    def _symbolic_links(self) -> list[str]:
+        try:
+            with os.scandir(self.path) as listing:
+                return [entry.name for entry in listing if entry.is_symlink()]
+        except OSError:  # There is no vault yet, or reading its index will say what is wrong.
+            return []
+
+    def _read_texts(self, names: Sequence[str], reader: FileReader) -> dict[str, str]:
         texts = {}
-        for name in self._file_names(draft):
+        for name in names:
             text = reader.memory_text(self.path / name)
             if text is not None:
                 texts[name] = text
+        return texts
 
-        index_lines = index.read_entries(self.path, texts)
+    def _contents(
+        self, texts: Mapping[str, str], index_lines: tuple[IndexLine, ...], reader: FileReader
+    ) -> StoreContents:
         parsed_notes = self._parse_notes(texts, index_lines)
         reader.defects += _defects_of(parsed_notes)
         memories = index.read_prose(self.name, self.path, texts)
@@ -112,7 +143,7 @@ class Vault(Store):
 
         Facts go before the user's own wishes, because an agent looks up a fact when it needs one.
         """
-        contents = self.load(draft)
+        contents = self.load_part(draft, files=())
         listed = {line.target for line in contents.index or () if line.path == str(self.main_path)}
         movable = []
         for note in contents.memories:
@@ -126,7 +157,7 @@ class Vault(Store):
         assert memory
         if memory.kind != "note":  # It is prose in the index itself.
             file = Lines(Path(memory.file), draft)
-            rules.reword(file, rules.find(file, memory), change.text)
+            rules.revise(file, rules.find(file, memory), change)
             return
 
         rebased = links.rebase(change, memory, draft)
@@ -172,6 +203,9 @@ class Vault(Store):
             return Entry(entry.file, rules.swapped(entry.title, swaps), rules.swapped(entry.summary, swaps))
 
         index_edits.reword(self.path, memory.id, swapped, draft)
+
+    def pin(self, memory: Memory, draft: Draft, *, is_pinned: bool) -> None:
+        note_edits.pin(Lines(Path(memory.file), draft), is_pinned=is_pinned)
 
     def archive(self, memory: Memory, change: Change, draft: Draft) -> None:
         path = Path(memory.file)
