@@ -8,7 +8,7 @@ TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from dreaming.api.check import check, ignore
     from dreaming.api.convert import convert
-    from dreaming.api.decide import apply, deepen, edit, pending, reject, reopen, undo
+    from dreaming.api.decide import apply, deepen, destinations, edit, pending, pull_request_text, reject, reopen, undo
     from dreaming.api.enforce import enforce, preview_guard, rule_details
     from dreaming.api.history import log, why
     from dreaming.api.measure import backtest, verdicts
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dreaming.api.remember import forget, remember
     from dreaming.api.report import report
     from dreaming.api.run import propose, run
+    from dreaming.api.sessions import conversation, sessions
     from dreaming.api.slim import slim
     from dreaming.api.stats import stats
     from dreaming.api.status import status
@@ -48,8 +49,10 @@ __all__ = [
     "apply",
     "backtest",
     "check",
+    "conversation",
     "convert",
     "deepen",
+    "destinations",
     "edit",
     "enforce",
     "forget",
@@ -59,6 +62,7 @@ __all__ = [
     "pending",
     "preview_guard",
     "propose",
+    "pull_request_text",
     "recall",
     "reject",
     "remember",
@@ -66,6 +70,7 @@ __all__ = [
     "report",
     "rule_details",
     "run",
+    "sessions",
     "slim",
     "stats",
     "status",
@@ -78,7 +83,17 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "api.check": ("check", "ignore"),
     "api.convert": ("convert",),
-    "api.decide": ("apply", "deepen", "edit", "pending", "reject", "reopen", "undo"),
+    "api.decide": (
+        "apply",
+        "deepen",
+        "destinations",
+        "edit",
+        "pending",
+        "pull_request_text",
+        "reject",
+        "reopen",
+        "undo",
+    ),
     "api.enforce": ("enforce", "preview_guard", "rule_details"),
     "api.history": ("log", "why"),
     "api.measure": ("backtest", "verdicts"),
@@ -87,6 +102,7 @@ _NAMES_BY_MODULE = {
     "api.remember": ("forget", "remember"),
     "api.report": ("report",),
     "api.run": ("propose", "run"),
+    "api.sessions": ("conversation", "sessions"),
     "api.slim": ("slim",),
     "api.stats": ("stats",),
     "api.status": ("status",),

@@ -9,7 +9,7 @@ from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.ledger import changes
 from dreaming.ledger.database import transaction
-from dreaming.pipeline import commit, hook_index, moves, proposal_file
+from dreaming.pipeline import commit, hook_index, moves, proposal_file, routing
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load, load_vault
 from dreaming.pipeline.missing import Watch
@@ -17,6 +17,7 @@ from dreaming.planning import safety
 from dreaming.planning.drafting import with_diff, with_targets
 from dreaming.planning.staleness import stale_file
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
+from dreaming.records.destinations import Destination
 from dreaming.records.events import Project
 from dreaming.settings import Options
 from dreaming.text.redaction import redact, warning_about
@@ -32,11 +33,16 @@ def pending(options: Options | None = None) -> tuple[Change, ...]:
 
 
 def apply(
-    ids: Sequence[str] | None = None, options: Options | None = None, *, allow_mass_archive: bool = False
+    ids: Sequence[str] | None = None,
+    options: Options | None = None,
+    *,
+    allow_mass_archive: bool = False,
+    to: str | None = None,
 ) -> Entry:
     """Write these changes, or every pending one if `ids` is None. All are written, or none.
 
     An applied change is written again if its lesson has left the checkout, as after `git reset --hard`.
+    `to` sends new lessons somewhere else than planned: "personal", "team", "global" or FORMAT:PATH.
     """
     with open_env(options, writing=True) as env:
         listed_in = ""
@@ -50,6 +56,9 @@ def apply(
             _refuse_those_in_place(env, chosen)
             if any(proposal_file.is_row_number(name) for name in _as_list(ids)):
                 listed_in = f"proposals/{_saved_proposal(env).path.name}"
+        chosen = [routing.as_planned(env, proposal) for proposal in chosen]
+        if to is not None:
+            chosen = routing.send(env, chosen, to, only_lessons=ids is None)
         chosen = _cuts_last(chosen)
         _refuse_outdated_files(chosen)
         steps = commit.draft_steps(env, chosen, listed_in)
@@ -83,7 +92,8 @@ def undo(target: str | Sequence[str] | None = None, options: Options | None = No
                 f"The undo of {min(lost_ids)} was lost with a damaged ledger. Nothing was written. "
                 'Edit the file, or use "dreaming forget".'
             )
-        return commit.undo(env, _with_status(env, chosen, "undone"))
+        undone = [routing.as_undone(proposal) for proposal in _with_status(env, chosen, "undone")]
+        return commit.undo(env, undone)
 
 
 def reject(ids: Sequence[str], options: Options | None = None, *, reason: str = "") -> Entry:
@@ -97,10 +107,16 @@ def reject(ids: Sequence[str], options: Options | None = None, *, reason: str = 
 
 
 def reopen(ids: Sequence[str], options: Options | None = None) -> Entry:
-    """Make changes pending again, after a reject, an undo or a deepen. Each is drafted on the files as they are."""
+    """Make changes pending again, after a reject, an undo or a deepen, or after a run discarded them.
+
+    Each is drafted on the files as they are.
+    """
     with open_env(options, writing=True) as env:
         reopened = []
-        for proposal in _find(env, ids, (*OPEN, *REFUSED)):
+        for found in _find(env, ids, (*OPEN, *REFUSED, "discarded"), even_outdated=True):
+            proposal = routing.as_planned(env, found)
+            if proposal.change.status == "discarded":
+                proposal = _brought_back(env, proposal)
             change = replace(
                 proposal.change,
                 status="pending",
@@ -118,6 +134,35 @@ def reopen(ids: Sequence[str], options: Options | None = None) -> Entry:
             entry = commit.record(env, "reopen", reopened)
         hook_index.refresh(env, commit.projects_of(reopened))
         return entry
+
+
+def destinations(id: str, options: Options | None = None) -> tuple[Destination, ...]:  # noqa: A002 - as in `edit`
+    """Return the places that a new lesson can be sent to, and who would see it there. Other changes have none."""
+    with open_env(options, writing=False) as env:
+        (proposal,) = _find(env, [id], (*OPEN, *REFUSED, "discarded", "applied"), even_outdated=True)
+        return tuple(routing.Router(env).destinations(routing.as_planned(env, proposal)))
+
+
+def who_sees(ids: Sequence[str], options: Options | None = None) -> list[str]:
+    """Return a sentence for each group of people who will see the new lessons among these applied changes."""
+    with open_env(options, writing=False) as env:
+        router = routing.Router(env)
+        lessons = [proposal for proposal in _find(env, ids, ("applied",)) if routing.can_be_sent(proposal.change)]
+        return list(dict.fromkeys(map(router.who_sees, lessons)))
+
+
+def pull_request_text(ids: Sequence[str], options: Options | None = None, *, to: str | None = None) -> str:
+    """Return Markdown for a pull request with these changes, or "" if none writes a file that git can commit.
+
+    It has counts and dates, and nothing from a session. With `to`, it is for lessons that are sent there.
+    """
+    from dreaming.pipeline.pull_request import describe
+
+    with open_env(options, writing=False) as env:
+        chosen = _find(env, ids, (*OPEN, "applied"))
+        if to is not None:
+            chosen = routing.send(env, chosen, to, only_lessons=True)
+        return describe(env, chosen)
 
 
 def deepen(ids: Sequence[str], options: Options | None = None, *, note: str = "") -> Entry:
@@ -154,6 +199,29 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
         if env.options.warn and warning_about(text):
             env.options.warn(warning_about(text))
         return proposal.change
+
+
+def _brought_back(env: Env, proposal: Proposal) -> Proposal:
+    """Return a discarded proposal as one that later runs leave open. Raise an error if it no longer fits."""
+    from dreaming.planning.known import KnownMemories
+
+    change = proposal.change
+    on_disk = KnownMemories([])  # It reads each store when first asked.
+    for memory in change.rests_on:
+        if not on_disk.still_has(memory):
+            raise DreamingError(
+                f"{change.id} is about {memory.place}, which has changed or is gone. Nothing was done. "
+                '"dreaming run" proposes what is needed now.'
+            )
+    taken_names: list[str] = []
+    for other in _open_here(env):
+        taken_names += other.change.targets
+    # A person wants it, but nobody has said that it may be written unattended.
+    change = replace(with_targets(change, taken_names), by_hand=True)
+    drafted, problem = with_diff(replace(proposal, change=change, reopened=True), Draft())
+    if problem:
+        raise DreamingError(f'{problem} Nothing was done. "dreaming run" proposes what is needed now.')
+    return drafted
 
 
 def _open_here(env: Env) -> list[Proposal]:
@@ -204,8 +272,11 @@ def _reworded(change: Change, text: str) -> Change:
     if change.skill:
         return replace(change, text=text)
     if not change.revises:
-        one_line = " ".join(text.split())
-        return replace(change, text=one_line, title=one_line.rstrip("."), summary="")
+        lines = [line.rstrip() for line in text.splitlines()]
+        if len(lines) == 1:
+            lines = [" ".join(text.split())]
+        title = " ".join(lines[0].split()).rstrip(".:")
+        return replace(change, text="\n".join(lines), title=title, summary="")
     # The text is the memory's whole body.
     if not change.summary:
         return replace(change, text=text)
@@ -250,7 +321,9 @@ def _as_list(ids: str | Sequence[str]) -> Sequence[str]:
     return [ids] if isinstance(ids, str) else ids
 
 
-def _find(env: Env, ids: str | Sequence[str], allowed: Sequence[Status]) -> list[Proposal]:
+def _find(
+    env: Env, ids: str | Sequence[str], allowed: Sequence[Status], *, even_outdated: bool = False
+) -> list[Proposal]:
     """Return changes of any project by id or the start of one, or this project's by their row in its saved proposal."""
     all_proposals = moves.as_seen_in(env, changes.proposals(env.db, None), env.project)
     proposal_by_id = {}
@@ -259,7 +332,8 @@ def _find(env: Env, ids: str | Sequence[str], allowed: Sequence[Status]) -> list
             proposal = _find_by_row(env, int(name), all_proposals)
         else:
             proposal = _find_by_id(name, all_proposals)
-        _require_status(proposal.change, allowed)
+        if not (even_outdated and proposal.change.status in allowed):
+            _require_status(proposal.change, allowed)
         proposal_by_id[proposal.change.id] = proposal
     return list(proposal_by_id.values())
 
@@ -296,6 +370,8 @@ def _require_status(change: Change, allowed: Sequence[Status]) -> None:
     advice = '"dreaming log" shows its history'
     if change.status == "applied":
         advice = f'"dreaming undo {change.id}" takes it back'
+    elif change.status == "discarded":
+        advice = f'"dreaming reopen {change.id}" brings it back'
     raise DreamingError(f"{change.id} is {change.status}. Nothing was done. {advice}.")
 
 

@@ -1,27 +1,23 @@
 """What was done, and where a memory came from."""
 
-import os
-import re
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from dreaming.files import Draft, decode, read_bytes, real
+from dreaming.files import Draft
 from dreaming.ledger import calls, changes
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
+from dreaming.pipeline.memory_places import memories_at, memories_beside
+from dreaming.pipeline.provenance import Provenance
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.contents import IndexLine
 from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
-from dreaming.stores.editing.lines import split
 from dreaming.stores.registry import open_store
 from dreaming.text.terms import terms
 
-# "CLAUDE.md", or "CLAUDE.md:12".
-_FILE_AND_LINE = re.compile(r"(.+?)(?::(\d{1,9}))?")
-_LINE_START = 20  # The characters of a line by which its memory is recognised.
+_SHORTEST_SESSION_ID = 6  # Fewer characters could as well be a word.
 
 
 def log(options: Options | None = None) -> tuple[Entry, ...]:
@@ -48,29 +44,38 @@ def log(options: Options | None = None) -> tuple[Entry, ...]:
 
 
 def why(query: str, options: Options | None = None) -> Explanation:
-    """Return the changes and memories that match a change's id, a FILE or FILE:LINE, or some words."""
+    """Return the changes and memories that match a change's or a session's id, a FILE or FILE:LINE, or some words."""
     with open_env(options, writing=False) as env:
         with_that_id = [change for change in changes.all_changes(env.db, None) if change.answers_to(query)]
         if with_that_id:
             return Explanation(tuple(with_that_id), (), tuple(env.diagnostics.warnings))
 
         past = changes.all_changes(env.db, env.project)
-        memories, index = _memories_and_index(env, past)
-        matches = _memories_at(query, memories, index)
+        from_session = _from_session(query, past)
+        if from_session:
+            return Explanation(tuple(from_session), (), tuple(env.diagnostics.warnings))
+
+        memories, index = _memories_and_index(env, past, query)
+        matches = memories_at(query, memories, index, env.project)
         is_words = matches is None
         if matches is None:
             matches = [memory for memory in memories if _says(f"{memory.summary} {memory.text}", query)]
 
+        provenance = Provenance(env.db, past)
+        writers: set[str] = set()
+        unexplained = []
+        for memory in matches:
+            its_writers = provenance.changes_to(memory)
+            writers.update(change.id for change in its_writers)
+            if not its_writers:
+                unexplained.append(memory)
         sources = []
         for change in past:
-            if any(_wrote(change, memory) for memory in matches) or (is_words and _says(change.text, query)):
+            is_about_a_match = change.id in writers or any(_is_about(change, memory) for memory in matches)
+            if is_about_a_match or (is_words and _says(change.text, query)):
                 sources.append(change)
         if not sources and not matches:
             sources = _changes_quoting(query, past)
-        unexplained = []
-        for memory in matches:
-            if not any(_wrote(change, memory) for change in sources):
-                unexplained.append(memory)
         return Explanation(tuple(sources), tuple(unexplained), tuple(env.diagnostics.warnings))
 
 
@@ -89,9 +94,10 @@ def _add_interrupted_runs(
         logged.insert(position, (charge.project, changes.LoggedEntry(charge.run, "run", charge.at, changes=())))
 
 
-def _memories_and_index(env: Env, past: Sequence[Change]) -> tuple[list[Memory], list[IndexLine]]:
+def _memories_and_index(env: Env, past: Sequence[Change], query: str) -> tuple[list[Memory], list[IndexLine]]:
     """Return those of the project's stores, and of any other store that one of its changes was for."""
-    contents_by_store = dict(load(env, env.project).by_name) if env.project else {}
+    project_memory = load(env, env.project) if env.project else None
+    contents_by_store = dict(project_memory.by_name) if project_memory else {}
     for change in past:
         if change.store not in contents_by_store:
             contents_by_store[change.store] = open_store(change.store).load(Draft())
@@ -100,6 +106,10 @@ def _memories_and_index(env: Env, past: Sequence[Change]) -> tuple[list[Memory],
     for contents in contents_by_store.values():
         memories += contents.memories
         index += contents.index or ()
+    if project_memory:
+        memories += [
+            memory for memory in memories_beside(query, project_memory) if memory.store not in contents_by_store
+        ]
     return memories, index
 
 
@@ -121,51 +131,26 @@ def _says(text: str, query: str) -> bool:
     return bool(wanted) and wanted <= set(terms(text))
 
 
-def _wrote(change: Change, memory: Memory) -> bool:
-    if change.status == "discarded" or change.repair or change.is_of_whole_files:
+def _is_about(change: Change, memory: Memory) -> bool:
+    """Return whether a change that has not altered a memory bears on it: it is proposed, a report, or a guard."""
+    if change.status == "discarded" or change.is_of_whole_files:
         return False
+    if change.status == "applied" and change.edits_files:
+        return False
+    if change.repair:
+        return change.is_open and change.revises is not None and change.revises.id == memory.id
     return change.store == memory.store and change.memory_id == memory.id
 
 
-def _memories_at(query: str, memories: Sequence[Memory], index: Sequence[IndexLine]) -> list[Memory] | None:
-    """Return the memories at FILE or FILE:LINE, or None if the query names no memory file."""
-    match = _FILE_AND_LINE.fullmatch(query)
-    if match is None or "\0" in query:
-        return None
-    paths = {memory.file for memory in memories} | {entry.path for entry in index}
-    file = _find_file(match[1], paths)
-    if file is None:
-        return None
-    in_file = [memory for memory in memories if real(Path(memory.file)) == file]
-    line = int(match[2] or 0)
-    if not line:
-        return in_file
-    if any(memory.kind == "note" for memory in in_file):
-        return [note for note in in_file if len(in_file) == 1 or note.line <= line <= note.end]
-    for entry in index:
-        if entry.line == line and real(Path(entry.path)) == file:
-            return [memory for memory in memories if memory.id == entry.target]
-    return _rule_at(Path(file), line, in_file)
-
-
-def _find_file(name: str, paths: Collection[str]) -> str | None:
-    """Return the real path of the file that has this path, or else of the first that has this name."""
-    files = sorted({real(Path(path)) for path in paths if os.path.isfile(path)})
-    if real(Path(name)) in files:
-        return real(Path(name))
-    for file in files:
-        if os.path.basename(file) == name:
-            return file
-    return None
-
-
-def _rule_at(file: Path, line: int, rules: Sequence[Memory]) -> list[Memory]:
-    """Return the rule that this line is part of, if there is one."""
-    lines = split(decode(read_bytes(file) or b""))
-    if line > len(lines):
+def _from_session(query: str, past: Sequence[Change]) -> list[Change]:
+    """Return the changes that quote the session whose id starts so, or that one message of it."""
+    session, _, message = query.strip().removeprefix("session ").partition(":")
+    if len(session) < _SHORTEST_SESSION_ID:
         return []
-    start = lines[line - 1].strip(" \n-*")[:_LINE_START]
-    for rule in reversed(rules):
-        if start and rule.line <= line and start in rule.text:
-            return [rule]
-    return []
+    quoting = []
+    for change in past:
+        for item in change.evidence:
+            if item.session.startswith(session) and (item.message or item.at).startswith(message):
+                quoting.append(change)
+                break
+    return quoting

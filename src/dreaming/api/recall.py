@@ -14,7 +14,7 @@ from dreaming.records.trail import RecallRecord
 from dreaming.settings import Options
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.normalize import normalized_tokens
-from dreaming.text.similarity import tokens
+from dreaming.text.similarity import Index, tokens
 
 _OVERHEAD = 80  # Characters that showing a memory takes, besides its text.
 _CHARACTERS_PER_TOKEN = 4
@@ -36,13 +36,34 @@ def recall(
         hits = []
         room = _CHARACTERS_PER_TOKEN * limits.token_budget
         for hit in ranked[: max(0, limit)]:
-            room -= len(hit.memory.text) + _OVERHEAD
-            if room < 0:
-                break
-            hits.append(hit)
+            size = len(hit.memory.text) + _OVERHEAD
+            if size <= room:  # One long note does not keep out the short ones after it.
+                room -= size
+                hits.append(hit)
         if hits:
             trail.add(env.db, RecallRecord(env.now, env.project.root, tuple(hit.memory.id for hit in hits)))
         return RecallResult(tuple(hits), more=len(ranked) - len(hits), warnings=tuple(env.diagnostics.warnings))
+
+
+def rank_memories(query: str, memories: Sequence[Memory]) -> list[Memory]:
+    """Return those of the memories that match a query, the most relevant first, whatever their trust.
+
+    Words match by their stems. Last come the memories that only have the query inside a word or an id.
+    """
+    query = query.strip()
+    if not query:
+        return list(memories)
+    matches = []
+    shares = []
+    for memory in memories:
+        text = _searchable(memory)
+        share = _share_of_words(query, text)
+        if share or query.casefold() in f"{memory.id} {text}".casefold():
+            matches.append(memory)
+            shares.append(share)
+    closeness = _closeness(query, matches)
+    order = sorted(range(len(matches)), key=lambda position: (-shares[position], -closeness[position]))
+    return [matches[position] for position in order]
 
 
 def _search_limits(project_memory: ProjectMemory) -> Decay:
@@ -69,14 +90,31 @@ def _ranked_hits(project_memory: ProjectMemory, query: str, tags: Sequence[str])
         if relevance:
             score = decay.trust(memory, rules, now) * (0.5 + relevance)
             hit_by_words[normalized_tokens(f"{memory.summary} {memory.text}")] = Hit(round(score, 3), memory)
-    return sorted(hit_by_words.values(), key=lambda hit: -hit.score)
+    hits = list(hit_by_words.values())
+    closeness = _closeness(query, [hit.memory for hit in hits])
+    order = sorted(range(len(hits)), key=lambda position: (-hits[position].score, -closeness[position]))
+    return [hits[position] for position in order]
+
+
+def _closeness(query: str, memories: Sequence[Memory]) -> list[float]:
+    """Return how much each memory's own text is about the query. Rare words and short texts count for more."""
+    closeness = [0.0] * len(memories)
+    if query:
+        index = Index([f"{memory.summary} {memory.text}" for memory in memories])
+        for score, position in index.near(query, least=0):
+            closeness[position] = score
+    return closeness
+
+
+def _searchable(memory: Memory) -> str:
+    return " ".join([memory.title, memory.summary, memory.text, *memory.tags])
 
 
 def _relevance(memory: Memory, query: str, tags: Sequence[str]) -> float:
     """Return the share of the query's words that it has, or of the tags, or the mean of both."""
     shares = []
     if query:
-        shares.append(_share_of_words(query, " ".join([memory.title, memory.summary, memory.text, *memory.tags])))
+        shares.append(_share_of_words(query, _searchable(memory)))
     if tags:
         matching = [tag for tag in tags if tag.lower() in memory.tags]
         shares.append(len(matching) / len(tags))

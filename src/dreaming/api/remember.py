@@ -13,10 +13,12 @@ from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.ingest.catch_up import catch_up
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.load import load
+from dreaming.pipeline.memory_places import memories_at, memories_beside
 from dreaming.planning.drafting import with_diff, with_mirrors, with_targets
 from dreaming.planning.revisions import obstacle, revision
 from dreaming.records.actions import Archive
 from dreaming.records.changes import Change, Entry, Proposal
+from dreaming.records.contents import IndexLine
 from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.records.note_text import LABEL
@@ -73,10 +75,13 @@ def remember(
 
 
 def forget(id: str, options: Options | None = None) -> Entry:  # noqa: A002 - a released name
-    """Archive a memory, by its own id or that of the change that wrote it. The same evidence never brings it back."""
+    """Archive a memory, given as FILE:LINE, by its own id, or by that of the change that wrote it.
+
+    The same evidence never brings it back.
+    """
     with open_env(options, writing=True) as env:
         project_memory = load(env, one_project(env))
-        memory = _find_memory(env, project_memory, id)
+        memory = find_memory(env, project_memory, id)
         archive = Archive(targets=(memory,), reason="You asked for it to be forgotten.")
         problem = obstacle(archive, by_a_model=False)
         if problem:
@@ -144,8 +149,8 @@ def write_change(env: Env, project_memory: ProjectMemory, change: Change, key: s
     return commit.apply(env, [replace(proposal, change=applied)], steps)
 
 
-def _find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
-    """Return the memory that has this id, or else this name, or that the change with this id wrote."""
+def find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
+    """Return the memory that has this id or name, that the change with this id wrote, or that is at FILE:LINE."""
     memories = list(project_memory.in_view)
     for package in sorted({change.package for change in changes.all_changes(env.db, env.project)} - {""}):
         memories += [memory for memory in load_package(project_memory, package).memories if memory not in memories]
@@ -157,11 +162,29 @@ def _find_memory(env: Env, project_memory: ProjectMemory, name: str) -> Memory:
                 written.add((change.store, change.memory_id))
         matches = [memory for memory in memories if memory.answers_to(name) or (memory.store, memory.id) in written]
     if not matches:
-        raise DreamingError(f'No memory has the id "{name}". Nothing was done. "dreaming recall WORDS" shows the ids.')
+        return _memory_on_line(project_memory, memories, name)
 
     are_mirrors = all(memory.store in project_memory.mirrors for memory in matches)
     if len(matches) > 1 and not are_mirrors:
         raise DreamingError(
             f'Several memories answer to that. Nothing was done. Give one, as "{matches[0].store}:{matches[0].id}".'
         )
+    return matches[0]
+
+
+def _memory_on_line(project_memory: ProjectMemory, memories: Sequence[Memory], name: str) -> Memory:
+    """Return the memory at FILE:LINE, or the note that is all of FILE."""
+    index: list[IndexLine] = []
+    for contents in project_memory.contents:
+        index += contents.index or ()
+    known = dict.fromkeys([*memories, *project_memory.memories, *memories_beside(name, project_memory)])
+    matches = memories_at(name, list(known), index, project_memory.project)
+    advice = 'Nothing was done. "dreaming recall WORDS" shows the place and the id of each.'
+    if matches is None:
+        raise DreamingError(f'No memory has the id "{name}", or is in a file of that name. {advice}')
+    if not matches:
+        raise DreamingError(f"No memory is at {name}: a heading or a blank line is none. {advice}")
+    has_a_line = name.rpartition(":")[2].isdecimal()
+    if len(matches) > 1 or not (has_a_line or matches[0].kind == "note"):
+        raise DreamingError(f"{name} does not name one memory. Give FILE:LINE. {advice}")
     return matches[0]

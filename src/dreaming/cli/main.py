@@ -35,6 +35,7 @@ from dreaming.cli.commands.reopen import reopen
 from dreaming.cli.commands.report import report
 from dreaming.cli.commands.review import review
 from dreaming.cli.commands.run import run
+from dreaming.cli.commands.sessions import sessions
 from dreaming.cli.commands.slim import slim
 from dreaming.cli.commands.stats import stats
 from dreaming.cli.commands.status import status
@@ -58,6 +59,7 @@ COMMANDS: dict[str, list[click.Command]] = {
         remember,
         forget,
         recall,
+        sessions,
         why,
         log,
         status,

@@ -72,7 +72,7 @@ def calls_in(session: Session) -> Iterator[Call]:
 
 def with_relative_paths(text: str, session: Session) -> str:
     """Return the text with the project's paths written from its root, whatever their checkout."""
-    return _relative_to_folders(text, session.folders)
+    return relative_to_folders(text, session.folders)
 
 
 def quote(
@@ -123,7 +123,8 @@ def make_signal(
 
 
 @lru_cache(maxsize=4096)
-def _relative_to_folders(text: str, folders: tuple[str, ...]) -> str:
+def relative_to_folders(text: str, folders: tuple[str, ...]) -> str:
+    """Return the text with each path under one of these checkouts written from the top of its checkout."""
     for folder in folders:
         if text == folder:
             return "."

@@ -51,7 +51,7 @@ def assemble(traces: Iterable[SessionFile], since: str = "") -> list[Session]:
         # Even a session before `since` is gone through, since a later one may be its fork.
         threads = []
         for trace, _ in files:
-            events = copies.keep_new(session_id, _drop_echoes(trace.events))
+            events = copies.keep_new(session_id, without_echoes(trace.events))
             threads.append(tuple(event for event in events if event.at >= since))
 
         if any(trace.events[-1].at >= since for trace, _ in files):
@@ -143,7 +143,7 @@ def _opens_with_our_prompt(trace: Trace) -> bool:
     return first_turn is not None and SIGNATURE in first_turn.text
 
 
-def _drop_echoes(events: Sequence[Event]) -> list[Event]:
+def without_echoes(events: Sequence[Event]) -> list[Event]:
     """Return the events, less our own prompts and the turns that a later turn repeats."""
     turns = [event for event in events if isinstance(event, Turn)]
     echoes = set()  # By `id()`, because the turn that stays may be equal to its echo.

@@ -20,6 +20,7 @@ def catch_up_with_the_rules(db: sqlite3.Connection) -> None:
     """Redact every trace, change and lesson again, unless that has been done with these rules."""
     if mining_cache.read(db, _EVERY_PROJECT, _PAGE, _rules_digest(), bool):
         return
+    from dreaming.ledger import search_index
     from dreaming.pipeline import redacted_records
     from dreaming.records.changes import Proposal
     from dreaming.records.events import Trace
@@ -30,8 +31,9 @@ def catch_up_with_the_rules(db: sqlite3.Connection) -> None:
     changed += rewriting.rewrite(db, "lessons", "lesson", Lesson, redacted_records.lesson)
     with transaction(db):
         mining_cache.clear(db)
+        had_an_index = search_index.drop(db)  # The next search builds it from the traces as they are now.
         mining_cache.write(db, _EVERY_PROJECT, _PAGE, _rules_digest(), record=True)
-    if changed:
+    if changed or had_an_index:
         rewriting.drop_earlier_bytes(db)
 
 

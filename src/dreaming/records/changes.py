@@ -216,6 +216,15 @@ class Dream(Struct, frozen=True):
     rationales: tuple[tuple[str, str], ...] = ()  # Each is a store, and what a model made of that store as a whole.
 
 
+class Placement(Struct, frozen=True):
+    """Where a run meant a lesson to go, before a person sent it somewhere else. The fields are those of `Change`."""
+
+    project: str
+    store: str
+    scope: str
+    mirrors: tuple[str, ...]
+
+
 class Proposal(Struct, frozen=True):
     """A change, with what the ledger needs to recognise it and to write it safely."""
 
@@ -227,6 +236,8 @@ class Proposal(Struct, frozen=True):
     edited: bool = False  # A person chose the wording, so later runs keep it.
     dream: Dream | None = None  # It is set when the change is applied.
     base_commit: str = ""  # The commit that was checked out when the change was applied, in a git repository.
+    planned: Placement | None = None  # It is set if a person chose another place.
+    reopened: bool = False  # A person brought it back after a run had discarded it, so later runs leave it open.
 
 
 class FileEdit(Struct, frozen=True):

@@ -10,6 +10,7 @@ from click import style
 
 from dreaming.adherence.wording import what_is_blocked
 from dreaming.records.changes import Change
+from dreaming.records.conversations import address_of
 from dreaming.records.note_text import LABEL
 from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Evidence, first_said
@@ -27,7 +28,6 @@ _LONGEST_WHOLE_QUOTE_IN_DETAILS = 299
 
 _QUOTE_INDENT = 4
 _QUOTE_TEXT_INDENT = 16  # Past the date that stands before a quote.
-_SHORT_SESSION_ID = 8  # Characters.
 
 
 def summary(change: Change) -> Iterator[str]:
@@ -198,7 +198,7 @@ def _full_quote(evidence: Evidence) -> Iterator[str]:
     yield style(wrap(line, indent=_QUOTE_INDENT, max_lines=4), dim=False)
 
     if evidence.session:
-        origin = f"session {evidence.session[:_SHORT_SESSION_ID]}"
+        origin = f"session {address_of(evidence)}"
         if evidence.context:
             origin += f", after {evidence.context}"
     else:

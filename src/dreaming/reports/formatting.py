@@ -10,6 +10,7 @@ from dreaming.text.display import escape_controls
 _FALLBACK_TERMINAL_SIZE = (100, 24)  # Columns and lines, when the output is not a terminal.
 _MIN_WIDTH = 40
 _MAX_WIDTH = 120
+_MAX_INDENT = 16
 
 
 def wrap(text: str, *, indent: int = 2, max_lines: int | None = None) -> str:
@@ -26,6 +27,15 @@ def wrap(text: str, *, indent: int = 2, max_lines: int | None = None) -> str:
         placeholder=" …",
     )
     return wrapper.fill(escape_controls(one_line(text)))
+
+
+def wrap_lines(text: str, *, indent: int = 2) -> list[str]:
+    """Return the lines of a text, each wrapped as `wrap` does it, with its line breaks and its indents kept."""
+    lines = []
+    for line in text.expandtabs(4).split("\n"):
+        own_indent = len(line) - len(line.lstrip(" "))
+        lines += wrap(line, indent=indent + min(own_indent, _MAX_INDENT)).split("\n")
+    return lines
 
 
 def one_line(text: str) -> str:

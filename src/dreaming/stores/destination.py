@@ -16,6 +16,8 @@ from dreaming.stores.store import Store
 
 # The files at a project's root that a lesson goes to when it makes no difference to any agent, the most wanted first.
 MAIN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+# Those that are meant for one person, and are not committed.
+PERSONAL_FILES = ("CLAUDE.local.md", "AGENTS.override.md")
 
 
 class Choices(Struct, frozen=True, kw_only=True):
@@ -58,6 +60,27 @@ def default_instruction_file(choices: Choices) -> Store:
     """Return the instruction file for notes that keep being ignored."""
     files = [_usual_file(choices.files), *_possible_files(choices)]
     return _reaching_most([INSTRUCTIONS.open(file) for file in files], choices)
+
+
+def team_file(files: InstructionFiles, agents_in_use: Sequence[str]) -> Store:
+    """Return the instruction file of the repository that most of the agents load. A person's own file is none."""
+    choices = _among_files(files, agents_in_use)
+    root = files.location.root
+    candidates = [_usual_file(files), *_possible_files(choices), root / "CLAUDE.md"]
+    shared = [file for file in candidates if file.name not in PERSONAL_FILES]
+    return _reaching_most([INSTRUCTIONS.open(file) for file in shared], choices)
+
+
+def personal_file(files: InstructionFiles, agents_in_use: Sequence[str]) -> Store | None:
+    """Return an instruction file for one person in this project, or None if it would hide another from an agent."""
+    store = INSTRUCTIONS.open(files.location.root / PERSONAL_FILES[0])
+    if _reach(store, _among_files(files, agents_in_use or [CLAUDE.name])) < 0:
+        return None
+    return store
+
+
+def _among_files(files: InstructionFiles, agents_in_use: Sequence[str]) -> Choices:
+    return Choices(files=files, agents_in_use=agents_in_use, other_systems=(), vault=None, is_vault_shared=False)
 
 
 def files_with_our_block(files: InstructionFiles) -> list[Path]:

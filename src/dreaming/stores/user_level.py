@@ -1,5 +1,6 @@
 """The places that every project loads: an agent's user-level instruction file, and the top of a shared store."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from dreaming.agents.registry import AGENTS
@@ -30,9 +31,14 @@ def user_files(project_memory: ProjectMemory) -> list[str]:
     store_format = project_memory.destination.format
     if project_memory.named or not (store_format is VAULT or store_format.is_instruction_file):
         return []
+    return user_files_of(project_memory, project_memory.audience.in_use)
+
+
+def user_files_of(project_memory: ProjectMemory, agents: Sequence[str]) -> list[str]:
+    """Return the user-level instruction file of each of these agents that has one, as the names of stores."""
     files = InstructionFiles(project_memory.location, Draft())
     file_by_real_path: dict[str, Path] = {}
-    for agent in project_memory.audience.in_use:
+    for agent in agents:
         file = _user_file(project_memory, agent, files)
         if file:
             file_by_real_path.setdefault(real(file), file)

@@ -19,12 +19,19 @@ from dreaming.errors import DreamingError
     is_flag=True,
     help="Let --all archive a large part of a store.",
 )
+@click.option(
+    "--to",
+    metavar="PLACE",
+    help="Where new lessons go: personal (just you, in this project), team (the repository's instruction file), "
+    "global (just you, in all projects), or FORMAT:PATH.",
+)
 def apply(
     console: Console,
     *,
     ids: tuple[str, ...],
     everything: bool,
     allow_mass_archive: bool,
+    to: str | None,
 ) -> None:
     """Write proposed changes to memory.
 
@@ -34,9 +41,13 @@ def apply(
         raise DreamingError('Give either the ids of changes or --all. "dreaming review" shows what is open.')
 
     chosen = None if everything else ids
-    entry = dreaming.apply(chosen, console.options, allow_mass_archive=allow_mass_archive)
-    console.show_entry(entry)
-    if entry.changes:
-        console.advise(f"{console.command('undo')} takes this back.")
-    else:
+    entry = dreaming.apply(chosen, console.options, allow_mass_archive=allow_mass_archive, to=to)
+    if not entry.changes:
+        console.show_entry(entry)
         console.advise(nothing_waiting(console))
+        return
+
+    from dreaming.cli.applied import show_applied
+
+    show_applied(console, entry, is_sent=to is not None)
+    console.advise(f"{console.command('undo')} takes this back.")

@@ -9,11 +9,11 @@ from dreaming.cli.console import Console
 
 @common_options("--project", "--store", "--json", refused=["--all-projects"])
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@click.argument("memory_id", metavar="ID|FILE:LINE")
 def forget(console: Console, *, memory_id: str) -> None:
     """Move one memory to the archive now.
 
-    The same evidence does not bring it back.
+    It may be a line that a person wrote. The same evidence does not bring it back.
     """
     entry = dreaming.forget(memory_id, console.options)
     console.show_entry(entry)
