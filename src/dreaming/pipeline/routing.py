@@ -131,9 +131,9 @@ class Router:
 
         sent = replace(change, store=place.store, scope=place.scope, mirrors=place.mirrors)
         if change.package and not place.is_for_the_package:
-            from dreaming.planning.scoping import _naming_the_folder
+            from dreaming.planning.scoping import naming_the_folder
 
-            sent = _naming_the_folder(sent)
+            sent = naming_the_folder(sent)
         if to == "global":
             sent = replace(sent, projects=(change.project,))
         sent = with_targets(sent, [*self._ids_taken(change), *self._new_ids])

@@ -41,6 +41,8 @@ def with_mirrors(change: Change, files: Sequence[str]) -> Change:
 
     What a person wrote in one file is that file's own, so a change to it has no mirrors.
     """
+    if change.projects:
+        return change  # Its mirrors are the files that other agents load in every project.
     touches_a_persons_text = any(memory.kind == "rule" for memory in change.touched)
     if change.store not in files or not change.edits_files or touches_a_persons_text:
         return replace(change, mirrors=())

@@ -287,7 +287,7 @@ def _refresh(old: Proposal, new: Proposal) -> Proposal:
     elif _has_same_effect(previous, change):
         change = _continue_dwell(previous, change)
     # Otherwise what stood open to a veto no longer fits, and the change is pending again as of now.
-    return replace(new, change=change, edited=old.edited)
+    return replace(new, change=change, edited=old.edited, reopened=old.reopened)
 
 
 def _quoted_texts(change: Change) -> list[str]:
@@ -335,6 +335,8 @@ def _continue_dwell(dwelling: Change, change: Change) -> Change:
 def _keep_or_discard(proposal: Proposal, lessons: Sequence[Lesson], context: PlanContext, run: RunInfo) -> Proposal:
     """Return the proposal as it now stands. That a run looked at less is no reason to discard it."""
     change = proposal.change
+    if proposal.reopened and all(map(context.known.still_has, change.rests_on)):
+        return proposal  # A run has discarded it once, and a person wanted it all the same.
     if change.author:
         lessons = [lesson for lesson in lessons if not lesson.finding]
 

@@ -142,10 +142,10 @@ def _choose_for_package(
     change = replace(change, package=package, reason=reason)
     if view.has_own_place and change.store == context.destination:
         return change
-    return _naming_the_folder(change)
+    return naming_the_folder(change)
 
 
-def _naming_the_folder(change: Change) -> Change:
+def naming_the_folder(change: Change) -> Change:
     """Return the change with its package in its situation and its title, since every session will load it."""
     title = change.title
     if change.package not in title:

@@ -16,6 +16,8 @@ from dreaming.text.tokens import estimate
 from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.diagnoses import new_finding
 
+SLIM_ADVICE = ' "dreaming slim" proposes what can move.'  # The page has a button in its place.
+
 _MAX_FILES_NAMED = 5
 _MAX_SECTIONS_NAMED = 2
 _MAX_HEADING_LENGTH = 50
@@ -48,13 +50,13 @@ def budget(context: TidyContext) -> Iterator[Diagnosis]:
         if total_message and len(stores) > 1 and store is stores[0]:
             message += f" {total_message}"
         diagnosis = _diagnose_store(context, store, message, id_parts=[str(size // _TOKENS_PER_ID)])
-        yield replace(diagnosis, low_confidence=_is_within_error(size, file_limit) and not total_message)
+        yield replace(diagnosis, low_confidence=is_within_error(size, file_limit) and not total_message)
 
     if total_message and sizes[stores[0].name] <= file_limit:
         yield _diagnose_store(context, stores[0], total_message, id_parts=["all", str(total // _TOKENS_PER_ID)])
 
 
-def _is_within_error(size: int, limit: int) -> bool:
+def is_within_error(size: int, limit: int) -> bool:
     """Return whether a size is less than a tenth past a limit. Tokens are only estimated, so it may not be past."""
     return 10 * size < 11 * limit
 
@@ -87,6 +89,6 @@ def _largest_sections(store: LoadedStore) -> str:
 
 def _diagnose_store(context: TidyContext, store: LoadedStore, message: str, *, id_parts: list[str]) -> Diagnosis:
     if store.format.is_instruction_file and Path(store.main_path).is_relative_to(context.root):
-        message += ' "dreaming slim" proposes what can move.'
+        message += SLIM_ADVICE
     finding = new_finding(context, "over-budget", message, store=store.name, path=store.main_path, id_parts=id_parts)
     return Diagnosis(finding)
