@@ -21,6 +21,9 @@ from dreaming.text.display import escape_controls
 
 T = TypeVar("T")
 
+# These findings are about a file as a whole, and no entry is their place.
+FINDINGS_ON_FILES = ("over-budget", "not-loaded", "index-overflow", "shared-vault", "stale-scope", "skill-gap")
+
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -37,7 +40,7 @@ def render(name: str, **variables: Any) -> str:
     """Return the HTML of the template `name`.html, filled in with `variables`."""
 
     def render_view(view: str, view_variables: dict[str, Any]) -> Markup:
-        return Markup(render(f"views/{view}", **variables, **view_variables))
+        return Markup(render(f"views/{view}", **(variables | view_variables)))
 
     template = _environment().get_template(f"{name}.html")
     return template.render(variables, render_view=render_view)
@@ -108,6 +111,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(FILTERS)
     environment.globals.update(
         chart=chart,
+        findings_on_files=FINDINGS_ON_FILES,
         policy=content_security_policy,
         style=Markup(_read_asset("page.css")),
         script=Markup(_read_asset("page.js")),

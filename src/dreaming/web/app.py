@@ -13,16 +13,38 @@ from starlette.routing import Route
 
 from dreaming.errors import DreamingError, describe_error
 from dreaming.reports import html
-from dreaming.web import actions
-from dreaming.web.actions import Form, Notice
+from dreaming.web import actions, memory_actions
 from dreaming.web.cache import PageCache
+from dreaming.web.forms import Form, Notice, last_value
+from dreaming.web.jobs import Jobs
 from dreaming.web.views import PAGE_SIZES, Query, Variables, Views
 
-PATHS = {"inbox": "/", "memory": "/memory", "effect": "/effect", "runs": "/runs"}  # By view.
+# By view, the tab that it is under. A view's path is its name, except that the inbox is at "/".
+TABS = {
+    "inbox": "inbox",
+    "memory": "memory",
+    "entry": "memory",
+    "effect": "effect",
+    "rule": "effect",
+    "enforce": "effect",
+    "hooks": "effect",
+    "sessions": "sessions",
+    "conversation": "sessions",
+    "runs": "runs",
+    "run": "runs",
+    "pull-request": "runs",
+}
 
-_FILTER_PARAMETERS = ("q", "store", "show", "entry")
+_ACTS = actions.ACTS | memory_actions.ACTS
+_JOB_ACTS = ("run", "slim", "start-with-model", "start-without-model")
+# The parameters that say what a view shows. Links within the view keep them.
+_VIEW_PARAMETERS = (
+    *("q", "store", "show", "entry", "day", "rule"),
+    *("file", "line", "id", "session", "message", "at", "around", "back", "change"),
+)
 _MAX_FORM_BYTES = 2**20
 _MAX_NOTICES = 100
+_SECONDS_BETWEEN_REFRESHES = 1
 
 
 class WebApp:
@@ -31,13 +53,14 @@ class WebApp:
     def __init__(self, cache: PageCache, token: str) -> None:
         self._cache = cache
         self._token = token
+        self._jobs = Jobs()
         self._notices: dict[str, Notice] = {}  # By the id that a redirect carries. The oldest is first.
 
     def starlette(self) -> Starlette:
         """Return the ASGI application."""
         routes = []
-        for view, path in PATHS.items():
-            routes.append(Route(path, partial(self._handle, view), methods=["GET", "POST"]))
+        for view in TABS:
+            routes.append(Route(_path_of(view), partial(self._handle, view), methods=["GET", "POST"]))
         return Starlette(routes=routes, exception_handlers={HTTPException: self._handle_no_route})
 
     async def _handle(self, view: str, request: Request) -> Response:
@@ -48,7 +71,12 @@ class WebApp:
         if form is None:
             error = "That is too much text for one memory. Nothing was done."
             return self._render(view, query, error=error, status=HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        return self._submit(view, query, form)
+        try:
+            return RedirectResponse(self._submit(view, query, form), HTTPStatus.SEE_OTHER)
+        except Exception as error:
+            self._cache.forget()
+            status = HTTPStatus.CONFLICT if isinstance(error, DreamingError) else HTTPStatus.INTERNAL_SERVER_ERROR
+            return self._render(view, query, error=describe_error(error), typed_text=_typed_in(form), status=status)
 
     async def _handle_no_route(self, request: Request, error: Exception) -> Response:
         message = "There is no such page. Choose one above."
@@ -59,26 +87,44 @@ class WebApp:
             response.status_code = HTTPStatus.INTERNAL_SERVER_ERROR
         return response
 
-    def _submit(self, view: str, query: Query, form: Form) -> Response:
-        """Carry out a form, and redirect to where it was sent from. If it fails, show the view with the error."""
-        place_in_view = {key: value for key, value in query.items() if key not in ("token", "project", "notice")}
-        is_refresh = form.get("act") == ["refresh"]
-        self._cache.forget(everything=is_refresh)
-        if is_refresh:
-            return RedirectResponse(self._link(query, view, **place_in_view), HTTPStatus.SEE_OTHER)
+    def _submit(self, view: str, query: Query, form: Form) -> str:
+        """Carry out a form, and return the address to go on to: where it was sent from, unless it says otherwise."""
+        act = last_value(form, "act")
+        place_in_view = {key: value for key, value in query.items() if key not in ("token", "notice")}
+        if act in _JOB_ACTS:
+            self._start_job(act, form)
+            return self._link(query, "run")
+        if act == "refresh":
+            self._cache.forget(everything=True)
+            return self._link(query, view, **place_in_view)
+        if act not in _ACTS:
+            raise DreamingError("That is not something this page does. Nothing was done. Reload it.")
 
-        try:
-            notice = actions.perform(form, self._cache.options)
-        except Exception as error:
-            status = HTTPStatus.CONFLICT if isinstance(error, DreamingError) else HTTPStatus.INTERNAL_SERVER_ERROR
-            typed_text = "".join(form.get("text", ()))
-            return self._render(view, query, error=describe_error(error), typed_text=typed_text, status=status)
-
+        notice = _ACTS[act](form, self._cache)
+        self._cache.forget()
+        if last_value(form, "then") in TABS:
+            view = last_value(form, "then")
+            place_in_view = {}
+        if notice.focus and view == "inbox":
+            place_in_view["change"] = notice.focus  # The inbox opens at the page that has it.
+        else:
+            place_in_view.pop("change", None)
         address = self._link(query, view, **place_in_view, notice=self._keep_notice(notice))
-        next_change = "".join(form.get("next", ()))
+        next_change = notice.focus or last_value(form, "next")
         if next_change.isalnum():
             address += f"#c-{next_change}"  # The browser scrolls to that change's card.
-        return RedirectResponse(address, HTTPStatus.SEE_OTHER)
+        return address
+
+    def _start_job(self, act: str, form: Form) -> None:
+        root = last_value(form, "project")
+        if act == "run":
+            self._jobs.begin("run", self._cache.options)
+        elif act != "slim":
+            self._jobs.answer(last_value(form, "question"), with_model=act == "start-with-model")
+        elif root in self._cache.roots:
+            self._jobs.begin("slim", self._cache.options_for(root))
+        else:
+            raise DreamingError("That is not a project of this page. Nothing was done. Reload it.")
 
     def _keep_notice(self, notice: Notice) -> str:
         """Keep a notice for the page after the redirect, and return its id."""
@@ -94,41 +140,56 @@ class WebApp:
     ) -> Response:
         """Return a view's page, with any error above it. `typed_text` is shown with the error, so it is not lost."""
         views = Views(self._cache, query, PAGE_SIZES)
-        variables: Variables = {}
+        job = self._jobs.job
+        variables: Variables | None = None
+        open_changes = 0
         try:
+            open_changes = len(self._cache.inbox().open)
             if status != HTTPStatus.NOT_FOUND:
                 variables = views.variables_for(view)
-            open_changes = len(self._cache.pending())
         except Exception as fault:  # The page says it, and the terminal shows no traceback.
-            variables = {}
-            open_changes = 0
             error = f"{error} {describe_error(fault)}".strip()
             status = HTTPStatus.INTERNAL_SERVER_ERROR
 
-        filters = {key: query.get(key, "") for key in _FILTER_PARAMETERS}
+        parameters = {key: query.get(key, "") for key in _VIEW_PARAMETERS}
         text = html.render(
-            "page" if variables else "error",
-            **variables,
+            "error" if variables is None else "page",
+            **(variables or {}),
             view=view,
+            tab=TABS[view],
             live=True,
             root=views.root,
             roots=self._cache.roots,
             waiting=open_changes,
-            query=filters,
+            job=job,
+            query=parameters,
             token=self._token,
             link=partial(self._link, query),
-            here=partial(self._link, query, view, **filters, page=query.get("page")),
+            here=partial(self._link, query, view, **(parameters | {"change": ""}), page=views.page_number_shown),
             notice=self._notices.get(query.get("notice", "")),
             error=error,
             draft=typed_text,
         )
-        return HTMLResponse(text.encode(errors="replace"), status)
+        response = HTMLResponse(text.encode(errors="replace"), status)
+        if view == "run" and job and job.is_busy:
+            response.headers["refresh"] = str(_SECONDS_BETWEEN_REFRESHES)
+        return response
 
     def _link(self, query: Query, view: str, /, **more: object) -> str:
         """Return the address of a view, with the token, the query's project, and those of `more` that have a value."""
         parameters = {"token": self._token, "project": query.get("project"), **more}
         with_values = {key: value for key, value in parameters.items() if value}
-        return f"{PATHS[view]}?{urlencode(with_values)}"
+        return f"{_path_of(view)}?{urlencode(with_values, errors='replace')}"
+
+
+def _path_of(view: str) -> str:
+    return "/" if view == "inbox" else f"/{view}"
+
+
+def _typed_in(form: Form) -> str:
+    """Return what is in a form's boxes for text."""
+    texts = [last_value(form, name) for name in form if name == "text" or name.startswith("text-")]
+    return "\n\n".join(texts).strip()
 
 
 async def _read_form(request: Request) -> Form | None:
@@ -138,4 +199,4 @@ async def _read_form(request: Request) -> Form | None:
         body += chunk
         if len(body) > _MAX_FORM_BYTES:
             return None
-    return parse_qs(body.decode(errors="replace"))
+    return parse_qs(body.decode(errors="replace"), keep_blank_values=True)

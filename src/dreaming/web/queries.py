@@ -11,23 +11,37 @@ from dreaming.api.measure import measurement
 from dreaming.ledger import calls, changes, trail, transcripts
 from dreaming.measure import tally
 from dreaming.models.spending import month_before
-from dreaming.pipeline import moves
+from dreaming.pipeline import moves, routing
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
-from dreaming.pipeline.measured_rules import AppliedHistory
+from dreaming.pipeline.provenance import Provenance
 from dreaming.pipeline.read import gather
 from dreaming.planning import decay
 from dreaming.records.calls import Charge
-from dreaming.records.changes import Change, Entry
+from dreaming.records.changes import Change
+from dreaming.records.contents import IndexLine
+from dreaming.records.destinations import Destination
 from dreaming.records.memories import Memory
-from dreaming.records.review_page import DaySummary, LoadedSize, MemoryOverview, MemoryRow, Reach
+from dreaming.records.review_page import DaySummary, LoadedSize, MemoryOverview, MemoryRow, PastEntry, Reach, RuleRow
 from dreaming.records.times import day_of
 from dreaming.records.trail import Anomaly, RunRecord
-from dreaming.records.verdicts import Verdict
+from dreaming.reports.rule_table import rule_rows
 from dreaming.repository.checkout import Repository
 from dreaming.settings import Options
 from dreaming.stores import inventory
 from dreaming.stores.inventory import LoadedStore
+from dreaming.tidy.passes.budget import is_within_error
+
+# The status that each act of the log gives its changes. The other acts leave it as it is.
+_STATUS_AFTER = {"apply": "applied", "reject": "rejected", "undo": "undone", "reopen": "pending"}
+
+
+class Inbox(NamedTuple):
+    """The changes that wait for a decision, and those that the latest run took off that list."""
+
+    open: tuple[Change, ...]
+    discarded: tuple[Change, ...]
+    tickets: tuple[str, ...]  # What a form calls each open change: ID.STAMP.
 
 
 class Spending(NamedTuple):
@@ -56,6 +70,46 @@ def project_roots(options: Options) -> list[str]:
         return sorted(root for root in roots if os.path.isdir(root))
 
 
+def inbox(options: Options) -> Inbox:
+    """Return the open changes, best first, and those that were discarded since their project's latest run began."""
+    with open_env(options, writing=False) as env:
+        last_runs: dict[str, str] = {}
+        for root, entry in changes.rooted_entries(env.db, env.project):
+            if entry.act == "run":
+                last_runs.setdefault(root, entry.at)
+        open_changes = []
+        discarded = []
+        for proposal in moves.as_seen_in(env, changes.proposals(env.db, env.project), env.project):
+            change = proposal.change
+            if change.is_open:
+                open_changes.append(change)
+            elif change.status == "discarded" and change.decided_at >= last_runs.get(change.project, ""):
+                discarded.append(change)
+    tickets = tuple(f"{change.id}.{change.stamp}" for change in open_changes)
+    return Inbox(tuple(open_changes), tuple(discarded), tickets)
+
+
+def destinations(shown: Sequence[Change], options: Options) -> dict[str, list[Destination]]:
+    """Return the places that each of these changes can be sent to, by its id. Only a new lesson has any."""
+    ids = {change.id for change in shown if routing.can_be_sent(change) and os.path.isdir(change.project)}
+    if not ids:
+        return {}
+    by_id = {}
+    by_sort: dict[object, list[Destination]] = {}  # Lessons that are alike in these ways have the same places.
+    with open_env(options, writing=False) as env:
+        router = routing.Router(env)
+        for proposal in moves.as_seen_in(env, changes.open_proposals(env.db, env.project), env.project):
+            change = proposal.change
+            if change.id not in ids:
+                continue
+            place = (change.project, change.projects, change.package, change.store, change.scope, change.mirrors)
+            sort = (place, change.type, change.retires)
+            if sort not in by_sort:
+                by_sort[sort] = router.destinations(proposal)
+            by_id[change.id] = by_sort[sort]
+    return by_id
+
+
 def changes_with_ids(ids: Sequence[str], options: Options) -> list[Change]:
     """Return the changes that have exactly these ids, in the ledger's order. An unknown id is left out."""
     with open_env(options, writing=False) as env:
@@ -79,7 +133,8 @@ def memory_overview(options: Options) -> MemoryOverview:
         measured = measurement(env, [history], [memory])
 
         root = memory.location.root
-        stores = inventory.all_stores(memory, Repository(root).files)
+        files = Repository(root).files
+        stores = inventory.all_stores(memory, files)
         stores_in_use = [store for store in stores if store.contents.memories]
         weights = inventory.weights(stores, root)
         heaviest_agent, its_stores = inventory.heaviest(stores, weights)
@@ -88,13 +143,35 @@ def memory_overview(options: Options) -> MemoryOverview:
             weight = weights[store.name]
             sizes.append(LoadedSize(path=store.main_path, tokens=weight.loaded, cut=weight.cut))
 
+        settings = env.settings_for(env.project)
+        heavy_files = []
+        index: list[IndexLine] = []
+        can_slim = False
+        for store in stores:
+            index += store.contents.index or ()
+            if store.name not in weights:
+                continue
+            tokens = weights[store.name].loaded
+            if not is_within_error(tokens, settings.file_tokens):
+                heavy_files.append(LoadedSize(path=store.main_path, tokens=tokens, cut=0))
+            if store.format.is_instruction_file and Path(store.main_path).is_relative_to(root):
+                can_slim = True
+
+        rules = rule_rows(measured)
+        provenance = Provenance(env.db, changes.all_changes(env.db, env.project))
         return MemoryOverview(
             stores={store.name: len(store.contents.memories) for store in stores_in_use},
-            items=_memory_rows(env, stores_in_use, measured.verdicts),
+            items=_memory_rows(env, stores_in_use, rules, provenance),
+            playbooks=_memory_rows(env, inventory.playbooks(root, files, stores), rules, provenance),
+            index=tuple(index),
             agent=heaviest_agent,
             weights=tuple(sizes),
-            budget=env.settings_for(env.project).total_tokens,
+            budget=settings.total_tokens,
+            file_budget=settings.file_tokens,
+            heavy_files=tuple(heavy_files),
+            can_slim=can_slim,
             measurement=measured,
+            rules=rules,
             watched=_paths_to_watch(env, stores, root),
             at=env.now,
         )
@@ -110,29 +187,37 @@ def _paths_to_watch(env: Env, stores: Sequence[LoadedStore], root: Path) -> tupl
     return tuple(paths)
 
 
-def _memory_rows(env: Env, stores: Sequence[LoadedStore], verdicts: Sequence[Verdict]) -> tuple[MemoryRow, ...]:
+def _memory_rows(
+    env: Env, stores: Sequence[LoadedStore], rules: Sequence[RuleRow], provenance: Provenance
+) -> tuple[MemoryRow, ...]:
     """Return a row for each memory. Those that a change of ours led to come first."""
     assert env.project
     root = Path(env.project.root)
-    verdict_by_memory = {verdict.memory: verdict for verdict in verdicts}
-    applied = AppliedHistory(changes.proposals(env.db, env.project), everything=True)
+    rules_by_file = defaultdict(list)
+    for rule in rules:
+        rules_by_file[rule.path].append(rule)
 
     rows = []
     for store in stores:
         listed = _listed_notes(store)
         for memory in store.contents.memories:
             loading = _loading_of(memory, store, listed=listed, root=root, now=env.now)
-            searchable = [memory.id, memory.title, memory.summary, memory.text, *memory.tags]
             row = MemoryRow(
                 memory=memory,
                 reach=loading.reach,
                 why=loading.why_never,
-                history=tuple(proposal.change for proposal in applied.lineage(memory)),
-                verdict=verdict_by_memory.get(memory),
-                words=" ".join(searchable).casefold(),
+                history=tuple(provenance.changes_to(memory)),
+                rules=tuple(rule for rule in rules_by_file[memory.file] if has_line(memory, rule.line)),
             )
             rows.append(row)
     return tuple(sorted(rows, key=lambda row: not row.history))
+
+
+def has_line(memory: Memory, line: int) -> bool:
+    """Return whether a line of a memory's file is part of the memory."""
+    if memory.kind == "note" and not memory.end:
+        return memory.line <= line
+    return memory.line <= line <= max(memory.line, memory.end)
 
 
 def _listed_notes(store: LoadedStore) -> dict[str, bool] | None:
@@ -151,7 +236,7 @@ def _loading_of(
 ) -> _Loading:
     """Return when an agent at the project's root loads a memory. `listed` is what `_listed_notes` returned."""
     if not decay.is_live(memory, store.contents.store_settings.decay, now):
-        return _Loading("never", "It has faded, been replaced, or is still dwelling.")
+        return _Loading("never", "It has faded, has been replaced, or is not due yet.")
     if memory.is_tree_fact:
         return _Loading("always" if root.is_relative_to(memory.scope) else "on demand")
     if memory.kind != "note":
@@ -165,9 +250,16 @@ def _loading_of(
 
 def day_summaries(options: Options) -> list[DaySummary]:
     """Return a summary of each day that has an entry in the log or a problem, newest first."""
-    entries: defaultdict[str, list[Entry]] = defaultdict(list)
+    entries: defaultdict[str, list[PastEntry]] = defaultdict(list)
+    decided_later: set[str] = set()
     for entry in log(options):
-        entries[day_of(entry.at)].append(entry)
+        standing = []
+        if entry.act in _STATUS_AFTER:
+            for change in entry.changes:
+                if change.id not in decided_later and change.status == _STATUS_AFTER[entry.act]:
+                    standing.append(change)
+                decided_later.add(change.id)
+        entries[day_of(entry.at)].append(PastEntry(entry, tuple(standing)))
 
     proposed: defaultdict[str, list[Change]] = defaultdict(list)
     decided: defaultdict[str, list[Change]] = defaultdict(list)
@@ -181,17 +273,17 @@ def day_summaries(options: Options) -> list[DaySummary]:
     summaries = []
     for day in sorted({*entries, *problems}, reverse=True):
         charges: list[Charge] = []
-        for entry in entries[day]:
-            charges += entry.calls
+        for past in entries[day]:
+            charges += past.entry.calls
         summary = DaySummary(
             day=day,
-            runs=len({entry.id for entry in entries[day] if entry.act == "run"}),
+            runs=len({past.entry.id for past in entries[day] if past.entry.act == "run"}),
             tally=tally.tally(proposed[day], decided[day], dwelling=0, recalled=0),
-            discards=tally.discards(decided[day]),
+            discarded=tuple(change for change in decided[day] if change.status == "discarded"),
             net_tokens=sum(change.tokens for change in decided[day] if change.status == "applied"),
             usd=sum(charge.usd for charge in charges),
             problems=tuple(dict.fromkeys(problems[day])),
-            entries=tuple(entry for entry in entries[day] if entry.changes),
+            entries=tuple(past for past in entries[day] if past.entry.changes),
         )
         summaries.append(summary)
     return summaries

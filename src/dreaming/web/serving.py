@@ -38,6 +38,8 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
         # This reads the new transcripts, so that no GET has to. If it fails, the page will say why.
         with suppress(DreamingError):
             cache.audit()
+            for root in cache.roots[:1]:
+                cache.recurring(root)
         announce(f"http://127.0.0.1:{port}/?token={token}")
 
         ticket = ""
@@ -76,8 +78,12 @@ def save(options: Options, path: Path) -> None:
     cache = PageCache(options)
     projects = {}
     for root in cache.roots:
-        project_views = Views(cache, query={"project": root}, page_sizes={})
-        projects[root] = {"memory": project_views.memory(), "effect": project_views.effect()}
+        project_views = Views(cache, query={"project": root, "show": "all"}, page_sizes={})
+        projects[root] = {
+            "summary": project_views.summary(),
+            "memory": project_views.memory(),
+            "effect": project_views.effect(),
+        }
     views = Views(cache, query={}, page_sizes={})
     text = html.render(
         "report", live=False, inbox=views.inbox(), runs=views.runs(), projects=projects, roots=cache.roots
