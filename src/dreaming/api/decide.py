@@ -143,6 +143,13 @@ def destinations(id: str, options: Options | None = None) -> tuple[Destination, 
         return tuple(routing.Router(env).destinations(routing.as_planned(env, proposal)))
 
 
+def as_sent(id: str, to: str, options: Options | None = None) -> Change:  # noqa: A002 - as in `edit`
+    """Return an open lesson as `apply` would write it with this `to`, with its diff. Nothing is saved."""
+    with open_env(options, writing=False) as env:
+        (proposal,) = routing.send(env, _find(env, [id], OPEN), to, only_lessons=False)
+        return proposal.change
+
+
 def who_sees(ids: Sequence[str], options: Options | None = None) -> list[str]:
     """Return a sentence for each group of people who will see the new lessons among these applied changes."""
     with open_env(options, writing=False) as env:

@@ -11,13 +11,12 @@ from dreaming.pipeline.provenance import Provenance
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Change, Entry, Explanation
 from dreaming.records.contents import IndexLine
+from dreaming.records.conversations import SHORTEST_SESSION_ID
 from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
 from dreaming.stores.registry import open_store
 from dreaming.text.terms import terms
-
-_SHORTEST_SESSION_ID = 6  # Fewer characters could as well be a word.
 
 
 def log(options: Options | None = None) -> tuple[Entry, ...]:
@@ -145,7 +144,7 @@ def _is_about(change: Change, memory: Memory) -> bool:
 def _from_session(query: str, past: Sequence[Change]) -> list[Change]:
     """Return the changes that quote the session whose id starts so, or that one message of it."""
     session, _, message = query.strip().removeprefix("session ").partition(":")
-    if len(session) < _SHORTEST_SESSION_ID:
+    if len(session) < SHORTEST_SESSION_ID:
         return []
     quoting = []
     for change in past:

@@ -53,17 +53,13 @@ def rank_memories(query: str, memories: Sequence[Memory]) -> list[Memory]:
     query = query.strip()
     if not query:
         return list(memories)
-    matches = []
-    shares = []
+    share_by_memory = {}
     for memory in memories:
         text = _searchable(memory)
         share = _share_of_words(query, text)
         if share or query.casefold() in f"{memory.id} {text}".casefold():
-            matches.append(memory)
-            shares.append(share)
-    closeness = _closeness(query, matches)
-    order = sorted(range(len(matches)), key=lambda position: (-shares[position], -closeness[position]))
-    return [matches[position] for position in order]
+            share_by_memory[memory] = share
+    return sorted(_closest_first(query, list(share_by_memory)), key=lambda memory: -share_by_memory[memory])
 
 
 def _search_limits(project_memory: ProjectMemory) -> Decay:
@@ -90,20 +86,27 @@ def _ranked_hits(project_memory: ProjectMemory, query: str, tags: Sequence[str])
         if relevance:
             score = decay.trust(memory, rules, now) * (0.5 + relevance)
             hit_by_words[normalized_tokens(f"{memory.summary} {memory.text}")] = Hit(round(score, 3), memory)
-    hits = list(hit_by_words.values())
-    closeness = _closeness(query, [hit.memory for hit in hits])
-    order = sorted(range(len(hits)), key=lambda position: (-hits[position].score, -closeness[position]))
-    return [hits[position] for position in order]
+    hit_by_memory = {hit.memory: hit for hit in hit_by_words.values()}
+    hits = [hit_by_memory[memory] for memory in _closest_first(query, list(hit_by_memory))]
+    return sorted(hits, key=lambda hit: -hit.score)
 
 
-def _closeness(query: str, memories: Sequence[Memory]) -> list[float]:
-    """Return how much each memory's own text is about the query. Rare words and short texts count for more."""
-    closeness = [0.0] * len(memories)
-    if query:
-        index = Index([f"{memory.summary} {memory.text}" for memory in memories])
-        for score, position in index.near(query, least=0):
-            closeness[position] = score
-    return closeness
+def _closest_first(query: str, memories: Sequence[Memory]) -> list[Memory]:
+    """Return the memories by how much each is about the query, which decides between those with as many of its words.
+
+    First come those that have the words in their opening, and not just in passing or in a heading. Of those, what was
+    learned comes before an instruction file's own lines. Then rare words and short texts count for more.
+    """
+    if not query:
+        return list(memories)
+    openings = [f"{memory.summary} {memory.first_paragraph}" for memory in memories]
+    cosines = {position: score for score, position in Index(openings).near(query, least=0)}
+
+    def closeness(position: int) -> tuple[float, bool, float]:
+        is_learned = memories[position].kind != "rule"
+        return _share_of_words(query, openings[position]), is_learned, cosines.get(position, 0)
+
+    return [memories[position] for position in sorted(range(len(memories)), key=closeness, reverse=True)]
 
 
 def _searchable(memory: Memory) -> str:

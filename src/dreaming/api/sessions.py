@@ -19,6 +19,14 @@ def sessions(query: str = "", options: Options | None = None, *, limit: int | No
         return search_sessions(env, query, _LIMIT if limit is None else limit)
 
 
+def is_known_session(name: str, options: Options | None = None) -> bool:
+    """Return whether SESSION or SESSION:MESSAGE names a session that has been read. No transcript is opened."""
+    from dreaming.pipeline.conversations import names_a_session
+
+    with open_env(options, writing=False) as env:
+        return names_a_session(env, name)
+
+
 def conversation(
     session: str,
     message: str | None = None,

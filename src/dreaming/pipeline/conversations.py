@@ -13,7 +13,7 @@ from dreaming.mining.trace import MAX_CONTEXT
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.catch_up import catch_up
 from dreaming.pipeline.ingest.sources import list_files
-from dreaming.records.conversations import Conversation
+from dreaming.records.conversations import SHORTEST_SESSION_ID, Conversation
 from dreaming.records.events import Cursor, Trace
 from dreaming.text.display import listing
 from dreaming.text.redaction import excerpt
@@ -64,6 +64,13 @@ def read_conversation(env: Env, name: str, message: str, at: str, around: int | 
         )
     session, place = place_by_session.popitem()
     return _conversation_at(env, session, place, around)
+
+
+def names_a_session(env: Env, name: str) -> bool:
+    """Return whether a name is enough of the id of a session in the ledger, with or without a message."""
+    sessions = _sessions_in_reach(env)
+    session, _ = _split(name, sessions)
+    return len(session) >= SHORTEST_SESSION_ID and bool(_starting_with(session, sessions))
 
 
 def _conversation_at(env: Env, session: str, place: _Place, around: int | None) -> Conversation:

@@ -9,6 +9,8 @@ from dreaming.records.signals import Evidence
 # The person, the agent's prose, or one of the agent's tool calls.
 Role = Literal["user", "assistant", "tool"]
 
+SHORTEST_SESSION_ID = 6  # Where words are allowed too. Fewer characters could as well be a word.
+
 _UUID_PARTS = [8, 4, 4, 4, 12]  # Their lengths.
 _TIME_ORDERED = "7"  # The version of a UUID that starts with the time.
 

@@ -14,7 +14,7 @@ from dreaming.records.conversations import address_of
 from dreaming.records.note_text import LABEL
 from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Evidence, first_said
-from dreaming.reports.formatting import date_and_time, date_of, wrap
+from dreaming.reports.formatting import date_and_time, date_of, wrap, wrap_lines
 from dreaming.reports.guards import blocked_lines
 from dreaming.text.display import count, escape_controls
 
@@ -25,6 +25,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 # A quote that is longer than this, in characters, is shown from the clause that matters.
 _LONGEST_WHOLE_QUOTE_IN_SUMMARY = 80
 _LONGEST_WHOLE_QUOTE_IN_DETAILS = 299
+
+_FEWEST_LINES_OF_A_FILE = 5  # In a shortened diff.
 
 _QUOTE_INDENT = 4
 _QUOTE_TEXT_INDENT = 16  # Past the date that stands before a quote.
@@ -47,10 +49,13 @@ def summary(change: Change) -> Iterator[str]:
         yield _brief_quote(change.evidence[0])
 
 
-def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
+def details(change: Change, *, max_quotes: int | None = None, max_diff_lines: int | None = None) -> Iterator[str]:
     """Yield all that a person needs to judge a change: its reason, its evidence and its effect."""
     yield _heading(change)
-    yield style(wrap(gist(change)), bold=True)
+    if change.skill:  # Its whole text is in the diff.
+        yield style(wrap(gist(change), max_lines=3), bold=True)
+    else:
+        yield style("\n".join(wrap_lines(gist(change))), bold=True)
 
     explanation = change.comment
     if change.reason != change.text:
@@ -66,7 +71,13 @@ def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
         yield wrap(repeats)
 
     yield from _evidence(change, max_quotes)
-    yield from _effect(change)
+    yield from _effect(change, max_diff_lines)
+
+
+def reminder(change: Change, number: str) -> Iterator[str]:
+    """Yield two lines that say which change is being decided, for when other output has come between."""
+    yield f"{style(number, fg='cyan', bold=True)}  {_heading(change)}"
+    yield style(wrap(gist(change), max_lines=2), bold=True)
 
 
 def coloured_diff(diff: str) -> Iterator[str]:
@@ -220,7 +231,33 @@ def _evidence(change: Change, max_quotes: int | None) -> Iterator[str]:
         yield wrap(f"Source ({source.stance}): {source.url}")
 
 
-def _effect(change: Change) -> Iterator[str]:
+def _shortened_diff(diff: str, max_lines: int | None) -> Iterator[str]:
+    """Yield a diff in about so many lines. Each file keeps its name and its start, and says how much it leaves out."""
+    if max_lines is None:
+        yield from coloured_diff(diff)
+        return
+    files: list[list[str]] = [[]]
+    for line in diff.splitlines():
+        if line.startswith(DIFF_HEADERS[0]):
+            files.append([])
+        files[-1].append(line)
+    dropped_facts, *files = files  # They come before the first file, and a person must see every one.
+    yield from coloured_diff("\n".join(dropped_facts))
+
+    share = max(_FEWEST_LINES_OF_A_FILE, max_lines // max(1, len(files)))
+    for lines in files:
+        if len(lines) > share:  # The unchanged lines go first.
+            lines[:] = [line for line in lines[1:] if not line.startswith((" ", "@@")) and line[1:].strip()]
+        if len(lines) <= share:
+            yield from coloured_diff("\n".join(lines))
+            continue
+        yield from coloured_diff("\n".join(lines[: share - 1]))
+        added = sum(line.startswith("+") for line in lines[share - 1 :])
+        removed = sum(line.startswith("-") for line in lines[share - 1 :])
+        yield style(f"  … {added} more added, {removed} more removed", dim=True)
+
+
+def _effect(change: Change, max_diff_lines: int | None) -> Iterator[str]:
     """Yield what accepting a change would do, or what became of it."""
     hook = describe_hook(change)
     if hook and change.blocks:
@@ -232,7 +269,7 @@ def _effect(change: Change) -> Iterator[str]:
         yield wrap("There is nothing to write. Accepting marks this as read.")
     elif change.is_open:
         yield ""
-        yield from coloured_diff(change.diff)
+        yield from _shortened_diff(change.diff, max_diff_lines)
     else:
         decision = f"{change.status.capitalize()} {date_of(change.decided_at)}"
         place = change.store if change.is_of_whole_files else f"{change.memory_id} in {change.store}"
