@@ -4,6 +4,7 @@ Each takes the `Memory` that the person saw, and does nothing if that has change
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from dreaming.planning.rewording import as_one_line, tidied
 from dreaming.records.actions import Repair
 from dreaming.records.changes import Change, Entry
 from dreaming.records.destinations import Destination
+from dreaming.records.findings import MissingImport
 from dreaming.records.memories import Memory
 from dreaming.settings import Options
 from dreaming.stores.editing import markdown, typed_text
@@ -25,7 +27,7 @@ from dreaming.stores.editing.entries import memory_type
 from dreaming.stores.editing.escaping import inert, squeeze, without_surrogates
 from dreaming.stores.editing.lesson_block import BEGIN, END
 from dreaming.stores.project import ProjectMemory
-from dreaming.stores.registry import open_store
+from dreaming.stores.registry import INSTRUCTIONS, open_store
 from dreaming.text.leaks import worst_leak
 from dreaming.text.redaction import MARK, warning_about
 from dreaming.text.sentences import title_of
@@ -98,6 +100,25 @@ def remove_memory(memory: Memory, options: Options | None = None) -> Entry:
             retires=_with_nested(memory),
         )
         return write_change(env, load(env, one_project(env)), change, key=f"forget:{memory.id}")
+
+
+def add_import(missing: MissingImport, options: Options | None = None) -> Entry:
+    """Add the line that a finding asks for to an instruction file, so that an agent loads another file."""
+    with open_env(options, writing=True) as env:
+        store = INSTRUCTIONS.open(Path(missing.file))
+        if any(memory.text == missing.line for memory in store.load(Draft()).memories):
+            raise DreamingError(f"{missing.file} has the line {missing.line} already. Nothing was done.")
+        change = replace(
+            new_change(env, store.name, missing.line),
+            op="update",
+            kind="fix",
+            reason="You had it imported.",
+            repair=Repair("import", store.name, text=missing.line),
+        )
+        # The line is for the agent that reads this one file, so no mirror gets it.
+        project_memory = load(env, one_project(env))
+        unmirrored = replace(project_memory, settings=replace(project_memory.settings, mirror=False))
+        return write_change(env, unmirrored, change, key=f"user-import-{change.id}")
 
 
 def memory_destinations(memory: Memory, options: Options | None = None) -> list[Destination]:

@@ -49,6 +49,7 @@ def adherence(rule: CheckedRule, occasions: Sequence[Occasion]) -> Adherence:
         check=as_toml(rule.check),
         origin=rule.origin,
         is_enforced=rule.is_enforced,
+        can_be_enforced=rule.check.at_end != "session",
     )
 
 

@@ -31,6 +31,7 @@ class Repair(Struct, frozen=True):
         "sight",  # Record that a project has found a fact to be fit for the top level.
         "pin",  # Mark a note as never to be changed.
         "unpin",
+        "import",  # Add a line to an instruction file that loads another file.
     ]
     store: str
     name: str = ""  # Of the memory, or the level.

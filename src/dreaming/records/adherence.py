@@ -63,6 +63,7 @@ class Adherence(Struct, frozen=True, kw_only=True):
     check: str  # As TOML.
     origin: CheckOrigin
     is_enforced: bool = False
+    can_be_enforced: bool = True  # No hook can block the end of a session.
 
 
 class UncheckedRule(Struct, frozen=True, kw_only=True):

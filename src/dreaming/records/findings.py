@@ -38,6 +38,13 @@ FindingKind = Literal[
 ]  # The gravest first.
 
 
+class MissingImport(Struct, frozen=True):
+    """A line that would make an agent load a file."""
+
+    file: str  # That needs the line.
+    line: str  # Such as "@AGENTS.md".
+
+
 class Finding(Struct, frozen=True):
     """One thing that is wrong in memory, and where."""
 
@@ -49,6 +56,7 @@ class Finding(Struct, frozen=True):
     message: str
     fixable: bool = False  # A run turns it into a change, without a model.
     evidence: tuple[Evidence, ...] = ()
+    missing_import: MissingImport | None = None  # For `not-loaded`, if that would mend it.
 
 
 class Diagnosis(Struct, frozen=True):

@@ -32,6 +32,7 @@ class RuleRow(Struct, frozen=True, kw_only=True):
     remarks: tuple[str, ...] = ()  # Whole sentences.
     cases: int = 0  # How many breaches, or repeats, there are to look at.
     has_check: bool = False
+    can_be_enforced: bool = False
     is_enforced: bool = False
     is_in_memory: bool = True  # If not, only the project's file of checks has it.
 

@@ -1,7 +1,7 @@
 """The page's table of rules kept and broken, in words that need no manual."""
 
 import os
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from dreaming.records.adherence import Adherence, UncheckedRule
 from dreaming.records.review_page import RuleGroup, RuleRow
@@ -21,7 +21,7 @@ class _Wording(NamedTuple):
 
 # By a rule's standing.
 _WORDINGS = {
-    "never loaded": _Wording("Never seen", "bad", "broken", "Your agent does not load the file that this rule is in."),
+    "never loaded": _Wording("Not loaded", "bad", "broken", "Your agent does not load the file that this rule is in."),
     "never kept": _Wording("Never kept", "bad", "broken"),
     "broken often": _Wording("Often broken", "bad", "broken"),
     "sometimes broken": _Wording("Sometimes broken", "warn", "broken"),
@@ -41,11 +41,13 @@ def rule_rows(measurement: Measurement) -> tuple[RuleRow, ...]:
     rows += [_uncounted_row(rule) for rule in measurement.unchecked if rule.repeats]
     rows += [_counted_row(rule) for rule in measurement.adherence if not rule.after.broken]
     rows += [_uncounted_row(rule) for rule in measurement.unchecked if not rule.repeats]
-    return tuple(rows)
+    return tuple(sorted(rows, key=lambda row: get_args(RuleGroup).index(row.group)))
 
 
 def _counted_row(rule: Adherence) -> RuleRow:
     wording = _WORDINGS[rule.standing]
+    if wording.group == "broken" and not rule.after.broken:  # The agent keeps it without being told.
+        wording = wording._replace(tone="warn", group="kept")
     counts = ""
     if rule.after.total and rule.per == "session":
         counts = f"Kept in {rule.after.kept} of {count(rule.after.total, 'session')}"
@@ -65,6 +67,7 @@ def _counted_row(rule: Adherence) -> RuleRow:
         remarks=tuple(_remarks_on(rule, wording)),
         cases=len(rule.breaches),
         has_check=True,
+        can_be_enforced=rule.can_be_enforced,
         is_enforced=rule.is_enforced,
         is_in_memory=os.path.basename(rule.path) != PROJECT_FILE,
     )
@@ -77,7 +80,7 @@ def _remarks_on(rule: Adherence, wording: _Wording) -> list[str]:
     elif wording.remark:
         remarks.append(wording.remark)
     elif rule.before.broken:
-        remarks.append(f"Before the rule was written: kept {rule.before.kept} of {rule.before.total}.")
+        remarks.append(f"Before it was written: kept {rule.before.kept} of {rule.before.total}.")
     if rule.asked:
         remarks.append(f"Not counted: {count(rule.asked, 'time')} that you had asked for an exception.")
     if rule.unknown:

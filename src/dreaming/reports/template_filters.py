@@ -13,8 +13,8 @@ from dreaming.agents.registry import title_of
 from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id, together
-from dreaming.reports import formatting, history, inline_markdown, verdicts
 from dreaming.reports import changes as change_reports
+from dreaming.reports import formatting, history, inline_markdown, verdicts
 from dreaming.stores.registry import VAULT, open_store
 from dreaming.text.display import count
 from dreaming.text.redaction import shorten
@@ -106,6 +106,8 @@ def _describe_kind(change: Change) -> str:
         return change.repair.action
     if change.op == "escalate" and change.checks and not change.guard:
         return "stop enforcing"
+    if change.report and change.op == "escalate":
+        return "came up again"
     kind = change_reports.kind(change)
     return _KINDS_OF_CHANGES.get(kind, kind)
 
@@ -189,6 +191,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "list_counts": formatting.list_counts,
     "markdown_spans": inline_markdown.spans,
     "message_parts": _message_parts,
+    "one_line": formatting.one_line,
     "short_id": short_id,
     "short_path": _short_path,
     "title_of_agent": title_of,

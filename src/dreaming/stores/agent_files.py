@@ -10,6 +10,7 @@ from msgspec import Struct
 from dreaming.agents.agent import Agent
 from dreaming.agents.loading import Loading
 from dreaming.files import real
+from dreaming.records.findings import MissingImport
 from dreaming.stores.instruction_files import InstructionFiles
 
 
@@ -26,6 +27,7 @@ class NotLoaded(Struct, frozen=True):
 
     cause: str  # A clause, such as "it does not read AGENTS.md".
     remedy: str  # A sentence.
+    missing_import: MissingImport | None = None  # If one line is all the remedy that it takes.
 
 
 class AgentFiles:
@@ -73,7 +75,8 @@ class AgentFiles:
         cause = f"it reads {self._name(own_file)} in the place of {name}" if hiding_file else f"it does not read {name}"
         if self.rules.import_depth and own_file.is_relative_to(self._root) and file.is_relative_to(self._root):
             import_path = Path(os.path.relpath(file, own_file.parent)).as_posix()
-            return NotLoaded(cause, f'Add the line "@{import_path}" to {self._name(own_file)}.')
+            remedy = f'Add the line "@{import_path}" to {self._name(own_file)}.'
+            return NotLoaded(cause, remedy, MissingImport(str(own_file), f"@{import_path}"))
         if not own_file.is_relative_to(self._root):
             own_file = self._root / self.rules.main_file
         return NotLoaded(cause, f"Put the text in {self._name(own_file)}.")

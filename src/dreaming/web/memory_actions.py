@@ -79,6 +79,14 @@ def word_lesson(form: Form, cache: PageCache) -> Notice:
     raise DreamingError("That has become a lesson since this page showed it. Nothing more was done.")
 
 
+def add_import(form: Form, cache: PageCache) -> Notice:
+    """Add the import that a finding asks for."""
+    for finding in cache.audit().findings:
+        if finding.id == last_value(form, "finding") and finding.missing_import:
+            return _written("Added", memory_edits.add_import(finding.missing_import, _options(form, cache)), cache)
+    raise DreamingError("That finding has gone since this page showed it. Nothing more was done.")
+
+
 def ignore_finding(form: Form, cache: PageCache) -> Notice:
     """Stop showing a finding."""
     finding_id = last_value(form, "finding")
@@ -129,6 +137,7 @@ ACTS: dict[str, Callable[[Form, PageCache], Notice]] = {
     "remove-memory": remove_memory,
     "remember": remember,
     "word-lesson": word_lesson,
+    "add-import": add_import,
     "ignore-finding": ignore_finding,
     "show-finding": show_finding,
     "enforce": enforce,

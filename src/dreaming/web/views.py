@@ -147,11 +147,10 @@ class Views:
 
     def entry(self) -> Variables:
         """Return the memory at the query's file and line, with all that can be done to it."""
-        file = self._query.get("file", "")
-        row = _find_row(self._overview(), file, self._number("line"), self._query.get("id"))
+        row = _find_row(self._overview(), self._query, self._number("line"))
         if row:  # The file is one of ours, so it may be looked at for a later edit.
             overview = self._overview(shown_files=[row.memory.file])
-            row = _find_row(overview, file, self._number("line"), self._query.get("id"))
+            row = _find_row(overview, self._query, self._number("line"))
         if row is None:
             return {"missing": "There is no entry at that place now. It may have been edited, moved or removed."}
         return self._remarks_on([row]) | {
@@ -287,7 +286,9 @@ class Views:
         for change in self._cache.inbox().open:
             for memory in change.rests_on:
                 for rule in rules:
-                    if memory.file == rule.path and queries.has_line(memory, rule.line):
+                    is_for_its_memory = memory.file == rule.path and queries.has_line(memory, rule.line)
+                    is_for_another_rule = change.checks and all(check.rule != rule.rule for check in change.checks)
+                    if is_for_its_memory and not is_for_another_rule:
                         fixes[rule.id].append(change)
         return fixes
 
@@ -402,15 +403,20 @@ def _chosen_root(query: Query, roots: Sequence[str]) -> str:
     return ""
 
 
-def _find_row(overview: MemoryOverview, file: str, line: int, memory_id: str | None) -> MemoryRow | None:
-    """Return the memory of a file that has this id, or else this line. A line of an index stands for its note."""
+def _find_row(overview: MemoryOverview, query: Query, line: int) -> MemoryRow | None:
+    """Return the memory of the query's file or store that has its id, or else this line.
+
+    A line of an index stands for its note.
+    """
+    file = query.get("file")
+    memory_id = query.get("id")
     rows = [*overview.items, *overview.playbooks]
     for index_line in overview.index:
         if (index_line.path, index_line.line) == (file, line):
             rows = [row for row in rows if row.memory.id == index_line.target]
             return rows[0] if rows else None
 
-    in_file = [row for row in rows if row.memory.file == file]
+    in_file = [row for row in rows if row.memory.file == file or row.memory.store == query.get("store")]
     if memory_id:
         matches = [row for row in in_file if row.memory.id == memory_id]
     else:

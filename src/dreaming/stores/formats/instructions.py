@@ -103,8 +103,14 @@ class Instructions(Store):
             rules.revise(file, rule, change)
 
     def repair(self, repair: Repair, change: Change, draft: Draft) -> None:
-        assert change.revises
         file = Lines(self.path, draft)
+        if repair.action == "import":
+            file.append_block(repair.text)
+            if repair.text.removeprefix("@") not in markdown.parse(file.text).imports:
+                raise DreamingError(f"{self.path} would not import it by the line {repair.text} at its end.")
+            file.save()
+            return
+        assert change.revises
         rule = _find_rule(file, change.revises)
         rules.swap(file, rule.start, rule.end, repair.swaps)
         file.save()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.agents.registry import AGENTS, title_of
 from dreaming.files import real
@@ -64,6 +65,7 @@ def not_loaded(context: TidyContext) -> Iterator[Diagnosis]:
             line=gap.line,
             id_parts=[*titles, gap.why.remedy],
         )
+        finding = replace(finding, missing_import=gap.why.missing_import)
         yield Diagnosis(finding, low_confidence=not (gap.is_sure and in_use))
 
 
