@@ -43,6 +43,7 @@ LISTED_IN_HELP = {
     "report": f"{READING} --mode --json",
     "review": f"{READING} --mode --json",
     "run": f"{READING} --model --mode --json",
+    "sessions": "--project --all-projects --transcripts --since --executor --json",
     "slim": "--project --transcripts --since --model --executor --json",
     "stats": ONE_PROJECTS_MEMORY,
     "status": "--project --all-projects --transcripts --mode --json",

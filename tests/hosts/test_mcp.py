@@ -20,6 +20,7 @@ def test_the_mcp_server_can_propose_and_has_no_way_to_approve(machine):
         "changes": {},
         "why": {"query": "pnpm"},
         "status": {},
+        "sessions": {"query": "pnpm"},
     }
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "dreaming", "mcp"], env=machine.env, cwd=machine.project
@@ -33,6 +34,9 @@ def test_the_mcp_server_can_propose_and_has_no_way_to_approve(machine):
                 result = await client.call_tool(tool, arguments)
                 texts[tool] = result.content[0].text
             refusal = await client.call_tool("propose", {"lessons": [{"do": 1}]})
+            hit = json.loads(texts["sessions"])["hits"][0]
+            shown = await client.call_tool("sessions", {"show": f"{hit['session'][:8]}:{hit['message'][:8]}"})
+            texts["conversation"] = shown.content[0].text
             return listing.tools, texts, refusal
 
     tools, texts, refusal = asyncio.run(call_every_tool())
@@ -42,6 +46,8 @@ def test_the_mcp_server_can_propose_and_has_no_way_to_approve(machine):
     for tool in ("propose", "changes", "why"):
         assert json.loads(texts[tool])["changes"][0]["status"] == "pending"
     assert json.loads(texts["status"])["status"] == "green"
+    turns = json.loads(texts["conversation"])["turns"]
+    assert [turn["text"] for turn in turns[-2:]] == ["Done.", "use pnpm, not npm"]
     assert refusal.is_error
     assert "invalid" in refusal.content[0].text
     assert machine.snapshot() == before

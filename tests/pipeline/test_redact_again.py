@@ -100,3 +100,17 @@ def test_remember_warns_of_an_address_and_writes_it(machine):
     entry = dreaming.remember("Send alerts to ops@example.com.", machine.options())
     assert "seems to hold personal data" in entry.warnings[0]
     assert any("ops@example.com" in (machine.folder / path).read_text() for path in entry.files)
+
+
+def test_the_index_of_sessions_is_redacted_again_with_the_transcripts_gone(machine, earlier_rules):
+    with earlier_rules():
+        machine.hears(RULE)
+        assert dreaming.sessions(SECRET, machine.options()).hits
+    shutil.rmtree(machine.home / ".claude/projects")
+
+    dreaming.pending(machine.options())
+    files = list(machine.ledger.glob("ledger.sqlite3*"))
+    assert not any(SECRET.lower().encode() in file.read_bytes().lower() for file in files)  # The index folds case.
+    assert not dreaming.sessions(SECRET, machine.options()).hits
+    (hit,) = dreaming.sessions("seed script", machine.options()).hits
+    assert "DB_PW=[redacted password]" in hit.quote

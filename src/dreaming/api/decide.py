@@ -15,6 +15,7 @@ from dreaming.pipeline.load import load, load_vault
 from dreaming.pipeline.missing import Watch
 from dreaming.planning import safety
 from dreaming.planning.drafting import with_diff, with_targets
+from dreaming.planning.rewording import reworded
 from dreaming.planning.staleness import stale_file
 from dreaming.records.changes import OPEN, REFUSED, Change, Entry, Proposal, Status
 from dreaming.records.destinations import Destination
@@ -199,7 +200,7 @@ def edit(id: str, text: str, options: Options | None = None) -> Change:  # noqa:
         for other in _open_here(env):
             if other != proposal:
                 taken_names += other.change.targets
-        change = with_targets(_reworded(change, text), taken_names)
+        change = with_targets(reworded(change, text), taken_names)
         proposal, _ = with_diff(replace(proposal, change=change, edited=True), Draft())
         with transaction(env.db):
             commit.record(env, "edit", [proposal])
@@ -273,22 +274,6 @@ def _refuse_outdated_files(chosen: Sequence[Proposal]) -> None:
         if problem:
             command = '"dreaming slim"' if change.cut else '"dreaming run"'
             raise DreamingError(f"{problem} Nothing was written. Run {command} again.")
-
-
-def _reworded(change: Change, text: str) -> Change:
-    if change.skill:
-        return replace(change, text=text)
-    if not change.revises:
-        lines = [line.rstrip() for line in text.splitlines()]
-        if len(lines) == 1:
-            lines = [" ".join(text.split())]
-        title = " ".join(lines[0].split()).rstrip(".:")
-        return replace(change, text="\n".join(lines), title=title, summary="")
-    # The text is the memory's whole body.
-    if not change.summary:
-        return replace(change, text=text)
-    first_paragraph, _, _ = text.partition("\n\n")
-    return replace(change, text=text, summary=" ".join(first_paragraph.split()))
 
 
 def _with_status(env: Env, proposals: Sequence[Proposal], status: Status, comment: str = "") -> list[Proposal]:

@@ -3,6 +3,7 @@
 import shutil
 
 import click
+from msgspec.structs import replace
 
 import dreaming
 from dreaming.api.decide import as_sent
@@ -22,7 +23,7 @@ from dreaming.text.display import count, escape_controls
 _MAX_QUOTES = 3
 _LONGEST_EDIT_LINE = 400  # Characters. A longer text goes to the user's editor.
 _FEWEST_DIFF_LINES = 8
-_LINES_FOR_THE_REST = 7  # Of the screen: the change's number, where it goes, and the keys.
+_LINES_FOR_THE_REST = 12  # Of the screen: what came of the last change, where this one goes, and the keys.
 
 _HELP = """\
   a  Write it now.
@@ -144,7 +145,7 @@ class _Card:
             "where": self._choose_place,
             "more": self._show_all,
             "editor": self._edit_at_length,
-            "help": lambda: print_lines([_HELP, ""]),
+            "help": _show_help,
         }
         self._show()
         while True:
@@ -199,9 +200,10 @@ class _Card:
 
     def _show(self) -> None:
         change = self._as_it_would_be_written()
-        lines = list(changes.details(change, max_quotes=_MAX_QUOTES))
         if self._keyboard.is_terminal:
-            lines = _fitted_to_the_screen(change, lines)
+            lines = _fitted_to_the_screen(change)
+        else:
+            lines = list(changes.details(change, max_quotes=_MAX_QUOTES))
         print_lines(["", click.style(self._number, fg="cyan", bold=True), *lines, ""])
         for destination in self._destinations:
             if destination.to == self._to or (self._to is None and destination.is_planned):
@@ -276,10 +278,22 @@ class _Card:
         self._show()
 
 
-def _fitted_to_the_screen(change: Change, lines: list[str]) -> list[str]:
+def _show_help() -> None:
+    print_lines([_HELP, ""])
+
+
+def _fitted_to_the_screen(change: Change) -> list[str]:
     """Return a change's lines with its diff cut short, if that would push its heading off the screen."""
-    height = "\n".join(lines).count("\n") + 1
-    too_many = height + _LINES_FOR_THE_REST - shutil.get_terminal_size().lines
+    if change.skill:  # Its text is only in the diff, which is never cut, and its quotes all say the same.
+        return list(changes.details(change, max_quotes=1))
+    if change.cut:  # Its one quote is the start of what the diff shows.
+        change = replace(change, evidence=())
+    lines = list(changes.details(change, max_quotes=_MAX_QUOTES))
+    screen = shutil.get_terminal_size()
+    height = 0
+    for line in click.unstyle("\n".join(lines)).split("\n"):
+        height += 1 + len(line) // screen.columns  # The terminal wraps a diff's long lines.
+    too_many = height + _LINES_FOR_THE_REST - screen.lines
     diff_length = len(change.diff.splitlines())
     kept = max(_FEWEST_DIFF_LINES, diff_length - too_many - 1)
     if too_many <= 0 or kept >= diff_length - 1:

@@ -1,6 +1,6 @@
 """How --store acts on the commands that take the ids of changes.
 
-A change is always written to the store that it was planned for. But in place of an id, these
+--store never says where a change is written: its run does, or `apply --to`. But in place of an id, these
 commands take the number of a row that `review --save` wrote, and --store says in which vault.
 """
 

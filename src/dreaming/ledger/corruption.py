@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from dreaming.errors import DamageError, LedgerError
-from dreaming.ledger import changes, database, locks, trail, transcripts
+from dreaming.ledger import changes, database, locks, search_index, trail, transcripts
 from dreaming.records.calls import Charge
 from dreaming.records.changes import Proposal
 from dreaming.records.lessons import Lesson
@@ -76,6 +76,7 @@ def is_damaged(path: Path) -> bool:
         with closing(sqlite3.connect(path)) as db:
             if db.execute("PRAGMA integrity_check").fetchone() != ("ok",):
                 return True
+            search_index.check(db)
             for table in _TABLES:
                 for row in db.execute(f"SELECT * FROM {table}"):
                     if not _is_sound(table, row):

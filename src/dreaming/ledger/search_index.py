@@ -15,7 +15,7 @@ from dreaming.ledger.database import transaction
 
 _TABLES = {
     "search_files": """TABLE IF NOT EXISTS search_files (
-        id INTEGER PRIMARY KEY,
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
         path TEXT NOT NULL UNIQUE,
         stamp TEXT NOT NULL,   -- stands for the trace that was indexed
         title TEXT NOT NULL,
@@ -30,9 +30,9 @@ _TABLES = {
         message TEXT NOT NULL,
         text TEXT NOT NULL
     )""",
-    # It keeps no text of its own. A row has the id of its message.
+    # It keeps no text of its own. A row has the id of its message, and the words in the column of its role.
     "search_words": """VIRTUAL TABLE IF NOT EXISTS search_words
-        USING fts5(words, content = '', tokenize = 'porter unicode61 remove_diacritics 2')""",
+        USING fts5(user, assistant, tool, content = '', tokenize = 'porter unicode61 remove_diacritics 2')""",
 }
 
 # One character of a script that puts no spaces between words. Each is indexed as a word, and sought in a phrase.
@@ -40,12 +40,13 @@ _UNSPACED = "([\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af])"
 # A phrase in double quotes, or else a word.
 _PHRASE_OR_WORD = r'"([^"]*)"|([^\s"]+)'
 
-# What a person typed comes first, then the agent's prose, then its calls. Within each, BM25 decides.
+# In the order in which their messages are ranked. Within each, BM25 decides.
+_ROLES = ("user", "assistant", "tool")
+
 _SEARCH = """
-    SELECT file, role, at, message, text
-    FROM search_words JOIN search_messages ON search_messages.id = search_words.rowid
+    SELECT id FROM search_words JOIN search_messages ON search_messages.id = search_words.rowid
     WHERE search_words MATCH ? AND at >= ? AND file IN (SELECT value FROM json_each(?))
-    ORDER BY role = 'user' DESC, role = 'assistant' DESC, bm25(search_words), at DESC, file
+    ORDER BY bm25(search_words), at DESC, id
 """
 
 
@@ -70,7 +71,7 @@ class IndexedMessage(Struct, frozen=True):
 
 def create(db: sqlite3.Connection) -> None:
     """Make the index's tables, unless they are there."""
-    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'search_words'").fetchone():
+    if _exists(db):
         return
     if not db.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()[0]:
         raise DreamingError(
@@ -85,10 +86,20 @@ def create(db: sqlite3.Connection) -> None:
 
 def drop(db: sqlite3.Connection) -> bool:
     """Throw the index away, in the caller's transaction. Return whether there was one."""
-    existed = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'search_files'").fetchone() is not None
+    existed = _exists(db)
     for table in _TABLES:
         db.execute(f"DROP TABLE IF EXISTS {table}")
     return existed
+
+
+def check(db: sqlite3.Connection) -> None:
+    """Raise SQLite's error if the index is damaged, which its check of the whole file may not notice."""
+    if _exists(db):
+        db.execute("INSERT INTO search_words (search_words) VALUES ('integrity-check')")
+
+
+def _exists(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master WHERE name = 'search_words'").fetchone() is not None
 
 
 def files(db: sqlite3.Connection) -> dict[str, IndexedFile]:
@@ -104,10 +115,11 @@ def put(db: sqlite3.Connection, path: str, stamp: str, title: str, messages: Seq
     typed = sum(message.role == "user" for message in messages)
     insert_file = "INSERT INTO search_files VALUES (NULL, ?, ?, ?, ?, ?)"
     file_id = db.execute(insert_file, (path, stamp, title, started, typed)).lastrowid
+    add_words = "INSERT INTO search_words (rowid, user, assistant, tool) VALUES (?, ?, ?, ?)"
     for message in messages:
         row = (file_id, message.role, message.at, message.message, message.text)
         row_id = db.execute("INSERT INTO search_messages VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-        db.execute("INSERT INTO search_words (rowid, words) VALUES (?, ?)", (row_id, _spaced(message.text)))
+        db.execute(add_words, (row_id, *_columns(message.role, message.text)))
 
 
 def remove(db: sqlite3.Connection, path: str) -> None:
@@ -116,9 +128,9 @@ def remove(db: sqlite3.Connection, path: str) -> None:
     if row is None:
         return
     # A table that keeps no text has to be told the words that it is to forget.
-    forget_words = "INSERT INTO search_words (search_words, rowid, words) VALUES ('delete', ?, ?)"
-    for row_id, text in db.execute("SELECT id, text FROM search_messages WHERE file = ?", row).fetchall():
-        db.execute(forget_words, (row_id, _spaced(text)))
+    forget_words = "INSERT INTO search_words (search_words, rowid, user, assistant, tool) VALUES ('delete', ?, ?, ?, ?)"
+    for row_id, role, text in db.execute("SELECT id, role, text FROM search_messages WHERE file = ?", row).fetchall():
+        db.execute(forget_words, (row_id, *_columns(role, text)))
     db.execute("DELETE FROM search_messages WHERE file = ?", row)
     db.execute("DELETE FROM search_files WHERE id = ?", row)
 
@@ -142,9 +154,15 @@ def search(
     """Yield each message of these files that has all the phrases, with its file's id, the best first."""
     # In quotes, nothing that a person types is an operator.
     expression = " ".join(f'"{_spaced(phrase)}"' for phrase in phrases)
-    cursor = db.execute(_SEARCH, (expression, since, str(list(file_ids))))
-    for file_id, *columns in cursor:
-        yield file_id, IndexedMessage(*columns)
+    read_message = "SELECT file, role, at, message, text FROM search_messages WHERE id = ?"
+    for role in _ROLES:  # The caller seldom gets as far as the tool calls, which are most of the index.
+        for row in db.execute(_SEARCH, (f"{role}: ({expression})", since, str(list(file_ids)))):
+            file_id, *columns = db.execute(read_message, row).fetchone()
+            yield file_id, IndexedMessage(*columns)
+
+
+def _columns(role: str, text: str) -> list[str]:
+    return [_spaced(text) if column == role else "" for column in _ROLES]
 
 
 def _spaced(text: str) -> str:

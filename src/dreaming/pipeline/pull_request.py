@@ -11,6 +11,7 @@ from pathlib import Path
 from dreaming.files import real
 from dreaming.ledger import changes
 from dreaming.pipeline.env import Env
+from dreaming.planning.rewording import as_one_line
 from dreaming.records.changes import Change, Proposal
 from dreaming.records.signals import first_said, last_said
 from dreaming.repository import branches
@@ -108,4 +109,4 @@ def _how_often(change: Change) -> str:
 
 
 def _words(text: str) -> str:
-    return shorten(one_line(redact(text)), _MAX_TEXT)
+    return shorten(one_line(as_one_line(redact(text))), _MAX_TEXT)

@@ -159,7 +159,8 @@ class Router:
     def _places_of(self, proposal: Proposal) -> "Places":
         project = commit.project_of(proposal)
         if project not in self._places:
-            self._places[project] = Places(self._env, load(self._env.with_own_diagnostics(), project))
+            memory = load(self._env.with_own_diagnostics(), project, only_files=())
+            self._places[project] = Places(self._env, memory)
         return self._places[project]
 
 

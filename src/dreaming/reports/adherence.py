@@ -9,6 +9,7 @@ from typing import NamedTuple
 from click import style
 
 from dreaming.records.adherence import Adherence, Breach, RuleDetails, UncheckedRule
+from dreaming.records.conversations import address_of
 from dreaming.records.signals import Evidence, support
 from dreaming.records.verdicts import Measurement
 from dreaming.reports.formatting import date_of, one_line, with_tilde, wrap
@@ -26,7 +27,6 @@ _ORIGINS = {
 _GAP = "  "
 _NARROWEST_RULE = 28
 _WIDEST_RULE = 60
-_SHORT_ID = 8  # Characters of a session's or a message's id.
 
 
 class _Row(NamedTuple):
@@ -183,5 +183,4 @@ def _breach_lines(breach: Breach) -> Iterator[str]:
 
 
 def _where(evidence: Evidence) -> str:
-    message = f":{evidence.message[:_SHORT_ID]}" if evidence.message else ""
-    return wrap(f"{date_of(evidence.at)}, session {evidence.session[:_SHORT_ID]}{message}")
+    return wrap(f"{date_of(evidence.at)}, session {address_of(evidence)}")

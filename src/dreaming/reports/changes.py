@@ -246,15 +246,24 @@ def _shortened_diff(diff: str, max_lines: int | None) -> Iterator[str]:
 
     share = max(_FEWEST_LINES_OF_A_FILE, max_lines // max(1, len(files)))
     for lines in files:
-        if len(lines) > share:  # The unchanged lines go first.
-            lines[:] = [line for line in lines[1:] if not line.startswith((" ", "@@")) and line[1:].strip()]
         if len(lines) <= share:
             yield from coloured_diff("\n".join(lines))
-            continue
-        yield from coloured_diff("\n".join(lines[: share - 1]))
-        added = sum(line.startswith("+") for line in lines[share - 1 :])
-        removed = sum(line.startswith("-") for line in lines[share - 1 :])
-        yield style(f"  … {added} more added, {removed} more removed", dim=True)
+        else:
+            yield from _outline_of_a_file(lines, share)
+
+
+def _outline_of_a_file(diff_lines: list[str], max_lines: int) -> Iterator[str]:
+    """Yield a file's name, the first of the lines that it loses, and the first of those that it gains."""
+    old_name, new_name, *body = diff_lines
+    yield from coloured_diff(old_name if new_name == "+++ /dev/null" else new_name)
+    removed = [line for line in body if line.startswith("-") and line[1:].strip()]
+    added = [line for line in body if line.startswith("+") and line[1:].strip()]
+    room = (max_lines - 1) // 2 if removed and added else max_lines - 1
+    for lines, verb in ((removed, "removed"), (added, "added")):
+        shown = lines if len(lines) <= room else lines[: room - 1]
+        yield from coloured_diff("\n".join(shown))
+        if len(shown) < len(lines):
+            yield style(f"  … and {len(lines) - len(shown)} more lines {verb}", dim=True)
 
 
 def _effect(change: Change, max_diff_lines: int | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from dreaming.records.conversations import short_name
 from dreaming.records.signals import Evidence
 from dreaming.records.week import Week
 from dreaming.reports.changes import describe_use, gist
@@ -13,7 +14,6 @@ from dreaming.text.redaction import shorten
 
 _MAX_SHOWN = 5
 _MAX_QUOTE = 160
-_SHORT_SESSION_ID = 8  # Characters.
 _SECONDS_IN_A_MINUTE = 60
 
 
@@ -89,7 +89,7 @@ def _quote(evidence: Evidence) -> Line:
     words = evidence.quote if evidence.typed else evidence.context or evidence.quote
     if evidence.clause and len(words) > _MAX_QUOTE:
         words = words[max(0, words.find(evidence.clause)) :]
-    origin = f"{date_of(evidence.at)}, session {evidence.session[:_SHORT_SESSION_ID]}"
+    origin = f"{date_of(evidence.at)}, session {short_name(evidence.session)}"
     return Line("detail", "Last:", f'{origin}, "{shorten(words, _MAX_QUOTE)}"')
 
 

@@ -3,14 +3,23 @@
 import click
 
 import dreaming
-from dreaming.cli.common_options import common_options
+from dreaming.cli.common_options import Arguments, common_options
 from dreaming.cli.console import Console
 from dreaming.cli.empty_results import nothing_waiting
 from dreaming.cli.row_numbers import STORE_OF_ROW_NUMBERS
 from dreaming.errors import DreamingError
 
 
-@common_options("--project", "--all-projects", STORE_OF_ROW_NUMBERS, "--json")
+def _store_acts(arguments: Arguments) -> bool:
+    assert STORE_OF_ROW_NUMBERS.acts_if
+    return arguments["to"] is not None or STORE_OF_ROW_NUMBERS.acts_if(arguments)
+
+
+# The stores that are named count among the places that --to chooses from.
+_STORE = STORE_OF_ROW_NUMBERS._replace(acts_if=_store_acts, condition=f"{STORE_OF_ROW_NUMBERS.condition}, or --to")
+
+
+@common_options("--project", "--all-projects", _STORE, "--json")
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every open change.")

@@ -39,7 +39,8 @@ from dreaming.errors import DreamingError
 def review(console: Console, *, save: bool, web: bool, port: int, no_browser: bool) -> None:
     """Go through the proposed changes, and accept or reject each.
 
-    You can also edit one, skip it, or have a model look further. With --json, they are only listed.
+    You can also edit one, choose where it goes, or read the conversation around its quotes.
+    With --json, they are only listed.
     """
     has_stray_web_option = (port or no_browser) and not web
     if has_stray_web_option or (web and save):
@@ -52,8 +53,11 @@ def review(console: Console, *, save: bool, web: bool, port: int, no_browser: bo
     elif console.as_json:
         print_json({"changes": dreaming.pending(console.options)})
     else:
+        from msgspec.structs import replace
+
         from dreaming.cli.interactive_review import review_one_by_one
 
+        console.options = replace(console.options, stores=())  # It has been said that --store is ignored.
         review_one_by_one(console)
 
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from dreaming.ledger import transcripts
 from dreaming.ledger.database import transaction
 from dreaming.ledger.transcripts import TranscriptHead
-from dreaming.mining.sessions import outline
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest import deleted_folders, unreadable
 from dreaming.pipeline.ingest.attribution import attribute, is_up_to_date
@@ -103,6 +102,8 @@ def _read_and_save(
 
 
 def _after_reading(head: TranscriptHead, cursor: Cursor, trace: Trace) -> TranscriptHead:
+    from dreaming.mining.sessions import outline
+
     opened = deleted_folders.opened_files(trace, head.origin.cwd) if deleted_folders.is_stray(head) else ()
     return replace(head, cursor=cursor, outline=outline(trace), opened=opened)
 

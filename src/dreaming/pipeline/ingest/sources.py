@@ -6,7 +6,6 @@ from pathlib import Path
 from dreaming.files import expand
 from dreaming.ledger import transcripts
 from dreaming.pipeline.env import Env
-from dreaming.stores.registry import open_store
 from dreaming.transcripts.discovery import TranscriptFile, TranscriptSource, discover, usual_sources
 
 
@@ -34,6 +33,8 @@ def _project_folders(env: Env) -> list[Path]:
         return [Path(root) for root in sorted(roots)]
     folders = [Path(env.project.root)]
     for name in env.options.stores:
+        from dreaming.stores.registry import open_store  # Searching sessions needs no store otherwise.
+
         store = open_store(name, Path(), env.home)
         if store.format.is_a_project:
             folders.append(store.path)
