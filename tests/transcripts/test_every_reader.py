@@ -23,6 +23,7 @@ from support.agents import (
 from support.reading import read_events
 
 import dreaming
+from dreaming.records.conversations import address_of
 from dreaming.records.events import Call, Turn, instant
 from dreaming.transcripts import registry
 
@@ -41,6 +42,16 @@ def agent(request, machine):
 
 def sessions_behind_each_change(machine):
     return [change.sessions for change in machine.run().changes]
+
+
+def test_a_session_can_be_searched_and_read_around_a_hit(machine, agent):
+    agent.save(TASK, Step("runs", f"npm i zod --token {SECRET}"), WISH)
+    (hit,) = dreaming.sessions("using pnpm", machine.options()).hits
+    conversation = dreaming.conversation(address_of(hit), None, machine.options())
+    assert conversation.source == "transcript"
+    assert [turn.text for turn in conversation.turns if turn.is_focus] == ["use pnpm, not npm"]
+    calls = [turn.text for turn in conversation.turns if turn.role == "tool"]
+    assert "npm i zod --token [redacted" in calls[0]
 
 
 def test_the_same_history_gives_the_same_lessons(machine, agent):

@@ -13,8 +13,8 @@ from dreaming.agents.registry import title_of
 from dreaming.records.changes import Change
 from dreaming.records.memories import Memory
 from dreaming.records.signals import Evidence, short_id, together
-from dreaming.reports import formatting, history, inline_markdown, verdicts
 from dreaming.reports import changes as change_reports
+from dreaming.reports import formatting, history, inline_markdown, verdicts
 from dreaming.stores.registry import VAULT, open_store
 from dreaming.text.display import count
 from dreaming.text.redaction import shorten
