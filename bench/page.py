@@ -17,6 +17,7 @@ from corpus import DREAMING, environment
 
 ROUNDS = 41
 MAX_SLOWDOWN = 3
+MAX_SLOWDOWN_OF_AN_ACCEPT = 5
 SMALL_VAULT = 50
 LARGE_VAULT = 5000
 MEMORIES_PER_CHANGE = 10
@@ -106,6 +107,18 @@ def compare(page: str, small_url: str, large_url: str) -> Figure:
     return ratio
 
 
+def compare_accepting(small_url: str, large_url: str) -> Figure:
+    """Accept as many changes on both servers as the small one has, print the median times, and return their ratio."""
+    timers = {"small": lambda: seconds_to_accept(small_url), "large": lambda: seconds_to_accept(large_url)}
+    times = medians(timers, rounds=SMALL_VAULT // MEMORIES_PER_CHANGE)
+    ratio = Figure("accept", times["large"] / times["small"], bar=MAX_SLOWDOWN_OF_AN_ACCEPT)
+    print(
+        f"Accepting one, with the next page: {times['small']:.2f} s and {times['large']:.2f} s: "
+        f"{ratio.value:.1f} <= {ratio.bar} {ratio.verdict}"
+    )
+    return ratio
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
@@ -116,9 +129,7 @@ def main() -> int:
             ratios = []
             for page in PAGES:
                 ratios.append(compare(page, small_url, large_url))
-            small = seconds_to_accept(small_url)
-            large = seconds_to_accept(large_url)
-            print(f"Accepting one, with the next page: {small:.2f} s and {large:.2f} s")
+            ratios.append(compare_accepting(small_url, large_url))
     return exit_code(ratios)
 
 

@@ -1,5 +1,6 @@
 """The review page as its own process, and a plain client for it."""
 
+import html
 import http.client
 import re
 import signal
@@ -8,11 +9,16 @@ import sys
 from contextlib import closing, contextmanager
 from urllib.parse import urlencode, urlsplit
 
-VIEW_PATHS = ("/", "/memory", "/effect", "/runs")
+VIEW_PATHS = (
+    *("/", "/memory", "/effect", "/runs", "/sessions", "/run", "/hooks"),
+    *("/entry", "/rule", "/enforce", "/conversation", "/pull-request"),  # These need parameters to show anything.
+)
 SCRIPT = "<script>document.title='x'</script><img src=x onerror=alert(1)>"
 
 # A change in a form, as in `name="change" value="1a2b3c4d.5e6f7a8b9c"`.
 CHANGE_FIELD = re.compile(r'name="change" value="([^"]+)"')
+# A link to a view that is about one thing, as in `href="/rule?token=abc&amp;rule=1a2b3c4d"`, up to its path.
+_DEEP_LINK = re.compile(r'href="(/(?:entry|rule|enforce|conversation))\?([^"#]*)')
 
 
 class Site:
@@ -56,6 +62,15 @@ class Site:
     def _with_token(self, path):
         separator = "&" if "?" in path else "?"
         return f"{path}{separator}token={self.token}"
+
+
+def every_address(site):
+    """Return the path of each view, a search of sessions, and the first link to each view that needs parameters."""
+    deep_links = {}
+    for path in ("/sessions?q=title", "/memory", "/effect", "/"):
+        for view, query in _DEEP_LINK.findall(site.request(path).text):
+            deep_links.setdefault(view, f"{view}?{html.unescape(query)}")
+    return [*VIEW_PATHS, "/sessions?q=title", "/?show=findings", *deep_links.values()]
 
 
 @contextmanager

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from support.pages import SCRIPT, VIEW_PATHS, serving
+from support.pages import SCRIPT, VIEW_PATHS, every_address, serving
 
 import dreaming
+from dreaming.web.app import TABS
 
 # A style or a script with all that is in it, or any other tag, as in "<style>p {}</style>" or "<p>".
 MARKUP = re.compile(r"(?s)<(style|script)>.*?</\1>|<[^>]*>")
@@ -47,15 +48,17 @@ def test_only_this_users_own_tab_is_let_in(site, machine):
     responses = []
     for path in (*VIEW_PATHS, "/nowhere", "/?token=", "/?token=%C3%A9", "/?ticket="):
         responses.append(site.request(path, token=False))
-    responses.append(site.request("/", form, token=False))
-    for host in ("shop.example", "127.0.0.1:1", ""):
-        responses.append(site.request("/", Host=host))
-        responses.append(site.request("/", form, Host=host))
-    for origin in ("http://shop.example", "null"):
-        responses.append(site.request("/", Origin=origin))
-        responses.append(site.request("/", form, Origin=origin))
-    responses.append(site.request("/", form, Origin="http://127.0.0.1:1"))
-    responses.append(site.request("/", form, Origin=None))
+    assert len(VIEW_PATHS) == len(TABS)
+    for path in VIEW_PATHS:
+        responses.append(site.request(path, form, token=False))
+        for host in ("shop.example", "127.0.0.1:1", ""):
+            responses.append(site.request(path, Host=host))
+            responses.append(site.request(path, form, Host=host))
+        for origin in ("http://shop.example", "null"):
+            responses.append(site.request(path, Origin=origin))
+            responses.append(site.request(path, form, Origin=origin))
+        responses.append(site.request(path, form, Origin="http://127.0.0.1:1"))
+        responses.append(site.request(path, form, Origin=None))
 
     for response in responses:
         assert response.status == 403
@@ -69,9 +72,19 @@ def test_only_this_users_own_tab_is_let_in(site, machine):
 
 
 def test_a_get_changes_nothing_and_every_answer_has_a_strict_policy(site, machine):
+    machine.apply(site.open_changes()[0][:8])
     before = files_and_ledger(machine)
-    form_in_the_address = f"/?act=accept&change={site.open_changes()[0]}"
-    for path in (*VIEW_PATHS, form_in_the_address, "/?page=99999999999999&project=/", "/nowhere"):
+    odd_addresses = (
+        f"/?act=accept&change={site.open_changes()[0]}",
+        "/run?act=run",
+        "/hooks?act=install-hooks",
+        "/?page=99999999999999&project=/",
+        f"/entry?file={machine.ledger}/config.toml&line=1",
+        "/entry?file=%00&line=-1&id=%00",
+        "/conversation?session=%00&around=0&at=x",
+        "/sessions?q=%22%00*&page=99999999",
+    )
+    for path in (*every_address(site), *odd_addresses, "/nowhere"):
         response = site.request(path)
         expected_status = 404 if path == "/nowhere" else 200
         assert response.status == expected_status
@@ -122,7 +135,7 @@ def test_a_file_edited_meanwhile_is_left_alone_and_what_was_typed_is_kept(site, 
     assert machine.snapshot() == before
 
 
-def test_a_bad_form_says_what_is_wrong(site):
+def test_a_bad_form_says_what_is_wrong(site, machine):
     change = site.open_changes()[0]
 
     def submit(**form):
@@ -131,20 +144,29 @@ def test_a_bad_form_says_what_is_wrong(site):
     assert "Nothing was selected" in submit(act="accept")
     assert "not something this page does" in submit(act="burn", change=change)
     assert "empty text" in submit(act="edit", change=change, text=" ")
+    assert "not a place that this page offers" in submit(
+        act="accept", change=change, **{f"to-{change[:8]}": "instructions:other.md"}
+    )
+    assert "not a project of this page" in submit(act="remove-memory", project="/", memory="x")
+    assert "not a project of this page" in submit(act="slim", project="/")
+    assert "has changed since" in submit(act="remove-memory", project=machine.project, memory="x")
+    assert "not the latest estimate" in submit(act="start-with-model")
     assert "too much text" in submit(act="edit", change=change, text="x" * 2**20)
 
 
 def test_empty_and_broken_views_say_what_to_do(machine):
     with serving(machine) as site:
         for path in VIEW_PATHS:
-            assert "dreaming run" in visible_text(site.request(path))
+            text = visible_text(site.request(path))
+            assert "Run now" in text
+            assert "dreaming run" not in text
         machine.configure("mode = ")
         response = site.request("/memory")
         assert response.status == 500
         assert "Correct the file" in visible_text(response)
 
 
-def test_memory_shows_origin_pin_verdict_and_what_never_loads_and_follows_hand_edits(machine):
+def test_memory_shows_origin_and_pin_and_what_never_loads_and_follows_hand_edits(machine):
     machine.hears_rules(1)
     machine.run()
     machine.apply()
@@ -158,10 +180,10 @@ def test_memory_shows_origin_pin_verdict_and_what_never_loads_and_follows_hand_e
         def search(query):
             return visible_text(site.request(f"/memory?{query}"))
 
-        assert re.search(r"too early Learned from 2 sessions.*dreaming why", search("q=PNPM"))
+        assert re.search(r"Learned from 2 sessions.*2 quotes", search("q=PNPM"))
         assert re.search(r"1 entry .*cents.*loads always pinned", search("show=pinned"))
         never = search("show=never")
-        assert re.search(r"of 10,000 tokens.*more never load.*7 entries.*stops reading.*The index omits it", never)
+        assert re.search(r"10,000 in all.*more never load.*7 entries.*stops reading.*The index omits it", never)
         assert "Page 2 of 5" in search("page=2")
 
         time.sleep(0.02)  # The file system's clock is coarse.
@@ -172,18 +194,19 @@ def test_memory_shows_origin_pin_verdict_and_what_never_loads_and_follows_hand_e
 
 
 def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine, model):
-    machine.commit({"CLAUDE.md": "- Use pnpm, not npm.\n"})
-    machine.hears(*["use pnpm, not npm"] * 6)
+    machine.commit({"CLAUDE.md": "- Always use named exports.\n"})
+    machine.hears(*["always use named exports"] * 6)
     machine.at(0).run(model=model.model, mode="auto")
     with serving(machine.at(3)) as site:
         effect = site.request("/effect")
+        (rule_address,) = [path for path in every_address(site) if path.startswith("/rule?")]
+        rule = site.request(rule_address)
         runs = site.request("/runs")
 
-    assert effect.text.count('role="img"') == 2
-    assert effect.text.count("As a table") == 2
-    expected = r"ineffective.*Date.*failed 6 of 6.*waiting for 5 of 5.*of the \$25.00 for 30 days"
-    assert re.search(expected, visible_text(effect))
-    assert re.search(r"Health: red.*Fix: dreaming run.*2026-04-01 1 run", visible_text(runs))
+    assert re.search(r"Came up again Always use.*In 6 sessions.*Ready in time for.* 5 5", visible_text(effect))
+    assert re.search(r"As a table.*It came up 6 times.*always use named", visible_text(rule))
+    expected = r"Something is wrong.*Run again.*of the \$25.00 for 30 days.*As a table.*2026-04-01 1 run"
+    assert re.search(expected, visible_text(runs))
 
 
 def test_all_projects_share_one_inbox_and_keep_their_own_memory(machine):

@@ -51,7 +51,7 @@ def _parse(text: str) -> list[Span]:
             is_bold = token.type == "strong_open"
         else:  # Other emphasis stays as it was typed, because "__init__" and "*.py" look the same.
             found.append(Span(token.content or token.markup, is_bold=is_bold))
-    return found
+    return [span for span in found if span.text]
 
 
 def _closed(text: str) -> str:

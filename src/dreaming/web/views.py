@@ -124,7 +124,7 @@ class Views:
             "tokens": sum(change.tokens for change in inbox.open),
             "destinations": queries.destinations(page.items, self._cache.options) if is_live else {},
             "discarded": inbox.discarded,
-            "findings": self._first_page(findings, "findings"),
+            "findings": self._first_page(_each_kind_first(findings), "findings"),
             "ignored": audit.ignored,
             "fixable": len(audit.findings) - len(findings),
             "has_run": bool(inbox.open or self._cache.day_summaries()),
@@ -208,8 +208,10 @@ class Views:
         for word in self._words():
             rules = [rule for rule in rules if word.casefold() in f"{rule.rule} {rule.path}".casefold()]
         totals = {name: len(list(filter(passes, rules))) for name, passes in _RULE_FILTERS.items()}
-        is_wanted = _RULE_FILTERS.get(self._query.get("show", ""), _RULE_FILTERS[""])
-        page = self._current_page([rule for rule in rules if is_wanted(rule)], "rules")
+        chosen = self._query.get("show", "")
+        if chosen not in _RULE_FILTERS or not chosen:
+            chosen = "" if totals[""] else "all"
+        page = self._current_page([rule for rule in rules if _RULE_FILTERS[chosen](rule)], "rules")
 
         backtest = self._cache.backtest(self.root)
         repeated_lessons = [lesson for lesson in backtest.lessons if lesson.repeats]
@@ -218,6 +220,7 @@ class Views:
             "measured": measurement,
             "page": page,
             "totals": totals,
+            "chosen": chosen,
             "fixes": self._fixes_for(page.items),
             "spikes": measurement.verdicts[: measurement.counts.get("spike", 0)],  # They are the first.
             "has_hooks": self._cache.has_hooks,
@@ -297,7 +300,10 @@ class Views:
     def sessions(self) -> Variables:
         """Return the latest sessions, or the messages that have the query's words."""
         size = self._page_sizes["session hits"]
-        found = dreaming.sessions(self._query.get("q", ""), self._cache.options, limit=self._page_number * size)
+        try:
+            found = dreaming.sessions(self._query.get("q", ""), self._cache.options, limit=self._page_number * size)
+        except DreamingError as error:
+            return {"missing": str(error)}
         page = self._current_page(found.hits, "session hits")
         return {
             "page": page,
@@ -401,6 +407,16 @@ def _chosen_root(query: Query, roots: Sequence[str]) -> str:
     if roots:
         return roots[0]
     return ""
+
+
+def _each_kind_first(findings: Sequence[Finding]) -> list[Finding]:
+    """Return the first finding of each kind and then the others, so that many of one kind hide no other."""
+    first_by_kind: dict[str, Finding] = {}
+    others = []
+    for finding in findings:
+        if first_by_kind.setdefault(finding.kind, finding) is not finding:
+            others.append(finding)
+    return [*first_by_kind.values(), *others]
 
 
 def _find_row(overview: MemoryOverview, query: Query, line: int) -> MemoryRow | None:
