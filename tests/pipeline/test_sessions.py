@@ -138,6 +138,16 @@ def test_a_tool_call_and_a_message_with_no_id_can_be_opened(machine):
         assert [turn["text"] for turn in turns] == [text]
 
 
+def test_a_quote_tells_apart_the_steps_of_one_instant(machine):
+    at = "2026-03-09T10:00:00.000Z"
+    session = machine.session()
+    for text in ("paint the shed", "weigh all parcels"):
+        session.says(text, uuid=None, timestamp=at)
+    session.save(machine.home)
+    conversation = dreaming.conversation(session.id, None, machine.options(), at=at, quote="weigh all parcels")
+    assert [turn.text for turn in conversation.turns if turn.is_focus] == ["weigh all parcels"]
+
+
 def test_an_id_that_fits_no_session_or_several_is_an_error(machine):
     for number in (1, 2):
         session = machine.session()

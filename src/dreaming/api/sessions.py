@@ -33,16 +33,18 @@ def conversation(
     options: Options | None = None,
     *,
     at: str = "",
+    quote: str = "",
     around: int | None = None,
 ) -> Conversation:
     """Return the redacted turns around a message, from the transcript, or from the ledger once that is gone.
 
-    The start of an id is enough, and `session` may be SESSION:MESSAGE. `at` finds a message that has no id.
-    `around` is how many messages and replies to give on each side. With no message, the session is given whole.
+    The start of an id is enough, and `session` may be SESSION:MESSAGE. `at` finds a message that has no id, and
+    `quote` tells it from others of the same time. `around` is how many messages and replies to give on each side.
+    With no message, the session is given whole.
     """
-    from dreaming.pipeline.conversations import read_conversation
+    from dreaming.pipeline.conversations import Wanted, read_conversation
 
     if around is not None and around < 0:
         raise DreamingError(f"There cannot be {around} turns around a message. Give 0 or more.")
     with open_env(options, writing=False) as env:
-        return read_conversation(env, session.strip(), message or "", at, around)
+        return read_conversation(env, session.strip(), Wanted(message or "", at, quote), around)

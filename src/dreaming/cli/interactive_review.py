@@ -226,7 +226,9 @@ class _Card:
         position = self._quotes_opened % len(self._quotes)
         self._quotes_opened += 1
         quote = self._quotes[position]
-        conversation = dreaming.conversation(quote.session, quote.message, self._options, at=quote.at, around=2)
+        conversation = dreaming.conversation(
+            quote.session, quote.message, self._options, at=quote.at, quote=quote.quote, around=2
+        )
         heading = click.style(f"Quote {position + 1} of {len(self._quotes)}", fg="cyan", bold=True)
         print_lines(["", heading, *conversation_lines(conversation), ""])
         for warning in conversation.warnings:

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import changes, transcripts
 from dreaming.ledger.transcripts import TranscriptHead
-from dreaming.mining.conversation import Step, id_of, role_of, steps_of, turns_around
+from dreaming.mining.conversation import Step, id_of, role_of, steps_of, text_of, turns_around
 from dreaming.mining.trace import MAX_CONTEXT
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.catch_up import catch_up
@@ -25,6 +26,19 @@ _MAX_LISTED = 5
 _Files = dict[str, TranscriptHead]  # Those of one session, by their paths.
 
 
+class Wanted(Struct, frozen=True):
+    """What is known of the message that is looked for. Any of it may be empty."""
+
+    message: str  # Its id, the start of that, or its time.
+    at: str
+    quote: str  # It decides between steps that have the same id or time.
+
+    @property
+    def name(self) -> str:
+        """What to call the message, or "" if the whole session is wanted."""
+        return self.message or self.at
+
+
 class _Place(Struct, frozen=True):
     """A step in one of a session's files."""
 
@@ -34,33 +48,34 @@ class _Place(Struct, frozen=True):
     position: int | None  # None is the session as a whole.
 
 
-def read_conversation(env: Env, name: str, message: str, at: str, around: int | None) -> Conversation:
+def read_conversation(env: Env, name: str, wanted: Wanted, around: int | None) -> Conversation:
     """Return the conversation around a message. `name` is the start of a session's id, or is SESSION:MESSAGE."""
     sessions = _sessions_in_reach(env)
     if name not in sessions:  # Only the whole id of a known session cannot mean one that has yet to be read.
         catch_up(env, list_files(env), meanwhile=None)
         sessions = _sessions_in_reach(env)
-    if not message:
+    if not wanted.message:
         name, message = _split(name, sessions)
+        wanted = replace(wanted, message=message)
     candidates = _starting_with(name, sessions)
     if not candidates:
         raise DreamingError(
             f'No session of this project has the id "{name}". "dreaming sessions" lists them, '
             "and --all-projects looks in every project."
         )
-    if len(candidates) > 1 and not (message or at):
+    if len(candidates) > 1 and not wanted.name:
         raise _several_sessions(name, candidates)
 
     place_by_session = {}
     for session in candidates:
-        place = _find_place(env, sessions[session], message, at)
+        place = _find_place(env, sessions[session], wanted)
         if place:
             place_by_session[session] = place
     if len(place_by_session) > 1:
         raise _several_sessions(name, list(place_by_session))
     if not place_by_session:
         raise DreamingError(
-            f'Session {name} has no message "{message or at}". "dreaming sessions --show {name}" shows all of it.'
+            f'Session {name} has no message "{wanted.name}". "dreaming sessions --show {name}" shows all of it.'
         )
     session, place = place_by_session.popitem()
     return _conversation_at(env, session, place, around)
@@ -132,7 +147,7 @@ def _several_sessions(name: str, sessions: Sequence[str]) -> DreamingError:
     )
 
 
-def _find_place(env: Env, files: _Files, message: str, at: str) -> _Place | None:
+def _find_place(env: Env, files: _Files, wanted: Wanted) -> _Place | None:
     """Return where a session has the message: in its transcript, or else in what the ledger kept of that."""
     # The conversation's own file has the shortest path. The others are its subagents'.
     for path in sorted(files, key=len):
@@ -141,8 +156,8 @@ def _find_place(env: Env, files: _Files, message: str, at: str) -> _Place | None
         for is_from_ledger in (False, True):
             trace = _from_ledger(env, path) if is_from_ledger else _from_transcript(env, path, head)
             steps = steps_of(trace, with_echoes=True)
-            position = _position_of(steps, message, at)
-            if position is not None or (steps and not message and not at):
+            position = _position_of(steps, wanted)
+            if position is not None or (steps and not wanted.name):
                 return _Place(trace, folders, is_from_ledger, position)
     return None
 
@@ -166,8 +181,9 @@ def _from_transcript(env: Env, path: str, head: TranscriptHead) -> Trace:
     return trace
 
 
-def _position_of(steps: Sequence[Step], message: str, at: str) -> int | None:
+def _position_of(steps: Sequence[Step], wanted: Wanted) -> int | None:
     """Return the position of the step with this id or start of an id, or else with this time."""
+    message = wanted.message
     positions = []
     if message:
         positions = [position for position, step in enumerate(steps) if id_of(step) == message]
@@ -178,13 +194,16 @@ def _position_of(steps: Sequence[Step], message: str, at: str) -> int | None:
             raise DreamingError(
                 f'Several messages start with "{message}", such as {listing(ids[:_MAX_LISTED])}. Give more of the id.'
             )
-    time = at or message
+    time = wanted.at or message
     if time and not positions:
         positions = [position for position, step in enumerate(steps) if step.at == time]
 
-    def fit(position: int) -> tuple[bool, bool, bool]:
+    quoted_words = set(wanted.quote.split())
+
+    def fit(position: int) -> tuple[bool, int, bool, bool]:
         # One record can hold several steps, such as a call and the words with which a person turned it down.
         step = steps[position]
-        return step.at == at, role_of(step) == "user", role_of(step) == "tool"
+        shared_words = len(quoted_words.intersection(text_of(step).split()))
+        return step.at == wanted.at, shared_words, role_of(step) == "user", role_of(step) == "tool"
 
     return max(positions, key=fit, default=None)
