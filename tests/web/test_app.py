@@ -73,6 +73,7 @@ def test_only_this_users_own_tab_is_let_in(site, machine):
 
 def test_a_get_changes_nothing_and_every_answer_has_a_strict_policy(site, machine):
     machine.apply(site.open_changes()[0][:8])
+    dreaming.sessions("pnpm", machine.options())  # The first search builds its index, which is in the ledger.
     before = files_and_ledger(machine)
     odd_addresses = (
         f"/?act=accept&change={site.open_changes()[0]}",
@@ -196,11 +197,11 @@ def test_memory_shows_origin_and_pin_and_what_never_loads_and_follows_hand_edits
 def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine, model):
     machine.commit({"CLAUDE.md": "- Always use named exports.\n"})
     machine.hears(*["always use named exports"] * 6)
-    machine.at(0).run(model=model.model, mode="auto")
     with serving(machine.at(3)) as site:
         effect = site.request("/effect")
         (rule_address,) = [path for path in every_address(site) if path.startswith("/rule?")]
         rule = site.request(rule_address)
+        machine.at(0).run(model=model.model, mode="auto")
         runs = site.request("/runs")
 
     assert re.search(r"Came up again Always use.*In 6 sessions.*Ready in time for.* 5 5", visible_text(effect))

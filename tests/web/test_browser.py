@@ -116,7 +116,7 @@ def test_bulk_and_its_undo(machine, page, site):
     expect(page.get_by_role("article")).to_have_count(4)
 
 
-def test_a_dwelling_change_shows_its_deadline_and_can_be_vetoed_without_javascript(machine, browser):
+def test_a_dwelling_change_shows_its_deadline_and_can_be_rejected_without_javascript(machine, browser):
     machine.hears_rules(1)
     machine.auto(0)
     before = machine.snapshot()
@@ -124,8 +124,8 @@ def test_a_dwelling_change_shows_its_deadline_and_can_be_vetoed_without_javascri
         page = context.new_page()
         page.goto(site.url)
         expect(page.get_by_role("article")).to_contain_text("Will be written after 2026-04-02 03:00 UTC")
-        page.get_by_text("Veto", exact=True).click()
-        page.get_by_role("button", name="Veto it").click()
+        page.get_by_role("article").get_by_text("Reject", exact=True).click()
+        page.get_by_role("button", name="Reject it").click()
         expect_notice(page, "Rejected")
     machine.auto(1)
     assert machine.snapshot() == before

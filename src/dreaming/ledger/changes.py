@@ -53,7 +53,17 @@ def unpack(data: bytes) -> tuple[FileEdit, ...]:
 def proposals(db: sqlite3.Connection, project: Project | None) -> list[Proposal]:
     """Return a project's proposals, best first. None stands for every project."""
     rows = db.execute(f"SELECT proposal FROM changes WHERE {IN_PROJECT}", project_parameters(project))
-    unsorted = [msgspec.json.decode(data, type=Proposal) for (data,) in rows]
+    return _best_first(msgspec.json.decode(data, type=Proposal) for (data,) in rows)
+
+
+def with_ids(db: sqlite3.Connection, project: Project | None, ids: Collection[str]) -> list[Proposal]:
+    """Return those of the `proposals` that have exactly these ids."""
+    query = f"SELECT proposal FROM changes WHERE {IN_PROJECT} AND id IN (SELECT value FROM json_each(?3))"
+    rows = db.execute(query, (*project_parameters(project), msgspec.json.encode(list(ids)).decode()))
+    return _best_first(msgspec.json.decode(data, type=Proposal) for (data,) in rows)
+
+
+def _best_first(unsorted: Iterable[Proposal]) -> list[Proposal]:
     return sorted(unsorted, key=lambda proposal: (-proposal.score, proposal.key))
 
 

@@ -52,9 +52,6 @@ _KINDS_OF_CHANGES = {
     "fix-index": "fix the index",
     "routine": "new skill",
     "slim": "shrink",
-    "escalate to instruction": "make it a rule",
-    "escalate to reminder": "remind",
-    "escalate to guard": "enforce",
 }
 
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "place"}
@@ -106,6 +103,8 @@ def _describe_kind(change: Change) -> str:
         return change.repair.action
     if change.op == "escalate" and change.checks and not change.guard:
         return "stop enforcing"
+    if change.op == "escalate" and change.guard:
+        return "enforce"
     if change.report and change.op == "escalate":
         return "came up again"
     kind = change_reports.kind(change)

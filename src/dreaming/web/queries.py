@@ -98,10 +98,8 @@ def destinations(shown: Sequence[Change], options: Options) -> dict[str, list[De
     by_sort: dict[object, list[Destination]] = {}  # Lessons that are alike in these ways have the same places.
     with open_env(options, writing=False) as env:
         router = routing.Router(env)
-        for proposal in moves.as_seen_in(env, changes.open_proposals(env.db, env.project), env.project):
+        for proposal in moves.as_seen_in(env, changes.with_ids(env.db, env.project, ids), env.project):
             change = proposal.change
-            if change.id not in ids:
-                continue
             place = (change.project, change.projects, change.package, change.store, change.scope, change.mirrors)
             sort = (place, change.type, change.retires)
             if sort not in by_sort:
@@ -113,8 +111,8 @@ def destinations(shown: Sequence[Change], options: Options) -> dict[str, list[De
 def changes_with_ids(ids: Sequence[str], options: Options) -> list[Change]:
     """Return the changes that have exactly these ids, in the ledger's order. An unknown id is left out."""
     with open_env(options, writing=False) as env:
-        proposals = moves.as_seen_in(env, changes.proposals(env.db, env.project), env.project)
-        return [proposal.change for proposal in proposals if proposal.change.id in ids]
+        proposals = moves.as_seen_in(env, changes.with_ids(env.db, env.project, ids), env.project)
+        return [proposal.change for proposal in proposals]
 
 
 def spending(options: Options) -> Spending:
