@@ -193,5 +193,5 @@ def test_why_takes_the_ids_of_sessions_that_we_print(machine):
 
     for name in (quote.session[:8], address_of(quote), f"session {quote.session[:8]}"):
         assert [found["id"] for found in machine.json("why", name)["changes"]] == [change.id]
-    assert "paint the shed" in machine.cli("why", unquoted.stem[:8]).stdout
+    assert "paint the shed" in machine.cli("why", "session", unquoted.stem[:8]).stdout
     assert machine.cli("why", "ffffffff").exit_code == 2

@@ -21,7 +21,7 @@ def why(console: Console, *, query: tuple[str, ...]) -> None:
     explanation = dreaming.why(" ".join(query), console.options)
     log = console.command("log")
     if not explanation.changes and not explanation.memories:
-        _show_session(console, " ".join(query))
+        _show_session(console, " ".join(query).removeprefix("session "))
         return
     console.show(explanation, explanation_lines(explanation), explanation.warnings)
     if any(change.sessions for change in explanation.changes):
