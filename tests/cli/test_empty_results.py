@@ -79,12 +79,12 @@ def test_auto_explain_says_when_the_open_changes_have_lost_their_project(machine
 def test_the_page_says_when_its_period_leaves_out_every_run(machine):
     page = machine.folder / "report.html"
     machine.cli("report", "--html", page)
-    assert "There has been no run." in page.read_text()
+    assert "Nothing has run yet" in page.read_text()
 
     machine.hears_rules(1)
     machine.at(0).run()
     machine.cli("report", "--html", page, "--since", "2030-01-01")
-    assert "There has been no run." not in page.read_text()
+    assert "Nothing has run yet" not in page.read_text()
     assert "No run is in the project and period" in page.read_text()
 
 

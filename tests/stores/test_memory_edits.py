@@ -119,3 +119,15 @@ def test_a_guard_follows_its_rule_through_a_pin(machine):
     dreaming.enforce("CLAUDE.md:1", machine.options())
     pin_memory(saying(f"instructions:{machine.project}/CLAUDE.md", "Lint"), machine.options())
     assert only_row(machine).is_enforced
+
+
+def test_a_mirrored_lesson_is_edited_and_moved_in_every_file(machine):
+    machine.configure('stores = ["instructions:CLAUDE.md", "instructions:AGENTS.md"]\nmirror = true')
+    (machine.home / ".claude").mkdir()
+    files = [machine.project / "CLAUDE.md", machine.project / "AGENTS.md"]
+    dreaming.remember("Be brief", machine.options())
+    edit_memory(saying(f"instructions:{files[0]}", "brief"), "Be terse.", machine.options())
+    assert all("- Be terse.\n" in file.read_text() for file in files)
+    move_memory(saying(f"instructions:{files[1]}", "terse"), "global", machine.options())
+    assert not any("terse" in file.read_text() for file in files)
+    assert "- Be terse.\n" in (machine.home / ".claude/CLAUDE.md").read_text()

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from support.formats import NOW
@@ -153,3 +154,16 @@ def test_notes_in_any_language_are_sound_and_only_true_copies_merge(machine, rul
     merges = [change.targets for change in machine.run().changes if change.op == "merge"]
     assert merges == [("ñandú.md", "写し.md")]
     assert len(dreaming.recall(rule[:9], machine.options()).hits) == 2
+
+
+def test_an_accept_reads_no_note_that_is_neither_loaded_nor_written(machine, monkeypatch):
+    machine.hears_rules(1)
+    machine.note("listed", "The till is on port 9.")
+    unlisted = machine.note("unlisted", "The safe is in the cellar.", listed=False)
+    (lesson,) = [change for change in machine.run().changes if change.adds]
+    read_paths = []
+    read_bytes = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read_paths.append(path) or read_bytes(path))
+    machine.apply(lesson.id)
+    assert machine.index in read_paths
+    assert unlisted not in read_paths

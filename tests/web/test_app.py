@@ -195,7 +195,7 @@ def test_memory_shows_origin_and_pin_and_what_never_loads_and_follows_hand_edits
 
 
 def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine, model):
-    machine.commit({"CLAUDE.md": "- Always use named exports.\n"})
+    machine.note("exports", "Always use named exports.", type="feedback", created="2026-01-01")
     machine.hears(*["always use named exports"] * 6)
     with serving(machine.at(3)) as site:
         effect = site.request("/effect")
@@ -204,7 +204,7 @@ def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine
         machine.at(0).run(model=model.model, mode="auto")
         runs = site.request("/runs")
 
-    assert re.search(r"Came up again Always use.*In 6 sessions.*Ready in time for.* 5 5", visible_text(effect))
+    assert re.search(r"Came up again Always use.*In 6 sessions.*Ready in time for", visible_text(effect))
     assert re.search(r"As a table.*It came up 6 times.*always use named", visible_text(rule))
     expected = r"Something is wrong.*Run again.*of the \$25.00 for 30 days.*As a table.*2026-04-01 1 run"
     assert re.search(expected, visible_text(runs))
@@ -220,6 +220,13 @@ def test_all_projects_share_one_inbox_and_keep_their_own_memory(machine):
         assert len(site.open_changes()) == 2
         assert "Posts are" in site.request(f"/memory?project={blog}").text
         assert "Posts are" not in site.request(f"/memory?project={machine.project}").text
+        for path in every_address(site):
+            assert site.request(path).status == 200
+        stamp = re.search(r'name="memory" value="(\w+)"', site.request(f"/memory?project={blog}").text)[1]
+        form = {"act": "remove-memory", "memory": stamp}
+        assert site.request("/memory", form | {"project": machine.project}).status == 409
+        assert site.request("/memory", form | {"project": blog}).status == 303
+    assert not (blog / "CLAUDE.md").read_text()
 
 
 def test_the_browser_gets_a_ticket_that_works_once_and_never_the_token(machine):

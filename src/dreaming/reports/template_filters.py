@@ -120,10 +120,11 @@ def _short_path(path: str, root: str) -> str:
 
 def _split_at_clause(evidence: Evidence) -> _SplitQuote:
     """Split a quote around the clause that matters, and shorten what is on either side."""
-    if not evidence.clause or evidence.clause not in evidence.quote:
-        return _SplitQuote(shorten(evidence.quote, _MAX_QUOTE))
+    quote = evidence.quote.replace("\r", " ")  # A tool's output is full of them.
+    if not evidence.clause or evidence.clause not in quote:
+        return _SplitQuote(shorten(quote, _MAX_QUOTE))
 
-    before, clause, after = evidence.quote.partition(evidence.clause)
+    before, clause, after = quote.partition(evidence.clause)
     if len(before) > _MAX_AROUND_CLAUSE:
         before = "…" + before[-_MAX_AROUND_CLAUSE:]
     return _SplitQuote(before, clause, shorten(after, _MAX_AROUND_CLAUSE))

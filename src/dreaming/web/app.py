@@ -19,7 +19,7 @@ from dreaming.web.forms import Form, Notice, last_value
 from dreaming.web.jobs import Jobs
 from dreaming.web.views import PAGE_SIZES, Query, Variables, Views
 
-# By view, the tab that it is under. A view's path is its name, except that the inbox is at "/".
+# By view, the tab that it is under.
 TABS = {
     "inbox": "inbox",
     "memory": "memory",
@@ -34,13 +34,14 @@ TABS = {
     "run": "runs",
     "pull-request": "runs",
 }
+PATHS = {view: f"/{view}" for view in TABS} | {"inbox": "/"}
 
 _ACTS = actions.ACTS | memory_actions.ACTS
 _JOB_ACTS = ("run", "slim", "start-with-model", "start-without-model")
 # The parameters that say what a view shows. Links within the view keep them.
 _VIEW_PARAMETERS = (
     *("q", "store", "show", "entry", "day", "rule"),
-    *("file", "line", "id", "session", "message", "at", "around", "back", "change"),
+    *("file", "line", "id", "session", "message", "at", "quote", "around", "back", "change"),
 )
 _MAX_FORM_BYTES = 2**20
 _MAX_NOTICES = 100
@@ -60,7 +61,7 @@ class WebApp:
         """Return the ASGI application."""
         routes = []
         for view in TABS:
-            routes.append(Route(_path_of(view), partial(self._handle, view), methods=["GET", "POST"]))
+            routes.append(Route(PATHS[view], partial(self._handle, view), methods=["GET", "POST"]))
         return Starlette(routes=routes, exception_handlers={HTTPException: self._handle_no_route})
 
     async def _handle(self, view: str, request: Request) -> Response:
@@ -179,11 +180,7 @@ class WebApp:
         """Return the address of a view, with the token, the query's project, and those of `more` that have a value."""
         parameters = {"token": self._token, "project": query.get("project"), **more}
         with_values = {key: value for key, value in parameters.items() if value}
-        return f"{_path_of(view)}?{urlencode(with_values, errors='replace')}"
-
-
-def _path_of(view: str) -> str:
-    return "/" if view == "inbox" else f"/{view}"
+        return f"{PATHS[view]}?{urlencode(with_values, errors='replace')}"
 
 
 def _typed_in(form: Form) -> str:

@@ -127,7 +127,7 @@ class Views:
             "findings": self._first_page(_each_kind_first(findings), "findings"),
             "ignored": audit.ignored,
             "fixable": len(audit.findings) - len(findings),
-            "has_run": bool(inbox.open or self._cache.day_summaries()),
+            "has_run": bool(inbox.open or self._cache.day_summaries() or self._cache.health().last_success_at),
             "recurring": self._cache.recurring(self.root) if self.root and is_live else (),
         }
 
@@ -323,6 +323,7 @@ class Views:
                 self._cache.options,
                 at=query.get("at", ""),
                 around=around,
+                quote=query.get("quote", ""),
             )
         except DreamingError as error:
             return {"missing": str(error)}

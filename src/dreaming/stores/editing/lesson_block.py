@@ -20,7 +20,7 @@ def whole_file(lessons: Sequence[str]) -> str:
 def lesson_text(change: Change) -> str:
     """Return the line that a change writes in the block, without its bullet. Of several, return the first rule."""
     if change.is_verbatim:
-        return typed_text.first_rule(change.text)
+        return typed_text.first_rule(_as_a_rule(change.text))
     text = one_line(change.text)
     if change.copies and change.copies.pinned:
         return f"{text} <!-- pin -->"
@@ -30,8 +30,13 @@ def lesson_text(change: Change) -> str:
 def lesson_lines(change: Change) -> list[str]:
     """Return the lines that a change writes in the block."""
     if change.is_verbatim:
-        return typed_text.with_marker("- ", change.text)
+        return typed_text.with_marker("- ", _as_a_rule(change.text))
     return [f"- {lesson_text(change)}"]
+
+
+def _as_a_rule(text: str) -> str:
+    """Return a typed text whose first line cannot be read as a heading."""
+    return f"\\{text}" if text.startswith("#") else text
 
 
 def find_block(lines: Sequence[str]) -> range:
