@@ -160,7 +160,8 @@ def test_an_accept_reads_no_note_that_is_neither_loaded_nor_written(machine, mon
     machine.hears_rules(1)
     machine.note("listed", "The till is on port 9.")
     unlisted = machine.note("unlisted", "The safe is in the cellar.", listed=False)
-    (lesson,) = [change for change in machine.run().changes if change.adds]
+    lesson, fix = sorted(machine.run().changes, key=lambda change: not change.adds)
+    dreaming.reject([fix.id], machine.options())
     read_paths = []
     read_bytes = Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read_paths.append(path) or read_bytes(path))

@@ -1,6 +1,7 @@
 """The review page over plain HTTP, and the report that is saved as one file."""
 
 import html
+import os
 import re
 import socket
 import sqlite3
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from support.doubles import Fails
 from support.pages import SCRIPT, VIEW_PATHS, every_address, serving
 
 import dreaming
@@ -313,3 +315,29 @@ def test_markup_and_escape_codes_stay_text_in_every_report(machine):
     page = Path("out.html").read_text()
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script|<img|\x1b|\u202e", page)
+
+
+@pytest.mark.parametrize("by", ["the button", "Ctrl-C"])
+def test_stopping_a_run_ends_the_agents_program(machine, double, by):
+    model = double("claude-cli")
+    model.will(Fails("timeout"))
+    machine.hears_rules(1)
+    child_file = model.folder / "child"
+    with serving(machine) as site:
+        site.request("/run", {"act": "run"})
+        while "refresh" in site.request("/run").headers:
+            time.sleep(0.05)
+        question = re.search(r'name="question" value="(\w+)"', site.request("/run").text)[1]
+        site.request("/run", {"act": "start-with-model", "question": question})
+        while not child_file.exists() or not child_file.read_text():
+            assert "refresh" in site.request("/run").headers
+            time.sleep(0.05)
+        process_group = os.getpgid(int(child_file.read_text()))
+        if by == "the button":
+            site.request("/run", {"act": "stop"})
+            while "refresh" in site.request("/run").headers:
+                time.sleep(0.05)
+            assert "You stopped it" in visible_text(site.request("/run"))
+    with pytest.raises(ProcessLookupError):
+        os.kill(process_group, 0)  # The program leads its group. Signal 0 only asks whether it is there.
+    assert len(model.requests) == 1

@@ -237,8 +237,8 @@ def _with_nested(memory: Memory) -> tuple[Memory, ...]:
     memories = [memory]
     if memory.kind != "note":
         memories += typed_text.nested_in(memory)
-    for each in memories:
-        _require_unpinned(each)
+    for item in memories:
+        _require_unpinned(item)
     return tuple(memories)
 
 

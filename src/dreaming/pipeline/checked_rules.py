@@ -16,6 +16,7 @@ from dreaming.records.events import Project
 from dreaming.records.memories import Memory
 from dreaming.records.signals import short_id
 from dreaming.records.verdicts import CheckedRule, MeasuredRule
+from dreaming.stores.editing.markdown import PIN
 from dreaming.stores.project import ProjectMemory
 from dreaming.text.redaction import shorten
 from dreaming.text.terms import words
@@ -45,8 +46,8 @@ class RuleBook(Struct, frozen=True):
 
 
 def reading_digest(memory: Memory) -> str:
-    """Return a digest of a memory's words. What a model made of them is kept under that."""
-    return short_id(memory.summary, " ".join(memory.text.split()))[:_ID_LENGTH]
+    """Return a digest of a memory's words. What a model made of them is kept under that, pinned or not."""
+    return short_id(memory.summary, " ".join(PIN.sub("", memory.text).split()))[:_ID_LENGTH]
 
 
 def rule_id(memory: Memory, rule: str) -> str:

@@ -25,7 +25,8 @@ def load_memories(changes: Sequence[Change], edits: Sequence[FileEdit], earlier:
     The files of the `earlier` memories are read too.
     """
     files = {edit.path for edit in edits}
-    for file in {memory.file for memory in earlier}:
+    earlier_files = {memory.file for memory in earlier}
+    for file in earlier_files:
         files.add(real(Path(file)))
     store_names: set[str] = set()
     for change in changes:

@@ -37,7 +37,7 @@ TABS = {
 PATHS = {view: f"/{view}" for view in TABS} | {"inbox": "/"}
 
 _ACTS = actions.ACTS | memory_actions.ACTS
-_JOB_ACTS = ("run", "slim", "start-with-model", "start-without-model")
+_JOB_ACTS = ("run", "slim", "start-with-model", "start-without-model", "stop")
 # The parameters that say what a view shows. Links within the view keep them.
 _VIEW_PARAMETERS = (
     *("q", "store", "show", "entry", "day", "rule"),
@@ -51,10 +51,10 @@ _SECONDS_BETWEEN_REFRESHES = 1
 class WebApp:
     """Shows each view on a GET, and carries out a form on a POST. `security.AccessCheck` must stand in front of it."""
 
-    def __init__(self, cache: PageCache, token: str) -> None:
+    def __init__(self, cache: PageCache, token: str, jobs: Jobs) -> None:
         self._cache = cache
         self._token = token
-        self._jobs = Jobs()
+        self._jobs = jobs
         self._notices: dict[str, Notice] = {}  # By the id that a redirect carries. The oldest is first.
 
     def starlette(self) -> Starlette:
@@ -93,7 +93,7 @@ class WebApp:
         act = last_value(form, "act")
         place_in_view = {key: value for key, value in query.items() if key not in ("token", "notice")}
         if act in _JOB_ACTS:
-            self._start_job(act, form)
+            self._steer_job(act, form)
             return self._link(query, "run")
         if act == "refresh":
             self._cache.forget(everything=True)
@@ -116,10 +116,12 @@ class WebApp:
             address += f"#c-{next_change}"  # The browser scrolls to that change's card.
         return address
 
-    def _start_job(self, act: str, form: Form) -> None:
+    def _steer_job(self, act: str, form: Form) -> None:
         root = last_value(form, "project")
         if act == "run":
             self._jobs.begin("run", self._cache.options)
+        elif act == "stop":
+            self._jobs.stop()
         elif act != "slim":
             self._jobs.answer(last_value(form, "question"), with_model=act == "start-with-model")
         elif root in self._cache.roots:

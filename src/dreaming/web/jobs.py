@@ -20,6 +20,8 @@ from dreaming.settings import Options
 Task = Literal["run", "slim"]
 
 _LOCAL = "local"
+_TRIES_TO_STOP = 10
+_SECONDS_PER_TRY = 0.1
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -57,6 +59,8 @@ class Jobs:
 
     def __init__(self) -> None:
         self.job: Job | None = None
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
 
     def begin(self, task: Task, options: Options) -> None:
         """Work out what a task would send. If it would send nothing and write nothing, carry it out."""
@@ -80,6 +84,17 @@ class Jobs:
         self.job = replace(job, options=options, stage="working", messages=())
         self._in_a_thread(self._work)
 
+    def stop(self) -> None:
+        """End the job as Ctrl-C would, and wait a moment for that. A request to a model's API cannot be called back."""
+        if self._thread is None:
+            return
+        from dreaming.models.backends import program
+
+        self._stopping.set()
+        for _ in range(_TRIES_TO_STOP):
+            program.stop_all()  # An agent's program would outlive the page, and go on spending.
+            self._thread.join(_SECONDS_PER_TRY)
+
     def _estimate(self, job: Job) -> None:
         question = _question_for(job)
         if question:
@@ -99,15 +114,21 @@ class Jobs:
                 step(self.job)
             except IncompleteError as error:
                 self._update(stage="done", result=error.run, error=str(error))
+            except KeyboardInterrupt:
+                self._update(stage="done", error="You stopped it. Nothing more is sent.")
             except Exception as error:  # The page says it, and the terminal shows no traceback.
                 self._update(stage="done", error=describe_error(error))
 
-        threading.Thread(target=run_step, daemon=True).start()
+        self._stopping.clear()
+        self._thread = threading.Thread(target=run_step, daemon=True)
+        self._thread.start()
 
     def _note_progress(self, bytes_read: int, total_bytes: int) -> None:
         self._update(percent_read=100 * bytes_read // max(1, total_bytes))
 
     def _note_message(self, message: str) -> None:
+        if self._stopping.is_set():
+            raise KeyboardInterrupt  # This is called before the first call to a model, and after each.
         assert self.job
         self._update(messages=(*self.job.messages, message))
 

@@ -28,9 +28,11 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
     import uvicorn
 
     from dreaming.web.app import WebApp
+    from dreaming.web.jobs import Jobs
     from dreaming.web.security import AccessCheck
 
     cache = PageCache(options)
+    jobs = Jobs()
     token = secrets.token_urlsafe(_SECRET_BYTES)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -48,7 +50,7 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
             address = f"http://127.0.0.1:{port}/?ticket={ticket}"
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-        app = AccessCheck(WebApp(cache, token).starlette(), port=port, token=token, ticket=ticket)
+        app = AccessCheck(WebApp(cache, token, jobs).starlette(), port=port, token=token, ticket=ticket)
         config = uvicorn.Config(
             app,
             ws="none",
@@ -58,7 +60,10 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
             server_header=False,
             proxy_headers=False,
         )
-        uvicorn.Server(config).run([listener])
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            jobs.stop()
 
 
 def _listen(port: int) -> socket.socket:

@@ -116,7 +116,7 @@ class Views:
         if size and self._query.get("change") in ids:
             self._page_number = ids.index(self._query["change"]) // size + 1
         page = self._current_page(inbox.open, "open changes")
-        start = (page.number - 1) * (size or 0)
+        start = ids.index(page.items[0].id) if page.items else 0
         is_live = size is not None
         return variables | {
             "page": page,
