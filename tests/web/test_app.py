@@ -200,7 +200,7 @@ def test_effect_and_runs_show_charts_with_their_text_spending_and_health(machine
     machine.note("exports", "Always use named exports.", type="feedback", created="2026-01-01")
     machine.hears(*["always use named exports"] * 6)
     with serving(machine.at(3)) as site:
-        effect = site.request("/effect")
+        effect = site.request("/effect?backtest=yes")
         (rule_address,) = [path for path in every_address(site) if path.startswith("/rule?")]
         rule = site.request(rule_address)
         machine.at(0).run(model=model.model, mode="auto")

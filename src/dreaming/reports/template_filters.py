@@ -49,6 +49,7 @@ _KINDS_OF_CHANGES = {
     "contest": "mark as doubtful",
     "archive": "remove",
     "summarize": "sum up",
+    "escalate": "put it in view",
     "fix-index": "fix the index",
     "routine": "new skill",
     "slim": "shrink",

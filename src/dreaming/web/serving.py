@@ -83,7 +83,7 @@ def save(options: Options, path: Path) -> None:
     cache = PageCache(options)
     projects = {}
     for root in cache.roots:
-        project_views = Views(cache, query={"project": root, "show": "all"}, page_sizes={})
+        project_views = Views(cache, query={"project": root, "show": "all", "backtest": "yes"}, page_sizes={})
         projects[root] = {
             "summary": project_views.summary(),
             "memory": project_views.memory(),

@@ -202,7 +202,7 @@ class Views:
     # Effect
 
     def effect(self) -> Variables:
-        """Return the rules that pass the query's filter, with their counts, and the backtest."""
+        """Return the rules that pass the query's filter, with their counts, and any backtest that it asks for."""
         overview = self._overview()
         rules = list(overview.rules)
         for word in self._words():
@@ -213,8 +213,9 @@ class Views:
             chosen = "" if totals[""] else "all"
         page = self._current_page([rule for rule in rules if _RULE_FILTERS[chosen](rule)], "rules")
 
-        backtest = self._cache.backtest(self.root)
-        repeated_lessons = [lesson for lesson in backtest.lessons if lesson.repeats]
+        repeated_lessons = None
+        if self._query.get("backtest"):  # It takes seconds, so it waits to be asked for.
+            repeated_lessons = [lesson for lesson in self._cache.backtest(self.root).lessons if lesson.repeats]
         measurement = overview.measurement
         return {
             "measured": measurement,
@@ -224,7 +225,7 @@ class Views:
             "fixes": self._fixes_for(page.items),
             "spikes": measurement.verdicts[: measurement.counts.get("spike", 0)],  # They are the first.
             "has_hooks": self._cache.has_hooks,
-            "lessons": html.page(repeated_lessons),
+            "lessons": repeated_lessons,
             "warnings": measurement.warnings,
         }
 
