@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dreaming.api.enforce import enforce, preview_guard, rule_details
     from dreaming.api.history import log, why
     from dreaming.api.measure import backtest, verdicts
+    from dreaming.api.memory_edits import edit_memory, move_memory, pin_memory, remove_memory
     from dreaming.api.mine import mine
     from dreaming.api.recall import recall
     from dreaming.api.remember import forget, remember
@@ -54,18 +55,22 @@ __all__ = [
     "deepen",
     "destinations",
     "edit",
+    "edit_memory",
     "enforce",
     "forget",
     "ignore",
     "log",
     "mine",
+    "move_memory",
     "pending",
+    "pin_memory",
     "preview_guard",
     "propose",
     "pull_request_text",
     "recall",
     "reject",
     "remember",
+    "remove_memory",
     "reopen",
     "report",
     "rule_details",
@@ -97,6 +102,7 @@ _NAMES_BY_MODULE = {
     "api.enforce": ("enforce", "preview_guard", "rule_details"),
     "api.history": ("log", "why"),
     "api.measure": ("backtest", "verdicts"),
+    "api.memory_edits": ("edit_memory", "move_memory", "pin_memory", "remove_memory"),
     "api.mine": ("mine",),
     "api.recall": ("recall",),
     "api.remember": ("forget", "remember"),
