@@ -18,6 +18,7 @@ COMMANDS = {
         "remember": "Add a lesson to memory now, in your own words.",
         "forget": "Move one memory to the archive now.",
         "recall": "Search the project's memory.",
+        "sessions": "List or search your past sessions, with every agent.",
         "why": "Show the quotes that a memory or a change came from.",
         "log": "List past runs and decisions, newest first.",
         "status": "Say whether runs are working, and how to fix them if not.",

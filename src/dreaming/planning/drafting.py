@@ -41,6 +41,8 @@ def with_mirrors(change: Change, files: Sequence[str]) -> Change:
 
     What a person wrote in one file is that file's own, so a change to it has no mirrors.
     """
+    if change.projects:
+        return change  # Its mirrors are the files that other agents load in every project.
     touches_a_persons_text = any(memory.kind == "rule" for memory in change.touched)
     if change.store not in files or not change.edits_files or touches_a_persons_text:
         return replace(change, mirrors=())
@@ -154,7 +156,9 @@ def _draft_in_store(change: Change, draft: Draft) -> None:
     store = open_store(change.store)
     for memory in change.retires:
         open_store(memory.store).archive(memory, change, draft)
-    if change.repair:
+    if change.repair and change.revises and change.repair.action in ("pin", "unpin"):
+        store.pin(change.revises, draft, is_pinned=change.repair.action == "pin")
+    elif change.repair:
         store.repair(change.repair, change, draft)
     elif change.revises:
         store.revise(change, draft)

@@ -10,10 +10,11 @@ from click import style
 
 from dreaming.adherence.wording import what_is_blocked
 from dreaming.records.changes import Change
+from dreaming.records.conversations import address_of
 from dreaming.records.note_text import LABEL
 from dreaming.records.routines import RoutineUse
 from dreaming.records.signals import Evidence, first_said
-from dreaming.reports.formatting import date_and_time, date_of, wrap
+from dreaming.reports.formatting import date_and_time, date_of, wrap, wrap_lines
 from dreaming.reports.guards import blocked_lines
 from dreaming.text.display import count, escape_controls
 
@@ -31,9 +32,10 @@ _RUNGS = {
 _LONGEST_WHOLE_QUOTE_IN_SUMMARY = 80
 _LONGEST_WHOLE_QUOTE_IN_DETAILS = 299
 
+_FEWEST_LINES_OF_A_FILE = 5  # In a shortened diff.
+
 _QUOTE_INDENT = 4
 _QUOTE_TEXT_INDENT = 16  # Past the date that stands before a quote.
-_SHORT_SESSION_ID = 8  # Characters.
 
 
 def summary(change: Change) -> Iterator[str]:
@@ -53,10 +55,13 @@ def summary(change: Change) -> Iterator[str]:
         yield _brief_quote(change.evidence[0])
 
 
-def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
+def details(change: Change, *, max_quotes: int | None = None, max_diff_lines: int | None = None) -> Iterator[str]:
     """Yield all that a person needs to judge a change: its reason, its evidence and its effect."""
     yield _heading(change)
-    yield style(wrap(gist(change)), bold=True)
+    if change.skill:  # Its whole text is in the diff.
+        yield style(wrap(gist(change), max_lines=3), bold=True)
+    else:
+        yield style("\n".join(wrap_lines(gist(change))), bold=True)
 
     explanation = change.comment
     if change.reason != change.text:
@@ -72,7 +77,13 @@ def details(change: Change, *, max_quotes: int | None = None) -> Iterator[str]:
         yield wrap(repeats)
 
     yield from _evidence(change, max_quotes)
-    yield from _effect(change)
+    yield from _effect(change, max_diff_lines)
+
+
+def reminder(change: Change, number: str) -> Iterator[str]:
+    """Yield two lines that say which change is being decided, for when other output has come between."""
+    yield f"{style(number, fg='cyan', bold=True)}  {_heading(change)}"
+    yield style(wrap(gist(change), max_lines=2), bold=True)
 
 
 def coloured_diff(diff: str) -> Iterator[str]:
@@ -209,7 +220,7 @@ def _full_quote(evidence: Evidence) -> Iterator[str]:
     yield style(wrap(line, indent=_QUOTE_INDENT, max_lines=4), dim=False)
 
     if evidence.session:
-        origin = f"session {evidence.session[:_SHORT_SESSION_ID]}"
+        origin = f"session {address_of(evidence)}"
         if evidence.context:
             origin += f", after {evidence.context}"
     else:
@@ -231,7 +242,42 @@ def _evidence(change: Change, max_quotes: int | None) -> Iterator[str]:
         yield wrap(f"Source ({source.stance}): {source.url}")
 
 
-def _effect(change: Change) -> Iterator[str]:
+def _shortened_diff(diff: str, max_lines: int | None) -> Iterator[str]:
+    """Yield a diff in about so many lines. Each file keeps its name and its start, and says how much it leaves out."""
+    if max_lines is None:
+        yield from coloured_diff(diff)
+        return
+    files: list[list[str]] = [[]]
+    for line in diff.splitlines():
+        if line.startswith(DIFF_HEADERS[0]):
+            files.append([])
+        files[-1].append(line)
+    dropped_facts, *files = files  # They come before the first file, and a person must see every one.
+    yield from coloured_diff("\n".join(dropped_facts))
+
+    share = max(_FEWEST_LINES_OF_A_FILE, max_lines // max(1, len(files)))
+    for lines in files:
+        if len(lines) <= share:
+            yield from coloured_diff("\n".join(lines))
+        else:
+            yield from _outline_of_a_file(lines, share)
+
+
+def _outline_of_a_file(diff_lines: list[str], max_lines: int) -> Iterator[str]:
+    """Yield a file's name, the first of the lines that it loses, and the first of those that it gains."""
+    old_name, new_name, *body = diff_lines
+    yield from coloured_diff(old_name if new_name == "+++ /dev/null" else new_name)
+    removed = [line for line in body if line.startswith("-") and line[1:].strip()]
+    added = [line for line in body if line.startswith("+") and line[1:].strip()]
+    room = (max_lines - 1) // 2 if removed and added else max_lines - 1
+    for lines, verb in ((removed, "removed"), (added, "added")):
+        shown = lines if len(lines) <= room else lines[: room - 1]
+        yield from coloured_diff("\n".join(shown))
+        if len(shown) < len(lines):
+            yield style(f"  … and {len(lines) - len(shown)} more lines {verb}", dim=True)
+
+
+def _effect(change: Change, max_diff_lines: int | None) -> Iterator[str]:
     """Yield what accepting a change would do, or what became of it."""
     hook = describe_hook(change)
     if hook and change.blocks:
@@ -243,7 +289,7 @@ def _effect(change: Change) -> Iterator[str]:
         yield wrap("There is nothing to write. Accepting marks this as read.")
     elif change.is_open:
         yield ""
-        yield from coloured_diff(change.diff)
+        yield from _shortened_diff(change.diff, max_diff_lines)
     else:
         decision = f"{change.status.capitalize()} {date_of(change.decided_at)}"
         place = change.store if change.is_of_whole_files else f"{change.memory_id} in {change.store}"

@@ -28,9 +28,11 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
     import uvicorn
 
     from dreaming.web.app import WebApp
+    from dreaming.web.jobs import Jobs
     from dreaming.web.security import AccessCheck
 
     cache = PageCache(options)
+    jobs = Jobs()
     token = secrets.token_urlsafe(_SECRET_BYTES)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -38,6 +40,8 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
         # This reads the new transcripts, so that no GET has to. If it fails, the page will say why.
         with suppress(DreamingError):
             cache.audit()
+            for root in cache.roots[:1]:
+                cache.recurring(root)
         announce(f"http://127.0.0.1:{port}/?token={token}")
 
         ticket = ""
@@ -46,7 +50,7 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
             address = f"http://127.0.0.1:{port}/?ticket={ticket}"
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-        app = AccessCheck(WebApp(cache, token).starlette(), port=port, token=token, ticket=ticket)
+        app = AccessCheck(WebApp(cache, token, jobs).starlette(), port=port, token=token, ticket=ticket)
         config = uvicorn.Config(
             app,
             ws="none",
@@ -56,7 +60,10 @@ def serve(options: Options, port: int, announce: Callable[[str], None], *, brows
             server_header=False,
             proxy_headers=False,
         )
-        uvicorn.Server(config).run([listener])
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            jobs.stop()
 
 
 def _listen(port: int) -> socket.socket:
@@ -76,8 +83,12 @@ def save(options: Options, path: Path) -> None:
     cache = PageCache(options)
     projects = {}
     for root in cache.roots:
-        project_views = Views(cache, query={"project": root}, page_sizes={})
-        projects[root] = {"memory": project_views.memory(), "effect": project_views.effect()}
+        project_views = Views(cache, query={"project": root, "show": "all", "backtest": "yes"}, page_sizes={})
+        projects[root] = {
+            "summary": project_views.summary(),
+            "memory": project_views.memory(),
+            "effect": project_views.effect(),
+        }
     views = Views(cache, query={}, page_sizes={})
     text = html.render(
         "report", live=False, inbox=views.inbox(), runs=views.runs(), projects=projects, roots=cache.roots
