@@ -27,7 +27,7 @@ ONLY_PARSED = re.compile(r"--web|--schedule|CLAUDE.md:|eval (?!--gate)")
 # A line of a shell example that runs the tool: "dreaming apply --all".
 COMMAND_LINE = re.compile(r"(?m)^dreaming .*")
 # A command in backticks or quotes, and its arguments: `dreaming run --force`. Not "dreaming is".
-NAMED_COMMAND = re.compile(r'[`"](dreaming (?!is )[a-z-]+)( [^`"\n]*)?[`"]')
+NAMED_COMMAND = re.compile(r'[`"](dreaming (?!is )[a-z][a-z-]*)( [^`"\n]*)?[`"]')
 FLAG = re.compile(r"--[a-z-]+")  # --dry-run
 WORD = re.compile(r"[\w-]+")  # max_lessons, --dry-run
 CODE_SPAN = re.compile("`([^`\n]+)`")  # `run`

@@ -146,11 +146,11 @@ def test_every_public_name_exists():
         assert getattr(dreaming, name).__name__ == name
 
 
-def test_the_readme_shows_the_demos_real_output(machine):
-    readme = (ROOT / "README.md").read_text()
-    last_text_block = readme.split("```text\n")[-1].split("```")[0]
+def test_the_guide_shows_the_demos_real_output(machine):
+    guide = (ROOT / "docs/guide.md").read_text()
+    first_text_block = guide.split("```text\n")[1].split("```")[0]
     before = machine.snapshot()
 
-    assert last_text_block in machine.cli("demo").stdout
+    assert first_text_block in machine.cli("demo").stdout
     assert machine.snapshot() == before
     assert not machine.ledger.exists()

@@ -39,7 +39,7 @@ def test_it_counts_the_repeats_that_a_lesson_was_waiting_for_and_writes_nothing(
 
     text = machine.cli("backtest").stdout
     assert "First said 2026-03-02, and repeated in 4 sessions since." in text
-    assert "does not show that the agent would have obeyed" in text
+    assert "not that the agent would have obeyed" in text
     assert machine.snapshot() == before
     assert not dreaming.pending(machine.options())
 

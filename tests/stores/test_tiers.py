@@ -224,7 +224,7 @@ def test_with_no_model_a_pattern_is_reported_and_no_note_is_written(machine, sto
         store.put(f"{name}-race", f"The {name} fired too early.", log="failures.md", attribution="timing")
     assert planned(machine) == []
     assert len(machine.check("pattern")) == 1
-    assert "no model has judged" in machine.cli("run").output
+    assert "not done without a model" in machine.cli("run").output
 
 
 def test_a_model_lowers_a_score_and_distils_the_critical_facts_again(machine, store, model):
