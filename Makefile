@@ -8,15 +8,28 @@ SEMANTIC := .venv/semantic
 AGENTS := .agents
 OFFLINE := tests/real_agents/offline
 
-.PHONY: check agents wheel demo bench fuzz format schema
+# The tests that take long, which `make check` leaves to `make thorough`: a browser, injected faults, simulations,
+# hostile input, the corpus, and every back end and format in turn.
+LONG_TESTS := tests/web/test_browser.py tests/web/test_browser_fixing.py \
+	tests/ledger/test_faults.py tests/ledger/test_salvage.py \
+	tests/pipeline/test_simulation.py tests/pipeline/test_ordinary_days.py tests/pipeline/test_long_history.py \
+	tests/measure/test_rates.py tests/test_hostile_input.py tests/test_corpus.py \
+	tests/models/test_backends.py tests/evals/test_eval.py tests/hosts/test_schedule.py \
+	tests/stores/test_every_store.py tests/stores/test_own_readers.py tests/tidy/test_meaning.py
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup
 
-check: $(SEMANTIC)/.ready
+.PHONY: check thorough agents wheel demo bench fuzz format schema
+
+check: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/python tests/style.py src tests bench
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) $(addprefix --ignore=,$(LONG_TESTS))
+
+thorough: $(SEMANTIC)/.ready
+	$(PYTEST) $(LONG_TESTS)
 
 agents: $(READY) $(AGENTS)/.ready
 	$(OFFLINE) $(BIN)/pytest --numprocesses 2 tests/real_agents $(ARGS)

@@ -25,9 +25,9 @@ jobs:
       - run: python -m pip install --editable ".[dev]"
       - run: python tests/installing.py
       - if: runner.os == 'Linux'
-        run: make check PYTHON=python
+        run: make check thorough PYTHON=python
       - if: runner.os != 'Linux'
         run: mypy
       # The suite's stand-in programs, links and modes need POSIX, so Windows gets only the steps above.
       - if: runner.os == 'macOS'
-        run: pytest --numprocesses 2 --ignore tests/web/test_browser.py
+        run: pytest --numprocesses 2 --ignore-glob "tests/web/test_browser*.py"

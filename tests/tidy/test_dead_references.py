@@ -206,7 +206,7 @@ def test_a_name_that_is_dead_on_several_lines_is_one_finding(machine):
 
 
 @pytest.mark.parametrize(
-    "file", ["agents/planner.md", "commands/plan.md", "skills/plan/SKILL.md", "agent-memory/planner/plans.md"]
+    "file", ["agents/planner.md", "commands/plan.md", "skills/plan/SKILL.md", "agent-memory/planner/notes.md"]
 )
 def test_a_stale_pointer_in_a_playbook_is_found_and_its_examples_are_not(machine, file):
     playbook = "---\nname: plan\n---\n\nRead `docs/gaps.md`.\n\nUsers have [their own](docs/theirs.md).\n"

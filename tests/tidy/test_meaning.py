@@ -18,7 +18,7 @@ def check_with_the_extra(machine, **variables):
     return json.loads(result.stdout)
 
 
-@pytest.mark.skipif(not EXTRA.is_dir(), reason='"make check" installs the semantic extra')
+@pytest.mark.skipif(not EXTRA.is_dir(), reason='"make thorough" installs the semantic extra')
 def test_the_semantic_extra_finds_a_paraphrase_and_encodes_it_once(machine):
     machine.note("a", "Store money as integer cents.")
     machine.note("b", "Monetary amounts are kept as whole numbers of cents.")
