@@ -9,10 +9,12 @@ AGENTS := .agents
 OFFLINE := tests/real_agents/offline
 
 # The tests that take long, which `make check` leaves to `make thorough`: a browser, injected faults, simulations,
-# hostile input, the corpus, and every back end and format in turn.
+# git, hostile input, the corpus, and every agent, back end and format in turn.
 LONG_TESTS := tests/web/test_browser.py tests/web/test_browser_fixing.py \
 	tests/ledger/test_faults.py tests/ledger/test_salvage.py \
 	tests/pipeline/test_simulation.py tests/pipeline/test_ordinary_days.py tests/pipeline/test_long_history.py \
+	tests/pipeline/test_git.py tests/pipeline/test_moves.py tests/cli/test_first_run.py \
+	tests/transcripts/test_every_reader.py \
 	tests/measure/test_rates.py tests/test_hostile_input.py tests/test_corpus.py \
 	tests/models/test_backends.py tests/evals/test_eval.py tests/hosts/test_schedule.py \
 	tests/stores/test_every_store.py tests/stores/test_own_readers.py tests/tidy/test_meaning.py
