@@ -266,9 +266,18 @@ def test_a_model_finds_a_routine_in_different_words_and_is_not_asked_twice(machi
 def test_a_wish_that_was_also_made_by_itself_stays_a_lesson_though_a_routine_cites_it(machine, model):
     machine.hears(*WORDINGS, "the reviewer should be Kim", "Kim as the reviewer, as usual")
     lesson = machine.lesson("Ask Kim to review each pull request.", "Kim", known="")
-    model.will({"lessons": [lesson], "edits": []}, ship(machine, messages=machine.citing("Kim")))
+    routine = ship(machine, messages=machine.citing("Kim"), description="Commits, pushes and sends work for review.")
+    model.will({"lessons": [lesson], "edits": []}, routine)
     assert sorted(change.kind for change in machine.run(model=model.model).changes) == ["lesson", "routine"]
     assert sorted(change.kind for change in machine.run().changes if change.is_open) == ["lesson", "routine"]
+
+
+def test_a_lesson_that_says_all_that_a_routine_does_is_not_proposed_beside_it(machine, model):
+    machine.hears(*WORDINGS, "the reviewer should be Kim", "Kim as the reviewer, as usual")
+    lesson = machine.lesson("Ask Kim to review each pull request.", "Kim", known="")
+    routine = ship(machine, messages=machine.citing("Kim"), description="Asks Kim to review the pull request.")
+    model.will({"lessons": [lesson], "edits": []}, routine)
+    assert [change.kind for change in machine.run(model=model.model).changes] == ["routine"]
 
 
 def test_a_model_is_told_of_a_skill_that_is_only_known_from_its_use(machine, model):

@@ -25,11 +25,21 @@ def without_steps(lessons: Sequence[Lesson], routines: Sequence[Routine]) -> lis
         for routine in holders:
             inside.update(item.mark for item in routine.evidence if not _asks_for_one_thing(routine, item))
         outside = [item for item in lesson.evidence if item.mark not in inside]
-        if holders and support(outside) < _MIN_SESSIONS_OF_ITS_OWN:
+        is_a_whole_routine = any(_says_all_of(lesson, routine) for routine in holders)
+        if is_a_whole_routine or (holders and support(outside) < _MIN_SESSIONS_OF_ITS_OWN):
             marked.append(replace(lesson, withdrawn=f"it is part of the routine {holders[0].name}"))
         else:
             marked.append(lesson)
     return marked
+
+
+def _says_all_of(lesson: Lesson, routine: Routine) -> bool:
+    """Return whether a lesson is a routine over again, by its messages and its words."""
+    shared = {item.mark for item in lesson.evidence} & {item.mark for item in routine.evidence}
+    if 2 * len(shared) <= len(routine.evidence):
+        return False
+    terms = content_terms(routine.description)
+    return len(terms & content_terms(f"{lesson.when} {lesson.do}")) >= _MIN_SHARED_TERMS * len(terms)
 
 
 def _asks_for_one_thing(routine: Routine, message: Evidence) -> bool:
