@@ -131,3 +131,18 @@ def test_a_rule_that_cannot_be_enforced_or_ended_gets_a_clear_error(shop, words)
     result = shop.cli("enforce", *words, "--yes")
     assert result.exit_code == 2
     assert "Nothing was done" in result.stderr
+
+
+def test_a_rule_is_mended_before_it_is_proposed_as_a_guard(machine):
+    rule = "Run `scripts/lint.sh` before each commit"
+    machine.commit({"CLAUDE.md": f"- {rule}.\n", "scripts/lint.sh": "vet\n"})
+    machine.commit({"scripts/lint.sh": None, "scripts/check.sh": "vet\n"})
+    write_check(machine, LINT_BODY, rule)
+    save_commits(machine, linted=2, unlinted=3)
+    assert [change.op for change in machine.at(20).run().changes] == ["update"]
+
+
+@pytest.mark.parametrize("command", ["check", "measure"])
+def test_a_setting_that_was_added_below_a_check_is_named(machine, command):
+    write_check(machine, f'{LINT_BODY}\nignore = ["over-budget"]')
+    assert "Move it to the top" in machine.cli(command).stderr

@@ -149,3 +149,10 @@ def test_the_pull_request_has_counts_and_nothing_from_a_session(machine, lesson)
     assert f"In `CLAUDE.md`:\n\n- Add: {LESSON}\n  Asked for in 2 sessions, from 2026-03-02 to 2026-03-03." in text
     for private in ("Kim", str(machine.folder), lesson.evidence[0].session[:8]):
         assert private not in text
+
+
+def test_sending_one_lesson_to_the_team_does_not_send_the_next_there_too(machine, lesson):
+    dreaming.apply([lesson.id], machine.options(), to="team")
+    machine.hears(*["never edit the generated client"] * 2)
+    (later,) = machine.run().changes
+    assert later.store == lesson.store

@@ -166,10 +166,10 @@ def name_the_case(value):
     [
         (
             edit("update", "deploys.md", text="Deploys go through `ship.sh` to the staging host."),
-            "would lose facts of deploys.md: EU-WEST, VPN_TOKEN",
+            "lacks these words of deploys.md: EU-WEST, VPN_TOKEN",
         ),
-        (edit("merge", "deploys.md", "hosts.md", text=BODY), "would lose facts of hosts.md: LB-7"),
-        (edit("supersede", "deploys.md", text="Deploys are tagged."), "would lose facts"),
+        (edit("merge", "deploys.md", "hosts.md", text=BODY), "lacks these words of hosts.md: LB-7"),
+        (edit("supersede", "deploys.md", text="Deploys are tagged."), "lacks these words"),
         (edit("update", "plain.md", text="Be kind."), "would lose most of what plain.md says"),
         (edit("update", "mail.md", text="Alerts go to [redacted email] at night."), "holds something redacted"),
         (edit("update", "deploys.md", text=f"{BODY}\n- The port is 8443."), 'number "8443"'),

@@ -195,6 +195,13 @@ def test_a_lesson_under_the_gate_waits_until_it_comes_up_again(machine, store):
     assert len(machine.lessons()) == 1
 
 
+def test_strategies_are_said_to_need_a_model_until_an_agent_has_answered(machine, store):
+    store.chat("orders", "The load is slow.", "Sorting made it fast.", "Good.", "Noted.")
+    assert "strategies" in machine.cli("run").stdout
+    dreaming.propose(NOTHING, machine.options())
+    assert "strategies" not in machine.cli("run").stdout
+
+
 def test_a_strategy_is_drawn_from_whole_chats_once(machine, store, model):
     long_reply = "The rows look sound. " * 60 + "Sorting by the key first made the load fast."
     for day, table in enumerate(("orders", "refunds", "stock"), 2):

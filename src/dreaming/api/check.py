@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import findings as ledger_findings
@@ -10,6 +11,7 @@ from dreaming.mining.evidence import build_history
 from dreaming.mining.registry import mine_for_local_rules
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.load import load
+from dreaming.pipeline.project_checks import project_checks
 from dreaming.pipeline.read import gather
 from dreaming.pipeline.tidy import TidyResult, inspect
 from dreaming.records.events import Project
@@ -75,6 +77,7 @@ def ignore(ids: Sequence[str], options: Options | None = None, *, undo: bool = F
 def _inspect_repository(env: Env) -> TidyResult:
     if env.project is None:
         raise DreamingError("--repo-only and --all-projects exclude each other. Give one.")
+    project_checks(Path(env.project.root))  # A faulty check should fail CI too.
     return inspect(env, load(env, env.project), [], repo_only=True)
 
 
@@ -82,6 +85,7 @@ def _inspect_projects(env: Env) -> dict[Project, TidyResult]:
     results = {}
     for history in gather(env, needed=False):
         if os.path.isdir(history.project.root):
+            project_checks(Path(history.project.root))  # It raises for a faulty one.
             signals = mine_for_local_rules(build_history(history.sessions)) if history.sessions else []
             results[history.project] = inspect(env, load(env, history.project), signals)
     return results

@@ -69,6 +69,8 @@ def _advise_next_step(console: Console, run: "Run") -> None:
         console.advise('The first run after that time writes a change, unless you stop it with "dreaming reject ID".')
     elif "applied" in statuses:
         console.advise(f"{console.command('undo')} takes this back.")
+    elif "pending" in statuses and run.loaded:  # `slim` has not shown the other changes that --all would write.
+        console.advise(f"Next: {console.command('review')}, or {console.command('apply ID…')}.")
     elif "pending" in statuses:
         console.advise(f"Next: {console.command('review')}, or {console.command('apply --all')}.")
     elif run.sessions:

@@ -113,6 +113,15 @@ def applied_for_all_projects(db: sqlite3.Connection) -> list[Proposal]:
     return [msgspec.json.decode(data, type=Proposal) for (data,) in db.execute(query)]
 
 
+def was_one_sent_elsewhere(db: sqlite3.Connection, project: Project) -> bool:
+    """Return whether an applied lesson of the project is at a place that a person chose for it."""
+    query = (
+        f"SELECT 1 FROM steps JOIN changes ON change = id WHERE {IN_PROJECT} "
+        "AND json_extract(CAST(proposal AS TEXT), '$.planned') IS NOT NULL"
+    )
+    return db.execute(query, project_parameters(project)).fetchone() is not None
+
+
 def applied_ids(db: sqlite3.Connection) -> list[str]:
     """Return the ids of the `applied` proposals, in the same order."""
     return [change_id for (change_id,) in db.execute("SELECT change FROM steps ORDER BY position")]

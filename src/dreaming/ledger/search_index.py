@@ -136,8 +136,14 @@ def remove(db: sqlite3.Connection, path: str) -> None:
 
 
 def opening(db: sqlite3.Connection, file_id: int) -> IndexedMessage | None:
-    """Return the first message that a person typed in a transcript, or else its first of any kind."""
-    query = "SELECT role, at, message, text FROM search_messages WHERE file = ? ORDER BY role != 'user', id LIMIT 1"
+    """Return the first message that a person typed in a transcript, or else its first of any kind.
+
+    A bare command such as "/model" says nothing of the session, so it comes after the other messages.
+    """
+    query = (
+        "SELECT role, at, message, text FROM search_messages WHERE file = ? "
+        "ORDER BY role != 'user', text LIKE '/%' AND text NOT LIKE '% %', id LIMIT 1"
+    )
     row = db.execute(query, (file_id,)).fetchone()
     return IndexedMessage(*row) if row else None
 

@@ -109,4 +109,4 @@ class Conversion:
                 lost += copying.losses(change.copies, self._source, self._target, self._location)
         if lost:
             features = ", ".join(dict.fromkeys(lost))
-            diagnostics.warn(f"{self._target.name} cannot hold: {features}. Each change says what it would lose.")
+            diagnostics.warn(f"{self._target.name} has no field for: {features}. Each change says what it would lose.")

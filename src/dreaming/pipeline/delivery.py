@@ -97,7 +97,7 @@ class _Checker:
         if not unloaded and self._memory.audience.is_conditional(store):
             return Delivery(agent, store.name, place, "on demand")
         if not unloaded:
-            return self._loaded(agent, store, lessons)
+            return self._loaded(agent, self._copy_for(agent, store, lessons[0]), lessons)
 
         # Hooks pass on only what an agent has no way to load.
         is_in_the_index = all(
@@ -119,6 +119,13 @@ class _Checker:
         if self._memory.audience.in_use:
             self._env.diagnostics.warn(warning)
         return Delivery(agent, store.name, place, "missing")
+
+    def _copy_for(self, agent: str, store: Store, lesson: Memory) -> Store:
+        """Return the store from which an agent loads a lesson: the one that was written, or else a mirror of it."""
+        for copy in (lesson, *self._memory.in_view):
+            if copy.id == lesson.id and self._memory.loads(agent, copy):
+                return self._memory.store_by_name[copy.store]
+        return store
 
     def _loads(self, agent: str, store: Store, lesson: Memory) -> bool:
         index = self._memory.by_name[store.name].index

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dreaming.agents.claude import CLAUDE
 from dreaming.errors import DreamingError
-from dreaming.ledger import transcripts
+from dreaming.ledger import changes, transcripts
 from dreaming.pipeline import moves, resting
 from dreaming.pipeline.env import Env
 from dreaming.records.contents import StoreContents
@@ -33,7 +33,8 @@ def load(
     if named and env.project is None:
         _refuse_mixing(named[0], location)
     agent_use = agent_use or transcripts.agent_use(env.db, project)
-    memory = load_stores(project, settings, location, named, agent_use, only_files)
+    was_sent = changes.was_one_sent_elsewhere(env.db, project)
+    memory = load_stores(project, settings, location, named, agent_use, only_files, was_one_sent_elsewhere=was_sent)
     env.diagnostics.warn_all(memory.warnings)
     return memory
 

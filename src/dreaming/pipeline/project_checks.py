@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dreaming.errors import DreamingError
 from dreaming.files import decode, parse_toml, read_bytes
 from dreaming.records.checks import Check
-from dreaming.settings import CHECKS_KEY, PROJECT_FILE
+from dreaming.settings import CHECKS_KEY, PROJECT_FILE, Settings
 
 _TABLE_START = rf"\s*\[\[\s*{CHECKS_KEY}\s*\]\]"
 
@@ -46,6 +46,12 @@ def project_checks(root: Path) -> list[ProjectCheck]:
     checks = []
     for position, table in enumerate(tables):
         line = starts[position] if len(starts) == len(tables) else 1
+        misplaced = sorted(set(table) & set(Settings.__struct_fields__)) if isinstance(table, dict) else []
+        if misplaced:
+            raise DreamingError(
+                f'{path}:{line}: the setting "{misplaced[0]}" stands under a [[{CHECKS_KEY}]], so TOML makes it a part '
+                "of that check. Nothing was done. Move it to the top of the file."
+            )
         try:
             check = read_check(table)
         except CheckError as error:

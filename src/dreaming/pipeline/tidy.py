@@ -31,6 +31,8 @@ from dreaming.tidy.context import NothingToDoError, TidyContext
 from dreaming.tidy.ignoring import is_ignored
 from dreaming.tidy.passes.duplicates import duplicates
 
+AGENT_HAS_READ = "agent has read"  # Kept among the judged findings, once an agent has answered `mine`.
+
 
 class TidyResult(Struct, frozen=True):
     """What the passes found in one project's memory."""
@@ -79,9 +81,16 @@ def tidy(env: Env, memory: ProjectMemory, signals: Sequence[Signal]) -> TidyResu
     questions = [question for question in result.questions if question.store not in skip_reasons]
     if result.questions and not questions:  # No model would have been asked either.
         passes = tuple(map(_as_resting, passes))
-    if signals and learns_strategies(env, memory) and memory.settings.model == "local":
+    if signals and _are_strategies_left_out(env, memory):
         passes += (PassReport("strategies", "needs a model", "Only a model can draw them from whole conversations."),)
     return replace(result, issues=tuple(diagnoses), passes=passes, questions=tuple(questions))
+
+
+def _are_strategies_left_out(env: Env, memory: ProjectMemory) -> bool:
+    """Return whether the store wants strategies, and there is neither a model nor an agent to draw them."""
+    if not learns_strategies(env, memory) or memory.settings.model != "local":
+        return False
+    return AGENT_HAS_READ not in ledger_findings.findings(env.db, memory.project, "judged")
 
 
 def learns_strategies(env: Env, memory: ProjectMemory) -> bool:

@@ -131,9 +131,7 @@ class _Planner:
         best_first = sorted(self.new, key=lambda proposal: -proposal.score)
         claims = Claims()
         granted_ids = set()
-        # A memory that is about to be merged or replaced is not worth rewording first.
-        rewordings_last = sorted(best_first, key=lambda proposal: proposal.change.op == "update")
-        for proposal in still_open + rewordings_last:
+        for proposal in still_open + sorted(best_first, key=_turn_to_claim):
             if claims.claim(proposal.change):
                 granted_ids.add(proposal.change.id)
 
@@ -162,6 +160,19 @@ class _Planner:
     def _skip(self, lesson: Lesson, reason: str, status: Literal["waiting", "known"] = "waiting") -> None:
         if lesson.key in self._run.explained:
             self.unchosen[lesson.key] = set_aside(lesson, status, reason)
+
+
+def _turn_to_claim(proposal: Proposal) -> int:
+    """Return the order in which changes to one memory should be made.
+
+    A memory that is about to be merged or replaced is not worth rewording, and a rule should be right before it is
+    enforced.
+    """
+    if proposal.change.guard:
+        return 2
+    if proposal.change.op == "update":
+        return 1
+    return 0
 
 
 def _drop_those_a_model_worded(lessons: Sequence[Lesson], open_proposals: Iterable[Proposal]) -> list[Lesson]:

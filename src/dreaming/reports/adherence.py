@@ -44,12 +44,14 @@ def table_lines(measurement: Measurement, *, everything: bool) -> Iterator[str]:
     rows += [_checked_row(row) for row in measurement.adherence if not row.after.broken]
     rows += [_unchecked_row(row) for row in measurement.unchecked if not row.repeats]
 
+    # Whoever has just written a check wants to see its row, whatever that says.
+    written_by_hand = [_checked_row(row) for row in measurement.adherence if row.origin == "file"]
     shown: list[_Row] = []
     hidden: dict[str, int] = {}
     for row in rows:
         shown_alike = sum(other.standing == row.standing for other in shown)
         is_surplus = row.standing == "always kept" and shown_alike >= _MAX_ALWAYS_KEPT
-        if everything or not (row.standing in _QUIET or is_surplus):
+        if everything or row in written_by_hand or not (row.standing in _QUIET or is_surplus):
             shown.append(row)
         else:
             hidden[row.standing] = hidden.get(row.standing, 0) + 1
@@ -101,7 +103,11 @@ def describe_repeats(row: UncheckedRule) -> str:
 
 
 def _checked_row(row: Adherence) -> _Row:
-    return _Row(row.standing, place_of(row.path, row.line), row.rule, describe_counts(row), "; ".join(remarks_on(row)))
+    # Too few breaches for "never kept" can still be all that there is.
+    standing = "not kept yet" if row.standing == "sometimes broken" and not row.after.kept else row.standing
+    place = place_of(row.path, row.line)
+    remark = "; ".join(remarks_on(row))
+    return _Row(standing, place, row.rule, describe_counts(row), remark)
 
 
 def _unchecked_row(row: UncheckedRule) -> _Row:

@@ -13,10 +13,12 @@ def markdown(page: BundlePart, next_part: str) -> str:
 
     `next_part` holds the words for that, such as "run this command again with --part 2".
     """
-    if page.part == page.parts:
+    if page.parts == 1:
         return page.text
-    position = f"This is part {page.part} of {page.parts}."
-    return f"{page.text}\n\n{position} Once you have proposed its lessons, {next_part}."
+    if page.part == page.parts:
+        return f"{page.text}\n\nThis is the last of {page.parts} parts."
+    position = f"This is part {page.part} of {page.parts}. Each has its own instructions and schema."
+    return f"{page.text}\n\n{position} Once you have answered this one, {next_part}."
 
 
 def schema() -> str:

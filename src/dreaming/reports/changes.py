@@ -104,6 +104,8 @@ def kind(change: Change) -> str:
         return "routine"
     if change.cut:
         return "slim"
+    if change.checks and not change.guard:
+        return "end the guard"
     if change.rung:
         return _RUNGS[change.rung]
     return change.op
@@ -286,7 +288,10 @@ def _effect(change: Change, max_diff_lines: int | None) -> Iterator[str]:
     elif hook:
         yield wrap(hook)
     elif change.report:
-        yield wrap("There is nothing to write. Accepting marks this as read.")
+        yield wrap(
+            "There is nothing to write. Accepting marks this as read. "
+            'If memory does not really say this yet, add it with "dreaming remember".'
+        )
     elif change.is_open:
         yield ""
         yield from _shortened_diff(change.diff, max_diff_lines)

@@ -17,7 +17,7 @@ def decision_lines(changes: Sequence[Change], decisions: Sequence[Decision]) -> 
     changes_by_id = {change.id: change for change in changes}
     for decision in decisions:
         heading = f"{style(decision.change, fg='yellow')}  {describe_outcome(decision)}"
-        if decision.code:
+        if decision.code and decision.outcome != "wait":
             heading += f" · {decision.code}"
         yield heading
         yield style(wrap(gist(changes_by_id[decision.change]), max_lines=2), bold=True)
@@ -54,4 +54,4 @@ def _describe_score(score: Score) -> str:
     if score.corrected:
         origin += ", as a correction"
     result = f"{score.total:.2f} ({score.refusal or 'passes'})"
-    return f"Score for a second chance, if that is switched on: {result}: {terms}; {origin}."
+    return f"Its score is {result}: {terms}; {origin}. The score counts only with [auto.eligibility] switched on."

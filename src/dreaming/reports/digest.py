@@ -22,16 +22,15 @@ from dreaming.text.display import count, escape_controls, literal
 _QUOTES_PER_CHANGE = 2
 _TALLY_WORDS = {
     "captured": "proposed",
-    "recalled": "found by a search",
+    "recalled": "shown by recall",
     "unattended": "of those automatically",
     "dwelling": "about to be written",
 }
-# The other verdicts only say that nothing is known.
+# The other verdicts call for no attention.
 _VERDICT_WORDS = {
     "spike": "broken more often since a recent change",
     "ineffective": "broken as often as before",
     "avoided": "working",
-    "dormant": "not broken for 45 days",
 }
 _STORE_FAULTS = {
     "faded": "too old to be shown",

@@ -9,7 +9,7 @@ from dreaming.records.verdicts import BlockedCall, GuardPreview
 from dreaming.reports.formatting import date_of, wrap
 from dreaming.text.display import count
 
-_MAX_LISTED = 20
+_MAX_LISTED = 8  # More would push the rule itself off the screen.
 
 
 def preview_lines(preview: GuardPreview) -> Iterator[str]:

@@ -106,7 +106,8 @@ def _destinations(run: Run) -> Iterator[str]:
     """Yield the stores that the open changes would write to, and the effect on tokens."""
     stores = []
     for change in run.changes:
-        if change.is_open and change.edits_files and not change.is_of_whole_files and change.store not in stores:
+        is_said_elsewhere = change.skill or (change.cut and run.loaded)
+        if change.is_open and change.edits_files and not is_said_elsewhere and change.store not in stores:
             stores.append(change.store)
     if not stores:
         return

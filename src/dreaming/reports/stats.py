@@ -36,9 +36,9 @@ def _overview(store: StoreStats) -> str:
     scored = store.totals["scored"]
     sentences = [f"{entries}, {scored} with an importance." if scored else f"{entries}."]
     if store.last_dream:
-        sentences.append(f"Last changed by dreaming: {date_of(store.last_dream)}.")
+        sentences.append(f"Last tidied: {date_of(store.last_dream)}.")
     else:
-        sentences.append("Not changed by dreaming yet.")
+        sentences.append("Not tidied yet.")
     if store.due:
         sentences.append("A run is due.")
     return " ".join(sentences)

@@ -20,7 +20,9 @@ _SECONDS_IN_A_MINUTE = 60
 def weeks_outline(weeks: Sequence[Week]) -> Iterator[Line]:
     """Yield each project's week."""
     if not weeks:
-        yield Line("text", "There were no sessions in this period. For a longer one, add --since 30d.")
+        yield Line(
+            "text", "There were no sessions in this period. For an earlier start, give --since a date or an age."
+        )
     for week in weeks:
         size = f"{count(week.sessions, 'session')} and {count(week.messages, 'message')} of yours in"
         yield Line("heading", size, with_tilde(week.project))

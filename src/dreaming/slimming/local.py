@@ -20,6 +20,9 @@ _MIN_REFERENCE_SHARE = 0.5
 _MAX_SHARE_OF_RULES = 0.25  # Of a section. With more, it is rules with examples, and not reference text.
 _MAX_SHARE_OF_SESSIONS = 0.5  # Reference text that more sessions than this make use of is better left loaded.
 
+# Without this, the lines that stay would read as the whole section.
+_BEFORE_AN_EXCERPT = "These excerpts from it may apply to any task:"
+
 
 def suggest(source: Source, repository: Repository, footprints: Footprints, min_tokens: int) -> list[Suggestion]:
     """Return a suggestion for each largest section that can move whole, and is of at least this size."""
@@ -74,7 +77,8 @@ def _as_page(
 
     reason = "It is reference text or a procedure."
     if rules:
-        reason += " What may be a rule in it also stays where it is."
+        reason += " The lines that may be rules also stay where they are, as the diff shows."
+        staying = f"{_BEFORE_AN_EXCERPT}\n\n{staying}"
     return Suggestion(section=section, action="page", text=staying, reason=reason)
 
 

@@ -28,6 +28,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     other_systems: Sequence[Store]  # The stores of other memory systems that were found.
     vault: Store | None  # None if Claude Code's auto-memory is switched off.
     is_vault_shared: bool  # Another project has the same one.
+    # A person has sent a lesson to a place of their choice. So a file with our block need not be where lessons belong.
+    was_one_sent_elsewhere: bool = False
 
 
 def default_destination(choices: Choices) -> Store:
@@ -43,7 +45,8 @@ def default_destination(choices: Choices) -> Store:
     vault = choices.vault
     if vault and vault.is_in_use(location):
         candidates.append(vault)
-    candidates += map(INSTRUCTIONS.open, files_with_our_block(choices.files))
+    if not choices.was_one_sent_elsewhere:
+        candidates += map(INSTRUCTIONS.open, files_with_our_block(choices.files))
     if len(for_subagents) == 1:
         candidates.append(for_subagents[0])
     candidates += for_the_project[-1:]

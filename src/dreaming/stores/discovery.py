@@ -27,6 +27,8 @@ def load_stores(
     named: Sequence[Store],
     agent_use: AgentUse,
     only_files: Collection[str] | None = None,
+    *,
+    was_one_sent_elsewhere: bool = False,
 ) -> ProjectMemory:
     """Return a project's memory: the stores that the user named, those that are found, and its instruction files.
 
@@ -44,6 +46,7 @@ def load_stores(
         other_systems=_other_systems(location, named),
         vault=VAULT.open(location.vault) if vault_config.is_on else None,
         is_vault_shared=bool(neighbours),
+        was_one_sent_elsewhere=was_one_sent_elsewhere,
     )
     for_lessons = named[0] if named else destination.default_destination(choices)
     named_files = [store for store in named if store.format.is_instruction_file]

@@ -100,6 +100,8 @@ def init(
     warnings = [*warnings, *job.warnings]
     document = {"files": files, "schedule": job.schedule, "warnings": warnings}
     console.show(document, _describe_setup(files, job), warnings)
+    if answers.options.mode == "auto":
+        console.advise("In every project, runs may now write memory without asking. --mode propose ends that.")
     console.advise('"dreaming run" reads your sessions now, and "dreaming uninstall" takes out what was installed.')
 
 
@@ -191,4 +193,6 @@ def _describe_setup(files: Sequence[str], job: "Installed") -> list[str]:
         lines.append(
             f"{job.schedule.scheduler} will start a run over all projects at {job.schedule.at}, in {job.mode} mode."
         )
+        if job.schedule.scheduler == "cron":
+            lines.append("Its line in the crontab is hourly, so that a night on which the machine slept is made up.")
     return lines or ["Nothing was changed."]

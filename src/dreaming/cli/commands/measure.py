@@ -73,3 +73,4 @@ def _advise(console: Console, measurement: "Measurement") -> None:
     if measurement.unread_rules:
         command = console.command("measure --derive --model NAME")
         console.advise(f"Some of the memory has no checks yet. {command} has a model write them, once.")
+        console.advise(f"Or tell your agent to run {console.command('mine --checks')} and follow it.")

@@ -39,6 +39,7 @@ def keep(env: Env, answer: CheckAnswer, projects: list[tuple[ProjectSessions, Pr
     unknown |= {confirmation.id for confirmation in answer.confirmations}
     if not unknown:
         return
+    given = len(unknown)
     waiting = 0
     for history, memory in projects:
         with transaction(env.db):
@@ -47,6 +48,8 @@ def keep(env: Env, answer: CheckAnswer, projects: list[tuple[ProjectSessions, Pr
         layout = CheckRequests(env, memory, history.observations)
         for entry in layout.for_confirmation(_AUTHOR, room=memory.settings.budget, max_output=_MAX_OUTPUT):
             waiting += len(entry.ids)
+    if env.options.notify and len(unknown) < given:
+        env.options.notify('The answer on checks was saved. "dreaming measure" shows the counts.')
     for entry_id in sorted(unknown):
         env.diagnostics.warn(
             f'{literal(entry_id)} is the id of no entry and no check in "dreaming mine". It was left out.'

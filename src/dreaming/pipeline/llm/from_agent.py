@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from msgspec.structs import replace
 
 from dreaming.errors import DreamingError
+from dreaming.ledger import findings as ledger_findings
 from dreaming.ledger.database import transaction
 from dreaming.pipeline.env import Env
 from dreaming.pipeline.global_lessons import join_projects
@@ -19,7 +20,7 @@ from dreaming.pipeline.plan import plan
 from dreaming.pipeline.read import ProjectSessions, gather
 from dreaming.pipeline.results import DreamResult, summarize
 from dreaming.pipeline.run import finish, is_gone
-from dreaming.pipeline.tidy import TidyResult, tidy
+from dreaming.pipeline.tidy import AGENT_HAS_READ, TidyResult, tidy
 from dreaming.records.answers import Answer, CurationAnswer, SuggestedEdit
 from dreaming.records.changes import Run
 from dreaming.records.checks import CheckAnswer
@@ -52,6 +53,10 @@ def propose_answer(env: Env, run_id: str, answer: Answer, checks: CheckAnswer, *
     with env.lock.released() if judge else nullcontext():
         _check_and_save(env, list(states.values()), answer, judge)
     _take_curation(answer.curation, states, findings)
+    with transaction(env.db):
+        for project in states:
+            if AGENT_HAS_READ not in ledger_findings.findings(env.db, project, "judged"):
+                ledger_findings.mark(env.db, project, "judged", [AGENT_HAS_READ])
 
     projects = [(history, states[history.project].memory) for history in histories if history.project in states]
     checks_from_agent.keep(env, checks, projects)

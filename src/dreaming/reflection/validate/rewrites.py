@@ -113,7 +113,7 @@ def _loss_from(memory: Memory, new_text: str, *, quoted: str, reported: str) -> 
         if not any(name in fact for name in dead_names):
             lost_facts.append(fact)
     if len(lost_facts) > _MAY_LOSE * len(old_facts):
-        return f"it would lose facts of {memory.place}: {excerpt(', '.join(lost_facts), _MAX_SHOWN_FACTS)}"
+        return f"its new text lacks these words of {memory.place}: {excerpt(', '.join(lost_facts), _MAX_SHOWN_FACTS)}"
 
     old_terms = content_terms(memory.text)
     kept_terms = old_terms & content_terms(new_text)

@@ -171,7 +171,7 @@ def _reason_to_wait(lesson: Lesson, score: float, grounding: _Grounding) -> str 
         return f"its confidence is {lesson.confidence:g}, and {_MIN_CONFIDENCE} is the least"
     if round(score, 6) >= _MIN_SCORE:
         return None
-    return f"it scores {score:.2f} of {_MIN_SCORE} on {sessions}"
+    return f"its evidence, from {sessions}, is too thin so far (it scores {score:.2f}, and needs {_MIN_SCORE})"
 
 
 def _confidence_needed(messages: Sequence[Evidence]) -> float:

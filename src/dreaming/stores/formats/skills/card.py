@@ -157,7 +157,7 @@ def _fault_of(memory: Memory, header: Frontmatter) -> str:
     if header.fields.get("name") != memory.name:
         return f'Its name must be that of its folder, "{memory.name}".'
     if len(memory.name) > _MAX_NAME or not _NAME.fullmatch(memory.name):
-        return f"A skill's name has up to {_MAX_NAME} letters and digits, joined by single hyphens."
+        return f"Rename it: a skill's name has up to {_MAX_NAME} letters and digits, with single hyphens only between."
     if not 0 < len(memory.summary) <= MAX_DESCRIPTION:
         return f"A skill needs a description of up to {MAX_DESCRIPTION} characters."
     return ""
