@@ -79,6 +79,7 @@ def counts_of(table: dict, sessions: list[Session], since: str) -> list[int]:
 
 def compare(team: str, folder: Path, references: list[dict]) -> Counter[str]:
     """Print each of a team's counts beside the reference's, and return how many match in each way."""
+    (folder / "repo/.dreaming.toml").write_text(many_checks())  # With checks, the text of edits is read too.
     options = dreaming.Options(project=folder / "repo", environ=environment(folder))
     with open_env(options, writing=False) as env:
         sessions = gather(env)[0].sessions
@@ -118,7 +119,6 @@ def seconds(folder: Path, command: str) -> float:
 
 
 def speed_ratio(folder: Path) -> float:
-    (folder / "repo/.dreaming.toml").write_text(many_checks())
     mine_times = []
     measure_times = []
     for _ in range(ROUNDS):
