@@ -42,20 +42,15 @@ wheel: $(READY)
 demo: $(READY)
 	$(BIN)/dreaming demo
 
+# Every benchmark runs, even after one has missed a bar. The bars are listed in bench/bars.py.
 bench: $(SEMANTIC)/.ready
-	PYTHONPATH=$(SEMANTIC) $(BIN)/python bench/pairs.py
-	$(BIN)/python bench/check.py
-	$(BIN)/python bench/hooks.py
-	$(BIN)/python bench/adherence.py
-	$(BIN)/python bench/teams.py
-	$(BIN)/python bench/leaks.py
-	$(BIN)/python bench/page.py
-	$(BIN)/python bench/effects.py
-	$(BIN)/python bench/corpus.py
-	$(BIN)/python bench/stores.py
-	$(BIN)/python bench/slim.py
-	$(BIN)/python bench/sessions.py
-	$(BIN)/python bench/scale.py
+	@failed=""; \
+	PYTHONPATH=$(SEMANTIC) $(BIN)/python bench/pairs.py || failed=pairs; \
+	for name in check hooks adherence teams leaks page effects stores slim sessions corpus scale; do \
+		echo "== $$name"; \
+		$(BIN)/python bench/$$name.py || failed="$$failed $$name"; \
+	done; \
+	test -z "$$failed" || { echo "Failed: $$failed"; exit 1; }
 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris

@@ -15,6 +15,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
+import bars
 from msgspec.structs import replace
 
 import dreaming
@@ -26,7 +27,6 @@ from dreaming.records.events import Call, Session
 
 SHARED = Path(__file__).parents[2] / "shared"
 CHECKS = tomllib.loads(Path(__file__).with_name("adherence.toml").read_text())
-MATCHES_NEEDED = 24
 TIMED_CHECKS = 100
 ROUNDS = 7
 
@@ -118,7 +118,7 @@ def seconds(folder: Path, command: str) -> float:
     return time.perf_counter() - began
 
 
-def speed_ratio(folder: Path) -> float:
+def time_measuring(folder: Path) -> bars.Figure:
     mine_times = []
     measure_times = []
     for _ in range(ROUNDS):
@@ -127,9 +127,10 @@ def speed_ratio(folder: Path) -> float:
         measure_times.append(seconds(folder, "measure"))
     mine_time = statistics.median(mine_times)
     measure_time = statistics.median(measure_times)
-    ratio = measure_time / mine_time
-    print(f"measure with {TIMED_CHECKS} checks, {measure_time:.2f} s / cold mine, {mine_time:.2f} s = {ratio:.2f} <= 1")
-    return ratio
+    label = f"measure with {TIMED_CHECKS} checks ({measure_time:.2f} s) / cold mine ({mine_time:.2f} s)"
+    figure = bars.Figure(label, measure_time / mine_time, bars.MEASURE, known_miss="MEASURE")
+    print(f"{label}: {figure.value:.2f} <= {figure.bar} {figure.verdict}")
+    return figure
 
 
 def main() -> int:
@@ -142,10 +143,10 @@ def main() -> int:
         for team in CHECKS:
             unpack(team, Path(name).resolve() / team)
             matches += compare(team, Path(name).resolve() / team, references)
-        print(f"{matches['alike']} of {len(references)} match when counted alike >= {MATCHES_NEEDED}")
+        print(f"{matches['alike']} of {len(references)} match when counted alike >= {bars.COUNTS_MATCHED}")
         print(f"{matches['as shown']} match as `measure` shows them")
-        ratio = speed_ratio(Path(name).resolve() / "corpus")
-    return 0 if matches["alike"] >= MATCHES_NEEDED and ratio <= 1 else 1
+        speed = time_measuring(Path(name).resolve() / "corpus")
+    return bars.exit_code([bars.Figure("matches", matches["alike"], bars.COUNTS_MATCHED, ">="), speed])
 
 
 if __name__ == "__main__":

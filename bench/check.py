@@ -9,16 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import bars
 from corpus import Machine
 
 ROUNDS = 5
 VAULT_SIZES = (200, 1000, 10_000)
-MAX_TIMES_BARE_START = 40  # For the smallest vault.
-MAX_GROWTH = 15  # For ten times the notes.
 
 LONG_FILE_LINES = 5000
-MAX_LONG_FILE_TIMES_BARE_START = 100
-MAX_LONG_FILE_MEGABYTES = 150
 
 WORDS = 4000
 FILES = 300  # The project has a file for each of the first so many words.
@@ -167,12 +164,12 @@ def main() -> int:
     small, middle, large = map(statistics.median, check_times.values())
     start_label = f"check on 200 notes ({small:.2f} s) / bare start ({bare * 1000:.0f} ms)"
     growth_label = f"check on 10,000 ({large:.2f} s) / on 1,000 ({middle:.2f} s)"
-    starts_fast = report(start_label, small / bare, MAX_TIMES_BARE_START)
-    scales = report(growth_label, large / middle, MAX_GROWTH)
+    starts_fast = report(start_label, small / bare, bars.CHECK_SMALL_VAULT)
+    scales = report(growth_label, large / middle, bars.CHECK_TEN_TIMES_THE_NOTES)
     long_time = statistics.median(long_file_times)
     long_label = f"check on 5,000 lines ({long_time:.2f} s) / bare start"
-    is_quick = report(long_label, long_time / bare, MAX_LONG_FILE_TIMES_BARE_START)
-    is_small = report("Its peak MB", megabytes, MAX_LONG_FILE_MEGABYTES)
+    is_quick = report(long_label, long_time / bare, bars.CHECK_LONG_FILE)
+    is_small = report("Its peak MB", megabytes, bars.MEGABYTES_OF_CHECK)
     return 0 if starts_fast and scales and is_quick and is_small else 1
 
 

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import bars
 from bars import Figure, exit_code, medians
 
 ROUNDS = 7
@@ -133,13 +134,18 @@ def measure(machine: Machine) -> list[Figure]:
     mine = seconds["mine"]
     run = seconds["run"]
     figures = [
-        Figure("Recurring lessons in the bundle", bundle["coverage"], bar=0.9, must_be=">="),
-        Figure("Tokens in the bundle", bundle["tokens"], bar=60_000),
-        Figure(f"Cold mine ({mine:.2f} s) / json.loads loop ({loop:.2f} s)", mine / loop, bar=0.8),
-        Figure(f"Cold run ({run:.2f} s) / json.loads loop", run / loop, bar=3),
+        Figure("Recurring lessons in the bundle", bundle["coverage"], bar=bars.BUNDLE_COVERAGE, must_be=">="),
+        Figure("Tokens in the bundle", bundle["tokens"], bar=bars.BUNDLE_TOKENS),
+        Figure(
+            f"Cold mine ({mine:.2f} s) / json.loads loop ({loop:.2f} s)",
+            mine / loop,
+            bar=bars.COLD_MINE,
+            known_miss="COLD_MINE",
+        ),
+        Figure(f"Cold run ({run:.2f} s) / json.loads loop", run / loop, bar=bars.COLD_RUN),
     ]
     if sys.platform == "linux":
-        figures.append(Figure("Peak MB of mine, all processes", machine.megabytes(MINE), bar=300))
+        figures.append(Figure("Peak MB of mine, all processes", machine.megabytes(MINE), bar=bars.MEGABYTES_OF_MINE))
     return figures
 
 

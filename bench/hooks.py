@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import bars
 import msgspec
 
 from dreaming.adherence.check_files import read_check
@@ -20,8 +21,6 @@ from dreaming.records.triggers import Trigger
 LESSONS = 1000
 ROUNDS = 21
 ROUNDS_AT_THE_END = 5  # Each of these starts work in the background, which is waited for.
-BAR = 3
-BAR_WITH_PARSING = 5
 GUARDS = 10
 DREAMING = [sys.executable, "-m", "dreaming"]
 TRIGGERS = (("command_prefix", "tool{} build"), ("path_glob", "src/part{}/*"), ("phrase_set", "topic{} again"))
@@ -104,8 +103,8 @@ def measure(folder: Path, agent: str, event: str, shell_command: str = "") -> tu
 
 
 def main() -> int:
-    timed = [(agent, event, "", BAR) for agent, event in TIMED_HOOKS]
-    timed += [("claude", "PreToolUse", shell_command, BAR_WITH_PARSING) for shell_command in PARSED_COMMANDS]
+    timed = [(agent, event, "", bars.HOOK) for agent, event in TIMED_HOOKS]
+    timed += [("claude", "PreToolUse", shell_command, bars.HOOK_THAT_PARSES) for shell_command in PARSED_COMMANDS]
     is_missed = False
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()

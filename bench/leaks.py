@@ -17,6 +17,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import bars
 import msgspec
 from bars import Figure, exit_code
 
@@ -28,7 +29,6 @@ from dreaming.transcripts.discovery import discover, usual_sources
 USUAL_SECRETS = Path(__file__).with_name("made_up_secrets.jsonl")
 USUAL_CORPUS = Path(__file__).parents[2] / "shared/corpus"
 
-SHARE_TO_REMOVE = 0.95
 SURVIVING_RUN = 6  # Characters of a secret. So many in a row are a leak.
 CONTEXT = 80  # Characters on each side of a removal.
 
@@ -82,7 +82,7 @@ def count_secrets(path):
             print(f"Missed ({case.kind}): {secret!r} in {redacted!r}")
         else:
             removed += 1
-    figure = Figure("Made-up secrets removed", removed / len(cases), bar=SHARE_TO_REMOVE, must_be=">=")
+    figure = Figure("Made-up secrets removed", removed / len(cases), bar=bars.SECRETS_REMOVED, must_be=">=")
     print(f"{figure.label}: {removed} of {len(cases)}  {figure.verdict}")
     return figure
 

@@ -11,13 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+import bars
 from bars import Figure, exit_code, medians
 from check import lay_out
 from corpus import DREAMING, environment
 
 ROUNDS = 41
-MAX_SLOWDOWN = 3
-MAX_SLOWDOWN_OF_AN_ACCEPT = 5
 SMALL_VAULT = 50
 LARGE_VAULT = 5000
 MEMORIES_PER_CHANGE = 10
@@ -98,7 +97,7 @@ def compare(page: str, small_url: str, large_url: str) -> Figure:
     }
     first = medians(timers, rounds=1)
     later = medians(timers, ROUNDS)
-    ratio = Figure(page, later["large"] / later["small"], bar=MAX_SLOWDOWN)
+    ratio = Figure(page, later["large"] / later["small"], bar=bars.PAGE)
     print(
         f"{page:<8}{later['small']:5.1f} ms, {later['large']:5.1f} ms: "
         f"{ratio.value:.1f} <= {ratio.bar} {ratio.verdict}; "
@@ -111,7 +110,7 @@ def compare_accepting(small_url: str, large_url: str) -> Figure:
     """Accept as many changes on both servers as the small one has, print the median times, and return their ratio."""
     timers = {"small": lambda: seconds_to_accept(small_url), "large": lambda: seconds_to_accept(large_url)}
     times = medians(timers, rounds=SMALL_VAULT // MEMORIES_PER_CHANGE)
-    ratio = Figure("accept", times["large"] / times["small"], bar=MAX_SLOWDOWN_OF_AN_ACCEPT)
+    ratio = Figure("accept", times["large"] / times["small"], bar=bars.ACCEPT)
     print(
         f"Accepting one, with the next page: {times['small']:.2f} s and {times['large']:.2f} s: "
         f"{ratio.value:.1f} <= {ratio.bar} {ratio.verdict}"

@@ -9,6 +9,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import bars
+
 import dreaming
 from dreaming.tidy import embeddings
 
@@ -17,7 +19,6 @@ LABELS = ("paraphrase", *DIFFERENT_RULES)
 UNSEEN_PARTS = ("held out", "late")  # The thresholds were not tuned on these.
 PARTS = ("tuning", *UNSEEN_PARTS)
 OUTCOMES = ("all", "nominated", "duplicate", "merge", "contradiction")  # Every pair counts under "all".
-MIN_RECALL = 0.8
 MODELS = Path(sys.prefix) / "models"
 
 
@@ -111,8 +112,8 @@ def measure(*, semantic: bool) -> bool:
     if not semantic:  # Words alone have no bar for recall.
         print(recall_line)
         return wrongly_merged == 0
-    print(f"{recall_line} (bar {MIN_RECALL:.0%})")
-    return wrongly_merged == 0 and recall >= MIN_RECALL
+    print(f"{recall_line} (bar {bars.PARAPHRASES_NOMINATED:.0%})")
+    return wrongly_merged == 0 and recall >= bars.PARAPHRASES_NOMINATED
 
 
 def main() -> int:

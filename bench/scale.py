@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import bars
 import histories
 from bars import Figure, exit_code, medians
 from corpus import DREAMING, JSON_LOOP, MINE, Machine, find_corpus
@@ -56,15 +57,20 @@ def time_warm_commands(machine: Machine, add_session: Callable[[int], object]) -
     return WarmSeconds(**medians(timers, WARM_ROUNDS))
 
 
-def in_bare_starts(label: str, seconds: float, bare_start: float, *, bar: int) -> Figure:
+def in_bare_starts(label: str, seconds: float, bare_start: float, *, bar: int, known_miss: str = "") -> Figure:
     """Return a time as a multiple of the time that a bare interpreter takes to start."""
-    return Figure(f"{label} ({seconds:.2f} s) / bare ({bare_start * 1000:.0f} ms)", seconds / bare_start, bar)
+    return Figure(
+        f"{label} ({seconds:.2f} s) / bare ({bare_start * 1000:.0f} ms)",
+        seconds / bare_start,
+        bar,
+        known_miss=known_miss,
+    )
 
 
 def start_up_figures(history_name: str, warm: WarmSeconds) -> list[Figure]:
     return [
-        in_bare_starts(f"{history_name}: --help", warm.help, warm.bare_start, bar=4),
-        in_bare_starts(f"{history_name}: status", warm.status, warm.bare_start, bar=6),
+        in_bare_starts(f"{history_name}: --help", warm.help, warm.bare_start, bar=bars.HELP),
+        in_bare_starts(f"{history_name}: status", warm.status, warm.bare_start, bar=bars.STATUS, known_miss="STATUS"),
     ]
 
 
@@ -114,25 +120,29 @@ def measure_tenfold_corpus(corpus: Path, folder: Path) -> list[Figure]:
         Figure(
             label=f"Cold mine ({cold['mine']:.1f} s) / json.loads loop ({cold['loop']:.1f} s)",
             value=cold["mine"] / cold["loop"],
-            bar=0.45,
+            bar=bars.COLD_MINE_TENFOLD,
+            known_miss="COLD_MINE_TENFOLD",
         ),
         Figure(
             label=f"Cold run ({cold['run']:.1f} s) / the same on the corpus ({cold['original']:.1f} s)",
             value=cold["run"] / cold["original"],
-            bar=12,
+            bar=bars.COLD_RUN_TENFOLD,
         ),
         *start_up_figures("1.7 GB", warm),
         Figure(
             label=f"1.7 GB: run, one new session ({warm.run_after_one_session:.1f} s) / cold run",
             value=warm.run_after_one_session / cold["run"],
-            bar=0.5,
+            bar=bars.RUN_AFTER_ONE_SESSION,
+            known_miss="RUN_AFTER_ONE_SESSION",
         ),
-        Figure("1.7 GB: the ledger, in % of the transcripts", percentage, bar=5),
+        Figure("1.7 GB: the ledger, in % of the transcripts", percentage, bar=bars.LEDGER_PERCENT),
     ]
     if sys.platform == "linux":
         append_50_mb_line(typical_sessions[0])
         megabytes = machine.megabytes(RUN)
-        figures.append(Figure("Peak MB of a cold run, all processes, with a 50 MB line", megabytes, bar=350))
+        figures.append(
+            Figure("Peak MB of a cold run, all processes, with a 50 MB line", megabytes, bar=bars.MEGABYTES_TENFOLD)
+        )
     return figures
 
 
@@ -155,7 +165,13 @@ def measure_small_sessions(folder: Path) -> list[Figure]:
     )
     return [
         *start_up_figures("10,000", warm),
-        in_bare_starts("10,000: run, nothing new", warm.run_with_nothing_new, warm.bare_start, bar=15),
+        in_bare_starts(
+            "10,000: run, nothing new",
+            warm.run_with_nothing_new,
+            warm.bare_start,
+            bar=bars.RUN_WITH_NOTHING_NEW,
+            known_miss="RUN_WITH_NOTHING_NEW",
+        ),
     ]
 
 

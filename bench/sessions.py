@@ -6,13 +6,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import bars
 import histories
 from bars import Figure, exit_code, medians
 from corpus import DREAMING, MINE, Machine, find_corpus
 from scale import BARE_START, COPIES, bytes_in, in_bare_starts
 
 ROUNDS = 15
-BAR = 15  # Starts of a bare interpreter.
 
 SESSIONS = [*DREAMING, "sessions"]
 # Few messages have the first, and thousands have the last, which all have to be ranked.
@@ -44,7 +44,9 @@ def measure(corpus: Path, folder: Path) -> list[Figure]:
 
     histories.write_copies(typical_session, [COPIES])
     print(f"A search after one new session takes {machine.seconds([*SESSIONS, 'test'], cold=False):.2f} s")
-    return [in_bare_starts(f'Search for "{query}"', seconds[query], seconds["bare"], bar=BAR) for query in QUERIES]
+    return [
+        in_bare_starts(f'Search for "{query}"', seconds[query], seconds["bare"], bar=bars.SEARCH) for query in QUERIES
+    ]
 
 
 def main() -> int:

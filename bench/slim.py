@@ -11,6 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import bars
 from bars import Figure, exit_code, medians
 from corpus import find_corpus
 from teams import find_histories, output_of
@@ -45,7 +46,7 @@ def slim_figures(name, folder):
     in_the_average_session = sum(change["cut"]["saves"] for change in run["changes"])
     print(f"{name}: {len(run['changes'])} changes, {run['net_tokens']} tokens, -{in_the_average_session} on average")
     return [
-        Figure(f"{name}: share saved", round(share_saved, 2), 1 / 3 if name in MUST_SHRINK else 0, ">="),
+        Figure(f"{name}: share saved", round(share_saved, 2), bars.SHARE_SLIMMED if name in MUST_SHRINK else 0, ">="),
         Figure(f"{name}: lines lost", len(lost), 0),
         Figure(f"{name}: files not restored", len(not_restored), 0),
     ]

@@ -12,13 +12,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import bars
 from bars import Figure, exit_code, medians
 from corpus import DREAMING, Machine
 
 MEMORIES = 1500
 CHANGES = 33
 ROUNDS = 3
-BAR = 2  # As a multiple of the vault's time.
 
 NOW = "2026-04-01T10:00:00Z"
 LOGS = ("what-works.md", "what-doesnt.md", "decisions.md")
@@ -165,7 +165,7 @@ def main() -> int:
     in_the_vault = seconds.pop("vault")
     figures = []
     for name, taken in seconds.items():
-        figure = Figure(f"{name} ({taken:.1f} s) / vault ({in_the_vault:.1f} s)", taken / in_the_vault, BAR)
+        figure = Figure(f"{name} ({taken:.1f} s) / vault ({in_the_vault:.1f} s)", taken / in_the_vault, bars.ANY_STORE)
         print(f"{figure.label}: {figure.value:.2f}, at most {figure.bar}: {figure.verdict}")
         figures.append(figure)
     return exit_code(figures)

@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -115,10 +116,11 @@ class Draft:
         self._files = dict(start or {})  # The content of each file that was read or drafted, by real path.
         self._drafted_paths = set(self._files)  # Those whose content did not come from the disk.
         self._edits: dict[str, FileEdit] = {}
+        self._real = cache(real)  # Following links is slow, and one apply may read a whole store for each change.
 
     def read(self, path: Path) -> bytes | None:
         """Return a file's content in the draft, or None if there is no such file."""
-        real_path = real(path)
+        real_path = self._real(path)
         if real_path not in self._files:
             self._files[real_path] = read_bytes(path)
         return self._files[real_path]

@@ -11,7 +11,7 @@ A record that is still there after a crash is rolled back. A lock keeps two comm
 import os
 import sqlite3
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -150,24 +150,29 @@ def _write_edits(edits: Sequence[FileEdit]) -> None:
             modes_by_content[edit.before] = _mode_of(edit.path)
 
     # Removals go last, so that the content of a file that moves is always somewhere.
-    for edit in writes + removals:
-        path = Path(edit.path)
-        content = read_bytes(path)
-        keeps_hard_links = edit.after is not None and _has_hard_links(edit.path)
-        if keeps_hard_links and content == edit.after:
-            continue  # The same edit has just been made under another of the file's names.
-        if content != edit.before:
-            raise stale_plan_error(edit.path)
-        if edit.guard == "log" or keeps_hard_links:
-            store_locks.rewrite_in_place(edit)
-            continue
-        if edit.after is None:
-            path.unlink()
-        elif edit.before is None:
-            _replace_file(path, edit.after, mode=edit.mode or modes_by_content.get(edit.after))
-        else:
-            _replace_file(path, edit.after, mode=_mode_of(edit.path))
-        _sync_folder(path.parent)
+    for group in (writes, removals):
+        for edit in group:
+            _write_edit(edit, modes_by_content)
+        for folder in {Path(edit.path).parent for edit in group}:
+            _sync_folder(folder)
+
+
+def _write_edit(edit: FileEdit, modes_by_content: Mapping[bytes | None, int]) -> None:
+    path = Path(edit.path)
+    content = read_bytes(path)
+    keeps_hard_links = edit.after is not None and _has_hard_links(edit.path)
+    if keeps_hard_links and content == edit.after:
+        return  # The same edit has just been made under another of the file's names.
+    if content != edit.before:
+        raise stale_plan_error(edit.path)
+    if edit.guard == "log" or keeps_hard_links:
+        store_locks.rewrite_in_place(edit)
+    elif edit.after is None:
+        path.unlink()
+    elif edit.before is None:
+        _replace_file(path, edit.after, mode=edit.mode or modes_by_content.get(edit.after))
+    else:
+        _replace_file(path, edit.after, mode=_mode_of(edit.path))
 
 
 def _replace_file(path: Path, data: bytes, *, mode: int | None) -> None:

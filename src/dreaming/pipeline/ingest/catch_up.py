@@ -18,7 +18,7 @@ from dreaming.records.events import Cursor, Trace
 from dreaming.transcripts import registry
 from dreaming.transcripts.discovery import TranscriptFile
 
-_FILES_PER_SAVE = 200
+_FILES_PER_SAVE = 50
 
 
 def catch_up(

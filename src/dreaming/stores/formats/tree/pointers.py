@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreaming.stores.editing.lines import split
 from dreaming.text.patterns import lazy_pattern
@@ -90,6 +91,12 @@ def parse(text: str) -> PointerFile:
 
 def parse_pointer(line: str, index: int = 0) -> Pointer | None:
     """Return the pointer on a line, or None if it is no pointer. `index` is its place in the file."""
+    pointer = _pointer_in(line)
+    return replace(pointer, line=index) if pointer else None
+
+
+@lru_cache(maxsize=8192)  # Each change to a file leaves nearly all of its lines as they were.
+def _pointer_in(line: str) -> Pointer | None:
     match = POINTER_LINE.match(line.rstrip())
     if match is None:
         return None
@@ -105,7 +112,7 @@ def parse_pointer(line: str, index: int = 0) -> Pointer | None:
         if stated_slug:
             slug = stated_slug[1]
     return Pointer(
-        line=index,
+        line=0,
         slug=slug,
         title=match["title"].strip(),
         summary=match["summary"].strip(),
