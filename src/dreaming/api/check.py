@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from dreaming.errors import DreamingError
 from dreaming.ledger import findings as ledger_findings
@@ -17,6 +16,7 @@ from dreaming.pipeline.tidy import TidyResult, inspect
 from dreaming.records.events import Project
 from dreaming.records.findings import Audit, Finding, PassReport
 from dreaming.settings import Options
+from dreaming.stores.project import ProjectMemory
 
 
 def check(options: Options | None = None, *, repo_only: bool = False) -> Audit:
@@ -77,15 +77,20 @@ def ignore(ids: Sequence[str], options: Options | None = None, *, undo: bool = F
 def _inspect_repository(env: Env) -> TidyResult:
     if env.project is None:
         raise DreamingError("--repo-only and --all-projects exclude each other. Give one.")
-    project_checks(Path(env.project.root))  # A faulty check should fail CI too.
-    return inspect(env, load(env, env.project), [], repo_only=True)
+    return inspect(env, _load_with_checks(env, env.project), [], repo_only=True)
+
+
+def _load_with_checks(env: Env, project: Project) -> ProjectMemory:
+    """Return a project's memory. Raise DreamingError if its settings have a faulty check, so that CI notices."""
+    memory = load(env, project)
+    project_checks(memory.location.root)
+    return memory
 
 
 def _inspect_projects(env: Env) -> dict[Project, TidyResult]:
     results = {}
     for history in gather(env, needed=False):
         if os.path.isdir(history.project.root):
-            project_checks(Path(history.project.root))  # It raises for a faulty one.
             signals = mine_for_local_rules(build_history(history.sessions)) if history.sessions else []
-            results[history.project] = inspect(env, load(env, history.project), signals)
+            results[history.project] = inspect(env, _load_with_checks(env, history.project), signals)
     return results
