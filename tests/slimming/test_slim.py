@@ -284,3 +284,8 @@ def test_remember_with_a_path_writes_the_paths_of_a_rules_file(machine, before, 
     assert (machine.project / ".claude/rules/web.md").read_text().startswith(head)
     machine.undo()
     assert machine.snapshot() == snapshot
+
+
+def test_a_table_with_a_word_in_bold_capitals_may_be_a_rule_and_stays(machine):
+    shop(machine, INSTRUCTIONS + "| E99 | Refunds by the agent are **DISALLOWED**. |\n")
+    assert "Error codes" not in places(slim(machine))

@@ -1,7 +1,7 @@
 """Copying memories from a store of one format to a store of another."""
 
 import pytest
-from support.formats import FORMATS, SEEDS, Tiers
+from support.formats import FORMATS, SEEDS, Skills, Tiers
 
 import dreaming
 
@@ -66,3 +66,15 @@ def test_convert_says_why_it_cannot_start(machine, words, cause):
     result = machine.cli("convert", *words)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_copies_bring_no_warning_that_the_old_systems_agent_will_not_load_them(machine):
+    (machine.home / ".claude").mkdir(exist_ok=True)
+    cards = Skills(machine)
+    cards.put("blue", "Staging is blue.")
+    cards.chat("a", "Load it.", "Done.")
+    machine.run()
+    machine.cli("convert", "skills", "vault")
+    result = machine.cli("apply", "--all")
+    assert "Applied 1 change" in result.stdout
+    assert "will not load" not in result.stderr

@@ -24,6 +24,7 @@ _MAX_WORKERS = 4
 _COMMON_OPTIONS = (
     click.Option(
         ["--project"],
+        type=click.Path(readable=False),  # For shell completion.
         metavar="DIR",
         help="The project. Default: the repository around this folder.",
     ),
@@ -34,6 +35,7 @@ _COMMON_OPTIONS = (
     ),
     click.Option(
         ["--transcripts"],
+        type=click.Path(readable=False),
         metavar="PATH",
         multiple=True,
         help="A transcript or a folder of them. Repeatable.",

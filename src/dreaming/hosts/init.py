@@ -6,11 +6,13 @@ import tomlkit
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreaming.agents.registry import AGENTS, HOOKS, title_of
 from dreaming.errors import DreamingError
 from dreaming.files import Draft
 from dreaming.hosts import hook_install, mcp_install
 from dreaming.hosts.agent_settings import AgentSettings
 from dreaming.ledger import journal, side_files
+from dreaming.ledger import transcripts as ledger_transcripts
 from dreaming.pipeline import hook_index
 from dreaming.pipeline.env import Env, open_env
 from dreaming.pipeline.ingest.sources import list_files, sources
@@ -69,6 +71,8 @@ def set_up(
         agent_settings = AgentSettings(env, draft)
         if hooks is not None:
             hook_install.draft_hooks(env, agent_settings, install=hooks)
+        if hooks:
+            _warn_of_agents_left_out(env)
         if mcp is not None:
             mcp_install.draft_server(env, agent_settings, install=mcp)
         edits = list(draft.take_edits())
@@ -101,6 +105,19 @@ def _count_transcripts(env: Env) -> dict[str, int]:
         for transcript in discover(source, []):
             counts[registry.agent_of(transcript.path).name] += 1
     return dict(counts)
+
+
+def _warn_of_agents_left_out(env: Env) -> None:
+    """Warn of each agent that has sessions in this project, and no folder for the hooks to go in."""
+    if not env.project:
+        return
+    with_a_folder = hook_install.settings_files(env)
+    for agent in ledger_transcripts.agent_use(env.db, env.project).agents:
+        if agent in HOOKS and agent not in with_a_folder:
+            folder = AGENTS[agent].folder(env.home, env.environ)
+            env.diagnostics.warn(
+                f"{title_of(agent)} got no hooks, because {folder} does not exist. Start it once, and run this again."
+            )
 
 
 def _count_memories(env: Env) -> dict[str, int]:

@@ -153,7 +153,8 @@ def _write_edits(edits: Sequence[FileEdit]) -> None:
     for group in (writes, removals):
         for edit in group:
             _write_edit(edit, modes_by_content)
-        for folder in {Path(edit.path).parent for edit in group}:
+        folders = {Path(edit.path).parent for edit in group}
+        for folder in folders:
             _sync_folder(folder)
 
 

@@ -49,10 +49,22 @@ def check_delivery(env: Env, project: Project, steps: Sequence[AppliedChange]) -
             continue
         _warn_of_displaced_notes(env, store, contents, additions)
         _warn_of_neighbours(env, store, project_memory)
-        # With no sessions to go by, say which agents would load it.
-        for agent in project_memory.audience.in_use or sorted(project_memory.audience.of(store)):
+        for agent in _agents_to_report_on(project_memory, store, additions):
             deliveries.append(checker.check(agent, store, lessons))
     return deliveries + _from_package_files(project_memory, additions)
+
+
+def _agents_to_report_on(project_memory: ProjectMemory, store: Store, additions: Sequence[AppliedChange]) -> list[str]:
+    """Return the agents in use, less those that have the originals of these copies. With none, return its readers."""
+    audience = project_memory.audience
+    agents = list(audience.in_use)
+    originals = [step.change.copies for step in additions]
+    if all(originals):
+        sources = {original.store for original in originals if original}
+        for source in sources:
+            only_its_readers = audience.of(open_store(source)) - audience.of(store)
+            agents = [agent for agent in agents if agent not in only_its_readers]
+    return agents or sorted(audience.of(store))
 
 
 def _from_package_files(project_memory: ProjectMemory, additions: Sequence[AppliedChange]) -> list[Delivery]:

@@ -153,6 +153,8 @@ def details_lines(details: RuleDetails) -> Iterator[str]:
         yield wrap("; ".join(filter(None, [row.standing.capitalize(), counts, *remarks_on(row)])) + ".")
         yield wrap(_ORIGINS[row.origin])
         yield from _toml_lines(row.check)
+        if row.before.broken and not row.breaches:
+            yield 'It has not been broken since it was written. "dreaming enforce" lists the earlier times.'
         for breach in details.breaches:
             if breach.evidence in row.breaches:
                 yield from _breach_lines(breach)

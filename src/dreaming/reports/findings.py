@@ -1,12 +1,12 @@
 """Shows what `check` found, in a terminal or as annotations for GitHub Actions."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from click import style
 
-from dreaming.records.findings import Audit, Finding, pass_warnings
-from dreaming.reports.formatting import one_line, with_tilde
+from dreaming.records.findings import Audit, Finding, PassReport, pass_warnings
+from dreaming.reports.formatting import one_line, with_tilde, wrap
 from dreaming.text.display import count, escape_controls
 
 # The characters that GitHub wants percent-encoded in each part of an annotation.
@@ -29,12 +29,26 @@ def finding_lines(audit: Audit, *, verbose: bool) -> Iterator[str]:
         for finding in audit.ignored:
             yield f"Ignored: {_describe_finding(finding)}"
         yield ""
-        for report in audit.passes:
-            yield f"{report.name}: {report.status}. {escape_controls(report.detail)}".strip()
+        yield from _passes(audit.passes)
 
     if audit.findings or verbose:
         yield ""
     yield _totals(audit, verbose=verbose)
+
+
+def _passes(passes: Sequence[PassReport]) -> Iterator[str]:
+    """Yield a line for each kind of check that has something to say, and then the names of the others."""
+    quiet: dict[str, list[str]] = {"Ran": [], "Had nothing to look at": []}
+    for report in passes:
+        if report.status == "nothing to do":
+            quiet["Had nothing to look at"].append(report.name)
+        elif report.status == "ran" and not report.detail:
+            quiet["Ran"].append(report.name)
+        else:
+            yield f"{report.name}: {report.status}. {escape_controls(report.detail)}".strip()
+    for label, names in quiet.items():
+        if names:
+            yield wrap(f"{label}: {', '.join(names)}.", indent=0)
 
 
 def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:

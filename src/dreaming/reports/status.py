@@ -47,7 +47,8 @@ def status_lines(health: Health) -> Iterator[str]:
     yield f"Mode: {health.mode}, so {_MODES[health.mode]}."
     yield f"Schedule: {health.schedule or 'none'}."
     if health.gate:
-        yield f"Tests before automatic writing: {describe_gate(health.gate)}."
+        test = "The eval" if health.gate.is_paid else "Self-test of auto mode on an invented history"
+        yield f"{test}: {describe_gate(health.gate)}."
     yield f"Changes waiting for you: {health.pending}."
     if health.dwelling:
         yield f"Changes that will be written unless you reject them: {health.dwelling}."

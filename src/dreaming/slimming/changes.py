@@ -103,9 +103,11 @@ def _move(
         evidence = f"The history cannot tell how often it is needed, so it saves at most {saves:,} tokens a session."
     else:
         did = f"worked on {listing(signs)}" if suggestion.paths else "used a file or a command that it names"
+        that_did_work = " with tool calls" if sessions < around.footprints.sessions else ""
         evidence = (
-            f"{needed_in} of {count(sessions, 'session')} {did}, and {'would' if is_scoped else 'might'} "
-            f"have loaded it. So it saves about {saves:,} tokens in the average session, of its {size:,}."
+            f"{needed_in} of {count(sessions, 'session')}{that_did_work} {did}, "
+            f"and {'would' if is_scoped else 'might'} have loaded it. "
+            f"So it saves about {saves:,} tokens in the average session, of its {size:,}."
         )
     cut = Cut(
         headings=section.headings,

@@ -23,6 +23,8 @@ _COMMAND = lazy_pattern(r"(?:\$ )?((?:\./)?[a-z][\w./-]*(?: [a-z][\w:.-]*){1,2})
 _BINDING_WORD = lazy_pattern(
     r"(?i:\b(?:must|never|shall|should|do not|don't|forbidden|mandatory)\b)|\b(?:ALWAYS|IMPORTANT|CRITICAL|REQUIRED)\b"
 )
+# A word in bold capitals, which is how an author makes sure that a line is not missed: "**NOT ALLOWED**".
+_SHOUTED = lazy_pattern(r"\*\*[A-Z ]{0,20}[A-Z]{6,20}[A-Z :!]{0,20}\*\*")
 # A heading that names a moment, and so makes a rule of the steps under it: "Before every commit".
 _MOMENT = lazy_pattern(r"(?i)\W*(?:before|after|always|every|each)\s")
 # A heading by which the author calls all under it rules, even those that are worded as facts.
@@ -85,7 +87,7 @@ def possible_rules(source: Source, section: Section) -> list[Passage]:
         is_unreadable = bool(prose) and (_is_in_another_script(prose) or not _is_in_english(source.text))
         is_an_order = _has_order(prose) and not _is_step(source, passage)
         finishes_a_rule = any(rule.text in passage.lead for rule in rules if rule.text.rstrip("* ").endswith(":"))
-        if is_marked_as_a_rule or is_unreadable or is_an_order or finishes_a_rule:
+        if is_marked_as_a_rule or _SHOUTED.search(prose) or is_unreadable or is_an_order or finishes_a_rule:
             rules.append(passage)
     return rules
 

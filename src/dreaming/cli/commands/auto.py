@@ -39,7 +39,7 @@ def gate(console: Console, *, again: bool) -> None:
     from dreaming.text.display import escape_controls
 
     result = auto_api.check_gate(console.options, again=again)
-    line = f"Tests before automatic writing: {describe_gate(result)}. {result.detail}".strip()
+    line = f"Self-test of auto mode on an invented history: {describe_gate(result)}. {result.detail}".strip()
     console.show(result, [escape_controls(line)])
     sys.exit(exit_codes.BY_GATE_STATE[result.state])
 

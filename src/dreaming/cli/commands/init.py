@@ -100,9 +100,11 @@ def init(
     warnings = [*warnings, *job.warnings]
     document = {"files": files, "schedule": job.schedule, "warnings": warnings}
     console.show(document, _describe_setup(files, job), warnings)
+    if answers.options.mode:
+        console.advise(f"The mode is now {answers.options.mode}.")
     if answers.options.mode == "auto":
         console.advise("In every project, runs may now write memory without asking. --mode propose ends that.")
-    console.advise('"dreaming run" reads your sessions now, and "dreaming uninstall" takes out what was installed.')
+    console.advise('Next: "dreaming run". To take out what was installed, use "dreaming uninstall".')
 
 
 def _ask_questions(options: "Options", time_of_day: str) -> _Answers:

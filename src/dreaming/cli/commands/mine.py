@@ -65,4 +65,5 @@ def _print_part(console: Console, part: int, *, checks: bool) -> None:
     console.show(page, [text], page.warnings)
     # On stderr, because stdout is for the agent.
     propose = console.command("propose FILE")
-    click.echo(f"Next: {propose} takes an agent's answer to this.", err=True)
+    which = f"part {page.part} of {page.parts}" if page.parts > 1 else "this"
+    click.echo(f"Next: {propose} takes an agent's answer to {which}.", err=True)

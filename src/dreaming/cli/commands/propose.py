@@ -11,7 +11,7 @@ from dreaming.cli.run_result import exit_if_incomplete, show_run
 
 @common_options(*ALL)
 @click.command()
-@click.argument("file", metavar="FILE")
+@click.argument("file", metavar="FILE", type=click.Path(readable=False, allow_dash=True))
 @force_option
 @episodes_option
 def propose(console: Console, *, file: str) -> None:
@@ -24,4 +24,5 @@ def propose(console: Console, *, file: str) -> None:
     answer = read_input(file)
     with exit_if_incomplete(console):
         result = dreaming.propose(answer, console.options)
+    console.advise("The answer was read. Any part of it that was refused is named in a warning.")
     show_run(console, result)
