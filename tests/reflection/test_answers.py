@@ -72,7 +72,7 @@ def test_an_answer_is_read_as_agents_and_shells_save_it(machine, save):
     machine.hears_rules(1)
     answer = json.dumps({"lessons": [machine.lesson("Use pnpm.", "pnpm")]})
     result = machine.cli("propose", "-", input=save(answer))
-    assert result.stdout.startswith("2 sessions: 1 new change.")
+    assert result.stdout.splitlines()[1] == "2 sessions: 1 new change."
 
 
 @pytest.mark.parametrize(
