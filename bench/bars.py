@@ -42,8 +42,8 @@ SECRETS_REMOVED = 0.95
 PARAPHRASES_NOMINATED = 0.8
 SHARE_SLIMMED = 1 / 3
 
-# These bars are missed in some runs or in all, for the reasons in docs/benchmarks.md. They fail `make bench` only past these figures, so
-# that it still notices when they get worse.
+# These bars are missed in some runs or in all, for the reasons in docs/benchmarks.md. They fail `make bench` only
+# past these figures, so that it still notices when they get worse.
 KNOWN_MISSES = {
     "COLD_MINE": 1.5,
     "COLD_MINE_TENFOLD": 1,
