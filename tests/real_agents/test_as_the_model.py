@@ -40,8 +40,8 @@ def dream(machine, model, **options):
 
 
 def dry_run_request(machine, model):
-    (request,) = machine.json("run", "--model", model, "--dry-run")["requests"]
-    return request
+    """Return the first request of a run, which is the one for lessons."""
+    return machine.json("run", "--model", model, "--dry-run")["requests"][0]
 
 
 def refusal(status, message="Not now."):
@@ -81,15 +81,17 @@ def test_claude_answers_with_no_tools_and_nothing_of_the_users(use, machine, scr
     before = transcripts(machine)
 
     shown = dry_run_request(machine, "claude-cli:opus")
-    scripted.will(pnpm_answer(machine))
+    no_checks = Structured({"rules": [], "descriptions": []})  # For the rule in the user's CLAUDE.md.
+    scripted.will(pnpm_answer(machine), no_checks)
     result = dream(machine, "claude-cli:opus")
     assert "Use pnpm, not npm." in [change["text"] for change in result["changes"]]
-    (call,) = result["calls"]
+    call, _ = result["calls"]
     assert call["input_tokens"] == 1000
     assert call["usd"] > 0
 
-    (request,) = scripted.requests
-    assert request.tools == ["StructuredOutput"]  # This is how it takes an answer. It does nothing else.
+    request, for_checks = scripted.requests
+    assert PRIVATE not in for_checks.text
+    assert request.tools == for_checks.tools == ["StructuredOutput"]  # It only takes an answer.
     assert "opus" in request.body["model"]
     assert shown["system"] in request.text
     assert shown["prompt"] in request.text
