@@ -81,6 +81,12 @@ def pack(trace: Trace) -> bytes:
     return msgspec.json.encode(trace)
 
 
+def trace_of(db: sqlite3.Connection, path: str) -> Trace:
+    """Return what the ledger has kept of a transcript's events."""
+    _, packed_trace = packed(db, path)
+    return unpack(packed_trace)
+
+
 def unpack(data: bytes | None) -> Trace:
     """Return the trace that `pack` stored, or an empty one for a transcript that has not been read."""
     if not data:

@@ -154,17 +154,12 @@ def _find_place(env: Env, files: _Files, wanted: Wanted) -> _Place | None:
         head = files[path]
         folders = projects.checkouts_for(head.origin.cwd or head.project.root, head.project, env.home)
         for is_from_ledger in (False, True):
-            trace = _from_ledger(env, path) if is_from_ledger else _from_transcript(env, path, head)
+            trace = transcripts.trace_of(env.db, path) if is_from_ledger else _from_transcript(env, path, head)
             steps = steps_of(trace, with_echoes=True)
             position = _position_of(steps, wanted)
             if position is not None or (steps and not wanted.name):
                 return _Place(trace, folders, is_from_ledger, position)
     return None
-
-
-def _from_ledger(env: Env, path: str) -> Trace:
-    _, packed_trace = transcripts.packed(env.db, path)
-    return transcripts.unpack(packed_trace)
 
 
 def _from_transcript(env: Env, path: str, head: TranscriptHead) -> Trace:

@@ -13,7 +13,7 @@ from dreaming.ledger import changes
 from dreaming.pipeline.env import Env
 from dreaming.planning.rewording import as_one_line
 from dreaming.records.changes import Change, Proposal
-from dreaming.records.signals import first_said, last_said
+from dreaming.reflection.support import describe_days
 from dreaming.repository import branches
 from dreaming.stores.destination import PERSONAL_FILES
 from dreaming.stores.editing.escaping import one_line
@@ -98,14 +98,11 @@ def _what_a_cut_does(change: Change) -> str:
 def _how_often(change: Change) -> str:
     quotes = [item for item in change.evidence if item.session]
     verb = "Asked for" if any(item.typed for item in quotes) else "Came up"
-    first_day = first_said(quotes)[:10]
-    last_day = last_said(quotes)[:10]
     sentence = f"{verb} in {count(change.sessions, 'session')}"
-    if not first_day:
+    days = describe_days(quotes)
+    if not days:
         return f"{sentence}."
-    if first_day == last_day:
-        return f"{sentence}, on {first_day}."
-    return f"{sentence}, from {first_day} to {last_day}."
+    return f"{sentence}, {days}."
 
 
 def _words(text: str) -> str:

@@ -104,8 +104,7 @@ def transcript_sets(
     def load_file(project: Project, path: str) -> SessionFile:
         trace = just_read.get(path)
         if trace is None:
-            _, packed_trace = transcripts.packed(env.db, path)
-            trace = transcripts.unpack(packed_trace)
+            trace = transcripts.trace_of(env.db, path)
         return trace, checkouts(heads[path].origin.cwd, project)
 
     heads_by_project = _group_by_project(heads)

@@ -92,8 +92,7 @@ def _index_file(env: Env, path: str, head: TranscriptHead) -> None:
     from dreaming.mining.conversation import id_of, role_of, steps_of, text_of
     from dreaming.mining.evidence import relative_to_folders
 
-    _, packed_trace = transcripts.packed(env.db, path)
-    trace = transcripts.unpack(packed_trace)
+    trace = transcripts.trace_of(env.db, path)
     folders = projects.checkouts_for(head.origin.cwd or head.project.root, head.project, env.home)
     messages = []
     for step in steps_of(trace, with_echoes=False):

@@ -12,7 +12,7 @@ from dreaming.pipeline.env import Env
 from dreaming.pipeline.ingest.sources import list_files
 from dreaming.pipeline.load import load
 from dreaming.pipeline.read import read, transcript_sets
-from dreaming.planning.drafting import is_still_drafted, with_diff
+from dreaming.planning.drafting import is_still_drafted, unused_change_id, with_diff
 from dreaming.planning.plan import discard
 from dreaming.records.changes import REFUSED, Change, Proposal, Run
 from dreaming.records.events import Project
@@ -206,9 +206,7 @@ class _Slimming:
                 # A quote from a file is dated by when it was first read.
                 evidence = tuple(replace(item, at=old.proposed_at) for item in change.evidence)
                 return replace(change, id=old.id, run=old.run, proposed_at=old.proposed_at, evidence=evidence)
-        change_id = short_id(self._project.key, key, change.text)[:8]
-        while any(earlier.change.id == change_id for earlier in self._past):
-            change_id = short_id(change_id)[:8]
+        change_id = unused_change_id([self._project.key, key, change.text], self._past)
         return replace(change, id=change_id, run=self._run_id, proposed_at=self._env.now)
 
 

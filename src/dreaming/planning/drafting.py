@@ -10,11 +10,21 @@ from dreaming.files import Draft, digest
 from dreaming.planning.cuts import draft_cut
 from dreaming.planning.diffs import diff
 from dreaming.records.changes import AppliedChange, Change, FileEdit, Proposal
+from dreaming.records.signals import short_id
 from dreaming.stores.editing.reading import leads_out
 from dreaming.stores.registry import open_store
 from dreaming.stores.skill_files import draft_skill
 from dreaming.stores.store import Store
 from dreaming.text.tokens import estimate
+
+
+def unused_change_id(parts: Sequence[str], past: Sequence[Proposal]) -> str:
+    """Return an id that is made from these texts, and that none of the past proposals has."""
+    taken = {proposal.change.id for proposal in past}
+    change_id = short_id(*parts)[:8]
+    while change_id in taken:
+        change_id = short_id(change_id)[:8]
+    return change_id
 
 
 def with_targets(change: Change, taken: Collection[str]) -> Change:

@@ -13,14 +13,22 @@ _MAX_QUOTE = 400  # Characters.
 
 def describe_support(verb: str, evidence: Sequence[Evidence]) -> str:
     """Return a sentence such as "Said in 3 sessions from 2026-03-02 to 2026-03-06.", which starts with `verb`."""
+    how_often = f"{verb} in {count(support(evidence), 'session')}"
+    days = describe_days(evidence)
+    if not days:
+        return f"{how_often}."
+    return f"{how_often} {days}."
+
+
+def describe_days(evidence: Sequence[Evidence]) -> str:
+    """Return "on 2026-03-02" or "from 2026-03-02 to 2026-03-06", or "" if the first day is not known."""
     first_day = first_said(evidence)[:10]
     last_day = last_said(evidence)[:10]
-    how_often = f"{verb} in {count(support(evidence), 'session')}"
     if not first_day:
-        return f"{how_often}."
+        return ""
     if first_day == last_day:
-        return f"{how_often} on {last_day}."
-    return f"{how_often} from {first_day} to {last_day}."
+        return f"on {first_day}"
+    return f"from {first_day} to {last_day}"
 
 
 def strength(evidence: Sequence[Evidence], weight: float) -> float:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from dreaming.agents.registry import AGENTS
 from dreaming.files import Draft
-from dreaming.planning.drafting import with_diff
+from dreaming.planning.drafting import unused_change_id, with_diff
 from dreaming.planning.plan import RunInfo, discard
 from dreaming.records.changes import REFUSED, Change, Proposal
 from dreaming.records.lessons import Skipped
 from dreaming.records.routines import Routine, Routines, RoutineUse, SkillFiles
-from dreaming.records.signals import last_said, mostly_shared, short_id, support
+from dreaming.records.signals import last_said, mostly_shared, support
 from dreaming.routines.use import use_of
 from dreaming.stores import skill_files
 from dreaming.stores.editing.names import free_name
@@ -164,11 +164,9 @@ class _Planner:
         if name != routine.name:
             reason += f" The name {routine.name} is taken by {taken[routine.name]}."
 
-        change_id = short_id(self._run.project.key, "routine", routine.name, routine.evidence[0].mark)[:8]
-        while any(proposal.change.id == change_id for proposal in self._past):
-            change_id = short_id(change_id)[:8]
+        id_parts = [self._run.project.key, "routine", routine.name, routine.evidence[0].mark]
         return Change(
-            id=change_id,
+            id=unused_change_id(id_parts, self._past),
             op="add",
             status="pending",
             store=f"instructions:{Path(self._run.project.root, folders[0], name, skill_files.SKILL_FILE)}",
