@@ -75,8 +75,10 @@ def pin_memory(memory: Memory, options: Options | None = None, *, off: bool = Fa
     """Pin a memory, so that no run rewords or removes it. With `off`, unpin it."""
     with open_env(options, writing=True) as env:
         memory = _as_it_is_now(memory)
-        if memory.pinned != off:
-            raise DreamingError(f"{memory.place} is {'not pinned' if off else 'pinned already'}. Nothing was done.")
+        if off and not memory.pinned:
+            raise DreamingError(f"{memory.place} is not pinned. Nothing was done.")
+        if memory.pinned and not off:
+            raise DreamingError(f"{memory.place} is pinned already. Nothing was done.")
         reason = "You unpinned it." if off else "You pinned it."
         if memory.kind == "note":
             repair = Repair("unpin" if off else "pin", memory.store, memory.id)
@@ -193,8 +195,9 @@ def _require_safe_to_write(env: Env, text: str) -> None:
         )
     if BEGIN in text or END in text:
         raise DreamingError(f"A memory cannot hold the lines {BEGIN} and {END}. Nothing was written.")
-    if warning_about(text):
-        env.diagnostics.warn(warning_about(text))
+    warning = warning_about(text)
+    if warning:
+        env.diagnostics.warn(warning)
 
 
 def _new_summary(memory: Memory, text: str, summary: str | None) -> str:

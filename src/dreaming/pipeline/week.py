@@ -101,11 +101,13 @@ def _repeated(said: History, routines: Routines, open_changes: Sequence[Change],
     listed_marks: set[str] = set()
     for text, evidence, is_routine in candidates:
         recent = period.select(evidence)
-        if 2 * len([item for item in recent if item.mark in listed_marks]) >= len(recent):
+        already_listed = [item for item in recent if item.mark in listed_marks]
+        if len(already_listed) >= len(recent) / 2:
             continue
         listed_marks.update(item.mark for item in recent)
         remedies = [change.id for change in open_changes if mostly_shared(change.evidence, evidence)]
-        listed.append(Repeated(text, is_routine, support(recent), support(evidence), recent, "".join(remedies[:1])))
+        remedy = remedies[0] if remedies else ""
+        listed.append(Repeated(text, is_routine, support(recent), support(evidence), recent, remedy))
     return sorted(listed, key=lambda item: (-item.sessions, -item.sessions_ever))
 
 

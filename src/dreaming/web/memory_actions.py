@@ -74,7 +74,8 @@ def word_lesson(form: Form, cache: PageCache) -> Notice:
     for said in cache.recurring(_root(form, cache)):
         if short_id(said.text) == last_value(form, "said"):
             change = recurring.word_lesson(said, text, _options(form, cache))
-            warnings = (warning_about(text),) if warning_about(text) else ()
+            warning = warning_about(text)
+            warnings = (warning,) if warning else ()
             return Notice("It is in the inbox. Choose who gets it, and accept it.", warnings, focus=change.id)
     raise DreamingError("That has become a lesson since this page showed it. Nothing more was done.")
 
